@@ -1,0 +1,64 @@
+"""Output files that appear whole or not at all, and never replace an input."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from suture.base.errors import SutureError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Refuse, before any work is done, outputs that would replace an input or cannot be written."""
+    sources = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    seen = set()
+    for path in (Path(path) for path in outputs if path is not None):
+        if path.is_dir():
+            raise SutureError(f"{path} is a folder. Give the name of a file to write.")
+        if path.exists() and not path.is_file():
+            raise SutureError(f"{path} is not an ordinary file. Give the name of a file to write.")
+        if path.exists() and any(path.samefile(source) for source in sources):
+            raise SutureError(f"{path} is an input, and would be overwritten. Choose another output name.")
+        if path.resolve() in seen:
+            raise SutureError(f"{path} is named for two outputs. Give each its own name.")
+        seen.add(path.resolve())
+        folder = _nearest_existing(path.resolve().parent)
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise SutureError(
+                f"Cannot write {path}: {folder} is not a writable folder. Choose another place."
+            )
+
+
+@contextmanager
+def staged_outputs() -> Iterator[Callable[[PathLike], Path]]:
+    """Yield a function that gives a scratch path for each output; move them all into place on success.
+
+    A scratch path has its output's name, so writers can tell the format from it.
+    """
+    moves: dict[Path, Path] = {}
+    with ExitStack() as scratch_folders:
+
+        def stage(output: PathLike) -> Path:
+            final = Path(output).resolve()
+            beside = _nearest_existing(final.parent)
+            folder = scratch_folders.enter_context(tempfile.TemporaryDirectory(prefix=".suture-", dir=beside))
+            moves[final] = Path(folder, Path(output).name)
+            return moves[final]
+
+        try:
+            yield stage
+            for final, scratch in moves.items():
+                final.parent.mkdir(parents=True, exist_ok=True)
+                if final.exists():
+                    scratch.chmod(final.stat().st_mode)  # A private file stays private.
+                scratch.replace(final)
+        except OSError as error:
+            where = next(reversed(moves), error.filename)
+            raise SutureError(f"Cannot write {where}: {error.strerror or error}.") from error
+
+
+def _nearest_existing(folder: Path) -> Path:
+    return next(path for path in (folder, *folder.parents) if path.exists())

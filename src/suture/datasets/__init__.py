@@ -1,0 +1,1 @@
+"""Simulated tables whose truth is known."""

@@ -1,0 +1,128 @@
+"""Mixed columns as scaled numeric features, and back."""
+
+from typing import Literal
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.states import require, require_array, state
+from suture.tables.schema import Schema
+
+Scaling = Literal["standard", "range", "compressed"]
+
+_FARTHEST = 1e6  # No new value, however wrong, overflows a square.
+
+
+@state("coding")
+class Coding:
+    """A number is one feature, as is a two-level category; other categories have one feature a level.
+
+    Column j owns the features ``starts[j]:starts[j + 1]``. ``level`` is the code that a feature indicates,
+    or -1 for a number. A feature is ``(squash((x - pivot) / spread) - centre) / scale``, held between
+    ``low`` and ``high``; squash is arcsinh for the numbers of a compressed coding. Gaps stay NaN.
+    """
+
+    starts: Indices
+    level: Indices
+    compressed: bool
+    pivot: Vector
+    spread: Vector
+    centre: Vector
+    scale: Vector
+    low: Vector
+    high: Vector
+
+    def __post_init__(self) -> None:
+        require_array(self.starts, np.int64, None)
+        require(self.starts[0] == 0 and (np.diff(self.starts) > 0).all(), "a column has no feature")
+        require_array(self.level, np.int64, self.width)
+        for array in (self.pivot, self.spread, self.centre, self.scale, self.low, self.high):
+            require_array(array, np.float64, self.width)
+
+    @property
+    def width(self) -> int:
+        return int(self.starts[-1])
+
+    @property
+    def source(self) -> Indices:
+        """The column that each feature comes from."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def block(self, column: int) -> slice:
+        return slice(int(self.starts[column]), int(self.starts[column + 1]))
+
+    def expand(self, values: Matrix) -> Matrix:
+        squashed = _squash(
+            _indicate(values, self.source, self.level), self.level, self.pivot, self.spread, self.compressed
+        )
+        return np.clip((squashed - self.centre) / self.scale, self.low, self.high)
+
+    def unscale(self, features: Matrix, which: slice = slice(None)) -> Matrix:
+        """The features ``which`` in their own units: a number's value, or a level's share."""
+        squashed = (
+            np.clip(features, self.low[which], self.high[which]) * self.scale[which] + self.centre[which]
+        )
+        with np.errstate(over="ignore"):
+            if self.compressed:
+                squashed = np.where(self.level[which] < 0, np.sinh(squashed), squashed)
+            return squashed * self.spread[which] + self.pivot[which]
+
+    def collapse(self, features: Matrix) -> Matrix:
+        """Complete features as columns again; a category takes its likeliest level."""
+        unscaled = self.unscale(features)
+        values = unscaled[:, self.starts[:-1]]
+        for column in np.flatnonzero(self.level[self.starts[:-1]] >= 0).tolist():
+            shares = unscaled[:, self.block(column)]
+            values[:, column] = shares.argmax(axis=1) if shares.shape[1] > 1 else shares[:, 0] > 0.5
+        return values
+
+
+def fit_coding(
+    values: Matrix, schema: Schema, scaling: Scaling = "standard", most_levels: int = 20
+) -> Coding:
+    """Learn a coding. Levels past ``most_levels`` get no feature; empty and constant columns are safe.
+
+    "standard" gives mean 0 and deviation 1, and "range" gives 0 to 1. "compressed" draws in each number's
+    tails before standardising, so that a skewed or mistyped value cannot dominate.
+    """
+    levels = [
+        [-1] if count == 0 else [1] if count <= 2 else range(min(count, most_levels))
+        for count in schema.level_counts
+    ]
+    starts = np.cumsum([0, *map(len, levels)], dtype=np.int64)
+    level = np.array([code for codes in levels for code in codes], dtype=np.int64)
+    raw = _indicate(values, np.repeat(np.arange(len(schema)), np.diff(starts)), level)
+    raw[:, np.isnan(raw).all(axis=0)] = 0.0
+    compressed = scaling == "compressed"
+    pivot, spread = np.zeros(len(level)), np.ones(len(level))
+    for feature in np.flatnonzero(level < 0):
+        seen = raw[~np.isnan(raw[:, feature]), feature]
+        pivot[feature], spread[feature] = _bulk(seen) if compressed else (seen.min(), np.ptp(seen) or 1.0)
+    squashed = _squash(raw, level, pivot, spread, compressed)
+    centre, scale = np.zeros(len(level)), np.ones(len(level))
+    if scaling != "range":
+        centre, scale = np.nanmean(squashed, axis=0), np.nanstd(squashed, axis=0)
+        scale[scale < 1e-12] = 1.0
+    low, high = np.full(len(level), -_FARTHEST), np.full(len(level), _FARTHEST)
+    if compressed:  # A new value counts for at most one deviation beyond the training range.
+        low = (np.nanmin(squashed, axis=0) - centre) / scale - 1
+        high = (np.nanmax(squashed, axis=0) - centre) / scale + 1
+    return Coding(starts, level, compressed, pivot, spread, centre, scale, low, high)
+
+
+def _bulk(seen: Vector) -> tuple[float, float]:
+    """The middle of a column, and the distance from it at which compression sets in."""
+    middle = float(np.median(seen))
+    distances = np.abs(seen - middle)
+    return middle, 2 * float(np.median(distances[distances > 0])) if distances.any() else 1.0
+
+
+def _indicate(values: Matrix, source: Indices, level: Indices) -> Matrix:
+    raw = np.ascontiguousarray(values[:, source])
+    return np.where((level < 0) | np.isnan(raw), raw, raw == level)
+
+
+def _squash(raw: Matrix, level: Indices, pivot: Vector, spread: Vector, compressed: bool) -> Matrix:
+    with np.errstate(over="ignore"):
+        shifted = np.clip((raw - pivot) / spread, -_FARTHEST, _FARTHEST)
+    return np.arcsinh(shifted, out=shifted, where=level < 0) if compressed else shifted

@@ -1,0 +1,1 @@
+"""scikit-learn's interface to the methods: checks, choice among candidates and calibration."""

@@ -1,0 +1,141 @@
+"""What a method is given, and what it must return.
+
+A method is a frozen dataclass of its parameters. ``fit`` returns a state (see `suture.base.states`), and
+that state alone fills, selects or predicts. Checks, conversion and valid fills are the estimators' job.
+Any column may be constant or empty, and any class absent, in the rows that a method is given.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.engines.normal import NormalModel, fit_normal_model
+from suture.sampling.folds import Split, assign_folds, splits
+from suture.tables.schema import Schema
+
+INNER_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Training:
+    """The rows that a method learns from: a float matrix with NaN for gaps, and what is known of it.
+
+    ``labels`` run from 0 to ``classes - 1``. Without an outcome there is one class. ``weights`` have mean
+    1, and differ only under censored follow-up. Rows that share a number in ``groups`` share every fold.
+    """
+
+    values: Matrix
+    schema: Schema
+    seed: int
+    labels: Indices
+    classes: int
+    weights: Vector
+    groups: Indices
+    _normal: list[NormalModel] = field(default_factory=list, init=False, repr=False, compare=False)
+
+    @classmethod
+    def of(
+        cls,
+        values: Matrix,
+        schema: Schema,
+        seed: int = 0,
+        labels: Indices | None = None,
+        groups: Indices | None = None,
+    ) -> "Training":
+        """Equally weighted rows, by default without an outcome and each in a group of its own."""
+        rows = len(values)
+        labels = np.zeros(rows, dtype=np.int64) if labels is None else labels
+        groups = np.arange(rows) if groups is None else groups
+        return cls(values, schema, seed, labels, int(labels.max()) + 1, np.ones(rows), groups)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def rng(self, *stream: int) -> np.random.Generator:
+        """A fresh generator. Parts that run side by side each name a stream, such as their column."""
+        return np.random.default_rng([self.seed, *stream])
+
+    def take(self, rows: Indices | Mask) -> "Training":
+        weights = self.weights[rows]
+        return replace(
+            self,
+            values=self.values[rows],
+            labels=self.labels[rows],
+            weights=weights / weights.mean(),
+            groups=self.groups[rows],
+        )
+
+    def inner_splits(self, folds: int = INNER_FOLDS, repeat: int = 0) -> list[Split]:
+        """Stratified, grouped splits of these rows; none if they are all one group."""
+        fold_of = assign_folds(self.labels, self.groups, folds, self.rng(repeat))
+        return list(splits(fold_of)) if fold_of.any() else []
+
+    def normal_model(self) -> NormalModel:
+        """The normal model of these rows, fitted once however many ask."""
+        if not self._normal:
+            self._normal.append(fit_normal_model(self.values, self.schema, self.rng()))
+        return self._normal[0]
+
+
+class Filler(Protocol):
+    def fill(self, values: Matrix) -> Matrix:
+        """A matrix of the same shape with a finite guess at every gap. Its other cells are ignored."""
+
+
+class Selection(Protocol):
+    @property
+    def schema(self) -> Schema:
+        """The columns that `transform` returns."""
+
+    def transform(self, values: Matrix) -> Matrix: ...
+
+
+class Predictor(Protocol):
+    def predict(self, values: Matrix) -> Matrix:
+        """Each row's probability of each class."""
+
+
+class Method:
+    """The first line of a method's docstring describes it in `suture methods`."""
+
+    source: ClassVar[str] = "suture"
+    """The papers that use it."""
+    uses_outcome: ClassVar[bool] = False
+    keeps_rows: ClassVar[bool] = False
+    """Its state holds training rows, so it is saved only when the user names it."""
+    takes_gaps: ClassVar[bool] = False
+    """A selector, cleaner or classifier that is given the gaps instead of fills."""
+
+
+class ImputerMethod(Method, ABC):
+    @abstractmethod
+    def fit(self, training: Training) -> Filler: ...
+
+    def fill_training(self, filler: Filler, training: Training) -> Matrix:
+        """Guesses for the training rows themselves: the one place where a fill may use the row's outcome."""
+        return filler.fill(training.values)
+
+
+class SelectorMethod(Method, ABC):
+    @abstractmethod
+    def fit(self, training: Training) -> Selection: ...
+
+
+class CleanerMethod(Method, ABC):
+    @abstractmethod
+    def keep(self, training: Training) -> Mask:
+        """The training rows to learn from. It never empties a class."""
+
+
+class ClassifierMethod(Method, ABC):
+    uses_outcome = True
+    takes_weights: ClassVar[bool] = False
+    """Otherwise unequal weights reach it as a weighted resample."""
+    calibrated: ClassVar[bool] = False
+    """Otherwise its risks are calibrated on inner folds."""
+
+    @abstractmethod
+    def fit(self, training: Training) -> Predictor: ...

@@ -1,0 +1,1 @@
+"""Results to words, figures and pages. Nothing is fitted here."""

@@ -1,0 +1,1 @@
+"""Splitting rows into folds, hiding cells, and running work side by side."""

@@ -1,0 +1,49 @@
+"""Which rows must stay together: those of one declared group, and copies of one record."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from suture.base.arrays import Indices, Matrix
+from suture.base.errors import SutureError
+
+_COINCIDENCE = 0.01
+
+
+def link_rows(values: Matrix, groups: ArrayLike | None = None) -> Indices:
+    """A group number for each row. A row whose declared group is blank stands alone."""
+    rows = len(values)
+    copies = first_copies(values)
+    if groups is None:
+        return copies
+    declared = pd.factorize(np.asarray(groups, dtype=object).ravel())[0]
+    if len(declared) != rows:
+        raise SutureError(
+            f"There are {len(declared):,} group labels for {rows:,} rows. Give one for each row."
+        )
+    known = np.flatnonzero(declared >= 0)
+    links = (np.r_[np.arange(rows), known], np.r_[copies, rows + declared[known]])
+    graph = coo_array((np.ones(len(links[0])), links), shape=(2 * rows, 2 * rows))
+    return connected_components(graph, directed=False)[1][:rows].astype(np.int64)
+
+
+def first_copies(values: Matrix) -> Indices:
+    """For each row, the first row that it is a copy of; for most rows, itself.
+
+    Identical rows are copies when they are too detailed to agree by chance: were the columns independent,
+    a table of this size would hold such a row less than once in a hundred times.
+    """
+    rows = np.arange(len(values))
+    if values.shape[1] == 0:
+        return rows
+    record = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(values + 0.0), index=False))[0]
+    first = np.unique(record, return_index=True)[1][record]
+    if (first == rows).all():
+        return rows
+    log_expected = np.full(len(values), np.log(len(values)))
+    for column in values.T:
+        cell = pd.factorize(column, use_na_sentinel=False)[0]
+        log_expected += np.log(np.bincount(cell)[cell] / len(values))
+    return np.where(log_expected < np.log(_COINCIDENCE), first, rows)

@@ -1,0 +1,1 @@
+"""One function a command: read, run, write."""

@@ -1,0 +1,19 @@
+import pytest
+from hypothesis import settings
+
+from suture import simulate_clinic
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def clinic():
+    return simulate_clinic(240, seed=1)
+
+
+@pytest.fixture
+def clinic_csv(clinic, tmp_path):
+    path = tmp_path / "clinic.csv"
+    clinic.table.to_csv(path, index=False)
+    return path
