@@ -69,9 +69,10 @@ class Training:
         )
 
     def inner_splits(self, folds: int = INNER_FOLDS, repeat: int = 0) -> list[Split]:
-        """Stratified, grouped splits of these rows; none if they are all one group."""
-        fold_of = assign_folds(self.labels, self.groups, folds, self.rng(repeat))
-        return list(splits(fold_of)) if fold_of.any() else []
+        """Stratified, grouped splits of these rows. A single group has to be split by row."""
+        groups = self.groups if np.ptp(self.groups) else np.arange(len(self))
+        fold_of = assign_folds(self.labels, groups, folds, self.rng(repeat))
+        return list(splits(fold_of)) if len(self) > 1 else [(np.arange(1), np.arange(1))]
 
     def normal_model(self) -> NormalModel:
         """The normal model of these rows, fitted once however many ask."""

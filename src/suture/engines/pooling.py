@@ -1,0 +1,60 @@
+"""Several models' log odds as one calibrated risk. With one model, this is calibration alone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.states import require_array, state
+from suture.engines.logistic import loss_and_gradient, prior_scores
+
+_LEAST_WEIGHT = 1e-3  # Keeps the order of the risks even where there is no signal to calibrate.
+
+
+@state("pool")
+class Pool:
+    weights: Vector
+    intercepts: Vector
+
+    def __post_init__(self) -> None:
+        require_array(self.weights, np.float64, None)
+        require_array(self.intercepts, np.float64, None)
+
+    def combine(self, scores: Sequence[Matrix]) -> Matrix:
+        return np.tensordot(self.weights, scores, axes=1) + self.intercepts
+
+
+def fit_pool(
+    scores: Sequence[Matrix],
+    labels: Indices,
+    classes: int,
+    weights: Vector,
+    evenness: float = 30.0,
+    trust: float = 1.0,
+) -> Pool:
+    """Fit positive weights and intercepts to held-out scores.
+
+    ``evenness`` draws the weights towards each other, and ``trust`` draws their sum towards 1.
+    """
+    from scipy.optimize import minimize
+
+    members, outputs = len(scores), scores[0].shape[1]
+    prior = prior_scores(labels, classes, weights)
+    evidence = np.stack(scores) - prior
+    # Many small classes cannot each afford a free intercept.
+    steadiness = 0.25 if outputs == 1 else 4.0
+
+    def objective(terms: Vector) -> tuple[float, Vector]:
+        share, shift = terms[:members], terms[members:]
+        loss, gradient = loss_and_gradient(
+            np.tensordot(share, evidence, axes=1) + prior + shift, labels, weights
+        )
+        uneven, excess = share - share.mean(), share.sum() - 1
+        loss += (evenness * uneven @ uneven + trust * excess**2 + steadiness * shift @ shift) / 2
+        by_share = np.tensordot(evidence, gradient, axes=2) + evenness * uneven + trust * excess
+        return loss, np.concatenate([by_share, gradient.sum(axis=0) + steadiness * shift])
+
+    start = np.concatenate([np.full(members, 1 / members), np.zeros(outputs)])
+    bounds = [(_LEAST_WEIGHT, None)] * members + [(None, None)] * outputs
+    terms = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Pool(terms[:members], terms[members:] + (1 - terms[:members].sum()) * prior)

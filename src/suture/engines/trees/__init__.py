@@ -1,0 +1,1 @@
+"""Trees: one flat form and predictor, and one grower behind forests and boosting."""

@@ -1,0 +1,38 @@
+"""Forests of extremely randomised trees, for a number or for classes."""
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.engines.kernels import dense
+from suture.engines.trees.flat import Trees
+from suture.engines.trees.growing import SMALLEST_LEAF, Nursery, grow_forest
+
+
+def fit_forest(
+    features: Matrix,
+    target: Vector | Indices,
+    rng: np.random.Generator,
+    *,
+    classes: int = 0,
+    weights: Vector | None = None,
+    trees: int = 60,
+    sample: int,
+    share: float,
+    scored: int = 0,
+) -> tuple[Trees, Matrix]:
+    """A forest that predicts the mean of ``target`` or, given ``classes``, each class's share.
+
+    Each tree sees ``sample`` rows, and each split chooses among a ``share`` of the features. Also returned:
+    for the first ``scored`` rows, the mean prediction of the trees that did not see the row, or NaN.
+    """
+    weights = np.ones(len(target)) if weights is None else weights
+    slot, amount = (target, weights) if classes > 2 else (np.zeros(len(target)), target * weights)
+    outputs = classes if classes > 2 else 1
+    nursery = Nursery(trees, max(1, sample // SMALLEST_LEAF), outputs, features.shape[1], rng)
+    unseen = np.zeros((scored, outputs + 1))
+    grow_forest(
+        dense(features, np.float32), dense(slot, np.int64), dense(amount, np.float32), dense(weights, np.float32),
+        sample, share, *nursery.arrays, unseen,
+    )  # fmt: skip
+    with np.errstate(invalid="ignore"):
+        return nursery.harvest(features.shape[1], outputs, 1 / trees), unseen[:, :-1] / unseen[:, -1:]

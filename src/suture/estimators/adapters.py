@@ -1,0 +1,106 @@
+"""A user's own scikit-learn estimator as a method. It fits and evaluates, but no model file can hold it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from suture.base.arrays import Mask, Matrix
+from suture.base.errors import SutureError
+from suture.engines.coding import Coding, fit_coding
+from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, SelectorMethod, Training
+from suture.tables.schema import Schema
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Own:
+    """Holds an estimator, which sees standardised numbers and one indicator a level."""
+
+    estimator: Any
+
+    def __repr__(self) -> str:
+        return type(self.estimator).__name__
+
+    def _seeded(self, training: Training) -> Any:
+        copy = clone(self.estimator)
+        unset = [
+            name
+            for name, value in copy.get_params().items()
+            if name.endswith("random_state") and value is None
+        ]
+        return copy.set_params(**dict.fromkeys(unset, training.seed))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class _Fitted(_Own):
+    coding: Coding
+    schema: Schema
+    classes: int
+
+    def transform(self, values: Matrix) -> Matrix:
+        return np.asarray(self.estimator.transform(self.coding.expand(values)), dtype=float)
+
+    def fill(self, values: Matrix) -> Matrix:
+        return self.coding.collapse(self.transform(values))
+
+    def predict(self, values: Matrix) -> Matrix:
+        features, risks = self.coding.expand(values), np.zeros((len(values), self.classes))
+        if hasattr(self.estimator, "predict_proba"):
+            risks[:, self.estimator.classes_] = self.estimator.predict_proba(features)
+        else:
+            from suture.engines.logistic import probabilities
+
+            scores = self.estimator.decision_function(features).reshape(len(values), -1)
+            risks[:, self.estimator.classes_] = probabilities(scores)
+        return risks
+
+
+def _coded(training: Training) -> tuple[Coding, Matrix]:
+    coding = fit_coding(training.values, training.schema)
+    features = coding.expand(training.values)
+    features[:, np.isnan(features).all(axis=0)] = 0.0  # scikit-learn would drop an empty column.
+    return coding, features
+
+
+class OwnImputer(_Own, ImputerMethod):
+    needs = ("transform",)
+
+    def fit(self, training: Training) -> _Fitted:
+        coding, features = _coded(training)
+        fitted = _Fitted(self._seeded(training).fit(features), coding, training.schema, 0)
+        if fitted.transform(training.values[:1]).shape[1] != coding.width:
+            raise SutureError(f"The imputer {self} adds or drops columns. Give one that only fills them.")
+        return fitted
+
+
+class OwnSelector(_Own, SelectorMethod):
+    needs = ("transform",)
+    uses_outcome = True
+
+    def fit(self, training: Training) -> _Fitted:
+        coding, features = _coded(training)
+        estimator = self._seeded(training).fit(features, training.labels)
+        selected = np.asarray(estimator.transform(features), dtype=float)
+        names = [f"{self}{position}" for position in range(selected.shape[1])]
+        return _Fitted(estimator, coding, Schema.of_numbers(names, selected), 0)
+
+
+class OwnCleaner(_Own, CleanerMethod):
+    """An outlier detector: the rows that it labels -1 are dropped, unless that would empty their class."""
+
+    needs = ("fit_predict",)
+
+    def keep(self, training: Training) -> Mask:
+        kept = self._seeded(training).fit_predict(_coded(training)[1]) != -1
+        return kept | ~np.isin(training.labels, training.labels[kept])
+
+
+class OwnClassifier(_Own, ClassifierMethod):
+    needs = ("predict_proba", "decision_function")
+
+    def fit(self, training: Training) -> _Fitted:
+        coding, features = _coded(training)
+        return _Fitted(
+            self._seeded(training).fit(features, training.labels), coding, training.schema, training.classes
+        )

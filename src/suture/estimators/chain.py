@@ -1,0 +1,135 @@
+"""One method a stage, fitted in order on training rows: impute, select, clean, classify."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from suture.base.arrays import Matrix, Vector
+from suture.base.states import state
+from suture.engines.logistic import log_odds, probabilities
+from suture.engines.pooling import Pool
+from suture.methods.contracts import (
+    ClassifierMethod,
+    CleanerMethod,
+    Filler,
+    ImputerMethod,
+    Method,
+    Predictor,
+    Selection,
+    SelectorMethod,
+    Training,
+)  # fmt: skip
+from suture.methods.imputers.normal import NormalFill
+from suture.tables.schema import Schema
+
+_RISK_FLOOR = 1e-4
+
+
+@state("filling")
+class Filling:
+    """An imputer's state as a step that returns valid, complete rows."""
+
+    schema: Schema
+    filler: Filler
+
+    def transform(self, values: Matrix) -> Matrix:
+        filled, incomplete = values.copy(), np.isnan(values).any(axis=1)
+        if incomplete.any():
+            filled[incomplete] = self.schema.complete(
+                values[incomplete], self.filler.fill(values[incomplete])
+            )
+        return filled
+
+    def column(self, values: Matrix, column: int) -> Vector:
+        """One column's fills, which a state with a model for each column gives without the others'."""
+        quick = getattr(self.filler, "fill_columns", None)
+        guesses = quick(values, [column]) if quick else self.filler.fill(values)
+        return self.schema.complete(values, guesses)[:, column]
+
+
+@state("chain")
+class FittedChain:
+    steps: tuple[Selection, ...]
+    predictor: Predictor
+    calibration: Pool | None = None
+
+    def predict(self, values: Matrix) -> Matrix:
+        for step in self.steps:
+            values = step.transform(values)
+        risks = self.predictor.predict(values)
+        if self.calibration is None:
+            return risks
+        return probabilities(self.calibration.combine([as_scores(risks)]))
+
+
+Prepared = tuple[tuple[Selection, ...], Training]
+Memo = dict[tuple[Method, ...], Prepared]
+
+
+@dataclass(frozen=True)
+class Chain:
+    classifier: ClassifierMethod
+    imputer: ImputerMethod | None = None
+    selector: SelectorMethod | None = None
+    cleaner: CleanerMethod | None = None
+
+    @property
+    def preparation(self) -> tuple[Method, ...]:
+        """The stages before the classifier, in order. Those that look at gaps come before the imputer, and
+        the normal model fills for a stage that needs fills where no imputer is named."""
+        middle = [method for method in (self.selector, self.cleaner) if method is not None]
+        early = [method for method in middle if method.takes_gaps]
+        late = [method for method in middle if not method.takes_gaps]
+        imputer = self.imputer or (NormalFill() if late or not self.classifier.takes_gaps else None)
+        return (*early, *([imputer] if imputer else []), *late)
+
+    @property
+    def needs_calibration(self) -> bool:
+        """A classifier's own inner folds mislead it once an earlier stage has seen the outcome or cut rows."""
+        tainted = self.cleaner is not None or any(method.uses_outcome for method in self.preparation)
+        return tainted or not self.classifier.calibrated
+
+    @property
+    def keeps_rows(self) -> bool:
+        return any(method.keeps_rows for method in (*self.preparation, self.classifier))
+
+    def fit(self, training: Training, memo: Memo | None = None) -> FittedChain:
+        """Chains that share a ``memo``, for the same training rows, fit their common first stages once."""
+        steps, prepared = _prepare(self.preparation, training, {} if memo is None else memo)
+        if not self.classifier.takes_weights and np.ptp(prepared.weights) > 1e-12:
+            prepared = _resampled(prepared)
+        return FittedChain(steps, self.classifier.fit(prepared))
+
+
+def as_scores(risks: Matrix) -> Matrix:
+    return log_odds(risks, _RISK_FLOOR)
+
+
+def _prepare(stages: tuple[Method, ...], training: Training, memo: Memo) -> Prepared:
+    if not stages:
+        return (), training
+    if stages not in memo:
+        steps, rows = _prepare(stages[:-1], training, memo)
+        step, rows = _apply(stages[-1], rows)
+        memo[stages] = (*steps, *step), rows
+    return memo[stages]
+
+
+def _apply(method: Any, training: Training) -> Prepared:
+    if isinstance(method, CleanerMethod):
+        return (), training.take(method.keep(training))
+    fitted = method.fit(training)
+    if isinstance(method, ImputerMethod):
+        filled = training.schema.complete(training.values, method.fill_training(fitted, training))
+        return (Filling(training.schema, fitted),), replace(training, values=filled)
+    return (fitted,), replace(training, values=fitted.transform(training.values), schema=fitted.schema)
+
+
+def _resampled(training: Training) -> Training:
+    """Each row as often as its weight asks, by systematic sampling; the lightest row appears once."""
+    rng = training.rng(len(training))
+    copies = np.minimum(training.weights / training.weights.min(), 50)
+    edges = np.floor(np.concatenate([[0], np.cumsum(copies)]) + rng.random())
+    resample = training.take(np.repeat(np.arange(len(training)), np.diff(edges).astype(int)))
+    return replace(resample, weights=np.ones(len(resample)))

@@ -1,0 +1,110 @@
+"""Choosing among candidates, and calibrating, on inner folds of the training rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+
+from suture.base.arrays import Matrix
+from suture.base.errors import SutureError, unknown_name
+from suture.engines.logistic import total_loss
+from suture.engines.pooling import Pool, fit_pool
+from suture.estimators.chain import Chain, FittedChain, Memo, as_scores
+from suture.estimators.fill_errors import estimate_fill_errors
+from suture.estimators.stages import NONE, as_list, candidates, optional_candidates
+from suture.methods.classifiers import CLASSIFIERS
+from suture.methods.cleaners import CLEANERS
+from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, SelectorMethod, Training
+from suture.methods.imputers import IMPUTERS
+from suture.methods.selectors import SELECTORS
+from suture.sampling.folds import Split
+from suture.sampling.parallel import parallel_map
+
+ChooseBy = Literal["hidden-cells", "cluster-error"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The candidates for each stage, by name."""
+
+    imputers: Mapping[str, ImputerMethod | None]
+    selectors: Mapping[str, SelectorMethod | None]
+    cleaners: Mapping[str, CleanerMethod | None]
+    classifiers: Mapping[str, ClassifierMethod]
+    choose_by: ChooseBy
+
+    @classmethod
+    def of(cls, imputer: Any, selector: Any, cleaner: Any, classifier: Any, choose_by: ChooseBy) -> "Plan":
+        """A method that keeps training rows is a candidate only where it is named."""
+        if choose_by not in ("hidden-cells", "cluster-error"):
+            raise unknown_name(
+                "way to choose an imputer called", choose_by, ["hidden-cells", "cluster-error"]
+            )
+        unnamed = as_list(imputer) in ([None], [NONE])
+        return cls(
+            {NONE: None} if unnamed else candidates(imputer, IMPUTERS, rows=False),
+            optional_candidates(selector, SELECTORS, rows=False),
+            optional_candidates(cleaner, CLEANERS),
+            candidates(classifier, CLASSIFIERS, rows=False),
+            choose_by,
+        )
+
+    def fit(self, training: Training) -> tuple[FittedChain, dict[str, str], bool]:
+        """The best chain, fitted and calibrated; each stage's choice; and whether it keeps training rows."""
+        imputer = choose_imputer(self.imputers, training, self.choose_by)
+        names = list(product(self.selectors, self.cleaners, self.classifiers))
+        chains = [
+            Chain(
+                self.classifiers[model],
+                self.imputers[imputer],
+                self.selectors[selector],
+                self.cleaners[cleaner],
+            )
+            for selector, cleaner, model in names
+        ]
+        best, calibration = 0, None
+        if len(chains) > 1 or chains[0].needs_calibration:
+            trials = [calibrate(risks, training) for risks in held_out_risks(chains, training)]
+            best = int(np.argmin([loss for _, loss in trials]))
+            calibration = trials[best][0] if chains[best].needs_calibration else None
+        chosen = dict(zip(("imputer", "selector", "cleaner", "model"), (imputer, *names[best]), strict=True))
+        return replace(chains[best].fit(training), calibration=calibration), chosen, chains[best].keeps_rows
+
+
+def choose_imputer(
+    imputers: Mapping[str, Any], training: Training, choose_by: ChooseBy = "hidden-cells"
+) -> str:
+    """The name of the imputer with the least error; the first wins a tie."""
+    names = list(imputers)
+    if len(names) == 1 or not np.isnan(training.values).any():
+        return names[0]
+
+    def error(name: str) -> float:
+        if choose_by == "hidden-cells":
+            return estimate_fill_errors(imputers[name], training).relative
+        raise SutureError("cluster error")
+
+    return names[int(np.argmin(parallel_map(error, names, "Choosing an imputer")))]
+
+
+def held_out_risks(chains: list[Chain], training: Training) -> Matrix:
+    """Each chain's risks for each row, from a chain fitted without that row's inner fold."""
+    folds = training.inner_splits()
+
+    def run(split: Split) -> Matrix:
+        rows, memo = training.take(split[0]), Memo()
+        return np.array([chain.fit(rows, memo).predict(training.values[split[1]]) for chain in chains])
+
+    risks = np.empty((len(chains), len(training), training.classes))
+    for (_, test), part in zip(folds, parallel_map(run, folds, "Fitting on inner folds"), strict=True):
+        risks[:, test] = part
+    return risks
+
+
+def calibrate(risks: Matrix, training: Training) -> tuple[Pool, float]:
+    """The calibration of held-out risks, and their summed log loss after it."""
+    scores = [as_scores(risks)]
+    pool = fit_pool(scores, training.labels, training.classes, training.weights)
+    return pool, total_loss(pool.combine(scores), training.labels, training.weights)

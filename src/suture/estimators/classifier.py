@@ -1,0 +1,163 @@
+"""`Classifier`: from a table with gaps to calibrated risks."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from suture.base.arrays import Level, Matrix
+from suture.base.errors import SutureError, SutureWarning, counted
+from suture.base.states import state
+from suture.engines.normal import NormalModel
+from suture.estimators.base import Inputs, TableEstimator
+from suture.estimators.card import Card
+from suture.estimators.chain import FittedChain
+from suture.estimators.choice import ChooseBy, Plan
+from suture.methods.contracts import Training
+from suture.sampling.groups import link_rows
+from suture.sampling.parallel import using_jobs
+from suture.tables.containers import as_frame, has_names
+from suture.tables.encoding import encode
+from suture.tables.outcome import BLANK, Outcome, describe_counts
+
+_LEAST_RISK = 1e-6  # No class is ever called impossible.
+
+
+@state("classifier")
+class ClassifierModel:
+    """All that a fitted `Classifier` knows. ``normal`` says what a row's gaps could hold."""
+
+    inputs: Inputs
+    classes: tuple[Level, ...]
+    event: int | None
+    chain: FittedChain
+    normal: NormalModel
+    keeps_rows: bool
+    chosen: dict[str, str]
+    settings: dict[str, Any]
+    card: Card | None = None
+
+    def predict(self, values: Matrix) -> Matrix:
+        """Each encoded row's probability of each class."""
+        if not len(values):
+            return np.empty((0, len(self.classes)))
+        risks = np.maximum(self.chain.predict(values), _LEAST_RISK)
+        return risks / risks.sum(axis=1, keepdims=True)
+
+
+class Classifier(ClassifierMixin, TableEstimator):
+    """Predict two or more classes from a table of numbers, categories and gaps.
+
+    Each stage takes a name from ``suture methods`` (``"knn:k=5"``), a scikit-learn estimator, or a list of
+    these or ``"all"`` to choose among on the training rows. Identifiers, dates, free text and empty columns
+    are not predictors, and are listed in ``carried_``.
+
+    Parameters
+    ----------
+    imputer
+        Fills the gaps first. The default model needs none, and others get the normal model's fills.
+    selector
+        Chooses or combines columns.
+    cleaner
+        Drops training rows.
+    estimator
+        The model itself. Its risks are calibrated on inner folds.
+    choose_by
+        How imputers are ranked: ``"hidden-cells"`` or ``"cluster-error"``. Other stages go by log loss.
+    n_jobs
+        How many cores to use; by default all. Results do not depend on it.
+    random_state
+        The same seed gives the same risks.
+
+    Examples
+    --------
+    >>> from suture import simulate_clinic
+    >>> table = simulate_clinic(200).table
+    >>> model = Classifier(random_state=0).fit(table.drop(columns="died"), table["died"])
+    >>> model.predict_proba(table.head(3)).shape
+    (3, 2)
+    """
+
+    model_: ClassifierModel
+
+    def __init__(
+        self,
+        *,
+        imputer: Any = None,
+        selector: Any = None,
+        cleaner: Any = None,
+        estimator: Any = "default",
+        choose_by: ChooseBy = "hidden-cells",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.imputer = imputer
+        self.selector = selector
+        self.cleaner = cleaner
+        self.estimator = estimator
+        self.choose_by = choose_by
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def classes_(self) -> np.ndarray:
+        classes = self.model_.classes
+        return np.array(classes, dtype=object if isinstance(classes[-1], str) else None)
+
+    def plan(self) -> Plan:
+        """The candidates for each stage. It raises at once for a name or a parameter that is wrong."""
+        return Plan.of(self.imputer, self.selector, self.cleaner, self.estimator, self.choose_by)
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn from the rows whose outcome is known. ``y`` holds classes, or is an `Outcome`.
+
+        Rows of one of the ``groups``, such as a patient's visits, stay together in every inner fold.
+        """
+        plan, frame, outcome, seed = self.plan(), as_frame(X), Outcome.of(y), self._seed()
+        check_lengths(len(frame), outcome, groups)
+        if blank := int((outcome.labels == BLANK).sum()):
+            warnings.warn(
+                f"{counted(blank, 'row')} without an outcome left out.", SutureWarning, stacklevel=2
+            )
+        if sum(count > 0 for count in outcome.counts.values()) < 2:
+            raise SutureError(
+                f"The rows hold only one class ({describe_counts(outcome.counts)}), and two are needed."
+            )
+        known = outcome.known
+        inputs = Inputs.of(frame[known], has_names(X))
+        if not len(inputs.schema):
+            reasons = "; ".join(f"'{name}': {reason}" for name, reason in list(inputs.carried.items())[:6])
+            raise SutureError(f"No column can be a predictor ({reasons}). Add measurements to the table.")
+        values, weights = encode(frame[known], inputs.schema), outcome.weights()[known]
+        linked = link_rows(values, None if groups is None else np.asarray(groups, dtype=object)[known])
+        training = replace(
+            Training.of(values, inputs.schema, seed, outcome.labels[known], linked),
+            classes=len(outcome.classes),
+            weights=weights / weights.mean(),
+        )
+        with using_jobs(self.n_jobs):
+            chain, chosen, keeps_rows = plan.fit(training)
+            normal = training.normal_model()
+        self.model_ = ClassifierModel(
+            inputs, outcome.classes, outcome.event, chain, normal, keeps_rows, chosen, self._settings(seed)
+        )
+        return self
+
+    def predict_proba(self, X: Any) -> Matrix:
+        """Each row's probability of each of ``classes_``. Columns are matched by name; others are ignored."""
+        values = self._read(X)[1]
+        with using_jobs(self.n_jobs):
+            return self.model_.predict(values)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's likeliest class."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+def check_lengths(rows: int, outcome: Outcome, groups: Any) -> None:
+    for what, given in (("outcomes", outcome), ("group labels", groups)):
+        if given is not None and len(given) != rows:
+            raise SutureError(f"There are {len(given):,} {what} for {rows:,} rows. Give one for each row.")

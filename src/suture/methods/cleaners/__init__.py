@@ -1,0 +1,6 @@
+"""Ways to drop training rows. New rows are never dropped."""
+
+from suture.methods.catalogue import Catalogue
+from suture.methods.contracts import CleanerMethod
+
+CLEANERS: Catalogue[CleanerMethod] = Catalogue("cleaner", {})
