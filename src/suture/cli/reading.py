@@ -1,0 +1,91 @@
+"""The flags that every command takes for reading a table, and what the reader has to say."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.table import Table
+
+from suture.base.errors import SutureError
+from suture.cli.console import out
+from suture.cli.options import names, option_group
+from suture.tables.decisions import Notice, merged
+from suture.tables.options import ALWAYS, EVERY_COLUMN, ReadOptions
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
+Several = list[str] | None
+
+
+def _flag(metavar: str | None, description: str, *name: str) -> Any:
+    return typer.Option(
+        *name, metavar=metavar, help=description, rich_help_panel="Reading", show_default=False
+    )
+
+
+def _build(
+    sheet: Annotated[str | None, _flag("NAME", "The workbook's sheet, by name or number.")] = None,
+    encoding: Annotated[str | None, _flag("NAME", "The text's encoding, such as cp1252.")] = None,
+    separator: Annotated[str | None, _flag("CHAR", "What separates cells, such as ';' or tab.")] = None,
+    decimal: Annotated[str | None, _flag("MARK", "The decimal mark: '.' or ','.")] = None,
+    header: Annotated[int | None, _flag("LINE", "The line with the column names; 0 for none.")] = None,
+    date_order: Annotated[str | None, _flag("dmy|mdy", "Whether 01/02/2024 starts with the day.")] = None,
+    missing: Annotated[Several, _flag("COL=CODE", "A code for a gap; without COL=, in any column.")] = None,
+    not_missing: Annotated[Several, _flag("COL=CODE", "A real value that looks like a gap.")] = None,
+    keep_codes: Annotated[bool, _flag(None, "Take no undeclared number for a gap.", "--keep-codes")] = False,
+    blank: Annotated[Several, _flag("COL=ANSWER", "The answer that an empty cell stands for.")] = None,
+    not_applicable: Annotated[
+        Several, _flag("COL[:WHEN]", "Leave gaps unfilled, such as 'pr: rhythm != sinus'.")
+    ] = None,
+    keep: Annotated[Several, _flag("COLS", "Predictors, whatever they look like.")] = None,
+    categories: Annotated[Several, _flag("COLS", "Columns whose numbers stand for categories.")] = None,
+    numbers: Annotated[Several, _flag("COLS", "Columns of numbers, whatever else they hold.")] = None,
+    identifiers: Annotated[Several, _flag("COLS", "Columns that name a patient or a record.")] = None,
+    columns: Annotated[Path | None, _flag("FILE", "A TOML file of choices, from `suture profile`.")] = None,
+    where: Annotated[Several, _flag("CONDITION", "Read only some rows, such as 'age >= 18'.")] = None,
+) -> ReadOptions:
+    rules = (rule.partition(":") for rule in not_applicable or [])
+    answers = _by_column(blank)
+    if EVERY_COLUMN in answers:
+        raise SutureError("--blank needs a column and an answer, such as --blank smoker=no.")
+    return ReadOptions(
+        sheet=sheet,
+        encoding=encoding,
+        separator=_SEPARATORS.get(separator or "", separator),
+        decimal=decimal,
+        header=header,
+        date_order=date_order,
+        missing={column: names(codes) for column, codes in _by_column(missing).items()},
+        not_missing={column: names(codes) for column, codes in _by_column(not_missing).items()},
+        keep_codes=keep_codes,
+        blank={column: given[-1] for column, given in answers.items()},
+        not_applicable={column.strip(): when.strip() or ALWAYS for column, _, when in rules},
+        keep=names(keep),
+        categories=names(categories),
+        numbers=names(numbers),
+        identifiers=names(identifiers),
+        columns=columns,
+        where=where or (),
+    )
+
+
+def _by_column(options: Several) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for option in options or []:
+        column, _, value = option.rpartition("=")
+        values.setdefault(column.strip() or EVERY_COLUMN, []).append(value.strip())
+    return values
+
+
+reading_options = option_group("reading", _build)
+
+
+def print_notices(notices: Iterable[Notice]) -> None:
+    """Print what the reader decided: the doubtful first, and similar notices as one."""
+    lines = Table.grid(padding=(0, 1))
+    lines.add_column(no_wrap=True)
+    lines.add_column(overflow="fold")
+    for notice in merged(notices):
+        lines.add_row("Check" if notice.doubtful else "Read", notice.text, style="yellow" * notice.doubtful)
+    if lines.row_count:
+        out.print(lines)

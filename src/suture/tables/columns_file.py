@@ -1,0 +1,83 @@
+"""The decisions as a small TOML file, which the user edits and passes back with ``--columns``."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, get_args
+
+from suture.base.errors import SutureError, unknown_name
+from suture.base.outputs import PathLike
+from suture.tables.cells import as_text
+from suture.tables.decisions import ColumnDecision, Decisions, Kind, Role
+from suture.tables.declarations import Declared
+from suture.tables.formats import naming
+from suture.tables.formats.text import decode, find_encoding
+from suture.tables.options import check_choice, several
+
+_CHOICES = {
+    "kind": get_args(Kind),
+    "role": (*get_args(Role), "keep"),
+    "decimal": (".", ","),
+    "date_order": ("dmy", "mdy"),
+}
+_CODES = ("missing", "not_missing")
+_TEXTS = ("blank", "not_applicable")
+_GUIDE = """\
+How suture reads each column. Edit this file, and give it to any command with --columns FILE.
+kind: number, whole, category, date or text
+role: predictor, identifier, carried (not modelled), or keep (a predictor even if it looks like a leak)
+missing: the codes that stand for a gap; with [] no number is taken for one
+Also: not_missing = ["NA"], blank = "no", decimal = ",", date_order = "dmy", not_applicable = "sex = male"\
+"""
+
+
+def write_columns_file(decisions: Decisions, path: PathLike) -> None:
+    """Write decisions so that reading them back changes nothing until they are edited."""
+    import tomlkit
+
+    document, columns = tomlkit.document(), tomlkit.table(is_super_table=True)
+    for line in _GUIDE.splitlines():
+        document.add(tomlkit.comment(line))
+    for column in decisions:
+        columns[column.name] = _entry(column)
+        if column.reason:
+            columns[column.name]["role"].comment(" ".join(column.reason.split()))
+    document["columns"] = columns
+    Path(path).write_text(tomlkit.dumps(document), encoding="utf-8")
+
+
+def read_columns_file(path: PathLike) -> dict[str, Declared]:
+    with naming(Path(path)):
+        data = Path(path).read_bytes()
+        try:
+            document = tomllib.loads(decode(data, find_encoding(data, None)[0]))
+        except tomllib.TOMLDecodeError as error:
+            raise SutureError(f"It is not valid TOML: {error}.") from None
+        columns = document.pop("columns", {})
+        if (
+            document
+            or not isinstance(columns, dict)
+            or not all(isinstance(e, dict) for e in columns.values())
+        ):
+            raise SutureError("Each of its sections must be named like [columns.age].")
+        return {name: _declared(name, entry) for name, entry in columns.items()}
+
+
+def _entry(column: ColumnDecision) -> dict[str, Any]:
+    entry: dict[str, Any] = {"kind": column.kind, "role": "keep" if column.kept else column.role}
+    if column.is_numeric or column.missing:
+        entry["missing"] = list(column.missing)
+    if column.not_missing:
+        entry["not_missing"] = list(column.not_missing)
+    # Decimal marks and date orders are found for each file, so that this one serves for others too.
+    return entry | {key: getattr(column, key) for key in _TEXTS if getattr(column, key)}
+
+
+def _declared(name: str, entry: dict[str, Any]) -> Declared:
+    fields: dict[str, Any] = {"codes_settled": "missing" in entry}
+    for key, value in entry.items():
+        if key in _CHOICES:
+            check_choice(f"The {key} of '{name}'", value, *_CHOICES[key])
+        elif key not in (*_CODES, *_TEXTS):
+            raise unknown_name(f"setting, under '{name}', called", key, (*_CHOICES, *_CODES, *_TEXTS))
+        fields[key] = tuple(map(as_text, several(value))) if key in _CODES else as_text(value)
+    return Declared(**fields)

@@ -1,0 +1,149 @@
+"""Numbers that stand for a gap though the file does not say so: 999, -9, or a glucose of zero."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from suture.base.arrays import Indices, Vector
+from suture.tables.cells import as_text
+from suture.tables.deciding import vocabulary
+
+_NINES = re.compile(r"9{2,}(\.9+)?|9\.99+")
+_HIGH = re.compile(r"9{2,}(\.9+)?|9\.99+|9+[678]|8{2,}|7{2,}|6{3,}")
+_LOW = re.compile(r"-(9+(\.9+)?|9+[78]|8+|7+|1|1111*)")
+_NEIGHBOURS = 10
+_QUARTILES = np.array([0.25, 0.5, 0.75])
+
+
+@dataclass(frozen=True)
+class Code:
+    """A suspected code. A clear one becomes a gap; ``is_outside`` says that no real value lies beyond it."""
+
+    value: float
+    count: int
+    is_clear: bool
+    is_outside: bool = True
+
+
+def find_codes(name: str, values: Vector, counts: Indices) -> list[Code]:
+    """The suspects among a column's sorted distinct values."""
+    if len(values) < 2:
+        return []
+    low, high = _run(values, _LOW), _run(values[::-1], _HIGH)
+    if low + high >= len(values):
+        low, high = min(low, len(values) - 1), 0
+    found = list(_high_codes(name, values[low:], counts[low:], high))
+    found += _low_codes(name, values[: len(values) - high], counts, low)
+    real = ~np.isin(values, [code.value for code in found])
+    values, counts = values[real], counts[real]
+    return [*found, *_spikes(values, counts), *_nine(values, counts), *_zero(name, values, counts)]
+
+
+def corroborated(suspects: Mapping[str, list[Code]]) -> dict[str, list[Code]]:
+    """A doubtful code beyond its column's values is clear if it is clear in two other columns."""
+    clear = Counter(
+        code.value for codes in suspects.values() for code in codes if code.is_clear and code.value
+    )
+    return {
+        name: [
+            replace(code, is_clear=True) if code.is_outside and clear[code.value] > 1 else code
+            for code in codes
+        ]
+        for name, codes in suspects.items()
+    }
+
+
+def _run(values: Vector, pattern: re.Pattern[str]) -> int:
+    """How many of the first values look like codes."""
+    return next((at for at, value in enumerate(values) if not pattern.fullmatch(as_text(value))), len(values))
+
+
+def _high_codes(name: str, values: Vector, counts: Indices, run: int) -> Iterator[Code]:
+    """The codes above the lowest wide jump among the last ``run`` values."""
+    for start in range(len(values) - run, len(values)):
+        first, top = values[start], values[start - 1]
+        jump, spread = first - top, top - values[0]
+        is_nines = any(_NINES.fullmatch(as_text(value)) for value in values[start:])
+        repeats, rows = counts[start:].sum(), counts[:start].sum()
+        # A long tail has wide steps of its own, and a few rows say little about the range.
+        widest_step = np.diff(values[:start][-_NEIGHBOURS:]).max(initial=0)
+        is_far = jump > spread and first > 2 * top and jump > 4 * widest_step
+        is_heaped = repeats >= 3 and jump > max(4 * widest_step, spread / 4)
+        if is_far or is_heaped or (is_nines and first >= 999 and jump > spread / 2):
+            is_possible = first < 100 and (top > 30 or (vocabulary.is_quantity(name) and top > 20))
+            is_strong = is_far and (repeats > 1 or (rows >= 10 and first > 3 * top) or first >= 999)
+            is_clear = is_nines and not is_possible and (is_strong or (is_heaped and first >= 999))
+            if is_nines or repeats > 1:
+                yield from (Code(*pair, bool(is_clear)) for pair in _pairs(values[start:], counts[start:]))
+            return
+
+
+def _low_codes(name: str, values: Vector, counts: Indices, run: int) -> Iterator[Code]:
+    for at, (value, count) in enumerate(_pairs(values[:run], counts)):
+        rest = values[run:] if values[run] >= 0 and (run < 3 or value < -9) else values[at + 1 :]
+        jump, spread = rest[0] - value, rest[-1] - rest[0]
+        if rest[0] < 0:
+            if jump > spread / 2 and (count > 1 or jump > 2 * spread):
+                yield Code(value, count, bool(value <= -99 and jump > spread))
+        elif value != -1:
+            yield Code(value, count, bool(value < -9 or (count > 1 and not vocabulary.may_be_negative(name))))
+        elif len(rest) > 1 and not vocabulary.may_be_negative(name) and rest.tolist() != [0, 1]:
+            is_apart = rest[0] > 1 or (count > 1 and (rest[0] > 0 or (rest % 1).any()))
+            yield Code(value, count, bool(is_apart or vocabulary.cannot_be_negative(name)))
+
+
+def _spikes(values: Vector, counts: Indices) -> Iterator[Code]:
+    """Nines among the real values, but far commoner than their neighbours."""
+    for code in (99.0, 999.0, 9999.0, 99999.0):
+        at = int(np.searchsorted(values, code))
+        if len(values) > 2 * _NEIGHBOURS and at < len(values) and values[at] == code:
+            around = np.r_[counts[max(0, at - _NEIGHBOURS) : at], counts[at + 1 : at + 1 + _NEIGHBOURS]]
+            if counts[at] >= 5 * around.max():
+                is_clear = code > 99 and counts[at] >= 10 * around.max()
+                yield Code(code, int(counts[at]), bool(is_clear), is_outside=False)
+
+
+def _nine(values: Vector, counts: Indices) -> Iterator[Code]:
+    """A 9, perhaps with an 8, after a few small codes."""
+    rest = values[values < 8]
+    if len(rest) > 1 and values[-1] == 9 and rest[0] in (0, 1) and rest[-1] <= 6 and not (rest % 1).any():
+        # The tail of a count thins out before it reaches 9; a list of codes stops short.
+        stops_short = counts[len(rest) - 1] >= 3 and (np.diff(rest) == 1).all()
+        if stops_short or counts[-1] > 2:
+            is_clear = rest[-1] <= 4 and stops_short and (counts[-1] > 2 or rest[-1] <= 2)
+            for value, count in _pairs(values[len(rest) :], counts[len(rest) :]):
+                yield Code(value, count, bool(is_clear and value == 9), is_outside=bool(value == 9))
+
+
+def _zero(name: str, values: Vector, counts: Indices) -> Iterator[Code]:
+    if len(values) < 4 or values[0] != 0:
+        return
+    lowest = values[1]
+    lower, median, upper = values[1:][np.searchsorted(np.cumsum(counts[1:]), counts[1:].sum() * _QUARTILES)]
+    is_graded = values[-1] <= 10 and lowest == 1 and not (values % 1).any()
+    if is_graded or (len(values) < 8 and lowest < values[-1] / 3):
+        return
+    # Where the values run down towards zero, as in a patient in shock, zero may be one of them.
+    is_apart = lowest > median / 4
+    if vocabulary.cannot_be_zero(name):
+        is_rounded = lowest <= 1.01 * np.diff(values[1:]).min() and counts[0] <= counts[1]
+        yield Code(0.0, int(counts[0]), not is_rounded)
+    elif vocabulary.is_pressure(name):
+        yield Code(0.0, int(counts[0]), bool(is_apart))
+    elif vocabulary.is_rarely_zero(name):
+        if is_apart or "age" not in vocabulary.words(name).split():
+            yield Code(0.0, int(counts[0]), False)
+    elif (
+        len(values) > 2 * _NEIGHBOURS
+        and lowest > 2 * (upper - lower)
+        and is_apart
+        and counts[0] < counts.sum() / 2
+    ):
+        yield Code(0.0, int(counts[0]), False)
+
+
+def _pairs(values: Vector, counts: Indices) -> list[tuple[float, int]]:
+    return list(zip(values.tolist(), counts.tolist(), strict=False))

@@ -1,0 +1,98 @@
+"""Whether a column holds numbers, dates, or words."""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from suture.tables.cells import Cells, as_text
+from suture.tables.deciding import vocabulary
+from suture.tables.decisions import Kind
+from suture.tables.values.dates import looks_like_date
+from suture.tables.values.gaps import is_no_measurement
+from suture.tables.values.numbers import Number, parse_number
+
+_JUDGED = 2_000
+_FEW_VALUES = 12
+_PADDED = re.compile(r"0\d+", re.ASCII)
+_CODE = re.compile(r"[A-Za-z]{1,3}[-_]?\d[\d.]*|\d+[A-Za-z]{1,2}\d*")
+_DATE_NAME = re.compile(r"\b(date|datum|dob|dt|born)\b")
+
+
+def find_kind(cells: Cells, decimal: str, missing: tuple[str, ...]) -> tuple[Kind, str]:
+    """A column's kind, with words as "category", and the unit that its numbers are typed with."""
+    if cells.stored.dtype.kind == "M":
+        return "date", ""
+    if cells.nominal or _has_labelled_levels(cells):
+        return "category", ""
+    if is_zero_padded(cells) and not vocabulary.is_quantity(cells.name):
+        return "category", ""
+    if cells.plain_numbers is not None and not _DATE_NAME.search(vocabulary.words(cells.name)):
+        return "number", ""
+    texts = _judged_texts(cells, missing)
+    numbers = {text: parse_number(text, decimal) for text in texts}
+    named = _DATE_NAME.search(vocabulary.words(cells.name))
+    dates = sum(
+        count for text, count in texts.items() if (named or not numbers[text]) and looks_like_date(text)
+    )
+    if dates > texts.total() / 2:
+        return "date", ""
+    if cells.plain_numbers is not None:
+        return "number", ""
+    unit = usual_unit(cells, decimal)
+    readable = {text: number for text, number in numbers.items() if number and number.unit in ("", "%", unit)}
+    return ("number", unit) if _is_numeric(texts, readable) else ("category", "")
+
+
+def usual_unit(cells: Cells, decimal: str) -> str:
+    """The unit that most of a column's numbers bear, or that its name confirms."""
+    numbers = (parse_number(text, decimal) for text in cells.typed_sample)
+    units = Counter(number.unit for number in numbers if number)
+    unit = next((unit for unit, _ in units.most_common() if unit), "")
+    is_named = f" {vocabulary.words(unit)} " in f" {vocabulary.words(cells.name)} "
+    is_usual = cells.is_text and units[unit] > units.total() / 2
+    return unit if is_usual or is_named or unit in "%$€£" else ""
+
+
+def is_zero_padded(cells: Cells) -> bool:
+    return any(map(_PADDED.fullmatch, cells.typed_sample))
+
+
+def _has_labelled_levels(cells: Cells) -> bool:
+    """Labels on a few values of a measurement, such as the ends of a scale, do not make it a category."""
+    labels = {code for code, label in cells.labels.items() if not is_no_measurement(label)} - set(
+        cells.missing
+    )
+    if not labels:
+        return False
+    seen = {text for text in cells.distinct.texts if text and (text in labels or text not in cells.labels)}
+    return len(seen & labels) >= len(seen - set(cells.missing)) / 2
+
+
+def _judged_texts(cells: Cells, missing: tuple[str, ...]) -> Counter[str]:
+    """The cells that are not gaps, with their counts; in a long and varied column, an even sample."""
+    if len(cells.distinct.texts) > _JUDGED:
+        rows = np.linspace(0, len(cells.stored) - 1, min(len(cells.stored), 2 * _JUDGED)).astype(np.int64)
+        cells = cells.take(rows)
+    counts = Counter[str]()
+    for text, count in zip(cells.distinct.texts, cells.distinct.counts.tolist(), strict=True):
+        if not is_no_measurement(text) and text not in missing:
+            counts[as_text(text)] += count
+    return counts
+
+
+def _is_numeric(texts: Counter[str], readable: dict[str, Number]) -> bool:
+    words = Counter({text: count for text, count in texts.items() if text not in readable})
+    cells = texts.total()
+    if not readable or words.total() >= cells / 2:
+        return False
+    if sum(bool(_CODE.fullmatch(text)) for text in words) >= max(3, len(words) / 2):
+        return False  # Diagnosis codes, of which only some have a letter.
+    values = {number.value for number in readable.values()}
+    if len(values) > _FEW_VALUES:
+        return True
+    # Among a few values that repeat, a common word or bound is one more level, as in 1, 2, 3a, 3b.
+    unlike = words + Counter({text: texts[text] for text, number in readable.items() if number.bound})
+    if cells >= 3 * len(texts) and any(count >= max(3, cells / 25) for count in unlike.values()):
+        return False
+    return words.total() <= max(cells / 5, min(2, cells / 3))

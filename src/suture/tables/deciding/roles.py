@@ -1,0 +1,144 @@
+"""Columns that must not predict: identifiers, row numbers, free text, dates and constants."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Vector
+from suture.tables.deciding import vocabulary
+from suture.tables.decisions import ColumnDecision, Notice, Role
+from suture.tables.encoding import _names_rows as names_rows
+from suture.tables.values.dates import looks_like_time
+
+EMPTY, CONSTANT, FLAG = "empty", "constant", "one value or blank"
+IDENTIFIER, ROW_NUMBER, FREE_TEXT, DATE, TIME = "identifier", "row number", "free text", "date", "time of day"
+DECLARED = "declared"
+
+_WORDING = {
+    EMPTY: ("is empty", "Empty"),
+    CONSTANT: ("never varies", "Constant"),
+    IDENTIFIER: ("looks like an identifier", "Identifiers"),
+    ROW_NUMBER: ("numbers the rows", "Row numbers"),
+    FREE_TEXT: ("holds free text", "Free text"),
+    DATE: ("holds dates", "Dates"),
+    TIME: ("holds times of day", "Times of day"),
+}
+_MOST_CODES = 30
+
+
+def role_of_numbers(name: str, numbers: Vector) -> tuple[Role, str]:
+    """The role of a column, from the numbers that it holds in order, without its gaps."""
+    if (numbers != np.rint(numbers)).any():
+        return "predictor", ""
+    rows, values = len(numbers), np.unique(numbers)
+    is_distinct = len(values) == rows
+    if vocabulary.names_records(name) and _tells_records_apart(name, len(values), rows):
+        return "identifier", IDENTIFIER
+    if vocabulary.is_personal(name) and len(values) > rows / 2:
+        return "identifier", IDENTIFIER
+    if vocabulary.is_quantity(name) or rows < 2 or values[0] < 0:
+        return "predictor", ""
+    steps = np.diff(numbers)
+    if (steps == 1).all() and rows >= (2 if name.startswith("column_") and values[0] <= 1 else 10):
+        return "identifier", ROW_NUMBER
+    if rows >= 20 and is_distinct and ((steps > 0).all() or _chance_ties(values) > 7):
+        return "identifier", IDENTIFIER
+    digits = np.floor(np.log10(np.maximum(values[[0, -1]], 1))) + 1
+    if digits[0] == digits[1] >= 8 or values[-1] > 2**53:
+        return ("identifier", IDENTIFIER) if len(values) > rows / 20 and digits[1] < 25 else ("predictor", "")
+    return "predictor", ""
+
+
+def role_of_words(name: str, levels: Sequence[str], rows: int) -> tuple[Role, str]:
+    """The role of a column, from its different words and the number of cells that hold one."""
+    some = levels[:500]
+    if sum(map(looks_like_time, some)) > 0.8 * len(some) and len(levels) > min(12, rows / 2):
+        return "carried", TIME
+    is_named = vocabulary.names_records(name) or vocabulary.is_personal(name)
+    if is_named and _tells_records_apart(name, len(levels), rows):
+        return "identifier", IDENTIFIER
+    is_prose = np.mean([len(level.split()) for level in some]) > 4 and len(levels) > rows / 2 > 2
+    if not is_prose and not names_rows(len(levels), rows, False):
+        return "predictor", ""
+    is_coded = np.mean([bool(re.fullmatch(r"[\w.#-]*\d[\w.#-]*", level)) for level in some]) > 0.9
+    return ("identifier", IDENTIFIER) if is_coded else ("carried", FREE_TEXT)
+
+
+def if_unvarying(column: ColumnDecision, cells: pd.Series) -> ColumnDecision:
+    """Set aside a predictor that has no value, or the same one in all rows."""
+    seen = cells.dropna()
+    if column.role != "predictor" or (len(seen) and (len(cells) < 3 or (seen != seen.iloc[0]).any())):
+        return column
+    reason = EMPTY if seen.empty else CONSTANT if len(seen) == len(cells) else FLAG
+    return column if column.kept else replace(column, role="carried", reason=reason)
+
+
+def role_notices(column: ColumnDecision) -> list[Notice]:
+    name = column.name
+    if column.reason == FLAG:
+        text = f"'{name}' holds one value or none, so it is not modelled. If a blank is an answer, give it: "
+        topic = "One value or none, so not modelled (if a blank is an answer, give it: --blank COL=0)"
+        return [
+            Notice(
+                name, f"{text}--blank {quoted(name + ('=0' if column.is_numeric else '=no'))}.", True, topic
+            )
+        ]
+    if column.reason not in _WORDING:
+        return []
+    finding, plural = _WORDING[column.reason]
+    if column.reason in (EMPTY, CONSTANT, FREE_TEXT, TIME):
+        return [Notice(name, f"'{name}' {finding}, so it is not modelled.", False, f"{plural}, not modelled")]
+    text = f"'{name}' {finding}, so it is not modelled; --keep {quoted(name)} makes it a predictor."
+    return [Notice(name, text, False, f"{plural}, not modelled (--keep COL makes one a predictor)")]
+
+
+def coded_notices(name: str, values: Vector, rows: int) -> list[Notice]:
+    """Name a column of a few whole numbers whose name suggests that they have no order."""
+    if not 3 <= len(values) <= min(_MOST_CODES, rows / 3) or not vocabulary.suggests_categories(name):
+        return []
+    if re.search(r"\b(age|time|days|years|number|num|count)\b", vocabulary.words(name)):
+        return []
+    text = f"'{name}' is read as a quantity; if it codes categories, give --categories {quoted(name)}."
+    topic = "Read as quantities, but may be categories (--categories COL)"
+    return [Notice(name, text, True, topic)]
+
+
+def find_group(identifiers: pd.DataFrame, declared: Sequence[str]) -> tuple[str | None, list[Notice]]:
+    """The patient identifier, if patients have several rows."""
+    patients = {
+        name: cells.nunique() for name, cells in identifiers.items() if cells.dropna().duplicated().any()
+    }
+    named = [
+        name
+        for name in patients
+        if vocabulary.names_patients(name) or name in declared or not vocabulary.is_personal(name)
+    ]
+    if not named:
+        return None, []
+    group = min(named, key=lambda name: (not vocabulary.names_patients(name), patients[name]))
+    text = (
+        f"'{group}' repeats ({patients[group]:,} values in {len(identifiers):,} rows), so rows that share it "
+        "stay together in validation; --group names another column."
+    )
+    return group, [Notice(group, text, not vocabulary.names_patients(group) and group not in declared)]
+
+
+def quoted(argument: str) -> str:
+    """An argument as it can be typed in a shell."""
+    return argument if re.fullmatch(r"[\w.=/+-]+", argument) else f'"{argument}"'
+
+
+def _tells_records_apart(name: str, distinct: int, rows: int) -> bool:
+    """A few values under a name such as site_id are categories, unless the name is a patient's."""
+    if vocabulary.names_patients(name):
+        return distinct > 2 or distinct == rows or vocabulary.words(name).endswith("id")
+    return distinct > rows / 2 or distinct > max(100, rows / 20)
+
+
+def _chance_ties(values: Vector) -> float:
+    """How many equal pairs a whole-number measurement with this spread would show."""
+    middle = values[len(values) // 4 : 3 * len(values) // 4]
+    return len(middle) ** 2 / (2 * (middle[-1] - middle[0] + 1)) * 2

@@ -1,0 +1,114 @@
+"""What a column's name says about it. The words are listed for users in docs/reading.md."""
+
+import re
+import unicodedata
+
+
+def _any_of(patterns: str) -> re.Pattern[str]:
+    """Matches whole words of a name. An underscore stands for an optional space."""
+    return re.compile(rf"\b(?:{'|'.join(patterns.split()).replace('_', ' ?')})\b")
+
+
+# Quantities that are never zero in a living patient.
+_POSITIVE = _any_of("""
+    glucose gluc? glyca?emia blood_sugar fbs fbg fpg hba_1_c a_1_c insulin c_peptide
+    bmi body_mass weight wt height ht waist hip_circumference bsa skin_(fold|thickness) triceps
+    (total_)?chol(esterol)? totchol ldl hdl triglycerides? tg
+    creat(inine)? crea egfr gfr urea bun uric_acid sodium sod na potassium chloride bicarbonate hco_3
+    (serum|total|ioni[sz]ed)_calcium magnesium phosphate osmolality albumin alb total_protein
+    bili(rubin)? alt ast sgot sgpt alp alk(aline)?_phos[a-z]* ggt ldh ferritin fibrinogen
+    ha?emoglobin hb hgb ha?ematocrit hct packed_cell_volume mcv platelets? plt red_cell_count rbc
+    inr protime prothrombin aptt ph pa?o_2 pa?co_2 s[ap]o_2 oxygen_saturation temp(erature)?
+    ejection_fraction lvef ef fev_1 fvc qrs_duration qtc?_interval qtc
+""")
+_PRESSURE = _any_of("blood_pressure (sys|dia|mean|trest|ni)?_a?bp[s]? [sd]bp systolic diastolic map")
+# Zero in these can be an arrest, or a newborn, as well as a gap.
+_RARELY_ZERO = _any_of("heart_rate hr hrt pulse thalach resp(iratory)?(_rate)? (pr|rr)_interval age")
+# Words that make a quantity one that may well be zero or negative.
+_DERIVED = _any_of("""
+    change delta diff(erence)? gain loss drop rise fall slope trend excess balance deviation residual
+    z zscore sds? std var(iance|iability)? range log ln centered centred scaled standardi[sz]ed normali[sz]ed
+    offset axis
+""")
+_QUALIFIED = _any_of("""
+    dose doses dosage units therapy treatment use infusion intake score grade class stage category group flag
+    urine urinary dipstick csf count(?<!cell\\scount)(?<!platelet\\scount) number num n days? years? months?
+    hours? time since episodes? history percentile murmur direct conjugated
+""")
+_NEVER_NEGATIVE = _any_of("""
+    score sofa saps apache gcs nihss mmse news nyha ecog asa grade stage class count number num
+    length_of_stay los duration survival income education
+""")
+_IDENTIFIER = _any_of("""
+    id ids identifier uu?id guid mrn ssn nhs_(no|number) eid seqn u?subjid ptid pid patid patno accession barcode
+    (patient|subject|record|case|study|participant|encounter|visit|admission|sample|hadm|stay|person)_(id|key)
+    (patient|pat|pt|subject|record|case|study|participant|encounter|sample)_(no|nr|nbr|num|number|code)$
+    (hospital|chart|serial|row|^s|^sl)_(no|nr|nbr|num|number)$
+    ^(patient|subject|participant|record|case|person|index|row|rownames?|obs|nr|no|unnamed_0)$
+""")
+_PERSONAL = _any_of("""
+    ^((patient|first|last|full|family|given)_)?name$ surname forename initials e_mail phone telephone address
+""")
+_PATIENT = _any_of("""
+    (patient|pat|pt|u?subj(ect)?|participant|person|individual|child|member)_(id|key|no|nr|nbr|num|number|code)?
+    mrn ssn nhs pid ^(record_|study_|case_)?id$
+""")
+_CODED = _any_of("""
+    type code id site cent(er|re) hospital ward clinic region country race ethnic(ity)? marital occupation
+    religion a?etiology cause diagnosis source method category rhythm pattern location blood_group
+""")
+
+
+def words(name: str) -> str:
+    """A name as lower-case words: ``BloodPressure2`` gives ``blood pressure 2``."""
+    plain = "".join(part for part in unicodedata.normalize("NFKD", name) if not unicodedata.combining(part))
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", plain)
+    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))
+
+
+def is_quantity(name: str) -> bool:
+    """Whether a name is that of a known clinical measurement."""
+    return any(pattern.search(words(name)) for pattern in (_POSITIVE, _PRESSURE, _RARELY_ZERO))
+
+
+def cannot_be_zero(name: str) -> bool:
+    return _is_unqualified(name, _POSITIVE)
+
+
+def is_pressure(name: str) -> bool:
+    return _is_unqualified(name, _PRESSURE)
+
+
+def is_rarely_zero(name: str) -> bool:
+    return _is_unqualified(name, _RARELY_ZERO)
+
+
+def may_be_negative(name: str) -> bool:
+    return bool(_DERIVED.search(words(name)))
+
+
+def cannot_be_negative(name: str) -> bool:
+    return (is_quantity(name) or bool(_NEVER_NEGATIVE.search(words(name)))) and not may_be_negative(name)
+
+
+def names_records(name: str) -> bool:
+    return bool(_IDENTIFIER.search(words(name)))
+
+
+def is_personal(name: str) -> bool:
+    return bool(_PERSONAL.search(words(name)))
+
+
+def names_patients(name: str) -> bool:
+    return bool(_PATIENT.search(words(name)))
+
+
+def suggests_categories(name: str) -> bool:
+    return bool(_CODED.search(words(name)))
+
+
+def _is_unqualified(name: str, quantities: re.Pattern[str]) -> bool:
+    text = words(name)
+    # "Day 1 glucose" and "glucose at 2 hours" are still glucose.
+    untimed = re.sub(r"\b(day|month|year) \d+|\d+ (hour|day|month|year)s?\b", "", text)
+    return bool(quantities.search(text)) and not (_DERIVED.search(text) or _QUALIFIED.search(untimed))

@@ -1,0 +1,135 @@
+"""What the reader decided about each column, and the sentences that tell the user."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Literal, get_args
+
+from suture.base.errors import listed, unknown_name
+from suture.base.states import require, state
+
+Kind = Literal["number", "whole", "category", "date", "text"]
+Role = Literal["predictor", "identifier", "carried"]
+
+_FEW_LEVELS = 10
+
+
+@state("notice")
+class Notice:
+    """One sentence about one automatic decision. ``column`` is empty when it concerns the whole file.
+
+    A doubtful notice asks the user to check. ``topic`` stands for several similar notices in a summary.
+    """
+
+    column: str
+    text: str
+    doubtful: bool = False
+    topic: str = ""
+
+
+@state("column_decision")
+class ColumnDecision:
+    """How one column is read, and whether it may predict.
+
+    ``missing`` and ``missing_ranges`` are codes that stand for a gap, and ``not_missing`` are cells that
+    only look like one. ``blank`` is the answer that an empty cell stands for. ``labels`` maps a code to its
+    level, and ``levels`` holds the chosen spellings. ``decimal`` and ``date_order`` settle ambiguous cells.
+    ``not_applicable`` is the condition under which a gap is left unfilled, or "always". ``kept`` says that
+    the user asked for this predictor.
+    """
+
+    name: str
+    kind: Kind
+    role: Role = "predictor"
+    reason: str = ""
+    missing: tuple[str, ...] = ()
+    missing_ranges: tuple[tuple[float, float], ...] = ()
+    not_missing: tuple[str, ...] = ()
+    blank: str = ""
+    labels: tuple[tuple[str, str], ...] = ()
+    levels: tuple[str, ...] = ()
+    decimal: str = ""
+    unit: str = ""
+    date_order: str = ""
+    not_applicable: str = ""
+    kept: bool = False
+
+    def __post_init__(self) -> None:
+        require(self.kind in get_args(Kind), "unknown kind of column")
+        require(self.role in get_args(Role), "unknown role of a column")
+        require(self.decimal in ("", ".", ","), "unknown decimal mark")
+        require(self.date_order in ("", "dmy", "mdy"), "unknown order of dates")
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.kind in ("number", "whole")
+
+
+@state("decisions")
+class Decisions:
+    """How a table was read. It holds no cell of an identifier or of free text, so a model may store it.
+
+    ``group`` names the patient identifier when patients have several rows.
+    """
+
+    columns: tuple[ColumnDecision, ...]
+    group: str | None = None
+
+    def __iter__(self) -> Iterator[ColumnDecision]:
+        return iter(self.columns)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __getitem__(self, name: str) -> ColumnDecision:
+        for column in self:
+            if column.name == name:
+                return column
+        raise unknown_name("column", name, self.names)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self]
+
+    @property
+    def predictors(self) -> list[str]:
+        """The columns that may be modelled and filled."""
+        return [column.name for column in self if column.role == "predictor"]
+
+    @property
+    def identifiers(self) -> list[str]:
+        return [column.name for column in self if column.role == "identifier"]
+
+    @property
+    def carried(self) -> dict[str, str]:
+        """Why each other column, identifiers included, is only carried through."""
+        return {column.name: column.reason for column in self if column.role != "predictor"}
+
+    @property
+    def kept(self) -> list[str]:
+        """The predictors that the user asked for, by ``--keep`` or in a columns file."""
+        return [column.name for column in self if column.kept]
+
+    def leaving_out(self, reasons: Mapping[str, str]) -> "Decisions":
+        """These decisions, with more columns only carried through. Long lists of levels are forgotten."""
+        changed = {name: _left_out(self[name], reason) for name, reason in reasons.items()}
+        return replace(self, columns=tuple(changed.get(column.name, column) for column in self))
+
+
+def merged(notices: Iterable[Notice]) -> list[Notice]:
+    """Notices for a summary: the doubtful first, and three or more of one topic as one."""
+    similar: dict[tuple[bool, str], list[Notice]] = {}
+    for notice in sorted(dict.fromkeys(notices), key=lambda notice: not notice.doubtful):
+        similar.setdefault((notice.doubtful, notice.topic or notice.text), []).append(notice)
+    summary = []
+    for (doubtful, topic), group in similar.items():
+        columns = listed(dict.fromkeys(notice.column for notice in group))
+        summary += group if len(group) < 3 else [Notice("", f"{topic}: {columns}.", doubtful, topic)]
+    return summary
+
+
+def _left_out(column: ColumnDecision, reason: str) -> ColumnDecision:
+    if column.role != "predictor":
+        return column
+    if len(column.levels) > _FEW_LEVELS:
+        column = replace(column, kind="text", levels=(), labels=())
+    return replace(column, role="carried", reason=reason, kept=False)

@@ -1,0 +1,72 @@
+"""What the user declared about each column, by flags or in a columns file."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from suture.base.errors import unknown_name
+from suture.tables.cells import as_text
+from suture.tables.options import EVERY_COLUMN, ReadOptions
+
+
+@dataclass(frozen=True)
+class Declared:
+    """The user's word on one column; what is empty is left to the reader.
+
+    ``role`` may also be "keep". ``codes_settled`` stops the search for undeclared missing codes.
+    """
+
+    kind: str = ""
+    role: str = ""
+    missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+    codes_settled: bool = False
+    blank: str = ""
+    decimal: str = ""
+    date_order: str = ""
+    not_applicable: str = ""
+
+
+def declarations(
+    options: ReadOptions, filed: dict[str, Declared], names: list[str], others: Collection[str] = ()
+) -> dict[str, Declared]:
+    """Each column's declaration: the flags, on top of a columns file. A flag may also name ``others``."""
+    known = [*names, *others]
+    declared = {name: filed.get(name, Declared()) for name in known}
+
+    def declare(columns: Iterable[str], **fields: Any) -> None:
+        for name in _resolved(columns, known):
+            declared[name] = replace(declared[name], **fields)
+
+    declare(options.categories, kind="category")
+    declare(options.numbers, kind="number")
+    declare(options.identifiers, role="identifier")
+    declare(options.keep, role="keep")
+    for field in ("blank", "not_applicable"):
+        for name, text in getattr(options, field).items():
+            declare([name], **{field: as_text(text)})
+    for field in ("missing", "not_missing"):
+        for column, codes in getattr(options, field).items():
+            for name in known if column == EVERY_COLUMN else _resolved([column], known):
+                declare([name], **{field: (*getattr(declared[name], field), *map(as_text, codes))})
+    general = {
+        "decimal": options.decimal,
+        "date_order": options.date_order,
+        "codes_settled": options.keep_codes,
+    }
+    return {name: replace(declared[name], **{k: v for k, v in general.items() if v}) for name in names}
+
+
+def _resolved(given: Iterable[str], known: Collection[str]) -> Iterator[str]:
+    """The columns meant, where a name with a comma may have been split at it."""
+    pieces = [str(name).strip() for name in given]
+    while pieces:
+        if pieces[0] in known:
+            yield pieces.pop(0)
+            continue
+        parts = {name: [part.strip() for part in name.split(",")] for name in known}
+        name = next((name for name in known if parts[name] == pieces[: len(parts[name])]), None)
+        if name is None:
+            raise unknown_name("column", pieces[0], known)
+        del pieces[: len(parts[name])]
+        yield name

@@ -1,0 +1,152 @@
+"""Text with a separator between cells."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from suture.base.errors import SutureError
+from suture.tables.cells import TEXT, Cells, Dialect, Sheet
+from suture.tables.formats.layout import HEAD_ROWS, Header, distinct_names, find_header, tidy
+from suture.tables.formats.ragged import lined_up
+from suture.tables.limits import LONGEST_CELL, check_width
+from suture.tables.options import ReadOptions
+
+_LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 30, 20_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the start of a text says of the rest. The data begin at character ``offset``, on line ``line``."""
+
+    dialect: Dialect
+    header: Header
+    offset: int
+    line: int
+    is_spaced: bool
+
+
+def read_delimited(text: str, encoding: str, options: ReadOptions, known: Collection[str]) -> Sheet:
+    layout = find_layout(text, encoding, options, known)
+    return tidy(read_body(text[layout.offset :], layout.line, layout))
+
+
+def find_layout(text: str, encoding: str, options: ReadOptions, known: Collection[str]) -> Layout:
+    lines = [match[0] for match in islice(_LINE.finditer(text), 2 * HEAD_ROWS)]
+    stated = re.fullmatch(r'"?sep=(.)"?[,;\r\n]*', lines[0]) if lines else None  # Excel's own hint.
+    separator, quote = _sniff(lines, options.separator or (stated[1] if stated else None))
+    line_end = re.search(r"\r\n|\r(?!\r)|\n|$", "".join(lines[:1]))
+    dialect = Dialect(separator, quote, encoding, line_end[0] if line_end and line_end[0] else "\n")
+    is_spaced = separator == " " or any(f"{separator} {quote}" in line for line in lines[:3])
+    skipped = len(lines[0]) if stated else 0
+    head = list(islice(_records(text, 1 + bool(stated), dialect, is_spaced, skipped), HEAD_ROWS))
+    check_width(max((len(row) for _, _, row in head), default=0))
+    header = find_header([row for _, _, row in head], [line for line, _, _ in head], options.header, known)
+    if header.start == len(head):
+        return Layout(dialect, header, len(text), 1, is_spaced)
+    line, offset, _ = head[header.start]
+    rows = [row for _, _, row in head[header.start :] if any(row)]
+    return Layout(dialect, _with_row_names(header, rows), offset, line, is_spaced)
+
+
+def read_body(body: str, line: int, layout: Layout) -> Sheet:
+    """The rows in a text that starts on line ``line``."""
+    header = layout.header
+    sheet = Sheet((), np.arange(0), "line", layout.dialect, header.headings is not None, "", header.notices)
+    if (columns := _regular_columns(body, layout)) is not None:
+        sheet = replace(sheet, places=line + np.arange(len(columns[0])))
+    else:
+        records = _records(body, line, layout.dialect, layout.is_spaced)
+        rows, notices = lined_up({at: row for at, _, row in records if row}, len(header.names))
+        by_column = list(zip(*rows.values(), strict=True)) or [()] * len(header.names)
+        columns = [pa.array(cells, pa.large_string()) for cells in by_column]
+        sheet = replace(sheet, places=np.array(list(rows), dtype=np.int64)).noting(*notices)
+    headings = header.headings or [None] * len(columns)
+    stored = (pd.Series(pd.array(column, dtype=TEXT)) for column in columns)
+    return replace(sheet, columns=tuple(map(Cells, header.names, stored, headings)))
+
+
+def _sniff(lines: list[str], separator: str | None) -> tuple[str, str]:
+    from clevercsv import Detector
+
+    sample = ""
+    for line in [line for line in lines if line.strip() and not line.startswith("#")][:_SNIFFED_LINES]:
+        if len(sample) < _SNIFFED_CHARACTERS:
+            sample += line[:LONGEST_CELL]
+    # A space separates cells only where nothing else does.
+    candidates = [separator] if separator else [mark for mark in ",;\t|" if mark in sample] or [" "]
+    found = Detector().detect(sample, delimiters=candidates) if sample else None
+    quote = "'" if found is not None and found.quotechar == "'" else '"'
+    return separator or (found and found.delimiter) or max(",\t;|", key=sample.count), quote
+
+
+def _records(
+    text: str, line: int, dialect: Dialect, is_spaced: bool, start: int = 0
+) -> Iterator[tuple[int, int, list[str]]]:
+    """Each record's line number, its place in the text, and its cells."""
+    end = start
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for match in _LINE.finditer(text, start):
+            end = match.end()
+            yield match[0].strip() + "\n" if dialect.separator == " " else match[0]
+
+    reader = csv.reader(
+        lines(), delimiter=dialect.separator, quotechar=dialect.quote, skipinitialspace=is_spaced, strict=True
+    )
+    at, offset = line, start
+    try:
+        for row in reader:
+            yield at, offset, row
+            at, offset = line + reader.line_num, end
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise SutureError(
+                f"A cell in line {at} is longer than the limit of {LONGEST_CELL:,} characters. "
+                "Shorten it, or close its quote."
+            ) from None
+        raise SutureError(
+            f"Line {at} has a quote that is not closed, or text after one. Correct it."
+        ) from None
+
+
+def _with_row_names(header: Header, rows: list[list[str]]) -> Header:
+    """R writes no heading above its row names."""
+    if header.headings is None or not rows or any(len(row) != len(header.names) + 1 for row in rows):
+        return header
+    if not any(row[-1] for row in rows) or len({row[0] for row in rows}) < max(len(rows), 2):
+        return header
+    headings = ["", *header.headings]
+    return replace(header, names=distinct_names(headings), headings=headings)
+
+
+def _regular_columns(body: str, layout: Layout) -> list[pa.ChunkedArray] | None:
+    """The columns, read quickly, if each line is one whole row."""
+    if layout.is_spaced:
+        return None
+    data = body.rstrip("\r\n").encode()
+    names = [str(position) for position in range(len(layout.header.names))]
+    try:
+        table = pa.csv.read_csv(
+            pa.BufferReader(data),
+            pa.csv.ReadOptions(column_names=names, block_size=2**24),
+            pa.csv.ParseOptions(delimiter=layout.dialect.separator, quote_char=layout.dialect.quote),
+            pa.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    line_ends = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(layout.dialect.line_end[-1]))
+    return table.columns if table.num_rows == line_ends + 1 else None

@@ -1,0 +1,68 @@
+"""DataFrames and Parquet files, whose columns already have types."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api import types
+
+from suture.tables.cells import TEXT, Cells, Sheet, as_text
+from suture.tables.formats.layout import distinct_names, renamings
+from suture.tables.limits import check_unpacked, check_width
+
+LABELS_KEY = b"suture.descriptions"
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.int32(): pd.Int32Dtype()}
+
+
+def from_frame(frame: pd.DataFrame, first_row: int = 1) -> Sheet:
+    check_width(frame.shape[1])
+    headings = [str(name) for name in frame.columns]
+    names = distinct_names(headings)
+    columns = tuple(
+        Cells(name, simplified(cells), heading, nominal=isinstance(cells.dtype, pd.CategoricalDtype))
+        for name, heading, (_, cells) in zip(names, headings, frame.items(), strict=True)
+    )
+    return Sheet(columns, first_row + np.arange(len(frame)), notices=tuple(renamings(headings, names)))
+
+
+def simplified(cells: pd.Series) -> pd.Series:
+    """A column in the plainest type that holds its cells: text, numbers, dates, or else a mixture."""
+    cells = cells.reset_index(drop=True)
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.astype(object)
+    if cells.dtype.kind in "iufM":
+        return cells
+    content = types.infer_dtype(cells)
+    if content in ("string", "empty"):
+        return cells.astype(TEXT)
+    if content in ("floating", "mixed-integer-float", "decimal"):
+        return pd.to_numeric(cells).astype(float)
+    return cells.astype(object)
+
+
+def open_parquet(path: Path) -> Any:
+    """A Parquet file, or a folder of them, as one dataset."""
+    import pyarrow.dataset
+
+    return pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+
+
+def read_parquet(path: Path) -> Sheet:
+    dataset = open_parquet(path)
+    check_width(len(dataset.schema))
+    if path.is_file():
+        groups = [group for part in dataset.get_fragments() for group in part.row_groups]
+        check_unpacked(sum(group.total_byte_size for group in groups) - 10 * path.stat().st_size)
+    return from_arrow(dataset.to_table())
+
+
+def from_arrow(table: pa.Table, first_row: int = 1) -> Sheet:
+    descriptions = json.loads((table.schema.metadata or {}).get(LABELS_KEY, b"{}"))
+    table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+    sheet = from_frame(table.to_pandas(types_mapper=_NULLABLE.get, ignore_metadata=True), first_row)
+    described = (replace(cells, description=as_text(descriptions.get(cells.name))) for cells in sheet.columns)
+    return replace(sheet, columns=tuple(described))

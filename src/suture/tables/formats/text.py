@@ -1,0 +1,66 @@
+"""A file's bytes, unpacked and decoded."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+from suture.base.errors import SutureError, listed
+from suture.tables.decisions import Notice
+from suture.tables.limits import MOST_UNPACKED_BYTES, check_unpacked
+
+PACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_BLOCK = 2**24
+
+
+def open_bytes(path: Path) -> IO[bytes]:
+    """A file as a stream, unpacked if its name says that it is packed."""
+    if path.suffix.lower() != ".zip":
+        return PACKERS.get(path.suffix.lower(), open)(path, "rb")
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        if len(names) != 1:
+            raise SutureError(f"It holds {listed(names) or 'nothing'}. Unpack it, and name one table.")
+        return archive.open(names[0])
+
+
+def read_bytes(path: Path) -> bytes:
+    if path.suffix.lower() not in (*PACKERS, ".zip"):
+        return path.read_bytes()
+    with open_bytes(path) as stream:  # Measured first, so that a refusal takes no memory.
+        size = 0
+        while size <= MOST_UNPACKED_BYTES and (block := stream.read(_BLOCK)):
+            size += len(block)
+        check_unpacked(size)
+    with open_bytes(path) as stream:
+        return stream.read()
+
+
+def find_encoding(data: bytes, given: str | None) -> tuple[str, tuple[Notice, ...]]:
+    """The encoding's name, with a notice if it was a guess."""
+    if given is not None:
+        try:
+            "".encode(given)
+        except LookupError:
+            raise SutureError(f"There is no encoding '{given}'. Try utf-8 or cp1252.") from None
+        return codecs.lookup(given).name, ()
+    import chardet
+
+    found = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    if found is None:
+        raise SutureError("It is not text, nor named as a format that suture reads. Save it as CSV or xlsx.")
+    name = codecs.lookup(found).name
+    if name == "ascii" or name.startswith("utf"):
+        return name.replace("ascii", "utf-8"), ()
+    return name, (Notice("", f"The text is read as {name}; if letters look wrong, give --encoding."),)
+
+
+def decode(data: bytes, encoding: str) -> str:
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").removesuffix("\x1a")
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise SutureError(f"Line {line} is not {encoding} text. Name its encoding with --encoding.") from None

@@ -1,0 +1,138 @@
+"""A file or a DataFrame to a typed table: take its cells, decide about each column, and convert."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.errors import SutureError, SutureWarning, unknown_name
+from suture.tables.cells import Sheet
+from suture.tables.columns_file import read_columns_file
+from suture.tables.conditions import columns_in, rows_meeting
+from suture.tables.containers import as_frame
+from suture.tables.converting import convert
+from suture.tables.deciding import decide, roles
+from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
+from suture.tables.declarations import declarations
+from suture.tables.formats import check_sheet, read_sheet
+from suture.tables.formats.frames import from_frame
+from suture.tables.options import ALWAYS, ReadOptions
+from suture.tables.remarks import gap_notices, gap_spellings, remarks
+from suture.tables.table import Table, not_applicable
+
+__all__ = ["Table", "not_applicable", "read", "read_table"]
+
+DEFAULTS = ReadOptions()
+
+
+def read(source: Any, *, decisions: Decisions | None = None, **options: Any) -> pd.DataFrame:
+    """Read a table as a DataFrame in which every gap, however it was written, is a null.
+
+    The keywords are the fields of :class:`ReadOptions`. With the ``decisions`` of an earlier table, its
+    columns are read in the same way. What the reader doubts is a warning; ``read_table`` gives every notice.
+
+    >>> read(pd.DataFrame({"age": ["61", ">89", "n/a"]}))["age"].tolist()
+    [61, 89, <NA>]
+    """
+    table = read_table(source, ReadOptions(**options), decisions)
+    for notice in merged(notice for notice in table.notices if notice.doubtful):
+        warnings.warn(notice.text, SutureWarning, stacklevel=2)
+    return table.frame
+
+
+def read_table(source: Any, options: ReadOptions = DEFAULTS, decisions: Decisions | None = None) -> Table:
+    """Read a file or a DataFrame, with what was decided about it and why.
+
+    >>> read_table(pd.DataFrame({"id": [7, 8, 9], "sex": ["F", "f", "M"]})).decisions.carried
+    {'id': 'identifier'}
+    """
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        sheet = read_sheet(path, options, decisions.names if decisions else ())
+        return interpret(sheet, path.name, options, decisions)
+    sheet = from_frame(source if isinstance(source, pd.DataFrame) else as_frame(source))
+    try:
+        check_sheet(sheet)
+    except SutureError as error:
+        raise SutureError(f"Cannot read the table. {error}") from None
+    return interpret(sheet, "the table", options, decisions)
+
+
+def interpret(
+    sheet: Sheet, name: str, options: ReadOptions, earlier: Decisions | None, *, may_be_empty: bool = False
+) -> Table:
+    """The table in a sheet's cells."""
+    known = {column.name: column for column in earlier or ()}
+    sheet = _with_known_names(sheet, known)
+    filed = read_columns_file(options.columns) if options.columns else {}
+    if earlier is None and (absent := [column for column in filed if column not in sheet.names]):
+        raise SutureError(
+            f"{options.columns} does not fit {name}. {unknown_name('column', absent[0], sheet.names)}"
+        )
+    declared = declarations(options, filed, sheet.names, known)
+    columns, doubts = decide(sheet, declared, known)
+    sheet = _selected(sheet, columns, options, may_be_empty)
+    frame, changes = _converted(sheet, columns)
+    fresh = [column for column in columns if column not in known]
+    columns |= {column: roles.if_unvarying(columns[column], frame[column]) for column in fresh}
+    set_aside = [notice for column in fresh for notice in roles.role_notices(columns[column])]
+    decisions = Decisions(tuple(columns.values()))
+    if earlier is not None and earlier.group in columns:
+        group, grouping = earlier.group, list[Notice]()
+    else:
+        group, grouping = roles.find_group(frame[decisions.identifiers], options.identifiers)
+    for column in fresh:
+        if columns[column].not_applicable not in ("", ALWAYS):
+            rows_meeting(columns[column].not_applicable, frame, strict=not options.where)
+    notices = (*sheet.notices, *changes, *doubts, *set_aside, *grouping)
+    return Table(frame, replace(decisions, group=group), notices, name, _with_decimal_mark(sheet, columns))
+
+
+def _with_known_names(sheet: Sheet, known: Mapping[str, ColumnDecision]) -> Sheet:
+    """Restore names that another format changed: in their case, or by moving them to the description."""
+    present = set(sheet.names)
+    absent = {name.casefold(): name for name in known if name not in present}
+    columns = []
+    for cells in sheet.columns:
+        keys = () if cells.name in known else (cells.name.casefold(), cells.description.casefold())
+        key = next((key for key in keys if key in absent), None)
+        columns.append(cells if key is None else replace(cells, name=absent.pop(key)))
+    return replace(sheet, columns=tuple(columns))
+
+
+def _selected(
+    sheet: Sheet, columns: Mapping[str, ColumnDecision], options: ReadOptions, may_be_empty: bool
+) -> Sheet:
+    if not options.where:
+        return sheet
+    used = set().union(*(columns_in(condition, columns) for condition in options.where))
+    frame, _ = _converted(replace(sheet, columns=tuple(c for c in sheet.columns if c.name in used)), columns)
+    rows = np.all(
+        [rows_meeting(condition, frame, strict=not may_be_empty) for condition in options.where], axis=0
+    )
+    conditions = " and ".join(f"'{condition}'" for condition in options.where)
+    if not rows.any() and not may_be_empty:
+        raise SutureError(f"No row meets {conditions}.")
+    return sheet.take(rows).noting(Notice("", f"{rows.sum():,} of {len(rows):,} rows meet {conditions}."))
+
+
+def _converted(sheet: Sheet, columns: Mapping[str, ColumnDecision]) -> tuple[pd.DataFrame, list[Notice]]:
+    typed, spellings, notices = {}, {}, list[Notice]()
+    for cells in sheet.columns:
+        converted = convert(cells, columns[cells.name])
+        typed[cells.name] = converted.values
+        notices += remarks(sheet, cells, columns[cells.name], converted)
+        spellings[cells.name] = gap_spellings(cells, converted, np.asarray(pd.isna(converted.values)))
+    return pd.DataFrame(typed, copy=False), [*gap_notices(spellings), *notices]
+
+
+def _with_decimal_mark(sheet: Sheet, columns: Mapping[str, ColumnDecision]) -> Sheet:
+    marks = [column.decimal for column in columns.values() if column.decimal]
+    if sheet.dialect is None or marks.count(",") <= len(marks) / 2:
+        return sheet
+    return replace(sheet, dialect=replace(sheet.dialect, decimal=","))

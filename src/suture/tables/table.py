@@ -1,0 +1,39 @@
+"""A table that was read: its typed frame, what was decided, and its cells as the file holds them."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from suture.base.errors import SutureError
+from suture.tables.cells import Sheet
+from suture.tables.conditions import rows_meeting
+from suture.tables.decisions import Decisions, Notice
+from suture.tables.options import ALWAYS
+
+
+@dataclass(frozen=True)
+class Table:
+    """``frame`` has a RangeIndex and nulls for gaps, and ``decisions`` covers exactly its columns."""
+
+    frame: pd.DataFrame
+    decisions: Decisions
+    notices: tuple[Notice, ...]
+    name: str
+    sheet: Sheet
+
+    def locate(self, row: int) -> str:
+        """Where the user finds a row of the frame: "line 12" or "row 12"."""
+        return self.sheet.locate(row)
+
+
+def not_applicable(frame: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
+    """Which gaps are declared not applicable, in each column that has such a rule."""
+    marked = {}
+    for column in decisions:
+        if (rule := column.not_applicable) and column.name in frame:
+            try:
+                holds = True if rule == ALWAYS else rows_meeting(rule, frame, strict=False)
+            except SutureError as error:
+                raise SutureError(f"Cannot tell where '{column.name}' is not applicable. {error}") from None
+            marked[column.name] = frame[column.name].isna() & holds
+    return pd.DataFrame(marked, index=frame.index, dtype=bool)

@@ -1,0 +1,1 @@
+"""What one cell means: a gap, a number, a date or a level."""

@@ -1,0 +1,84 @@
+"""Numbers as people type them: 1,234.5 or 1 234,5; >89; 12 %; 70 kg."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+_NUMBER = re.compile(
+    r"(?P<bound>[<>]=?|[≤≥~≈])? ?(?P<sign>[-+])? ?(?P<currency>[$€£¥])? ?(?P<late_sign>-)?"
+    r"(?P<digits>\d(?:[\d.,]|[ '](?=\d{3}))*|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
+    r"(?:(?P<or_more>\+)| ?(?P<unit>[%‰$€£]|°[CF]?|[kmµμ]?g|[cm]?m|m[lLs]|mmHg|bpm|lbs?|yrs?|[a-zA-Zµμ]+/\w+)"
+    r"| (?P<word>[^\W\d][\w/²]*))?",
+    re.ASCII,
+)
+_ONE_MARK = re.compile(r"(\d*)([.,])(\d*)")
+_AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = {
+    mark: re.compile(rf"[1-9]\d{{0,2}}(?:(?:[ '{other}]\d{{3}})+|(?:,\d\d)+,\d{{3}})(?:[{mark}]\d*)?")
+    for mark, other in (".,", ",.")
+}
+
+
+class Number(NamedTuple):
+    """A number, and how it was dressed. It is ambiguous if the other decimal mark gives another value."""
+
+    value: float
+    bound: bool = False
+    unit: str = ""
+    grouped: bool = False
+    ambiguous: bool = False
+
+
+def parse_number(text: str, decimal: str) -> Number | None:
+    """The number in a trimmed cell. ``decimal`` matters only where the cell does not show its own mark.
+
+    >>> parse_number("1,234", ".").value, parse_number("1,234", ",").value, parse_number("1,5", ".").value
+    (1234.0, 1.234, 1.5)
+    """
+    match = _match(text)
+    if match is None:
+        return None
+    digits = match["digits"]
+    mark = _own_mark(digits) or decimal
+    grouped = bool(_GROUPED[mark].fullmatch(digits)) and digits.count(mark) < 2
+    bare = re.sub(rf"[^\d{mark}]", "", digits) if grouped else digits
+    try:
+        value = float(bare.replace(mark, ".") + (match["exponent"] or ""))
+    except ValueError:
+        return None
+    unit = match["unit"] or match["word"] or match["currency"] or ""
+    return Number(
+        -value if "-" in (match["sign"], match["late_sign"]) else value,
+        bool(match["bound"] or match["or_more"]),
+        unit.lower().removesuffix("s") if len(unit) > 2 else unit.lower(),
+        grouped,
+        bool(_AMBIGUOUS.fullmatch(digits)),
+    )
+
+
+def shown_mark(texts: Iterable[str]) -> str:
+    """The decimal mark that most of these cells show beyond doubt, or ""."""
+    matches = (_match(text) for text in texts if "." in text or "," in text)
+    return commoner_mark(_own_mark(match["digits"]) for match in matches if match)
+
+
+def commoner_mark(marks: Iterable[str]) -> str:
+    found = "".join(marks)
+    points, commas = found.count("."), found.count(",")
+    return "" if points == commas else "." if points > commas else ","
+
+
+def _match(text: str) -> re.Match[str] | None:
+    if not text.isascii():
+        text = text.translate(_SIGNS)
+    if text.startswith("(") and text.endswith(")"):  # An accountant's minus.
+        text = "-" + text[1:-1]
+    return _NUMBER.fullmatch(text.removeprefix("'"))
+
+
+def _own_mark(digits: str) -> str:
+    if _ONE_MARK.fullmatch(digits):
+        return "" if _AMBIGUOUS.fullmatch(digits) else "." if "." in digits else ","
+    kinds = [character for character in digits if not character.isdigit()]
+    return kinds[-1] if len(set(kinds)) > 1 and kinds[-1] in ".," else ""

@@ -1,0 +1,69 @@
+"""Cells to delimited text."""
+
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from suture.base.errors import SutureError
+from suture.tables.cells import Cells, Dialect, Sheet, as_text
+
+_ROWS_AT_ONCE = 50_000
+
+
+def write_header(sheet: Sheet, dialect: Dialect, stream: IO[str]) -> None:
+    if sheet.has_header:
+        headings = (cells.name if cells.heading is None else cells.heading for cells in sheet.columns)
+        _write([_texts([heading]) for heading in headings], dialect, stream)
+
+
+def write_rows(sheet: Sheet, dialect: Dialect, stream: IO[str]) -> None:
+    for start in range(0, len(sheet.places), _ROWS_AT_ONCE):
+        parts = (
+            Cells(cells.name, cells.stored.iloc[start : start + _ROWS_AT_ONCE]) for cells in sheet.columns
+        )
+        _write([_as_texts(part, dialect.decimal) for part in parts], dialect, stream)
+
+
+def _texts(values: object) -> pa.Array:
+    array = pa.array(values, pa.large_string(), from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _as_texts(cells: Cells, decimal: str) -> pa.Array:
+    if cells.is_text:
+        return _texts(cells.stored)
+    if cells.is_numeric:
+        texts = _texts(pc.cast(pa.array(cells.stored, from_pandas=True), pa.large_string()))
+        return pc.replace_substring(texts, ".", decimal) if decimal != "." else texts
+    return _texts([_as_text(cell, decimal) for cell in cells.stored.tolist()])
+
+
+def _as_text(cell: object, decimal: str) -> str:
+    if isinstance(cell, str):
+        return cell
+    return as_text(cell).replace(".", decimal) if isinstance(cell, float) else as_text(cell)
+
+
+def _write(columns: list[pa.Array], dialect: Dialect, stream: IO[str]) -> None:
+    # An empty cell needs quotes where it would otherwise vanish.
+    quotes_blanks = dialect.separator == " " or len(columns) == 1
+    quoted = [_quoted(pc.fill_null(column, ""), dialect, quotes_blanks) for column in columns]
+    lines = pc.binary_join_element_wise(*quoted, pa.scalar(dialect.separator, pa.large_string()))
+    try:
+        stream.write(dialect.line_end.join([*lines.to_pylist(), ""]))
+    except UnicodeEncodeError as error:
+        raise SutureError(
+            f"The table's encoding, {dialect.encoding}, has no '{error.object[error.start]}'. "
+            "Write an xlsx or Parquet file, or save the table as UTF-8."
+        ) from None
+
+
+def _quoted(texts: pa.Array, dialect: Dialect, quotes_blanks: bool) -> pa.Array:
+    special = rf"[\x{ord(dialect.separator):02x}{dialect.quote}\r\n]" + "|^$" * quotes_blanks
+    needed = pc.match_substring_regex(texts, special)
+    if not pc.any(needed).as_py():
+        return texts
+    quote, nothing = (pa.scalar(text, pa.large_string()) for text in (dialect.quote, ""))
+    doubled = pc.replace_substring(texts, dialect.quote, 2 * dialect.quote)
+    return pc.if_else(needed, pc.binary_join_element_wise(quote, doubled, quote, nothing), texts)
