@@ -1,0 +1,40 @@
+"""Columns on a common scale, for methods that measure the distance between rows."""
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.states import require, require_array, state
+from suture.tables.schema import Schema
+
+_FARTHEST = 1e6  # No new value, however wrong, overflows a square.
+
+
+@state("ruler")
+class Ruler:
+    """A number becomes ``(x - origin) / unit``. A category keeps its code; ``levels`` is 0 for a number."""
+
+    origin: Vector
+    unit: Vector
+    levels: Indices
+
+    def __post_init__(self) -> None:
+        require_array(self.levels, np.int64, None)
+        require_array(self.origin, np.float64, len(self.levels))
+        require_array(self.unit, np.float64, len(self.levels))
+        require((self.unit > 0).all() and (self.levels >= 0).all(), "a column has no scale")
+
+    def scale(self, values: Matrix) -> Matrix:
+        with np.errstate(over="ignore"):
+            return np.clip((values - self.origin) / self.unit, -_FARTHEST, _FARTHEST)
+
+    def unscale(self, scaled: Matrix) -> Matrix:
+        with np.errstate(over="ignore"):
+            return scaled * self.unit + self.origin
+
+
+def fit_ruler(values: Matrix, schema: Schema) -> Ruler:
+    """Scale each number from 0 to 1, so that its whole range counts as much as a change of category."""
+    low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    origin = np.where(schema.is_category | np.isnan(low), 0.0, low)
+    unit = np.where(~schema.is_category & (high > low), high - low, 1.0)
+    return Ruler(origin, unit, schema.level_counts)
