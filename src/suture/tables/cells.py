@@ -104,7 +104,7 @@ class Cells:
                 counts[text] = counts.get(text, 0) + count
         return counts
 
-    def take(self, rows: Mask | Indices) -> "Cells":
+    def take(self, rows: Mask | Indices | slice) -> "Cells":
         return replace(self, stored=self.stored.iloc[rows].reset_index(drop=True))
 
 
@@ -144,7 +144,7 @@ class Sheet:
         rest = f" and {len(places) - most:,} more" if len(places) > most else ""
         return f"{self.unit}{'s' * (len(places) > 1)} {', '.join(map(str, places[:most]))}{rest}"
 
-    def take(self, rows: Mask | Indices) -> "Sheet":
+    def take(self, rows: Mask | Indices | slice) -> "Sheet":
         columns = tuple(cells.take(rows) for cells in self.columns)
         return replace(self, columns=columns, places=self.places[rows])
 

@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -98,7 +99,7 @@ def _ordered(cells: pd.Series) -> pd.Series:
         raise SutureError(f"Column '{cells.name}' holds text, so compare it with = or != only.") from None
 
 
-def _like(cells: pd.Series, text: str, strict: bool) -> object:
+def _like(cells: pd.Series, text: str, strict: bool) -> Any:
     """A condition's value in the column's own type."""
     if cells.dtype.kind == "M":
         if (moment := parse_date(text, "")) is None:

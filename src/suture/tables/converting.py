@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Mask, Vector
-from suture.tables.cells import TEXT, Cells, as_text
+from suture.tables.cells import TEXT, Cells
 from suture.tables.decisions import ColumnDecision
 from suture.tables.encoding import LARGEST_VALUE
 from suture.tables.values.dates import parse_date, shown_orders
@@ -17,6 +17,7 @@ from suture.tables.values.numbers import Number, parse_number
 
 EPOCH = np.datetime64("1970-01-01", "us")
 DAY = np.timedelta64(1, "D")
+MILLION = 1e6
 _MODELLED_LEVELS = 20
 
 
@@ -85,7 +86,9 @@ def _missing_test(cells: Cells, column: ColumnDecision) -> Callable[[str], bool]
 
 def _number(text: str, column: ColumnDecision) -> Number | None:
     number = parse_number(text, column.decimal or ".")
-    return number if number is not None and number.unit in ("", "%", column.unit) else None
+    if number is None or (column.damaged and number.grouped and abs(number.value) >= MILLION):
+        return None
+    return number if number.unit in ("", "%", column.unit) else None
 
 
 def _typed_numbers(cells: Cells, column: ColumnDecision) -> tuple[Vector, dict[str, Mask]]:
@@ -101,12 +104,10 @@ def _typed_numbers(cells: Cells, column: ColumnDecision) -> tuple[Vector, dict[s
     for at in unread:
         text = distinct.texts[at]
         unreadable[at] = numbers[at] is None and not is_no_measurement(text) and fold(text) not in excused
-    value, bound, unit, grouped, ambiguous = zip(
-        *(number or Number(np.nan) for number in numbers), strict=True
-    )
-    values = distinct.spread(value, float)
-    flags = {"bound": bound, "unit": list(map(bool, unit)), "grouped": grouped, "ambiguous": ambiguous}
-    marked = {name: distinct.spread(flag, bool) for name, flag in {**flags, "unreadable": unreadable}.items()}
+    fields = dict(zip(Number._fields, zip(*(n or Number(np.nan) for n in numbers), strict=True), strict=True))
+    values = distinct.spread(fields.pop("value"), float)
+    marked = {name: distinct.spread(list(map(bool, flags)), bool) for name, flags in fields.items()}
+    marked["unreadable"] = distinct.spread(unreadable)
     if not cells.is_text:  # A number that a spreadsheet stores has no decimal mark to doubt.
         stored = (
             cells.stored.map(lambda cell: isinstance(cell, float)).to_numpy(dtype=bool) & marked["ambiguous"]
@@ -155,6 +156,11 @@ def _words(cells: Cells, column: ColumnDecision) -> Converted:
     )
 
 
+def needs_dates(column: ColumnDecision) -> bool:
+    """Dates that are only carried through stay text if some cannot be read, so that none is lost."""
+    return column.role == "predictor" or column.kept
+
+
 def _dates(cells: Cells, column: ColumnDecision) -> Converted:
     marked: dict[str, Mask] = {}
     if cells.stored.dtype.kind == "M":
@@ -168,8 +174,11 @@ def _dates(cells: Cells, column: ColumnDecision) -> Converted:
         undecided = [
             failed and bool(shown_orders([text])) for text, failed in zip(texts, unread, strict=True)
         ]
-        if not column.date_order and any(undecided):
-            words = pd.array([as_text(text) or None for text in texts], dtype=TEXT).take(distinct.positions)
-            return Converted(pd.Series(words), {"undecided": distinct.spread(undecided, bool)})
-        moments, marked = distinct.spread(found), {"unreadable": distinct.spread(unread, bool)}
+        mark, failed = (
+            ("undecided", undecided) if not column.date_order and any(undecided) else ("unreadable", unread)
+        )
+        moments, marked = distinct.spread(found), {mark: distinct.spread(failed, bool)}
+        if any(failed) and not needs_dates(column):
+            words = pd.array([text or None for text in texts], dtype=TEXT).take(distinct.positions)
+            return Converted(pd.Series(words), marked)
     return Converted(pd.Series((moments - EPOCH) / DAY if column.role == "predictor" else moments), marked)

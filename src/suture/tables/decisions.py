@@ -33,8 +33,8 @@ class ColumnDecision:
     ``missing`` and ``missing_ranges`` are codes that stand for a gap, and ``not_missing`` are cells that
     only look like one. ``blank`` is the answer that an empty cell stands for. ``labels`` maps a code to its
     level, and ``levels`` holds the chosen spellings. ``decimal`` and ``date_order`` settle ambiguous cells.
-    ``not_applicable`` is the condition under which a gap is left unfilled, or "always". ``kept`` says that
-    the user asked for this predictor.
+    ``damaged`` says that a spreadsheet turned some decimals into millions. ``not_applicable`` is the
+    condition under which a gap is left unfilled, or "always". ``kept`` marks a predictor that was asked for.
     """
 
     name: str
@@ -49,6 +49,7 @@ class ColumnDecision:
     levels: tuple[str, ...] = ()
     decimal: str = ""
     unit: str = ""
+    damaged: bool = False
     date_order: str = ""
     not_applicable: str = ""
     kept: bool = False

@@ -49,7 +49,7 @@ def declarations(
         for column, codes in getattr(options, field).items():
             for name in known if column == EVERY_COLUMN else _resolved([column], known):
                 declare([name], **{field: (*getattr(declared[name], field), *map(as_text, codes))})
-    general = {
+    general: dict[str, Any] = {
         "decimal": options.decimal,
         "date_order": options.date_order,
         "codes_settled": options.keep_codes,

@@ -21,3 +21,7 @@ def check_width(columns: int) -> None:
 
 def check_unpacked(size: int) -> None:
     check_limit(size, MOST_UNPACKED_BYTES, "It unpacks to {} bytes", "Save it as plain CSV or Parquet.")
+
+
+def check_cells(cells: int) -> None:
+    check_limit(cells, MOST_SHEET_CELLS, "It spans {} cells", "Save the table alone as CSV or Parquet.")

@@ -28,6 +28,7 @@ from suture.tables.table import Table, not_applicable
 __all__ = ["Table", "not_applicable", "read", "read_table"]
 
 DEFAULTS = ReadOptions()
+WHERE = "Rows chosen by --where"
 
 
 def read(source: Any, *, decisions: Decisions | None = None, **options: Any) -> pd.DataFrame:
@@ -83,14 +84,17 @@ def interpret(
     set_aside = [notice for column in fresh for notice in roles.role_notices(columns[column])]
     decisions = Decisions(tuple(columns.values()))
     if earlier is not None and earlier.group in columns:
-        group, grouping = earlier.group, list[Notice]()
+        group: str | None = earlier.group
+        grouping: list[Notice] = []
     else:
         group, grouping = roles.find_group(frame[decisions.identifiers], options.identifiers)
     for column in fresh:
         if columns[column].not_applicable not in ("", ALWAYS):
             rows_meeting(columns[column].not_applicable, frame, strict=not options.where)
     notices = (*sheet.notices, *changes, *doubts, *set_aside, *grouping)
-    return Table(frame, replace(decisions, group=group), notices, name, _with_decimal_mark(sheet, columns))
+    return Table(
+        frame, replace(decisions, group=group), notices, name, _with_decimal_mark(sheet, columns), len(frame)
+    )
 
 
 def _with_known_names(sheet: Sheet, known: Mapping[str, ColumnDecision]) -> Sheet:
@@ -111,14 +115,17 @@ def _selected(
     if not options.where:
         return sheet
     used = set().union(*(columns_in(condition, columns) for condition in options.where))
-    frame, _ = _converted(replace(sheet, columns=tuple(c for c in sheet.columns if c.name in used)), columns)
+    compared = {name: replace(columns[name], role="carried", kept=True) for name in used}
+    frame, _ = _converted(replace(sheet, columns=tuple(c for c in sheet.columns if c.name in used)), compared)
     rows = np.all(
         [rows_meeting(condition, frame, strict=not may_be_empty) for condition in options.where], axis=0
     )
     conditions = " and ".join(f"'{condition}'" for condition in options.where)
     if not rows.any() and not may_be_empty:
         raise SutureError(f"No row meets {conditions}.")
-    return sheet.take(rows).noting(Notice("", f"{rows.sum():,} of {len(rows):,} rows meet {conditions}."))
+    return sheet.take(rows).noting(
+        Notice("", f"{rows.sum():,} of {len(rows):,} rows meet {conditions}.", False, WHERE)
+    )
 
 
 def _converted(sheet: Sheet, columns: Mapping[str, ColumnDecision]) -> tuple[pd.DataFrame, list[Notice]]:

@@ -1,5 +1,6 @@
 """The notices that say what converting a column did to its cells."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from suture.base.arrays import Mask
 from suture.base.errors import SutureError, counted, listed
 from suture.tables.cells import Cells, Sheet
-from suture.tables.converting import Converted
+from suture.tables.converting import Converted, needs_dates
 from suture.tables.deciding.roles import quoted
 from suture.tables.decisions import ColumnDecision, Notice
 from suture.tables.values.gaps import is_no_measurement
@@ -25,6 +26,10 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
         examples = _examples(cells, rows)
         if mark == "code":
             yield _code_notice(cells, rows, count)
+        elif mark == "unreadable" and column.kind == "date" and not needs_dates(column):
+            yield Notice(
+                name, f"'{name}' has {count} that cannot be read as dates ({where}), so it stays text."
+            )
         elif mark == "unreadable":
             what = "dates" if column.kind == "date" else "numbers"
             text = f"'{name}' has {count} that cannot be read as {what}, taken as gaps: {examples} ({where})."
@@ -37,6 +42,11 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
         elif mark == "unit":
             text = f"'{name}' has {count} with a unit, such as {examples}, read as the number alone."
             yield Notice(name, text, False, "Numbers are read without their unit")
+        elif mark == "remark":
+            text = (
+                f"'{name}' has {count} with a remark, such as {examples}, read as the number alone ({where})."
+            )
+            yield Notice(name, text, True, "Numbers with a remark are read as the number alone")
         elif mark == "grouped":
             yield _grouping_notice(cells, column, rows & converted.marked["ambiguous"], examples)
         elif mark == "respelled":
@@ -74,7 +84,10 @@ def _examples(cells: Cells, rows: Mask) -> str:
 
 
 def _code_notice(cells: Cells, rows: Mask, count: str) -> Notice:
-    name, codes = cells.name, list(cells.texts_at(rows))
+    name, codes = (
+        cells.name,
+        list(dict.fromkeys(re.sub(r"[.,]0+$", "", code) for code in cells.texts_at(rows))),
+    )
     shown = ", ".join(codes[:4])
     if cells.missing_ranges or set(codes) <= set(cells.missing):
         text = f"'{name}' has {count} with {shown}, which the file declares missing."
@@ -96,7 +109,7 @@ def _grouping_notice(cells: Cells, column: ColumnDecision, ambiguous: Mask, exam
 def _date_order_notice(column: ColumnDecision, where: str) -> Notice:
     text = f"'{column.name}' has dates that could start with the day or with the month ({where})"
     advice = "Give --date-order dmy or --date-order mdy."
-    if column.role == "predictor":
+    if needs_dates(column):
         raise SutureError(f"{text}. {advice}")
     topic = "Dates that could start with the day or the month stay text (--date-order dmy or mdy)"
     return Notice(column.name, f"{text}, so they stay text. {advice}", True, topic)

@@ -13,13 +13,17 @@ from suture.tables.options import ALWAYS
 
 @dataclass(frozen=True)
 class Table:
-    """``frame`` has a RangeIndex and nulls for gaps, and ``decisions`` covers exactly its columns."""
+    """``frame`` has a RangeIndex and nulls for gaps, and ``decisions`` covers exactly its columns.
+
+    ``rows_in_file`` counts the rows that were read, or that a sample was drawn from.
+    """
 
     frame: pd.DataFrame
     decisions: Decisions
     notices: tuple[Notice, ...]
     name: str
     sheet: Sheet
+    rows_in_file: int
 
     def locate(self, row: int) -> str:
         """Where the user finds a row of the frame: "line 12" or "row 12"."""

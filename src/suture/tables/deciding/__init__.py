@@ -1,5 +1,6 @@
 """From a file's cells to a decision about each column."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import cast
@@ -7,9 +8,10 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from suture.base.arrays import Mask
 from suture.base.errors import counted
 from suture.tables.cells import Cells, Sheet, as_text
-from suture.tables.converting import read_numbers, read_words
+from suture.tables.converting import MILLION, read_numbers, read_words
 from suture.tables.deciding import roles
 from suture.tables.deciding.codes import Code, corroborated, find_codes
 from suture.tables.deciding.conventions import Conventions
@@ -19,6 +21,9 @@ from suture.tables.declarations import Declared
 from suture.tables.limits import MOST_LEVELS, check_limit
 from suture.tables.values.gaps import dashes_that_answer, is_no_measurement
 from suture.tables.values.levels import choose_levels
+
+_FEW = 0.02
+_MILLIONS = re.compile(r"-?\d{1,3}([.,]\d{3}){2,}")
 
 
 @dataclass
@@ -55,7 +60,9 @@ def _adapted(
 ) -> ColumnDecision:
     """An earlier decision for a new file, which may write its decimals and dates in another way."""
     if column.is_numeric:
-        column = replace(column, decimal=declared.decimal or conventions.decimal(cells) or column.decimal)
+        shown = declared.decimal or conventions.decimal(cells)
+        earlier = "" if conventions.rules_out_commas(cells) else column.decimal
+        column = replace(column, decimal=shown or earlier)
     if column.kind == "date":
         order = declared.date_order or conventions.date_order(cells) or column.date_order
         column = replace(column, date_order=order)
@@ -69,7 +76,7 @@ def _adapted(
 
 
 def _draft(cells: Cells, declared: Declared, conventions: Conventions) -> _Draft:
-    decimal = declared.decimal or conventions.decimal(cells)
+    decimal = declared.decimal or conventions.decimal(cells) or conventions.likely_decimal(cells)
     missing = tuple(dict.fromkeys((*cells.missing, *declared.missing)))
     if declared.kind:
         kind, unit = cast(Kind, declared.kind), usual_unit(cells, decimal or ".")
@@ -99,12 +106,15 @@ def _draft_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> 
     if not declared.codes_settled:
         excused = (code for code, label in cells.labels.items() if is_no_measurement(label))
         column = replace(column, missing=tuple(dict.fromkeys((*column.missing, *excused))))
+    if (damaged := _damaged_rows(cells, column)).any():
+        column = replace(column, damaged=True)
+        if damaged.mean() > _FEW and not declared.kind and declared.role not in ("keep", "predictor"):
+            return _set_aside_as_damaged(column, cells, damaged)
     numbers = read_numbers(cells, column).values
     numbers = numbers[~np.isnan(numbers)]
     if not len(numbers):
         return _Draft(_with_role(replace(column, kind="number"), declared, "carried", roles.EMPTY))
-    role, reason = ("predictor", "") if declared.kind else roles.role_of_numbers(cells.name, numbers)
-    column = _with_role(column, declared, role, reason)
+    column = _with_role(column, declared, *roles.role_of_numbers(cells.name, numbers))
     if column.role == "identifier":
         return _Draft(replace(column, kind="text", decimal="", unit=""))
     values, counts = np.unique(numbers, return_counts=True)
@@ -115,6 +125,29 @@ def _draft_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> 
     column = replace(column, kind="whole" if is_whole and declared.kind != "number" else "number")
     is_open = is_whole and not declared.kind and column.role == "predictor"
     return _Draft(column, codes, roles.coded_notices(cells.name, values, len(numbers)) if is_open else [])
+
+
+def _damaged_rows(cells: Cells, column: ColumnDecision) -> Mask:
+    """Millions among small numbers, as when a spreadsheet has read 4,583333 as 4,583,333."""
+    if cells.plain_numbers is not None:
+        return np.zeros(len(cells.stored), dtype=bool)
+    numbers = read_numbers(cells, column)
+    sizes = np.abs(numbers.values)
+    huge, small = numbers.marked["grouped"] & (sizes >= MILLION), sizes[sizes < MILLION]
+    is_apart = bool(huge.any() and len(small) >= 10 and np.median(sizes[huge]) > 1000 * small.max())
+    shaped = cells.distinct.spread([bool(_MILLIONS.fullmatch(text)) for text in cells.distinct.texts])
+    return shaped & (numbers.marked["unreadable"] | is_apart)
+
+
+def _set_aside_as_damaged(column: ColumnDecision, cells: Cells, damaged: Mask) -> _Draft:
+    name = column.name
+    text = (
+        f"'{name}' has {counted(int(damaged.sum()), 'number')} damaged by a spreadsheet, such as "
+        f"'{as_text(cells.stored[damaged].iloc[0])}', so it is not modelled; --numbers {roles.quoted(name)} "
+        "takes them as gaps and uses the rest."
+    )
+    column = replace(column, kind="text", role="carried", reason=roles.DAMAGED, decimal="")
+    return _Draft(column, notices=[Notice(name, text, True)])
 
 
 def _draft_words(column: ColumnDecision, cells: Cells, declared: Declared) -> _Draft:

@@ -97,12 +97,12 @@ def _low_codes(name: str, values: Vector, counts: Indices, run: int) -> Iterator
 
 def _spikes(values: Vector, counts: Indices) -> Iterator[Code]:
     """Nines among the real values, but far commoner than their neighbours."""
-    for code in (99.0, 999.0, 9999.0, 99999.0):
+    for code in (-999.0, -99.0, -9.0, -1.0, 99.0, 999.0, 9999.0, 99999.0):
         at = int(np.searchsorted(values, code))
         if len(values) > 2 * _NEIGHBOURS and at < len(values) and values[at] == code:
             around = np.r_[counts[max(0, at - _NEIGHBOURS) : at], counts[at + 1 : at + 1 + _NEIGHBOURS]]
             if counts[at] >= 5 * around.max():
-                is_clear = code > 99 and counts[at] >= 10 * around.max()
+                is_clear = abs(code) > 99 and counts[at] >= 10 * around.max()
                 yield Code(code, int(counts[at]), bool(is_clear), is_outside=False)
 
 
@@ -110,10 +110,11 @@ def _nine(values: Vector, counts: Indices) -> Iterator[Code]:
     """A 9, perhaps with an 8, after a few small codes."""
     rest = values[values < 8]
     if len(rest) > 1 and values[-1] == 9 and rest[0] in (0, 1) and rest[-1] <= 6 and not (rest % 1).any():
-        # The tail of a count thins out before it reaches 9; a list of codes stops short.
+        # The tail of a count thins out before it reaches 9. A list of codes stops short, or 9 is a heap.
         stops_short = counts[len(rest) - 1] >= 3 and (np.diff(rest) == 1).all()
+        is_heap = counts[-1] >= 10 * counts[len(rest) - 1]
         if stops_short or counts[-1] > 2:
-            is_clear = rest[-1] <= 4 and stops_short and (counts[-1] > 2 or rest[-1] <= 2)
+            is_clear = rest[-1] <= 4 and (is_heap or (stops_short and (counts[-1] > 2 or rest[-1] <= 2)))
             for value, count in _pairs(values[len(rest) :], counts[len(rest) :]):
                 yield Code(value, count, bool(is_clear and value == 9), is_outside=bool(value == 9))
 

@@ -17,6 +17,17 @@ class Conventions:
     def decimal(self, cells: Cells) -> str:
         return self._marks[cells.name] or self.usual_decimal
 
+    def likely_decimal(self, cells: Cells) -> str:
+        """Where no cell tells, a comma between semicolons is a decimal comma."""
+        return "," if self._separator == ";" and _has_commas(cells) else ""
+
+    def rules_out_commas(self, cells: Cells) -> bool:
+        return self._separator == "," and not _has_commas(cells)
+
+    @property
+    def _separator(self) -> str:
+        return self.sheet.dialect.separator if self.sheet.dialect else ""
+
     def date_order(self, cells: Cells) -> str:
         own = shown_orders(cells.distinct.texts) - {"?"}
         orders = own or self._orders
@@ -34,6 +45,10 @@ class Conventions:
     def _orders(self) -> set[str]:
         dated = [cells for cells in self.sheet.columns if any(map(looks_like_date, cells.typed_sample[:5]))]
         return set().union(*(shown_orders(cells.distinct.texts) for cells in dated)) - {"?"}
+
+
+def _has_commas(cells: Cells) -> bool:
+    return any("," in text for text in cells.typed_sample)
 
 
 def _mark(cells: Cells) -> str:

@@ -40,7 +40,11 @@ def find_kind(cells: Cells, decimal: str, missing: tuple[str, ...]) -> tuple[Kin
     if cells.plain_numbers is not None:
         return "number", ""
     unit = usual_unit(cells, decimal)
-    readable = {text: number for text, number in numbers.items() if number and number.unit in ("", "%", unit)}
+    readable = {
+        text: number
+        for text, number in numbers.items()
+        if number and number.unit in ("", "%", unit) and not number.remark
+    }
     return ("number", unit) if _is_numeric(texts, readable) else ("category", "")
 
 

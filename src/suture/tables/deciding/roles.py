@@ -15,7 +15,7 @@ from suture.tables.values.dates import looks_like_time
 
 EMPTY, CONSTANT, FLAG = "empty", "constant", "one value or blank"
 IDENTIFIER, ROW_NUMBER, FREE_TEXT, DATE, TIME = "identifier", "row number", "free text", "date", "time of day"
-DECLARED = "declared"
+DAMAGED, DECLARED = "damaged numbers", "declared"
 
 _WORDING = {
     EMPTY: ("is empty", "Empty"),
@@ -107,23 +107,25 @@ def coded_notices(name: str, values: Vector, rows: int) -> list[Notice]:
 
 
 def find_group(identifiers: pd.DataFrame, declared: Sequence[str]) -> tuple[str | None, list[Notice]]:
-    """The patient identifier, if patients have several rows."""
-    patients = {
-        name: cells.nunique() for name, cells in identifiers.items() if cells.dropna().duplicated().any()
-    }
-    named = [
-        name
-        for name in patients
-        if vocabulary.names_patients(name) or name in declared or not vocabulary.is_personal(name)
-    ]
-    if not named:
-        return None, []
-    group = min(named, key=lambda name: (not vocabulary.names_patients(name), patients[name]))
-    text = (
-        f"'{group}' repeats ({patients[group]:,} values in {len(identifiers):,} rows), so rows that share it "
-        "stay together in validation; --group names another column."
+    """The patient identifier, if patients have several rows. Only the likeliest names are considered."""
+    counts = {name: count for name, count in identifiers.nunique().items() if count > 1}
+    ranks = (
+        vocabulary.names_patients,
+        lambda name: name in declared or vocabulary.may_name_patients(name),
+        lambda name: not vocabulary.is_personal(name) and counts[name] > len(identifiers) / 20,
     )
-    return group, [Notice(group, text, not vocabulary.names_patients(group) and group not in declared)]
+    for rank, is_likely in enumerate(ranks):
+        likely = list(filter(is_likely, counts))
+        if repeated := [name for name in likely if counts[name] < identifiers[name].count()]:
+            group = min(repeated, key=lambda name: counts[name])
+            text = (
+                f"'{group}' repeats ({counts[group]:,} values in {len(identifiers):,} rows), so rows "
+                "that share it stay together in validation; --group names another column."
+            )
+            return group, [Notice(group, text, doubtful=rank == len(ranks) - 1)]
+        if any(map(vocabulary.names_patients, likely)):
+            break
+    return None, []
 
 
 def quoted(argument: str) -> str:
@@ -133,7 +135,7 @@ def quoted(argument: str) -> str:
 
 def _tells_records_apart(name: str, distinct: int, rows: int) -> bool:
     """A few values under a name such as site_id are categories, unless the name is a patient's."""
-    if vocabulary.names_patients(name):
+    if vocabulary.may_name_patients(name):
         return distinct > 2 or distinct == rows or vocabulary.words(name).endswith("id")
     return distinct > rows / 2 or distinct > max(100, rows / 20)
 

@@ -40,8 +40,10 @@ _NEVER_NEGATIVE = _any_of("""
     length_of_stay los duration survival income education
 """)
 _IDENTIFIER = _any_of("""
-    id ids identifier uu?id guid mrn ssn nhs_(no|number) eid seqn u?subjid ptid pid patid patno accession barcode
-    (patient|subject|record|case|study|participant|encounter|visit|admission|sample|hadm|stay|person)_(id|key)
+    id ids identifier uu?id guid mrn ssn nhs_(no|number) accession barcode
+    eid seqn u?subjid ptid pid patid patno
+    (patient|subject|record|case|study|participant|person)_(id|key)
+    (encounter|visit|admission|sample|hadm|stay)_(id|key)
     (patient|pat|pt|subject|record|case|study|participant|encounter|sample)_(no|nr|nbr|num|number|code)$
     (hospital|chart|serial|row|^s|^sl)_(no|nr|nbr|num|number)$
     ^(patient|subject|participant|record|case|person|index|row|rownames?|obs|nr|no|unnamed_0)$
@@ -50,9 +52,10 @@ _PERSONAL = _any_of("""
     ^((patient|first|last|full|family|given)_)?name$ surname forename initials e_mail phone telephone address
 """)
 _PATIENT = _any_of("""
-    (patient|pat|pt|u?subj(ect)?|participant|person|individual|child|member)_(id|key|no|nr|nbr|num|number|code)?
-    mrn ssn nhs pid ^(record_|study_|case_)?id$
+    (patient|pat|pt|u?subj(ect)?|participant|person|individual|child|member)_(id|key|n[ob]?r?|num(ber)?|code)?$
+    mrn ssn nhs pid
 """)
+_PERHAPS_PATIENT = _any_of("^(record_|study_|case_)?id$")
 _CODED = _any_of("""
     type code id site cent(er|re) hospital ward clinic region country race ethnic(ity)? marital occupation
     religion a?etiology cause diagnosis source method category rhythm pattern location blood_group
@@ -101,6 +104,10 @@ def is_personal(name: str) -> bool:
 
 def names_patients(name: str) -> bool:
     return bool(_PATIENT.search(words(name)))
+
+
+def may_name_patients(name: str) -> bool:
+    return names_patients(name) or bool(_PERHAPS_PATIENT.search(words(name)))
 
 
 def suggests_categories(name: str) -> bool:

@@ -1,6 +1,7 @@
 """A file of any format to its cells."""
 
 import lzma
+import re
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -12,13 +13,18 @@ import pyarrow.compute as pc
 
 from suture.base.errors import SutureError
 from suture.tables.cells import Sheet
+from suture.tables.formats.arff import is_arff, read_arff
 from suture.tables.formats.delimited import read_delimited
 from suture.tables.formats.frames import read_parquet
 from suture.tables.formats.layout import without_spacers
+from suture.tables.formats.statistical import READERS, read_statistical
 from suture.tables.formats.text import decode, find_encoding, read_bytes
+from suture.tables.formats.workbook import read_workbook
 from suture.tables.limits import LONGEST_CELL, check_limit
 from suture.tables.options import ReadOptions
 
+_FOREIGN = (".rds", ".rda", ".rdata", ".pdf", ".doc", ".docx", ".json", ".suture", ".numbers")
+_MARKUP = re.compile(r"""\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*")""", re.IGNORECASE)
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowInvalid, pa.ArrowNotImplementedError)
 
 
@@ -47,17 +53,44 @@ def naming(path: Path) -> Iterator[None]:
 def check_sheet(sheet: Sheet) -> None:
     if not len(sheet.places) or not sheet.columns:
         raise SutureError("It has no data rows.")
+    check_cell_sizes(sheet)
+
+
+def check_cell_sizes(sheet: Sheet) -> None:
     for cells in sheet.columns:
         if cells.is_text:
             lengths = pc.binary_length(pa.array(cells.stored))
             if (longest := pc.max(lengths).as_py() or 0) > LONGEST_CELL:
                 where = sheet.locate(pc.index(lengths, longest).as_py())
-                check_limit(longest, LONGEST_CELL, f"A cell in {where} has {{}} characters", "Shorten it.")
+                check_limit(longest, LONGEST_CELL, f"A cell in {where} has {{}} bytes", "Shorten it.")
+
+
+def find_format(path: Path) -> str:
+    """A workbook is known by its first bytes, since exports are often misnamed; others by their suffix."""
+    suffix = path.suffix.lower()
+    if path.is_dir() or suffix in (".parquet", ".pq"):
+        return "parquet"
+    if suffix in _FOREIGN:
+        raise SutureError(f"suture does not read {suffix} files. Save the table as CSV, xlsx or Parquet.")
+    if suffix in READERS or suffix == ".zip" or not path.is_file():
+        return READERS.get(suffix, "text")
+    with path.open("rb") as stream:
+        return "workbook" if stream.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0") else "text"
 
 
 def _read(path: Path, options: ReadOptions, known: Collection[str]) -> Sheet:
-    if path.is_dir() or path.suffix.lower() == ".parquet":
+    form = find_format(path)
+    if form == "parquet":
         return read_parquet(path)
+    if form == "workbook":
+        return read_workbook(path, options, known)
+    if form != "text":
+        return read_statistical(path, form, options.encoding)
     data = read_bytes(path)
     encoding, notices = find_encoding(data, options.encoding)
-    return without_spacers(read_delimited(decode(data, encoding), encoding, options, known)).noting(*notices)
+    text = decode(data, encoding)
+    if _MARKUP.match(text):
+        raise SutureError("It is a web page, XML or JSON. Save the table as CSV or xlsx.")
+    if is_arff(text):
+        return read_arff(text).noting(*notices)
+    return without_spacers(read_delimited(text, encoding, options, known)).noting(*notices)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -19,6 +19,9 @@ from suture.tables.limits import LONGEST_CELL, check_width
 from suture.tables.options import ReadOptions
 
 _LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+_ONE_COLUMN = re.compile(
+    r"[^\d,;\t|\r\n][^,;\t|\r\n]*(?:[\r\n]++-?\d++(?:,\d++)?)++[\r\n]*"
+)  # Decimal commas.
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 30, 20_000
 
 
@@ -68,7 +71,7 @@ def read_body(body: str, line: int, layout: Layout) -> Sheet:
         by_column = list(zip(*rows.values(), strict=True)) or [()] * len(header.names)
         columns = [pa.array(cells, pa.large_string()) for cells in by_column]
         sheet = replace(sheet, places=np.array(list(rows), dtype=np.int64)).noting(*notices)
-    headings = header.headings or [None] * len(columns)
+    headings: Sequence[str | None] = header.headings or [None] * len(columns)
     stored = (pd.Series(pd.array(column, dtype=TEXT)) for column in columns)
     return replace(sheet, columns=tuple(map(Cells, header.names, stored, headings)))
 
@@ -80,11 +83,21 @@ def _sniff(lines: list[str], separator: str | None) -> tuple[str, str]:
     for line in [line for line in lines if line.strip() and not line.startswith("#")][:_SNIFFED_LINES]:
         if len(sample) < _SNIFFED_CHARACTERS:
             sample += line[:LONGEST_CELL]
-    # A space separates cells only where nothing else does.
-    candidates = [separator] if separator else [mark for mark in ",;\t|" if mark in sample] or [" "]
-    found = Detector().detect(sample, delimiters=candidates) if sample else None
+    candidates = [separator] if separator else [mark for mark in ",;\t|" if mark in sample]
+    if _ONE_COLUMN.fullmatch(sample):
+        return separator or ";", '"'
+    found = Detector().detect(sample, delimiters=candidates) if candidates else None
     quote = "'" if found is not None and found.quotechar == "'" else '"'
-    return separator or (found and found.delimiter) or max(",\t;|", key=sample.count), quote
+    if not candidates:
+        return " " if _is_spaced_out(sample) else ",", quote
+    return separator or (found and found.delimiter) or max(candidates, key=sample.count), quote
+
+
+def _is_spaced_out(sample: str) -> bool:
+    """Whether spaces part these lines into columns, rather than one column's cells into words."""
+    counts = [len(re.findall(r'"[^"]*"|\S+', line)) for line in sample.splitlines()]
+    usual = max(counts, key=counts.count, default=0)
+    return usual > 1 and counts.count(usual) >= (0.8 if usual > 3 else 1) * len(counts)
 
 
 def _records(

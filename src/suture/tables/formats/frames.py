@@ -14,7 +14,7 @@ from suture.tables.cells import TEXT, Cells, Sheet, as_text
 from suture.tables.formats.layout import distinct_names, renamings
 from suture.tables.limits import check_unpacked, check_width
 
-LABELS_KEY = b"suture.descriptions"
+DESCRIPTIONS = b"suture.descriptions"
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.int32(): pd.Int32Dtype()}
 
 
@@ -61,7 +61,7 @@ def read_parquet(path: Path) -> Sheet:
 
 
 def from_arrow(table: pa.Table, first_row: int = 1) -> Sheet:
-    descriptions = json.loads((table.schema.metadata or {}).get(LABELS_KEY, b"{}"))
+    descriptions = json.loads((table.schema.metadata or {}).get(DESCRIPTIONS, b"{}"))
     table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
     sheet = from_frame(table.to_pandas(types_mapper=_NULLABLE.get, ignore_metadata=True), first_row)
     described = (replace(cells, description=as_text(descriptions.get(cells.name))) for cells in sheet.columns)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pandas as pd
@@ -111,7 +111,11 @@ def without_spacers(sheet: Sheet) -> Sheet:
 def is_value(text: str) -> bool:
     """Whether a cell is a number, a date or a time, rather than a word."""
     number = parse_number(text, ".") or parse_number(text, ",")
-    return (number is not None and len(number.unit) < 2) or looks_like_date(text) or looks_like_time(text)
+    return (
+        (number is not None and len(number.unit) < 2 and not number.remark)
+        or looks_like_date(text)
+        or looks_like_time(text)
+    )
 
 
 def _given_row(rows: Sequence[Row], places: Sequence[int], line: int) -> int:
@@ -139,9 +143,9 @@ def _first_row(rows: Sequence[Row], known: Collection[str]) -> int:
         if sum(map(is_value, row)) > len(row) / 4 and len(row) == len(after) and _filled(row) > 2:
             return at
         # Words with holes between, above a fuller row of words, are notes or the upper half of a header.
-        is_upper = (
-            _filled(row) < _filled(after) >= width and _is_words(after) and _has_values(rows[following:])
-        )
+        wordy = list(takewhile(_is_words, rows[following : following + _MOST_NOTES]))
+        fuller = any(_filled(row) < _filled(other) >= width for other in wordy)
+        is_upper = fuller and bool(_value_columns(rows[following + len(wordy) :]))
         if not (is_comment or is_narrow or is_upper):
             return at
     return used[-1] if _filled(rows[used[-1]]) > _filled(rows[used[0]]) else used[0]
@@ -149,10 +153,6 @@ def _first_row(rows: Sequence[Row], known: Collection[str]) -> int:
 
 def _is_words(row: Row) -> bool:
     return not any(is_value(cell) or (is_gap(cell) and cell.lower() != "na") for cell in row if cell)
-
-
-def _has_values(rows: Sequence[Row]) -> bool:
-    return bool(_value_columns(rows[1:]))
 
 
 def _column(rows: Sequence[Row], at: int) -> list[str]:

@@ -16,6 +16,11 @@ PACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _BLOCK = 2**24
 
 
+def inner_suffix(path: Path) -> str:
+    """The suffix of what a file holds: .csv for table.csv.gz."""
+    return (Path(path.stem) if path.suffix.lower() in PACKERS else path).suffix.lower()
+
+
 def open_bytes(path: Path) -> IO[bytes]:
     """A file as a stream, unpacked if its name says that it is packed."""
     if path.suffix.lower() != ".zip":
@@ -49,7 +54,9 @@ def find_encoding(data: bytes, given: str | None) -> tuple[str, tuple[Notice, ..
         return codecs.lookup(given).name, ()
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) + 1)["encoding"]
+    found = chardet.detect(data, max_bytes=len(data) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB)[
+        "encoding"
+    ]
     if found is None:
         raise SutureError("It is not text, nor named as a format that suture reads. Save it as CSV or xlsx.")
     name = codecs.lookup(found).name

@@ -22,7 +22,7 @@ _FORMS = [
         r"(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<day>[0-3]\d)",
     )
 ]
-_TIME_OF_DAY = re.compile(r"[012]?\d:[0-5]\d(:[0-5]\d(\.\d+)?)?( ?[ap]\.?m\.?)?", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(r"'?[012]?\d:[0-5]?\d(:[0-5]?\d(\.\d+)?)?( ?[ap]\.?m\.?)?'?", re.IGNORECASE)
 
 
 def looks_like_date(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Numbers as people type them: 1,234.5 or 1 234,5; >89; 12 %; 70 kg."""
+"""Numbers as people type them: 1,234.5 or 1 234,5; >89; 12 %; 70 kg; 5.9 (haemolysed)."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥~≈])? ?(?P<sign>[-+])? ?(?P<currency>[$€£¥])? ?(?P<late_sign>-)?"
     r"(?P<digits>\d(?:[\d.,]|[ '](?=\d{3}))*|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
     r"(?:(?P<or_more>\+)| ?(?P<unit>[%‰$€£]|°[CF]?|[kmµμ]?g|[cm]?m|m[lLs]|mmHg|bpm|lbs?|yrs?|[a-zA-Zµμ]+/\w+)"
-    r"| (?P<word>[^\W\d][\w/²]*))?",
+    r"|(?P<remark> ?\*+| [HL]| \([^\d/)]+\)|,?(?: [a-zA-Z]+){2,})| (?P<word>[^\W\d][\w/²]*))?",
     re.ASCII,
 )
 _ONE_MARK = re.compile(r"(\d*)([.,])(\d*)")
@@ -28,6 +28,7 @@ class Number(NamedTuple):
     unit: str = ""
     grouped: bool = False
     ambiguous: bool = False
+    remark: bool = False
 
 
 def parse_number(text: str, decimal: str) -> Number | None:
@@ -54,6 +55,7 @@ def parse_number(text: str, decimal: str) -> Number | None:
         unit.lower().removesuffix("s") if len(unit) > 2 else unit.lower(),
         grouped,
         bool(_AMBIGUOUS.fullmatch(digits)),
+        bool(match["remark"]),
     )
 
 

@@ -2,62 +2,70 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
 
 import pandas as pd
 
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
-from suture.tables.cells import Dialect, Sheet
+from suture.tables.cells import Sheet
 from suture.tables.formats.frames import from_frame
-from suture.tables.formats.text import PACKERS
+from suture.tables.formats.text import PACKERS, inner_suffix
 from suture.tables.table import Table
-from suture.tables.writing.delimited import write_header, write_rows
-from suture.tables.writing.fills import filled_cells, own_cells, typed_fills
+from suture.tables.writing.delimited import dialect_for, open_text, write_header, write_rows
+from suture.tables.writing.exports import Export
+from suture.tables.writing.fills import filled_cells
+from suture.tables.writing.typed import write_parquet, write_statistical
+from suture.tables.writing.workbook import write_workbook
 
 __all__ = ["check_format", "filled_cells", "write_filled", "write_frame"]
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
+_BINARY = {".xlsx": "excel", ".parquet": "parquet", ".sav": "spss", ".zsav": "spss", ".dta": "stata"}
 
 
 def check_format(path: PathLike) -> str:
-    """The format that a file's name asks for. Call this before any work, to refuse an unknown one."""
-    if _suffix(Path(path)) in _TEXT:
+    """The format that a file's name asks for. Call this before any work, to refuse an unknown one.
+
+    >>> check_format("filled.csv.gz"), check_format("filled.sav")
+    ('text', 'spss')
+    """
+    path = Path(path)
+    if inner_suffix(path) in _TEXT and path.suffix.lower() in (*_TEXT, *PACKERS):
         return "text"
-    raise SutureError(f"Cannot tell how to write {Path(path).name}. End its name in .csv.")
+    if path.suffix.lower() in _BINARY:
+        return _BINARY[path.suffix.lower()]
+    raise SutureError(
+        f"Cannot tell how to write {path.name}. End its name in .csv, .tsv, .xlsx, .parquet, .sav or .dta."
+    )
 
 
 def write_filled(table: Table, filled: pd.DataFrame, path: PathLike) -> None:
-    """Write a table with its gaps taken from ``filled``, and every other cell as it was typed."""
-    check_format(path)
-    marks = filled_cells(table, filled)
-    _write_text(own_cells(table, typed_fills(table, filled, marks), marks), Path(path))
+    """Write a table with its gaps taken from ``filled``, and every other cell as it was typed.
+
+    ``filled`` has the table's rows, and any of its columns. ``filled_cells`` says which cells are taken.
+    """
+    form, export = check_format(path), Export.of(table, filled)
+    _write(export.sheet(form), Path(path), form, export.marks)
 
 
 def write_frame(frame: pd.DataFrame, path: PathLike, like: Table | None = None) -> None:
     """Write results, without their index. Text takes the dialect of the table ``like``."""
-    check_format(path)
-    _write_text(replace(from_frame(frame), dialect=like.sheet.dialect if like else None), Path(path))
+    _write(as_sheet(frame, like), Path(path), check_format(path), None)
 
 
-def open_text(path: Path, dialect: Dialect) -> IO[str]:
-    return PACKERS.get(path.suffix.lower(), open)(path, "wt", encoding=dialect.encoding, newline="")
+def as_sheet(frame: pd.DataFrame, like: Table | None) -> Sheet:
+    return replace(from_frame(frame), dialect=like.sheet.dialect if like else None)
 
 
-def dialect_for(path: Path, own: Dialect | None) -> Dialect:
-    """A table's own dialect, unless the output's name asks for another separator."""
-    dialect = own or Dialect()
-    if _suffix(path) in (".tsv", ".tab"):
-        return replace(dialect, separator="\t")
-    return dialect
-
-
-def _suffix(path: Path) -> str:
-    return (Path(path.stem) if path.suffix.lower() in PACKERS else path).suffix.lower()
-
-
-def _write_text(sheet: Sheet, path: Path) -> None:
-    dialect = dialect_for(path, sheet.dialect)
-    with open_text(path, dialect) as stream:
-        write_header(sheet, dialect, stream)
-        write_rows(sheet, dialect, stream)
+def _write(sheet: Sheet, path: Path, form: str, marks: pd.DataFrame | None) -> None:
+    if form == "text":
+        dialect = dialect_for(path, sheet.dialect)
+        with open_text(path, dialect) as stream:
+            write_header(sheet, dialect, stream)
+            write_rows(sheet, dialect, stream)
+    elif form == "excel":
+        write_workbook(sheet, path, marks)
+    elif form == "parquet":
+        write_parquet(sheet, path)
+    else:
+        write_statistical(sheet, path, form)

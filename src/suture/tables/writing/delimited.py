@@ -1,5 +1,7 @@
 """Cells to delimited text."""
 
+from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
@@ -7,8 +9,22 @@ import pyarrow.compute as pc
 
 from suture.base.errors import SutureError
 from suture.tables.cells import Cells, Dialect, Sheet, as_text
+from suture.tables.formats.text import PACKERS, inner_suffix
 
 _ROWS_AT_ONCE = 50_000
+
+
+def open_text(path: Path, dialect: Dialect) -> IO[str]:
+    return PACKERS.get(path.suffix.lower(), open)(path, "wt", encoding=dialect.encoding, newline="")
+
+
+def dialect_for(path: Path, own: Dialect | None) -> Dialect:
+    """A table's own dialect, unless the output's name asks for tabs."""
+    return (
+        replace(own or Dialect(), separator="\t")
+        if inner_suffix(path) in (".tsv", ".tab")
+        else own or Dialect()
+    )
 
 
 def write_header(sheet: Sheet, dialect: Dialect, stream: IO[str]) -> None:

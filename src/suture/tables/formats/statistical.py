@@ -1,0 +1,134 @@
+"""SPSS, Stata and SAS files, with their labels and declared missing codes."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.errors import SutureError
+from suture.tables.cells import TEXT, Cells, Sheet, as_text
+from suture.tables.decisions import Notice
+from suture.tables.formats.frames import from_frame
+from suture.tables.formats.text import find_encoding
+from suture.tables.limits import check_cells, check_width
+
+READERS = {
+    ".sav": "sav",
+    ".zsav": "sav",
+    ".por": "por",
+    ".dta": "dta",
+    ".sas7bdat": "sas7bdat",
+    ".xpt": "xport",
+}
+
+_DAY, _SECOND = 86_400.0, 1.0
+_SPSS = ("1582-10-14", [(r"D?TIME|MTIME", None), (r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR", _SECOND)])
+_STATA = ("1960-01-01", [(r"%-?t[cC]H.*", None), (r"%-?t[cC].*", _SECOND / 1000), (r"%-?t?d.*", _DAY)])
+_SAS = (
+    "1960-01-01",
+    [
+        (r"TIME|HHMM|TOD|TIMEAMPM|[BE]8601TM|IS8601TM", None),
+        (r"DATETIME|DATEAMPM|[BE]8601D[TNXZ]|IS8601DT|MDYAMPM|DTDATE", _SECOND),
+        (r"DATE|(DDMMYY|MMDDYY|YYMMDD)[BCDNPS]?|(WEEK|WORD)DAT[EX]|MONYY|[BE]8601DA|IS8601DA", _DAY),
+    ],
+)
+# Each program's first day, and the seconds in a unit of each display format; None marks a time of day.
+_CALENDARS = {"sav": _SPSS, "por": _SPSS, "dta": _STATA, "sas7bdat": _SAS, "xport": _SAS}
+_YEARS = np.array(["0001-01-01", "9999-12-31"], dtype="datetime64[s]")
+
+
+def read_statistical(path: Path, program: str, encoding: str | None) -> Sheet:
+    import pyreadstat
+
+    read = partial(getattr(pyreadstat, f"read_{program}"), path, disable_datetime_conversion=True)
+    if program == "sav":
+        read = partial(read, user_missing=True)
+    if program == "sas7bdat" and path.with_suffix(".sas7bcat").exists():
+        read = partial(read, catalog_file=path.with_suffix(".sas7bcat"), formats_as_category=False)
+    try:
+        frame, about, notices = _decoded(read, path, program, encoding)
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        raise SutureError(f"It is damaged, or needs --encoding ({error}).") from error
+    sheet = from_frame(frame).noting(*notices)
+    columns = []
+    for cells in sheet.columns:
+        stored, lost = _with_dates(cells.stored, about.original_variable_types.get(cells.heading), program)
+        if lost.any():
+            text = f"'{cells.name}' has impossible dates, taken as gaps ({sheet.locate_all(lost)})."
+            sheet = sheet.noting(Notice(cells.name, text, True))
+        columns.append(_described(replace(cells, stored=stored), about))
+    return replace(sheet, columns=tuple(columns))
+
+
+def _decoded(read: Any, path: Path, program: str, encoding: str | None) -> tuple[pd.DataFrame, Any, Any]:
+    """Read a file in the encoding that it states. SAS transport files and old Stata files state none."""
+    with path.open("rb") as stream:
+        start = stream.read(40)
+    is_unstated = program == "xport" or (program == "dta" and not re.search(rb"<release>(11[89]|12)", start))
+    if program == "por":
+        return *read(), ()
+    first = "latin1" if encoding is None and is_unstated else encoding and find_encoding(b"", encoding)[0]
+    about = read(metadataonly=True, encoding=first)[1]
+    check_width(about.number_columns)
+    check_cells(about.number_columns * (about.number_rows or 0))
+    frame, about = read(encoding=first)
+    if encoding is not None or not is_unstated:
+        return frame, about, ()
+    labels = (label for labels in about.variable_value_labels.values() for label in labels.values())
+    cells = (cell for _, column in frame.items() if column.dtype.kind == "O" for cell in column.unique())
+    texts = (
+        text for text in (*frame.columns, *about.column_labels, *labels, *cells) if isinstance(text, str)
+    )
+    typed = "\n".join(texts).encode("latin1")
+    if typed.isascii():
+        return frame, about, ()
+    found, notices = find_encoding(typed, None)
+    return *read(encoding=found), notices
+
+
+def _described(cells: Cells, about: Any) -> Cells:
+    labels = about.variable_value_labels.get(cells.heading, {})
+    declared = [(span["lo"], span["hi"]) for span in about.missing_ranges.get(cells.heading, [])]
+    return replace(
+        cells,
+        description=as_text(about.column_names_to_labels.get(cells.heading)),
+        labels={
+            as_text(code): as_text(label)
+            for code, label in labels.items()
+            # Labels of letters in a numeric column belong to Stata's .a to .z, which are gaps already.
+            if as_text(label) and isinstance(code, str) == cells.is_text
+        },
+        missing=tuple(as_text(low) for low, high in declared if low == high),
+        missing_ranges=tuple((max(low, -1e308), min(high, 1e308)) for low, high in declared if low != high),
+    )
+
+
+def _with_dates(stored: pd.Series, display: str | None, program: str) -> tuple[pd.Series, np.ndarray]:
+    """Numbers that are displayed as dates or times, converted; and the rows that no calendar holds."""
+    first_day, formats = _CALENDARS[program]
+    lost = np.zeros(len(stored), dtype=bool)
+    if stored.dtype.kind == "O" and pd.api.types.infer_dtype(stored) == "integer":
+        stored = stored.astype("Int64")
+    for pattern, unit in formats:
+        if stored.dtype.kind not in "iuf" or not re.fullmatch(rf"(?:{pattern})[\d.]*", display or ""):
+            continue
+        numbers = stored.to_numpy(dtype=float, na_value=np.nan)
+        if unit is None:
+            seconds = numbers / 1000 % _DAY if program == "dta" else numbers
+            return pd.Series(map(_clock, seconds), dtype=TEXT), lost
+        earliest, latest = (_YEARS - np.datetime64(first_day)).astype(float) / unit
+        lost = (numbers < earliest) | (numbers > latest)
+        elapsed = np.rint(np.where(lost, np.nan, numbers) * unit * 1000).astype("timedelta64[ms]")
+        return pd.Series(np.datetime64(first_day, "us") + elapsed), lost
+    return stored, lost
+
+
+def _clock(seconds: float) -> str | None:
+    if not np.isfinite(seconds):
+        return None
+    minutes, second = divmod(round(abs(seconds)), 60)
+    return f"{'-' * bool(seconds < 0)}{minutes // 60:02}:{minutes % 60:02}:{second:02}"

@@ -1,0 +1,114 @@
+"""A CSV file or Parquet folder that may exceed memory, as sheets of a bounded number of rows."""
+
+import csv
+import io
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+
+import pyarrow as pa
+
+from suture.base.errors import SutureError
+from suture.tables.cells import Sheet
+from suture.tables.formats import check_cell_sizes, find_format, naming, read_sheet
+from suture.tables.formats.arff import is_arff
+from suture.tables.formats.delimited import Layout, find_layout, read_body
+from suture.tables.formats.frames import from_arrow, open_parquet
+from suture.tables.formats.layout import HEAD_ROWS, tidy
+from suture.tables.formats.text import find_encoding, open_bytes
+from suture.tables.limits import LONGEST_CELL, MOST_COLUMNS, check_limit
+from suture.tables.options import ReadOptions
+
+_BLOCK = 2**20
+_LONGEST_LINE = MOST_COLUMNS * LONGEST_CELL // 100
+
+
+def stream_sheets(path: Path, options: ReadOptions, known: Collection[str], rows: int) -> Iterator[Sheet]:
+    """The file's rows in order, at most ``rows`` at a time. Other formats are read whole, and then cut."""
+    with naming(path):
+        form = find_format(path)
+    if form not in ("text", "parquet") or path.suffix.lower() in (".arff", ".dat"):
+        yield from _cut(read_sheet(path, options, known), rows)
+        return
+    with naming(path):
+        is_empty = True
+        for sheet in _parquet(path, rows) if form == "parquet" else _text(path, options, known, rows):
+            check_cell_sizes(sheet)
+            is_empty &= not len(sheet.places)
+            yield from _cut(sheet, rows)
+        if is_empty:
+            raise SutureError("It has no data rows.")
+
+
+def _cut(sheet: Sheet, rows: int) -> Iterator[Sheet]:
+    for start in range(0, len(sheet.places), rows):
+        yield sheet if len(sheet.places) <= rows else sheet.take(slice(start, start + rows))
+
+
+def _parquet(path: Path, rows: int) -> Iterator[Sheet]:
+    first_row = 1
+    for batch in open_parquet(path).to_batches(batch_size=rows, batch_readahead=1, fragment_readahead=1):
+        yield from_arrow(pa.Table.from_batches([batch]), first_row)
+        first_row += len(batch)
+
+
+def _text(path: Path, options: ReadOptions, known: Collection[str], rows: int) -> Iterator[Sheet]:
+    encoding, notices = find_encoding(b"" if options.encoding else _telling_bytes(path), options.encoding)
+    with io.TextIOWrapper(open_bytes(path), encoding, newline="") as stream:
+        lines = _lines(stream, encoding)
+        head = "".join(islice(lines, 10 * HEAD_ROWS)).removeprefix("\ufeff")
+        if is_arff(head):
+            raise SutureError("It is an ARFF file. End its name in .arff.")
+        layout = find_layout(head, encoding, options, known)
+        lines, line = chain(io.StringIO(head[layout.offset :], newline=""), lines), layout.line
+        size = max(rows, HEAD_ROWS)
+        block = _whole_records(lines, size, layout)
+        while block:
+            following = _whole_records(lines, size, layout)
+            if len(following) < HEAD_ROWS:  # Footnotes are told from the rows above them.
+                block, following = block + following, []
+            yield tidy(read_body("".join(block), line, layout), is_end=not following).noting(*notices)
+            block, line = following, line + len(block)
+
+
+def _telling_bytes(path: Path) -> bytes:
+    """The start of a file, and its first lines that are not plain ASCII."""
+    with open_bytes(path) as stream:
+        start = block = stream.read(_BLOCK)
+        while block and block.isascii():
+            block = stream.read(_BLOCK)
+        return start if block is start else start + block + stream.readline(_BLOCK)
+
+
+def _lines(stream: io.TextIOWrapper, encoding: str) -> Iterator[str]:
+    try:
+        while line := stream.readline(_LONGEST_LINE + 1):
+            if len(line) > _LONGEST_LINE:
+                check_limit(len(line), _LONGEST_LINE, "A line has {} characters", "Shorten it.")
+            yield line
+    except UnicodeError:
+        raise SutureError(f"It is not all {encoding} text. Name its encoding with --encoding.") from None
+
+
+def _whole_records(lines: Iterator[str], count: int, layout: Layout) -> list[str]:
+    """About ``count`` lines, and more if they end within a quoted cell."""
+    block, dialect = list(islice(lines, count)), layout.dialect
+    if not any(line.count(dialect.quote) % 2 for line in block):
+        return block
+    wanted = len(block)
+
+    def more() -> Iterator[str]:
+        for line in lines:
+            block.append(line)
+            yield line
+
+    reader = csv.reader(
+        chain(block[:], more()),
+        delimiter=dialect.separator,
+        quotechar=dialect.quote,
+        skipinitialspace=layout.is_spaced,
+    )
+    with suppress(csv.Error):  # Reading the block will name the line.
+        next((row for row in reader if reader.line_num >= wanted), None)
+    return block
