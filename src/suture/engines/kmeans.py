@@ -62,7 +62,7 @@ class Centres:
 
     @property
     def _slots(self) -> Indices:
-        """Where each column starts in a tally: a number has a weight and a sum, a category a weight a level."""
+        """Where each column starts in a tally: a weight and a sum for a number, else a weight a level."""
         return np.concatenate([[0], np.cumsum(np.maximum(self.levels, 2))])
 
 

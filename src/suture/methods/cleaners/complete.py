@@ -18,4 +18,5 @@ class CaseDeletion(CleanerMethod):
 
     def keep(self, training: Training) -> Mask:
         missing = np.isnan(training.values)
-        return sparing_classes(~missing[:, ~missing.all(axis=0)].any(axis=1), training.labels)
+        gaps = missing[:, ~missing.all(axis=0)].sum(axis=1)  # An empty column would leave no row.
+        return sparing_classes(gaps == 0, training.labels)

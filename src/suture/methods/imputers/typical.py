@@ -1,12 +1,13 @@
-"""Fills that are the same for every row."""
+"""Fills that are the same for every row, or for every row of a class."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from suture.base.arrays import Matrix, Vector
 from suture.base.states import require_array, state
-from suture.methods.contracts import ImputerMethod, Training
+from suture.methods.contracts import Filler, ImputerMethod, Training
 from suture.tables.schema import Column, Schema
 
 
@@ -29,6 +30,29 @@ class MeanMode(ImputerMethod):
 
     def fit(self, training: Training) -> TypicalValues:
         return TypicalValues(typical_values(training.values, training.schema))
+
+
+@dataclass(frozen=True)
+class ConceptMeanMode(MeanMode):
+    """The mean or commonest level in a training row's own class; a new row gets that of all classes."""
+
+    source = "Purwar 2015"
+    uses_outcome = True
+
+    def fill_training(self, filler: Filler, training: Training) -> Matrix:
+        return fill_by_class(self.fit, filler, training)
+
+
+def fill_by_class(fit: Callable[[Training], Filler], overall: Filler, training: Training) -> Matrix:
+    """Fill each class from its own rows, and from all rows in the columns where it has no value."""
+    guesses = np.empty_like(training.values)
+    for label in np.unique(training.labels):
+        members = training.take(training.labels == label)
+        fills, unknown = fit(members).fill(members.values), np.isnan(members.values).all(axis=0)
+        if unknown.any():
+            fills = np.where(unknown, overall.fill(members.values), fills)
+        guesses[training.labels == label] = fills
+    return guesses
 
 
 def typical_values(values: Matrix, schema: Schema) -> Vector:
