@@ -1,8 +1,13 @@
+from .analysis.evaluation import evaluate as evaluate
 from .base.errors import SutureError as SutureError
 from .base.errors import SutureWarning as SutureWarning
 from .datasets.clinic import simulate_clinic as simulate_clinic
 from .estimators.classifier import Classifier as Classifier
 from .estimators.imputer import Imputer as Imputer
 from .estimators.loading import load as load
+from .tables.options import ReadOptions as ReadOptions
 from .tables.outcome import Outcome as Outcome
 from .tables.reading import read as read
+from .workflows.fit import fit as fit
+from .workflows.impute import impute as impute
+from .workflows.predict import predict as predict

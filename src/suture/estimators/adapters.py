@@ -9,8 +9,18 @@ from sklearn.base import clone
 from suture.base.arrays import Mask, Matrix
 from suture.base.errors import SutureError
 from suture.engines.coding import Coding, fit_coding
+from suture.engines.logistic import probabilities
 from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, SelectorMethod, Training
 from suture.tables.schema import Schema
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """An unfitted copy, with ``seed`` wherever the user left a ``random_state`` unset."""
+    copy = clone(estimator)
+    settings = copy.get_params().items()
+    return copy.set_params(
+        **{name: seed for name, value in settings if name.endswith("random_state") and value is None}
+    )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,15 +31,6 @@ class _Own:
 
     def __repr__(self) -> str:
         return type(self.estimator).__name__
-
-    def _seeded(self, training: Training) -> Any:
-        copy = clone(self.estimator)
-        unset = [
-            name
-            for name, value in copy.get_params().items()
-            if name.endswith("random_state") and value is None
-        ]
-        return copy.set_params(**dict.fromkeys(unset, training.seed))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,8 +50,6 @@ class _Fitted(_Own):
         if hasattr(self.estimator, "predict_proba"):
             risks[:, self.estimator.classes_] = self.estimator.predict_proba(features)
         else:
-            from suture.engines.logistic import probabilities
-
             scores = self.estimator.decision_function(features).reshape(len(values), -1)
             risks[:, self.estimator.classes_] = probabilities(scores)
         return risks
@@ -68,7 +67,9 @@ class OwnImputer(_Own, ImputerMethod):
 
     def fit(self, training: Training) -> _Fitted:
         coding, features = _coded(training)
-        fitted = _Fitted(self._seeded(training).fit(features), coding, training.schema, 0)
+        fitted = _Fitted(
+            seeded_clone(self.estimator, training.seed).fit(features), coding, training.schema, 0
+        )
         if fitted.transform(training.values[:1]).shape[1] != coding.width:
             raise SutureError(f"The imputer {self} adds or drops columns. Give one that only fills them.")
         return fitted
@@ -80,7 +81,7 @@ class OwnSelector(_Own, SelectorMethod):
 
     def fit(self, training: Training) -> _Fitted:
         coding, features = _coded(training)
-        estimator = self._seeded(training).fit(features, training.labels)
+        estimator = seeded_clone(self.estimator, training.seed).fit(features, training.labels)
         selected = np.asarray(estimator.transform(features), dtype=float)
         names = [f"{self}{position}" for position in range(selected.shape[1])]
         return _Fitted(estimator, coding, Schema.of_numbers(names, selected), 0)
@@ -92,7 +93,7 @@ class OwnCleaner(_Own, CleanerMethod):
     needs = ("fit_predict",)
 
     def keep(self, training: Training) -> Mask:
-        kept = self._seeded(training).fit_predict(_coded(training)[1]) != -1
+        kept = seeded_clone(self.estimator, training.seed).fit_predict(_coded(training)[1]) != -1
         return kept | ~np.isin(training.labels, training.labels[kept])
 
 
@@ -102,5 +103,8 @@ class OwnClassifier(_Own, ClassifierMethod):
     def fit(self, training: Training) -> _Fitted:
         coding, features = _coded(training)
         return _Fitted(
-            self._seeded(training).fit(features, training.labels), coding, training.schema, training.classes
+            seeded_clone(self.estimator, training.seed).fit(features, training.labels),
+            coding,
+            training.schema,
+            training.classes,
         )

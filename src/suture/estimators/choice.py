@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from suture.base.arrays import Matrix
-from suture.base.errors import SutureError, unknown_name
+from suture.base.errors import unknown_name
 from suture.engines.logistic import total_loss
 from suture.engines.pooling import Pool, fit_pool
 from suture.estimators.chain import Chain, FittedChain, Memo, as_scores
@@ -16,6 +16,7 @@ from suture.estimators.fill_errors import estimate_fill_errors
 from suture.estimators.stages import NONE, as_list, candidates, optional_candidates
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
+from suture.methods.cleaners.clusters import cluster_error
 from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, SelectorMethod, Training
 from suture.methods.imputers import IMPUTERS
 from suture.methods.selectors import SELECTORS
@@ -84,7 +85,8 @@ def choose_imputer(
     def error(name: str) -> float:
         if choose_by == "hidden-cells":
             return estimate_fill_errors(imputers[name], training).relative
-        raise SutureError("cluster error")
+        fills = imputers[name].fill_training(imputers[name].fit(training), training)
+        return cluster_error(replace(training, values=training.schema.complete(training.values, fills)))
 
     return names[int(np.argmin(parallel_map(error, names, "Choosing an imputer")))]
 

@@ -19,6 +19,7 @@ from suture.methods.contracts import Training
 from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.tables.containers import as_frame, has_names
+from suture.tables.decisions import Decisions
 from suture.tables.encoding import encode
 from suture.tables.outcome import BLANK, Outcome, describe_counts
 
@@ -105,6 +106,11 @@ class Classifier(ClassifierMixin, TableEstimator):
     def classes_(self) -> np.ndarray:
         classes = self.model_.classes
         return np.array(classes, dtype=object if isinstance(classes[-1], str) else None)
+
+    @property
+    def decisions_(self) -> Decisions | None:
+        """How ``suture fit`` read its table. Pass it to `suture.read` to read new patients likewise."""
+        return self.model_.card.decisions if self.model_.card else None
 
     def plan(self) -> Plan:
         """The candidates for each stage. It raises at once for a name or a parameter that is wrong."""

@@ -1,5 +1,6 @@
 """What the user gave for a stage (a name, a method, an estimator, or a list of these) as named methods."""
 
+import re
 from typing import Any
 
 from suture.base.errors import SutureError
@@ -9,6 +10,7 @@ from suture.methods.contracts import Method
 
 NONE = "none"
 
+_BETWEEN_SPECS = re.compile(r",(?![^,:]*=)")  # A comma before key=value continues the parameters.
 _ADAPTERS: dict[str, Any] = {
     "imputer": OwnImputer,
     "selector": OwnSelector,
@@ -48,7 +50,11 @@ def optional_candidates(given: Any, catalogue: Catalogue[M], *, rows: bool = Tru
 
 
 def as_list(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [given]
+    """One candidate or several. Text may list them: ``"mean,knn:k=5,em"``."""
+    items: list[Any] = []
+    for item in given if isinstance(given, list | tuple) else [given]:
+        items += [spec.strip() for spec in _BETWEEN_SPECS.split(item)] if isinstance(item, str) else [item]
+    return items
 
 
 def _named(item: Any, catalogue: Catalogue[M]) -> tuple[str, Any]:

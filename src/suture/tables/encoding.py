@@ -15,6 +15,7 @@ MOST_COLUMNS = 2_000
 MOST_LEVELS = 64
 LARGEST_VALUE = 1e300  # Sums and differences of such values are still finite.
 
+_MOST_STEPS = 20
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period", "interval"}
 
@@ -89,7 +90,11 @@ def _describe(name: str, seen: pd.Series) -> Column | str:
     low, high = float(numbers.min()), float(numbers.max())
     if low < high and low.is_integer() and high.is_integer() and np.isin(numbers, (low, high)).all():
         return _describe_levels(name, seen, declared=True)
-    return Column(name, "whole" if content == "integer" else "number", low, high)
+    if content != "integer":
+        return Column(name, "number", low, high)
+    distinct = np.unique(numbers)
+    scattered = len(distinct) <= min(_MOST_STEPS, len(numbers) / 5, high - low)
+    return Column(name, "whole", low, high, steps=tuple(distinct.tolist()) if scattered else ())
 
 
 def _describe_levels(name: str, seen: pd.Series, *, declared: bool) -> Column | str:

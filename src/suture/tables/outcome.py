@@ -33,6 +33,7 @@ class FollowUp:
     time: Vector
     lost: Mask
     horizon: float
+    competing: tuple[Level, ...] = ()
 
     def chance_followed(self, until: Vector) -> Vector:
         """The Kaplan-Meier chance of not being lost before each time. At a tie, events come first."""
@@ -52,7 +53,7 @@ class Outcome:
     classes: tuple[Level, ...]
     labels: Indices
     event: int | None
-    event_name: str = ""
+    event_levels: tuple[Level, ...] = ()
     event_reason: str = ""
     follow_up: FollowUp | None = None
 
@@ -90,27 +91,38 @@ class Outcome:
         )
         if len(events) == len(levels) and time is None:
             raise SutureError("Every level of the outcome is named as the event. Leave at least one out.")
-        name = " or ".join(str(levels[at]) for at in events)
+        named = tuple(levels[at] for at in events)
         if horizon is not None:
             if not events or set(events) & set(rivals):
                 raise SutureError(
                     f"Name the event (--event), apart from any competing level: {listed(levels, 12)}."
                 )
             labels, follow_up = _by_horizon(labels, events, rivals, time, horizon)
-            return cls((False, True), labels, 1, name, reason, follow_up)
+            return cls(
+                (False, True),
+                labels,
+                1,
+                named,
+                reason,
+                replace(follow_up, competing=tuple(levels[at] for at in rivals)),
+            )
         if not events:
             return cls(tuple(levels), labels, None)
         if len(levels) == 2:
-            return cls(tuple(levels), labels, events[0], name, reason)
-        rest = " or ".join(str(level) for at, level in enumerate(levels) if at not in events)
+            return cls(tuple(levels), labels, events[0], named, reason)
+        name, rest = either(named), either(level for level in levels if level not in named)
         classes = sorted([name, rest])
         merged = np.where(np.isin(labels, events), classes.index(name), classes.index(rest))
         return cls(
-            tuple(classes), np.where(labels == BLANK, BLANK, merged), classes.index(name), name, reason
+            tuple(classes), np.where(labels == BLANK, BLANK, merged), classes.index(name), named, reason
         )
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def event_name(self) -> str:
+        return either(self.event_levels)
 
     @property
     def known(self) -> Mask:
@@ -145,6 +157,10 @@ def describe_counts(counts: dict[Level, int], most: int = 12) -> str:
     return ", ".join(f"'{level}' {count:,}" for level, count in ranked[:most]) + (
         ", …" if len(ranked) > most else ""
     )
+
+
+def either(levels: Iterable[Level]) -> str:
+    return " or ".join(map(str, levels))
 
 
 def _column(cells: Any) -> pd.Series:

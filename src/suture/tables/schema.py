@@ -17,7 +17,8 @@ class Column:
 
     A category's cell is the position of its level in ``levels``, which run from common to rare. The
     levels in ``pooled`` are too rare to model apart, and share the code of the last of ``levels``.
-    ``low`` and ``high`` bound what training saw: values for a number, codes for a category.
+    ``low`` and ``high`` bound what training saw: values for a number, codes for a category. A whole
+    column that takes a few scattered values, such as the codes 3, 6 and 7, lists them in ``steps``.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Column:
     high: float
     levels: tuple[Level, ...] = ()
     pooled: tuple[Level, ...] = ()
+    steps: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         require(self.kind in ("number", "whole", "category"), "unknown kind of column")
@@ -78,4 +80,10 @@ class Schema:
         whole = np.array([column.kind != "number" for column in self], dtype=bool)
         low, high = [column.low for column in self], [column.high for column in self]
         valid = np.clip(np.where(whole, np.rint(guesses), guesses), low, high)
+        for position, column in enumerate(self):
+            if column.steps:
+                steps = np.array(column.steps)
+                valid[:, position] = steps[
+                    np.searchsorted((steps[1:] + steps[:-1]) / 2, guesses[:, position])
+                ]
         return np.where(np.isnan(values), valid, values)

@@ -1,0 +1,210 @@
+"""How a model will do on new patients: everything is fitted again inside each fold."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.scoring import FIGURES, Scored, checked_threshold
+from suture.analysis.trial import FOLDS, Fold, Trial
+from suture.base.arrays import Indices, Matrix
+from suture.base.errors import SutureError, unknown_name
+from suture.estimators.adapters import seeded_clone
+from suture.estimators.classifier import Classifier
+from suture.sampling.parallel import parallel_map, using_jobs
+from suture.tables.containers import as_frame
+from suture.tables.encoding import encode
+from suture.tables.outcome import Levels, Outcome
+
+BASELINE = "logistic regression"
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another model to validate on the same folds, on its own ``columns`` if it has any.
+
+    It is compared on the rows where some of those columns are known, so a score is not blamed for its gaps.
+    """
+
+    model: Any
+    columns: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """Validated figures. ``figures`` is the main table, and ``differences`` holds it against each rival.
+
+    ``scored`` has the held-out risks, ``models`` the first repeat's fitted models, and ``chosen`` counts how
+    often each method won its stage. Each of ``rivals`` is a pair: this model and the rival, on the same rows.
+    """
+
+    trial: Trial
+    scored: Scored
+    rivals: Mapping[str, tuple[Scored, Scored]]
+    models: tuple[Any, ...]
+    chosen: Mapping[str, Mapping[str, int]]
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        """A row a figure: ``value``, and the ``low`` and ``high`` ends of its 95 % interval."""
+        return self.scored.figures()
+
+    @cached_property
+    def baseline(self) -> pd.DataFrame:
+        """The same figures for penalised logistic regression."""
+        return self.rivals[BASELINE][1].figures()
+
+    @cached_property
+    def differences(self) -> dict[str, pd.DataFrame]:
+        """For each rival, this model's figures less the rival's, with paired intervals."""
+        return {name: ours.differences(theirs) for name, (ours, theirs) in self.rivals.items()}
+
+    @cached_property
+    def by_class(self) -> pd.DataFrame:
+        """Each class against the rest."""
+        names = ["auc", "sensitivity", "specificity", "precision", "f_measure"]
+        classes = self.scored.outcome.classes
+        return pd.concat(
+            {name: self.scored.figures(names, at) for at, name in enumerate(classes)}, names=["class"]
+        )
+
+    def _side_by_side(self) -> pd.DataFrame:
+        tables = {"model": self.figures} | ({BASELINE: self.baseline} if BASELINE in self.rivals else {})
+        return pd.concat(tables, axis="columns").rename(index=FIGURES).round(3)
+
+    def __repr__(self) -> str:
+        return self._side_by_side().to_string()
+
+    def _repr_html_(self) -> str:
+        return self._side_by_side().to_html()
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    event: Levels = None,
+    threshold: float | None = None,
+    folds: int = FOLDS,
+    repeats: int | None = None,
+    holdout: Any = None,
+    against: Any = None,
+    baseline: bool = True,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+) -> Evaluation:
+    """Cross-validate ``model``, beside penalised logistic regression on the same folds.
+
+    Parameters
+    ----------
+    model
+        A `Classifier`, or any scikit-learn classifier or pipeline with ``predict_proba``.
+    y
+        The classes, or an `Outcome` for censored follow-up. Rows without one are counted and left out.
+    groups
+        Rows with the same label, such as one patient's visits, stay in one fold. So do copied records.
+    event, threshold
+        The level, or levels, whose risk is reported, and the risk at which a row is called (0.5).
+    folds, repeats
+        By default five folds, repeated up to five times on small tables.
+    holdout
+        True for the rows to test on, in place of folds.
+    against
+        Names of columns in ``X``, or a table of them: an existing score or a smaller model to compare with.
+
+    Examples
+    --------
+    >>> from suture import simulate_clinic
+    >>> table = simulate_clinic(300).table
+    >>> result = evaluate(Classifier(), table.drop(columns="died"), table["died"], repeats=1)
+    >>> bool(result.figures.loc["auc", "low"] > 0.5)
+    True
+    """
+    frame, outcome = as_frame(X), Outcome.of(y, event=event)
+    threshold = checked_threshold(threshold, outcome)
+    trial = Trial.of(frame, outcome, groups, folds=folds, repeats=repeats, holdout=holdout, seed=random_state)
+    rivals = {BASELINE: Rival(Classifier(estimator="logistic"))} if baseline else {}
+    if against is not None:
+        rivals |= score_rival(frame, against)
+    with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
+        return run_trial(model, frame, trial, rivals, threshold, random_state)
+
+
+def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Rival]:
+    """Logistic regression on some columns. On one column, it only turns that score into a risk."""
+    against = [against] if isinstance(against, str) else against
+    if isinstance(against, list | tuple):
+        if absent := [name for name in against if name not in frame.columns]:
+            raise unknown_name("column", absent[0], frame.columns)
+        against = frame[list(against)]
+    columns = as_frame(against.to_frame() if isinstance(against, pd.Series) else against)
+    if len(columns) != len(frame):
+        raise SutureError(f"The columns to compare with have {len(columns):,} rows, not {len(frame):,}.")
+    return {" + ".join(columns.columns): Rival(Classifier(estimator="logistic"), columns)}
+
+
+def run_trial(
+    model: Any,
+    frame: pd.DataFrame,
+    trial: Trial,
+    rivals: Mapping[str, Rival],
+    threshold: float | None,
+    seed: int,
+) -> Evaluation:
+    """Fit the model and each rival on every fold of ``trial``, and score them on its test rows."""
+    entrants = [Rival(model), *rivals.values()]
+    tables = [(frame if one.columns is None else one.columns).iloc[trial.rows] for one in entrants]
+    if isinstance(model, Classifier):
+        model.plan()
+    elif not hasattr(model, "predict_proba"):
+        raise SutureError(f"{model!r} gives no risks. Wrap it: suture.Classifier(estimator=...).")
+
+    def run(job: tuple[int, Fold]) -> tuple[Matrix, dict[str, str], Any]:
+        entrant, fold = job
+        fitted = _fit(seeded_clone(entrants[entrant].model, seed), tables[entrant], trial, fold.train)
+        risks = _predict(fitted, tables[entrant].iloc[fold.test], len(trial.outcome.classes))
+        return risks, getattr(fitted, "chosen_", {}), fitted if entrant == fold.repeat == 0 else None
+
+    folds = trial.folds
+    done = parallel_map(
+        run, [(entrant, fold) for entrant in range(len(entrants)) for fold in folds], "Validating"
+    )
+    risks = [part for part, _, _ in done]
+    ours, *theirs = (
+        trial.score(risks[at : at + len(folds)], threshold) for at in range(0, len(done), len(folds))
+    )
+    known = [table.notna().any(axis="columns").to_numpy()[trial.tested] for table in tables[1:]]
+    pairs = {
+        name: (ours.take(rows), rival.take(rows))
+        for name, rival, rows in zip(rivals, theirs, known, strict=True)
+    }
+    choices = [chosen for _, chosen, _ in done[: len(folds)]]
+    counts = {stage: dict(Counter(one[stage] for one in choices).most_common()) for stage in choices[0]}
+    return Evaluation(
+        trial, ours, pairs, tuple(fitted for _, _, fitted in done if fitted is not None), counts
+    )
+
+
+def _fit(model: Any, table: pd.DataFrame, trial: Trial, rows: Indices) -> Any:
+    outcome = trial.outcome.take(rows)
+    if isinstance(model, Classifier):
+        return model.fit(table.iloc[rows], outcome, trial.groups[rows])
+    if outcome.follow_up is not None:
+        raise SutureError(
+            "Censored follow-up needs weights. Wrap the model: suture.Classifier(estimator=...)."
+        )
+    return model.fit(table.iloc[rows], outcome.labels)
+
+
+def _predict(model: Any, table: pd.DataFrame, classes: int) -> Matrix:
+    if isinstance(model, Classifier):  # A level that one fold never saw is nothing to warn of.
+        return model.model_.predict(encode(table, model.model_.inputs.schema, warn=False))
+    risks = np.zeros((len(table), classes))
+    risks[:, model.classes_] = model.predict_proba(table)
+    return risks

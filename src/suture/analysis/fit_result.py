@@ -1,0 +1,38 @@
+"""All that `suture fit` found, for the summary, the report and results.json."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from suture.analysis.evaluation import Evaluation
+from suture.estimators.card import Card
+from suture.estimators.classifier import Classifier
+from suture.tables.decisions import Notice
+
+
+@dataclass(frozen=True, repr=False)
+class FitResult:
+    """``model`` is fitted on all usable rows, and ``evaluation`` says how it should do on new patients.
+
+    ``frame`` is the whole table as it was read; ``evaluation.trial.rows`` are the usable rows in it.
+    """
+
+    name: str
+    frame: pd.DataFrame
+    card: Card
+    model: Classifier
+    evaluation: Evaluation
+    notices: tuple[Notice, ...]
+    holdout: str | None
+    seed: int
+
+    @property
+    def predictors(self) -> pd.DataFrame:
+        """The rows and columns that the model was fitted on."""
+        return self.frame[self.model.model_.inputs.schema.names].iloc[self.evaluation.trial.rows]
+
+    def __repr__(self) -> str:
+        return repr(self.evaluation)
+
+    def _repr_html_(self) -> str:
+        return self.evaluation._repr_html_()

@@ -1,0 +1,44 @@
+"""The flags that say what to predict, and from what."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from suture.cli.options import option_group
+
+if TYPE_CHECKING:
+    from suture.workflows.cohort import CohortOptions
+
+
+def _flag(metavar: str, text: str, panel: str = "Outcome and predictors") -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+_CENSORED = "Censored follow-up"
+
+
+def _build(
+    target: Annotated[str | None, _flag("COL", "The outcome column.")] = None,
+    event: Annotated[
+        list[str] | None, _flag("LEVELS", "The outcome of interest, or several that count as one.")
+    ] = None,
+    drop: Annotated[list[str] | None, _flag("COLS", "Columns that must not predict.")] = None,
+    use: Annotated[list[str] | None, _flag("COLS", "The only columns that may predict.")] = None,
+    group: Annotated[str | None, _flag("COL", "Rows with the same value stay in one fold.")] = None,
+    time: Annotated[
+        str | None, _flag("COL", "Time to the event or to the end of follow-up.", _CENSORED)
+    ] = None,
+    horizon: Annotated[float | None, _flag("T", "Predict the event by this time.", _CENSORED)] = None,
+    competing: Annotated[
+        list[str] | None, _flag("LEVELS", "Outcomes that rule the event out.", _CENSORED)
+    ] = None,
+) -> "CohortOptions":
+    from suture.workflows.cohort import CohortOptions
+
+    return CohortOptions(
+        target or "", event or (), drop or (), use or (), group, time, horizon, competing or ()
+    )
+
+
+cohort_options = option_group("cohort", _build)
+"""Passes ``cohort: CohortOptions``, whose target is empty when none was given."""

@@ -1,0 +1,110 @@
+"""A figure with its uncertainty.
+
+Every figure carries each row's influence on it. Averages over repeats, paired differences and intervals
+that respect groups then all come from adding influences, without resampling.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from suture.base.arrays import Indices, Vector
+
+Z_95 = 1.959964
+
+Scale = Literal["plain", "share", "positive", "agreement"]
+
+
+class Interval(NamedTuple):
+    """A figure and its 95 % interval; NaN where the rows do not define it."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """``value`` errs by about the sum of ``influence``. ``scale`` says what range the interval stays in.
+
+    ``cases`` is how many rows a share rests on. It sets the interval when all of them agree.
+    """
+
+    value: float
+    influence: Vector
+    scale: Scale = "plain"
+    cases: float = 0.0
+
+    @classmethod
+    def undefined(cls, rows: int) -> "Estimate":
+        return cls(np.nan, np.zeros(rows))
+
+    @classmethod
+    def ratio(cls, top: Vector, bottom: Vector, scale: Scale = "share") -> "Estimate":
+        """``sum(top) / sum(bottom)``."""
+        total = bottom.sum()
+        if total == 0:
+            return cls.undefined(len(top))
+        value = top.sum() / total
+        return cls(float(value), (top - value * bottom) / total, scale, total**2 / (bottom**2).sum())
+
+    @classmethod
+    def mean(cls, estimates: Sequence["Estimate"]) -> "Estimate":
+        """The mean of those that are defined, such as one figure over repeats or over classes."""
+        defined = [estimate for estimate in estimates if not np.isnan(estimate.value)]
+        if not defined:
+            return estimates[0]
+        return replace(
+            defined[0],
+            value=float(np.mean([estimate.value for estimate in defined])),
+            influence=np.mean([estimate.influence for estimate in defined], axis=0),
+            cases=float(np.mean([estimate.cases for estimate in defined])),
+        )
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        """The paired difference of two figures on the same rows."""
+        return Estimate(self.value - other.value, self.influence - other.influence)
+
+    def variance(self, groups: Indices | None = None) -> float:
+        sums = self.influence if groups is None else np.bincount(groups, self.influence)
+        return float(sums @ sums)
+
+    def interval(self, groups: Indices | None = None) -> Interval:
+        """The 95 % interval, with the rows of one group counted as one draw."""
+        if np.isnan(self.value):
+            return Interval(np.nan, np.nan, np.nan)
+        variance, cases = self.variance(groups), self.cases
+        count = len(self.influence) if groups is None else len(np.unique(groups))
+        if count < len(self.influence):
+            variance *= _few_groups_factor(count)
+            cases *= count / len(self.influence)
+        if self.scale == "share":
+            return Interval(self.value, *_wilson(self.value, variance, cases))
+        if self.scale == "agreement":
+            low, high = _wilson((self.value + 1) / 2, variance / 4, cases)
+            return Interval(self.value, 2 * low - 1, 2 * high - 1)
+        margin = Z_95 * variance**0.5
+        if self.scale == "positive" and self.value > 0:
+            factor = float(np.exp(margin / self.value))
+            return Interval(self.value, self.value / factor, self.value * factor)
+        return Interval(self.value, self.value - margin, self.value + margin)
+
+
+def _wilson(share: float, variance: float, cases: float) -> tuple[float, float]:
+    """Wilson's interval, at the sample size that would give a plain proportion this variance."""
+    share = min(max(share, 0.0), 1.0)
+    spread = share * (1 - share)
+    size = spread / variance if variance > 1e-20 and spread > 1e-12 else cases
+    middle = share + Z_95**2 / (2 * size)
+    margin = Z_95 * (spread / size + Z_95**2 / (4 * size**2)) ** 0.5
+    low, high = ((middle + side * margin) / (1 + Z_95**2 / size) for side in (-1, 1))
+    return float(max(min(low, share), 0.0)), float(min(max(high, share), 1.0))
+
+
+def _few_groups_factor(groups: int) -> float:
+    """Widens a variance taken from few groups: Bessel's correction, and Student's t for the normal."""
+    from scipy.special import stdtrit
+
+    return np.nan if groups < 2 else groups / (groups - 1) * float(stdtrit(groups - 1, 0.975) / Z_95) ** 2

@@ -1,0 +1,28 @@
+"""Pages: one look, one set of templates, and nothing loaded from outside the file."""
+
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from suture.reporting.words import number, percent, with_interval
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill a template that extends ``page.html``. All values are escaped, so users' text stays text."""
+    return _environment().get_template(template).render(**values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("suture.reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "percent": percent, "with_interval": with_interval}
+    environment.globals["version"] = version("suture")
+    return environment

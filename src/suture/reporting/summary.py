@@ -1,0 +1,170 @@
+"""A fitted model's result in words that a clinician reads. The terminal and the report share them."""
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.evaluation import BASELINE, Evaluation
+from suture.analysis.fit_result import FitResult
+from suture.analysis.scoring import FIGURES, Scored
+from suture.base.errors import counted
+from suture.estimators.card import Card
+from suture.reporting.words import number, percent, with_interval
+from suture.tables.outcome import CENSORED, Outcome, describe_counts
+
+_MEANINGS = {
+    "auc": "0.5 is chance",
+    "brier": "0 is perfect",
+    "log_loss": "0 is perfect",
+    "calibration_slope": "1 is ideal",
+    "calibration_intercept": "0 is ideal",
+    "accuracy": "calls right",
+    "sensitivity": "cases found",
+    "specificity": "others cleared",
+    "precision": "alarms right",
+    "f_measure": "1 is perfect",
+    "kappa": "0 is chance",
+}
+
+
+def what_is_predicted(card: Card) -> str:
+    """``the risk that died is 'yes' by 3 (years)``."""
+    if not card.event:
+        return f"the class of '{card.target}'"
+    by = "" if card.horizon is None else f" by {card.horizon:g} ({card.time})"
+    return f"the risk that '{card.target}' is '{card.event_name}'{by}"
+
+
+def describe_outcome(outcome: Outcome) -> str:
+    if outcome.event is None:
+        return f"{len(outcome.classes)} classes: {describe_counts(outcome.counts, 6)}."
+    events = int((outcome.labels == outcome.event).sum())
+    if outcome.follow_up is None:
+        return f"{events:,} of {len(outcome):,} rows ({percent(events / len(outcome))}) had the event."
+    weights = outcome.weights()
+    risk = weights[outcome.labels == outcome.event].sum() / weights.sum()
+    return (
+        f"{events:,} of {len(outcome):,} rows had the event by then, and {(outcome.labels == CENSORED).sum():,} "
+        f"were censored earlier; allowing for those, the risk is {percent(risk)}."
+    )
+
+
+def describe_run(result: FitResult) -> list[str]:
+    """What was predicted, from which rows, and how it was validated."""
+    trial, predictors = result.evaluation.trial, result.predictors
+    reason = f" ({trial.outcome.event_reason}; --event changes it)" if trial.outcome.event_reason else ""
+    left_out = {
+        "without an outcome": trial.without_outcome,
+        "without any predictor": trial.without_predictors,
+    }
+    lines = [
+        f"Predicts {what_is_predicted(result.card)}{reason}.",
+        f"{describe_outcome(trial.outcome)} {counted(predictors.shape[1], 'predictor')}, with "
+        f"{percent(predictors.isna().to_numpy().mean())} of their cells missing.",
+    ]
+    if any(left_out.values()):
+        counts = [f"{counted(count, 'row')} {why}" for why, count in left_out.items() if count]
+        lines.append(f"Left out: {', '.join(counts)}.")
+    return [*lines, describe_validation(result), *describe_choices(result)]
+
+
+def describe_validation(result: FitResult) -> str:
+    trial = result.evaluation.trial
+    if trial.is_holdout:
+        return (
+            f"Tested on the {trial.tested.sum():,} rows where {result.holdout}, after fitting on the other "
+            f"{(~trial.tested).sum():,}. The saved model is fitted on all."
+        )
+    repeats, group = len(trial.fold_of), result.card.decisions.group
+    together = [f"rows of one '{group}'"] * bool(group) + [counted(trial.copies, "copied record")] * bool(
+        trial.copies
+    )
+    return (
+        f"Tested on unseen rows: {trial.fold_of.max() + 1} folds"
+        + (f", repeated {repeats} times" if repeats > 1 else "")
+        + (f", keeping together {' and '.join(together)}." if together else ".")
+    )
+
+
+def describe_choices(result: FitResult) -> list[str]:
+    """For each stage with several candidates, the saved model's choice and how often each won a fold."""
+    plan, lines = result.model.plan(), []
+    stages = {
+        "imputer": plan.imputers,
+        "selector": plan.selectors,
+        "cleaner": plan.cleaners,
+        "model": plan.classifiers,
+    }
+    for stage, options in stages.items():
+        if len(options) > 1:
+            wins = ", ".join(f"{name} {count}" for name, count in result.evaluation.chosen[stage].items())
+            lines.append(f"Chosen {stage}: {result.model.chosen_[stage]} (folds won: {wins}).")
+    if result.model.model_.keeps_rows:
+        lines.append(
+            "The saved model holds training rows, as a method you named must. Guard it as patient data."
+        )
+    return lines
+
+
+def figure_rows(evaluation: Evaluation) -> list[list[str]]:
+    """Each figure's name, its value and interval, the baseline's value, and how to read it."""
+    return [
+        [
+            label,
+            with_interval(evaluation.figures.loc[name]),
+            number(evaluation.baseline.loc[name, "value"]),
+            _MEANINGS[name],
+        ]
+        for name, label in FIGURES.items()
+    ]
+
+
+def describe_calls(scored: Scored) -> str:
+    if scored.threshold is None:
+        return "Each row is called as its likeliest class; figures are means over the classes."
+    return f"A risk of {100 * scored.threshold:g}% or more counts as an alarm (--threshold changes it)."
+
+
+def verdict(evaluation: Evaluation) -> list[str]:
+    """How well the model ranks, whether its risks can be taken as they are, and how it compares."""
+    return [
+        *judge_figures(evaluation.figures, evaluation.scored.outcome),
+        *(_judge_rival(name, evaluation) for name in evaluation.rivals),
+    ]
+
+
+def judge_figures(figures: pd.DataFrame, outcome: Outcome) -> list[str]:
+    auc, slope, shift = (figures.loc[name] for name in ("auc", "calibration_slope", "calibration_intercept"))
+    if not auc["low"] > 0.5:
+        return ["The model is not shown to do better than chance."]
+    pair = "a class above one outside it" if outcome.event is None else "the event above one without"
+    lines = [
+        f"The model ranks a patient with {pair} {percent(auc['value'])} of the time "
+        f"(plausibly {percent(auc['low'])} to {percent(auc['high'])})."
+    ]
+    faults = {
+        "too extreme": slope["high"] < 1,
+        "too cautious": slope["low"] > 1,
+        "too high on average": shift["high"] < 0,
+        "too low on average": shift["low"] > 0,
+    }
+    if any(faults.values()):
+        lines.append(f"Its risks are {' and '.join(fault for fault, found in faults.items() if found)}.")
+    return lines
+
+
+def _judge_rival(name: str, evaluation: Evaluation) -> str:
+    differences, shared = evaluation.differences[name], evaluation.rivals[name][0]
+    auc, brier = differences.loc["auc"], differences.loc["brier"]
+    better, worse = auc["low"] > 0 or brier["high"] < 0, auc["high"] < 0 or brier["low"] > 0
+    finding = "not clearly different from" if better == worse else "better than" if better else "worse than"
+    shown = ["auc"] if name == BASELINE and better == worse else ["auc", "brier"]
+    shown += ["net_benefit"] * (name != BASELINE and "net_benefit" in differences.index)
+    labels = FIGURES | {"net_benefit": "net benefit"}
+    changes = ", ".join(f"{labels[figure]} {_signed(differences.loc[figure])}" for figure in shown)
+    rows = len(shared.outcome)
+    where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
+    return f"It is {finding} {name if name == BASELINE else repr(name)}{where}: {changes}."
+
+
+def _signed(interval: pd.Series) -> str:
+    return ("+" if np.round(interval["value"], 3) > 0 else "") + with_interval(interval)

@@ -1,0 +1,140 @@
+"""`suture fit`: validate a predictor, fit it on all rows, and write it with its report."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.evaluation import evaluate
+from suture.analysis.fit_result import FitResult
+from suture.analysis.trial import FOLDS
+from suture.base.errors import SutureError
+from suture.base.outputs import PathLike, check_outputs, staged_outputs
+from suture.engines.archive import write_archive
+from suture.estimators.adapters import seeded_clone
+from suture.estimators.card import Card
+from suture.estimators.classifier import Classifier
+from suture.reporting.report import report_files
+from suture.reporting.results_json import results_json
+from suture.sampling.parallel import using_jobs
+from suture.tables.conditions import columns_in, rows_meeting
+from suture.tables.options import ReadOptions
+from suture.tables.writing import write_frame
+from suture.workflows.cohort import Cohort, CohortOptions, columns_named, read_cohort
+from suture.workflows.risk_tables import risk_columns, with_identifiers
+
+OUTPUTS = ("model.suture", "report.html", "results.json", "predictions.csv")
+
+
+def fit(
+    table: Any,
+    target: str,
+    output: PathLike | None = None,
+    *,
+    model: Classifier | None = None,
+    threshold: float | None = None,
+    folds: int = FOLDS,
+    repeats: int | None = None,
+    holdout: str | None = None,
+    against: Any = (),
+    reading: ReadOptions | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **cohort_options: Any,
+) -> FitResult:
+    """Do what ``suture fit`` does, to a file or a DataFrame. Files are written only given an ``output`` folder.
+
+    The keywords are the command's flags; ``model`` holds the stages, and ``reading`` the reader's flags.
+
+    >>> from suture import simulate_clinic
+    >>> fit(simulate_clinic(200).table, "died", drop="bmi", repeats=1).card.event
+    ('yes',)
+    """
+    model = seeded_clone(Classifier() if model is None else model, seed)
+    model.plan()
+    inputs = [table if isinstance(table, str | os.PathLike) else None, reading and reading.columns]
+    if output is not None:
+        check_outputs([Path(output, name) for name in OUTPUTS], inputs)
+    with using_jobs(jobs):
+        cohort = read_cohort(table, CohortOptions(target, **cohort_options), reading)
+        cohort, held = _hold_out(cohort, holdout)
+        evaluation = evaluate(
+            model, cohort.predictors, cohort.outcome, cohort.groups,
+            threshold=threshold, folds=folds, repeats=repeats, holdout=held,
+            against=_rival_columns(cohort, against), random_state=seed,
+        )  # fmt: skip
+        trial = evaluation.trial
+        model.fit(cohort.predictors.iloc[trial.rows], trial.outcome, trial.groups)
+        card = _card(cohort, evaluation)
+        model.model_ = replace(model.model_, card=card)
+        result = FitResult(
+            cohort.table.name, cohort.table.frame, card, model, evaluation, cohort.notices, holdout, seed
+        )
+        if output is not None:
+            _write(result, cohort, Path(output), inputs)
+    return result
+
+
+def _hold_out(cohort: Cohort, condition: str | None) -> tuple[Cohort, Any]:
+    """The rows to test on. The column that picks them cannot predict: training never sees its test values."""
+    if condition is None:
+        return cohort, None
+    frame = cohort.table.frame
+    held = np.asarray(rows_meeting(condition, frame, strict=True), dtype=bool)
+    reasons = dict.fromkeys(columns_in(condition, frame.columns), "sets the holdout")
+    return replace(cohort, decisions=cohort.decisions.leaving_out(reasons)), held
+
+
+def _rival_columns(cohort: Cohort, against: Any) -> pd.DataFrame | None:
+    names = columns_named(against, cohort.table.frame.columns)
+    if {cohort.options.target, cohort.options.time} & set(names):
+        raise SutureError(
+            "The outcome and its time cannot be the score to compare with. Name another column."
+        )
+    return cohort.table.frame[names] if names else None
+
+
+def _card(cohort: Cohort, evaluation: Any) -> Card:
+    options, outcome = cohort.options, evaluation.trial.outcome
+    return Card(
+        target=options.target,
+        event=outcome.event_levels,
+        threshold=evaluation.scored.threshold,
+        decisions=cohort.decisions,
+        rows=len(outcome),
+        figures={name: tuple(row) for name, row in evaluation.figures.iterrows()},
+        time=options.time,
+        horizon=options.horizon,
+        competing=outcome.follow_up.competing if outcome.follow_up else (),
+    )
+
+
+def _write(result: FitResult, cohort: Cohort, folder: Path, inputs: list[Any]) -> None:
+    texts = report_files(result) | {"results.json": results_json(result)}
+    check_outputs([folder / name for name in texts], inputs)
+    with staged_outputs() as stage:
+        write_archive(result.model.model_, stage(folder / "model.suture"))
+        write_frame(_held_out_risks(result, cohort), stage(folder / "predictions.csv"))
+        for name, text in texts.items():
+            stage(folder / name).write_text(text, encoding="utf-8")
+
+
+def _held_out_risks(result: FitResult, cohort: Cohort) -> pd.DataFrame:
+    """Each input row's outcome, fold and held-out risk, for each repeat; blank where it was not tested."""
+    trial, scored, rows = result.evaluation.trial, result.evaluation.scored, len(result.frame)
+    outcome = cohort.outcome
+    classes = pd.Series(outcome.classes, dtype=object).reindex(outcome.labels).to_numpy()
+    columns: dict[str, Any] = {"row": np.arange(1, rows + 1), "outcome": classes}
+    if outcome.event is not None:
+        columns["event"] = pd.Series(outcome.labels == outcome.event, dtype="Int64").mask(~outcome.known)
+    for repeat, risks in enumerate(scored.risks):
+        prefix = f"repeat{repeat + 1}_" if repeat else ""
+        tested = {f"{prefix}fold": pd.array(scored.folds[repeat] + 1, dtype="Int64")}
+        tested |= risk_columns(risks, outcome.classes, outcome.event, f"{prefix}risk")
+        if outcome.follow_up is not None:
+            tested[f"{prefix}weight"] = scored.weights[repeat]
+        columns |= dict(pd.DataFrame(tested, index=trial.rows[trial.tested]).reindex(range(rows)).items())
+    return with_identifiers(cohort.table, columns)
