@@ -1,0 +1,88 @@
+"""One complete table's linear, logistic or Cox fit, by statsmodels."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from suture.analysis.pooling.results import Fit
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.errors import SutureError, counted, listed
+from suture.engines.chained.problem import Analysis
+from suture.tables.formula.design import redundant, standardise
+from suture.tables.schema import Schema
+
+INTERCEPT = "Intercept"
+
+_RUNAWAY_ERROR = 100.0  # On a whitened scale, no finite log odds or log hazard is this uncertain.
+
+
+def fit_analysis(
+    analysis: Analysis, values: Matrix, schema: Schema, groups: Indices | None = None, near: Fit | None = None
+) -> Fit:
+    """Fit rows without gaps, starting ``near`` a like fit. ``groups`` asks for cluster-robust errors.
+
+    statsmodels is given uncorrelated columns of unit variance, so units and splines cannot trouble it.
+    """
+    names = [INTERCEPT, *analysis.design.names]
+    if len(values) <= len(names):
+        raise SutureError(
+            f"{counted(len(values), 'row')} cannot determine {len(names)} coefficients. Use fewer terms."
+        )
+    standard, back = standardise(analysis.design.matrix(values, schema))
+    if (aliased := redundant(standard)).any():
+        raise SutureError(
+            f"{listed(np.array(names)[aliased])} cannot be estimated, being constant or determined by the "
+            "terms before. Remove a term, or merge levels."
+        )
+    whiten = np.linalg.inv(np.linalg.cholesky(standard.T @ standard / len(values))).T
+    kept = slice(analysis.family == "cox", None)
+    design, back, names = (standard @ whiten)[:, kept], (back @ whiten)[kept, kept], names[kept]
+    response = analysis.response.where_known(values, schema, "The outcome")
+    if analysis.family != "cox" and not np.ptp(response):
+        raise SutureError("The outcome is the same in every row, so there is nothing to estimate.")
+    time = None if analysis.time is None else analysis.time.where_known(values, schema, "The time")
+    start = None if near is None else np.linalg.solve(back, near.estimates).astype(float)
+    estimates, covariance = _estimate(analysis, design, response, time, groups, start)
+    errors = np.sqrt(np.abs(np.diag(covariance)))
+    if analysis.family != "linear" and not (errors < _RUNAWAY_ERROR).all():
+        spread = np.abs(np.diag(whiten[kept, kept] @ covariance @ whiten[kept, kept].T))
+        worst = [name for name, size in zip(names, spread, strict=True) if not size < spread.max() / 100]
+        raise SutureError(
+            f"The estimate for {listed([name for name in worst if name != INTERCEPT])} is infinite: some "
+            "level or range has only events, or none. Merge levels, or remove the term."
+        )
+    df = (response.sum() if analysis.family == "cox" else len(values)) - len(names)
+    df = df if groups is None else min(df, len(np.unique(groups)) - 1)
+    return Fit(names, back @ estimates, back @ covariance @ back.T, max(float(df), 1.0))
+
+
+def _estimate(
+    analysis: Analysis, design: Matrix, response: Vector, time: Vector | None,
+    groups: Indices | None, start: Vector | None,
+) -> tuple[Vector, Matrix]:  # fmt: skip
+    """The estimates and their covariance; the plain covariance where that shows an infinite estimate."""
+    clusters = {} if groups is None else {"cov_type": "cluster", "cov_kwds": {"groups": groups}}
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        try:
+            if analysis.family == "linear":
+                from statsmodels.regression.linear_model import OLS
+
+                result: Any = OLS(response, design, hasconst=True).fit(**clusters)
+            elif analysis.family == "logistic":
+                from statsmodels.discrete.discrete_model import Logit
+
+                model = Logit(response, design, hasconst=True, check_rank=False)
+                result = model.fit(start, disp=False, tol=1e-6, **clusters)
+            else:
+                from statsmodels.duration.hazard_regression import PHReg
+
+                result = PHReg(time, design, response, ties="efron").fit(groups, start_params=start, tol=1e-6)
+            covariance = result.cov_params()
+            if groups is not None and analysis.family != "linear":
+                plain = np.linalg.inv(-result.model.hessian(result.params))
+                covariance = covariance if np.abs(plain).max() < _RUNAWAY_ERROR**2 else plain
+            return result.params, covariance
+        except (np.linalg.LinAlgError, ValueError):
+            return np.full(design.shape[1], np.nan), np.full((design.shape[1],) * 2, np.nan)

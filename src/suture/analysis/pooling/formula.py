@@ -1,0 +1,137 @@
+"""From a table with gaps and a formula to pooled estimates."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.pooling.estimates import Estimates
+from suture.analysis.pooling.fitting import fit_analysis
+from suture.analysis.pooling.results import Fit, Pooled
+from suture.analysis.pooling.rows import analysed_rows, clusters_of, split_long
+from suture.base import progress
+from suture.base.arrays import Indices, Mask, Matrix
+from suture.base.errors import SutureError, SutureWarning, listed
+from suture.engines.chained.draws import Draws
+from suture.estimators.multiple.adjustments import read_passive
+from suture.estimators.multiple.imputations import IMPUTATION
+from suture.estimators.multiple.imputer import MultipleImputer, Prepared
+from suture.sampling.parallel import using_jobs
+from suture.tables.containers import as_frame
+from suture.tables.encoding import encode
+from suture.tables.formula.parsing import parse_formula
+from suture.tables.options import several
+
+
+def pool_formula(
+    table: Any,
+    formula: str,
+    *,
+    auxiliary: Iterable[str] | None = None,
+    impute_outcome: bool = False,
+    groups: str | None = None,
+    not_applicable: Any = None,
+    **options: Any,
+) -> Estimates:
+    """Impute a table, fit a linear, logistic or Cox model to each copy, and pool them.
+
+    ``auxiliary`` columns only help to impute; by default all others do. Rows without an outcome are left
+    out unless ``impute_outcome``. ``groups`` names a column of patients with several rows, for robust errors.
+    ``options`` are those of `MultipleImputer`. A long table with ``.imp`` and ``.id`` is pooled as it stands.
+
+    >>> from suture import simulate_clinic
+    >>> found = pool_formula(simulate_clinic(300).table, "died ~ age + smoking", draws=5, random_state=0)
+    >>> list(found.table().index)
+    ['Intercept', 'age', 'smoking[former]', 'smoking[never]']
+    """
+    frame, imputer = as_frame(table), MultipleImputer(formula=formula, **options)
+    if imputer.draws == 1:
+        raise SutureError("One imputation cannot show what the gaps leave unknown. Ask for at least 2 draws.")
+    skipped = pd.DataFrame(index=frame.index) if not_applicable is None else pd.DataFrame(not_applicable)
+    rows, copies = np.arange(len(frame)), list[Indices]()
+    if IMPUTATION in frame.columns:
+        if imputer.draws or imputer.passive or imputer.delta:
+            raise SutureError(
+                f"The table has '{IMPUTATION}', so it is imputed already. Drop the imputing options."
+            )
+        auxiliary, (rows, *copies) = (), split_long(frame)
+    kept, notes = analysed_rows(
+        frame.iloc[rows], parse_formula(formula), read_passive(imputer.passive), skipped.iloc[rows],
+        impute_outcome=impute_outcome,
+    )  # fmt: skip
+    analysed = frame.iloc[rows[kept]]
+    if (clusters := clusters_of(analysed, groups)) is not None:
+        notes.append(f"Rows repeat within '{groups}', so the standard errors are cluster-robust.")
+    helpers = [
+        str(name) for name in (frame.columns if auxiliary is None else several(auxiliary)) if name != groups
+    ]
+    prepared = imputer.prepare(analysed, helpers, skipped.iloc[rows[kept]])
+    tables: Draws | list[Matrix] = [prepared.problem.values]
+    if copies:
+        _warn_if_curved(prepared)
+        tables = [_encoded(frame.iloc[copy[kept]], prepared) for copy in copies]
+    elif not _complete_rows(prepared).all():
+        tables = imputer.draw(prepared.problem)
+    return _pooled(prepared, tables, clusters, notes)
+
+
+def _pooled(
+    prepared: Prepared, tables: Draws | list[Matrix], clusters: Indices | None, notes: list[str]
+) -> Estimates:
+    model, values, schema = prepared.model, prepared.problem.values, prepared.problem.schema
+    assert model is not None
+    analysis, complete, fits, cases = model.analysis, _complete_rows(prepared), list[Fit](), None
+
+    def alone(fit: Fit) -> Pooled:
+        """One fit with its usual inference: Student's t for a linear model, and otherwise the normal."""
+        return Pooled([fit], fit.df if analysis.family == "linear" else np.inf)
+
+    with using_jobs(None), progress.task("Fitting", len(tables)) as advance:
+        for table in tables:
+            fits.append(fit_analysis(analysis, table, schema, clusters, fits[0] if fits else None))
+            advance()
+        try:
+            within = None if clusters is None else clusters[complete]
+            cases = alone(fit_analysis(analysis, values[complete], schema, within))
+        except SutureError as error:
+            notes.append(f"The complete cases allow no fit. {str(error).rpartition('. ')[0] or error}.")
+    events = np.nansum(analysis.response.where_known(values, schema, "The outcome"))
+    return Estimates(
+        model,
+        Pooled(fits, min(fit.df for fit in fits)) if len(fits) > 1 else alone(fits[0]),
+        cases,
+        tables if isinstance(tables, Draws) else None,
+        len(values),
+        int(complete.sum()),
+        None if analysis.family == "linear" else int(events),
+        tuple(notes),
+    )
+
+
+def _complete_rows(prepared: Prepared) -> Mask:
+    assert prepared.model is not None
+    used = np.isin(prepared.problem.schema.names, prepared.model.formula.columns)
+    return np.isnan(prepared.problem.values[:, used]).sum(axis=1) == 0
+
+
+def _encoded(copy: pd.DataFrame, prepared: Prepared) -> Matrix:
+    values = encode(copy, prepared.problem.schema)
+    if (blank := np.isnan(values).any(axis=0)).any():
+        names = listed(np.array(prepared.problem.schema.names)[blank])
+        raise SutureError(f"{names} still has gaps in an imputation. Pool the original table instead.")
+    return values
+
+
+def _warn_if_curved(prepared: Prepared) -> None:
+    assert prepared.model is not None
+    problem, analysis = prepared.problem, prepared.model.analysis
+    gappy = set(np.array(problem.schema.names)[problem.gaps.any(axis=0)])
+    if bent := [term.label for term in analysis.design.terms if not term.is_plain and term.columns & gappy]:
+        warnings.warn(
+            f"Unless these imputations were made with this formula, {listed(bent)} is biased towards no "
+            "effect. Pooling the original table is safe.",
+            SutureWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,4 @@
+"""Multiple imputation by chained equations.
+
+`problem` says what is to be imputed, `plan` chooses each column's equation, and `chain` runs them.
+"""

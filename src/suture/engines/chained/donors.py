@@ -1,0 +1,33 @@
+"""Choosing at random: a donor with a like predicted mean, or one of several weighted options."""
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+
+
+def match(offered: Vector, wanted: Vector, donors: int, rng: np.random.Generator, picks: int = 1) -> Indices:
+    """For each ``wanted`` mean, ``picks`` (rows) positions among the ``donors`` nearest ``offered``."""
+    order = offered.argsort()
+    ranked = offered[order]
+    donors = min(donors, len(ranked))
+    # The nearest are a run of ranks, which moves up by one at each of these midpoints.
+    first = (ranked[:-donors] + ranked[donors:]).searchsorted(2 * wanted)
+    ranks = first + (rng.random((picks, len(wanted))) * donors).astype(np.intp)
+    if (ranked[donors:] == ranked[:-donors]).any():
+        ranks = _among_ties(ranked, ranks, rng)
+    return order[ranks]
+
+
+def choose(log_weights: Matrix, rng: np.random.Generator) -> Indices:
+    """A row for each column, with chances in proportion to the weights."""
+    return (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=0)
+
+
+def _among_ties(ranked: Vector, ranks: Indices, rng: np.random.Generator) -> Indices:
+    """Let all rows with the same mean donate, as they must where the predictors are a few categories.
+
+    Bayesian bootstrap weights keep the uncertainty about what such a group's values are like.
+    """
+    edges = np.concatenate([[0], rng.standard_exponential(len(ranked)).cumsum()])
+    low, high = (edges[ranked.searchsorted(ranked[ranks], side)] for side in ("left", "right"))
+    return edges[1:-1].searchsorted(low + (high - low) * rng.random(ranks.shape), "right")

@@ -1,0 +1,126 @@
+"""Bayesian regressions that draw their coefficients. Features are rows here, and the first is all ones.
+
+``prior`` is the precision of a weak normal prior, which keeps collinear and separating features finite.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import block_diag, lapack
+
+from suture.base.arrays import Matrix, Vector
+
+_MOST_STEPS = 40
+
+# The log likelihood at some coefficients, and a function that gives its gradient and information there.
+_Likelihood = Callable[[Vector], tuple[float, Callable[[], tuple[Vector, Matrix]]]]
+
+
+def draw_linear(
+    features: Matrix, target: Vector, prior: Matrix, rng: np.random.Generator
+) -> tuple[Vector, Vector, float]:
+    """The fitted values, a draw of the coefficients, and a draw of the residual deviation."""
+    root, best = _solve(features @ features.T + prior, features @ target)
+    fitted = best @ features
+    residuals = target - fitted
+    deviation = float(residuals @ residuals / rng.chisquare(max(len(target) - len(best), 1))) ** 0.5
+    return fitted, best + deviation * _noise(root, rng), deviation
+
+
+def draw_multinomial(
+    features: Matrix, codes: Vector, prior: Matrix, start: Matrix, rng: np.random.Generator
+) -> tuple[Matrix, Matrix]:
+    """The best coefficients and a draw of them, with a row for each level but the first."""
+    others, width = start.shape
+    indicators = codes == np.arange(1, others + 1)[:, None]
+
+    def likelihood(flat: Vector) -> tuple[float, Callable[[], tuple[Vector, Matrix]]]:
+        scores = np.minimum(flat.reshape(others, width) @ features, 300)
+        odds = np.exp(scores)
+        totals = 1 + odds.sum(axis=0)
+
+        def derivatives() -> tuple[Vector, Matrix]:
+            shares = odds / totals
+            return ((indicators - shares) @ features.T).ravel(), _information(features, shares)
+
+        return np.vdot(scores, indicators) - np.log(totals).sum(), derivatives
+
+    each: Matrix = prior if others == 1 else block_diag(*[prior] * others)
+    best, drawn = _laplace(likelihood, each, start.ravel(), rng)
+    return best.reshape(start.shape), drawn.reshape(start.shape)
+
+
+def draw_poisson(
+    features: Matrix, events: Vector, exposure: Vector, prior: Matrix, start: Vector, rng: np.random.Generator
+) -> tuple[Vector, Vector]:
+    """The best log rate ratios and a draw of them."""
+
+    def likelihood(coefficients: Vector) -> tuple[float, Callable[[], tuple[Vector, Matrix]]]:
+        scores = np.minimum(coefficients @ features, 300)
+        expected = exposure * np.exp(scores)
+        return scores @ events - expected.sum(), lambda: (
+            features @ (events - expected),
+            _gram(features * np.sqrt(expected)),
+        )
+
+    return _laplace(likelihood, prior, start, rng)
+
+
+def cumulative_hazard(time: Vector, events: Vector, risk: Vector | None = None) -> Vector:
+    """Nelson and Aalen's estimate at each row's time; with relative ``risk``s, Breslow's."""
+    _, at = np.unique(time, return_inverse=True)
+    at_risk = np.bincount(at, risk)[::-1].cumsum()[::-1]
+    return np.cumsum(np.bincount(at, events) / at_risk)[at]
+
+
+def _laplace(
+    likelihood: _Likelihood, prior: Matrix, start: Vector, rng: np.random.Generator
+) -> tuple[Vector, Vector]:
+    """Climb to the posterior mode by Newton's method, and draw from the normal distribution around it."""
+    best = start
+    height, derivatives = likelihood(best)
+    for _ in range(_MOST_STEPS):
+        gradient, information = derivatives()
+        gradient -= prior @ best
+        root, step = _solve(information + prior, gradient)
+        before = height - best @ prior @ best / 2
+        promised, length = float(gradient @ step) / 2, 1.0
+        while True:
+            trial = best + length * step
+            height, derivatives = likelihood(trial)
+            gained = height - trial @ prior @ trial / 2 - before
+            if gained > -1e-9 or length < 1e-6:
+                break
+            length /= 2
+        best = trial
+        # A short step that gains what it promised has found a quadratic, and so has landed on its top.
+        if promised < len(best) / 2 and abs(gained - promised) < 0.05 * max(promised, 1):
+            break
+    return best, best + _noise(root, rng)
+
+
+def _information(features: Matrix, shares: Matrix) -> Matrix:
+    if len(shares) == 1:
+        return _gram(features * np.sqrt(shares * (1 - shares)))
+    width = len(features)
+    weighted = (shares[:, None, :] * features).reshape(-1, features.shape[1])
+    information, own = -_gram(weighted), weighted @ features.T
+    for first in range(0, len(information), width):
+        information[first : first + width, first : first + width] += own[first : first + width]
+    return information
+
+
+def _gram(rows: Matrix) -> Matrix:
+    return rows @ rows.T
+
+
+def _solve(precision: Matrix, right: Vector) -> tuple[Matrix, Vector]:
+    """The Cholesky root and the solution. SciPy's checked wrappers cost more than these small solves."""
+    root, solution, failed = lapack.dposv(precision, right)
+    if failed:  # Rounding has undone the prior.
+        root, solution, _ = lapack.dposv(precision + 1e-8 * np.trace(precision) * np.eye(len(right)), right)
+    return root, solution
+
+
+def _noise(root: Matrix, rng: np.random.Generator) -> Vector:
+    return lapack.dtrtrs(root, rng.standard_normal(len(root)))[0]

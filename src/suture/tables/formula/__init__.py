@@ -1,0 +1,1 @@
+"""Model formulas as data: parsed against a list of what is allowed, and never run as code."""

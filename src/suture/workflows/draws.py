@@ -1,0 +1,76 @@
+"""`suture impute --draws`: a table to one long table of its imputations."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from suture.base.errors import SutureError
+from suture.base.outputs import PathLike, check_outputs, staged_outputs
+from suture.estimators.multiple.imputations import Imputations, check_long
+from suture.estimators.multiple.imputer import MultipleImputer
+from suture.reporting.draws import diagnostics_page
+from suture.tables.formula.parsing import parse_formula
+from suture.tables.options import ReadOptions
+from suture.tables.reading import Table, not_applicable, read_table
+from suture.tables.writing import check_format, write_frame
+from suture.workflows.cohort import columns_named, split_names
+
+
+@dataclass(frozen=True)
+class Drawn:
+    table: Table
+    imputations: Imputations
+
+
+def impute_draws(
+    table: Any,
+    output: PathLike,
+    *,
+    draws: int | None = None,
+    drop: Any = (),
+    diagnostics: PathLike | None = None,
+    reading: ReadOptions | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **options: Any,
+) -> Drawn:
+    """Write the table and ``draws`` imputations of it as one long table, with ``.imp`` and ``.id``.
+
+    The columns in ``drop`` are carried through. ``diagnostics`` names a page of traces and distributions.
+    ``options`` are those of `MultipleImputer`: formula, model, event, passive, delta and sweeps.
+    """
+    check_format(output)
+    read = read_for_draws(table, reading, output, diagnostics)
+    check_long(read.frame, draws or 0)
+    imputer = MultipleImputer(draws, random_state=seed, n_jobs=jobs, **with_event_levels(options, read.frame))
+    imputations = imputer.impute(read.frame, modelled(read, drop), not_applicable(read.frame, read.decisions))
+    if not imputations.draws.problem.gaps.any():
+        raise SutureError(f"{read.name} has no gaps that can be imputed, so every draw would be the same.")
+    with staged_outputs() as stage:
+        write_frame(imputations.long(), stage(output), like=read)
+        if diagnostics is not None:
+            stage(diagnostics).write_text(diagnostics_page(imputations.draws, read.name), encoding="utf-8")
+    return Drawn(read, imputations)
+
+
+def read_for_draws(table: Any, reading: ReadOptions | None, *outputs: PathLike | None) -> Table:
+    """Read a table, once it is known that the outputs can be written."""
+    reading = reading or ReadOptions()
+    check_outputs(outputs, [table if isinstance(table, str | os.PathLike) else None, reading.columns])
+    return read_table(table, reading)
+
+
+def modelled(table: Table, drop: Any) -> list[str]:
+    dropped = columns_named(drop, table.frame.columns)
+    return [name for name in table.decisions.predictors if name not in dropped]
+
+
+def with_event_levels(options: dict[str, Any], frame: pd.DataFrame) -> dict[str, Any]:
+    """The options, with event levels that were typed with commas between taken apart."""
+    if not options.get("formula") or options.get("event") is None:
+        return options
+    outcome = frame.columns.intersection(parse_formula(options["formula"]).outcome.expression.columns)
+    levels = [str(level) for name in outcome for level in frame[name].dropna().unique()]
+    return options | {"event": split_names(options["event"], levels)}

@@ -1,0 +1,93 @@
+"""`suture pool`: a table and a formula to estimates that allow for the gaps."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from suture.analysis.pooling.estimates import Estimates
+from suture.analysis.pooling.formula import pool_formula
+from suture.analysis.pooling.rows import split_long
+from suture.base.errors import SutureError
+from suture.base.outputs import PathLike, staged_outputs
+from suture.estimators.multiple.imputations import IMPUTATION
+from suture.reporting.draws import diagnostics_page
+from suture.tables.deciding.roles import find_group
+from suture.tables.decisions import Notice
+from suture.tables.formula.parsing import parse_formula
+from suture.tables.options import ReadOptions
+from suture.tables.reading import Table, not_applicable
+from suture.tables.writing import check_format, write_frame
+from suture.workflows.cohort import columns_named
+from suture.workflows.draws import modelled, read_for_draws, with_event_levels
+
+
+@dataclass(frozen=True)
+class PoolRun:
+    estimates: Estimates
+    notices: tuple[Notice, ...]
+
+
+def pool_table(
+    table: Any,
+    formula: str,
+    output: PathLike | None = None,
+    *,
+    auxiliary: Any = None,
+    drop: Any = (),
+    group: str | None = None,
+    diagnostics: PathLike | None = None,
+    reading: ReadOptions | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **options: Any,
+) -> PoolRun:
+    """Read a table, pool a formula's estimates, and write them to ``output`` if that is given.
+
+    By default every predictor column outside ``drop`` helps to impute, and a repeated patient identifier is
+    the ``group``. ``options`` are those of `pool_formula`.
+    """
+    parse_formula(formula)
+    if output is not None:
+        check_format(output)
+    read = read_for_draws(table, reading, output, diagnostics)
+    found_group, notices = _grouping(read, reading)
+    estimates = pool_formula(
+        read.frame,
+        auxiliary=modelled(read, drop) if auxiliary is None else columns_named(auxiliary, read.frame.columns),
+        groups=group or found_group,
+        not_applicable=not_applicable(read.frame, read.decisions),
+        random_state=seed,
+        n_jobs=jobs,
+        **with_event_levels(options | {"formula": formula}, read.frame),
+    )
+    with staged_outputs() as stage:
+        if output is not None:
+            write_frame(_results(estimates), stage(output), like=read)
+        if diagnostics is not None:
+            if estimates.draws is None:
+                raise SutureError(
+                    "Nothing was imputed here, so there are no diagnostics. Leave that option out."
+                )
+            stage(diagnostics).write_text(diagnostics_page(estimates.draws, read.name), encoding="utf-8")
+    return PoolRun(estimates, notices)
+
+
+def _grouping(table: Table, reading: ReadOptions | None) -> tuple[str | None, tuple[Notice, ...]]:
+    """The repeated identifier, and the notices. In a long table only the original rows can tell."""
+    if IMPUTATION not in table.frame.columns:
+        return table.decisions.group, table.notices
+    identifiers = table.frame[table.decisions.identifiers]
+    group, _ = find_group(
+        identifiers.iloc[split_long(table.frame)[0]], reading.identifiers if reading else ()
+    )
+    return group, tuple(notice for notice in table.notices if notice.column not in identifiers)
+
+
+def _results(estimates: Estimates) -> pd.DataFrame:
+    """The coefficients, each with the joint test of its term where that has several."""
+    joint = estimates.tests()["p_value"]
+    by_name = {
+        name: joint.get(term.label) for term in estimates.model.analysis.design.terms for name in term.names
+    }
+    return estimates.table().assign(joint_p_value=pd.Series(by_name, dtype=float)).reset_index()
