@@ -1,0 +1,1 @@
+"""What is in a table, what is missing, and what looks wrong."""
