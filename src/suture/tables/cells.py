@@ -1,5 +1,6 @@
 """A table as its file holds it, before anything is decided."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time
@@ -19,7 +20,7 @@ from suture.tables.values.gaps import USUAL_SPELLINGS
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 _SAMPLE = 400
 _USUAL_GAPS = pa.array(USUAL_SPELLINGS, pa.large_string())
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f"))
+_INVISIBLE = re.compile(r"[\x00\ufeff\u200b\u200e\u200f]|\x1b\[[\d;]*m")
 
 
 @dataclass(frozen=True)
@@ -110,13 +111,17 @@ class Cells:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a text file is written."""
+    """How a text file is written. ``quoted`` names the columns that are in quotes even without need."""
 
     separator: str = ","
     quote: str = '"'
     encoding: str = "utf-8"
     line_end: str = "\n"
     decimal: str = "."
+    quoted: frozenset[str] = frozenset()
+    quotes_header: bool = False
+    quotes_gaps: bool = False
+    is_named_csv: bool = False
 
 
 @dataclass(frozen=True)
@@ -155,7 +160,7 @@ class Sheet:
 def as_text(cell: object) -> str:
     """Any cell as trimmed text. Whole numbers have no decimals, dates are ISO, and a null is ""."""
     if isinstance(cell, str):
-        return cell.strip() if cell.isascii() else cell.translate(_INVISIBLE).strip()
+        return (cell if cell.isprintable() else _INVISIBLE.sub("", cell)).strip()
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return ""
     if isinstance(cell, float | np.floating):

@@ -44,6 +44,7 @@ def read_chunks(path: PathLike, options: ReadOptions, decisions: Decisions, rows
 def read_sample(path: PathLike, options: ReadOptions, rows: int, decisions: Decisions | None = None) -> Table:
     """At most ``rows`` rows, spread evenly over the whole file; every row if there are no more."""
     path = Path(path)
+    sheets: Iterator[Sheet]
     if options.where:
         unselected = decisions or read_sample(path, replace(options, where=()), rows).decisions
         sheets = (table.sheet for table in read_chunks(path, options, unselected, _SCANNED_ROWS))

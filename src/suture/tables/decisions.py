@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal, get_args
 
 from suture.base.errors import listed, unknown_name
@@ -79,13 +80,16 @@ class Decisions:
         return iter(self.columns)
 
     def __contains__(self, name: object) -> bool:
-        return name in self.names
+        return name in self._by_name
 
     def __getitem__(self, name: str) -> ColumnDecision:
-        for column in self:
-            if column.name == name:
-                return column
-        raise unknown_name("column", name, self.names)
+        if name not in self:
+            raise unknown_name("column", name, self.names)
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, ColumnDecision]:
+        return {column.name: column for column in self}
 
     @property
     def names(self) -> list[str]:

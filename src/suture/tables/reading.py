@@ -21,9 +21,12 @@ from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
 from suture.tables.declarations import declarations
 from suture.tables.formats import check_sheet, read_sheet
 from suture.tables.formats.frames import from_frame
+from suture.tables.formats.layout import name_key
+from suture.tables.formats.text import inner_suffix
 from suture.tables.options import ALWAYS, ReadOptions
 from suture.tables.remarks import gap_notices, gap_spellings, remarks
 from suture.tables.table import Table, not_applicable
+from suture.tables.values.numbers import commoner_mark
 
 __all__ = ["Table", "not_applicable", "read", "read_table"]
 
@@ -93,20 +96,27 @@ def interpret(
             rows_meeting(columns[column].not_applicable, frame, strict=not options.where)
     notices = (*sheet.notices, *changes, *doubts, *set_aside, *grouping)
     return Table(
-        frame, replace(decisions, group=group), notices, name, _with_decimal_mark(sheet, columns), len(frame)
+        frame, replace(decisions, group=group), notices, name, _with_dialect(sheet, name, columns), len(frame)
     )
 
 
 def _with_known_names(sheet: Sheet, known: Mapping[str, ColumnDecision]) -> Sheet:
-    """Restore names that another format changed: in their case, or by moving them to the description."""
+    """Restore names that are typed in another style, or that another format moved to the description."""
     present = set(sheet.names)
-    absent = {name.casefold(): name for name in known if name not in present}
-    columns = []
+    absent: dict[str, list[str]] = {}
+    for name in known.keys() - present:
+        absent.setdefault(name_key(name), []).append(name)
+    columns, notices = [], []
     for cells in sheet.columns:
-        keys = () if cells.name in known else (cells.name.casefold(), cells.description.casefold())
-        key = next((key for key in keys if key in absent), None)
-        columns.append(cells if key is None else replace(cells, name=absent.pop(key)))
-    return replace(sheet, columns=tuple(columns))
+        keys = () if cells.name in known else (name_key(cells.name), name_key(cells.description))
+        if key := next((key for key in keys if key and len(absent.get(key, ())) == 1), None):
+            name = absent.pop(key)[0]
+            notices.append(
+                Notice(name, f"'{cells.name}' is read as '{name}'.", False, "Found under a similar name")
+            )
+            cells = replace(cells, name=name)
+        columns.append(cells)
+    return replace(sheet, columns=tuple(columns)).noting(*notices)
 
 
 def _selected(
@@ -138,8 +148,10 @@ def _converted(sheet: Sheet, columns: Mapping[str, ColumnDecision]) -> tuple[pd.
     return pd.DataFrame(typed, copy=False), [*gap_notices(spellings), *notices]
 
 
-def _with_decimal_mark(sheet: Sheet, columns: Mapping[str, ColumnDecision]) -> Sheet:
-    marks = [column.decimal for column in columns.values() if column.decimal]
-    if sheet.dialect is None or marks.count(",") <= len(marks) / 2:
+def _with_dialect(sheet: Sheet, name: str, columns: Mapping[str, ColumnDecision]) -> Sheet:
+    """Complete a text file's dialect with what only its name and its cells show."""
+    if sheet.dialect is None:
         return sheet
-    return replace(sheet, dialect=replace(sheet.dialect, decimal=","))
+    decimal = commoner_mark(column.decimal for column in columns.values()) or "."
+    is_named_csv = inner_suffix(Path(name)) == ".csv"
+    return replace(sheet, dialect=replace(sheet.dialect, decimal=decimal, is_named_csv=is_named_csv))

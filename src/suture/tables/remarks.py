@@ -32,6 +32,8 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
             )
         elif mark == "unreadable":
             what = "dates" if column.kind == "date" else "numbers"
+            if column.role == "predictor" and rows.sum() >= max(3, 0.75 * len(rows)):
+                raise SutureError(f"Column '{name}' must hold {what}, but holds {examples} ({where}).")
             text = f"'{name}' has {count} that cannot be read as {what}, taken as gaps: {examples} ({where})."
             yield Notice(name, f"{text} Correct the file, or declare a code with --missing.", True)
         elif mark == "bound":

@@ -130,8 +130,9 @@ def _zero(name: str, values: Vector, counts: Indices) -> Iterator[Code]:
     # Where the values run down towards zero, as in a patient in shock, zero may be one of them.
     is_apart = lowest > median / 4
     if vocabulary.cannot_be_zero(name):
-        is_rounded = lowest <= 1.01 * np.diff(values[1:]).min() and counts[0] <= counts[1]
-        yield Code(0.0, int(counts[0]), not is_rounded)
+        is_heap = counts[0] > max(2, counts[1])
+        # Where most patients have none, as with a dose of insulin, zero is likely an answer.
+        yield Code(0.0, int(counts[0]), bool((is_apart or is_heap) and counts[0] < 0.6 * counts.sum()))
     elif vocabulary.is_pressure(name):
         yield Code(0.0, int(counts[0]), bool(is_apart))
     elif vocabulary.is_rarely_zero(name):

@@ -16,7 +16,6 @@ _JUDGED = 2_000
 _FEW_VALUES = 12
 _PADDED = re.compile(r"0\d+", re.ASCII)
 _CODE = re.compile(r"[A-Za-z]{1,3}[-_]?\d[\d.]*|\d+[A-Za-z]{1,2}\d*")
-_DATE_NAME = re.compile(r"\b(date|datum|dob|dt|born)\b")
 
 
 def find_kind(cells: Cells, decimal: str, missing: tuple[str, ...]) -> tuple[Kind, str]:
@@ -27,11 +26,11 @@ def find_kind(cells: Cells, decimal: str, missing: tuple[str, ...]) -> tuple[Kin
         return "category", ""
     if is_zero_padded(cells) and not vocabulary.is_quantity(cells.name):
         return "category", ""
-    if cells.plain_numbers is not None and not _DATE_NAME.search(vocabulary.words(cells.name)):
+    named = vocabulary.names_dates(cells.name)
+    if cells.plain_numbers is not None and not named:
         return "number", ""
     texts = _judged_texts(cells, missing)
     numbers = {text: parse_number(text, decimal) for text in texts}
-    named = _DATE_NAME.search(vocabulary.words(cells.name))
     dates = sum(
         count for text, count in texts.items() if (named or not numbers[text]) and looks_like_date(text)
     )

@@ -27,17 +27,18 @@ _WORDING = {
     TIME: ("holds times of day", "Times of day"),
 }
 _MOST_CODES = 30
+_FIRST_SERIAL, _LAST_SERIAL = 5_000, 60_000
 
 
 def role_of_numbers(name: str, numbers: Vector) -> tuple[Role, str]:
     """The role of a column, from the numbers that it holds in order, without its gaps."""
+    if vocabulary.names_moments(name) and _FIRST_SERIAL < numbers.min() <= numbers.max() < _LAST_SERIAL:
+        return "carried", DATE  # Counted in days, from a start that differs between programs.
     if (numbers != np.rint(numbers)).any():
         return "predictor", ""
     rows, values = len(numbers), np.unique(numbers)
     is_distinct = len(values) == rows
-    if vocabulary.names_records(name) and _tells_records_apart(name, len(values), rows):
-        return "identifier", IDENTIFIER
-    if vocabulary.is_personal(name) and len(values) > rows / 2:
+    if _is_named_identifier(name, len(values), rows):
         return "identifier", IDENTIFIER
     if vocabulary.is_quantity(name) or rows < 2 or values[0] < 0:
         return "predictor", ""
@@ -46,10 +47,7 @@ def role_of_numbers(name: str, numbers: Vector) -> tuple[Role, str]:
         return "identifier", ROW_NUMBER
     if rows >= 20 and is_distinct and ((steps > 0).all() or _chance_ties(values) > 7):
         return "identifier", IDENTIFIER
-    digits = np.floor(np.log10(np.maximum(values[[0, -1]], 1))) + 1
-    if digits[0] == digits[1] >= 8 or values[-1] > 2**53:
-        return ("identifier", IDENTIFIER) if len(values) > rows / 20 and digits[1] < 25 else ("predictor", "")
-    return "predictor", ""
+    return ("identifier", IDENTIFIER) if _are_long_codes(values, rows) else ("predictor", "")
 
 
 def role_of_words(name: str, levels: Sequence[str], rows: int) -> tuple[Role, str]:
@@ -57,8 +55,7 @@ def role_of_words(name: str, levels: Sequence[str], rows: int) -> tuple[Role, st
     some = levels[:500]
     if sum(map(looks_like_time, some)) > 0.8 * len(some) and len(levels) > min(12, rows / 2):
         return "carried", TIME
-    is_named = vocabulary.names_records(name) or vocabulary.is_personal(name)
-    if is_named and _tells_records_apart(name, len(levels), rows):
+    if _is_named_identifier(name, len(levels), rows):
         return "identifier", IDENTIFIER
     is_prose = np.mean([len(level.split()) for level in some]) > 4 and len(levels) > rows / 2 > 2
     if not is_prose and not names_rows(len(levels), rows, False):
@@ -73,7 +70,7 @@ def if_unvarying(column: ColumnDecision, cells: pd.Series) -> ColumnDecision:
     if column.role != "predictor" or (len(seen) and (len(cells) < 3 or (seen != seen.iloc[0]).any())):
         return column
     reason = EMPTY if seen.empty else CONSTANT if len(seen) == len(cells) else FLAG
-    return column if column.kept else replace(column, role="carried", reason=reason)
+    return column if column.kept else replace(column, role="carried", reason=reason, levels=())
 
 
 def role_notices(column: ColumnDecision) -> list[Notice]:
@@ -133,14 +130,24 @@ def quoted(argument: str) -> str:
     return argument if re.fullmatch(r"[\w.=/+-]+", argument) else f'"{argument}"'
 
 
-def _tells_records_apart(name: str, distinct: int, rows: int) -> bool:
+def _is_named_identifier(name: str, distinct: int, rows: int) -> bool:
     """A few values under a name such as site_id are categories, unless the name is a patient's."""
-    if vocabulary.may_name_patients(name):
-        return distinct > 2 or distinct == rows or vocabulary.words(name).endswith("id")
-    return distinct > rows / 2 or distinct > max(100, rows / 20)
+    is_record = vocabulary.names_records(name)
+    if vocabulary.is_personal(name) or (is_record and vocabulary.may_name_patients(name)):
+        return distinct > 2 or distinct == rows
+    return is_record and (distinct > rows / 2 or distinct > max(100, rows / 20))
+
+
+def _are_long_codes(values: Vector, rows: int) -> bool:
+    """Whether whole numbers are of one length, and longer than a measurement is precise."""
+    shortest, longest = np.floor(np.log10(np.maximum(values[[0, -1]], 1))) + 1
+    if len(values) <= rows / 20 or longest > 25:
+        return False
+    is_long = shortest >= 8 or (shortest >= 6 and len(values) == rows >= 30)
+    return bool(np.median(values) > 2**53 or (shortest == longest and is_long and (values % 10).any()))
 
 
 def _chance_ties(values: Vector) -> float:
     """How many equal pairs a whole-number measurement with this spread would show."""
     middle = values[len(values) // 4 : 3 * len(values) // 4]
-    return len(middle) ** 2 / (2 * (middle[-1] - middle[0] + 1)) * 2
+    return len(middle) ** 2 / (middle[-1] - middle[0] + 1)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 
 def _any_of(patterns: str) -> re.Pattern[str]:
@@ -21,7 +22,9 @@ _POSITIVE = _any_of("""
     inr protime prothrombin aptt ph pa?o_2 pa?co_2 s[ap]o_2 oxygen_saturation temp(erature)?
     ejection_fraction lvef ef fev_1 fvc qrs_duration qtc?_interval qtc
 """)
-_PRESSURE = _any_of("blood_pressure (sys|dia|mean|trest|ni)?_a?bp[s]? [sd]bp systolic diastolic map")
+_PRESSURE = _any_of(
+    "blood_pressure ^pressure$ (sys|dia|mean|trest|ni)?_a?bp[s]? [sd]bp systolic diastolic map"
+)
 # Zero in these can be an arrest, or a newborn, as well as a gap.
 _RARELY_ZERO = _any_of("heart_rate hr hrt pulse thalach resp(iratory)?(_rate)? (pr|rr)_interval age")
 # Words that make a quantity one that may well be zero or negative.
@@ -33,7 +36,7 @@ _DERIVED = _any_of("""
 _QUALIFIED = _any_of("""
     dose doses dosage units therapy treatment use infusion intake score grade class stage category group flag
     urine urinary dipstick csf count(?<!cell\\scount)(?<!platelet\\scount) number num n days? years? months?
-    hours? time since episodes? history percentile murmur direct conjugated
+    hours? time since episodes? history percentile murmur direct conjugated wave st
 """)
 _NEVER_NEGATIVE = _any_of("""
     score sofa saps apache gcs nihss mmse news nyha ecog asa grade stage class count number num
@@ -49,8 +52,11 @@ _IDENTIFIER = _any_of("""
     ^(patient|subject|participant|record|case|person|index|row|rownames?|obs|nr|no|unnamed_0)$
 """)
 _PERSONAL = _any_of("""
-    ^((patient|first|last|full|family|given)_)?name$ surname forename initials e_mail phone telephone address
+    ^((patient|first|last|full|family|given)_)?name$ surname forename initials
+    (e_mail|phone|telephone|address)(_(no|number|\\d))?$
 """)
+_DATE = _any_of("date datum dob dt born")
+_MOMENT = _any_of("^(visit|admission|admitted|discharged?|enroll?(ed|ment)|birth|onset)$")
 _PATIENT = _any_of("""
     (patient|pat|pt|u?subj(ect)?|participant|person|individual|child|member)_(id|key|n[ob]?r?|num(ber)?|code)?$
     mrn ssn nhs pid
@@ -62,6 +68,7 @@ _CODED = _any_of("""
 """)
 
 
+@lru_cache(maxsize=64)
 def words(name: str) -> str:
     """A name as lower-case words: ``BloodPressure2`` gives ``blood pressure 2``."""
     plain = "".join(part for part in unicodedata.normalize("NFKD", name) if not unicodedata.combining(part))
@@ -92,6 +99,14 @@ def may_be_negative(name: str) -> bool:
 
 def cannot_be_negative(name: str) -> bool:
     return (is_quantity(name) or bool(_NEVER_NEGATIVE.search(words(name)))) and not may_be_negative(name)
+
+
+def names_dates(name: str) -> bool:
+    return bool(_DATE.search(words(name)))
+
+
+def names_moments(name: str) -> bool:
+    return names_dates(name) or bool(_MOMENT.search(words(name)))
 
 
 def names_records(name: str) -> bool:

@@ -2,9 +2,9 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 import pandas as pd
@@ -55,8 +55,11 @@ def find_layout(text: str, encoding: str, options: ReadOptions, known: Collectio
     if header.start == len(head):
         return Layout(dialect, header, len(text), 1, is_spaced)
     line, offset, _ = head[header.start]
-    rows = [row for _, _, row in head[header.start :] if any(row)]
-    return Layout(dialect, _with_row_names(header, rows), offset, line, is_spaced)
+    rows = {offset: row for _, offset, row in head[header.start :] if any(row)}
+    header = _with_row_names(header, list(rows.values()))
+    if not is_spaced:
+        dialect = _with_quoting(dialect, text, header, rows, head[max(header.start - 1, 0)][1])
+    return Layout(dialect, header, offset, line, is_spaced)
 
 
 def read_body(body: str, line: int, layout: Layout) -> Sheet:
@@ -71,9 +74,8 @@ def read_body(body: str, line: int, layout: Layout) -> Sheet:
         by_column = list(zip(*rows.values(), strict=True)) or [()] * len(header.names)
         columns = [pa.array(cells, pa.large_string()) for cells in by_column]
         sheet = replace(sheet, places=np.array(list(rows), dtype=np.int64)).noting(*notices)
-    headings: Sequence[str | None] = header.headings or [None] * len(columns)
     stored = (pd.Series(pd.array(column, dtype=TEXT)) for column in columns)
-    return replace(sheet, columns=tuple(map(Cells, header.names, stored, headings)))
+    return replace(sheet, columns=tuple(map(Cells, header.names, stored, header.headings or repeat(None))))
 
 
 def _sniff(lines: list[str], separator: str | None) -> tuple[str, str]:
@@ -82,7 +84,7 @@ def _sniff(lines: list[str], separator: str | None) -> tuple[str, str]:
     sample = ""
     for line in [line for line in lines if line.strip() and not line.startswith("#")][:_SNIFFED_LINES]:
         if len(sample) < _SNIFFED_CHARACTERS:
-            sample += line[:LONGEST_CELL]
+            sample += line[:LONGEST_CELL].replace("\0", "")
     candidates = [separator] if separator else [mark for mark in ",;\t|" if mark in sample]
     if _ONE_COLUMN.fullmatch(sample):
         return separator or ";", '"'
@@ -139,6 +141,27 @@ def _with_row_names(header: Header, rows: list[list[str]]) -> Header:
         return header
     headings = ["", *header.headings]
     return replace(header, names=distinct_names(headings), headings=headings)
+
+
+def _with_quoting(
+    dialect: Dialect, text: str, header: Header, rows: dict[int, list[str]], top: int
+) -> Dialect:
+    """Note which columns are always in quotes. ``rows`` are by their place in the text, as ``top`` is."""
+    quoted, bare, gaps = set(), set(), set()
+    for offset, row in rows.items():
+        for name, cell in zip(header.names, row, strict=False):
+            is_quoted = text.startswith(dialect.quote, offset)
+            offset += len(cell) + 1 + is_quoted * (2 + cell.count(dialect.quote))
+            if cell in ("", "NA"):
+                gaps.add(is_quoted)
+            elif not (is_quoted and set(cell) & {dialect.separator, dialect.quote, "\n"}):
+                (quoted if is_quoted else bare).add(name)
+    names = (f"{dialect.quote}{heading}{dialect.quote}" for heading in header.headings or ())
+    quotes_header = text.startswith(dialect.separator.join(names), top)
+    quotes_gaps = gaps == {True} or (not gaps and not bare)
+    return replace(
+        dialect, quoted=frozenset(quoted - bare), quotes_header=quotes_header, quotes_gaps=quotes_gaps
+    )
 
 
 def _regular_columns(body: str, layout: Layout) -> list[pa.ChunkedArray] | None:

@@ -1,6 +1,7 @@
 """Where the table lies among a file's rows: below titles and a header, and above footnotes and totals."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -75,6 +76,11 @@ def distinct_names(headings: Sequence[str]) -> list[str]:
     return list(names)
 
 
+def name_key(name: str) -> str:
+    """What stays of a name in any style: "Systolic BP", "systolic_bp" and "SYSTOLIC.BP" are one."""
+    return re.sub(r"(?<!\d)[\s_.-]+(?=\w)|[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
 def renamings(headings: Sequence[str], names: Sequence[str]) -> list[Notice]:
     texts = [as_text(heading) for heading in headings]
     counts = Counter(texts)
@@ -130,8 +136,8 @@ def _filled(row: Row) -> int:
 
 def _first_row(rows: Sequence[Row], known: Collection[str]) -> int:
     """The first row that is not a title."""
-    names = {name.casefold() for name in known}
-    matches = [sum(cell.casefold() in names for cell in row) for row in rows]
+    names = set(map(name_key, known))
+    matches = [sum(name_key(cell) in names for cell in row) for row in rows[:_MOST_NOTES] if names] or [0]
     if max(matches) >= 2:
         return matches.index(max(matches))
     used = [at for at, row in enumerate(rows) if any(row)]
@@ -165,7 +171,8 @@ def _value_columns(rows: Sequence[Row]) -> list[int]:
 
 
 def _is_header(row: Row, below: Sequence[Row], known: Collection[str]) -> bool:
-    if any(cell in known for cell in row):
+    names = set(map(name_key, known))
+    if sum(name_key(cell) in names for cell in row) >= min(2, len(row)):
         return True
     if not below:
         return _is_words(row)
@@ -190,6 +197,8 @@ def _is_counting(cells: Row) -> bool:
 
 
 def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
+    if _filled(row) > 1 and not "".join(row).strip("-=:"):
+        return True
     if any(map(is_value, row)) or len(below) < 2:
         return False
     columns = [at for at in _value_columns(below) if at < len(row)]
@@ -257,7 +266,13 @@ def _is_out_of_place(row: Row, body: Sequence[Row], value_columns: Collection[in
             continue
         is_prose = len(cell.split()) > 1 + max((len(other.split()) for other in others), default=1)
         is_unlike = at == 0 and " " in cell and len(others) > 2 and not any(" " in other for other in others)
-        if _is_total(row) or at in value_columns or is_prose or is_unlike:
+        if (
+            _is_total(row)
+            or at in value_columns
+            or is_prose
+            or is_unlike
+            or re.fullmatch(r"[`=~#]{3,}", cell)
+        ):
             return True
     return False
 

@@ -70,7 +70,8 @@ def _decoded(read: Any, path: Path, program: str, encoding: str | None) -> tuple
         start = stream.read(40)
     is_unstated = program == "xport" or (program == "dta" and not re.search(rb"<release>(11[89]|12)", start))
     if program == "por":
-        return *read(), ()
+        frame, about = read()
+        return frame, about, ()
     first = "latin1" if encoding is None and is_unstated else encoding and find_encoding(b"", encoding)[0]
     about = read(metadataonly=True, encoding=first)[1]
     check_width(about.number_columns)
@@ -86,8 +87,9 @@ def _decoded(read: Any, path: Path, program: str, encoding: str | None) -> tuple
     typed = "\n".join(texts).encode("latin1")
     if typed.isascii():
         return frame, about, ()
-    found, notices = find_encoding(typed, None)
-    return *read(encoding=found), notices
+    found, notices = find_encoding(typed, None, among=("utf-8", "cp1252"))
+    frame, about = read(encoding=found)
+    return frame, about, notices
 
 
 def _described(cells: Cells, about: Any) -> Cells:

@@ -44,7 +44,9 @@ def read_bytes(path: Path) -> bytes:
         return stream.read()
 
 
-def find_encoding(data: bytes, given: str | None) -> tuple[str, tuple[Notice, ...]]:
+def find_encoding(
+    data: bytes, given: str | None, among: tuple[str, ...] | None = None
+) -> tuple[str, tuple[Notice, ...]]:
     """The encoding's name, with a notice if it was a guess."""
     if given is not None:
         try:
@@ -54,9 +56,9 @@ def find_encoding(data: bytes, given: str | None) -> tuple[str, tuple[Notice, ..
         return codecs.lookup(given).name, ()
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB)[
-        "encoding"
-    ]
+    found = chardet.detect(
+        data, max_bytes=len(data) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB, include_encodings=among
+    )["encoding"]
     if found is None:
         raise SutureError("It is not text, nor named as a format that suture reads. Save it as CSV or xlsx.")
     name = codecs.lookup(found).name

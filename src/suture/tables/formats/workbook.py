@@ -4,6 +4,7 @@ import zipfile
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +82,7 @@ def _cells(page: Any, options: ReadOptions, known: Collection[str]) -> Sheet:
     _fill_merged(page, grid, top, left, header.start)
     grid[grid == ""] = None
     stored = (simplified(pd.Series(column, dtype=object)) for column in grid[header.start :].T)
-    columns = tuple(map(Cells, header.names, stored, header.headings or [None] * page.width))
+    columns = tuple(map(Cells, header.names, stored, header.headings or repeat(None)))
     return Sheet(
         columns, places[header.start :], "row", None, bool(header.headings), page.name, header.notices
     )

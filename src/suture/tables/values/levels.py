@@ -11,13 +11,15 @@ _YES_NO = {
 _SEXES = {**dict.fromkeys(("male", "m", "man"), "m"), **dict.fromkeys(("female", "f", "woman"), "f")}
 _RESULTS = {**dict.fromkeys(("positive", "pos", "+"), "+"), **dict.fromkeys(("negative", "neg", "-"), "-")}
 _NEUTRAL = {"unknown", "other", "unsure", "not known"}
+_DRESSED = re.compile(r"(-?\d+)[.,]0{1,2}|(.*[^\W\d])\.|\*\*(\w.*)\*\*|<[a-z]+>(.+)</[a-z]+>")
 _NUMERAL = re.compile(r"-?\d+([.,]\d+)?", re.ASCII)
 
 
 def fold(text: str) -> str:
-    """A spelling without its case, its extra spaces and a whole number's zero decimals."""
-    folded = " ".join(unicodedata.normalize("NFC", text).casefold().split())
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", folded)
+    """A spelling without its case, extra spaces, emphasis and full stop, or a whole number's zero decimals."""
+    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    match = _DRESSED.fullmatch(folded)
+    return next(filter(None, match.groups())) if match else folded
 
 
 def as_bit(text: str) -> float | None:

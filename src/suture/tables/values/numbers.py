@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+_SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ") | {
+    wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)
+}
 _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥~≈])? ?(?P<sign>[-+])? ?(?P<currency>[$€£¥])? ?(?P<late_sign>-)?"
     r"(?P<digits>\d(?:[\d.,]|[ '](?=\d{3}))*|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
-    r"(?:(?P<or_more>\+)| ?(?P<unit>[%‰$€£]|°[CF]?|[kmµμ]?g|[cm]?m|m[lLs]|mmHg|bpm|lbs?|yrs?|[a-zA-Zµμ]+/\w+)"
+    r"(?:(?P<or_more>\+)|(?P<last_sign>-)| ?(?P<unit>[%‰$€£]|°[CF]?|[kmµμ]?g|[cm]?m|m[lLs]|mmHg|bpm|lbs?|yrs?|[a-zA-Zµμ]+/\w+)"
     r"|(?P<remark> ?\*+| [HL]| \([^\d/)]+\)|,?(?: [a-zA-Z]+){2,})| (?P<word>[^\W\d][\w/²]*))?",
     re.ASCII,
 )
@@ -50,7 +52,7 @@ def parse_number(text: str, decimal: str) -> Number | None:
         return None
     unit = match["unit"] or match["word"] or match["currency"] or ""
     return Number(
-        -value if "-" in (match["sign"], match["late_sign"]) else value,
+        -value if "-" in (match["sign"], match["late_sign"], match["last_sign"]) else value,
         bool(match["bound"] or match["or_more"]),
         unit.lower().removesuffix("s") if len(unit) > 2 else unit.lower(),
         grouped,

@@ -19,26 +19,30 @@ def open_text(path: Path, dialect: Dialect) -> IO[str]:
 
 
 def dialect_for(path: Path, own: Dialect | None) -> Dialect:
-    """A table's own dialect, unless the output's name asks for tabs."""
-    return (
-        replace(own or Dialect(), separator="\t")
-        if inner_suffix(path) in (".tsv", ".tab")
-        else own or Dialect()
-    )
+    """A table's own dialect, unless the output's name asks for another separator than the table's did."""
+    dialect = own or Dialect()
+    if inner_suffix(path) in (".tsv", ".tab"):
+        return replace(dialect, separator="\t")
+    if inner_suffix(path) == ".csv" and dialect.separator.isspace() and not dialect.is_named_csv:
+        return replace(dialect, separator=";" if dialect.decimal == "," else ",")
+    return dialect
 
 
 def write_header(sheet: Sheet, dialect: Dialect, stream: IO[str]) -> None:
     if sheet.has_header:
         headings = (cells.name if cells.heading is None else cells.heading for cells in sheet.columns)
-        _write([_texts([heading]) for heading in headings], dialect, stream)
+        columns = [(_texts([heading]), dialect.quotes_header) for heading in headings]
+        _write(columns, replace(dialect, quotes_gaps=True), stream)
 
 
 def write_rows(sheet: Sheet, dialect: Dialect, stream: IO[str]) -> None:
     for start in range(0, len(sheet.places), _ROWS_AT_ONCE):
-        parts = (
-            Cells(cells.name, cells.stored.iloc[start : start + _ROWS_AT_ONCE]) for cells in sheet.columns
+        parts = (cells.take(slice(start, start + _ROWS_AT_ONCE)) for cells in sheet.columns)
+        _write(
+            [(_as_texts(part, dialect.decimal), part.name in dialect.quoted) for part in parts],
+            dialect,
+            stream,
         )
-        _write([_as_texts(part, dialect.decimal) for part in parts], dialect, stream)
 
 
 def _texts(values: object) -> pa.Array:
@@ -61,10 +65,11 @@ def _as_text(cell: object, decimal: str) -> str:
     return as_text(cell).replace(".", decimal) if isinstance(cell, float) else as_text(cell)
 
 
-def _write(columns: list[pa.Array], dialect: Dialect, stream: IO[str]) -> None:
+def _write(columns: list[tuple[pa.Array, bool]], dialect: Dialect, stream: IO[str]) -> None:
+    """Write columns of text, each with whether it is always in quotes."""
     # An empty cell needs quotes where it would otherwise vanish.
     quotes_blanks = dialect.separator == " " or len(columns) == 1
-    quoted = [_quoted(pc.fill_null(column, ""), dialect, quotes_blanks) for column in columns]
+    quoted = [_quoted(pc.fill_null(texts, ""), dialect, quotes_blanks, always) for texts, always in columns]
     lines = pc.binary_join_element_wise(*quoted, pa.scalar(dialect.separator, pa.large_string()))
     try:
         stream.write(dialect.line_end.join([*lines.to_pylist(), ""]))
@@ -75,9 +80,12 @@ def _write(columns: list[pa.Array], dialect: Dialect, stream: IO[str]) -> None:
         ) from None
 
 
-def _quoted(texts: pa.Array, dialect: Dialect, quotes_blanks: bool) -> pa.Array:
+def _quoted(texts: pa.Array, dialect: Dialect, quotes_blanks: bool, always: bool) -> pa.Array:
     special = rf"[\x{ord(dialect.separator):02x}{dialect.quote}\r\n]" + "|^$" * quotes_blanks
     needed = pc.match_substring_regex(texts, special)
+    if always:
+        bare = _texts([] if dialect.quotes_gaps else ["", "NA"])
+        needed = pc.or_(needed, pc.invert(pc.is_in(texts, value_set=bare)))
     if not pc.any(needed).as_py():
         return texts
     quote, nothing = (pa.scalar(text, pa.large_string()) for text in (dialect.quote, ""))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from suture.base.arrays import Mask, Vector
 from suture.tables.cells import TEXT, Cells, Sheet, as_text
-from suture.tables.converting import DAY, EPOCH, convert
+from suture.tables.converting import EPOCH, convert
 from suture.tables.decisions import ColumnDecision
 from suture.tables.formats.frames import simplified
 from suture.tables.table import Table, not_applicable
@@ -38,7 +38,7 @@ def typed_fills(table: Table, filled: pd.DataFrame, marks: pd.DataFrame) -> pd.D
         name, rows = column.name, marks[column.name].to_numpy()
         if column.kind == "date" and frame[name].dtype.kind == "f":
             days = np.where(rows, np.rint(_floats(filled.get(name, frame[name]))), _floats(frame[name]))
-            frame[name] = EPOCH + np.rint(days * 86_400) * (DAY.astype("m8[s]") // 86_400)
+            frame[name] = EPOCH + np.rint(days * 86_400) * np.timedelta64(1, "s")
         elif rows.any() and column.is_numeric:
             seen = _floats(frame[name])
             values = np.where(rows, _rounded(_floats(filled[name]), seen, column), seen)

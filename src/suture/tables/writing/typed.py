@@ -95,7 +95,7 @@ def _labels(cells: Cells) -> dict[object, str]:
     return {_code(code, cells): label for code, label in cells.labels.items()}
 
 
-def _declared_codes(cells: Cells) -> list[object]:
+def _declared_codes(cells: Cells) -> list[Any]:
     spans = ({"lo": low, "hi": high} for low, high in cells.missing_ranges)
     return [*spans, *(_code(code, cells) for code in cells.missing)]
 
