@@ -2,5 +2,17 @@
 
 from suture.methods.catalogue import Catalogue
 from suture.methods.contracts import SelectorMethod
+from suture.methods.selectors.components import PrincipalComponents
+from suture.methods.selectors.filters import Entropy, MissingShare, TTest
+from suture.methods.selectors.gains import NetworkGains
 
-SELECTORS: Catalogue[SelectorMethod] = Catalogue("selector", {})
+SELECTORS: Catalogue[SelectorMethod] = Catalogue(
+    "selector",
+    {
+        "missing-share": MissingShare,
+        "t-test": TTest,
+        "entropy": Entropy,
+        "nlga": NetworkGains,
+        "pca": PrincipalComponents,
+    },
+)

@@ -1,0 +1,87 @@
+"""LogitBoost with lines on one feature (Friedman et al. 2000). Scores are as in `logistic`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.engines.kernels import dense, vector_kernel
+from suture.engines.logistic import Linear
+
+_LARGEST_RESPONSE = 3.0
+
+
+@dataclass(frozen=True)
+class Lines:
+    """For each round and each score: the feature that was chosen, and the line on it."""
+
+    feature: Indices
+    slope: Matrix
+    intercept: Matrix
+
+    def added_to(self, model: Linear) -> Linear:
+        slopes = model.slopes.copy()
+        np.add.at(slopes, (self.feature, np.arange(slopes.shape[1])), self.slope)
+        return Linear(slopes, model.intercepts + self.intercept.sum(axis=0))
+
+    def path(self, features: Matrix) -> Matrix:
+        """What the lines have added to each row's scores after each round: rows by rounds by scores."""
+        return np.cumsum(features[:, self.feature] * self.slope + self.intercept, axis=1)
+
+
+def boost_lines(features: Matrix, labels: Indices, weights: Vector, scores: Matrix, rounds: int) -> Lines:
+    """Go on from ``scores`` for some rounds."""
+    shape = rounds, scores.shape[1]
+    lines = Lines(np.zeros(shape, dtype=np.int64), np.zeros(shape), np.zeros(shape))
+    _boost(
+        dense(features.T), dense(labels, np.int64), dense(weights), scores.T.copy(),
+        lines.feature, lines.slope, lines.intercept,
+    )  # fmt: skip
+    return lines
+
+
+@vector_kernel
+def _boost(
+    columns: Matrix, labels: Indices, weights: Vector, scores: Matrix,
+    feature: Indices, slope: Matrix, intercept: Matrix,
+) -> None:  # fmt: skip
+    outputs, rows = scores.shape
+    # Two classes share one score, against a fixed zero. Centring several would not change their risks.
+    binary = 1 if outputs == 1 else 0
+    pace = 1.0 if binary else (outputs - 1) / outputs
+    risks, mass, pull = np.empty((outputs, rows)), np.empty(rows), np.empty(rows)
+    for turn in range(len(feature)):
+        for row in range(rows):
+            top = 0.0 if binary else scores[0, row]
+            for output in range(outputs):
+                top = max(top, scores[output, row])
+            total = np.exp(-top) if binary else 0.0
+            for output in range(outputs):
+                risks[output, row] = np.exp(scores[output, row] - top)
+                total += risks[output, row]
+            for output in range(outputs):
+                risks[output, row] /= total
+        for output in range(outputs):
+            all_mass, all_pull = 1e-12, 0.0
+            for row in range(rows):
+                risk = risks[output, row]
+                miss = (labels[row] == output + binary) - risk
+                pull[row] = weights[row] * miss
+                mass[row] = weights[row] * max(risk * (1 - risk), abs(miss) / _LARGEST_RESPONSE)
+                all_mass, all_pull = all_mass + mass[row], all_pull + pull[row]
+            best, chosen, rise, centre = 0.0, 0, 0.0, 0.0
+            for column in range(len(columns)):
+                first = second = cross = 0.0
+                for row in range(rows):
+                    value = columns[column, row]
+                    first += mass[row] * value
+                    second += mass[row] * value * value
+                    cross += pull[row] * value
+                mean = first / all_mass
+                spread, cross = second - first * mean, cross - all_pull * mean
+                if spread > 1e-6 * all_mass and cross * cross > best * spread:
+                    best, chosen, rise, centre = cross * cross / spread, column, cross / spread, mean
+            feature[turn, output], slope[turn, output] = chosen, pace * rise
+            intercept[turn, output] = pace * (all_pull / all_mass - rise * centre)
+            for row in range(rows):
+                scores[output, row] += slope[turn, output] * columns[chosen, row] + intercept[turn, output]

@@ -1,0 +1,138 @@
+"""`Selector`: choose or combine a table's columns."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from sklearn.base import TransformerMixin
+
+from suture.base.errors import SutureError
+from suture.base.states import state
+from suture.estimators.base import Inputs, TableEstimator
+from suture.estimators.chain import Filling
+from suture.estimators.classifier import check_lengths
+from suture.estimators.stages import candidates
+from suture.methods.contracts import Selection, Training
+from suture.methods.selectors import SELECTORS
+from suture.methods.selectors.kept import KeptColumns
+from suture.sampling.parallel import using_jobs
+from suture.tables.containers import as_frame, has_names
+from suture.tables.encoding import encode
+from suture.tables.outcome import Outcome
+
+
+@state("selector")
+class SelectorModel:
+    """``filling`` is there only for a selection that computes new columns."""
+
+    inputs: Inputs
+    filling: Filling | None
+    selection: Selection
+    chosen: dict[str, str]
+    settings: dict[str, Any]
+
+
+class Selector(TransformerMixin, TableEstimator):
+    """Choose or combine the columns of a table of numbers, categories and gaps.
+
+    Chosen columns come back as they were given, gaps included. Where a method needs complete rows, the normal
+    model fills them for its own use. Identifiers, dates, free text and empty columns are never chosen, and
+    are listed in ``carried_``. Most methods read the outcome, so validate a selector inside a pipeline, or
+    as ``Classifier(selector=...)``.
+
+    Parameters
+    ----------
+    method
+        A selector's name from ``suture methods``, perhaps with parameters (``"t-test:k=5"``).
+    random_state
+        The same seed gives the same columns.
+
+    Examples
+    --------
+    >>> from suture import simulate_clinic
+    >>> table = simulate_clinic(300).table
+    >>> Selector("t-test:k=3").fit_transform(table.drop(columns="died"), table["died"]).shape
+    (300, 3)
+    """
+
+    model_: SelectorModel
+
+    def __init__(self, method: str = "t-test", *, random_state: Any = None) -> None:
+        self.method = method
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from ``X`` and, if the method uses the outcome, only from the rows where ``y`` is known."""
+        if not isinstance(self.method, str) or len(methods := candidates(self.method, SELECTORS)) > 1:
+            raise SutureError("A Selector takes one method's name. Classifier(selector=...) takes several.")
+        method, frame, seed = methods.popitem()[1], as_frame(X), self._seed()
+        outcome = self._outcome(y, len(frame)) if method.uses_outcome else None
+        frame = frame if outcome is None else frame[outcome.known]
+        inputs = Inputs.of(frame, has_names(X))
+        if not len(inputs.schema):
+            raise SutureError("The table has no column of numbers or categories to choose. Add some.")
+        training, filling = Training.of(encode(frame, inputs.schema), inputs.schema, seed), None
+        if outcome is not None:
+            training = replace(
+                training,
+                labels=outcome.labels[outcome.known],
+                classes=len(outcome.classes),
+                weights=outcome.weights()[outcome.known],
+            )
+        with using_jobs(None):
+            if not method.takes_gaps:
+                filling = Filling(inputs.schema, training.normal_model())
+                training = replace(training, values=filling.transform(training.values))
+            selection = method.fit(training)
+        filling = None if isinstance(selection, KeptColumns) else filling
+        self.model_ = SelectorModel(
+            inputs, filling, selection, {"selector": self.method}, self._settings(seed)
+        )
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """The columns of `get_feature_names_out`, in the kind of container that ``X`` is."""
+        (frame, values), model = self._read(X), self.model_
+        names = model.selection.schema.names
+        if model.filling is None:
+            other_library = has_names(X) and not isinstance(X, pd.DataFrame) and model.inputs.named
+            return nw.from_native(X).select(names).to_native() if other_library else _like(X, frame[names])
+        combined = model.selection.transform(model.filling.transform(values))
+        return _like(X, pd.DataFrame(combined, index=frame.index, columns=names))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """``input_features`` names the columns of a training table that had no names."""
+        self._check_fitted()
+        inputs = self.model_.inputs
+        given = inputs.names if input_features is None else tuple(input_features)
+        if len(given) != len(inputs.names) or (inputs.named and given != inputs.names):
+            raise SutureError("input_features should have one name for each training column, in their order.")
+        renamed = dict(zip(inputs.names, given, strict=True))
+        return np.array(
+            [renamed.get(name, name) for name in self.model_.selection.schema.names], dtype=object
+        )
+
+    def _outcome(self, y: Any, rows: int) -> Outcome:
+        if y is None:
+            raise SutureError(
+                f"The selector '{self.method}' requires y to be passed, but the target y is None."
+            )
+        outcome = Outcome.of(y)
+        check_lengths(rows, outcome, None)
+        if sum(count > 0 for count in outcome.counts.values()) < 2:
+            raise SutureError(f"The rows hold only one class, and the selector '{self.method}' needs two.")
+        return outcome
+
+
+def _like(table: Any, frame: pd.DataFrame) -> Any:
+    """``frame``, whatever its columns, in the kind of container that ``table`` is."""
+    import pyarrow
+
+    if isinstance(table, pd.DataFrame):
+        return frame
+    if not has_names(table):
+        return frame.to_numpy()
+    arrow = pyarrow.Table.from_pandas(frame, preserve_index=False)
+    return nw.from_arrow(arrow, backend=nw.get_native_namespace(table)).to_native()
