@@ -1,39 +1,25 @@
 """A table as its file holds it, before anything is decided."""
 
-import re
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import date, datetime, time
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.api import types
 
 from suture.base.arrays import Indices, Mask, Vector
 from suture.tables.decisions import Notice
-from suture.tables.values.gaps import USUAL_SPELLINGS
+from suture.tables.distinct import Distinct, as_text
+from suture.tables.values.gaps import USUAL_SPELLINGS, is_gap
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
-_SAMPLE = 400
-_USUAL_GAPS = pa.array(USUAL_SPELLINGS, pa.large_string())
-_INVISIBLE = re.compile(r"[\x00\ufeff\u200b\u200e\u200f]|\x1b\[[\d;]*m")
-
-
-@dataclass(frozen=True)
-class Distinct:
-    """A column's different cells as trimmed text, so that each is interpreted once. A blank is ""."""
-
-    texts: list[str]
-    counts: Indices
-    positions: Indices
-
-    def spread(self, results: Any, dtype: Any = None) -> np.ndarray:
-        """One result for each text, as one for each row."""
-        return np.asarray(results, dtype=dtype)[self.positions]
+ARROW_TEXT = pd.ArrowDtype(pa.string())
+_SAMPLE = 200
+_PROBE = 2_000
 
 
 @dataclass(frozen=True)
@@ -55,55 +41,74 @@ class Cells:
 
     @property
     def is_text(self) -> bool:
-        return isinstance(self.stored.dtype, pd.StringDtype)
+        return isinstance(self.stored.dtype, pd.StringDtype) or self.stored.dtype == ARROW_TEXT
 
     @property
     def is_numeric(self) -> bool:
         return self.stored.dtype.kind in "iuf"
 
     @cached_property
-    def distinct(self) -> Distinct:
-        # Mixed cells are told apart as text, since True equals 1.
-        mixed = types.is_object_dtype(self.stored)
-        positions, found = pd.factorize(self.stored.map(as_text) if mixed else self.stored)
-        values = found.to_numpy() if self.stored.dtype == np.float32 else found.tolist()
-        texts = [*map(as_text, values), ""]
-        positions = np.where(positions < 0, len(found), positions)
-        return Distinct(texts, np.bincount(positions, minlength=len(texts)), positions)
+    def texts(self) -> pa.Array | pa.ChunkedArray:
+        """The cells of a text column."""
+        return pa.array(self.stored.array)
 
     @cached_property
-    def plain_numbers(self) -> Vector | None:
-        """The column as numbers, if each cell is a plain number or a usual gap. This is the fast path."""
-        if self.stored.dtype == np.float32:
-            return self.distinct.spread([float(text or "nan") for text in self.distinct.texts])
-        if self.is_numeric:
+    def distinct(self) -> Distinct:
+        return Distinct.of_texts(self.texts) if self.is_text else Distinct.of_values(self.stored)
+
+    @cached_property
+    def direct_numbers(self) -> Vector | None:
+        """Each row's number, if the column stores numbers or is plain ones that too seldom repeat."""
+        if self.is_numeric and self.stored.dtype != np.float32:
             return self.stored.to_numpy(dtype=float, na_value=np.nan)
-        if not self.is_text:
+        if not self.is_text or len(self.stored) < _PROBE:
             return None
-        texts = pa.array(self.stored)
-        try:
-            _cast(texts[:50])  # Failing is slow, so most text fails here, on a few cells.
-            return _cast(texts)
-        except pa.ArrowInvalid:
+        start = self.texts[:_PROBE]
+        if len(pc.unique(start)) < 0.9 * (_PROBE - start.null_count):
             return None
+        with suppress(pa.ArrowInvalid):
+            has_words = pc.any(_is_usual_gap(start)).as_py()
+            _cast(start[:20], has_words)  # Failing is slow, so most text fails here.
+            return _cast(self.texts, has_words)
+        return None
+
+    def is_plain(self, decimal: str) -> bool:
+        """Whether each cell is a gap or a number that needs no interpreting."""
+        if self.direct_numbers is not None:
+            return True
+        entries = self.distinct.array
+        if not any(text[:1] in "-0123456789" for text in self.typed_sample or [""]):
+            return False
+        others = entries.filter(np.isnan(self.distinct.plain_numbers(decimal)))
+        return len(others) < _SAMPLE and all(map(is_gap, others.to_pylist()))
 
     @cached_property
     def typed_sample(self) -> list[str]:
-        """Some different cells that were typed as text, from all over the column."""
-        if not self.is_text and not types.is_object_dtype(self.stored):
-            return []
-        cells = self.stored.dropna() if self.stored.count() < 20 * _SAMPLE else self.stored
-        spaced = cells.iloc[:: max(1, len(cells) // _SAMPLE)].dropna().drop_duplicates()
-        return [cell.strip() for cell in spaced.tolist() if isinstance(cell, str)]
+        """Some cells that were typed as text, from all over the column."""
+        if not self.is_text:
+            mixed = self.stored.tolist() if self.stored.dtype == object else ()
+            typed = list(dict.fromkeys(cell.strip() for cell in mixed if isinstance(cell, str)))
+            return typed[:: 1 + len(typed) // _SAMPLE]
+        entries = self.distinct.array if self.direct_numbers is None else self.texts[:_SAMPLE]
+        return list(filter(None, entries[:: 1 + len(entries) // _SAMPLE].to_pylist()))
 
-    def texts_at(self, rows: Mask) -> dict[str, int]:
+    @cached_property
+    def stored_numbers(self) -> frozenset[str]:
+        """The numbers that a spreadsheet stores, as text. Their point is a decimal point in any language."""
+        cells = () if self.is_text else self.stored.tolist()
+        return frozenset(as_text(cell) for cell in cells if isinstance(cell, float)) - {""}
+
+    def texts_at(self, rows: Mask) -> Counter[str]:
         """How often each text, other than a blank, stands in these rows."""
-        chosen = Cells(self.name, self.stored[rows & self.stored.notna().to_numpy()]).distinct
-        counts: dict[str, int] = {}
-        for text, count in zip(chosen.texts, chosen.counts.tolist(), strict=True):
-            if text:
-                counts[text] = counts.get(text, 0) + count
-        return counts
+        if self.direct_numbers is None:
+            distinct = Distinct(self.distinct.array, self.distinct.positions[rows])
+        else:
+            distinct = self.take(rows).distinct
+        found = np.flatnonzero(distinct.counts)
+        counts = Counter[str]()
+        for text, count in zip(distinct.array.take(found).to_pylist(), distinct.counts[found], strict=True):
+            counts[text] += int(count) * bool(text)
+        return +counts
 
     def take(self, rows: Mask | Indices | slice) -> "Cells":
         return replace(self, stored=self.stored.iloc[rows].reset_index(drop=True))
@@ -157,21 +162,11 @@ class Sheet:
         return replace(self, notices=(*self.notices, *notices))
 
 
-def as_text(cell: object) -> str:
-    """Any cell as trimmed text. Whole numbers have no decimals, dates are ISO, and a null is ""."""
-    if isinstance(cell, str):
-        return (cell if cell.isprintable() else _INVISIBLE.sub("", cell)).strip()
-    if cell is None or cell is pd.NA or cell is pd.NaT:
-        return ""
-    if isinstance(cell, float | np.floating):
-        return "" if cell != cell else str(cell).removesuffix(".0")
-    if isinstance(cell, datetime) and cell.time() == time():
-        return date.isoformat(cell)
-    return str(cell)
+def _is_usual_gap(texts: pa.Array) -> pa.Array:
+    return pc.is_in(texts, value_set=pa.array(USUAL_SPELLINGS, texts.type))
 
 
-def _cast(texts: pa.Array) -> Vector:
-    gaps = pc.is_in(texts, value_set=_USUAL_GAPS)
-    if pc.any(gaps).as_py():
-        texts = pc.if_else(gaps, None, texts)
+def _cast(texts: pa.Array, has_words: bool) -> Vector:
+    if has_words:
+        texts = pc.if_else(_is_usual_gap(texts), None, texts)
     return pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)

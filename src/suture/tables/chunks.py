@@ -9,8 +9,9 @@ import pandas as pd
 
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
-from suture.tables.cells import Sheet, as_text
+from suture.tables.cells import Sheet
 from suture.tables.decisions import Decisions
+from suture.tables.distinct import as_text
 from suture.tables.formats.frames import simplified
 from suture.tables.formats.layout import without_spacers
 from suture.tables.formats.streams import stream_sheets

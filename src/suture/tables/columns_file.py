@@ -6,9 +6,9 @@ from typing import Any, get_args
 
 from suture.base.errors import SutureError, unknown_name
 from suture.base.outputs import PathLike
-from suture.tables.cells import as_text
 from suture.tables.decisions import ColumnDecision, Decisions, Kind, Role
 from suture.tables.declarations import Declared
+from suture.tables.distinct import as_text
 from suture.tables.formats import naming
 from suture.tables.formats.text import decode, find_encoding
 from suture.tables.options import check_choice, several

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from suture.base.errors import unknown_name
-from suture.tables.cells import as_text
+from suture.tables.distinct import as_text
 from suture.tables.options import EVERY_COLUMN, ReadOptions
 
 

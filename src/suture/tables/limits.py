@@ -4,7 +4,7 @@ from suture.base.errors import SutureError
 
 MOST_COLUMNS = 10_000
 MOST_LEVELS = 10_000
-LONGEST_CELL = 100_000
+LONGEST_CELL = 131_072  # As in the csv module, which enforces it for text files.
 MOST_UNPACKED_BYTES = 2 * 2**30
 MOST_SHEET_CELLS = 50_000_000
 

@@ -24,7 +24,7 @@ from suture.tables.formats.frames import from_frame
 from suture.tables.formats.layout import name_key
 from suture.tables.formats.text import inner_suffix
 from suture.tables.options import ALWAYS, ReadOptions
-from suture.tables.remarks import gap_notices, gap_spellings, remarks
+from suture.tables.remarks import gap_notices, remarks
 from suture.tables.table import Table, not_applicable
 from suture.tables.values.numbers import commoner_mark
 
@@ -144,7 +144,8 @@ def _converted(sheet: Sheet, columns: Mapping[str, ColumnDecision]) -> tuple[pd.
         converted = convert(cells, columns[cells.name])
         typed[cells.name] = converted.values
         notices += remarks(sheet, cells, columns[cells.name], converted)
-        spellings[cells.name] = gap_spellings(cells, converted, np.asarray(pd.isna(converted.values)))
+        if "gap" in converted.marked:
+            spellings[cells.name] = cells.texts_at(converted.marked["gap"])
     return pd.DataFrame(typed, copy=False), [*gap_notices(spellings), *notices]
 
 

@@ -1,6 +1,7 @@
 """The notices that say what converting a column did to its cells."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,7 +12,6 @@ from suture.tables.cells import Cells, Sheet
 from suture.tables.converting import Converted, needs_dates
 from suture.tables.deciding.roles import quoted
 from suture.tables.decisions import ColumnDecision, Notice
-from suture.tables.values.gaps import is_no_measurement
 
 _QUOTED_LENGTH = 24
 
@@ -20,7 +20,7 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
     """A notice for each kind of change to a column's cells."""
     name = column.name
     for mark, rows in converted.marked.items():
-        if not rows.any():
+        if mark == "gap" or not rows.any():
             continue
         count, where = counted(int(rows.sum()), "cell"), sheet.locate_all(rows)
         examples = _examples(cells, rows)
@@ -50,7 +50,9 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
             )
             yield Notice(name, text, True, "Numbers with a remark are read as the number alone")
         elif mark == "grouped":
-            yield _grouping_notice(cells, column, rows & converted.marked["ambiguous"], examples)
+            yield _grouping_notice(
+                cells, column, rows & converted.marked.get("ambiguous", np.False_), examples
+            )
         elif mark == "respelled":
             text = f"'{name}' has {count} spelled in another way, such as {examples}, merged with a level."
             yield Notice(name, text, False, "Different spellings of a level are merged")
@@ -58,26 +60,13 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
             yield _date_order_notice(column, where)
 
 
-def gap_notices(spellings: dict[str, dict[str, int]]) -> Iterator[Notice]:
+def gap_notices(spellings: dict[str, Counter[str]]) -> Iterator[Notice]:
     """One notice for the words and signs taken as gaps, given their counts in each column."""
-    totals: dict[str, int] = {}
-    for counts in spellings.values():
-        for text, count in counts.items():
-            totals[text] = totals.get(text, 0) + count
+    totals = sum(spellings.values(), Counter[str]())
     if totals:
-        found = ", ".join(
-            f"'{text}' ({totals[text]:,})" for text in sorted(totals, key=lambda t: -totals[t])[:8]
-        )
+        found = ", ".join(f"'{text}' ({count:,})" for text, count in totals.most_common(8))
         columns = listed([name for name, counts in spellings.items() if counts], 3)
         yield Notice("", f"Read as gaps: {found}, in {columns}; --not-missing COL=TEXT keeps one as a level.")
-
-
-def gap_spellings(cells: Cells, converted: Converted, gaps: Mask) -> dict[str, int]:
-    """The words and signs in a column's gaps that no other notice names."""
-    for mark in ("code", "unreadable"):
-        gaps = gaps & ~converted.marked.get(mark, np.False_)
-    found = cells.texts_at(gaps) if gaps.any() and not cells.is_numeric else {}
-    return {text: count for text, count in found.items() if is_no_measurement(text)}
 
 
 def _examples(cells: Cells, rows: Mask) -> str:

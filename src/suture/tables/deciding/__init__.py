@@ -10,20 +10,23 @@ import pandas as pd
 
 from suture.base.arrays import Mask
 from suture.base.errors import counted
-from suture.tables.cells import Cells, Sheet, as_text
-from suture.tables.converting import MILLION, read_numbers, read_words
+from suture.tables.cells import Cells, Sheet
+from suture.tables.converting import MILLION, Numbers, read_numbers, read_words
 from suture.tables.deciding import roles
 from suture.tables.deciding.codes import Code, corroborated, find_codes
 from suture.tables.deciding.conventions import Conventions
 from suture.tables.deciding.kinds import find_kind, is_zero_padded, usual_unit
 from suture.tables.decisions import ColumnDecision, Kind, Notice, Role
 from suture.tables.declarations import Declared
+from suture.tables.distinct import as_text
 from suture.tables.limits import MOST_LEVELS, check_limit
 from suture.tables.values.gaps import dashes_that_answer, is_no_measurement
-from suture.tables.values.levels import choose_levels
+from suture.tables.values.levels import choose_levels, fold
 
 _FEW = 0.02
-_MILLIONS = re.compile(r"-?\d{1,3}([.,]\d{3}){2,}")
+_AMONG_WORDS = (-999, -99, -9, 99, 999, 9999)
+_SOME_WORDS = 300
+_MILLIONS = r"-?\d{1,3}([.,]\d{3}){2,}"
 
 
 @dataclass
@@ -106,37 +109,39 @@ def _draft_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> 
     if not declared.codes_settled:
         excused = (code for code, label in cells.labels.items() if is_no_measurement(label))
         column = replace(column, missing=tuple(dict.fromkeys((*column.missing, *excused))))
-    if (damaged := _damaged_rows(cells, column)).any():
+    numbers = read_numbers(cells, column)
+    if (damaged := _damaged_rows(numbers)).any():
         column = replace(column, damaged=True)
         if damaged.mean() > _FEW and not declared.kind and declared.role not in ("keep", "predictor"):
             return _set_aside_as_damaged(column, cells, damaged)
-    numbers = read_numbers(cells, column).values
-    numbers = numbers[~np.isnan(numbers)]
-    if not len(numbers):
+        numbers = read_numbers(cells, column)
+    values, counts = numbers.tally()
+    rows = int(counts.sum())
+    if not rows:
         return _Draft(_with_role(replace(column, kind="number"), declared, "carried", roles.EMPTY))
-    column = _with_role(column, declared, *roles.role_of_numbers(cells.name, numbers))
+    in_order = numbers.by_row(numbers.values) if len(values) == rows else None
+    column = _with_role(column, declared, *roles.role_of_numbers(cells.name, values, rows, in_order))
     if column.role == "identifier":
         return _Draft(replace(column, kind="text", decimal="", unit=""))
-    values, counts = np.unique(numbers, return_counts=True)
     codes = [] if declared.codes_settled else find_codes(cells.name, values, counts)
     codes = [code for code in codes if as_text(code.value) not in column.not_missing]
-    values = values[~np.isin(values, [code.value for code in codes if code.is_clear])]
-    is_whole = (values == np.rint(values)).all()
+    is_whole = set(values[values != np.rint(values)][:9]) <= {code.value for code in codes if code.is_clear}
     column = replace(column, kind="whole" if is_whole and declared.kind != "number" else "number")
     is_open = is_whole and not declared.kind and column.role == "predictor"
-    return _Draft(column, codes, roles.coded_notices(cells.name, values, len(numbers)) if is_open else [])
+    return _Draft(
+        column, codes, roles.coded_notices(cells.name, len(values) - len(codes), rows) if is_open else []
+    )
 
 
-def _damaged_rows(cells: Cells, column: ColumnDecision) -> Mask:
+def _damaged_rows(numbers: Numbers) -> Mask:
     """Millions among small numbers, as when a spreadsheet has read 4,583333 as 4,583,333."""
-    if cells.plain_numbers is not None:
-        return np.zeros(len(cells.stored), dtype=bool)
-    numbers = read_numbers(cells, column)
+    if numbers.distinct is None or not numbers.marked.keys() & {"grouped", "unreadable"}:
+        return np.zeros(0, dtype=bool)
     sizes = np.abs(numbers.values)
-    huge, small = numbers.marked["grouped"] & (sizes >= MILLION), sizes[sizes < MILLION]
+    huge, small = numbers.marked.get("grouped", np.False_) & (sizes >= MILLION), sizes[sizes < MILLION]
     is_apart = bool(huge.any() and len(small) >= 10 and np.median(sizes[huge]) > 1000 * small.max())
-    shaped = cells.distinct.spread([bool(_MILLIONS.fullmatch(text)) for text in cells.distinct.texts])
-    return shaped & (numbers.marked["unreadable"] | is_apart)
+    unread = numbers.marked.get("unreadable", np.False_)
+    return numbers.by_row(numbers.distinct.matching(_MILLIONS) & (unread | is_apart))
 
 
 def _set_aside_as_damaged(column: ColumnDecision, cells: Cells, damaged: Mask) -> _Draft:
@@ -151,24 +156,27 @@ def _set_aside_as_damaged(column: ColumnDecision, cells: Cells, damaged: Mask) -
 
 
 def _draft_words(column: ColumnDecision, cells: Cells, declared: Declared) -> _Draft:
-    answers = (*column.not_missing, *dashes_that_answer(cells.distinct.texts[:100]))
+    answers = (*column.not_missing, *dashes_that_answer(cells.distinct.array[:100].to_pylist()))
     column = replace(column, not_missing=tuple(dict.fromkeys(answers)), labels=tuple(cells.labels.items()))
-    words = pd.Series(read_words(cells, column), dtype=object)
-    counts = pd.Series(cells.distinct.counts).groupby(words, sort=False).sum()
-    counts = counts[counts > 0]
-    if counts.empty:
+    words = read_words(cells, column)
+    present = words.is_valid().to_numpy(zero_copy_only=False) & (cells.distinct.counts > 0)
+    words, sizes = words.filter(present), cells.distinct.counts[present]
+    if not len(words):
         return _Draft(_with_role(replace(column, kind="text"), declared, "carried", roles.EMPTY))
-    role, reason = roles.role_of_words(cells.name, counts.index.tolist(), int(counts.sum()))
+    some = list(dict.fromkeys(map(fold, words[:_SOME_WORDS].to_pylist())))
+    distinct = len(some) if len(words) <= _SOME_WORDS else len(words)
+    role, reason = roles.role_of_words(cells.name, some, distinct, int(sizes.sum()))
     if declared.kind == "text":
         role, reason = (role, reason) if reason else ("carried", roles.FREE_TEXT)
-    elif declared.kind or (role == "carried" and (cells.nominal or cells.labels) and len(counts) <= 20):
+    elif declared.kind or (role == "carried" and (cells.nominal or cells.labels) and distinct <= 20):
         role, reason = "predictor", ""
     column = _with_role(column, declared, role, reason)
     if column.role != "predictor" and declared.kind != "category":
         return _Draft(replace(column, kind="text", labels=()))
     if column.kept and reason and not declared.kind and is_zero_padded(cells):
         return _draft_numbers(replace(column, kind="number", labels=()), cells, declared)
-    check_limit(len(counts), MOST_LEVELS, f"Column '{cells.name}' has {{}} levels", "Group them first.")
+    check_limit(distinct, MOST_LEVELS, f"Column '{cells.name}' has {{}} levels", "Group them first.")
+    counts = pd.Series(sizes).groupby(words.to_numpy(zero_copy_only=False), sort=False).sum()
     column = replace(column, kind="category", levels=choose_levels(counts.to_dict()))
     return _Draft(column, _coded_levels(column, counts, declared))
 
@@ -177,14 +185,16 @@ def _coded_levels(column: ColumnDecision, counts: pd.Series, declared: Declared)
     """Missing codes among levels: 9 among number-coded categories, or -99 among words."""
     if declared.codes_settled:
         return []
-    numbers = pd.to_numeric(counts.index.to_series(), errors="coerce")
-    coded = counts.groupby(numbers).sum()
-    if numbers.notna().all():
-        codes = find_codes("", coded.index.to_numpy(dtype=float), coded.to_numpy())
-    elif len(coded) == 1 and coded.index[0] in (-9, -99, -999, 99, 999, 9999):
-        codes = [Code(float(coded.index[0]), int(coded.iloc[0]), True)]
+    coded = {
+        int(level): count for level, count in counts.items() if re.fullmatch(r"-?\d{1,9}", level, re.ASCII)
+    }
+    if len(coded) == len(counts):
+        values = sorted(coded)
+        codes = find_codes("", np.array(values, dtype=float), np.array([coded[value] for value in values]))
     else:
-        codes = []
+        codes = [Code(value, count, True) for value, count in coded.items() if value in _AMONG_WORDS] * (
+            len(coded) == 1
+        )
     return [code for code in codes if code.value and as_text(code.value) not in column.not_missing]
 
 

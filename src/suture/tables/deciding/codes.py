@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from suture.base.arrays import Indices, Vector
-from suture.tables.cells import as_text
 from suture.tables.deciding import vocabulary
+from suture.tables.distinct import as_text
 
 _NINES = re.compile(r"9{2,}(\.9+)?|9\.99+")
 _HIGH = re.compile(r"9{2,}(\.9+)?|9\.99+|9+[678]|8{2,}|7{2,}|6{3,}")
@@ -37,8 +37,9 @@ def find_codes(name: str, values: Vector, counts: Indices) -> list[Code]:
         low, high = min(low, len(values) - 1), 0
     found = list(_high_codes(name, values[low:], counts[low:], high))
     found += _low_codes(name, values[: len(values) - high], counts, low)
-    real = ~np.isin(values, [code.value for code in found])
-    values, counts = values[real], counts[real]
+    if found:
+        real = ~np.isin(values, [code.value for code in found])
+        values, counts = values[real], counts[real]
     return [*found, *_spikes(values, counts), *_nine(values, counts), *_zero(name, values, counts)]
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import pyarrow.compute as pc
+
 from suture.tables.cells import Cells, Sheet
 from suture.tables.values.dates import looks_like_date, shown_orders
 from suture.tables.values.numbers import commoner_mark, shown_mark
@@ -29,7 +31,9 @@ class Conventions:
         return self.sheet.dialect.separator if self.sheet.dialect else ""
 
     def date_order(self, cells: Cells) -> str:
-        own = shown_orders(cells.distinct.texts) - {"?"}
+        if cells.stored.dtype.kind == "M":
+            return ""
+        own = _proven_orders(cells)
         orders = own or self._orders
         return next(iter(orders)) if len(orders) == 1 else ""
 
@@ -39,20 +43,19 @@ class Conventions:
 
     @cached_property
     def _marks(self) -> dict[str, str]:
-        return {cells.name: _mark(cells) for cells in self.sheet.columns}
+        return {cells.name: shown_mark(cells.typed_sample) for cells in self.sheet.columns}
 
     @cached_property
     def _orders(self) -> set[str]:
         dated = [cells for cells in self.sheet.columns if any(map(looks_like_date, cells.typed_sample[:5]))]
-        return set().union(*(shown_orders(cells.distinct.texts) for cells in dated)) - {"?"}
+        return set().union(*map(_proven_orders, dated))
+
+
+def _proven_orders(cells: Cells) -> set[str]:
+    # The time of day tells nothing, and without it there are few different cells.
+    starts = pc.extract_regex(cells.distinct.array, r"(?:^|\s)(?P<day>\d\d?[-/.] ?\d\d?[-/.] ?\d+)")
+    return shown_orders(pc.unique(starts.drop_null().field("day")).to_pylist()) - {"?"}
 
 
 def _has_commas(cells: Cells) -> bool:
     return any("," in text for text in cells.typed_sample)
-
-
-def _mark(cells: Cells) -> str:
-    # Plain numbers have no comma, so one that shows its point is enough.
-    if cells.plain_numbers is not None:
-        return next(filter(None, (shown_mark([text]) for text in cells.typed_sample)), "")
-    return shown_mark(cells.typed_sample)

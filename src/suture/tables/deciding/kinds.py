@@ -5,14 +5,14 @@ from collections import Counter
 
 import numpy as np
 
-from suture.tables.cells import Cells, as_text
+from suture.tables.cells import Cells
 from suture.tables.deciding import vocabulary
 from suture.tables.decisions import Kind
 from suture.tables.values.dates import looks_like_date
 from suture.tables.values.gaps import is_no_measurement
 from suture.tables.values.numbers import Number, parse_number
 
-_JUDGED = 2_000
+_JUDGED = 500
 _FEW_VALUES = 12
 _PADDED = re.compile(r"0\d+", re.ASCII)
 _CODE = re.compile(r"[A-Za-z]{1,3}[-_]?\d[\d.]*|\d+[A-Za-z]{1,2}\d*")
@@ -27,7 +27,7 @@ def find_kind(cells: Cells, decimal: str, missing: tuple[str, ...]) -> tuple[Kin
     if is_zero_padded(cells) and not vocabulary.is_quantity(cells.name):
         return "category", ""
     named = vocabulary.names_dates(cells.name)
-    if cells.plain_numbers is not None and not named:
+    if (is_plain := cells.is_plain(decimal)) and not named:
         return "number", ""
     texts = _judged_texts(cells, missing)
     numbers = {text: parse_number(text, decimal) for text in texts}
@@ -36,7 +36,7 @@ def find_kind(cells: Cells, decimal: str, missing: tuple[str, ...]) -> tuple[Kin
     )
     if dates > texts.total() / 2:
         return "date", ""
-    if cells.plain_numbers is not None:
+    if is_plain:
         return "number", ""
     unit = usual_unit(cells, decimal)
     readable = {
@@ -74,14 +74,13 @@ def _has_labelled_levels(cells: Cells) -> bool:
 
 def _judged_texts(cells: Cells, missing: tuple[str, ...]) -> Counter[str]:
     """The cells that are not gaps, with their counts; in a long and varied column, an even sample."""
-    if len(cells.distinct.texts) > _JUDGED:
-        rows = np.linspace(0, len(cells.stored) - 1, min(len(cells.stored), 2 * _JUDGED)).astype(np.int64)
-        cells = cells.take(rows)
-    counts = Counter[str]()
-    for text, count in zip(cells.distinct.texts, cells.distinct.counts.tolist(), strict=True):
-        if not is_no_measurement(text) and text not in missing:
-            counts[as_text(text)] += count
-    return counts
+    rows = np.zeros(len(cells.stored), dtype=bool)
+    present = np.flatnonzero(~cells.distinct.spread(cells.distinct.gaps))
+    rows[present[:: 1 + len(present) // _JUDGED] if len(cells.distinct.array) > _JUDGED else present] = True
+    counts = cells.texts_at(rows)
+    return Counter(
+        {text: n for text, n in counts.items() if not is_no_measurement(text) and text not in missing}
+    )
 
 
 def _is_numeric(texts: Counter[str], readable: dict[str, Number]) -> bool:

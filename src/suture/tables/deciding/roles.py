@@ -30,35 +30,33 @@ _MOST_CODES = 30
 _FIRST_SERIAL, _LAST_SERIAL = 5_000, 60_000
 
 
-def role_of_numbers(name: str, numbers: Vector) -> tuple[Role, str]:
-    """The role of a column, from the numbers that it holds in order, without its gaps."""
-    if vocabulary.names_moments(name) and _FIRST_SERIAL < numbers.min() <= numbers.max() < _LAST_SERIAL:
+def role_of_numbers(name: str, values: Vector, rows: int, in_order: Vector | None) -> tuple[Role, str]:
+    """The role of a column, from its sorted different values; and from its cells, if no value repeats."""
+    if vocabulary.names_moments(name) and values[0] > _FIRST_SERIAL and values[-1] < _LAST_SERIAL:
         return "carried", DATE  # Counted in days, from a start that differs between programs.
-    if (numbers != np.rint(numbers)).any():
+    if (values != np.rint(values)).any():
         return "predictor", ""
-    rows, values = len(numbers), np.unique(numbers)
-    is_distinct = len(values) == rows
     if _is_named_identifier(name, len(values), rows):
         return "identifier", IDENTIFIER
     if vocabulary.is_quantity(name) or rows < 2 or values[0] < 0:
         return "predictor", ""
-    steps = np.diff(numbers)
-    if (steps == 1).all() and rows >= (2 if name.startswith("column_") and values[0] <= 1 else 10):
-        return "identifier", ROW_NUMBER
-    if rows >= 20 and is_distinct and ((steps > 0).all() or _chance_ties(values) > 7):
-        return "identifier", IDENTIFIER
+    if in_order is not None:
+        steps = np.diff(in_order[~np.isnan(in_order)])
+        if (steps == 1).all() and rows >= (3 if name.startswith("column_") and values[0] <= 1 else 10):
+            return "identifier", ROW_NUMBER
+        if rows >= 20 and ((steps > 0).all() or _chance_ties(values) > 7):
+            return "identifier", IDENTIFIER
     return ("identifier", IDENTIFIER) if _are_long_codes(values, rows) else ("predictor", "")
 
 
-def role_of_words(name: str, levels: Sequence[str], rows: int) -> tuple[Role, str]:
-    """The role of a column, from its different words and the number of cells that hold one."""
-    some = levels[:500]
-    if sum(map(looks_like_time, some)) > 0.8 * len(some) and len(levels) > min(12, rows / 2):
+def role_of_words(name: str, some: Sequence[str], distinct: int, rows: int) -> tuple[Role, str]:
+    """The role of a column, from some of its different words and the number of cells that hold one."""
+    if sum(map(looks_like_time, some)) > 0.8 * len(some) and distinct > min(12, rows / 2):
         return "carried", TIME
-    if _is_named_identifier(name, len(levels), rows):
+    if _is_named_identifier(name, distinct, rows):
         return "identifier", IDENTIFIER
-    is_prose = np.mean([len(level.split()) for level in some]) > 4 and len(levels) > rows / 2 > 2
-    if not is_prose and not names_rows(len(levels), rows, False):
+    is_prose = distinct > rows / 2 > 2 and np.mean([len(level.split()) for level in some]) > 4
+    if not is_prose and not names_rows(distinct, rows, False):
         return "predictor", ""
     is_coded = np.mean([bool(re.fullmatch(r"[\w.#-]*\d[\w.#-]*", level)) for level in some]) > 0.9
     return ("identifier", IDENTIFIER) if is_coded else ("carried", FREE_TEXT)
@@ -66,8 +64,10 @@ def role_of_words(name: str, levels: Sequence[str], rows: int) -> tuple[Role, st
 
 def if_unvarying(column: ColumnDecision, cells: pd.Series) -> ColumnDecision:
     """Set aside a predictor that has no value, or the same one in all rows."""
+    if column.role != "predictor" or cells.iloc[:20].nunique() > 1:
+        return column
     seen = cells.dropna()
-    if column.role != "predictor" or (len(seen) and (len(cells) < 3 or (seen != seen.iloc[0]).any())):
+    if len(seen) and (len(cells) < 3 or (seen != seen.iloc[0]).any()):
         return column
     reason = EMPTY if seen.empty else CONSTANT if len(seen) == len(cells) else FLAG
     return column if column.kept else replace(column, role="carried", reason=reason, levels=())
@@ -92,9 +92,9 @@ def role_notices(column: ColumnDecision) -> list[Notice]:
     return [Notice(name, text, False, f"{plural}, not modelled (--keep COL makes one a predictor)")]
 
 
-def coded_notices(name: str, values: Vector, rows: int) -> list[Notice]:
+def coded_notices(name: str, distinct: int, rows: int) -> list[Notice]:
     """Name a column of a few whole numbers whose name suggests that they have no order."""
-    if not 3 <= len(values) <= min(_MOST_CODES, rows / 3) or not vocabulary.suggests_categories(name):
+    if not 3 <= distinct <= min(_MOST_CODES, rows / 3) or not vocabulary.suggests_categories(name):
         return []
     if re.search(r"\b(age|time|days|years|number|num|count)\b", vocabulary.words(name)):
         return []

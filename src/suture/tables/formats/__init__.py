@@ -58,11 +58,11 @@ def check_sheet(sheet: Sheet) -> None:
 
 def check_cell_sizes(sheet: Sheet) -> None:
     for cells in sheet.columns:
-        if cells.is_text:
-            lengths = pc.binary_length(pa.array(cells.stored))
+        if cells.is_text and sheet.dialect is None:
+            lengths = pc.utf8_length(cells.texts)
             if (longest := pc.max(lengths).as_py() or 0) > LONGEST_CELL:
                 where = sheet.locate(pc.index(lengths, longest).as_py())
-                check_limit(longest, LONGEST_CELL, f"A cell in {where} has {{}} bytes", "Shorten it.")
+                check_limit(longest, LONGEST_CELL, f"A cell in {where} has {{}} characters", "Shorten it.")
 
 
 def find_format(path: Path) -> str:

@@ -9,10 +9,11 @@ from itertools import islice, repeat
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from suture.base.errors import SutureError
-from suture.tables.cells import TEXT, Cells, Dialect, Sheet
+from suture.tables.cells import Cells, Dialect, Sheet
 from suture.tables.formats.layout import HEAD_ROWS, Header, distinct_names, find_header, tidy
 from suture.tables.formats.ragged import lined_up
 from suture.tables.limits import LONGEST_CELL, check_width
@@ -22,6 +23,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _ONE_COLUMN = re.compile(
     r"[^\d,;\t|\r\n][^,;\t|\r\n]*(?:[\r\n]++-?\d++(?:,\d++)?)++[\r\n]*"
 )  # Decimal commas.
+_BLOCK = 2**20
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 30, 20_000
 
 
@@ -72,9 +74,9 @@ def read_body(body: str, line: int, layout: Layout) -> Sheet:
         records = _records(body, line, layout.dialect, layout.is_spaced)
         rows, notices = lined_up({at: row for at, _, row in records if row}, len(header.names))
         by_column = list(zip(*rows.values(), strict=True)) or [()] * len(header.names)
-        columns = [pa.array(cells, pa.large_string()) for cells in by_column]
+        columns = [pa.array(cells, pa.string()) for cells in by_column]
         sheet = replace(sheet, places=np.array(list(rows), dtype=np.int64)).noting(*notices)
-    stored = (pd.Series(pd.array(column, dtype=TEXT)) for column in columns)
+    stored = (pd.Series(pd.arrays.ArrowExtensionArray(column), copy=False) for column in columns)
     return replace(sheet, columns=tuple(map(Cells, header.names, stored, header.headings or repeat(None))))
 
 
@@ -147,7 +149,7 @@ def _with_quoting(
     dialect: Dialect, text: str, header: Header, rows: dict[int, list[str]], top: int
 ) -> Dialect:
     """Note which columns are always in quotes. ``rows`` are by their place in the text, as ``top`` is."""
-    quoted, bare, gaps = set(), set(), set()
+    quoted, bare, gaps = set[str](), set[str](), set[bool]()
     for offset, row in rows.items():
         for name, cell in zip(header.names, row, strict=False):
             is_quoted = text.startswith(dialect.quote, offset)
@@ -169,14 +171,16 @@ def _regular_columns(body: str, layout: Layout) -> list[pa.ChunkedArray] | None:
     if layout.is_spaced:
         return None
     data = body.rstrip("\r\n").encode()
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(layout.dialect.line_end[-1]))
+    longest = int(np.diff(ends, prepend=0, append=len(data)).max())
     names = [str(position) for position in range(len(layout.header.names))]
     try:
         table = pa.csv.read_csv(
             pa.BufferReader(data),
-            pa.csv.ReadOptions(column_names=names, block_size=2**24),
+            pa.csv.ReadOptions(column_names=names, block_size=max(_BLOCK, 2 * longest)),
             pa.csv.ParseOptions(delimiter=layout.dialect.separator, quote_char=layout.dialect.quote),
             pa.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.large_string()),
+                column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
                 strings_can_be_null=True,
                 check_utf8=False,
@@ -184,5 +188,8 @@ def _regular_columns(body: str, layout: Layout) -> list[pa.ChunkedArray] | None:
         )
     except pa.ArrowInvalid:
         return None
-    line_ends = np.count_nonzero(np.frombuffer(data, np.uint8) == ord(layout.dialect.line_end[-1]))
-    return table.columns if table.num_rows == line_ends + 1 else None
+    if longest > LONGEST_CELL and any(
+        (pc.max(pc.binary_length(c)).as_py() or 0) > LONGEST_CELL for c in table.columns
+    ):
+        return None
+    return table.columns if table.num_rows == len(ends) + 1 else None

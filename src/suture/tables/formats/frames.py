@@ -10,7 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from suture.tables.cells import TEXT, Cells, Sheet, as_text
+from suture.tables.cells import TEXT, Cells, Sheet
+from suture.tables.distinct import as_text
 from suture.tables.formats.layout import distinct_names, renamings
 from suture.tables.limits import check_unpacked, check_width
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, takewhile
 
 import numpy as np
-import pandas as pd
+import pyarrow.compute as pc
 
-from suture.base.arrays import Mask
+from suture.base.arrays import Indices, Mask
 from suture.base.errors import SutureError, listed
-from suture.tables.cells import Cells, Sheet, as_text
+from suture.tables.cells import Sheet
 from suture.tables.decisions import Notice
+from suture.tables.distinct import as_text
 from suture.tables.values.dates import looks_like_date, looks_like_time
 from suture.tables.values.gaps import is_gap, is_no_measurement
 from suture.tables.values.numbers import parse_number
@@ -110,7 +111,9 @@ def without_spacers(sheet: Sheet) -> Sheet:
     """Leave out columns that have neither a name nor a value."""
     if not sheet.has_header:
         return sheet
-    used = [cells for cells in sheet.columns if as_text(cells.heading) or any(cells.distinct.texts)]
+    used = [
+        cells for cells in sheet.columns if as_text(cells.heading) or not cells.distinct.matching("").all()
+    ]
     return replace(sheet, columns=tuple(used))
 
 
@@ -219,23 +222,28 @@ def _under_groups(headings: list[str], above: Row) -> list[str]:
 
 
 def _rows_equal_to(sheet: Sheet, texts: Row) -> Mask:
-    rows = np.arange(len(sheet.places))
+    equal = np.ones(len(sheet.places), dtype=bool)
     for cells, text in zip(sheet.columns, texts, strict=True):
-        if len(rows):
-            rows = rows[_texts(cells.stored.iloc[rows]).eq(text).to_numpy(dtype=bool)]
-    return np.isin(np.arange(len(sheet.places)), rows)
+        if not equal.any():
+            break
+        distinct = (cells if equal.all() else cells.take(equal)).distinct
+        equal[equal] = distinct.spread(pc.equal(distinct.array, text).to_numpy(zero_copy_only=False))
+    return equal
 
 
-def _texts(stored: pd.Series) -> pd.Series:
-    return stored.str.strip().fillna("") if Cells("", stored).is_text else stored.map(as_text)
+def _rows_at(sheet: Sheet, rows: Indices) -> list[Row]:
+    if not len(rows):
+        return []
+    spans = (cells.stored.array[rows[0] : rows[-1] + 1] for cells in sheet.columns)
+    return list(zip(*(map(as_text, span.take(rows - rows[0]).tolist()) for span in spans), strict=True))
 
 
 def _footnotes(sheet: Sheet, blank: Mask) -> list[int]:
     """The last rows, if they are totals or remarks. A patient with little recorded is neither."""
     used = np.flatnonzero(~blank)[-HEAD_ROWS:]
-    rows = list(
-        zip(*(map(as_text, cells.stored.iloc[used].tolist()) for cells in sheet.columns), strict=True)
-    )
+    if not any(map(may_be_note, _rows_at(sheet, used[-1:]))):
+        return []
+    rows = _rows_at(sheet, used)
     end = len(rows)
     while end > max(1, len(rows) - _MOST_NOTES) and may_be_note(rows[end - 1]):
         end -= 1

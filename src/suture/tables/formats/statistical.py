@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from suture.base.errors import SutureError
-from suture.tables.cells import TEXT, Cells, Sheet, as_text
+from suture.tables.cells import TEXT, Cells, Sheet
 from suture.tables.decisions import Notice
+from suture.tables.distinct import as_text
 from suture.tables.formats.frames import from_frame
 from suture.tables.formats.text import find_encoding
 from suture.tables.limits import check_cells, check_width

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 USUAL_SPELLINGS = ("", " ", "?", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 
-_SIGNS = re.compile(
+_DASHES = re.compile(r"[-‐-―−]+")
+GAP_PATTERN = (
     r"\?*|\.+|_+|\.[a-z]|n\.?[/ ]?a\.?|nan|nat|null|\\n|missing|not available"
     r"|[<(\[](na|null|missing|blank)[>)\]]"
-    r"|#(n/a|na|nv|null!|div/0!|value!|ref!|name\?|num!|error!|spill!|calc!|#+)",
-    re.IGNORECASE,
+    rf"|#(n/a|na|nv|null!|div/0!|value!|ref!|name\?|num!|error!|spill!|calc!|#+)|{_DASHES.pattern}"
 )
-_DASHES = re.compile(r"[-‐-―−]+")
+_GAP = re.compile(GAP_PATTERN, re.IGNORECASE)
 # These can be answers in a column of categories, but not among numbers or dates.
 _EXCUSES = re.compile(
     r"unk(nown)?|n\.?/?[dkr]\.?|not (done|known|recorded|measured|tested|applicable|assessed|reported|stated)"
@@ -22,7 +22,7 @@ _EXCUSES = re.compile(
 
 def is_gap(text: str) -> bool:
     """Whether a trimmed cell is a gap in any column."""
-    return bool(_SIGNS.fullmatch(text) or _DASHES.fullmatch(text))
+    return bool(_GAP.fullmatch(text))
 
 
 def is_no_measurement(text: str) -> bool:

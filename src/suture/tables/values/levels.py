@@ -16,7 +16,7 @@ _NUMERAL = re.compile(r"-?\d+([.,]\d+)?", re.ASCII)
 
 
 def fold(text: str) -> str:
-    """A spelling without its case, extra spaces, emphasis and full stop, or a whole number's zero decimals."""
+    """A spelling without its case, extra spaces, emphasis, full stop or zero decimals."""
     folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     match = _DRESSED.fullmatch(folded)
     return next(filter(None, match.groups())) if match else folded

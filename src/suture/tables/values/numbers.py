@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
-_SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ") | {
-    wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)
-}
+_FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+_SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ") | _FULL_WIDTH
 _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥~≈])? ?(?P<sign>[-+])? ?(?P<currency>[$€£¥])? ?(?P<late_sign>-)?"
     r"(?P<digits>\d(?:[\d.,]|[ '](?=\d{3}))*|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
-    r"(?:(?P<or_more>\+)|(?P<last_sign>-)| ?(?P<unit>[%‰$€£]|°[CF]?|[kmµμ]?g|[cm]?m|m[lLs]|mmHg|bpm|lbs?|yrs?|[a-zA-Zµμ]+/\w+)"
+    r"(?:(?P<or_more>\+)|(?P<last_sign>-)"
+    r"| ?(?P<unit>[%‰$€£]|°[CF]?|[kmµμ]?g|[cm]?m|m[lLs]|mmHg|bpm|lbs?|yrs?|[a-zA-Zµμ]+/\w+)"
     r"|(?P<remark> ?\*+| [HL]| \([^\d/)]+\)|,?(?: [a-zA-Z]+){2,})| (?P<word>[^\W\d][\w/²]*))?",
     re.ASCII,
 )
@@ -62,9 +63,9 @@ def parse_number(text: str, decimal: str) -> Number | None:
 
 
 def shown_mark(texts: Iterable[str]) -> str:
-    """The decimal mark that most of these cells show beyond doubt, or ""."""
+    """The decimal mark of most of the first cells that show theirs beyond doubt, or ""."""
     matches = (_match(text) for text in texts if "." in text or "," in text)
-    return commoner_mark(_own_mark(match["digits"]) for match in matches if match)
+    return commoner_mark(islice(filter(None, (_own_mark(match["digits"]) for match in matches if match)), 25))
 
 
 def commoner_mark(marks: Iterable[str]) -> str:

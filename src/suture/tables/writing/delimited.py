@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suture.base.errors import SutureError
-from suture.tables.cells import Cells, Dialect, Sheet, as_text
+from suture.tables.cells import Cells, Dialect, Sheet
+from suture.tables.distinct import as_text
 from suture.tables.formats.text import PACKERS, inner_suffix
 
 _ROWS_AT_ONCE = 50_000
@@ -45,14 +46,13 @@ def write_rows(sheet: Sheet, dialect: Dialect, stream: IO[str]) -> None:
         )
 
 
-def _texts(values: object) -> pa.Array:
-    array = pa.array(values, pa.large_string(), from_pandas=True)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+def _texts(values: list[str] | pa.Array) -> pa.Array:
+    return pa.array(values, pa.large_string()) if isinstance(values, list) else values.cast(pa.large_string())
 
 
 def _as_texts(cells: Cells, decimal: str) -> pa.Array:
     if cells.is_text:
-        return _texts(cells.stored)
+        return _texts(cells.texts)
     if cells.is_numeric:
         texts = _texts(pc.cast(pa.array(cells.stored, from_pandas=True), pa.large_string()))
         return pc.replace_substring(texts, ".", decimal) if decimal != "." else texts

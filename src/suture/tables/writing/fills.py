@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Mask, Vector
-from suture.tables.cells import TEXT, Cells, Sheet, as_text
+from suture.tables.cells import TEXT, Cells, Sheet
 from suture.tables.converting import EPOCH, convert
 from suture.tables.decisions import ColumnDecision
+from suture.tables.distinct import as_text
 from suture.tables.formats.frames import simplified
 from suture.tables.table import Table, not_applicable
 

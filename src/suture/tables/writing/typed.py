@@ -10,7 +10,8 @@ import pyarrow as pa
 from pandas.api import types
 
 from suture.base.errors import SutureError
-from suture.tables.cells import TEXT, Cells, Sheet, as_text
+from suture.tables.cells import TEXT, Cells, Sheet
+from suture.tables.distinct import as_text
 from suture.tables.formats.frames import DESCRIPTIONS
 from suture.tables.formats.layout import distinct_names
 

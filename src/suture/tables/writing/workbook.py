@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from suture.tables.cells import Sheet, as_text
+from suture.tables.cells import Sheet
+from suture.tables.distinct import as_text
 from suture.tables.limits import check_limit
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_575, 16_384, 32_767

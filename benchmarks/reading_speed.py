@@ -1,0 +1,56 @@
+"""How long reading 100,000 rows of 50 columns takes, beside pandas.read_csv.
+
+Run: python benchmarks/reading_speed.py
+Each time is the least CPU time of five runs, summed over threads.
+"""
+
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from suture import simulate_clinic
+from suture.tables.reading import read_table
+
+ROWS, COLUMNS, RUNS = 100_000, 50, 5
+
+
+def cpu_seconds(read):
+    times = []
+    for _ in range(RUNS):
+        start = time.process_time()
+        read()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def files():
+    """Each kind of file: its table, and how it is written and then read by pandas."""
+    clinic = simulate_clinic(ROWS, markers=COLUMNS - 17).table
+    rng = np.random.default_rng(0)
+    floats = pd.DataFrame(rng.normal(size=(ROWS, COLUMNS))).add_prefix("x")
+    words = pd.DataFrame(rng.choice(["never", "former", "current", ""], (ROWS, COLUMNS))).add_prefix("x")
+    return {
+        "Simulated clinic": (clinic, {}),
+        "The same, with semicolons and decimal commas": (clinic, {"sep": ";", "decimal": ","}),
+        "Unrounded numbers": (floats.mask(rng.random(floats.shape) < 0.1), {}),
+        "Categories": (words, {}),
+    }
+
+
+def main():
+    print("| File | pandas.read_csv | suture | Ratio |\n|---|---:|---:|---:|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        for name, (table, dialect) in files().items():
+            table.to_csv(path, index=False, **dialect)
+            theirs = cpu_seconds(partial(pd.read_csv, path, **dialect))
+            ours = cpu_seconds(partial(read_table, path))
+            print(f"| {name} | {theirs:.2f} s | {ours:.2f} s | {ours / theirs:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
