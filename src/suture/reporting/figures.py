@@ -1,10 +1,12 @@
 """The look of every figure, and figures as SVG for a page. No global state of matplotlib is touched."""
 
 import io
+import re
+import warnings
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
 INK, MUTED, GRID = "#1c2530", "#66717e", "#e3e7ec"
 COLOURS = ["#0b6aa2", "#d1671b", "#2a8a62", "#a8478f", "#7a6a1c", "#5b5fc7", "#b5373f", "#4f7c85"]
 
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _STYLE: Any = {
     "text.parse_math": False,  # A column named $x_1$ stays text.
     "svg.fonttype": "none",
@@ -33,23 +36,40 @@ _STYLE: Any = {
 
 
 @contextmanager
-def drawing(width: float = 4.2, height: float = 3.8) -> Iterator["Figure"]:
+def drawing(
+    width: float = 4.2, height: float = 3.8, layout: Literal["constrained", "none"] = "constrained"
+) -> Iterator["Figure"]:
     """A new figure, in inches, to be drawn within the block in suture's style."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     with rc_context(_STYLE):
-        yield Figure((width, height), layout="constrained")
+        yield Figure((width, height), layout=layout)
+
+
+@contextmanager
+def plotting(
+    width: float, height: float, left: float, bottom: float = 0.5, right: float = 0.15, top: float = 0.1
+) -> Iterator[Any]:
+    """The axes of a new figure with fixed margins, in inches. That halves the time that drawing takes."""
+    with drawing(width, height, "none") as figure:
+        inner = (width - left - right) / width, (height - bottom - top) / height
+        yield figure.add_axes((left / width, bottom / height, *inner))
 
 
 def as_svg(figure: "Figure") -> str:
     from matplotlib import rc_context
 
-    with rc_context(_STYLE):
+    with rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # The browser's fonts set the text.
         figure.savefig(text := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
-    return text.getvalue()
+    return _NOT_XML.sub(" ", text.getvalue())
 
 
 def as_image(figure: "Figure") -> str:
     """The ``src`` of an ``img`` that holds the figure."""
-    return "data:image/svg+xml;base64," + b64encode(as_svg(figure).encode()).decode()
+    return svg_image(as_svg(figure))
+
+
+def svg_image(svg: str) -> str:
+    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()

@@ -12,18 +12,19 @@ from suture.analysis.evaluation import evaluate
 from suture.analysis.fit_result import FitResult
 from suture.analysis.trial import FOLDS
 from suture.base.errors import SutureError
-from suture.base.outputs import PathLike, check_outputs, staged_outputs
+from suture.base.outputs import PathLike, check_outputs
 from suture.engines.archive import write_archive
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
-from suture.reporting.report import report_files
+from suture.reporting.report import report
 from suture.reporting.results_json import results_json
 from suture.sampling.parallel import using_jobs
 from suture.tables.conditions import columns_in, rows_meeting
 from suture.tables.options import ReadOptions
 from suture.tables.writing import write_frame
 from suture.workflows.cohort import Cohort, CohortOptions, columns_named, read_cohort
+from suture.workflows.report_files import writing_report
 from suture.workflows.risk_tables import risk_columns, with_identifiers
 
 OUTPUTS = ("model.suture", "report.html", "results.json", "predictions.csv")
@@ -113,13 +114,10 @@ def _card(cohort: Cohort, evaluation: Any) -> Card:
 
 
 def _write(result: FitResult, cohort: Cohort, folder: Path, inputs: list[Any]) -> None:
-    texts = report_files(result) | {"results.json": results_json(result)}
-    check_outputs([folder / name for name in texts], inputs)
-    with staged_outputs() as stage:
+    with writing_report(report(result), folder, inputs) as stage:
         write_archive(result.model.model_, stage(folder / "model.suture"))
         write_frame(_held_out_risks(result, cohort), stage(folder / "predictions.csv"))
-        for name, text in texts.items():
-            stage(folder / name).write_text(text, encoding="utf-8")
+        stage(folder / "results.json").write_text(results_json(result), encoding="utf-8")
 
 
 def _held_out_risks(result: FitResult, cohort: Cohort) -> pd.DataFrame:

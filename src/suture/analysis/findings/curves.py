@@ -1,0 +1,102 @@
+"""Curves and tables of held-out risks, averaged over the repeats. ``label`` is the class in question."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.scoring import Scored
+from suture.base.arrays import Mask, Vector
+from suture.metrics import curves
+
+_PERCENTS = np.arange(101) / 100
+_THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+
+def roc_curve(scored: Scored, label: int) -> pd.DataFrame:
+    each = [
+        curves.roc(scored.labels == label, risks[:, label], weights, folds, _PERCENTS)
+        for risks, weights, folds in zip(scored.risks, scored.weights, scored.folds, strict=True)
+    ]
+    return pd.DataFrame(
+        {"false_positive_rate": np.append(0, _PERCENTS), "sensitivity": np.append(0, np.mean(each, axis=0))}
+    )
+
+
+def precision_recall_curve(scored: Scored, label: int) -> pd.DataFrame:
+    recalls = _PERCENTS[2::2]
+    return pd.DataFrame(
+        {"sensitivity": recalls, "precision": _mean(curves.precision_at, scored, label, recalls)}
+    )
+
+
+def decision_curve(scored: Scored, label: int) -> pd.DataFrame:
+    thresholds, share = _PERCENTS[1:-1], class_shares(scored)[label]
+    return pd.DataFrame(
+        {
+            "threshold": thresholds,
+            "net_benefit": _mean(curves.net_benefits, scored, label, thresholds),
+            "treat_all": share - (1 - share) * thresholds / (1 - thresholds),
+        }
+    )
+
+
+def calibration_curve(scored: Scored, label: int) -> pd.DataFrame:
+    """A patient's repeats count as one draw in the interval."""
+    repeats = len(scored.risks)
+    points = curves.smooth_calibration(
+        np.tile(scored.labels == label, repeats),
+        scored.risks[:, :, label].ravel(),
+        scored.weights.ravel(),
+        np.tile(scored.groups, repeats),
+    )
+    return pd.DataFrame(points, columns=["predicted", "observed", "low", "high"])
+
+
+def risk_spread(scored: Scored, label: int) -> Vector:
+    """The share of the risks in each twentieth from 0 to 1."""
+    risks = scored.risks[:, :, label]
+    return np.histogram(risks, 20, (0, 1))[0] / risks.size
+
+
+def class_shares(scored: Scored) -> Vector:
+    """How common each class is, allowing for censoring."""
+    totals = np.bincount(scored.labels, scored.weights.sum(axis=0), len(scored.outcome.classes))
+    return totals / totals.sum()
+
+
+def threshold_table(scored: Scored) -> pd.DataFrame:
+    """What follows from each cut-off that parts the rows, and from the one in force."""
+    event, rows = scored.outcome.event, []
+    assert event is not None and scored.threshold is not None
+    figures = {name: (name, event) for name in ("sensitivity", "specificity", "precision", "net_benefit")}
+    figures["negative_predictive_value"] = ("precision", 1 - event)
+    for threshold in sorted({*_THRESHOLDS, scored.threshold}):
+        alarms = np.average(scored.risks[:, :, event] >= threshold, weights=scored.weights)
+        if 0.005 < alarms < 0.995 or threshold == scored.threshold:
+            cut, row = replace(scored, threshold=threshold), {"threshold": threshold, "alarms": alarms}
+            for name, figure in figures.items():
+                row |= interval_columns(name, cut.interval(*figure))
+            rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def confusion(scored: Scored) -> pd.DataFrame:
+    """Rows of each true class (down) by the class called (across), as a mean over the repeats."""
+    names = [str(name) for name in scored.outcome.classes]
+    counts = np.zeros((len(names), len(names)))
+    for repeat, weights in enumerate(scored.weights):
+        np.add.at(counts, (scored.labels, scored.calls(repeat)), weights)
+    return pd.DataFrame(counts / len(scored.weights), pd.Index(names, name="true class"), names)
+
+
+def interval_columns(name: str, interval: tuple[float, float, float]) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
+
+
+def _mean(
+    curve: Callable[[Mask, Vector, Vector, Vector], Vector], scored: Scored, label: int, grid: Vector
+) -> Vector:
+    repeats = zip(scored.risks, scored.weights, strict=True)
+    return np.mean([curve(scored.labels == label, risks[:, label], w, grid) for risks, w in repeats], axis=0)

@@ -1,0 +1,19 @@
+"""report.html, with each of its figures and tables."""
+
+from suture.analysis.fit_result import FitResult
+from suture.reporting.report.development import development_report
+from suture.reporting.report.document import Report
+
+__all__ = ["Report", "report"]
+
+
+def report(result: FitResult) -> Report:
+    """The report of what `fit` or `validate` returned. A notebook shows it as a page.
+
+    >>> from suture import simulate_clinic
+    >>> from suture.workflows.fit import fit
+    >>> made = report(fit(simulate_clinic(200).table, "died", repeats=1))
+    >>> "roc" in made.figures, "thresholds" in made.tables
+    (True, True)
+    """
+    return development_report(result)

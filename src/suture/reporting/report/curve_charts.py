@@ -1,0 +1,91 @@
+"""The square charts of performance. Each takes named curves: the model and its rivals, or the classes."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Vector
+from suture.reporting.figures import COLOURS, MUTED, plotting
+from suture.reporting.gap_map import short_name
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Curves = Mapping[str, pd.DataFrame]
+
+GUIDE: Any = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3))}
+_UNIT = (-0.01, 1.01)
+
+
+def roc_chart(curves: Curves) -> "Figure":
+    with _square("False alarms (1 − specificity)", "Sensitivity") as axes:
+        axes.plot([0, 1], [0, 1], **GUIDE)
+        _draw(axes, curves, "false_positive_rate", "sensitivity", "lower right")
+        return axes.figure
+
+
+def precision_recall_chart(curves: Curves, chance: float | None) -> "Figure":
+    with _square("Sensitivity (recall)", "Precision") as axes:
+        if chance is not None:
+            axes.plot([0, 1], [chance, chance], **GUIDE)
+        _draw(axes, curves, "sensitivity", "precision", "best")
+        return axes.figure
+
+
+def calibration_chart(curves: Curves, spread: Vector | None) -> "Figure":
+    """Given the ``spread`` of the first curve's risks, that is drawn too, and the curve gets its band."""
+    highest = max(curve[["predicted", "observed"]].to_numpy().max(initial=0) for curve in curves.values())
+    top = next(top for top in (0.1, 0.25, 0.5, 1.0) if highest <= top + 1e-9)
+    with _square("Predicted risk", "Observed share") as axes:
+        axes.plot([0, 1], [0, 1], **GUIDE)
+        if spread is not None:
+            first, edges = next(iter(curves.values())), np.linspace(0, 1, len(spread) + 1)
+            axes.stairs(0.12 * top * spread / spread.max(), edges, fill=True, color=MUTED, alpha=0.25)
+            axes.fill_between(
+                first["predicted"], first["low"], first["high"], color=COLOURS[0], alpha=0.15, lw=0
+            )
+        _draw(axes, curves, "predicted", "observed", "upper left")
+        axes.set(xlim=np.multiply(_UNIT, top), ylim=np.multiply(_UNIT, top))
+        return axes.figure
+
+
+def decision_chart(curves: Curves, share: float) -> "Figure":
+    first = next(iter(curves.values()))
+    useful = first["threshold"][first["net_benefit"] > 0.02 * share].to_numpy()
+    with _square("Threshold of risk", "Net benefit") as axes:
+        axes.plot([0, 1], [0, 0], color=MUTED, linewidth=0.8)
+        everyone = axes.plot(first["threshold"], first["treat_all"], **GUIDE)
+        _draw(axes, curves, "threshold", "net_benefit", "upper right", {"Treat all": everyone[0]})
+        reach = min(1.0, 1.25 * useful.max(initial=max(2 * share, 0.05)))
+        axes.set(xlim=(0, reach), ylim=(-0.15 * share, 1.3 * share))
+        return axes.figure
+
+
+@contextmanager
+def _square(across: str, up: str) -> Iterator[Any]:
+    with plotting(4.4, 3.9, left=0.7) as axes:
+        axes.set(xlim=_UNIT, ylim=_UNIT)
+        axes.set_xlabel(across)
+        axes.set_ylabel(up)
+        axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
+        yield axes
+
+
+def _draw(axes: Any, curves: Curves, x: str, y: str, corner: str, more: Any = None) -> None:
+    lines = {}
+    for at, (name, curve) in enumerate(list(curves.items())[: len(COLOURS)]):
+        style = {"color": COLOURS[at], "linewidth": 1.2 if at else 1.8, "zorder": 3 - at / 10}
+        lines[name] = axes.plot(curve[x].to_numpy(), curve[y].to_numpy(), **style)[0]
+    lines |= more or {}
+    if len(lines) > 1:
+        legend(axes, lines, loc=corner)
+
+
+def legend(owner: Any, lines: Mapping[str, Any], **place: Any) -> None:
+    """Labels are set afterwards, as matplotlib would hide one that starts with an underscore."""
+    box = owner.legend(list(lines.values()), ["line"] * len(lines), fontsize=8, **place)
+    for text, name in zip(box.get_texts(), lines, strict=True):
+        text.set_text(short_name(name))

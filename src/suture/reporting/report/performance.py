@@ -1,0 +1,125 @@
+"""How well risks did on unseen rows. Internal and external validation show the same tables and curves."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from suture.analysis.findings import curves
+from suture.analysis.scoring import FIGURES, Scored
+from suture.reporting.figures import COLOURS
+from suture.reporting.report import curve_charts
+from suture.reporting.report.document import Block, Chart, Table, Text
+from suture.reporting.words import UNDEFINED, number, percent, with_interval
+
+MODEL = "This model"
+
+_Lines = Mapping[str, tuple[Scored, int]]
+
+
+def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block]:
+    """The model beside ``rivals`` that were scored on the same rows or, with several classes, each class."""
+    event, shares = scored.outcome.event, curves.class_shares(scored)
+    if event is None:
+        commonest = sorted(shares.nonzero()[0].tolist(), key=lambda label: -shares[label])
+        order = sorted(commonest[: len(COLOURS)]) + commonest[len(COLOURS) :]
+        lines = {str(scored.outcome.classes[label]): (scored, label) for label in order}
+    else:
+        lines = {name: (one, event) for name, one in {MODEL: scored, **rivals}.items()}
+    ranks = (shares > 0).sum() > 1
+    if ranks:
+        found = _each(curves.roc_curve, lines)
+        caption = "ROC curve. The nearer the top left corner, the better; the dashed line is chance."
+        yield Chart("roc", curve_charts.roc_chart(found), caption, _stacked(found))
+    found = _each(curves.calibration_curve, lines)
+    figure = curve_charts.calibration_chart(
+        found, None if event is None else curves.risk_spread(scored, event)
+    )
+    caption = "Smoothed calibration. True risks lie on the dashed line."
+    caption += (
+        "" if event is None else " The band is a 95% interval, and the grey bars show where the risks fall."
+    )
+    yield Chart("calibration", figure, caption, _stacked(found))
+    if ranks:
+        found = _each(curves.precision_recall_curve, lines)
+        figure = curve_charts.precision_recall_chart(found, None if event is None else shares[event])
+        caption = "Precision and recall: the share of alarms that are right, as more of the cases are found."
+        yield Chart("precision_recall", figure, caption, _stacked(found))
+    if ranks and event is not None:
+        found = _each(curves.decision_curve, lines)
+        caption = (
+            "Decision curve. The model helps at thresholds where it is above both treating all and zero."
+        )
+        yield Chart(
+            "decision_curve", curve_charts.decision_chart(found, shares[event]), caption, _stacked(found)
+        )
+    if event is None:
+        drawn = f" The {len(COLOURS)} commonest are drawn." if len(lines) > len(COLOURS) else ""
+        yield Text(f"Each curve sets one class against the rest.{drawn}", "note")
+    if scored.outcome.follow_up is not None:
+        yield Text("Every figure and curve is weighted by the inverse probability of censoring.", "note")
+
+
+def threshold_blocks(scored: Scored) -> Iterator[Block]:
+    if scored.threshold is None:
+        return
+    table = curves.threshold_table(scored)
+    shares = ("sensitivity", "specificity", "precision", "negative_predictive_value")
+    rows = [
+        [
+            f"{100 * row['threshold']:g}%" + " (in use)" * bool(row["threshold"] == scored.threshold),
+            percent(row["alarms"]),
+            *(share_with_interval(interval_in(row, name)) for name in shares),
+            number(row["net_benefit"]),
+        ]
+        for row in table.to_dict("records")
+    ]
+    headers = ["Threshold", "Alarms", "Sensitivity", "Specificity", "Precision (PPV)", "NPV", "Net benefit"]
+    yield Table("thresholds", table, headers, rows)
+    yield Text(
+        "A risk at or above the threshold is an alarm; brackets hold 95% intervals. Choose the threshold "
+        "from what a missed case and a false alarm cost: one picked for looking best here will do worse "
+        "elsewhere.",
+        "note",
+    )
+
+
+def class_blocks(scored: Scored) -> Iterator[Block]:
+    if scored.outcome.event is not None:
+        return
+    names, records = ["auc", "sensitivity", "specificity", "precision"], []
+    for label, (name, count) in enumerate(scored.outcome.counts.items()):
+        records.append({"class": str(name), "rows": count})
+        for figure in names:
+            records[-1] |= curves.interval_columns(figure, scored.interval(figure, label))
+    rows = [
+        [str(row["class"]), f"{row['rows']:,}", *(with_interval(interval_in(row, name), 2) for name in names)]
+        for row in records
+    ]
+    yield Table("classes", pd.DataFrame(records), ["Class", "Rows", *(FIGURES[name] for name in names)], rows)
+    counts = curves.confusion(scored)
+    digits = int(len(scored.risks) > 1)
+    rows = [[name, *(f"{n:,.{digits}f}" if n else "·" for n in row)] for name, row in counts.iterrows()]
+    yield Text("Confusion matrix", "heading")
+    data = counts.add_prefix("called ").reset_index()
+    yield Table("confusion", data, ["True class ↓, called →", *counts.columns], rows)
+    if digits:
+        yield Text(f"Counts are means over the {len(scored.risks)} repeats.", "note")
+
+
+def interval_in(row: Mapping[str, Any], name: str) -> tuple[float, float, float]:
+    return row[name], row[f"{name}_low"], row[f"{name}_high"]
+
+
+def _each(curve: Callable[[Scored, int], pd.DataFrame], lines: _Lines) -> dict[str, pd.DataFrame]:
+    return {name: curve(*line) for name, line in lines.items()}
+
+
+def _stacked(found: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(found, names=["curve"]).reset_index(level=0).reset_index(drop=True)
+
+
+def share_with_interval(interval: tuple[float, float, float]) -> str:
+    """``35% (29 to 41)``."""
+    value, low, high = map(percent, interval)
+    return value if UNDEFINED in (value, low) else f"{value} ({low[:-1]} to {high[:-1]})"
