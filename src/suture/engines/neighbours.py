@@ -75,7 +75,7 @@ class Donors:
     def nearest(self, distances: Singles, wanted: Mask, count: int) -> Nearest:
         """For each wanted cell, the ``count`` nearest donors that have its column; the first wins a tie."""
         require_array(distances, np.float32, len(wanted), len(self))
-        require(wanted.shape[1] <= len(self.levels) and count > 0, "no such neighbours")
+        require(wanted.shape[1] == len(self.levels) and count > 0, "no such neighbours")
         rows, columns = np.nonzero(wanted)
         starts = np.concatenate([[0], np.cumsum(wanted.sum(axis=1))])
         donors, found = _nearest(
@@ -99,6 +99,14 @@ class Donors:
     def _tiles(self) -> Singles:
         padded = np.pad(self.rows, [(0, -len(self) % _TILE), (0, 0)], constant_values=np.nan)
         return dense(padded.reshape(-1, _TILE, len(self.levels)).transpose(0, 2, 1), np.float32)
+
+
+def nearest_rows(distances: Singles, count: int) -> Indices:
+    """Each row's ``count`` nearest donors, whatever they lack; the first wins a tie. Suits a large count."""
+    # The bits of a float that is not negative sort as it does.
+    keys = np.nan_to_num(distances).view(np.int32).astype(np.int64) << 32 | np.arange(distances.shape[1])
+    keys.partition(min(count, keys.shape[1]) - 1, axis=1)
+    return np.sort(keys[:, :count] & 0xFFFFFFFF, axis=1)
 
 
 @kernel

@@ -13,7 +13,9 @@ from suture.methods.imputers.neighbours import (
     NearestNeighbours,
     WeightedNeighbours,
 )
+from suture.methods.imputers.networks import MlpFill, NonlinearPca
 from suture.methods.imputers.normal import ExpectationMaximisation, Norm, NormalFill
+from suture.methods.imputers.svm import SvmFill
 from suture.methods.imputers.typical import ConceptMeanMode, MeanMode
 
 IMPUTERS: Catalogue[ImputerMethod] = Catalogue(
@@ -39,5 +41,8 @@ IMPUTERS: Catalogue[ImputerMethod] = Catalogue(
         "svd": SingularVectors,
         "factorisation": Factorisation,
         "bpca": BayesianPca,
+        "nlpca": NonlinearPca,
+        "mlp": MlpFill,
+        "svm": SvmFill,
     },
 )

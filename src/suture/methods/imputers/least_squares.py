@@ -9,14 +9,14 @@ import numpy as np
 from suture.base.arrays import Mask, Matrix
 from suture.base.states import require, state
 from suture.engines.coding import Coding, fit_coding
-from suture.engines.neighbours import Donors
+from suture.engines.neighbours import Donors, nearest_rows
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers.donors import by_blocks, complete_pool, sampled
 
 _MOST_DONORS = 2_000
 _RIDGE = 1e-3  # Stands in for the pseudo-inverse, where columns repeat each other.
-_MOST_CELLS = 2_000_000
+_MOST_CELLS = 100_000  # The neighbours gathered at once stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -39,9 +39,10 @@ class _RowRegression(ABC):
 class LocalRegression(_RowRegression):
     def _fill_block(self, rows: Matrix) -> Matrix:
         known = ~np.isnan(rows)
-        one_each = np.ones((len(rows), 1), dtype=bool)
-        near = self.donors.nearest(self.donors.mean_squares(rows), one_each, self.count).donors
-        parts = np.array_split(np.arange(len(rows)), 1 + near.size * rows.shape[1] // _MOST_CELLS)
+        near = nearest_rows(self.donors.mean_squares(rows), self.count)
+        parts = np.array_split(
+            np.arange(len(rows)), min(len(rows), 1 + near.size * rows.shape[1] // _MOST_CELLS)
+        )
         targets = np.where(known, rows, 0.0)[:, :, None]
         return np.vstack([_mixture(self.donors.rows[near[at]], known[at], targets[at]) for at in parts])
 

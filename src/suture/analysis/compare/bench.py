@@ -1,0 +1,102 @@
+"""Chains fitted on one fold as `Classifier` fits them, sharing each stage and each fill."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.compare.cells import Cell, Failure, attempt, finite
+from suture.analysis.trial import Fold, Trial
+from suture.base.arrays import Matrix
+from suture.estimators.chain import Chain, FittedChain, Memo
+from suture.estimators.choice import calibrate
+from suture.methods.contracts import Method, Training
+from suture.sampling.groups import link_rows
+from suture.tables.encoding import encode, infer_schema
+
+Stages = tuple[Method, ...]
+
+
+def stages_of(chain: Chain) -> Stages:
+    return (*chain.preparation, chain.classifier)
+
+
+@dataclass(frozen=True)
+class FoldRows:
+    """A fold's training rows and test rows, in the schema of the training rows."""
+
+    training: Training
+    test: Matrix
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, trial: Trial, fold: Fold, seed: int) -> "FoldRows":
+        outcome = trial.outcome.take(fold.train)
+        known, weights = fold.train[outcome.known], outcome.weights()[outcome.known]
+        schema = infer_schema(frame.iloc[known])[0]
+        values, test = (encode(frame.iloc[rows], schema, warn=False) for rows in (known, fold.test))
+        groups = link_rows(values, trial.groups[known])
+        training = Training.of(values, schema, seed, trial.outcome.labels[known], groups)
+        return cls(replace(training, classes=len(outcome.classes), weights=weights / weights.mean()), test)
+
+
+@dataclass(frozen=True)
+class _Split:
+    rows: FoldRows
+    memo: Memo = field(default_factory=dict)
+    transformed: dict[int, Matrix] = field(default_factory=dict)
+
+    def risks(self, chain: Chain) -> Matrix:
+        fitted, values = chain.fit(self.rows.training, self.memo), self.rows.test
+        for step in fitted.steps:
+            if id(step) not in self.transformed:  # The memo keeps each step alive, so its id stays its own.
+                self.transformed[id(step)] = step.transform(values)
+            values = self.transformed[id(step)]
+        return finite(replace(fitted, steps=()).predict(values), "risks")
+
+    def at_fault(self, chain: Chain) -> Stages:
+        """The chain's stages up to the first that was never fitted."""
+        stages = stages_of(chain)
+        return next(stages[:end] for end in range(1, len(stages) + 1) if stages[:end] not in self.memo)
+
+
+class Bench:
+    """One fold and its inner folds. ``failed`` holds the starts of chains that no fold need retry."""
+
+    def __init__(self, rows: FoldRows, time_limit: float, failed: dict[Stages, str]) -> None:
+        self._training, self._time_limit, self._failed = rows.training, time_limit, failed
+        self._outer = _Split(rows)
+        self._inner = [
+            (test, _Split(FoldRows(rows.training.take(train), rows.training.values[test])))
+            for train, test in rows.training.inner_splits()
+        ]
+
+    def run(self, chain: Chain) -> Cell:
+        """The chain's risks for the test rows, and its log loss on the inner folds."""
+        held_out = np.empty((len(self._training), self._training.classes))
+        for test, split in self._inner:
+            held_out[test] = self._risks(split, chain)
+        risks = self._risks(self._outer, chain)
+        calibration, loss = calibrate(held_out, self._training)
+        if chain.needs_calibration:
+            risks = FittedChain((), _AsGiven(), calibration).predict(risks)
+        return {"risks": risks, "inner_loss": loss}
+
+    def _risks(self, split: _Split, chain: Chain) -> Matrix:
+        if reason := failure_of(chain, self._failed):
+            raise Failure(reason)
+        try:
+            return attempt(partial(split.risks, chain), self._time_limit)
+        except Failure as failure:
+            self._failed[split.at_fault(chain)] = str(failure)
+            raise
+
+
+class _AsGiven:
+    def predict(self, values: Matrix) -> Matrix:
+        return values
+
+
+def failure_of(chain: Chain, failed: dict[Stages, str]) -> str:
+    stages = stages_of(chain)
+    return next((failed[stages[:end]] for end in range(1, len(stages) + 1) if stages[:end] in failed), "")

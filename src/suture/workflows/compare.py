@@ -1,0 +1,222 @@
+"""`suture compare`: rank imputers on hidden cells or, given an outcome, whole pipelines on held-out rows."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.compare.cells import TIME_LIMIT, Store
+from suture.analysis.compare.hidings import hidings_for
+from suture.analysis.compare.imputers import ImputerComparison, compare_imputers
+from suture.analysis.compare.pipelines import PipelineComparison, compare_pipelines
+from suture.analysis.trial import FOLDS, Trial
+from suture.base.errors import SutureError
+from suture.base.outputs import PathLike, check_outputs, staged_outputs
+from suture.estimators.choice import Plan
+from suture.estimators.stages import candidates, optional_candidates
+from suture.methods.classifiers import CLASSIFIERS
+from suture.methods.cleaners import CLEANERS
+from suture.methods.contracts import Training
+from suture.methods.imputers import IMPUTERS
+from suture.methods.selectors import SELECTORS
+from suture.reporting.comparison_page import comparison_page
+from suture.sampling.groups import link_rows
+from suture.sampling.parallel import using_jobs
+from suture.tables.decisions import Notice
+from suture.tables.encoding import encode, infer_schema
+from suture.tables.options import ReadOptions
+from suture.tables.reading import read_table
+from suture.tables.writing import write_frame
+from suture.workflows.cohort import CohortOptions, columns_named, read_cohort, split_names
+
+CELLS = ".unfinished-compare"
+
+_DEFAULT_IMPUTERS = "mean,knn,em"
+_DEFAULT_SELECTORS = "none,t-test"
+_DEFAULT_MODELS = "default,logistic,random-forest,naive-bayes"
+_FEWEST_ROWS = 10
+_ROWS_WORTH_REPEATING = 1_000
+_FORMULA = re.compile(r"^(?=[=@]|[+-](?![\d.]*$))")
+
+
+@dataclass(frozen=True, repr=False)
+class CompareResult:
+    """The ``comparison`` of the table ``name``; ``ranking`` is its main table."""
+
+    name: str
+    target: str | None
+    comparison: ImputerComparison | PipelineComparison
+    notices: tuple[Notice, ...]
+
+    @property
+    def ranking(self) -> pd.DataFrame:
+        return self.comparison.ranking
+
+    def __repr__(self) -> str:
+        return repr(self.comparison)
+
+
+def compare(
+    table: Any,
+    target: str | None = None,
+    output: PathLike | None = None,
+    *,
+    imputer: Any = None,
+    selector: Any = None,
+    cleaner: Any = None,
+    model: Any = None,
+    rates: Any = (),
+    mechanism: Any = (),
+    folds: int = FOLDS,
+    repeats: int | None = None,
+    time_limit: float = TIME_LIMIT,
+    reading: ReadOptions | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **cohort_options: Any,
+) -> CompareResult:
+    """Do what ``suture compare`` does, to a file or a DataFrame. The keywords are the command's flags.
+
+    Files are written only given an ``output`` folder, where a run that was stopped also resumes.
+
+    >>> from suture import simulate_clinic
+    >>> compare(simulate_clinic(200).table, imputer="mean,em").ranking["imputer"].tolist()
+    ['em', 'mean']
+    """
+    if folds < 2 or (repeats is not None and repeats < 1) or not time_limit > 0:
+        raise SutureError("A comparison needs at least 2 folds, 1 repeat and a time limit above 0.")
+    options, rates = CohortOptions(target or "", **cohort_options), split_names(rates, [])
+    reading = reading or ReadOptions()
+    folder = None if output is None else Path(output)
+    store = Store(folder and folder / CELLS)
+    if folder is not None:
+        inputs = [table if isinstance(table, str | os.PathLike) else None, reading.columns]
+        check_outputs(
+            [*(folder / name for name in output_names(bool(target))), folder / CELLS / "cell"], inputs
+        )
+    run = _Run(table, options, reading, folds, repeats, time_limit, seed, store)
+    with using_jobs(jobs):
+        if target:
+            _refuse({"rates": rates, "mechanism": mechanism}, "ranks imputers alone. Leave out --target")
+            result = run.pipelines(_plan(imputer, selector, cleaner, model))
+        else:
+            outcome_flags = {
+                name: getattr(options, name) for name in ("event", "time", "horizon", "competing")
+            }
+            stages = {"selector": selector, "cleaner": cleaner, "model": model}
+            _refuse(stages | outcome_flags, "needs an outcome. Name it with --target COL")
+            result = run.imputers(imputer, [_share(rate) for rate in rates], split_names(mechanism, []))
+    if folder is not None:
+        _write(result, folder)
+        store.clear()
+    return result
+
+
+def output_names(has_target: bool) -> list[str]:
+    """The page, and then the tables."""
+    if has_target:
+        return ["pipelines.html", "pipelines.csv", "pipelines_by_class.csv", "pipelines_nested.csv"]
+    return ["imputers.html", "imputers.csv", "imputers_by_rate.csv", "imputers_by_column.csv"]
+
+
+@dataclass(frozen=True)
+class _Run:
+    source: Any
+    options: CohortOptions
+    reading: ReadOptions
+    folds: int
+    repeats: int | None
+    time_limit: float
+    seed: int
+    store: Store
+
+    def pipelines(self, plan: Plan) -> CompareResult:
+        cohort = read_cohort(self.source, self.options, self.reading)
+        frame, repeats = cohort.predictors, self.repeats or 1
+        trial = Trial.of(
+            frame, cohort.outcome, cohort.groups, folds=self.folds, repeats=repeats, seed=self.seed
+        )
+        found = compare_pipelines(
+            plan, frame, trial, seed=self.seed, time_limit=self.time_limit, store=self.store
+        )
+        return CompareResult(cohort.table.name, self.options.target, found, cohort.notices)
+
+    def imputers(self, given: Any, rates: list[float], mechanisms: list[str]) -> CompareResult:
+        methods = candidates(_given(given, "all"), IMPUTERS, outcome=False)
+        read = read_table(self.source, self.reading)
+        frame, group = read.frame, self.options.group or read.decisions.group
+        used = columns_named(self.options.use, frame.columns) or frame.columns
+        unused = columns_named(self.options.drop, frame.columns) + columns_named(
+            [group] if group else [], frame.columns
+        )
+        schema = infer_schema(
+            frame[[name for name in read.decisions.predictors if name in used and name not in unused]]
+        )[0]
+        if not len(schema):
+            raise SutureError(
+                f"{read.name} has no column of measurements to fill. `suture profile` says why."
+            )
+        values = encode(frame, schema)
+        rows = ~np.isnan(values).all(axis=1)
+        if rows.sum() < _FEWEST_ROWS:
+            raise SutureError(
+                f"A comparison needs {_FEWEST_ROWS} rows with values, and {read.name} has {rows.sum()}."
+            )
+        values = values[rows]
+        table = Training.of(
+            values, schema, self.seed, groups=link_rows(values, frame[group][rows] if group else None)
+        )
+        found = compare_imputers(
+            methods, table, hidings_for(values, rates, mechanisms), folds=self.folds,
+            repeats=self.repeats or int(np.clip(_ROWS_WORTH_REPEATING // len(table), 1, 5)),
+            time_limit=self.time_limit, store=self.store,
+        )  # fmt: skip
+        return CompareResult(read.name, None, found, read.notices)
+
+
+def _plan(imputer: Any, selector: Any, cleaner: Any, model: Any) -> Plan:
+    """Nothing is saved, so "all" includes the methods that keep rows."""
+    return Plan(
+        optional_candidates(_given(imputer, _DEFAULT_IMPUTERS), IMPUTERS),
+        optional_candidates(_given(selector, _DEFAULT_SELECTORS), SELECTORS),
+        optional_candidates(cleaner, CLEANERS),
+        candidates(_given(model, _DEFAULT_MODELS), CLASSIFIERS),
+        "hidden-cells",
+    )
+
+
+def _given(choice: Any, default: str) -> Any:
+    return default if choice is None else choice
+
+
+def _refuse(flags: dict[str, Any], why: str) -> None:
+    for name, value in flags.items():
+        if value not in (None, (), []):
+            raise SutureError(f"--{name} {why}.")
+
+
+def _share(rate: Any) -> float:
+    text = str(rate).strip()
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise SutureError(f"A rate is a share such as 0.2 or 20%, not '{text}'.") from None
+
+
+def _write(result: CompareResult, folder: Path) -> None:
+    found = result.comparison
+    if isinstance(found, PipelineComparison):
+        tables = [found.ranking, found.by_class, found.nested.reset_index()]
+    else:
+        tables = [found.ranking, found.by_rate, found.by_column]
+    page, *names = output_names(result.target is not None)
+    text = comparison_page(found, result.name, result.target, result.notices)
+    with staged_outputs() as stage:
+        stage(folder / page).write_text(text, encoding="utf-8")
+        for name, table in zip(names, tables, strict=True):
+            # An apostrophe keeps a spreadsheet from running a column's or a class's name.
+            write_frame(table.replace(_FORMULA, "'", regex=True), stage(folder / name))

@@ -1,0 +1,65 @@
+"""`suture methods`: every named method, with its paper, parameters and needs."""
+
+import inspect
+from dataclasses import fields
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+import pandas as pd
+
+from suture.base.errors import unknown_name
+from suture.methods.classifiers import CLASSIFIERS
+from suture.methods.cleaners import CLEANERS
+from suture.methods.contracts import ClassifierMethod, Method
+from suture.methods.imputers import IMPUTERS
+from suture.methods.selectors import SELECTORS
+
+
+def list_methods(only: str | None = None) -> pd.DataFrame:
+    """A row a method; ``only`` keeps one stage, or the methods of one name.
+
+    >>> list_methods("knn")[["stage", "parameters"]].to_numpy().tolist()
+    [['imputer', 'k=10 (1 to 500)']]
+    """
+    table = pd.DataFrame(
+        _describe(catalogue.stage, name, method)
+        for catalogue in (IMPUTERS, SELECTORS, CLEANERS, CLASSIFIERS)
+        for name, method in catalogue.methods.items()
+    )
+    if only is None:
+        return table
+    wanted = (table["stage"] == only.removesuffix("s").replace("classifier", "model")) | (
+        table["name"] == only
+    )
+    if not wanted.any():
+        raise unknown_name("stage or method", only, dict.fromkeys([*table["stage"], *table["name"]]))
+    return table[wanted].reset_index(drop=True)
+
+
+def _describe(stage: str, name: str, method: type[Method]) -> dict[str, str]:
+    description, _, details = (inspect.getdoc(method) or "").replace("``", "`").partition("\n")
+    needs = {
+        "the outcome": method.uses_outcome and not issubclass(method, ClassifierMethod),
+        "training rows in the saved model": method.keeps_rows,
+        "fills first": stage != "imputer" and not method.takes_gaps,
+    }
+    return {
+        "stage": stage,
+        "name": name,
+        "description": description,
+        "details": " ".join(details.split()),
+        "paper": "" if method.source == Method.source else method.source,
+        "parameters": ", ".join(_parameters(method)),
+        "needs": ", ".join(need for need, holds in needs.items() if holds),
+    }
+
+
+def _parameters(method: Any) -> list[str]:
+    hints = get_type_hints(method, include_extras=True)
+    return [f"{one.name}={str(one.default).lower()} ({_allowed(hints[one.name])})" for one in fields(method)]
+
+
+def _allowed(hint: Any) -> str:
+    if get_origin(hint) is Annotated:
+        bounds = get_args(hint)[1]
+        return f"{bounds.low:g} to {bounds.high:g}"
+    return " or ".join(("true", "false") if hint is bool else get_args(hint))
