@@ -64,7 +64,7 @@ def loss_and_gradient(scores: Matrix, labels: Indices, weights: Vector) -> tuple
 
 def prior_scores(labels: Indices, classes: int, weights: Vector) -> Vector:
     """The scores of the class shares, with half a row added so that an absent class stays possible."""
-    return log_odds(np.bincount(labels, weights, classes)[None], 0.5)[0]
+    return log_odds(np.bincount(labels, weights, classes).astype(float)[None], 0.5)[0]
 
 
 def fit_logistic(
@@ -105,28 +105,31 @@ def fit_logistic(
 
 
 def fit_logistic_path(
-    features: Matrix, labels: Indices, classes: int, weights: Vector, splits: Sequence[tuple[Indices, Indices]],
-    relative_penalty: float | Vector = 1.0,
-) -> tuple[float, list[Linear], Matrix]:  # fmt: skip
-    """Ease the penalty until the loss on held-out rows rises.
+    features: Matrix,
+    labels: Indices,
+    classes: int,
+    weights: Vector,
+    splits: Sequence[tuple[Indices, Indices]],
+) -> tuple[float, list[Linear], Matrix]:
+    """Ease the penalty until the loss on held-out rows stops falling.
 
-    Returns the best penalty, each split's model at that penalty, and the rows' held-out scores.
+    Returns the best penalty, each split's model at that penalty, and the held-out rows' scores.
     """
-    parts = [(features[train], labels[train], classes, weights[train]) for train, _ in splits]
-    models: list[Linear | None] = [None] * len(splits)
+    held = np.concatenate([test for _, test in splits])
+    starts: Sequence[Linear | None] = [None] * len(splits)
     best, lowest = None, np.inf
     for penalty in (len(labels) * np.geomspace(3, 3e-6, 13)).tolist():
-        fitted = [
-            fit_logistic(*part, penalty * relative_penalty, model, 0.3)
-            for part, model in zip(parts, models, strict=True)
+        models = [
+            fit_logistic(features[train], labels[train], classes, weights[train], penalty, start, 0.3)
+            for (train, _), start in zip(splits, starts, strict=True)
         ]
-        scores = np.zeros((len(labels), len(fitted[0].intercepts)))
-        for model, (_, test) in zip(fitted, splits, strict=True):
+        scores = np.zeros((len(labels), len(models[0].intercepts)))
+        for model, (_, test) in zip(models, splits, strict=True):
             scores[test] = model.predict(features[test])
-        loss = total_loss(scores, labels, weights)
-        if best is not None and loss > lowest - 1e-5 * len(labels):
+        loss = total_loss(scores[held], labels[held], weights[held]) / len(held)
+        if best is not None and loss > lowest - 1e-5:
             break
-        best, lowest, models = (penalty, fitted, scores), loss, [*fitted]
+        best, lowest, starts = (penalty, models, scores), loss, models
     assert best is not None
     return best
 

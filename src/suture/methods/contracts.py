@@ -18,6 +18,8 @@ from suture.tables.schema import Schema
 
 INNER_FOLDS = 5
 
+_ENOUGH_HELD_OUT = 10_000
+
 
 @dataclass(frozen=True)
 class Training:
@@ -73,6 +75,10 @@ class Training:
         groups = self.groups if np.ptp(self.groups) else np.arange(len(self))
         fold_of = assign_folds(self.labels, groups, folds, self.rng(repeat))
         return list(splits(fold_of)) if len(self) > 1 else [(np.arange(1), np.arange(1))]
+
+    def tuning_splits(self) -> list[Split]:
+        """The inner splits, or as many of them as hold out enough rows to tune on."""
+        return self.inner_splits()[: -(-INNER_FOLDS * _ENOUGH_HELD_OUT // len(self))]
 
     def normal_model(self) -> NormalModel:
         """The normal model of these rows, fitted once however many ask."""

@@ -7,13 +7,17 @@ from functools import cache
 from typing import TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from suture.base import progress
+from suture.base.arrays import Matrix
 from suture.base.errors import SutureError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_CHUNK_ROWS = 4_096
 
 
 class _ThisThread(threading.local):
@@ -55,6 +59,14 @@ def parallel_map(
             results.append(result)
             advance()
     return results
+
+
+def in_chunks(function: Callable[[Matrix], Matrix], values: Matrix) -> Matrix:
+    """A row-by-row ``function`` of a matrix, in pieces that bound its memory and share the cores."""
+    if len(values) <= _CHUNK_ROWS:
+        return function(values)
+    chunks = [values[start : start + _CHUNK_ROWS] for start in range(0, len(values), _CHUNK_ROWS)]
+    return np.concatenate(parallel_map(function, chunks))
 
 
 def _as_worker(function: Callable[[Item], Result], item: Item) -> Result:

@@ -72,15 +72,11 @@ class Trees:
 
     def predict(self, features: Matrix | Singles) -> Matrix:
         """Each row's scores, summed over the trees."""
-        features = dense(features, np.float32)
-        require_array(features, np.float32, None, self.inputs)
-        scores = np.zeros((len(features), self.outputs))
-        links = (
-            dense(array, np.int32) for array in (self.roots, self.first_output, self.feature, self.child)
-        )
-        _add_leaves(
-            features, *links, dense(self.threshold, np.float32), dense(self.leaves, np.float32), scores
-        )
+        singles = dense(features, np.float32)
+        require_array(singles, np.float32, None, self.inputs)
+        scores = np.zeros((len(singles), self.outputs))
+        arrays = self.roots, self.first_output, self.feature, self.child, self.threshold, self.leaves
+        _add_leaves(scores, singles, *(dense(array, array.dtype) for array in arrays))
         return scores
 
 
@@ -90,8 +86,8 @@ def _within(array: Links, low: object, high: object) -> bool:
 
 @kernel
 def _add_leaves(
-    features: Singles, roots: Links, first_output: Links, feature: Links, child: Links,
-    threshold: Singles, leaves: Singles, scores: Matrix,
+    scores: Matrix, features: Singles, roots: Links, first_output: Links, feature: Links, child: Links,
+    threshold: Singles, leaves: Singles,
 ) -> None:  # fmt: skip
     # Rows descend in batches: the processor overlaps their memory reads.
     batch = 256

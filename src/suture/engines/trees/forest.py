@@ -5,7 +5,9 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.kernels import dense
 from suture.engines.trees.flat import Trees
-from suture.engines.trees.growing import SMALLEST_LEAF, Nursery, grow_forest
+from suture.engines.trees.growing import Nursery, Rows, Rules, grow_forest
+
+_DEEPEST = 60
 
 
 def fit_forest(
@@ -15,24 +17,27 @@ def fit_forest(
     *,
     classes: int = 0,
     weights: Vector | None = None,
-    trees: int = 60,
+    trees: int,
     sample: int,
     share: float,
     scored: int = 0,
 ) -> tuple[Trees, Matrix]:
-    """A forest that predicts the mean of ``target`` or, given ``classes``, each class's share.
+    """A forest that predicts the mean of ``target`` or, for more than two ``classes``, each one's share.
 
     Each tree sees ``sample`` rows, and each split chooses among a ``share`` of the features. Also returned:
     for the first ``scored`` rows, the mean prediction of the trees that did not see the row, or NaN.
     """
     weights = np.ones(len(target)) if weights is None else weights
     slot, amount = (target, weights) if classes > 2 else (np.zeros(len(target)), target * weights)
-    outputs = classes if classes > 2 else 1
-    nursery = Nursery(trees, max(1, sample // SMALLEST_LEAF), outputs, features.shape[1], rng)
-    unseen = np.zeros((scored, outputs + 1))
-    grow_forest(
-        dense(features, np.float32), dense(slot, np.int64), dense(amount, np.float32), dense(weights, np.float32),
-        sample, share, *nursery.arrays, unseen,
-    )  # fmt: skip
+    outputs, width = classes if classes > 2 else 1, features.shape[1]
+    rows = Rows(
+        dense(features, np.float32),
+        dense(slot, np.int64),
+        dense(amount, np.float32),
+        dense(weights, np.float32),
+    )
+    rules = Rules(max(1, min(sample, len(target))), _DEEPEST, float(share), 0.0, sharp=False)
+    nursery, unseen = Nursery.of(trees, rules, width, outputs, rng), np.zeros((scored, outputs + 1))
+    grow_forest(rows, rules, nursery, unseen)
     with np.errstate(invalid="ignore"):
-        return nursery.harvest(features.shape[1], outputs, 1 / trees), unseen[:, :-1] / unseen[:, -1:]
+        return nursery.harvest(width, outputs, 1 / trees), unseen[:, :-1] / unseen[:, -1:]

@@ -1,10 +1,147 @@
 """The default classifier."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from suture.methods.classifiers.logistic import Logistic
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.states import state
+from suture.engines.logistic import Linear, fit_logistic_path, log_odds, prior_scores, probabilities
+from suture.engines.normal import NormalModel
+from suture.engines.pooling import Pool, fit_pool
+from suture.engines.trees.boosting import fit_boosted_trees
+from suture.engines.trees.flat import Trees
+from suture.engines.trees.forest import fit_forest
+from suture.engines.trees.growing import SMALLEST_LEAF
+from suture.methods.contracts import ClassifierMethod, Predictor, Training
+from suture.sampling.folds import Split
+from suture.sampling.parallel import in_chunks, parallel_map
+
+_FOREST_TREES = 250
+_STEP_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+
+
+@state("ensemble-inputs")
+class _Inputs:
+    """The normal model's filled features, and an indicator for each column in ``flagged`` being a gap."""
+
+    normal: NormalModel
+    flagged: Indices
+
+    @classmethod
+    def of(cls, training: Training) -> "_Inputs":
+        missing = np.isnan(training.values)
+        often = np.flatnonzero(missing.sum(axis=0) >= SMALLEST_LEAF)
+        distinct = {missing[:, column].tobytes(): column for column in often}
+        return cls(training.normal_model(), np.array(sorted(distinct.values()), dtype=np.int64))
+
+    def expand(self, values: Matrix) -> Matrix:
+        # Standardising would let a rare level escape the penalty; this puts each on an even yes/no's scale.
+        coding = self.normal.coding
+        scaled = self.normal.features(values) * np.where(coding.level < 0, 1.0, 2 * coding.scale)
+        return np.hstack([scaled, np.isnan(values[:, self.flagged])])
+
+
+@state("additive")
+class _Additive:
+    """Logistic regression on the features and on soft steps, at ``knots``, in the ``curved`` ones."""
+
+    curved: Indices
+    knots: Vector
+    linear: Linear
+
+    def predict(self, features: Matrix) -> Matrix:
+        return self.linear.predict(_with_steps(features, self.curved, self.knots))
+
+
+@state("voting-forest")
+class _Forest:
+    trees: Trees
+
+    def predict(self, features: Matrix) -> Matrix:
+        shares = np.clip(self.trees.predict(features), 0, 1)
+        return log_odds(np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else shares, 0.01)
+
+
+@state("boosted")
+class _Boosted:
+    prior: Vector
+    trees: Trees
+
+    def predict(self, features: Matrix) -> Matrix:
+        return self.prior + self.trees.predict(features)
+
+
+@state("ensemble")
+class EnsembleModel:
+    """Each member predicts log odds from the inputs."""
+
+    inputs: _Inputs
+    members: tuple[Predictor, ...]
+    pool: Pool
+
+    def predict(self, values: Matrix) -> Matrix:
+        return in_chunks(self._predict, values)
+
+    def _predict(self, values: Matrix) -> Matrix:
+        features = self.inputs.expand(values)
+        return probabilities(self.pool.combine([member.predict(features) for member in self.members]))
 
 
 @dataclass(frozen=True)
-class Ensemble(Logistic):
-    """Logistic regression, randomised trees and boosted trees, pooled on inner folds."""
+class Ensemble(ClassifierMethod):
+    """Additive logistic regression, a randomised forest and boosted trees, pooled on inner folds.
+
+    Each sees a normal model's fills and indicators of the gaps, and is averaged over the inner folds. The
+    pool's weights are fitted to the held-out log odds, which also calibrates the risks.
+    """
+
+    takes_gaps = True
+    takes_weights = True
+    calibrated = True
+
+    def fit(self, training: Training) -> EnsembleModel:
+        inputs, splits = _Inputs.of(training), training.tuning_splits()
+        features = in_chunks(inputs.expand, training.values)
+        fitted = parallel_map(
+            lambda fit: fit(features, training, splits), [_fit_boosted, _fit_additive, _fit_forest]
+        )
+        held = np.concatenate([test for _, test in splits])
+        scores = [unseen[held] for _, unseen in fitted]
+        pool = fit_pool(scores, training.labels[held], training.classes, training.weights[held])
+        return EnsembleModel(inputs, tuple(member for member, _ in fitted), pool)
+
+
+def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> tuple[Any, Matrix]:
+    prior = prior_scores(training.labels, training.classes, training.weights)
+    trees, unseen = fit_boosted_trees(
+        features, training.labels, training.weights, prior, splits, training.rng(1)
+    )
+    return _Boosted(prior, trees), unseen
+
+
+def _fit_additive(features: Matrix, training: Training, splits: list[Split]) -> tuple[Any, Matrix]:
+    numbers = np.flatnonzero(training.normal_model().coding.level < 0)
+    curved = np.tile(numbers, len(_STEP_QUANTILES))
+    knots = np.quantile(features[:, numbers], _STEP_QUANTILES, axis=0).ravel()
+    design = _with_steps(features, curved, knots)
+    _, models, unseen = fit_logistic_path(design, training.labels, training.classes, training.weights, splits)
+    return _Additive(curved, knots, Linear.mean(models)), unseen
+
+
+def _fit_forest(features: Matrix, training: Training, splits: list[Split]) -> tuple[Any, Matrix]:
+    rng, forests = training.rng(2), []
+    unseen = np.zeros((len(features), training.classes if training.classes > 2 else 1))
+    for train, test in splits:
+        trees, _ = fit_forest(
+            features[train], training.labels[train], rng, classes=training.classes, weights=training.weights[train],
+            trees=_FOREST_TREES // len(splits), sample=3_000, share=0.1,
+        )  # fmt: skip
+        unseen[test] = _Forest(trees).predict(features[test])
+        forests.append(trees)
+    return _Forest(Trees.join(forests, 1 / len(splits))), unseen
+
+
+def _with_steps(features: Matrix, curved: Indices, knots: Vector) -> Matrix:
+    return np.hstack([features, np.tanh(3 * (features[:, curved] - knots)) / 2])
