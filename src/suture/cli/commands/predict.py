@@ -1,20 +1,59 @@
 """`suture predict`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
+from suture.base.errors import counted
+from suture.cli.advice import advice_options
 from suture.cli.console import out
 from suture.cli.options import Jobs, ModelPath, OutputFile, TablePath
 from suture.cli.reading import print_notices, reading_options
 
+if TYPE_CHECKING:
+    from suture.workflows.predict import PredictResult
+
 
 @reading_options
-def predict(model: ModelPath, table: TablePath, output: OutputFile, reading: Any, jobs: Jobs = -1) -> None:
-    """Give each new patient's risk.
+@advice_options
+def predict(
+    model: ModelPath,
+    table: TablePath,
+    output: OutputFile,
+    advice: Any,
+    reading: Any,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the columns that moved each risk most.")
+    ] = False,
+    risk_only: Annotated[bool, typer.Option("--risk-only", help="Leave out the advice, for speed.")] = False,
+    jobs: Jobs = -1,
+) -> None:
+    """Give each new patient's risk, how much the gaps matter, and what to measure next.
 
     Example: suture predict out/model.suture new_patients.csv -o risks.csv
+
+    Example: suture predict out/model.suture ward.xlsx -o risks.xlsx --explain --threshold 0.2 --cost echo=40
     """
     from suture.workflows.predict import predict
 
-    result = predict(model, table, output, reading=reading, jobs=jobs)
+    result = predict(
+        model, table, output, explain=explain, risk_only=risk_only, reading=reading, jobs=jobs, **advice
+    )
     print_notices(result.notices)
-    out.print(f"Wrote {output}: {len(result.risks):,} rows.")
+    if not risk_only:
+        _print_summary(result)
+    out.print(f"Wrote {output}: {counted(len(result.risks), 'row')}.", soft_wrap=True)
+
+
+def _print_summary(result: "PredictResult") -> None:
+    from suture.workflows.advice_tables import NONE_NEEDED, describe_rule
+
+    tests = result.risks["next_test"].value_counts().drop(NONE_NEEDED, errors="ignore")
+    out.print(describe_rule(result.model.model_, result.threshold))
+    if tests.empty:
+        out.print("No further test is likely to change a decision.")
+    else:
+        commonest = ", ".join(f"'{name}' ({count:,})" for name, count in tests.head(3).items())
+        out.print(
+            f"Tests could change the decision in {counted(tests.sum(), 'row')}. Advised most: {commonest}."
+        )

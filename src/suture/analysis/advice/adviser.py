@@ -1,0 +1,149 @@
+"""Advice for a matrix of rows: risk, range, assumed values, next test and reasons."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from suture.analysis.advice.gaps import DRAWS, RUNGS, Gaps
+from suture.analysis.advice.outlook import NO_TEST, Outlook
+from suture.analysis.advice.reasons import REASONS, Reasons, find_reasons
+from suture.analysis.advice.rule import Rule
+from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.base.errors import SutureError, unknown_name
+from suture.estimators.chain import Filling
+from suture.estimators.classifier import ClassifierModel
+from suture.sampling.parallel import parallel_map
+
+TOLERANCE = 0.05
+
+_DEFAULT_THRESHOLD = 0.5
+_LEAST_COST = 1e-9
+_CELLS_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Arrays with a row for each patient. ``risks``, ``low`` and ``high`` have a column for each class.
+
+    ``change_chance`` is the chance that measuring every gap would change the decision, and ``test_chance``
+    that measuring the column ``test`` alone would. ``assumed`` is NaN except at gaps that could be measured.
+    """
+
+    risks: Matrix
+    decisions: Indices
+    low: Matrix
+    high: Matrix
+    change_chance: Vector
+    test: Indices
+    test_chance: Vector
+    assumed: Matrix
+    reasons: Reasons | None
+
+
+@dataclass(frozen=True)
+class Adviser:
+    """A model, its rule for deciding, each column's cost, and the chance of a change that is put up with."""
+
+    model: ClassifierModel
+    rule: Rule
+    costs: Vector
+    tolerance: float
+
+    @classmethod
+    def of(
+        cls,
+        model: ClassifierModel,
+        threshold: float | None = None,
+        costs: Mapping[str, float] | None = None,
+        tolerance: float = TOLERANCE,
+    ) -> "Adviser":
+        if not 0 <= tolerance < 1:
+            raise SutureError(f"The tolerance is a chance below 1, such as 0.05, not {tolerance:g}.")
+        return cls(model, _rule(model, threshold), _costs(model, costs or {}), tolerance)
+
+    def risks(self, values: Matrix) -> Matrix:
+        """Each row's probability of each class, and no more."""
+        chunks = _chunks(np.arange(len(values)), values.shape[1]) or [np.arange(0)]
+        return np.vstack(parallel_map(lambda rows: self.model.predict(values[rows]), chunks))
+
+    def advise(self, values: Matrix, barred: Mask | None = None, *, explain: bool = False) -> Advice:
+        """Gaps that are ``barred`` cannot be measured: they stay gaps in the range, and are never advised."""
+        barred = np.zeros(values.shape, dtype=bool) if barred is None else barred
+        risks, measurable, count = self.risks(values), np.isnan(values) & ~barred, len(values)
+        decisions = self.rule.decide(risks)
+        advice = Advice(
+            risks, decisions, risks.copy(), risks.copy(), np.zeros(count),
+            np.full(count, NO_TEST), np.full(count, np.nan), np.full(values.shape, np.nan),
+            self._reasons(values, barred, decisions) if explain else None,
+        )  # fmt: skip
+        gap_counts, width = measurable.sum(axis=1), self.model.normal.coding.width
+        chunks = [
+            chunk
+            for gaps in np.unique(gap_counts[gap_counts > 0]).tolist()
+            for chunk in _chunks(
+                np.flatnonzero(gap_counts == gaps), (DRAWS + 2 * gaps) * width + RUNGS * gaps
+            )
+        ]
+        parallel_map(lambda rows: self._look_ahead(values, measurable, rows, advice), chunks, "Advising")
+        return advice
+
+    def _look_ahead(self, values: Matrix, measurable: Mask, rows: Indices, advice: Advice) -> None:
+        """Complete the advice for ``rows``, which have equally many measurable gaps."""
+        values, measurable, model = values[rows], measurable[rows], self.model
+        columns = np.nonzero(measurable)[1].reshape(len(rows), -1)
+        gaps = Gaps.of(values, columns, model.normal, model.inputs.schema)
+        outlook = Outlook(values, advice.decisions[rows], gaps, model.predict, self.rule)
+        slopes, reach = outlook.probe()
+        advice.low[rows], advice.high[rows], advice.change_chance[rows] = outlook.all_measured(slopes)
+        advice.assumed[rows] = np.where(measurable, self._filled(values), np.nan)
+        if (unsettled := advice.change_chance[rows] > self.tolerance).any():
+            tested = rows[unsettled]
+            advice.test[tested], advice.test_chance[tested] = outlook.best_tests(unsettled, reach, self.costs)
+
+    def _filled(self, values: Matrix) -> Matrix:
+        """The fills of the model's own imputer, where it starts with one; otherwise the normal model's."""
+        first = next(iter(self.model.chain.steps), None)
+        filling = (
+            first if isinstance(first, Filling) else Filling(self.model.inputs.schema, self.model.normal)
+        )
+        return filling.transform(values)
+
+    def _reasons(self, values: Matrix, barred: Mask, decisions: Indices) -> Reasons:
+        classes = decisions if self.rule.event is None else np.full(len(values), self.rule.event)
+        reasons = Reasons(np.full((len(values), REASONS), -1), np.full((len(values), REASONS), np.nan))
+
+        def explain(rows: Indices) -> None:
+            found = find_reasons(self.model, values[rows], barred[rows], classes[rows])
+            reasons.columns[rows], reasons.effects[rows] = found.columns, found.effects
+
+        parallel_map(explain, _chunks(np.arange(len(values)), values.shape[1] ** 2), "Explaining")
+        return reasons
+
+
+def _chunks(rows: Indices, cells_a_row: int) -> list[Indices]:
+    size = max(1, _CELLS_AT_ONCE // cells_a_row)
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def _rule(model: ClassifierModel, threshold: float | None) -> Rule:
+    if model.event is None:
+        if threshold is not None:
+            raise SutureError(
+                f"A threshold needs one event, but this model tells {len(model.classes)} classes apart and "
+                "decides for the likeliest. Leave the threshold out, or fit again with --event."
+            )
+        return Rule(None, None)
+    if threshold is not None and not 0 < threshold < 1:
+        raise SutureError(f"The threshold is a risk between 0 and 1, such as 0.2, not {threshold:g}.")
+    return Rule(model.event, threshold or (model.card and model.card.threshold) or _DEFAULT_THRESHOLD)
+
+
+def _costs(model: ClassifierModel, given: Mapping[str, float]) -> Vector:
+    names = model.inputs.schema.names
+    for name, cost in given.items():
+        if name not in names:
+            raise unknown_name("predictor", name, names)
+        if not 0 <= cost < np.inf:
+            raise SutureError(f"The cost of '{name}' must be a number from 0 up, not {cost:g}.")
+    return np.array([max(given.get(name, 1.0), _LEAST_COST) for name in names])

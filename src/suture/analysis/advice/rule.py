@@ -1,0 +1,29 @@
+"""How risks become a decision."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Decide for the ``event`` when its risk reaches ``threshold``; without one, for the likeliest class."""
+
+    event: int | None
+    threshold: float | None
+
+    def decide(self, risks: Matrix) -> Indices:
+        if self.event is None or self.threshold is None:
+            return risks.argmax(axis=1)
+        return np.where(risks[:, self.event] >= self.threshold, self.event, 1 - self.event)
+
+    def lead(self, risks: Matrix, decisions: Indices) -> Vector:
+        """By how many log odds each row's risks uphold an earlier decision. Below zero, they overturn it."""
+        scores, rows = np.log(risks), np.arange(len(risks))
+        if self.event is not None and self.threshold is not None:
+            scores[:, self.event] -= np.log(self.threshold / (1 - self.threshold))
+        own = scores[rows, decisions]
+        scores[rows, decisions] = -np.inf
+        return own - scores.max(axis=1)

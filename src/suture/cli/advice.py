@@ -1,0 +1,39 @@
+"""The flags that shape a patient's advice, for `predict` and `serve`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from suture.base.errors import SutureError
+from suture.cli.options import option_group
+
+
+def _flag(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Advice", show_default=False)
+
+
+def _build(
+    threshold: Annotated[
+        float | None, _flag("RISK", "The risk that counts as an alarm; by default the model's.")
+    ] = None,
+    cost: Annotated[
+        list[str] | None, _flag("COL=COST", "What a test costs; each other costs 1. May be repeated.")
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        _flag("CHANCE", "Advise no test up to this chance that the decision changes; by default 0.05."),
+    ] = None,
+) -> dict[str, Any]:
+    given = {"threshold": threshold, "costs": dict(map(_cost, cost or [])), "tolerance": tolerance}
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _cost(option: str) -> tuple[str, float]:
+    column, _, amount = option.rpartition("=")
+    try:
+        return column.strip(), float(amount if column else "")
+    except ValueError:
+        raise SutureError(f"Cannot read the cost '{option}'. Write it like --cost troponin=12.5") from None
+
+
+advice_options = option_group("advice", _build)

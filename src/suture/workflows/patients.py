@@ -1,0 +1,104 @@
+"""From a table of new patients to the rows that a model takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from suture.analysis.advice.unusual import far_values, shifted_columns
+from suture.base.arrays import Mask, Matrix
+from suture.base.errors import SutureError, counted, listed
+from suture.estimators.classifier import ClassifierModel
+from suture.reporting.words import quantity
+from suture.tables.decisions import ColumnDecision, Decisions, Notice
+from suture.tables.encoding import encode
+from suture.tables.options import ReadOptions
+from suture.tables.reading import Table, not_applicable, read_table
+from suture.tables.schema import Column
+
+
+@dataclass(frozen=True)
+class Patients:
+    """A table, its encoded ``values``, and the cells among them that need care.
+
+    An ``unseen`` cell holds a level that training never saw, and is a gap in ``values``. A ``far`` one lies
+    far outside the training range.
+    """
+
+    table: Table
+    model: ClassifierModel
+    values: Matrix
+    inapplicable: Mask
+    unseen: Mask
+    far: Mask
+
+    @classmethod
+    def read(cls, source: Any, model: ClassifierModel, reading: ReadOptions | None = None) -> "Patients":
+        """Read a file or a DataFrame as the training table was read."""
+        return cls.of(read_table(source, reading or ReadOptions(), decisions_of(model)), model)
+
+    @classmethod
+    def of(cls, table: Table, model: ClassifierModel) -> "Patients":
+        schema, frame = model.inputs.schema, table.frame
+        if absent := [name for name in schema.names if name not in frame]:
+            raise SutureError(
+                f"Cannot use {table.name}. It lacks columns that the model uses: {listed(absent, 20)}. "
+                "Add them; a column may be left blank."
+            )
+        values = encode(frame, schema, warn=False)
+        inapplicable = not_applicable(frame, table.decisions).reindex(columns=schema.names, fill_value=False)
+        unseen = np.isnan(values) & frame[schema.names].notna().to_numpy()
+        return cls(
+            table, model, values, inapplicable.to_numpy(dtype=bool), unseen, far_values(values, schema)
+        )
+
+    @property
+    def barred(self) -> Mask:
+        """The gaps that no test could fill."""
+        return self.inapplicable | self.unseen
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        """What the reader says of the file and of the model's columns."""
+        used = {"", *self.model.inputs.schema.names}
+        return tuple(notice for notice in self.table.notices if notice.column in used)
+
+    def cautions(self) -> Iterator[Notice]:
+        """A notice for each column with values unlike the training table's."""
+        shifted = shifted_columns(self.values, self.model)
+        for at, column in enumerate(self.model.inputs.schema):
+            cells = self.table.frame[column.name]
+            if (rows := self.unseen[:, at]).any():
+                text = f"holds {listed(cells[rows].unique())}, not seen in training and treated as a gap"
+                text += f" ({self.table.sheet.locate_all(rows)})."
+            elif (rows := self.far[:, at]).any():
+                text = (
+                    f"has {counted(int(rows.sum()), 'value')} far outside the training range of "
+                    f"{training_range(column)}, such as {quantity(self.values[rows, at][0])} "
+                    f"({self.table.sheet.locate_all(rows)}). Is the unit the same?"
+                )
+            elif shifted[at]:
+                text = (
+                    f"has a median of {quantity(cells.median())}, far from the middle of the training range "
+                    f"of {training_range(column)}. Is the unit the same?"
+                )
+            else:
+                continue
+            yield Notice(column.name, f"'{column.name}' {text}", True)
+
+
+def training_range(column: Column) -> str:
+    return f"{quantity(column.low)} to {quantity(column.high)}"
+
+
+def decisions_of(model: ClassifierModel) -> Decisions:
+    """How to read the model's columns. One fitted in Python has no card, and knows no missing codes."""
+    return model.card.decisions if model.card else Decisions(tuple(map(_as_trained, model.inputs.schema)))
+
+
+def _as_trained(column: Column) -> ColumnDecision:
+    levels = (*column.levels, *column.pooled)
+    if any(isinstance(level, str | bool) for level in levels):
+        return ColumnDecision(column.name, "category", levels=tuple(map(str, levels)))
+    return ColumnDecision(column.name, "number" if column.kind == "number" else "whole")
