@@ -9,12 +9,11 @@ from suture.cli.options import option_group
 if TYPE_CHECKING:
     from suture.workflows.cohort import CohortOptions
 
+_OUTCOME, _CENSORED = "Outcome and predictors", "Censored follow-up"
 
-def _flag(metavar: str, text: str, panel: str = "Outcome and predictors") -> Any:
+
+def _flag(metavar: str, text: str, panel: str = _OUTCOME) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-
-
-_CENSORED = "Censored follow-up"
 
 
 def _build(
@@ -23,7 +22,9 @@ def _build(
         list[str] | None, _flag("LEVELS", "The outcome of interest, or several that count as one.")
     ] = None,
     drop: Annotated[list[str] | None, _flag("COLS", "Columns that must not predict.")] = None,
-    use: Annotated[list[str] | None, _flag("COLS", "The only columns that may predict.")] = None,
+    use: Annotated[
+        list[str] | None, _flag("COLS", "The only columns that may predict, dates included.")
+    ] = None,
     group: Annotated[str | None, _flag("COL", "Rows with the same value stay in one fold.")] = None,
     time: Annotated[
         str | None, _flag("COL", "Time to the event or to the end of follow-up.", _CENSORED)
@@ -32,11 +33,19 @@ def _build(
     competing: Annotated[
         list[str] | None, _flag("LEVELS", "Outcomes that rule the event out.", _CENSORED)
     ] = None,
+    accept_gaps: Annotated[
+        bool,
+        typer.Option(
+            "--accept-gaps",
+            help="Go on although the gaps alone nearly give the outcome away.",
+            rich_help_panel=_OUTCOME,
+        ),
+    ] = False,
 ) -> "CohortOptions":
     from suture.workflows.cohort import CohortOptions
 
     return CohortOptions(
-        target or "", event or (), drop or (), use or (), group, time, horizon, competing or ()
+        target or "", event or (), drop or (), use or (), group, time, horizon, competing or (), accept_gaps
     )
 
 

@@ -6,10 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from suture.analysis.leaks import Leaks, find_leaks
+from suture.analysis.leaks.notices import leak_notices, refusal
 from suture.base.errors import SutureError, unknown_name
 from suture.tables.decisions import Decisions, Notice
+from suture.tables.encoding import infer_schema
 from suture.tables.options import ReadOptions, several
-from suture.tables.outcome import Outcome
+from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import Table, read_table
 
 
@@ -25,6 +28,7 @@ class CohortOptions:
     time: str | None = None
     horizon: float | None = None
     competing: Sequence[Any] = ()
+    accept_gaps: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Cohort:
     outcome: Outcome
     group: str | None
     notices: tuple[Notice, ...]
+    leaks: Leaks
 
     @property
     def predictors(self) -> pd.DataFrame:
@@ -48,23 +53,66 @@ class Cohort:
 
 
 def read_cohort(source: Any, options: CohortOptions, reading: ReadOptions | None = None) -> Cohort:
-    """Read a table, and set its outcome apart from the columns that may predict it."""
-    table = read_table(source, reading or ReadOptions())
-    frame = table.frame
-    group = options.group or table.decisions.group
-    roles = {options.target: "the outcome", options.time: "follow-up time", group: "groups the folds"}
-    columns_named([name for name in roles if name is not None], frame.columns)
+    """Read a table, and set its outcome apart from the columns that may predict it.
+
+    Columns that determine the outcome are left out. Gaps that nearly do so stop the run, unless accepted.
+    """
+    cohort = examine_cohort(source, options, reading or ReadOptions())
+    _check_predictors(cohort)
+    return cohort
+
+
+def examine_cohort(source: Any, options: CohortOptions, reading: ReadOptions) -> Cohort:
+    """The cohort and its leaks, whether or not a model may be fitted to it."""
+    table = read_table(source, reading)
+    group, vouched = options.group or table.decisions.group, table.decisions.kept
+    roles = _roles(options, group, table.frame.columns)
+    used = columns_named(options.use, table.frame.columns)
+    unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
+    unwanted |= dict.fromkeys(columns_named(options.drop, table.frame.columns), "dropped")
+    if asked := [name for name in used if name in table.decisions.carried and name not in unwanted | roles]:
+        table = read_table(source, replace(reading, keep=(*reading.keep, *asked)))
+    frame, outcome = table.frame, read_outcome(table, options)
+    decisions = replace(table.decisions.leaving_out(unwanted | roles), group=group)
+    unmodelled = infer_schema(frame.loc[outcome.labels != BLANK, decisions.predictors])[1]
+    decisions = decisions.leaving_out(unmodelled)
+    groups = None if group is None else frame[group]
+    leaks = find_leaks(frame[decisions.predictors], frame[options.target], outcome, groups, vouched)
+    decisions = decisions.leaving_out({name: sign.value for name, sign in leaks.left_out.items()})
+    silenced = (unwanted.keys() - roles.keys()) | leaks.left_out.keys()
+    notices = (
+        *leak_notices(leaks),
+        *(_unmodelled_notice(name, reason) for name, reason in unmodelled.items()),
+        *(notice for notice in table.notices if notice.column not in silenced),
+    )
+    return Cohort(table, options, decisions, outcome, group, notices, leaks)
+
+
+def _roles(options: CohortOptions, group: str | None, columns: pd.Index) -> dict[str, str]:
+    """The columns that have another job than to predict."""
     if options.target in (options.time, group):
         raise SutureError(f"'{options.target}' is the outcome, so it cannot also be the time or the group.")
-    used = columns_named(options.use, frame.columns)
-    left_out = {name: "not chosen" for name in frame.columns if used and name not in used}
-    left_out |= dict.fromkeys(columns_named(options.drop, frame.columns), "dropped")
-    left_out |= {name: role for name, role in roles.items() if name is not None}
-    decisions = replace(table.decisions.leaving_out(left_out), group=group)
-    if not decisions.predictors:
-        raise SutureError(f"{table.name} has no column left to predict from. `suture profile` says why.")
-    notices = [notice for notice in table.notices if notice.column not in left_out.keys() - roles.keys()]
-    return Cohort(table, options, decisions, read_outcome(table, options), group, tuple(notices))
+    roles = {options.target: "the outcome", options.time: "follow-up time", group: "groups the folds"}
+    named = {name: role for name, role in roles.items() if name is not None}
+    if absent := [name for name in named if name not in columns]:
+        raise unknown_name("column", absent[0], columns)
+    return named
+
+
+def _unmodelled_notice(name: str, reason: str) -> Notice:
+    return Notice(name, f"'{name}' cannot be modelled in the rows that have an outcome ({reason}).", True)
+
+
+def _check_predictors(cohort: Cohort) -> None:
+    leaks = cohort.leaks
+    if not cohort.decisions.predictors:
+        gone = [
+            notice.text for notice in cohort.notices if notice.column in cohort.table.decisions.predictors
+        ]
+        why = " ".join(gone[:3]) or "`suture profile` says why."
+        raise SutureError(f"{cohort.table.name} has no column left to predict from. {why}")
+    if leaks.gaps_alone and leaks.gaps_separate and not cohort.options.accept_gaps:
+        raise SutureError(refusal(leaks.gaps_alone))
 
 
 def read_outcome(table: Table, options: CohortOptions) -> Outcome:

@@ -10,7 +10,7 @@ from suture.base.arrays import Indices, Mask, Vector
 
 @dataclass(frozen=True)
 class Patterns:
-    """``blank`` has a row for each pattern, commonest first, over the ``columns`` with gaps, emptiest first."""
+    """``blank`` has a row a pattern, commonest first, over the ``columns`` with gaps, emptiest first."""
 
     columns: tuple[str, ...]
     blank: Mask

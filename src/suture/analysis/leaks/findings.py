@@ -1,0 +1,49 @@
+"""What the search for leaks finds."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from suture.metrics.estimates import Interval
+
+
+class Sign(StrEnum):
+    """Why a column is left out or suspected. Each value completes a sentence that begins with its name."""
+
+    VALUE = "determines the outcome"
+    BLANK = "determines the outcome by being blank"
+    PART = "restates part of the outcome"
+    TIME = "repeats the follow-up time"
+
+    FOLLOW_UP = "looks like a follow-up time"
+    NAME = "looks like an outcome"
+    NEARLY = "nearly determines a class"
+    BLANKS = "has blanks that nearly imply one class"
+
+    @property
+    def is_certain(self) -> bool:
+        return self in (Sign.VALUE, Sign.BLANK, Sign.PART, Sign.TIME)
+
+
+@dataclass(frozen=True)
+class GapsAlone:
+    """The validated AUC of a model that sees only which cells are blank, for the class that it tells best.
+
+    Where it nearly separates the classes, ``columns`` are those to drop so that it no longer does.
+    """
+
+    auc: Interval
+    columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Leaks:
+    """``left_out`` and ``kept`` give the outcome away, but the user asked for the second."""
+
+    left_out: dict[str, Sign]
+    kept: dict[str, Sign]
+    suspects: dict[str, Sign]
+    gaps_alone: GapsAlone | None
+
+    @property
+    def gaps_separate(self) -> bool:
+        return self.gaps_alone is not None and bool(self.gaps_alone.columns)

@@ -1,0 +1,95 @@
+"""What predicts each column's gaps."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.leaks.reading_off import BLANKS, Split, Values
+from suture.analysis.profile.ranks import Ranks
+from suture.base.arrays import Mask, Matrix
+from suture.tables.distinct import as_text
+from suture.tables.schema import Schema
+
+_FEWEST_ROWS, _MOST_CLUES, _WEAKEST_AUC, _LUCK, _MOST_LEVELS = 5, 3, 0.6, 0.01, 12
+
+
+@dataclass(frozen=True)
+class Clue:
+    """Gaps are commoner where ``column`` is high, low, blank or filled, or is or is not at ``level``."""
+
+    column: str
+    when: Literal["high", "low", "blank", "filled", "is", "is not"]
+    auc: float
+    level: str = ""
+
+
+def find_clues(values: Matrix, schema: Schema, ranks: Ranks) -> dict[str, list[Clue]]:
+    """For each column with gaps, the few others that best tell its blank rows from its filled ones."""
+    blank = np.isnan(values)
+    gappy = np.flatnonzero(blank.any(axis=0))
+    marks = blank[:, gappy].astype(float)
+    features = np.hstack([ranks.centred, (marks - marks.mean(axis=0)) / 2])
+    aucs = _aucs(marks, features, np.hstack([ranks.seen, np.ones_like(marks)]))
+    sources = np.concatenate([ranks.source, gappy])
+    found = {}
+    for position, row in zip(gappy.tolist(), aucs, strict=True):
+        strength = np.abs(row - 0.5) * (sources != position)
+        best: dict[int, Clue] = {}
+        for at in np.argsort(-strength, kind="stable"):
+            if len(best) == _MOST_CLUES or strength[at] < _WEAKEST_AUC - 0.5:
+                break
+            level = int(ranks.level[at]) if at < len(ranks.level) else None
+            best.setdefault(sources[at], _clue(schema, sources[at], level, float(row[at])))
+        found[schema[position].name] = list(best.values())
+    return found
+
+
+def find_rules(frame: pd.DataFrame) -> dict[str, str]:
+    """Gaps that another column's level determines, which probably do not apply, and the condition for it."""
+    coded = {name: Values.of(cells) for name, cells in frame.items() if 1 < cells.nunique() <= _MOST_LEVELS}
+    rules = {}
+    for name, cells in frame.items():
+        blank = cells.isna().to_numpy()
+        if _FEWEST_ROWS <= blank.sum() < len(blank):
+            found = (_rule(other, column, blank) for other, column in coded.items() if other != name)
+            if best := min(filter(None, found), default=None):
+                rules[name] = best[1]
+    return rules
+
+
+def _rule(name: str, column: Values, blank: Mask) -> tuple[float, str] | None:
+    """The error of the best condition on a column's levels, and its text."""
+    counts = column.counts(blank.astype(np.int64))
+    chosen = counts[1] > counts[0]
+    split = Split.of(counts[1], counts[0], chosen)
+    if split.inside < blank.sum() / 2 or not BLANKS.proves(split):
+        return None
+    sign, levels = ("=", chosen) if chosen.sum() <= (~chosen).sum() else ("!=", ~chosen)
+    texts = (f"'{text}'" if "," in text else text for text in map(as_text, column.values[levels]))
+    return split.error, f"{name} {sign} {', '.join(texts)}"
+
+
+def _aucs(marks: Matrix, features: Matrix, seen: Matrix) -> Matrix:
+    """Each feature's AUC for each column's blanks; 0.5 unless its rank-sum test passes Bonferroni's bar."""
+    from scipy.special import ndtri
+
+    rows, inside, sums = seen.sum(axis=0), marks.T @ seen, marks.T @ features
+    outside = rows - inside
+    pairs = np.maximum(inside * outside, 1)
+    variances = pairs * (features**2).sum(axis=0) / np.maximum(rows * (rows - 1), 1)
+    is_real = sums**2 > variances * ndtri(_LUCK / 2 / max(sums.size, 1)) ** 2
+    return 0.5 + np.where(is_real & (np.minimum(inside, outside) >= _FEWEST_ROWS), sums * rows / pairs, 0)
+
+
+def _clue(schema: Schema, position: int, level: int | None, auc: float) -> Clue:
+    """``level`` is a code, -1 for a number, or None for the column's blanks."""
+    column, rises, size = schema[position], auc > 0.5, max(auc, 1 - auc)
+    if level is None:
+        return Clue(column.name, "blank" if rises else "filled", size)
+    if level < 0:
+        return Clue(column.name, "high" if rises else "low", size)
+    if len(column.levels) == 2 and not rises:
+        level, rises = 0, True
+    return Clue(column.name, "is" if rises else "is not", size, str(column.levels[level]))

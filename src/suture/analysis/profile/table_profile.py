@@ -1,0 +1,69 @@
+"""All that is found in one table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suture.analysis.leaks import Leaks
+from suture.analysis.profile.duplicates import Duplicates
+from suture.analysis.profile.gap_causes import Clue, find_clues, find_rules
+from suture.analysis.profile.implausible import Implausible, find_implausible
+from suture.analysis.profile.kinship import Kinship
+from suture.analysis.profile.patterns import Patterns
+from suture.analysis.profile.randomness import Randomness, judge_randomness
+from suture.analysis.profile.ranks import Ranks
+from suture.tables.decisions import Decisions, Notice
+from suture.tables.encoding import encode, infer_schema
+from suture.tables.table import Table
+
+MOST_ROWS = 20_000
+_MOST_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Counts cover every row. ``clues``, ``rules`` and ``kinship`` rest on ``sampled`` rows drawn at random.
+
+    ``rules`` holds the condition under which a column's gaps probably do not apply. ``leaks`` needs a target.
+    """
+
+    table: Table
+    decisions: Decisions
+    notices: tuple[Notice, ...]
+    leaks: Leaks | None
+    patterns: Patterns
+    implausible: tuple[Implausible, ...]
+    duplicates: Duplicates
+    sampled: int
+    clues: dict[str, list[Clue]]
+    rules: dict[str, str]
+    randomness: Randomness | None
+    kinship: Kinship | None
+
+    @classmethod
+    def of(
+        cls, table: Table, decisions: Decisions, notices: tuple[Notice, ...], leaks: Leaks | None, seed: int
+    ) -> "Profile":
+        """Study the columns that the reader would model, whether or not they may predict this outcome."""
+        frame = table.frame[table.decisions.predictors]
+        most = min(MOST_ROWS, _MOST_CELLS // max(frame.shape[1], 1))
+        sample = frame.iloc[np.random.default_rng(seed).permutation(len(frame))[:most]]
+        schema = infer_schema(sample)[0]
+        values = encode(sample, schema)
+        ranks = Ranks.of(values, schema) if len(schema) > 1 else None
+        return cls(
+            table,
+            decisions,
+            notices,
+            leaks,
+            Patterns.of(frame),
+            tuple(find_implausible(frame)),
+            Duplicates.of(frame),
+            len(sample),
+            clues=find_clues(values, schema, ranks) if ranks else {},
+            rules={
+                name: rule for name, rule in find_rules(sample).items() if not decisions[name].not_applicable
+            },
+            randomness=judge_randomness(values, schema),
+            kinship=Kinship.of(ranks, schema.names) if ranks else None,
+        )

@@ -1,0 +1,63 @@
+"""`suture profile`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from suture.cli.cohort import cohort_options
+from suture.cli.console import err, out, print_table
+from suture.cli.options import Seed, TablePath
+from suture.cli.reading import print_notices, reading_options
+
+if TYPE_CHECKING:
+    from suture.analysis.profile.table_profile import Profile
+
+_OUTPUT = "Write a page (.html), the findings (.json), or a file for --columns (.toml). May be repeated."
+
+
+@reading_options
+@cohort_options
+def profile(
+    table: TablePath,
+    cohort: Any,
+    reading: Any,
+    output: Annotated[list[Path] | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the summary.")] = False,
+    seed: Seed = 0,
+) -> None:
+    """Say what is in a table, what is missing, and what looks wrong.
+
+    With --target, it also shows the columns that give the outcome away.
+
+    Example: suture profile clinic.csv
+
+    Example: suture profile clinic.xlsx --target died -o profile.html
+
+    Example: suture profile clinic.csv -o columns.toml
+    """
+    from suture.reporting.profile_json import profile_json
+    from suture.workflows.profile import profile
+
+    result = profile(table, output, reading=reading, seed=seed, **asdict(cohort))
+    if as_json:
+        typer.echo(profile_json(result), nl=False)
+    else:
+        _print_summary(result)
+    if output:
+        (err if as_json else out).print(f"Wrote {', '.join(map(str, output))}.", soft_wrap=True)
+
+
+def _print_summary(result: "Profile") -> None:
+    from suture.reporting.profile import headline, sections
+
+    out.print(headline(result), style="bold")
+    for section in sections(result).values():
+        out.print(f"\n{section.title}", style="bold underline")
+        for line in section.lines:
+            out.print(line)
+        if section.rows:
+            print_table(section.headers, section.rows, section.text_columns)
+    out.print()
+    print_notices(result.notices)

@@ -1,0 +1,167 @@
+"""A table's profile as sections of sentences and rows. The terminal and the page share them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from suture.analysis.profile.gap_causes import Clue
+from suture.analysis.profile.table_profile import Profile
+from suture.base.errors import counted, listed
+from suture.reporting.words import percent, quantity
+from suture.tables.deciding.roles import quoted
+from suture.tables.decisions import ColumnDecision
+
+CLOSE = 0.9
+_MOST_PATTERNS, _MOST_PAIRS, _MOST_EXAMPLES, _LONGEST_LEVEL = 8, 10, 3, 24
+
+
+@dataclass(frozen=True)
+class Section:
+    """Sentences, then a table whose first ``text_columns`` are text and the rest numbers."""
+
+    title: str
+    lines: Sequence[str] = ()
+    headers: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+    text_columns: int = 1
+
+
+def headline(profile: Profile) -> str:
+    frame, patterns = profile.table.frame, profile.patterns
+    size = f"{profile.table.name}: {counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}."
+    modelled = len(profile.table.decisions.predictors)
+    if not modelled:
+        return f"{size} No column can be modelled."
+    return (
+        f"{size} In the {modelled:,} that can be modelled, {percent(patterns.shares.sum() / modelled, 1)} of "
+        f"the cells are gaps, and {percent(patterns.complete_rows / len(frame))} of the rows are complete."
+    )
+
+
+def sections(profile: Profile) -> dict[str, Section]:
+    """Those that have something to say."""
+    found = {
+        "columns": _columns(profile),
+        "patterns": _patterns(profile),
+        "clues": _clues(profile),
+        "implausible": _implausible(profile),
+        "duplicates": _duplicates(profile),
+        "kinship": _kinship(profile),
+    }
+    return {key: section for key, section in found.items() if section.lines or section.rows}
+
+
+def _columns(profile: Profile) -> Section:
+    rows = []
+    for column in profile.decisions:
+        cells = profile.table.frame[column.name]
+        gaps = int(cells.isna().sum())
+        values = _values(cells.dropna(), profile.table.decisions[column.name])
+        kind, role = profile.table.decisions[column.name].kind, column.reason or column.role
+        rows.append([column.name, kind, role, values, _count(gaps, len(cells)) if gaps else ""])
+    return Section("Columns", (), ("Column", "Kind", "Role", "Values", "Gaps"), rows, 4)
+
+
+def _values(seen: pd.Series, column: ColumnDecision) -> str:
+    """No cell of an identifier, a date or free text is shown."""
+    if seen.empty:
+        return ""
+    if column.role != "predictor":
+        return f"{seen.nunique():,} different"
+    if pd.api.types.is_numeric_dtype(seen) and seen.nunique() > 2:
+        low, middle, high = map(quantity, seen.astype(float).quantile([0, 0.5, 1]))
+        return f"{low} to {high}, median {middle}"
+    shares = seen.value_counts(normalize=True).loc[lambda shares: shares > 0]
+    common = [f"{str(level)[:_LONGEST_LEVEL]} {percent(share)}" for level, share in shares.head(3).items()]
+    return ", ".join(common) + (f" and {len(shares) - 3:,} more" if len(shares) > 3 else "")
+
+
+def _count(rows: int, total: int) -> str:
+    return f"{rows:,} ({percent(rows / total)})"
+
+
+def _patterns(profile: Profile) -> Section:
+    patterns = profile.patterns
+    if not patterns.columns:
+        return Section("Patterns of gaps")
+    rows = [
+        [listed(names) or "none", _count(count, len(profile.table.frame))]
+        for names, count in patterns.commonest(_MOST_PATTERNS)
+    ]
+    lines = [f"The rows fall into {counted(len(patterns.counts), 'pattern')}.", _little(profile)]
+    if profile.leaks and profile.leaks.gaps_alone:
+        then = " `suture fit` stops at that." if profile.leaks.gaps_separate else ""
+        auc = profile.leaks.gaps_alone.auc.value
+        lines.append(f"The gaps alone predict the outcome with an AUC of {auc:.2f}.{then}")
+    return Section("Patterns of gaps", lines, ("Blank columns", "Rows"), rows)
+
+
+def _little(profile: Profile) -> str:
+    if profile.randomness is None:
+        return "Little's test needs gaps in numbers or two-level columns, and more rows than columns."
+    test, scope = profile.randomness.test, profile.randomness
+    p_value = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
+    finding = (
+        "The gaps are not completely at random, so the complete rows are not a fair sample."
+        if test.p_value < 0.05
+        else "That gives no evidence against gaps completely at random, and no proof of them."
+    )
+    return (
+        f"Little's test, on {counted(len(scope.columns), 'column')} and {counted(scope.rows, 'row')}: "
+        f"chi-squared {test.statistic:,.1f} on {test.df:,} df, {p_value}. {finding}"
+    )
+
+
+def _clues(profile: Profile) -> Section:
+    lines = [
+        f"'{name}' is blank where {rule}, so it probably does not apply there; "
+        f"--not-applicable {quoted(f'{name}: {rule}')} leaves those gaps unfilled."
+        for name, rule in profile.rules.items()
+    ]
+    rows = [[name, "; ".join(map(_clue, clues))] for name, clues in profile.clues.items() if clues]
+    if unexplained := [
+        name for name, clues in profile.clues.items() if not clues and name not in profile.rules
+    ]:
+        lines.append(f"No one column clearly predicts the gaps of {listed(unexplained)}.")
+    if profile.clues and profile.sampled < len(profile.table.frame):
+        lines.append(f"This rests on {profile.sampled:,} rows drawn at random.")
+    return Section("What predicts each gap", lines, ("Column", "Blank more often where (AUC)"), rows, 2)
+
+
+def _clue(clue: Clue) -> str:
+    state = f"{clue.when} {clue.level}" if clue.when.startswith("is") else f"is {clue.when}"
+    return f"{clue.column} {state} ({clue.auc:.2f})"
+
+
+def _implausible(profile: Profile) -> Section:
+    rows = []
+    for found in profile.implausible:
+        first = zip(found.rows[:_MOST_EXAMPLES], found.values, strict=False)
+        examples = ", ".join(f"{value:g} ({profile.table.locate(int(row))})" for row, value in first)
+        rows.append([found.column, found.reason, examples, f"{len(found.rows):,}"])
+    advice = "These are used as they are. Correct the file, or make one a gap with --missing COL=VALUE."
+    headers = ("Column", "Why", "Such as", "Cells")
+    return Section("Implausible values", [advice if rows else "None found."], headers, rows, 3)
+
+
+def _duplicates(profile: Profile) -> Section:
+    found, locate = profile.duplicates, profile.table.locate
+    lines = [f"'{copy}' is a copy of '{original}'." for copy, original in found.columns.items()]
+    if len(found.rows):
+        first = zip(found.rows[:_MOST_EXAMPLES].tolist(), found.originals.tolist(), strict=False)
+        examples = ", ".join(f"{locate(row)} repeats {locate(original)}" for row, original in first)
+        lines.append(
+            f"Copies of an earlier record, apart from identifiers, dates and free text: "
+            f"{counted(len(found.rows), 'row')} ({examples}). Validation keeps copies in one fold."
+        )
+    return Section("Duplicates", lines or ["None found."])
+
+
+def _kinship(profile: Profile) -> Section:
+    if profile.kinship is None:
+        return Section("Related columns")
+    pairs = profile.kinship.pairs(CLOSE)
+    rows = [[first, second, f"{size:.2f}"] for first, second, size in pairs[:_MOST_PAIRS]]
+    line = f"Pairs with a rank correlation of {CLOSE} or more, in either direction: {len(pairs):,}."
+    return Section("Related columns", [line], ("Column", "Column", "Correlation"), rows, 2)

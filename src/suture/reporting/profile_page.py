@@ -1,0 +1,50 @@
+"""A table's profile as a page."""
+
+from typing import TYPE_CHECKING
+
+from suture.analysis.profile.kinship import Kinship
+from suture.analysis.profile.table_profile import Profile
+from suture.reporting.figures import COLOURS, as_image, drawing
+from suture.reporting.gap_map import gap_map, short_name
+from suture.reporting.pages import render
+from suture.reporting.profile import headline, sections
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_LEAVES = 60
+
+
+def profile_page(profile: Profile) -> str:
+    figures = {}
+    if profile.patterns.columns:
+        image = as_image(gap_map(profile.table.frame[list(profile.patterns.columns)]))
+        figures["patterns"] = image, "The gap map: which columns are blank together, and in how many rows."
+    if profile.kinship:
+        caption = "Columns that join near the left carry much the same information."
+        if len(profile.kinship.columns) > _MOST_LEAVES:
+            caption += f" Shown are the {_MOST_LEAVES} with the closest relatives."
+        figures["kinship"] = as_image(_dendrogram(profile.kinship.closest(_MOST_LEAVES))), caption
+    return render(
+        "profile.html",
+        name=profile.table.name,
+        headline=headline(profile),
+        notices=sorted(dict.fromkeys(profile.notices), key=lambda notice: not notice.doubtful),
+        sections=sections(profile),
+        figures=figures,
+    )
+
+
+def _dendrogram(kinship: Kinship) -> "Figure":
+    from scipy.cluster.hierarchy import dendrogram
+
+    tree = dendrogram(kinship.tree(), no_plot=True)
+    with drawing(9, 0.2 * len(kinship.columns) + 0.8) as figure:
+        axes = figure.subplots()
+        for places, distances in zip(tree["icoord"], tree["dcoord"], strict=True):
+            axes.plot([1 - distance for distance in distances], places, color=COLOURS[0], linewidth=1.2)
+        names = [short_name(kinship.columns[leaf]) for leaf in tree["leaves"]]
+        axes.set_yticks(range(5, 10 * len(names), 10), names)  # SciPy sets leaves ten apart.
+        axes.set(xlim=(1.005, -0.005), ylim=(10 * len(names), 0), xlabel="Mean size of the rank correlation")
+        axes.grid(False, axis="y")
+        return figure
