@@ -37,7 +37,7 @@ CELLS = ".unfinished-compare"
 
 _DEFAULT_IMPUTERS = "mean,knn,em"
 _DEFAULT_SELECTORS = "none,t-test"
-_DEFAULT_MODELS = "default,logistic,random-forest,naive-bayes"
+_DEFAULT_MODELS = "default,logistic,j48,naive-bayes"
 _FEWEST_ROWS = 10
 _ROWS_WORTH_REPEATING = 1_000
 _FORMULA = re.compile(r"^(?=[=@]|[+-](?![\d.]*$))")
@@ -147,15 +147,22 @@ class _Run:
 
     def imputers(self, given: Any, rates: list[float], mechanisms: list[str]) -> CompareResult:
         methods = candidates(_given(given, "all"), IMPUTERS, outcome=False)
+        name, table, notices = self._measurements()
+        found = compare_imputers(
+            methods, table, hidings_for(table.values, rates, mechanisms), folds=self.folds,
+            repeats=self.repeats or int(np.clip(_ROWS_WORTH_REPEATING // len(table), 1, 5)),
+            time_limit=self.time_limit, store=self.store,
+        )  # fmt: skip
+        return CompareResult(name, None, found, notices)
+
+    def _measurements(self) -> tuple[str, Training, tuple[Notice, ...]]:
+        """The table's name, its rows that hold any value in the columns to fill, and how those were read."""
         read = read_table(self.source, self.reading)
         frame, group = read.frame, self.options.group or read.decisions.group
-        used = columns_named(self.options.use, frame.columns) or frame.columns
-        unused = columns_named(self.options.drop, frame.columns) + columns_named(
-            [group] if group else [], frame.columns
-        )
-        schema = infer_schema(
-            frame[[name for name in read.decisions.predictors if name in used and name not in unused]]
-        )[0]
+        dropped = columns_named(self.options.drop, frame.columns)
+        unused = dropped + columns_named([group] if group else [], frame.columns)
+        wanted = columns_named(self.options.use, frame.columns) or read.decisions.predictors
+        schema = infer_schema(frame[[name for name in frame if name in wanted and name not in unused]])[0]
         if not len(schema):
             raise SutureError(
                 f"{read.name} has no column of measurements to fill. `suture profile` says why."
@@ -164,18 +171,11 @@ class _Run:
         rows = ~np.isnan(values).all(axis=1)
         if rows.sum() < _FEWEST_ROWS:
             raise SutureError(
-                f"A comparison needs {_FEWEST_ROWS} rows with values, and {read.name} has {rows.sum()}."
+                f"A comparison needs {_FEWEST_ROWS} rows with values; {read.name} has {rows.sum()}."
             )
-        values = values[rows]
-        table = Training.of(
-            values, schema, self.seed, groups=link_rows(values, frame[group][rows] if group else None)
-        )
-        found = compare_imputers(
-            methods, table, hidings_for(values, rates, mechanisms), folds=self.folds,
-            repeats=self.repeats or int(np.clip(_ROWS_WORTH_REPEATING // len(table), 1, 5)),
-            time_limit=self.time_limit, store=self.store,
-        )  # fmt: skip
-        return CompareResult(read.name, None, found, read.notices)
+        groups = link_rows(values[rows], frame[group][rows] if group else None)
+        notices = tuple(notice for notice in read.notices if notice.column not in dropped)
+        return read.name, Training.of(values[rows], schema, self.seed, groups=groups), notices
 
 
 def _plan(imputer: Any, selector: Any, cleaner: Any, model: Any) -> Plan:

@@ -1,6 +1,7 @@
 """The cells of a comparison: one method on one fold. A cell may fail, run out of time, or be done already."""
 
 import contextlib
+import shutil
 import threading
 import zipfile
 from collections.abc import Callable, Iterable
@@ -90,5 +91,7 @@ class Store:
         if self.folder is not None:
             for path in self.folder.glob("*.cell.npz"):
                 path.unlink(missing_ok=True)
+            for path in self.folder.glob(".suture-*"):  # Left by a run that was killed while it wrote.
+                shutil.rmtree(path, ignore_errors=True)
             with contextlib.suppress(OSError):
                 self.folder.rmdir()

@@ -37,7 +37,7 @@ def compare(
     selector: Annotated[Several, _flag("NAMES", "By default none and t-test.", _METHODS)] = None,
     cleaner: Annotated[Several, _flag("NAMES", "By default none.", _METHODS)] = None,
     model: Annotated[
-        Several, _flag("NAMES", "By default: default, logistic, random-forest, naive-bayes.", _METHODS)
+        Several, _flag("NAMES", "By default: default, logistic, j48, naive-bayes.", _METHODS)
     ] = None,
     rates: Annotated[
         Several, _flag("SHARES", "Hide these shares of the cells, not the table's own patterns.", _HIDING)
