@@ -1,7 +1,7 @@
 """How long reading 100,000 rows of 50 columns takes, beside pandas.read_csv.
 
 Run: python benchmarks/reading_speed.py
-Each time is the least CPU time of five runs, summed over threads.
+Each time is the least of seven runs. CPU time is summed over threads; only suture uses more than one.
 """
 
 import tempfile
@@ -15,16 +15,17 @@ import pandas as pd
 from suture import simulate_clinic
 from suture.tables.reading import read_table
 
-ROWS, COLUMNS, RUNS = 100_000, 50, 5
+ROWS, COLUMNS, RUNS = 100_000, 50, 7
 
 
-def cpu_seconds(read):
+def seconds(read):
+    """The elapsed time and the CPU time."""
     times = []
     for _ in range(RUNS):
-        start = time.process_time()
+        start = np.array([time.perf_counter(), time.process_time()])
         read()
-        times.append(time.process_time() - start)
-    return min(times)
+        times.append([time.perf_counter(), time.process_time()] - start)
+    return np.min(times, axis=0)
 
 
 def files():
@@ -42,14 +43,15 @@ def files():
 
 
 def main():
-    print("| File | pandas.read_csv | suture | Ratio |\n|---|---:|---:|---:|")
+    print("| File | pandas.read_csv | suture | Ratio | Ratio of CPU time |\n|---|---:|---:|---:|---:|")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for name, (table, dialect) in files().items():
             table.to_csv(path, index=False, **dialect)
-            theirs = cpu_seconds(partial(pd.read_csv, path, **dialect))
-            ours = cpu_seconds(partial(read_table, path))
-            print(f"| {name} | {theirs:.2f} s | {ours:.2f} s | {ours / theirs:.1f} |", flush=True)
+            theirs = seconds(partial(pd.read_csv, path, **dialect))
+            ours = seconds(partial(read_table, path))
+            elapsed, cpu = ours / theirs
+            print(f"| {name} | {theirs[0]:.2f} s | {ours[0]:.2f} s | {elapsed:.1f} | {cpu:.1f} |", flush=True)
 
 
 if __name__ == "__main__":

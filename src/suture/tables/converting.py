@@ -181,7 +181,8 @@ def _typed(numbers: Numbers, column: ColumnDecision) -> pd.Series:
 
 def _text_column(entries: pa.Array, distinct: Distinct) -> pd.Series:
     return pd.Series(
-        pd.array(entries.cast(pa.large_string()).take(distinct.positions), dtype=TEXT), copy=False
+        pd.array(pc.take(entries.cast(pa.large_string()), distinct.positions, boundscheck=False), dtype=TEXT),
+        copy=False,
     )
 
 

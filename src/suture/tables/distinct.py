@@ -69,7 +69,7 @@ class Distinct:
 
     def spread(self, results: Any, dtype: Any = None) -> np.ndarray:
         """One result for each entry, as one for each row."""
-        return np.asarray(results, dtype=dtype).take(self.positions, mode="wrap")
+        return np.asarray(results, dtype=dtype).take(self.positions, mode="clip")
 
     def _plain_numbers(self, decimal: str) -> Vector:
         if decimal == ".":

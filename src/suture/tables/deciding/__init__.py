@@ -1,12 +1,12 @@
 """From a file's cells to a decision about each column."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import cast
 
 import numpy as np
-import pandas as pd
 
 from suture.base.arrays import Mask
 from suture.base.errors import counted
@@ -176,12 +176,14 @@ def _draft_words(column: ColumnDecision, cells: Cells, declared: Declared) -> _D
     if column.kept and reason and not declared.kind and is_zero_padded(cells):
         return _draft_numbers(replace(column, kind="number", labels=()), cells, declared)
     check_limit(distinct, MOST_LEVELS, f"Column '{cells.name}' has {{}} levels", "Group them first.")
-    counts = pd.Series(sizes).groupby(words.to_numpy(zero_copy_only=False), sort=False).sum()
-    column = replace(column, kind="category", levels=choose_levels(counts.to_dict()))
+    counts = Counter[str]()
+    for word, size in zip(words.to_pylist(), sizes.tolist(), strict=True):
+        counts[word] += size
+    column = replace(column, kind="category", levels=choose_levels(counts))
     return _Draft(column, _coded_levels(column, counts, declared))
 
 
-def _coded_levels(column: ColumnDecision, counts: pd.Series, declared: Declared) -> list[Code]:
+def _coded_levels(column: ColumnDecision, counts: Counter[str], declared: Declared) -> list[Code]:
     """Missing codes among levels: 9 among number-coded categories, or -99 among words."""
     if declared.codes_settled:
         return []

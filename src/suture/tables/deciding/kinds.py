@@ -74,10 +74,18 @@ def _has_labelled_levels(cells: Cells) -> bool:
 
 def _judged_texts(cells: Cells, missing: tuple[str, ...]) -> Counter[str]:
     """The cells that are not gaps, with their counts; in a long and varied column, an even sample."""
-    rows = np.zeros(len(cells.stored), dtype=bool)
-    present = np.flatnonzero(~cells.distinct.spread(cells.distinct.gaps))
-    rows[present[:: 1 + len(present) // _JUDGED] if len(cells.distinct.array) > _JUDGED else present] = True
-    counts = cells.texts_at(rows)
+    distinct = cells.distinct
+    present = np.flatnonzero(~distinct.gaps)
+    # Every common entry is judged, and an even sample of the rest stands for them all.
+    is_common = distinct.counts[present] * _JUDGED >= len(cells.stored)
+    common, rare = present[is_common], present[~is_common]
+    step = 1 + len(rare) // _JUDGED
+    counts = Counter[str]()
+    for entries, weight in ((common, 1), (rare[::step], step)):
+        for text, count in zip(
+            distinct.array.take(entries).to_pylist(), distinct.counts[entries], strict=True
+        ):
+            counts[text] += int(count) * weight
     return Counter(
         {text: n for text, n in counts.items() if not is_no_measurement(text) and text not in missing}
     )

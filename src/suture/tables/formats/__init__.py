@@ -18,11 +18,12 @@ from suture.tables.formats.delimited import read_delimited
 from suture.tables.formats.frames import read_parquet
 from suture.tables.formats.layout import without_spacers
 from suture.tables.formats.statistical import READERS, read_statistical
-from suture.tables.formats.text import decode, find_encoding, read_bytes
+from suture.tables.formats.text import as_utf8, find_encoding, read_bytes
 from suture.tables.formats.workbook import read_workbook
 from suture.tables.limits import LONGEST_CELL, check_limit
 from suture.tables.options import ReadOptions
 
+_START = 2**18
 _FOREIGN = (".rds", ".rda", ".rdata", ".pdf", ".doc", ".docx", ".json", ".suture", ".numbers")
 _MARKUP = re.compile(r"""\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*")""", re.IGNORECASE)
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowInvalid, pa.ArrowNotImplementedError)
@@ -88,9 +89,10 @@ def _read(path: Path, options: ReadOptions, known: Collection[str]) -> Sheet:
         return read_statistical(path, form, options.encoding)
     data = read_bytes(path)
     encoding, notices = find_encoding(data, options.encoding)
-    text = decode(data, encoding)
-    if _MARKUP.match(text):
+    data = as_utf8(data, encoding)
+    start = data[:_START].decode(errors="ignore")
+    if _MARKUP.match(start):
         raise SutureError("It is a web page, XML or JSON. Save the table as CSV or xlsx.")
-    if is_arff(text):
-        return read_arff(text).noting(*notices)
-    return without_spacers(read_delimited(text, encoding, options, known)).noting(*notices)
+    if is_arff(start):
+        return read_arff(data.decode()).noting(*notices)
+    return without_spacers(read_delimited(data, encoding, options, known)).noting(*notices)

@@ -23,7 +23,9 @@ _LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _ONE_COLUMN = re.compile(
     r"[^\d,;\t|\r\n][^,;\t|\r\n]*(?:[\r\n]++-?\d++(?:,\d++)?)++[\r\n]*"
 )  # Decimal commas.
+HEAD_LINES = 20 * HEAD_ROWS  # Cells may span lines.
 _BLOCK = 2**20
+_WINDOW = LONGEST_CELL // 2  # Where each window has a line end, no cell is too long.
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 30, 20_000
 
 
@@ -38,9 +40,14 @@ class Layout:
     is_spaced: bool
 
 
-def read_delimited(text: str, encoding: str, options: ReadOptions, known: Collection[str]) -> Sheet:
-    layout = find_layout(text, encoding, options, known)
-    return tidy(read_body(text[layout.offset :], layout.line, layout))
+def read_delimited(data: bytes, encoding: str, options: ReadOptions, known: Collection[str]) -> Sheet:
+    """The table in UTF-8 text that came from a file in ``encoding``."""
+    size = _BLOCK
+    while size < len(data) and max(data.count(end, 0, size) for end in b"\r\n") < HEAD_LINES:
+        size *= 4
+    head = data[:size].decode(errors="ignore")
+    layout = find_layout(head, encoding, options, known)
+    return tidy(read_body(memoryview(data)[len(head[: layout.offset].encode()) :], layout.line, layout))
 
 
 def find_layout(text: str, encoding: str, options: ReadOptions, known: Collection[str]) -> Layout:
@@ -59,19 +66,19 @@ def find_layout(text: str, encoding: str, options: ReadOptions, known: Collectio
     line, offset, _ = head[header.start]
     rows = {offset: row for _, offset, row in head[header.start :] if any(row)}
     header = _with_row_names(header, list(rows.values()))
-    if not is_spaced:
+    if not is_spaced and any(quote in line for line in lines):
         dialect = _with_quoting(dialect, text, header, rows, head[max(header.start - 1, 0)][1])
     return Layout(dialect, header, offset, line, is_spaced)
 
 
-def read_body(body: str, line: int, layout: Layout) -> Sheet:
-    """The rows in a text that starts on line ``line``."""
+def read_body(body: memoryview, line: int, layout: Layout) -> Sheet:
+    """The rows in UTF-8 text that starts on line ``line``."""
     header = layout.header
     sheet = Sheet((), np.arange(0), "line", layout.dialect, header.headings is not None, "", header.notices)
     if (columns := _regular_columns(body, layout)) is not None:
         sheet = replace(sheet, places=line + np.arange(len(columns[0])))
     else:
-        records = _records(body, line, layout.dialect, layout.is_spaced)
+        records = _records(str(body, "utf-8"), line, layout.dialect, layout.is_spaced)
         rows, notices = lined_up({at: row for at, _, row in records if row}, len(header.names))
         by_column = list(zip(*rows.values(), strict=True)) or [()] * len(header.names)
         columns = [pa.array(cells, pa.string()) for cells in by_column]
@@ -101,7 +108,8 @@ def _is_spaced_out(sample: str) -> bool:
     """Whether spaces part these lines into columns, rather than one column's cells into words."""
     counts = [len(re.findall(r'"[^"]*"|\S+', line)) for line in sample.splitlines()]
     usual = max(counts, key=counts.count, default=0)
-    return usual > 1 and counts.count(usual) >= (0.8 if usual > 3 else 1) * len(counts)
+    regular = counts.count(usual) + (usual > 2 and counts[0] == usual - 1)  # R heads no row names.
+    return usual > 1 and regular >= (0.8 if usual > 3 else 1) * len(counts)
 
 
 def _records(
@@ -166,18 +174,19 @@ def _with_quoting(
     )
 
 
-def _regular_columns(body: str, layout: Layout) -> list[pa.ChunkedArray] | None:
+def _regular_columns(body: memoryview, layout: Layout) -> list[pa.ChunkedArray] | None:
     """The columns, read quickly, if each line is one whole row."""
-    if layout.is_spaced:
+    end = bytes(body[-_WINDOW:])
+    if layout.is_spaced or not end.strip():
         return None
-    data = body.rstrip("\r\n").encode()
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord(layout.dialect.line_end[-1]))
-    longest = int(np.diff(ends, prepend=0, append=len(data)).max())
+    data = np.frombuffer(body, np.uint8)[: len(body) - len(end) + len(end.rstrip(b"\r\n"))]
+    line_end = ord(layout.dialect.line_end[-1])
+    line_ends = [np.count_nonzero(data[at : at + _WINDOW] == line_end) for at in range(0, len(data), _WINDOW)]
     names = [str(position) for position in range(len(layout.header.names))]
     try:
         table = pa.csv.read_csv(
-            pa.BufferReader(data),
-            pa.csv.ReadOptions(column_names=names, block_size=max(_BLOCK, 2 * longest)),
+            pa.BufferReader(pa.py_buffer(data)),
+            pa.csv.ReadOptions(column_names=names, block_size=_BLOCK * (1 + len(names) // 100)),
             pa.csv.ParseOptions(delimiter=layout.dialect.separator, quote_char=layout.dialect.quote),
             pa.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),
@@ -188,8 +197,9 @@ def _regular_columns(body: str, layout: Layout) -> list[pa.ChunkedArray] | None:
         )
     except pa.ArrowInvalid:
         return None
-    if longest > LONGEST_CELL and any(
-        (pc.max(pc.binary_length(c)).as_py() or 0) > LONGEST_CELL for c in table.columns
-    ):
+    lengths = (pc.max(pc.binary_length(column)).as_py() or 0 for column in table.columns)
+    if not all(line_ends[:-1]) and max(lengths) > LONGEST_CELL:
         return None
-    return table.columns if table.num_rows == len(ends) + 1 else None
+    # Arrow would accept a quote that the last line leaves open.
+    is_cut_short = end.rstrip(b"\r\n").splitlines()[-1].count(layout.dialect.quote.encode()) % 2
+    return table.columns if table.num_rows == sum(line_ends) + 1 and not is_cut_short else None

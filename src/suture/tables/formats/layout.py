@@ -21,8 +21,9 @@ from suture.tables.values.numbers import parse_number
 
 HEAD_ROWS = 100
 _MOST_NOTES = 20
+_JUDGED_ROWS = 20
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|median|sd|count)\s*:?", re.I)
-Row = Sequence[str]
+Row = list[str]
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,8 @@ def without_spacers(sheet: Sheet) -> Sheet:
 
 def is_value(text: str) -> bool:
     """Whether a cell is a number, a date or a time, rather than a word."""
+    if not any(map(str.isdigit, text)):
+        return False
     number = parse_number(text, ".") or parse_number(text, ",")
     return (
         (number is not None and len(number.unit) < 2 and not number.remark)
@@ -169,7 +172,7 @@ def _column(rows: Sequence[Row], at: int) -> list[str]:
 
 
 def _value_columns(rows: Sequence[Row]) -> list[int]:
-    columns = (_column(rows[:30], at) for at in range(max(map(len, rows), default=0)))
+    columns = (_column(rows[:_JUDGED_ROWS], at) for at in range(max(map(len, rows), default=0)))
     return [at for at, cells in enumerate(columns) if cells and sum(map(is_value, cells)) > 0.6 * len(cells)]
 
 
@@ -187,7 +190,9 @@ def _is_header(row: Row, below: Sequence[Row], known: Collection[str]) -> bool:
         return not any(_is_counting([cell for cell in other if is_value(cell)]) for other in below[:5])
     if over_values and not words:
         return False
-    recurring = sum(cell in _column(below, at) for at, cell in enumerate(row))
+    recurring = sum(
+        any(other[at : at + 1] == [cell] for other in below) for at, cell in enumerate(row) if cell
+    )
     return not over_values and (recurring < len(row) / 2 or len(row) < 3)
 
 
@@ -202,7 +207,7 @@ def _is_counting(cells: Row) -> bool:
 def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
     if _filled(row) > 1 and not "".join(row).strip("-=:"):
         return True
-    if any(map(is_value, row)) or len(below) < 2:
+    if len(below) < 2 or any(map(is_value, row)):
         return False
     columns = [at for at in _value_columns(below) if at < len(row)]
     words = {row[at] for at in columns if not is_no_measurement(row[at])}
@@ -226,6 +231,8 @@ def _rows_equal_to(sheet: Sheet, texts: Row) -> Mask:
     for cells, text in zip(sheet.columns, texts, strict=True):
         if not equal.any():
             break
+        if cells.is_text and cells.direct_numbers is not None and equal.all():
+            equal &= np.isnan(cells.direct_numbers)  # This spares hashing each number.
         distinct = (cells if equal.all() else cells.take(equal)).distinct
         equal[equal] = distinct.spread(pc.equal(distinct.array, text).to_numpy(zero_copy_only=False))
     return equal
@@ -235,7 +242,9 @@ def _rows_at(sheet: Sheet, rows: Indices) -> list[Row]:
     if not len(rows):
         return []
     spans = (cells.stored.array[rows[0] : rows[-1] + 1] for cells in sheet.columns)
-    return list(zip(*(map(as_text, span.take(rows - rows[0]).tolist()) for span in spans), strict=True))
+    return list(
+        map(list, zip(*(map(as_text, span.take(rows - rows[0]).tolist()) for span in spans), strict=True))
+    )
 
 
 def _footnotes(sheet: Sheet, blank: Mask) -> list[int]:

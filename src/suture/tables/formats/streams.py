@@ -13,7 +13,7 @@ from suture.base.errors import SutureError
 from suture.tables.cells import Sheet
 from suture.tables.formats import check_cell_sizes, find_format, naming, read_sheet
 from suture.tables.formats.arff import is_arff
-from suture.tables.formats.delimited import Layout, find_layout, read_body
+from suture.tables.formats.delimited import HEAD_LINES, Layout, find_layout, read_body
 from suture.tables.formats.frames import from_arrow, open_parquet
 from suture.tables.formats.layout import HEAD_ROWS, tidy
 from suture.tables.formats.text import find_encoding, open_bytes
@@ -57,7 +57,7 @@ def _text(path: Path, options: ReadOptions, known: Collection[str], rows: int) -
     encoding, notices = find_encoding(b"" if options.encoding else _telling_bytes(path), options.encoding)
     with io.TextIOWrapper(open_bytes(path), encoding, newline="") as stream:
         lines = _lines(stream, encoding)
-        head = "".join(islice(lines, 10 * HEAD_ROWS)).removeprefix("\ufeff")
+        head = "".join(islice(lines, HEAD_LINES)).removeprefix("\ufeff")
         if is_arff(head):
             raise SutureError("It is an ARFF file. End its name in .arff.")
         layout = find_layout(head, encoding, options, known)
@@ -68,7 +68,9 @@ def _text(path: Path, options: ReadOptions, known: Collection[str], rows: int) -
             following = _whole_records(lines, size, layout)
             if len(following) < HEAD_ROWS:  # Footnotes are told from the rows above them.
                 block, following = block + following, []
-            yield tidy(read_body("".join(block), line, layout), is_end=not following).noting(*notices)
+            yield tidy(
+                read_body(memoryview("".join(block).encode()), line, layout), is_end=not following
+            ).noting(*notices)
             block, line = following, line + len(block)
 
 

@@ -14,6 +14,7 @@ from suture.tables.limits import MOST_UNPACKED_BYTES, check_unpacked
 
 PACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _BLOCK = 2**24
+_ENOUGH_ASCII = 2**16
 
 
 def inner_suffix(path: Path) -> str:
@@ -56,15 +57,23 @@ def find_encoding(
         return codecs.lookup(given).name, ()
     import chardet
 
-    found = chardet.detect(
-        data, max_bytes=len(data) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB, include_encodings=among
-    )["encoding"]
+    telling = data[:_ENOUGH_ASCII] if data.isascii() else data
+    era = chardet.EncodingEra.MODERN_WEB
+    found = chardet.detect(telling, max_bytes=len(telling) + 1, encoding_era=era, include_encodings=among)[
+        "encoding"
+    ]
     if found is None:
         raise SutureError("It is not text, nor named as a format that suture reads. Save it as CSV or xlsx.")
     name = codecs.lookup(found).name
     if name == "ascii" or name.startswith("utf"):
         return name.replace("ascii", "utf-8"), ()
     return name, (Notice("", f"The text is read as {name}; if letters look wrong, give --encoding."),)
+
+
+def as_utf8(data: bytes, encoding: str) -> bytes:
+    """A file's text as UTF-8, which is not copied if it is so already."""
+    is_ready = encoding == "utf-8" and data.isascii() and not data.endswith(b"\x1a")
+    return data if is_ready else decode(data, encoding).encode()
 
 
 def decode(data: bytes, encoding: str) -> str:

@@ -1,0 +1,16 @@
+import pytest
+
+from suture.tables.options import ReadOptions
+from suture.tables.reading import read_table
+
+
+@pytest.fixture
+def typed(tmp_path):
+    """Save some text or bytes as a file, and read it with the given options."""
+
+    def read(content, name="table.csv", decisions=None, **options):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_table(path, ReadOptions(**options), decisions)
+
+    return read

@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from suture import SutureError, simulate_clinic
+from suture.tables import chunks
+from suture.tables.chunks import read_chunks, read_sample
+from suture.tables.options import ReadOptions
+from suture.tables.reading import read_table
+from suture.tables.writing import write_filled
+from suture.tables.writing.appending import appending, check_appendable
+
+ROWS = 2_600
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("large")
+    table = simulate_clinic(ROWS).table[["patient_id", "age", "sex", "bmi", "smoking"]].assign(note="plain")
+    table.loc[::97, "note"] = 'two\n"lines"'
+    table.loc[ROWS - 1, "note"] = "très tard à Besançon"
+    text = table.to_csv(index=False, sep=";", decimal=",")
+    (folder / "table.csv").write_text(
+        f"The clinic\n\n{text}\nMade by hand in the winter of that year\n", "cp1252"
+    )
+    (folder / "parts").mkdir()
+    table[:1_000].to_parquet(folder / "parts" / "1.parquet")
+    table[1_000:].to_parquet(folder / "parts" / "2.parquet")
+    return folder
+
+
+@pytest.mark.parametrize("name", ["table.csv", "parts"])
+@pytest.mark.parametrize("where", [(), "age > 85"])
+def test_chunks_add_up_to_the_whole(files, name, where):
+    options = ReadOptions(where=where)
+    whole = read_table(files / name, options)
+    parts = list(read_chunks(files / name, options, whole.decisions, 292))
+    assert all(0 < len(part.frame) <= 292 for part in parts)
+    pd.testing.assert_frame_equal(pd.concat([part.frame for part in parts], ignore_index=True), whole.frame)
+    assert np.concatenate([part.sheet.places for part in parts]).tolist() == whole.sheet.places.tolist()
+
+
+@pytest.mark.parametrize("name", ["table.csv", "parts"])
+def test_a_sample_is_spread_over_the_file(files, name, monkeypatch):
+    monkeypatch.setattr(chunks, "_SCANNED_ROWS", 500)
+    sample, whole = read_sample(files / name, ReadOptions(), 400), read_table(files / name)
+    quarters = np.bincount((sample.frame["patient_id"].str[3:].astype(int) - 1) * 4 // ROWS)
+    assert (len(sample.frame), sample.rows_in_file) == (400, ROWS)
+    assert np.ptp(quarters) <= 24
+    assert sample.decisions.predictors == whole.decisions.predictors
+    assert read_sample(files / name, ReadOptions(), ROWS).frame.equals(whole.frame)
+    old = read_sample(files / name, ReadOptions(where="age > 85"), 400)
+    assert len(old.frame) == (whole.frame["age"] > 85).sum()
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_appending_equals_writing_at_once(files, tmp_path, suffix):
+    whole, fills = read_table(files / "table.csv"), {"bmi": 27.12345, "smoking": "never"}
+    write_filled(whole, whole.frame.fillna(fills), tmp_path / f"whole.{suffix}")
+    with appending(tmp_path / f"parts.{suffix}") as output:
+        for part in read_chunks(files / "table.csv", ReadOptions(), whole.decisions, 700):
+            output.add_filled(part, part.frame.fillna(fills))
+    assert read_table(tmp_path / f"parts.{suffix}").frame.equals(
+        read_table(tmp_path / f"whole.{suffix}").frame
+    )
+
+
+def test_a_workbook_cannot_be_appended_to():
+    with pytest.raises(SutureError, match="in chunks"):
+        check_appendable("out.xlsx")

@@ -1,0 +1,136 @@
+import gzip
+import zipfile
+
+import pandas as pd
+import pytest
+
+from suture import SutureError
+from suture.tables import limits
+from suture.tables.formats import text
+from suture.tables.reading import read_table
+
+HEADER = "patient_id,âge,weight,ward,nt_probnp\n"
+ROWS = "007,61,70.5,Zürich,1200\n008,,81.25,Besançon,950\n009,45,64.0,Zürich,\n010,77,,Besançon,23000\n"
+CLEAN = HEADER + ROWS
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+SAME = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": EUROPEAN,
+    "thousands points": EUROPEAN.replace("1200", "1.200").replace("23000", "23.000"),
+    "thousands spaces": EUROPEAN.replace("23000", "23\u00a0000"),
+    "thousands commas": CLEAN.replace("1200", '"1,200"').replace("23000", '"23,000"'),
+    "spaces between": CLEAN.replace(",,", ",NA,").replace(",\n", ",NA\n").replace(",", "   "),
+    "space after comma": CLEAN.replace(",", ", ").replace("Zürich", '"Zürich"'),
+    "excel's hint": "sep=;\n" + EUROPEAN,
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "title": "Heart clinic, 2024\n\n" + CLEAN,
+    "padded title": "Heart clinic,,,,\nExported:,2024-01-31,,,\n,,,,\n" + CLEAN,
+    "comment": "# made by hand, twice\n" + CLEAN,
+    "units": HEADER + ",years,kg,,ng/L\n" + ROWS,
+    "rule": HEADER + "-,-,-,-,-\n" + ROWS,
+    "blank rows": HEADER + "\n" + ROWS.replace("\n", "\n,,,,\n  \n", 1) + "\n\n",
+    "total": CLEAN + "Total,183,215.75,,25150\n",
+    "footnote": CLEAN + "\nWeights were measured without shoes\n",
+    "fence": "```csv\n" + CLEAN + "```\n",
+    "header twice": HEADER + ROWS.replace("\n009", "\n" + HEADER + "009"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below": HEADER + ROWS.replace("\n", ",\n"),
+    "invisible": CLEAN.replace("Zürich", "Zürich\0", 1).replace("Besançon", "\u00a0Besançon ", 1),
+    "full width": CLEAN.replace("70.5", "７０.５"),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_a_file_reads_the_same_however_it_was_saved(typed, form):
+    pd.testing.assert_frame_equal(typed(SAME[form]).frame, typed(CLEAN).frame)
+
+
+def test_the_clean_file(typed):
+    frame = typed(CLEAN).frame
+    assert frame.iloc[0].tolist() == ["007", 61, 70.5, "Zürich", 1200]
+    assert frame.dtypes.astype(str).tolist() == ["str", "Int64", "float64", "str", "Int64"]
+
+
+def test_packed_files(typed, tmp_path):
+    with zipfile.ZipFile(tmp_path / "table.zip", "w") as archive:
+        archive.writestr("table.csv", CLEAN)
+    assert read_table(tmp_path / "table.zip").frame.equals(typed(CLEAN).frame)
+    assert typed(gzip.compress(CLEAN.encode()), "table.csv.gz").frame.equals(typed(CLEAN).frame)
+
+
+def test_a_guessed_encoding_is_reported_and_can_be_overridden(typed):
+    assert "--encoding" in typed(SAME["windows"]).notices[0].text
+    assert typed("a,Größe\n1,2\n".encode("cp850"), encoding="cp850").frame.columns[1] == "Größe"
+    assert not typed("a,b\n1,2\n").notices
+
+
+def test_a_first_row_of_data_is_not_taken_for_a_header(typed):
+    assert typed("61,?,male\n45,1.5,female\n").frame["column_1"].tolist() == [61, 45]
+    assert typed("2019,2020,2021\n5,9,4\n7,1,8\n").frame.columns.tolist() == ["2019", "2020", "2021"]
+    assert typed("7,1\n5,9\n", header=1).frame.columns.tolist() == ["7", "1"]
+    assert len(typed("a,b\nc,d\n", header=False).frame) == 2
+
+
+def test_row_names_without_a_heading_shift_nothing(typed):
+    frame = typed('"age" "sex"\n"1" 61 "m"\n"2" 45 "f"\n"3" 50 "f"\n"4" 52 "f"\n"5" 70 "m"\n').frame
+    assert frame["age"].tolist() == [61, 45, 50, 52, 70]
+
+
+def test_a_last_patient_with_nothing_recorded_is_no_footnote(typed):
+    assert typed(
+        "id,age,sex,bmi\nP1,61,m,20\nP2,45,f,30\nP3,,,\nSource: the clinic's own records,,,\n"
+    ).frame["id"].tolist() == ["P1", "P2", "P3"]
+
+
+def test_one_column_is_not_split(typed):
+    assert typed("weight\n70,5\n81,25\n").frame["weight"].tolist() == [70.5, 81.25]
+    assert typed("smoking\nnever smoked\nstill smokes\n").frame.shape == (2, 1)
+
+
+def test_rows_are_located_by_line(typed):
+    table = typed('Title\n\nnote,age\n"two\nlines",1\n\nthird,2\n')
+    assert [table.locate(row) for row in range(2)] == ["line 4", "line 7"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "no data rows"),
+        (HEADER, "no data rows"),
+        (CLEAN + "011,50,70,5,Bern,900\n", "Line 6 has 6 cells"),
+        (CLEAN + "011,50,70,5,Bern,\n", "Line 6 has 6 cells"),
+        (CLEAN + "011,50,7", "Line 6 has 3 cells"),
+        (CLEAN + '011,50,70.5,Bern,"900', "Line 6 has a quote"),
+        (HEADER + '001,50,70.5,"Bern,900\n' + ROWS, "Line 2 has a quote"),
+        (CLEAN + f"011,50,70.5,{'x' * 200_000},900\n", "line 6 is longer than the limit"),
+        (",".join(["a"] * 10_001) + "\n" + ",".join(["1"] * 10_001), "more than 10,000 columns"),
+        ("<html><table></table></html>", "web page"),
+        (bytes(range(256)) * 8, "not text"),
+    ],
+    ids=lambda value: str(value)[-20:],
+)
+def test_refusals_name_the_file_and_the_cause(typed, content, cause):
+    with pytest.raises(SutureError, match=f"table.csv.*{cause}"):
+        typed(content)
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "zip", "parquet", "sav", "dta", "xpt", "sas7bdat", "xlsx"])
+def test_a_damaged_file_is_refused(typed, suffix):
+    with pytest.raises(SutureError, match="Cannot read"):
+        typed(b"PK\x03\x04 and then nothing of use" * 9, f"table.{suffix}")
+
+
+def test_an_absent_file_is_named(tmp_path):
+    with pytest.raises(SutureError, match=r"gone\.csv.*no such file"):
+        read_table(tmp_path / "gone.csv")
+
+
+def test_a_file_that_unpacks_too_far_is_refused(typed, monkeypatch):
+    for module in (limits, text):
+        monkeypatch.setattr(module, "MOST_UNPACKED_BYTES", 1_000)
+    with pytest.raises(SutureError, match="unpacks to more than 1,000 bytes"):
+        typed(gzip.compress(b"a,b\n" + b"1,2\n" * 1_000), "table.csv.gz")
