@@ -1,6 +1,6 @@
 """All that `suture fit` found, for the summary, the report and results.json."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -15,6 +15,8 @@ class FitResult:
     """``model`` is fitted on all usable rows, and ``evaluation`` says how it should do on new patients.
 
     ``frame`` is the whole table as it was read; ``evaluation.trial.rows`` are the usable rows in it.
+    ``subgroups`` holds the figures within each level of some columns, and ``sites`` those at each level of
+    the column ``site``, from a model fitted on the others.
     """
 
     name: str
@@ -25,6 +27,9 @@ class FitResult:
     notices: tuple[Notice, ...]
     holdout: str | None
     seed: int
+    subgroups: dict[str, pd.DataFrame] = field(default_factory=dict)
+    site: str | None = None
+    sites: pd.DataFrame | None = None
 
     @property
     def predictors(self) -> pd.DataFrame:

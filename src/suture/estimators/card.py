@@ -6,10 +6,44 @@ from suture.tables.decisions import Decisions
 from suture.tables.outcome import either
 
 
+@state("column_summary")
+class ColumnSummary:
+    """A number has a ``mean``, a ``deviation`` and ``quartiles``; a category, each code's ``counts``."""
+
+    known: int
+    missing: int
+    mean: float
+    deviation: float
+    quartiles: tuple[float, ...]
+    counts: tuple[int, ...]
+
+
+@state("cohort_summary")
+class CohortSummary:
+    """Aggregates to set another cohort against. ``complete`` is the share of rows without a gap."""
+
+    rows: int
+    complete: float
+    class_shares: tuple[float, ...]
+    columns: tuple[ColumnSummary, ...]
+
+
+@state("update")
+class Update:
+    """A recalibration to ``rows`` of another cohort: the log odds times ``slope``, plus ``intercepts``."""
+
+    rows: int
+    slope: float
+    intercepts: tuple[float, ...]
+
+
 @state("card")
 class Card:
-    """``event`` and ``competing`` are levels of the ``target`` column; ``threshold`` is the cut-off;
-    ``figures`` holds each validated figure with its interval."""
+    """``event`` and ``competing`` are among the ``levels`` of the ``target`` column; ``threshold`` is the
+    cut-off; ``figures`` holds each validated figure with its interval.
+
+    ``rows`` and ``cohort`` describe the training rows. After ``updates``, ``figures`` are the last cohort's.
+    """
 
     target: str
     event: tuple[Level, ...]
@@ -20,7 +54,17 @@ class Card:
     time: str | None = None
     horizon: float | None = None
     competing: tuple[Level, ...] = ()
+    levels: tuple[Level, ...] = ()
+    cohort: CohortSummary | None = None
+    updates: tuple[Update, ...] = ()
 
     @property
     def event_name(self) -> str:
         return either(self.event)
+
+    @property
+    def update_note(self) -> str:
+        """A sentence for whoever uses a recalibrated model; empty for any other."""
+        if not self.updates:
+            return ""
+        return f"This model was updated: recalibrated to {self.updates[-1].rows:,} rows of another cohort."

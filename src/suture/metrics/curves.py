@@ -7,7 +7,7 @@ from suture.metrics.estimates import Estimate
 from suture.metrics.risks import _logit
 
 _WINDOWS = 30
-_FEWEST_IN_WINDOW = 10
+_FEWEST_IN_WINDOW = 15
 
 
 def roc(event: Mask, risk: Vector, weights: Vector, folds: Indices, false_rates: Vector) -> Vector:
@@ -49,8 +49,8 @@ def smooth_calibration(event: Mask, risk: Vector, weights: Vector, groups: Indic
     """
     score = _logit(risk)
     width = float(np.clip(1.5 * score.std() * len(np.unique(groups)) ** -0.2, 1e-3, 1.0))
-    points = []
-    for centre in np.unique(np.linspace(*np.quantile(score, [0.002, 0.998]), _WINDOWS)):
+    (lowest, highest), points = np.quantile(score, [0.002, 0.998]), []
+    for centre in np.unique(np.linspace(lowest, highest, _WINDOWS)):
         window = weights * np.exp(-0.5 * ((score - centre) / width) ** 2)
         by_group = np.bincount(groups, window)
         if by_group.sum() ** 2 >= _FEWEST_IN_WINDOW * (by_group @ by_group) > 0:

@@ -19,6 +19,8 @@ _STYLE: Any = {
     "text.parse_math": False,  # A column named $x_1$ stays text.
     "svg.fonttype": "none",
     "svg.hashsalt": "suture",
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "font.size": 9,
     "text.color": INK,
     "axes.edgecolor": MUTED,
@@ -37,7 +39,7 @@ _STYLE: Any = {
 
 @contextmanager
 def drawing(
-    width: float = 4.2, height: float = 3.8, layout: Literal["constrained", "none"] = "constrained"
+    width: float = 4.2, height: float = 3.8, layout: Literal["constrained"] | None = "constrained"
 ) -> Iterator["Figure"]:
     """A new figure, in inches, to be drawn within the block in suture's style."""
     from matplotlib import rc_context
@@ -52,7 +54,7 @@ def plotting(
     width: float, height: float, left: float, bottom: float = 0.5, right: float = 0.15, top: float = 0.1
 ) -> Iterator[Any]:
     """The axes of a new figure with fixed margins, in inches. That halves the time that drawing takes."""
-    with drawing(width, height, "none") as figure:
+    with drawing(width, height, None) as figure:
         inner = (width - left - right) / width, (height - bottom - top) / height
         yield figure.add_axes((left / width, bottom / height, *inner))
 

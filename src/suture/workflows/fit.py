@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from suture.analysis.evaluation import evaluate
+from suture.analysis.findings.cohort import summarise
+from suture.analysis.findings.strata import by_stratum, leave_sites_out, levels_of, subgroups_of
 from suture.analysis.fit_result import FitResult
 from suture.analysis.trial import FOLDS
 from suture.base.errors import SutureError
@@ -21,6 +23,7 @@ from suture.reporting.report import report
 from suture.reporting.results_json import results_json
 from suture.sampling.parallel import using_jobs
 from suture.tables.conditions import columns_in, rows_meeting
+from suture.tables.encoding import encode, plain
 from suture.tables.options import ReadOptions
 from suture.tables.writing import write_frame
 from suture.workflows.cohort import Cohort, CohortOptions, columns_named, read_cohort
@@ -41,12 +44,14 @@ def fit(
     repeats: int | None = None,
     holdout: str | None = None,
     against: Any = (),
+    subgroup: Any = (),
+    site: str | None = None,
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
     **cohort_options: Any,
 ) -> FitResult:
-    """Do what ``suture fit`` does, to a file or a DataFrame. Files are written only given an ``output`` folder.
+    """Do what ``suture fit`` does, to a file or a DataFrame. Files are written only given an ``output``.
 
     The keywords are the command's flags; ``model`` holds the stages, and ``reading`` the reader's flags.
 
@@ -56,12 +61,14 @@ def fit(
     """
     model = seeded_clone(Classifier() if model is None else model, seed)
     model.plan()
-    inputs = [table if isinstance(table, str | os.PathLike) else None, reading and reading.columns]
+    inputs: list[Any] = [table if isinstance(table, str | os.PathLike) else None, reading and reading.columns]
     if output is not None:
         check_outputs([Path(output, name) for name in OUTPUTS], inputs)
     with using_jobs(jobs):
         cohort = read_cohort(table, CohortOptions(target, **cohort_options), reading)
         cohort, held = _hold_out(cohort, holdout)
+        cohort, sites = _sites(cohort, site)
+        subgroups = {name: subgroups_of(cells) for name, cells in _parting(cohort, subgroup).items()}
         evaluation = evaluate(
             model, cohort.predictors, cohort.outcome, cohort.groups,
             threshold=threshold, folds=folds, repeats=repeats, holdout=held,
@@ -69,11 +76,12 @@ def fit(
         )  # fmt: skip
         trial = evaluation.trial
         model.fit(cohort.predictors.iloc[trial.rows], trial.outcome, trial.groups)
-        card = _card(cohort, evaluation)
+        card = _card(cohort, evaluation, model)
         model.model_ = replace(model.model_, card=card)
         result = FitResult(
             cohort.table.name, cohort.table.frame, card, model, evaluation, cohort.notices, holdout, seed
         )
+        result = _within_strata(result, cohort, subgroups, site, sites)
         if output is not None:
             _write(result, cohort, Path(output), inputs)
     return result
@@ -98,8 +106,39 @@ def _rival_columns(cohort: Cohort, against: Any) -> pd.DataFrame | None:
     return cohort.table.frame[names] if names else None
 
 
-def _card(cohort: Cohort, evaluation: Any) -> Card:
-    options, outcome = cohort.options, evaluation.trial.outcome
+def _parting(cohort: Cohort, columns: Any) -> pd.DataFrame:
+    """The columns that part the rows into subgroups or sites."""
+    names = columns_named(columns, cohort.table.frame.columns)
+    if {cohort.options.target, cohort.options.time} & set(names):
+        raise SutureError("The outcome and its time cannot define a subgroup or a site. Name another column.")
+    return cohort.table.frame[names]
+
+
+def _sites(cohort: Cohort, column: str | None) -> tuple[Cohort, pd.Categorical | None]:
+    """Each row's site. The column cannot predict: a model for a new site has never seen its name."""
+    if column is None:
+        return cohort, None
+    if list(_parting(cohort, column)) != [column] or cohort.table.frame[column].nunique() < 2:
+        raise SutureError(f"--site needs one column that names two sites or more, and '{column}' is not one.")
+    decisions = cohort.decisions.leaving_out({column: "names the site"})
+    return replace(cohort, decisions=decisions), levels_of(cohort.table.frame[column])
+
+
+def _within_strata(
+    result: FitResult, cohort: Cohort, subgroups: dict[str, pd.Categorical], site: str | None, sites: Any
+) -> FitResult:
+    trial, scored = result.evaluation.trial, result.evaluation.scored
+    tables = {name: by_stratum(scored, parts[trial.rows[trial.tested]]) for name, parts in subgroups.items()}
+    if sites is not None:
+        sites = leave_sites_out(
+            result.model, cohort.predictors, trial, sites[trial.rows], scored.threshold, result.seed
+        )
+    return replace(result, subgroups=tables, site=site, sites=sites)
+
+
+def _card(cohort: Cohort, evaluation: Any, model: Classifier) -> Card:
+    options, outcome, schema = cohort.options, evaluation.trial.outcome, model.model_.inputs.schema
+    values = encode(cohort.predictors.iloc[evaluation.trial.rows], schema, warn=False)
     return Card(
         target=options.target,
         event=outcome.event_levels,
@@ -110,6 +149,8 @@ def _card(cohort: Cohort, evaluation: Any) -> Card:
         time=options.time,
         horizon=options.horizon,
         competing=outcome.follow_up.competing if outcome.follow_up else (),
+        levels=tuple(map(plain, cohort.table.frame[options.target].dropna().unique())),
+        cohort=summarise(values, schema, outcome),
     )
 
 

@@ -38,12 +38,17 @@ def fit(
     against: Annotated[
         list[str] | None, _flag("COLS", "An existing score, or a smaller model's columns.")
     ] = None,
+    subgroup: Annotated[
+        list[str] | None, _flag("COLS", "Report the figures within each level of these.")
+    ] = None,
+    site: Annotated[str | None, _flag("COL", "Also test on each site, after fitting on the others.")] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
     """Build a predictor, and say how it will do on new patients.
 
-    Writes model.suture, report.html, results.json and predictions.csv (held-out risks).
+    Writes model.suture, report.html, results.json and predictions.csv (held-out risks), and the report's
+    figures and tables as SVG and CSV.
 
     Example: suture fit clinic.csv --target died -o out
 
@@ -57,7 +62,8 @@ def fit(
         raise SutureError("Name the outcome column: --target COL.")
     result = fit(
         table, output=output, model=classifier, threshold=threshold, folds=folds, repeats=repeats,
-        holdout=holdout, against=against, reading=reading, seed=seed, jobs=jobs, **asdict(cohort),
+        holdout=holdout, against=against, subgroup=subgroup, site=site, reading=reading, seed=seed, jobs=jobs,
+        **asdict(cohort),
     )  # fmt: skip
     _print_summary(result)
     out.print(f"Wrote the model and report.html to {output}.", soft_wrap=True)

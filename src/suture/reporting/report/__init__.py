@@ -1,13 +1,15 @@
 """report.html, with each of its figures and tables."""
 
+from suture.analysis.external import ValidationResult
 from suture.analysis.fit_result import FitResult
 from suture.reporting.report.development import development_report
 from suture.reporting.report.document import Report
+from suture.reporting.report.validation import validation_report
 
 __all__ = ["Report", "report"]
 
 
-def report(result: FitResult) -> Report:
+def report(result: FitResult | ValidationResult) -> Report:
     """The report of what `fit` or `validate` returned. A notebook shows it as a page.
 
     >>> from suture import simulate_clinic
@@ -16,4 +18,4 @@ def report(result: FitResult) -> Report:
     >>> "roc" in made.figures, "thresholds" in made.tables
     (True, True)
     """
-    return development_report(result)
+    return development_report(result) if isinstance(result, FitResult) else validation_report(result)

@@ -1,39 +1,122 @@
 """The report of `suture fit`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pandas as pd
 
-from suture.analysis.evaluation import Evaluation
+from suture.analysis.evaluation import BASELINE, Evaluation
+from suture.analysis.findings.cohort import by_outcome
+from suture.analysis.findings.effects import study_effects
+from suture.analysis.findings.equation import find_equation
+from suture.analysis.findings.fills import study_fills
+from suture.analysis.findings.sample_size import rows_needed, sample_sizes
+from suture.analysis.findings.strata import by_stratum, gap_bands
 from suture.analysis.fit_result import FitResult
+from suture.analysis.scoring import FIGURES
 from suture.reporting import summary
-from suture.reporting.report import performance
-from suture.reporting.report.document import Block, Report, Section, Table, Text
+from suture.reporting.report import gaps, model, patients, performance, strata
+from suture.reporting.report.answers import development_answers
+from suture.reporting.report.column_charts import interval_chart
+from suture.reporting.report.document import Block, Chart, Report, Section, Table, Text
+from suture.reporting.report.methods import methods_paragraph
+from suture.reporting.report.tripod import checklist_blocks
+from suture.reporting.words import with_interval
+from suture.tables.decisions import Notice
+from suture.tables.encoding import encode
+
+_TOO_GOOD = 0.97
 
 
 def development_report(result: FitResult) -> Report:
-    evaluation, scored = result.evaluation, result.evaluation.scored
-    rivals = {
-        name: theirs
-        for name, (_, theirs) in evaluation.rivals.items()
-        if len(theirs.outcome) == len(scored.outcome)
-    }
+    evaluation, trial, scored = result.evaluation, result.evaluation.trial, result.evaluation.scored
+    predictors, schema = result.predictors, result.model.model_.inputs.schema
+    values, known = encode(predictors, schema, warn=False), int(trial.outcome.known.sum())
+    effects, fills, equation = study_effects(result), study_fills(result), find_equation(result)
+    sizes, notices = sample_sizes(result), patients.shareable(result.notices)
+    by_gaps = by_stratum(scored, gap_bands(np.isnan(values[trial.tested]).sum(axis=1)))
+    table_one = by_outcome(values, schema, trial.outcome)
+    answers = development_answers(result, equation, model.describe_sample_size(sizes, known))
+    left_out = result.card.decisions.carried | result.model.carried_
     sections = [
-        Section("Performance", [*_figures(evaluation), *performance.curve_blocks(scored, rivals)]),
+        Section("Performance", _performance(evaluation)),
         Section("Thresholds", performance.threshold_blocks(scored)),
         Section("Each class", performance.class_blocks(scored)),
+        Section("Subgroups", strata.strata_blocks(by_gaps, result.subgroups)),
+        Section("Sites", _sites(result)),
+        Section("What drives the risk", model.effect_blocks(effects)),
+        Section("Rows", [_flow(result)]),
+        Section("Patients", patients.characteristics_blocks("table_1", table_one, effects.ranked)),
+        Section("Automatic decisions", patients.decision_blocks(notices, left_out)),
+        Section("Gaps", [*gaps.gap_blocks(predictors), *gaps.fill_blocks(fills, schema)]),
+        Section("Sample size", model.sample_size_blocks(sizes, known)),
+        Section("Equation", model.equation_blocks(equation, trial.outcome.event)),
+        Section("Methods", [Text(methods_paragraph(result))]),
+        Section("TRIPOD+AI", checklist_blocks(answers)),
     ]
-    return Report(
-        f"A predictor from {result.name}",
-        " ".join(summary.describe_run(result)),
-        summary.verdict(evaluation),
-        [],
-        sections,
-    )
+    subject, checks = " ".join(summary.describe_run(result)), list(_checks(result, notices, sizes))
+    return Report(f"A predictor from {result.name}", subject, summary.verdict(evaluation), checks, sections)
 
 
-def _figures(evaluation: Evaluation) -> Iterator[Block]:
+def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -> Iterator[str]:
+    evaluation, known = result.evaluation, int(result.evaluation.trial.outcome.known.sum())
+    auc = evaluation.figures.loc["auc", "value"]
+    yield from patients.doubts(notices)
+    if auc > _TOO_GOOD:
+        yield "An AUC this high is rare. Make sure that each main predictor is known before the outcome."
+    if known < rows_needed(sizes):
+        yield model.describe_sample_size(sizes, known)
+    yield from performance.threshold_checks(evaluation.scored, evaluation.figures)
+    sites = {} if result.site is None else {result.site: result.sites}
+    yield from strata.strata_checks(result.subgroups | sites, auc)
+    yield "All rows come from one table. Test the model on another cohort (suture validate) before using it."
+
+
+def _performance(evaluation: Evaluation) -> Iterator[Block]:
+    scored = evaluation.scored
     data = pd.concat([evaluation.figures, evaluation.baseline.add_prefix("logistic_")], axis="columns")
     headers = ["", "Model (95% interval)", "Logistic regression", ""]
     yield Table("performance", data.reset_index(), headers, summary.figure_rows(evaluation))
-    yield Text(summary.describe_calls(evaluation.scored), "note")
+    yield Text(summary.describe_calls(scored), "note")
+    rivals = {name: theirs for name, (_, theirs) in evaluation.rivals.items()}
+    on_all_rows = {name: rival for name, rival in rivals.items() if len(rival.outcome) == len(scored.outcome)}
+    yield from performance.curve_blocks(scored, on_all_rows)
+    yield Text("This model less each rival, on the same rows", "heading")
+    differences = evaluation.differences
+    labels = [(FIGURES | {"net_benefit": "Net benefit"})[name] for name in differences[BASELINE].index]
+    rows = [
+        [name, f"{len(rivals[name].outcome):,}", *map(with_interval, table.to_numpy())]
+        for name, table in differences.items()
+    ]
+    yield Table(
+        "differences", pd.concat(differences, names=["rival"]).reset_index(), ["Rival", "Rows", *labels], rows
+    )
+    undrawn = " A rival that lacks some rows has no curve." * (len(on_all_rows) < len(rivals))
+    yield Text(f"A lower Brier score and log loss are better; otherwise higher is.{undrawn}", "note")
+
+
+def _sites(result: FitResult) -> Iterator[Block]:
+    if result.site is None or result.sites is None:
+        return
+    yield Text(f"Each '{result.site}' was scored by a model that was fitted on the other sites alone.")
+    yield strata.strata_table("by_site", result.site, result.sites)
+    scored = result.sites.reindex(columns=["stratum", "auc", "auc_low", "auc_high"]).dropna()
+    if len(scored):
+        overall = result.evaluation.figures.loc["auc", "value"]
+        figure = interval_chart(scored["stratum"], scored.iloc[:, 1:].to_numpy(), "AUC", overall)
+        yield Chart("sites", figure, "The AUC at each site left out. The dashed line is the overall AUC.")
+
+
+def _flow(result: FitResult) -> Table:
+    trial, more = result.evaluation.trial, {}
+    if result.card.decisions.group or trial.copies:
+        more["Separate patients, groups or records"] = len(np.unique(trial.groups))
+    if trial.is_holdout:
+        for rows, name in ((~trial.tested, "Rows that trained"), (trial.tested, "Rows held out")):
+            more[name] = int(rows.sum())
+            if trial.outcome.event is not None:
+                more[f"Events in the {name.lower()}"] = int(
+                    (trial.outcome.labels[rows] == trial.outcome.event).sum()
+                )
+    left_out = {"no outcome": trial.without_outcome, "no predictor": trial.without_predictors}
+    return patients.flow_table(len(result.frame), left_out, trial.outcome, more)

@@ -84,6 +84,15 @@ def threshold_blocks(scored: Scored) -> Iterator[Block]:
     )
 
 
+def threshold_checks(scored: Scored, figures: pd.DataFrame) -> Iterator[str]:
+    sensitivity = figures.loc["sensitivity", "value"]
+    if scored.threshold is not None and sensitivity < 0.5:
+        yield (
+            f"At the threshold of {100 * scored.threshold:g}%, only {percent(sensitivity)} of the cases are "
+            "found. See Thresholds for others."
+        )
+
+
 def class_blocks(scored: Scored) -> Iterator[Block]:
     if scored.outcome.event is not None:
         return

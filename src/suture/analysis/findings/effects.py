@@ -1,0 +1,141 @@
+"""Which columns the model leans on, and how: each fold's model is asked about rows that it never saw."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.findings import FEWEST_SHOWN
+from suture.analysis.findings.cohort import OTHER, shown_levels, summarise_column
+from suture.analysis.fit_result import FitResult
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.estimators.classifier import ClassifierModel
+from suture.metrics.estimates import Estimate
+from suture.tables.encoding import encode
+from suture.tables.schema import Column, Schema
+
+MEASURED, SHAPED = 12, 6
+_SCREENING_PREDICTIONS, _BACKGROUND_ROWS, _MOST_LEVELS = 2_400, 50, 6
+_QUANTILES = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
+
+
+@dataclass(frozen=True)
+class Effects:
+    """``ranked`` holds every predictor, by how much it moves the risks.
+
+    ``importance`` is the rise in held-out log loss when one of the first is shuffled, and ``shapes`` the mean
+    risk of each class when everyone is given one value of a column.
+    """
+
+    ranked: list[str]
+    importance: pd.DataFrame
+    shapes: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class _HeldOut:
+    """One fold's model and some of its test rows, which are in random order and may recur."""
+
+    model: ClassifierModel
+    values: Matrix
+    donors: Matrix
+    rows: Indices
+
+    def risks_with(self, changes: Sequence[tuple[str, Vector | None]], most: int | None = None) -> np.ndarray:
+        """The first rows' risks as they are, and then after each change: a column set, or else shuffled."""
+        places = {name: at for at, name in enumerate(self.model.inputs.schema.names)}
+        copies = np.repeat(self.values[None, :most], len(changes) + 1, axis=0)
+        for copy, (name, cells) in zip(copies[1:], changes, strict=True):
+            if name in places:
+                copy[:, places[name]] = self.donors[:most, places[name]] if cells is None else cells
+        return self.model.predict(copies.reshape(-1, len(places))).reshape(*copies.shape[:2], -1)
+
+
+def study_effects(result: FitResult) -> Effects:
+    folds, schema = _held_out(result), result.model.model_.inputs.schema
+    ranked = _screened(folds, schema.names)
+    importance = _importance(result, folds, ranked[:MEASURED])
+    main = importance["column"][importance["rise"] > 0].tolist()[:SHAPED]
+    return Effects(ranked, importance, _shapes(result, folds, [schema[schema.names.index(n)] for n in main]))
+
+
+def _held_out(result: FitResult) -> list[_HeldOut]:
+    """About 600 rows in all, and more from a large table. A small one's rows are shuffled several times."""
+    trial, rng, frame = result.evaluation.trial, np.random.default_rng(result.seed), result.frame
+    tests = [fold.test[trial.outcome.known[fold.test]] for fold in trial.folds if fold.repeat == 0]
+    wanted, known, folds = np.clip(len(trial.rows) // 5, 600, 4_000), sum(map(len, tests)), []
+    for fitted, test in zip(result.evaluation.models, tests, strict=True):
+        if len(test):
+            rows = np.resize(rng.permutation(test), int(np.ceil(wanted * len(test) / known)))
+            both = frame.iloc[trial.rows[np.append(rows, rng.choice(test, len(rows)))]]
+            values, donors = np.split(encode(both, fitted.model_.inputs.schema, warn=False), 2)
+            folds.append(_HeldOut(fitted.model_, values, donors, rows))
+    return folds
+
+
+def _screened(folds: list[_HeldOut], names: list[str]) -> list[str]:
+    """By the change in log risks on a few rows. No outcome is seen, so no measured rise is flattered."""
+    if len(names) <= MEASURED:
+        return names
+    most, moved = max(_SCREENING_PREDICTIONS // len(names), 20) // len(folds) + 1, np.zeros(len(names))
+    for fold in folds:
+        for start in range(0, len(names), 200):
+            risks = fold.risks_with([(name, None) for name in names[start : start + 200]], most)
+            moved[start : start + 200] += ((risks[1:] - risks[0]) * np.log(risks[1:] / risks[0])).sum(
+                axis=(1, 2)
+            )
+    return [names[at] for at in np.argsort(-moved, kind="stable")]
+
+
+def _importance(result: FitResult, folds: list[_HeldOut], names: list[str]) -> pd.DataFrame:
+    trial, rows = result.evaluation.trial, np.concatenate([fold.rows for fold in folds])
+    risks = np.concatenate([fold.risks_with([(name, None) for name in names]) for fold in folds], axis=1)
+    losses = -np.log(risks[:, np.arange(len(rows)), trial.outcome.labels[rows]])
+    weights = result.evaluation.scored.weights[0][np.cumsum(trial.tested)[rows] - 1]
+    rises = [
+        (name, *Estimate.ratio(weights * (loss - losses[0]), weights, "plain").interval(trial.groups[rows]))
+        for name, loss in zip(names, losses[1:], strict=True)
+    ]
+    table = pd.DataFrame(rises, columns=["column", "rise", "low", "high"])
+    return table.sort_values("rise", ascending=False, ignore_index=True)
+
+
+def _shapes(result: FitResult, folds: list[_HeldOut], columns: list[Column]) -> pd.DataFrame:
+    classes, predictors = result.model.model_.classes, result.predictors
+    points = [(column, value) for column in columns for value in _grid(predictors, column)]
+    total, count = np.zeros((len(points), len(classes))), 0.0
+    weights = result.evaluation.trial.outcome.weights()
+    for fold in folds:
+        own = {column.name: column for column in fold.model.inputs.schema}
+        changes = [(column.name, _coded(value, own.get(column.name, column))) for column, value in points]
+        most = _BACKGROUND_ROWS // len(folds) + 1
+        total += weights[fold.rows[:most]] @ fold.risks_with(changes, most)[1:]
+        count += weights[fold.rows[:most]].sum()
+    event = result.model.model_.event
+    rows = [
+        (column.name, str(value) if column.is_category else value, str(classes[label]), risks[label] / count)
+        for (column, value), risks in zip(points, total, strict=True)
+        for label in (range(len(classes)) if event is None else [event])
+    ]
+    return pd.DataFrame(rows, columns=["column", "value", "class", "risk"])
+
+
+def _grid(frame: pd.DataFrame, column: Column) -> list[object]:
+    """A category's common levels, or a number's quantiles short of the most extreme patients."""
+    cells = encode(frame, Schema((column,)), warn=False)[:, 0]
+    seen = cells[~np.isnan(cells)]
+    if column.is_category:
+        named = shown_levels(column, summarise_column(cells, column).counts)
+        codes = [codes[0] for name, codes in named.items() if name != OTHER]
+        return [column.levels[code] for code in codes if code < _MOST_LEVELS]
+    if len(seen) < 2 * FEWEST_SHOWN:
+        return []
+    edge = FEWEST_SHOWN / len(seen)
+    return np.unique(np.quantile(seen, np.clip(_QUANTILES, edge, 1 - edge), method="nearest")).tolist()
+
+
+def _coded(value: object, column: Column) -> Vector:
+    if not column.is_category:
+        return np.array([value], dtype=float)
+    return encode(pd.DataFrame({column.name: [value]}), Schema((column,)), warn=False)[0]

@@ -1,0 +1,72 @@
+"""An equation that a reader can compute by hand: the formula's, or logistic regression's."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.fit_result import FitResult
+from suture.engines.pooling import Pool
+from suture.estimators.chain import Filling
+from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.methods.classifiers.equation import FittedEquation
+from suture.methods.classifiers.logistic import LogisticModel
+from suture.tables.schema import Column
+
+INTERCEPT = "Intercept"
+
+
+@dataclass(frozen=True)
+class Equation:
+    """``coefficients`` has a row a term, and a column for the event or for each class, in original units.
+
+    ``is_saved`` says that it is the saved model's, and ``calibration`` what that model then does to it.
+    """
+
+    coefficients: pd.DataFrame
+    is_saved: bool
+    formula: FittedEquation | None = None
+    calibration: Pool | None = None
+
+
+def find_equation(result: FitResult) -> Equation:
+    """The saved model's equation if it has one in the table's own columns, and else the baseline's."""
+    state, trial = result.model.model_, result.evaluation.trial
+    predictor = state.chain.predictor
+    if isinstance(predictor, FittedEquation):
+        table = predictor.coefficients(state.event or 0).to_frame()
+        return Equation(table, True, predictor, state.chain.calibration)
+    is_saved = isinstance(predictor, LogisticModel) and all(isinstance(s, Filling) for s in state.chain.steps)
+    if not is_saved:
+        baseline = Classifier(estimator="logistic", random_state=result.seed)
+        state = baseline.fit(result.predictors, trial.outcome, trial.groups).model_
+    return Equation(_in_original_units(state), is_saved, None, state.chain.calibration)
+
+
+def _in_original_units(state: ClassifierModel) -> pd.DataFrame:
+    """Each level is set against its column's commonest. ``[a = b]`` is 1 if true, and else 0."""
+    model, schema = state.chain.predictor, state.inputs.schema
+    assert isinstance(model, LogisticModel)
+    coding = model.coding
+    slopes = model.linear.slopes / (coding.scale * coding.spread)[:, None]
+    intercepts = model.linear.intercepts - (coding.pivot + coding.centre * coding.spread) @ slopes
+    terms = []
+    for at, column in enumerate(schema):
+        block = coding.block(at)
+        if not column.is_category:
+            terms.append((column.name, slopes[block][0]))
+            continue
+        effects = (np.arange(len(column.levels))[:, None] == coding.level[block]) @ slopes[block]
+        intercepts = intercepts + effects[0]
+        for code, level in _level_names(column).items():
+            terms.append((f"[{column.name} = {level}]", effects[code] - effects[0]))
+    names, rows = zip((INTERCEPT, intercepts), *terms, strict=True)
+    sign, columns = (1, state.classes) if state.event is None else (2 * state.event - 1, ["coefficient"])
+    return pd.DataFrame(sign * np.array(rows) + 0.0, pd.Index(names, name="term"), list(map(str, columns)))
+
+
+def _level_names(column: Column) -> dict[int, str]:
+    names = {code: str(level) for code, level in enumerate(column.levels) if code}
+    if column.pooled and names:
+        names[len(names)] = "any rarer level"
+    return names

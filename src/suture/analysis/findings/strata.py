@@ -1,0 +1,135 @@
+"""Performance within parts of the cohort: by number of gaps, by subgroup, and at each site left out."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.evaluation import run_trial
+from suture.analysis.findings.cohort import MISSING, OTHER
+from suture.analysis.findings.curves import interval_columns
+from suture.analysis.scoring import Scored
+from suture.analysis.trial import Trial
+from suture.base.arrays import Mask
+from suture.base.errors import SutureError
+from suture.metrics.estimates import Estimate, Interval
+from suture.sampling.parallel import parallel_map
+from suture.tables.deciding.vocabulary import is_personal, names_patients
+from suture.tables.outcome import CENSORED
+
+FEWEST_ROWS, MOST_STRATA = 10, 100
+_FEW_VALUES = 6
+
+
+def subgroups_of(cells: pd.Series) -> pd.Categorical:
+    """A category's levels, a number's thirds, or a date's years."""
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        return levels_of(cells.dt.year.astype("Int64"))
+    _check_not_personal(cells)
+    if not pd.api.types.is_numeric_dtype(cells) or cells.nunique() <= _FEW_VALUES:
+        return levels_of(cells)
+    numbers = cells.to_numpy(dtype=float, na_value=np.nan)
+    cuts = np.unique(np.nanquantile(numbers, [1 / 3, 2 / 3], method="nearest")).tolist()
+    names = [
+        f"≤ {cuts[0]:.10g}",
+        *(f"> {a:.10g}, ≤ {b:.10g}" for a, b in pairwise(cuts)),
+        f"> {cuts[-1]:.10g}",
+    ]
+    codes = np.where(np.isnan(numbers), len(names), np.searchsorted(cuts, numbers))
+    return pd.Categorical.from_codes(codes, [*names, MISSING])
+
+
+def levels_of(cells: pd.Series) -> pd.Categorical:
+    """Each row's level. The levels too rare to judge become one."""
+    _check_not_personal(cells)
+    counts = cells.astype(object).value_counts()
+    common = sorted(counts.index[counts >= FEWEST_ROWS], key=lambda level: (isinstance(level, str), level))
+    if not common or len(common) > MOST_STRATA:
+        raise SutureError(
+            f"'{cells.name}' has {len(counts):,} levels, {len(common):,} of them with {FEWEST_ROWS} rows "
+            "or more, "
+            f"and from 1 to {MOST_STRATA} such levels are needed. Name a column that sorts patients into "
+            "groups."
+        )
+    names = cells.astype(object).map({level: str(level) for level in common}).astype(object)
+    names = names.where(names.notna(), np.where(cells.isna(), MISSING, OTHER))
+    return pd.Categorical(names, list(dict.fromkeys([*map(str, common), OTHER, MISSING])))
+
+
+def gap_bands(gaps: np.ndarray) -> pd.Categorical:
+    """No gaps, and up to three bands of about equal size."""
+    some = gaps[gaps > 0]
+    tops = np.unique(
+        [0, *np.quantile(some if len(some) else [0], [1 / 3, 2 / 3, 1], method="lower")]
+    ).tolist()
+    names = ["none", *(str(b) if a + 1 == b else f"{a + 1} to {b}" for a, b in pairwise(tops))]
+    return pd.Categorical.from_codes(np.searchsorted(tops, gaps), names)
+
+
+def by_stratum(scored: Scored, strata: pd.Categorical) -> pd.DataFrame:
+    """The figures in each stratum that has rows."""
+    parts = {name: np.asarray(strata == name) for name in strata.categories}
+    return pd.DataFrame([_figures(name, scored.take(rows)) for name, rows in parts.items() if rows.any()])
+
+
+def leave_sites_out(
+    model: Any, frame: pd.DataFrame, trial: Trial, sites: pd.Categorical, threshold: float | None, seed: int
+) -> pd.DataFrame:
+    """The figures at each site, of a model fitted on the others. A patient seen at that site never trains."""
+
+    def test(site: str) -> dict[str, Any]:
+        here: Mask = np.asarray(sites == site)
+        elsewhere = ~np.isin(trial.groups, trial.groups[here])
+        if sum(count > 0 for count in trial.outcome.take(elsewhere).counts.values()) < 2:
+            return {"stratum": site, "rows": int(here.sum())}
+        kept = here | elsewhere
+        split = replace(
+            trial, rows=trial.rows[kept], outcome=trial.outcome.take(kept), groups=trial.groups[kept],
+            fold_of=np.where(here[kept], 0, -1)[None],
+        )  # fmt: skip
+        return _figures(site, run_trial(model, frame, split, {}, threshold, seed).scored)
+
+    present = [site for site in sites.categories if site != MISSING and (sites == site).any()]
+    return pd.DataFrame(parallel_map(test, present, "Leaving out each site"))
+
+
+def observed_and_predicted(scored: Scored, label: int) -> tuple[Interval, float]:
+    """The share of rows in a class, with its interval, and their mean risk of it."""
+    shares = [Estimate.ratio(weights * (scored.labels == label), weights) for weights in scored.weights]
+    predicted = np.average(scored.risks[:, :, label], weights=scored.weights)
+    return Estimate.mean(shares).interval(scored.groups), float(predicted)
+
+
+def _figures(name: str, scored: Scored) -> dict[str, Any]:
+    """A stratum loses patients at its own pace, so it supplies its own censoring weights."""
+    outcome, event = scored.outcome, scored.outcome.event
+    row: dict[str, Any] = {"stratum": name, "rows": len(outcome)}
+    if len(outcome) < FEWEST_ROWS or not _reaches_horizon(scored):
+        return row
+    scored = replace(scored, weights=np.tile(outcome.weights(), (len(scored.risks), 1)))
+    if event is None:
+        figures = ["auc", "brier", "accuracy"]
+    else:
+        figures = ["auc", "brier", "calibration_slope", "sensitivity", "specificity"]
+        observed, predicted = observed_and_predicted(scored, event)
+        row |= {"events": int((outcome.labels == event).sum()), "predicted": predicted}
+        row |= interval_columns("observed", observed)
+    for figure in figures:
+        row |= interval_columns(figure, scored.interval(figure))
+    return row
+
+
+def _reaches_horizon(scored: Scored) -> bool:
+    """Where the last patient is lost before the horizon, the risk by then cannot be estimated."""
+    follow_up = scored.outcome.follow_up
+    if follow_up is None:
+        return True
+    return bool((scored.outcome.labels[follow_up.time == follow_up.time.max()] != CENSORED).all())
+
+
+def _check_not_personal(cells: pd.Series) -> None:
+    name = str(cells.name)
+    if cells.nunique() > 2 * _FEW_VALUES and (names_patients(name) or is_personal(name)):
+        raise SutureError(f"'{name}' names patients, and a report shows none. Name another column.")

@@ -1,0 +1,68 @@
+"""Moving a model's risks to another cohort's, by a slope and an intercept on the log odds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from suture.analysis.scoring import Scored
+from suture.analysis.trial import FEWEST_CASES, FOLDS
+from suture.base.arrays import Indices, Matrix
+from suture.base.errors import SutureError
+from suture.engines.logistic import probabilities
+from suture.engines.pooling import Pool, fit_pool
+from suture.estimators.card import Card, Update
+from suture.estimators.chain import as_scores
+from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.sampling.folds import assign_folds, splits
+from suture.tables.outcome import describe_counts
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """The updated ``model``. ``scored`` holds each row's risk from an update that was fitted without it."""
+
+    model: Classifier
+    update: Update
+    scored: Scored
+
+
+def recalibrate(
+    state: ClassifierModel, card: Card, values: Matrix, scored: Scored, seed: int
+) -> Recalibration:
+    """Update a model to the rows that it was ``scored`` on. A small cohort moves it a little less."""
+    _check_cases(scored)
+    outcome, chain = scored.outcome, state.chain
+    scores = as_scores(replace(chain, calibration=None).predict(values))
+    earlier = chain.calibration or Pool(np.ones(1), np.zeros(scores.shape[1]))
+    scores = earlier.combine([scores])
+
+    def fitted(rows: Indices) -> Pool:
+        rows = rows[outcome.known[rows]]
+        weights = scored.weights[0, rows]
+        return fit_pool([scores[rows]], outcome.labels[rows], len(outcome.classes), weights / weights.mean())
+
+    fold_of = assign_folds(outcome.labels, scored.groups, FOLDS, np.random.default_rng(seed))
+    risks = np.empty_like(scored.risks[0])
+    for train, test in splits(fold_of):
+        risks[test] = probabilities(fitted(train).combine([scores[test]]))
+    held_out = replace(scored, risks=risks[None], folds=fold_of[None])
+
+    pool = fitted(np.arange(len(values)))
+    slope, towards_event = float(pool.weights[0]), -1 if outcome.event == 0 else 1
+    update = Update(len(values), slope, tuple((towards_event * pool.intercepts).tolist()))
+    both = Pool(slope * earlier.weights, slope * earlier.intercepts + pool.intercepts)
+    figures = {name: tuple(row) for name, row in held_out.figures().iterrows()}
+    card = replace(card, figures=figures, threshold=scored.threshold, updates=(*card.updates, update))
+    updated = replace(state, chain=replace(chain, calibration=both), card=card)
+    return Recalibration(Classifier.from_state(updated), update, held_out)
+
+
+def _check_cases(scored: Scored) -> None:
+    outcome = scored.outcome
+    names = outcome.classes if outcome.follow_up is None else ("no event", "event")
+    cases = {name: len(np.unique(scored.groups[outcome.labels == at])) for at, name in enumerate(names)}
+    if min(cases.values()) < FEWEST_CASES:
+        raise SutureError(
+            f"There are too few patients to recalibrate: {describe_counts(cases)}, and each class needs "
+            f"{FEWEST_CASES}. Leave out --recalibrate to validate the model as it is."
+        )

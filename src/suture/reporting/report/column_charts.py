@@ -1,0 +1,134 @@
+"""Charts with a line or a panel for each column of the table."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Matrix, Vector
+from suture.reporting.figures import COLOURS, MUTED, drawing, plotting
+from suture.reporting.gap_map import short_name
+from suture.reporting.report.curve_charts import GUIDE, legend
+from suture.reporting.words import quantity
+from suture.tables.schema import Column
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+WIDTH = 9.0
+_BINS, _MOST_BARS, _PANELS_ACROSS = 14, 4, 4
+
+
+def interval_chart(names: Sequence[str], intervals: Matrix, label: str, guide: float) -> "Figure":
+    """A line for each name, with a dot at its value and a bar across its interval."""
+    names, places = list(map(short_name, names)), np.arange(len(names))
+    with plotting(WIDTH, 0.24 * len(names) + 0.7, left=0.4 + 0.085 * max(map(len, names)), right=0.3) as axes:
+        axes.axvline(guide, **GUIDE)
+        axes.hlines(places, intervals[:, 1], intervals[:, 2], color=COLOURS[0], linewidth=1.5)
+        axes.plot(intervals[:, 0], places, "o", color=COLOURS[0], markersize=5)
+        axes.set(yticks=[], ylim=(len(names) - 0.4, -0.6), xlabel=label)
+        axes.locator_params("x", nbins=6)
+        for place, name in zip(places, names, strict=True):
+            axes.text(-0.01, place, name, ha="right", va="center", transform=axes.get_yaxis_transform())
+        return axes.figure
+
+
+def effects_chart(shapes: pd.DataFrame) -> "Figure":
+    """A panel a column, all on one scale of risk."""
+    names, classes = shapes["column"].unique(), shapes["class"].unique()[: len(COLOURS)]
+    down, key = -(-len(names) // 3), 0.5 * (len(classes) > 1)
+    height, lines = 1.95 * down + key + 0.1, {}
+    with drawing(WIDTH, height, None) as figure:
+        for at, name in enumerate(names):
+            bottom = height - key - 1.95 * (at // 3 + 1) + 0.45
+            axes = figure.add_axes(
+                ((0.7 + 2.8 * (at % 3)) / WIDTH, bottom / height, 2.55 / WIDTH, 1.4 / height)
+            )
+            lines = _draw_effect(axes, shapes[shapes["column"] == name], classes)
+            axes.set(ylim=(0, min(1.02, 1.1 * shapes["risk"].max())), xlabel=short_name(name))
+            axes.locator_params("y", nbins=4, steps=[1, 2, 5, 10])
+            axes.tick_params(labelleft=at % 3 == 0, labelsize=8)
+            if at % 3 == 0:
+                axes.set_ylabel("Mean risk")
+        if key:
+            legend(figure, lines, loc="upper center", ncols=4)
+        return figure
+
+
+def _draw_effect(axes: Any, shape: pd.DataFrame, classes: Sequence[str]) -> dict[str, Any]:
+    values, lines = shape["value"].unique().tolist(), {}
+    is_category = isinstance(values[0], str)
+    if is_category:
+        axes.set_xticks(range(len(values)), [_clipped(value, 36 // len(values)) for value in values])
+        axes.set_xlim(-0.5, len(values) - 0.5)
+    else:
+        axes.locator_params("x", nbins=4, integer=all(float(value).is_integer() for value in values))
+        axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
+    for name, colour in zip(classes, COLOURS, strict=False):
+        risks = shape["risk"][shape["class"] == name].to_numpy()
+        across, style = (range(len(values)), "o") if is_category else (values, ".-")
+        lines[name] = axes.plot(across, risks, style, color=colour)[0]
+    return lines
+
+
+def fills_chart(columns: Mapping[Column, tuple[Vector, Vector]]) -> "Figure":
+    """A histogram of each column's known values, with its fills stacked on top.
+
+    The panels share one set of axes, which draws several times faster than one each.
+    """
+    from matplotlib.collections import PolyCollection
+
+    down = -(-len(columns) // _PANELS_ACROSS)
+    with plotting(WIDTH, 1.2 * down, left=0.1, bottom=0, right=0, top=0) as axes:
+        axes.set_axis_off()
+        axes.set(xlim=(0, _PANELS_ACROSS), ylim=(down, 0))
+        bars: list[list[Any]] = [[], []]
+        for at, (column, cells) in enumerate(columns.items()):
+            y, x = divmod(at, _PANELS_ACROSS)
+            counts, labels = _bins(column, *cells)
+            tops = (
+                y + 0.8 - 0.55 * np.vstack([0 * counts[0], counts.cumsum(axis=0)]) / counts.sum(axis=0).max()
+            )
+            step = 0.88 / counts.shape[1]
+            for layer, place in np.ndindex(counts.shape):
+                left, right, (low, high) = (
+                    x + step * place,
+                    x + step * (place + 0.9),
+                    tops[layer : layer + 2, place],
+                )
+                bars[layer].append([(left, low), (left, high), (right, high), (right, low)])
+            axes.text(x, y + 0.18, short_name(column.name), fontsize=8.5)
+            for place, text, side in labels:
+                axes.text(x + 0.88 * place, y + 0.92, text, ha=side, fontsize=7.5, color=MUTED)
+        for layer, colour in zip(bars, COLOURS, strict=False):
+            axes.add_collection(PolyCollection(layer, facecolors=colour, linewidths=0), autolim=False)
+        return axes.figure
+
+
+def _bins(column: Column, known: Vector, fills: Vector) -> tuple[Matrix, list[tuple[float, str, str]]]:
+    """The counts of both, and the labels beneath. The outer bins take in the extremes."""
+    if column.is_category:
+        names = [str(level) for level in column.levels[:_MOST_BARS]]
+        if len(column.levels) > _MOST_BARS or column.pooled:
+            names[-1] = "other"
+        places = [np.minimum(part, len(names) - 1) for part in (known, fills)]
+        size, room = len(names), 30 // len(names)
+        labels = [((at + 0.45) / size, _clipped(name, room), "center") for at, name in enumerate(names)]
+    else:
+        edge = max(0.02, min(2 / len(known), 0.25))
+        low, high = np.quantile(known, [edge, 1 - edge])
+        if column.kind == "whole":
+            low, high = np.floor(low), np.ceil(high)
+            step = np.ceil((high - low + 1) / _BINS)
+            size = int((high - low) // step) + 1
+        else:
+            step, size = (high - low) / _BINS or 1.0, _BINS
+        places = [np.clip((np.clip(part, low, high) - low) // step, 0, size - 1) for part in (known, fills)]
+        labels = [(0.0, quantity(low), "left"), (1.0, quantity(high), "right")]
+    return np.array([np.bincount(part.astype(int), minlength=size) for part in places]), labels
+
+
+def _clipped(text: str, most: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else f"{text[: most - 1]}…"

@@ -1,0 +1,135 @@
+"""The methods paragraph, written from the run."""
+
+import inspect
+import platform
+from importlib.metadata import version
+
+from suture.analysis.evaluation import BASELINE
+from suture.analysis.fit_result import FitResult
+from suture.analysis.scoring import Scored
+from suture.base.errors import counted
+from suture.estimators.card import Card
+from suture.estimators.chain import Chain
+from suture.methods.contracts import Method
+from suture.reporting import summary
+from suture.reporting.words import percent
+
+_LIBRARIES = {
+    "NumPy": "numpy",
+    "SciPy": "scipy",
+    "pandas": "pandas",
+    "scikit-learn": "scikit-learn",
+    "Numba": "numba",
+}
+
+
+def methods_paragraph(result: FitResult) -> str:
+    scored = result.evaluation.scored
+    parts = [
+        describe_data(result),
+        describe_censoring(result.card),
+        describe_model(result),
+        describe_splits(result),
+        describe_measures(scored),
+        _describe_rivals(result),
+        describe_software(result.seed),
+    ]
+    return " ".join(filter(None, parts))
+
+
+def describe_data(result: FitResult) -> str:
+    trial, predictors = result.evaluation.trial, result.predictors
+    return (
+        f"We modelled {summary.what_is_predicted(result.card)} from "
+        f"{counted(predictors.shape[1], 'candidate predictor')} "
+        f"in {len(trial.rows):,} of {len(result.frame):,} rows. {summary.describe_outcome(trial.outcome)} "
+        f"Of the predictors' values, {percent(predictors.isna().to_numpy().mean())} were missing; "
+        "no outcome was imputed."
+    )
+
+
+def describe_censoring(card: Card) -> str:
+    if card.horizon is None:
+        return ""
+    competing = f" '{' or '.join(map(str, card.competing))}' was a competing event." * bool(card.competing)
+    return (
+        "Rows were weighted by the inverse of the Kaplan-Meier probability of remaining "
+        f"uncensored, which assumes that censoring is unrelated to risk.{competing}"
+    )
+
+
+def describe_model(result: FitResult) -> str:
+    """Each stage of the saved model, in the words of its method."""
+    plan, chosen = result.model.plan(), result.model.chosen_
+    stages = {
+        "model": plan.classifiers,
+        "imputer": plan.imputers,
+        "selector": plan.selectors,
+        "cleaner": plan.cleaners,
+    }
+    methods = {stage: options[chosen[stage]] for stage, options in stages.items()}
+    chain, lines = Chain(*methods.values()), []  # type: ignore[arg-type]
+    for method in (*chain.preparation, chain.classifier):
+        stage = next((stage for stage, one in methods.items() if one is method), "imputer")
+        among = f", chosen among {len(stages[stage])} within the training rows" * (len(stages[stage]) > 1)
+        name = chosen[stage] if methods[stage] else "normal"
+        lines.append(f"The {stage} was '{name}'{among}: {_in_its_words(method, stage == 'model')}")
+    if chain.needs_calibration:
+        lines.append("Its risks were calibrated on inner folds.")
+    return " ".join(lines)
+
+
+def describe_splits(result: FitResult) -> str:
+    trial, group = result.evaluation.trial, result.card.decisions.group
+    repeats = f", repeated {len(trial.fold_of)} times" * (len(trial.fold_of) > 1)
+    text = (
+        f"The model was fitted on {(~trial.tested).sum():,} rows and tested on the {trial.tested.sum():,} "
+        f"where {result.holdout}."
+        if trial.is_holdout
+        else (
+            f"Performance was estimated by stratified {trial.fold_of.max() + 1}-fold "
+            f"cross-validation{repeats}."
+        )
+    )
+    text += f" Rows of one '{group}' were never parted." * bool(group)
+    text += " Imputation, selection, tuning and calibration used the training rows alone."
+    text += f" Each '{result.site}' was also left out in turn." * bool(result.site)
+    return f"{text} The final model was fitted on all rows."
+
+
+def describe_measures(scored: Scored) -> str:
+    within = ", pairing rows within each fold" * bool(scored.folds.max())
+    last = (
+        " (the AUC and calibration as means over the classes)"
+        if scored.threshold is None
+        else ", and net benefit"
+    )
+    return (
+        f"We report the area under the ROC curve (AUC{within}), the Brier score, the calibration slope and "
+        f"intercept{last}. The 95% intervals come from each row's influence on a measure (DeLong's method "
+        "for "
+        "the AUC), with linked rows counted as one."
+    )
+
+
+def describe_software(seed: int) -> str:
+    libraries = ", ".join(f"{name} {version(package)}" for name, package in _LIBRARIES.items())
+    return (
+        f"We used suture {version('suture')} (Python {platform.python_version()}, {libraries}) with "
+        f"seed {seed}."
+    )
+
+
+def _describe_rivals(result: FitResult) -> str:
+    names = [
+        "ridge logistic regression" if name == BASELINE else f"'{name}'" for name in result.evaluation.rivals
+    ]
+    return f"The model was compared with {' and '.join(names)} on the same splits, by paired differences."
+
+
+def _in_its_words(method: Method, in_full: bool) -> str:
+    """A docstring's first line; for the model, with the paragraphs that are prose and no code."""
+    first, *rest = (inspect.getdoc(method) or "see its documentation.").split("\n\n")
+    prose = [part for part in rest if in_full and not any(sign in part for sign in ("`", ">>>"))]
+    text = " ".join(" ".join([first, *prose]).split())
+    return text if text[1].isupper() else text[0].lower() + text[1:]

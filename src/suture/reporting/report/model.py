@@ -1,0 +1,118 @@
+"""What the model learned, whether the rows were enough for it, and its equation."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.findings.effects import Effects
+from suture.analysis.findings.equation import Equation
+from suture.analysis.findings.sample_size import rows_needed
+from suture.reporting.report.column_charts import effects_chart, interval_chart
+from suture.reporting.report.document import Block, Chart, Table, Text
+from suture.reporting.words import number
+
+_UNFOLDED_TERMS = 40
+
+
+def effect_blocks(effects: Effects) -> Iterator[Block]:
+    table, total = effects.importance, len(effects.ranked)
+    figure = interval_chart(
+        table["column"], table[["rise", "low", "high"]].to_numpy(), "Rise in log loss when shuffled", 0
+    )
+    which = (
+        f"the {len(table)} of {total:,} predictors that move the risks most"
+        if total > len(table)
+        else "each predictor"
+    )
+    caption = (
+        f"Importance of {which}, on held-out rows, with 95% intervals. "
+        "Columns that say the same thing share their importance."
+    )
+    yield Chart("importance", figure, caption, table)
+    if len(effects.shapes):
+        caption = (
+            "The shape of each main effect: the mean risk of a sample of held-out patients, all given "
+            "that value. "
+            "It describes the model, and is no evidence of cause."
+        )
+        yield Chart("effects", effects_chart(effects.shapes), caption, effects.shapes)
+
+
+def describe_sample_size(sizes: pd.DataFrame, known: int) -> str:
+    needed = rows_needed(sizes)
+    return (
+        f"Riley's criteria ask for {needed:,} rows to estimate {sizes['parameters'].iloc[0]:,} parameters, "
+        f"{'and' if known >= needed else 'but only'} {known:,} have a known outcome."
+    )
+
+
+def sample_size_blocks(sizes: pd.DataFrame, known: int) -> Iterator[Block]:
+    several = sizes["class"].nunique() > 1
+    yield Text(describe_sample_size(sizes, known))
+    rows = [
+        [row["class"]] * several
+        + [f"{number(row['r_squared'])} ({row['basis']})"]
+        + [f"{row[name]:,}" for name in ("shrinkage", "optimism", "overall_risk", "needed")]
+        for row in (sizes.drop_duplicates("class") if several else sizes).to_dict("records")
+    ]
+    headers = ["Cox-Snell R²", "Shrinkage ≤ 10%", "Optimism ≤ 0.05", "Overall risk ±0.05", "Needed"]
+    yield Table("sample_size", sizes, ["Class"] * several + headers, rows, 1 + several)
+    yield Text(
+        "Riley et al., Statistics in Medicine 2019 (doi:10.1002/sim.7992). The criteria are for a "
+        "regression, and "
+        "more flexible models need more rows. The validated R² is used where it beats the cautious guess."
+        + " Each class is taken against the rest, which is an approximation."
+        * several,
+        "note",
+    )
+
+
+def equation_blocks(equation: Equation, event: int | None) -> Iterator[Block]:
+    table = equation.coefficients
+    yield Text(_introduction(equation))
+    if equation.formula is not None:
+        yield Text(equation.formula.text(event or 0), "code")
+    elif event is None:
+        yield Text(
+            "score = Intercept + sum of coefficient * term\nrisk = exp(score) / sum over the classes of "
+            "exp(score)",
+            "code",
+        )
+    else:
+        yield Text("score = Intercept + sum of coefficient * term\nrisk = 1 / (1 + exp(-score))", "code")
+    headers = ["Term", *table.columns] if event is None else ["Term", "Coefficient", "Odds ratio a unit"]
+    rows = [[term, *(f"{value:.6g}" for value in values)] for term, *values in table.itertuples()]
+    if event is not None:
+        with np.errstate(over="ignore"):
+            ratios = np.exp(table.iloc[1:, 0])
+        rows = [[*row, text] for row, text in zip(rows, ["", *(f"{r:.5g}" for r in ratios)], strict=True)]
+    data = table.rename(columns={"term": "class term"}).reset_index()
+    yield Table(
+        "equation", data, headers, rows, 1, f"All {len(table):,} terms" * (len(table) > _UNFOLDED_TERMS)
+    )
+    yield Text(
+        "Terms are in the table's own units, and [a = b] is 1 if true and else 0. The equation needs "
+        "every value; "
+        "suture predict handles gaps. The coefficients serve prediction: suture pool gives odds ratios "
+        "with intervals.",
+        "note",
+    )
+
+
+def _introduction(equation: Equation) -> str:
+    if not equation.is_saved:
+        return (
+            "The saved model has no short equation; model.suture holds it in full. This is the logistic "
+            "regression "
+            "that it was compared with, fitted on all rows. Its figures are those under that name above."
+        )
+    text = "This is the saved model."
+    if equation.formula is not None:
+        text += (
+            f" Its formula is {equation.formula.formula}, and a shrinkage of "
+            f"{equation.formula.shrinkage:.3f} is included."
+        )
+    if equation.calibration is not None:
+        text += " The saved model then calibrates these risks, so its own differ."
+    return text

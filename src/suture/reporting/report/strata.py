@@ -1,0 +1,69 @@
+"""Performance within parts of the cohort."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis.findings.strata import FEWEST_ROWS
+from suture.base.errors import listed
+from suture.reporting.report.document import Block, Table, Text
+from suture.reporting.report.performance import interval_in, share_with_interval
+from suture.reporting.words import UNDEFINED, number, percent, with_interval
+
+_COLUMNS: dict[str, tuple[str, Any]] = {
+    "rows": ("Rows", lambda row: f"{row['rows']:,}"),
+    "events": ("Events", lambda row: f"{row['events']:,.0f}"),
+    "observed": ("Observed", lambda row: share_with_interval(interval_in(row, "observed"))),
+    "predicted": ("Predicted", lambda row: percent(row["predicted"])),
+    "auc": ("AUC", lambda row: with_interval(interval_in(row, "auc"), 2)),
+    "calibration_slope": (
+        "Calibration slope",
+        lambda row: with_interval(interval_in(row, "calibration_slope"), 2),
+    ),
+    "accuracy": ("Accuracy", lambda row: share_with_interval(interval_in(row, "accuracy"))),
+    "brier": ("Brier", lambda row: number(row["brier"])),
+}
+
+
+def strata_blocks(by_gaps: pd.DataFrame, subgroups: Mapping[str, pd.DataFrame]) -> Iterator[Block]:
+    if len(by_gaps) > 1:
+        yield Text("By number of gaps", "heading")
+        yield strata_table("by_gaps", "Gaps in a row", by_gaps)
+    for place, (column, table) in enumerate(subgroups.items(), 1):
+        yield Text(f"By {column}", "heading")
+        yield strata_table(f"by_subgroup_{place}", column, table)
+    if len(by_gaps) > 1 or subgroups:
+        yield Text(
+            "An AUC falls within a group whose patients are alike, even if the model is as good there. "
+            f"A group needs {FEWEST_ROWS} rows, and each figure needs both outcomes.",
+            "note",
+        )
+
+
+def strata_table(name: str, heading: str, table: pd.DataFrame) -> Table:
+    present = {key: column for key, column in _COLUMNS.items() if key in table}
+    rows = [
+        [
+            row["stratum"],
+            *(UNDEFINED if np.isnan(row[key]) else show(row) for key, (_, show) in present.items()),
+        ]
+        for row in table.to_dict("records")
+    ]
+    data = pd.concat([pd.Series(heading, table.index, name="by"), table], axis="columns")
+    return Table(name, data, [heading, *(title for title, _ in present.values())], rows)
+
+
+def strata_checks(tables: Mapping[str, pd.DataFrame], auc: float) -> Iterator[str]:
+    """Name the strata whose interval leaves out the overall AUC, or their own mean risk."""
+    for column, table in tables.items():
+        table = table.reindex(columns=["stratum", "auc_high", "predicted", "observed_low", "observed_high"])
+        faults = {
+            "The AUC is below the overall one": table["auc_high"] < auc,
+            "Risks are too high": table["predicted"] > table["observed_high"],
+            "Risks are too low": table["predicted"] < table["observed_low"],
+        }
+        for fault, found in faults.items():
+            if found.any():
+                yield f"{fault} where '{column}' is {listed(table['stratum'][found])}."

@@ -1,0 +1,50 @@
+"""The TRIPOD+AI checklist (doi:10.1136/bmj-2023-078378), with the items in short."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from suture.reporting.report.document import Block, Table, Text
+
+ITEMS = {
+    "1": "Title", "2": "Abstract", "3a": "Context", "3b": "Intended use", "3c": "Health inequalities",
+    "4": "Aims", "5a": "Sources of data", "5b": "Dates", "6a": "Setting", "6b": "Eligibility",
+    "6c": "Treatments", "7": "Cleaning", "8a": "Definition of the outcome", "8b": "Its assessors",
+    "8c": "Blinding", "9a": "Candidate predictors", "9b": "Their definitions", "9c": "Their assessors",
+    "10": "Sample size", "11": "Missing data", "12a": "Data splits", "12b": "Coding of predictors",
+    "12c": "Model, tuning and validation", "12d": "Variation between centres", "12e": "Measures",
+    "12f": "Updating", "12g": "How risks were computed", "13": "Class imbalance", "14": "Fairness",
+    "15": "Output and thresholds", "16": "Development and evaluation data", "17": "Ethics", "18a": "Funding",
+    "18b": "Conflicts of interest", "18c": "Protocol", "18d": "Registration", "18e": "Access to data",
+    "18f": "Access to code", "19": "Patient involvement", "20a": "Flow of rows", "20b": "Characteristics",
+    "20c": "Comparison with development data", "21": "Rows and events", "22": "The full model",
+    "23a": "Performance", "23b": "Performance across centres", "24": "Results of updating",
+    "25": "Interpretation", "26": "Limitations", "27a": "Gaps in use", "27b": "Users' expertise",
+    "27c": "Next steps",
+}  # fmt: skip
+_DRAFTS = ("1", "2", "9a", "14", "16", "18f", "26")
+_IF_DONE = ("12d", "12f", "20c", "23b", "24")
+
+
+def checklist_blocks(answers: Mapping[str, str]) -> Iterator[Block]:
+    """``answers`` holds what the run can say, by item. An empty one does not count."""
+    rows = [[item, topic, _status(item, answers), answers.get(item, "")] for item, topic in ITEMS.items()]
+    yield Text(
+        "The items of TRIPOD+AI (doi:10.1136/bmj-2023-078378), filled where this run can fill them. "
+        "Drafts need finishing, and the reasons for each choice are yours to give."
+    )
+    data = pd.DataFrame(rows, columns=["item", "topic", "status", "answer"])
+    yield Table(
+        "tripod", data, ["Item", "Topic", "Status", "From this run"], [row for row in rows if row[3]], 4
+    )
+    for status, lead in (("Not done", "Not part of this run"), ("Author", "Only you can answer")):
+        if items := [
+            f"{item} {topic[0].lower()}{topic[1:]}" for item, topic, found, _ in rows if found == status
+        ]:
+            yield Text(f"{lead}: {'; '.join(items)}.")
+
+
+def _status(item: str, answers: Mapping[str, str]) -> str:
+    if answers.get(item):
+        return "Draft" if item in _DRAFTS else "Filled"
+    return "Not done" if item in _IF_DONE else "Author"

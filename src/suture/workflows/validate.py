@@ -1,0 +1,169 @@
+"""`suture validate`: how a saved model does on another cohort."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.analysis import recalibration
+from suture.analysis.external import ValidationResult, outcome_like
+from suture.analysis.findings.strata import by_stratum, subgroups_of
+from suture.analysis.scoring import Scored
+from suture.base.arrays import Matrix
+from suture.base.errors import SutureError, counted, listed
+from suture.base.outputs import PathLike, check_outputs
+from suture.engines.archive import write_archive
+from suture.estimators.card import Card
+from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.estimators.loading import load_classifier
+from suture.reporting.report import report
+from suture.reporting.report.validation import validation_json
+from suture.sampling.groups import link_rows
+from suture.sampling.parallel import using_jobs
+from suture.tables.decisions import Notice
+from suture.tables.encoding import encode
+from suture.tables.options import ReadOptions
+from suture.tables.outcome import BLANK, Outcome
+from suture.tables.reading import Table, read_table
+from suture.tables.writing import write_frame
+from suture.workflows.cohort import columns_named, split_names
+from suture.workflows.report_files import PAGE, writing_report
+from suture.workflows.risk_tables import risk_columns, with_identifiers
+
+MODEL, RESULTS, PREDICTIONS = "model.suture", "results.json", "predictions.csv"
+
+
+def validate(
+    model: Classifier | PathLike,
+    table: Any,
+    output: PathLike | None = None,
+    *,
+    recalibrate: bool = False,
+    target: str | None = None,
+    event: Any = (),
+    time: str | None = None,
+    competing: Any = (),
+    group: str | None = None,
+    subgroup: Any = (),
+    threshold: float | None = None,
+    reading: ReadOptions | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> ValidationResult:
+    """Do what ``suture validate`` does, to a file or a DataFrame. Files are written only given an ``output``.
+
+    The outcome is found as the model describes it; the keywords are for a table that names it otherwise.
+
+    >>> from suture import fit, simulate_clinic
+    >>> model = fit(simulate_clinic(200).table, "died", repeats=1).model
+    >>> bool(validate(model, simulate_clinic(300, seed=1).table).figures.loc["auc", "low"] > 0.5)
+    True
+    """
+    given = (model, table, reading and reading.columns)
+    inputs = [path for path in given if isinstance(path, str | os.PathLike)]
+    if output is not None:
+        _check_folder(Path(output), inputs)
+    classifier = model if isinstance(model, Classifier) else load_classifier(model)
+    read = read_table(table, reading or ReadOptions(), classifier.decisions_)
+    state, frame = classifier.model_, read.frame
+    saved = state.card or _plain_card(state, read, target)
+    card = _in_these_names(saved, read, target, time)
+    outcome = _read_outcome(read, card, event, competing)
+    parts = {name: subgroups_of(frame[name]) for name in columns_named(subgroup, frame.columns)}
+    values = encode(frame, state.inputs.schema)
+    notices = (*_unseen_levels(frame, values, state), *read.notices)
+    rows = np.flatnonzero((outcome.labels != BLANK) & ~np.isnan(values).all(axis=1))
+    if not outcome.known[rows].any():
+        raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
+    values, patients = values[rows], columns_named(group or read.decisions.group or (), frame.columns)
+    groups = link_rows(values, frame[patients[0]].to_numpy(dtype=object)[rows] if patients else None)
+    with using_jobs(jobs):
+        cut_off = card.threshold if threshold is None else threshold
+        scored = Scored.once(outcome.take(rows), state.predict(values), groups, cut_off)
+        result = ValidationResult(
+            read.name, frame, card, classifier, rows, values, scored, int((outcome.labels == BLANK).sum()),
+            notices, seed, {name: by_stratum(scored, strata[rows]) for name, strata in parts.items()},
+            recalibration.recalibrate(state, saved, values, scored, seed) if recalibrate else None,
+        )  # fmt: skip
+        if output is not None:
+            _write(result, read, Path(output), inputs)
+    return result
+
+
+def _check_folder(folder: Path, inputs: list[Any]) -> None:
+    """A validation may replace an earlier one, but never the results of the fit."""
+    check_outputs([folder / name for name in (MODEL, PAGE, RESULTS, PREDICTIONS)], inputs)
+    if not (folder / MODEL).exists() and not (folder / RESULTS).exists():
+        return
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if json.loads((folder / RESULTS).read_text(encoding="utf-8"))["command"] == "validate":
+            return
+    raise SutureError(
+        f"{folder} holds another command's results, which would be lost. Choose another folder."
+    )
+
+
+def _plain_card(state: ClassifierModel, read: Table, target: str | None) -> Card:
+    """A model that was saved from Python knows its classes, and nothing else of its table."""
+    if target is None:
+        raise SutureError("This model does not record its outcome column. Name it: --target COL.")
+    event = () if state.event is None else (state.classes[state.event],)
+    return Card(target, event, None, read.decisions, 0, {}, levels=state.classes)
+
+
+def _in_these_names(card: Card, read: Table, target: str | None, time: str | None) -> Card:
+    if time is not None and card.horizon is None:
+        raise SutureError("This model has no horizon, so it needs no time column. Leave out --time.")
+    card = replace(card, target=target or card.target, time=time or card.time)
+    for name, flag in ((card.target, "--target"), (card.time, "--time")):
+        if name is not None and name not in read.frame.columns:
+            raise SutureError(
+                f"{read.name} has no column '{name}', which validation needs. Name the right one with "
+                f"{flag}; "
+                f"there are {listed(read.frame.columns, 12)}."
+            )
+    return card
+
+
+def _read_outcome(read: Table, card: Card, event: Any, competing: Any) -> Outcome:
+    cells = read.frame[card.target]
+    levels, time = [str(level) for level in cells.dropna().unique()], card.time and read.frame[card.time]
+    try:
+        return outcome_like(card, cells, time, split_names(event, levels), split_names(competing, levels))
+    except SutureError as error:
+        raise SutureError(f"{read.name}, column '{card.target}': {error}") from error
+
+
+def _unseen_levels(frame: pd.DataFrame, values: Matrix, state: ClassifierModel) -> list[Notice]:
+    names = state.inputs.schema.names
+    unseen = (np.isnan(values) & frame[names].notna().to_numpy()).sum(axis=0).tolist()
+    topic = "Levels that the model never saw count as gaps"
+    return [
+        Notice(name, f"'{name}' has {counted(count, 'cell')} with a new level, taken as gaps.", True, topic)
+        for name, count in zip(names, unseen, strict=True)
+        if count
+    ]
+
+
+def _write(result: ValidationResult, read: Table, folder: Path, inputs: list[Any]) -> None:
+    with writing_report(report(result), folder, inputs) as stage:
+        stage(folder / RESULTS).write_text(validation_json(result), encoding="utf-8")
+        write_frame(_scored_rows(result, read), stage(folder / PREDICTIONS))
+        if result.recalibration is not None:
+            write_archive(result.recalibration.model.model_, stage(folder / MODEL))
+
+
+def _scored_rows(result: ValidationResult, read: Table) -> pd.DataFrame:
+    """Each input row's outcome and its risk before any update; blank where it was not scored."""
+    scored, rows = result.scored, len(result.frame)
+    outcome = scored.outcome
+    columns = {"outcome": pd.Series(outcome.classes, dtype=object).reindex(outcome.labels).to_numpy()}
+    columns |= risk_columns(scored.risks[0], outcome.classes, outcome.event)
+    columns |= {"weight": scored.weights[0]} if outcome.follow_up else {}
+    placed = pd.DataFrame(columns, index=result.rows).reindex(range(rows))
+    return with_identifiers(read, {"row": np.arange(1, rows + 1), **dict(placed.items())})
