@@ -35,6 +35,9 @@ DETERMINING = {
         y, rng.choice([1, 3, 5], len(y)), 2 + 2 * (rng.random(len(y)) < 0.5)
     ),
     "filled for one class": lambda y, rng: np.where(y, rng.normal(size=len(y)), np.nan),
+    "filled for most of one class": lambda y, rng: np.where(
+        y & (rng.random(len(y)) < 0.85), rng.normal(size=len(y)), np.nan
+    ),
     "defining score": lambda y, rng: rng.random(len(y)) + y,
     "both ends of a range": lambda y, rng: (rng.random(len(y)) + y) * rng.choice([-1, 1], len(y)),
 }
@@ -73,6 +76,13 @@ def test_a_small_table_needs_a_telling_name_to_lose_a_column():
     found = cohort(frame.assign(test=y * 1, vital=np.where(y, "Dead", "Alive"))).leaks
     assert found.left_out == {"vital": Sign.VALUE}
     assert found.suspects == {"test": Sign.NEARLY}
+
+
+def test_a_cause_of_death_is_left_out_although_half_of_the_deaths_lack_it():
+    frame, y, rng = patients()
+    cause = np.where(y & (rng.random(400) < 0.5), rng.choice(["a", "b"], 400), None)
+    found = cohort(frame.assign(cause_of_death=cause, scan=cause)).leaks
+    assert (found.left_out, found.suspects) == ({"cause_of_death": Sign.FILLED}, {"scan": Sign.BLANKS})
 
 
 def test_more_visits_of_the_same_patients_prove_nothing():

@@ -38,9 +38,13 @@ def test_constant_columns_and_empty_rows_change_nothing():
     assert little_test(padded) == pytest.approx(little_test(values))
 
 
-def test_random_gaps_are_rejected_about_one_time_in_twenty():
+def test_random_gaps_are_rejected_seldom_unlike_gaps_that_follow_a_column():
     rejected = sum(little_test(with_random_gaps(seed)).p_value < 0.05 for seed in range(200))
-    assert 3 <= rejected <= 18
+    assert rejected <= 16
+    for seed in range(10):
+        values = with_random_gaps(seed)
+        values[values[:, 0] > 1, 1] = np.nan
+        assert little_test(values).p_value < 0.05
 
 
 def test_a_complete_table_has_no_p_value():

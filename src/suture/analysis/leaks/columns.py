@@ -7,6 +7,7 @@ from suture.analysis.leaks.reading_off import ANSWER, BLANKS, MEASUREMENT, NAMED
 from suture.base.arrays import Indices
 
 _NEARLY = Proof(even=0.3, uneven=0.75, luck=1e-2, slips=0.08)
+_MOST_OF_THE_CLASS = 0.75
 _IMPLIED, _ABOVE_THE_REST, _OF_THE_CLASS, _LUCK = 0.9, 0.25, 0.1, 1e-5
 
 
@@ -22,7 +23,7 @@ def certain_sign(column: Values, labels: Indices, *, is_named: bool) -> Sign | N
         return Sign.PART
     if column.blank.any() and _determines(_with_blank_level(column).splits(labels), proof):
         return Sign.VALUE
-    return None
+    return Sign.FILLED if _is_filled_for_one_class(blanks.counts(labels), is_named) else None
 
 
 def marks_only_events(column: Values, ever: Indices) -> bool:
@@ -47,6 +48,16 @@ def doubtful_sign(column: Values, labels: Indices) -> Sign | None:
 def _determines(splits: list[Split], proof: Proof) -> bool:
     """Whether all classes can be read off. The last is what remains, as the ends remain of a middle range."""
     return sum(map(proof.allows, splits)) >= len(splits) - 1 and any(map(proof.proves, splits))
+
+
+def _is_filled_for_one_class(counts: Indices, is_named: bool) -> bool:
+    """As is a cause of death that some deaths lack. Without a telling name, most of the class must have it."""
+    filled, sizes = counts[:, 0], counts.sum(axis=1)
+    own, size = filled.max(), sizes[filled.argmax()]
+    if filled.sum() - own > MEASUREMENT.slips * min(own, sizes.sum() - size):
+        return False
+    chance = min((size / sizes.sum()) ** own, (1 - own / sizes.sum()) ** (sizes.sum() - size))
+    return bool(chance < _LUCK**2 and (is_named or own >= _MOST_OF_THE_CLASS * size))
 
 
 def _with_blank_level(column: Values) -> Values:

@@ -11,6 +11,7 @@ class Sign(StrEnum):
 
     VALUE = "determines the outcome"
     BLANK = "determines the outcome by being blank"
+    FILLED = "is filled in for one class only"
     PART = "restates part of the outcome"
     TIME = "repeats the follow-up time"
 
@@ -21,7 +22,7 @@ class Sign(StrEnum):
 
     @property
     def is_certain(self) -> bool:
-        return self in (Sign.VALUE, Sign.BLANK, Sign.PART, Sign.TIME)
+        return self in (Sign.VALUE, Sign.BLANK, Sign.FILLED, Sign.PART, Sign.TIME)
 
 
 @dataclass(frozen=True)

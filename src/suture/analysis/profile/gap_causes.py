@@ -1,6 +1,7 @@
 """What predicts each column's gaps."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -9,10 +10,14 @@ import pandas as pd
 from suture.analysis.leaks.reading_off import BLANKS, Split, Values
 from suture.analysis.profile.ranks import Ranks
 from suture.base.arrays import Mask, Matrix
+from suture.tables.deciding.vocabulary import words
 from suture.tables.distinct import as_text
 from suture.tables.schema import Schema
 
 _FEWEST_ROWS, _MOST_CLUES, _WEAKEST_AUC, _LUCK, _MOST_LEVELS = 5, 3, 0.6, 0.01, 12
+_DETERMINES = replace(BLANKS, slips=0.05)
+# A value that such a column marks as not measured does exist.
+_MARKS_A_GAP = re.compile(r"\b(measured|available|tested|recorded|missing|done)\b")
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,11 @@ def find_clues(values: Matrix, schema: Schema, ranks: Ranks) -> dict[str, list[C
 
 def find_rules(frame: pd.DataFrame) -> dict[str, str]:
     """Gaps that another column's level determines, which probably do not apply, and the condition for it."""
-    coded = {name: Values.of(cells) for name, cells in frame.items() if 1 < cells.nunique() <= _MOST_LEVELS}
+    coded = {
+        name: Values.of(cells)
+        for name, cells in frame.items()
+        if 1 < cells.nunique() <= _MOST_LEVELS and not _MARKS_A_GAP.search(words(name))
+    }
     rules = {}
     for name, cells in frame.items():
         blank = cells.isna().to_numpy()
@@ -64,7 +73,7 @@ def _rule(name: str, column: Values, blank: Mask) -> tuple[float, str] | None:
     counts = column.counts(blank.astype(np.int64))
     chosen = counts[1] > counts[0]
     split = Split.of(counts[1], counts[0], chosen)
-    if split.inside < blank.sum() / 2 or not BLANKS.proves(split):
+    if split.inside < blank.sum() / 2 or not _DETERMINES.proves(split):
         return None
     sign, levels = ("=", chosen) if chosen.sum() <= (~chosen).sum() else ("!=", ~chosen)
     texts = (f"'{text}'" if "," in text else text for text in map(as_text, column.values[levels]))
