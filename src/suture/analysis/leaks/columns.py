@@ -51,7 +51,7 @@ def _determines(splits: list[Split], proof: Proof) -> bool:
 
 
 def _is_filled_for_one_class(counts: Indices, is_named: bool) -> bool:
-    """As is a cause of death that some deaths lack. Without a telling name, most of the class must have it."""
+    """Like a cause that some deaths lack. Without a telling name, most of the class must have it."""
     filled, sizes = counts[:, 0], counts.sum(axis=1)
     own, size = filled.max(), sizes[filled.argmax()]
     if filled.sum() - own > MEASUREMENT.slips * min(own, sizes.sum() - size):
