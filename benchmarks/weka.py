@@ -1,4 +1,4 @@
-"""The classifiers beside Weka 3.6 on the same ten folds, and the perceptron's speed: python benchmarks/weka.py
+"""The classifiers beside Weka on the same folds, and the perceptron's speed: python benchmarks/weka.py
 
 It needs Java, and Weka's jar at $WEKA_JAR or where Debian puts it. With --record, it also writes Weka's
 accuracies and folds to tests/methods/weka.json, for the tests.

@@ -1,0 +1,68 @@
+"""`suture reproduce`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from suture.cli.cohort import cohort_options
+from suture.cli.console import out, print_table
+from suture.cli.options import Jobs, Seed
+from suture.cli.reading import reading_options
+
+_STUDIES = "purwar2015, bektas2018, paramasivam2009, poolsawad2014 or julie2011."
+
+
+@reading_options
+@cohort_options
+def reproduce(
+    study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDIES, show_default=False)],
+    cohort: Any,
+    reading: Any,
+    table: Annotated[
+        Path | None, typer.Argument(metavar="[TABLE]", help="Your own table, in place of the paper's.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="DIR", help="For report.html and results.csv.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Holds pima.csv, wbc.csv, hepatitis.csv and wdbc.csv.")
+    ] = None,
+    time_unit: Annotated[
+        str | None, typer.Option(metavar="UNIT", help="Of --time, for survival bands: days, months or years.")
+    ] = None,
+    folds: Annotated[int, typer.Option(metavar="N", min=2, max=100, help="How many folds.")] = 10,
+    seed: Seed = 0,
+    jobs: Jobs = -1,
+) -> None:
+    """Run a paper's own protocol, beside its published figures and those for unseen patients.
+
+    The public tables come from `pip install 'suture[studies]'`, or from --data. A paper whose data are
+    private runs on a simulated clinic.
+
+    Example: suture reproduce purwar2015 -o out
+
+    Example: suture reproduce bektas2018 heart.csv --target disease
+
+    Example: suture reproduce poolsawad2014 cohort.csv --target died --time days --time-unit days -o out
+    """
+    from suture.reporting.study import KEY, LONG, text_table
+    from suture.workflows.reproduce import reproduce
+
+    result = reproduce(
+        study, table, output=output, data=data, time_unit=time_unit, folds=folds, reading=reading,
+        seed=seed, jobs=jobs, **asdict(cohort),
+    )  # fmt: skip
+    out.print(result.paper, style="bold")
+    out.print("\n".join(result.notes), KEY, sep="\n\n")
+    for finding in result.findings.values():
+        out.print(f"\n{finding.title}", style="bold")
+        if len(finding.table) > LONG:
+            out.print(f"Its {len(finding.table):,} rows are in the files that -o writes.")
+            continue
+        if finding.note:
+            out.print(finding.note)
+        print_table(*text_table(finding))
+    written = f"Wrote report.html and results.csv to {output}."
+    out.print("\n" + (written if output else "Add -o DIR for a page of figures."), soft_wrap=True)

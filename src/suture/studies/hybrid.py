@@ -1,0 +1,100 @@
+"""The hybrid prediction model with missing value imputation (HPM-MI), exactly as its paper runs it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from suture.base.arrays import Mask, Matrix
+from suture.estimators.chain import Filling, FittedChain
+from suture.estimators.recipes import HPM_MI_IMPUTERS
+from suture.methods.classifiers.perceptron import Perceptron
+from suture.methods.cleaners import misclustered_rows
+from suture.methods.cleaners.sparing import sparing_classes
+from suture.methods.contracts import Training
+from suture.methods.imputers import IMPUTERS
+from suture.sampling.folds import Split
+from suture.sampling.parallel import parallel_map
+from suture.studies.protocols import classifier_alone, held_out
+from suture.studies.weka_folds import weka_splits
+from suture.tables.schema import Column, Schema
+
+CASE_DELETION = "case-deletion"
+METHODS = (*HPM_MI_IMPUTERS, CASE_DELETION)
+
+
+@dataclass(frozen=True)
+class Completion:
+    """A table ``filled`` by one method, the rows that it ``used``, and those ``misclustered``."""
+
+    method: str
+    filling: Filling
+    filled: Training
+    used: Mask
+    misclustered: Mask
+
+    @classmethod
+    def by(cls, method: str, training: Training) -> "Completion":
+        """After case deletion, a new patient's gaps get means and modes."""
+        imputer = IMPUTERS.build("mean" if method == CASE_DELETION else method)
+        filler, schema = imputer.fit(training), training.schema
+        values = schema.complete(training.values, imputer.fill_training(filler, training))
+        used = (np.isnan(training.values).sum(axis=1) == 0) | (method != CASE_DELETION)
+        filled, wrong = replace(training, values=values), np.zeros(len(training), dtype=bool)
+        if np.isin(training.labels, training.labels[used]).all():
+            wrong[used] = misclustered_rows(replace(filled, schema=_yes_no_as_numbers(schema)).take(used))
+        else:
+            used[:] = False
+        return cls(method, Filling(schema, filler), filled, used, wrong)
+
+    @property
+    def error(self) -> float:
+        """In per cent; NaN where case deletion would empty a class."""
+        return 100 * float(self.misclustered[self.used].mean()) if self.used.any() else np.nan
+
+    @property
+    def survivors(self) -> Mask:
+        return sparing_classes(self.used & ~self.misclustered, self.filled.labels)
+
+    def model(self) -> FittedChain:
+        return FittedChain((self.filling,), Perceptron().fit(self.filled.take(self.survivors)))
+
+    def risks_of_survivors(self, folds: int, share: float | None = None) -> Matrix:
+        """The paper's score: Weka's folds of the survivors, or one split that trains on a ``share``."""
+        rows = self.filled.take(self.survivors)
+        splits = weka_splits(rows.labels, folds) if share is None else [split_at(rows, share)]
+        risks = np.full((len(self.filled), rows.classes), np.nan)
+        risks[self.survivors] = classifier_alone(Perceptron(), rows, splits)
+        return risks
+
+
+def completions(training: Training) -> dict[str, Completion]:
+    """All eleven. On a table without gaps they are one and the same."""
+    if not np.isnan(training.values).any():
+        only = Completion.by("mean", training)
+        return {method: replace(only, method=method) for method in METHODS}
+    return dict(zip(METHODS, parallel_map(lambda name: Completion.by(name, training), METHODS), strict=True))
+
+
+def best(candidates: Mapping[str, Completion]) -> Completion:
+    """The lowest cluster error; the first wins a tie."""
+    return list(candidates.values())[int(np.nanargmin([each.error for each in candidates.values()]))]
+
+
+def risks_of_unseen(training: Training, splits: list[Split]) -> Matrix:
+    """The whole pipeline, the choice of imputer included, fitted without the rows that it scores."""
+    return held_out(lambda rows, values: [best(completions(rows)).model().predict(values)], training, splits)[
+        0
+    ]
+
+
+def split_at(training: Training, share: float) -> Split:
+    """About a ``share`` of the rows to train on, and the rest: so many of ten stratified, grouped folds."""
+    tenths = [test for _, test in training.inner_splits(10)]
+    edge = int(np.clip(round(share * len(tenths)), 1, max(1, len(tenths) - 1)))
+    return np.concatenate(tenths[:edge]), np.concatenate(tenths[edge:] or tenths)
+
+
+def _yes_no_as_numbers(schema: Schema) -> Schema:
+    """The paper clusters two-valued columns as numbers, so that a centre is a share and not a mode."""
+    return Schema(tuple(Column(c.name, "number", 0, 1) if len(c.levels) == 2 else c for c in schema))
