@@ -35,9 +35,11 @@ suppressMessages(library(mice))
 given <- commandArgs(TRUE)
 table <- read.csv(given[1], na.strings = "", stringsAsFactors = TRUE)
 cpu <- function(work) sum(system.time(work)[1:2])
-imputing <- cpu(imputed <- mice(table, as.integer(given[4]), maxit = as.integer(given[5]), printFlag = FALSE, seed = 0))
+counts <- as.integer(given[4:5])
+imputing <- cpu(imputed <- mice(table, counts[1], maxit = counts[2], printFlag = FALSE, seed = 0))
 family <- if (length(unique(table[[1]])) == 2) binomial() else gaussian()
-pooling <- cpu(pooled <- pool(lapply(complete(imputed, "all"), function(d) glm(as.formula(given[3]), family, d)))$pooled)
+fit <- function(filled) glm(as.formula(given[3]), family, filled)
+pooling <- cpu(pooled <- pool(lapply(complete(imputed, "all"), fit))$pooled)
 write.csv(cbind(pooled, imputing, pooling), given[2])
 """
 
@@ -81,9 +83,9 @@ def compare(name, formula, table, mice):
         for us, them in zip((imputing, in_all), theirs, strict=True)
     ]
     return (
-        f"| {name} | {len(table):,} | {table.isna().any(axis=1).mean():.0%} | {(chance < 2).sum()} of {len(gap)} "
-        f"| {chance.max():.1f} | {(gap / np.sqrt(mice['t'])).max():.2f} | {errors.min():.2f} to {errors.max():.2f} "
-        f"| {' | '.join(times)} |"
+        f"| {name} | {len(table):,} | {table.isna().any(axis=1).mean():.0%} "
+        f"| {(chance < 2).sum()} of {len(gap)} | {chance.max():.1f} | {(gap / np.sqrt(mice['t'])).max():.2f} "
+        f"| {errors.min():.2f} to {errors.max():.2f} | {' | '.join(times)} |"
     )
 
 
@@ -91,8 +93,9 @@ def main():
     if not RSCRIPT:
         raise SystemExit("This needs Rscript with mice, on the PATH or in $RSCRIPT.")
     print(
-        "| Table | Rows | Incomplete | Within 2 Monte Carlo errors | Largest gap, Monte Carlo errors | Largest gap, "
-        f"standard errors | Ratio of standard errors | Imputing: suture / mice | With pooling |\n|---|{'---:|' * 8}"
+        "| Table | Rows | Incomplete | Within 2 Monte Carlo errors | Largest gap, Monte Carlo errors "
+        "| Largest gap, standard errors | Ratio of standard errors | Imputing: suture / mice "
+        f"| With pooling |\n|---|{'---:|' * 8}"
     )
     for name, formula in FORMULAS.items():
         table = load(name, formula)

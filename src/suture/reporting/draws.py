@@ -40,7 +40,7 @@ def remarks(draws: Draws) -> list[str]:
         kept = "the formula's columns and " if plan.problem.analysis else ""
         found.append(f"For {listed(trimmed)}, the rows allowed only {kept}the most correlated columns.")
     if weighed := [equation.column.name for equation in plan.equations if equation.without_outcome]:
-        found.append(f"The draws of {listed(weighed)} follow the formula's interactions and curves.")
+        found.append(f"The draws of {listed(weighed)} are weighed by the likelihood of the formula's model.")
     if plan.problem.delta:
         found.append(f"The draws of {listed(plan.problem.delta)} are shifted by their delta.")
     return found

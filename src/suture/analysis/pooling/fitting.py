@@ -78,7 +78,11 @@ def _estimate(
             else:
                 from statsmodels.duration.hazard_regression import PHReg
 
-                result = PHReg(time, design, response, ties="efron").fit(groups, start_params=start, tol=1e-6)
+                assert time is not None
+                # statsmodels gives rows that were never at risk no residual, which spoils robust errors.
+                used = time >= time[response == 1].min()
+                model = PHReg(time[used], design[used], response[used], ties="efron")
+                result = model.fit(None if groups is None else groups[used], start_params=start, tol=1e-6)
             covariance = result.cov_params()
             if groups is not None and analysis.family != "linear":
                 plain = np.linalg.inv(-result.model.hessian(result.params))

@@ -52,7 +52,7 @@ class Draws:
 
 def _drifts(means: Matrix) -> bool:
     draws, sweeps = means.shape
-    moved: Vector = means[:, -1] - means[:, sweeps // 2]
+    moved: Vector = means[:, -1] - means[:, (sweeps - 1) // 2]
     if draws < 5:
         return False
     is_sure = abs(moved.mean()) > (4 + 20 / draws) * moved.std(ddof=1) / np.sqrt(draws)

@@ -59,12 +59,17 @@ def _closest(
     """The values that miss least. A draw stays unless another does better, so a threshold moves few."""
     options = np.arange(len(column.levels)) if column.is_category else rng.choice(seen, _TRIED)
     tried = np.broadcast_to(options[:, None], (len(options), len(drawn)))
-    reach, each = (column.high - column.low) / 2, np.arange(len(drawn))
+    reach, each = column.high - column.low, np.arange(len(drawn))
+    # A recorded value may imply one beyond the observed range, but never one of another sign.
+    low, high = (
+        max(column.low - reach / 2, column.low / 4 if column.low >= 0 else -np.inf),
+        column.high + reach / 2,
+    )
     for _ in range(1 if column.is_category else 1 + _REFINEMENTS):
         misses = miss(tried)
         best = tried[choose(np.where(misses == misses.min(axis=0), 0, -np.inf), rng), each]
         drawn = np.where(miss(best) < miss(drawn), best, drawn)
-        tried = np.clip(drawn + np.linspace(-reach, reach, _TRIED + 1)[:, None], column.low, column.high)
+        tried = np.clip(drawn + np.linspace(-reach, reach, _TRIED + 1)[:, None], low, high)
         tried = tried.round() if column.kind == "whole" else tried
         reach *= 4 / _TRIED
     return drawn

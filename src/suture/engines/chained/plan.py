@@ -14,6 +14,7 @@ from suture.tables.schema import Column
 
 PRIOR_DEVIATION = 2.5
 ROWS_A_COEFFICIENT = 3
+SKEWED_TAIL_RATIO = 1.5
 FEWEST_FEATURES, MOST_FEATURES, MOST_COEFFICIENTS = 5, 100, 300
 
 
@@ -73,12 +74,15 @@ class Plan:
 
     @cached_property
     def _curved(self) -> frozenset[str]:
-        """The columns that the outcome does not follow in a straight line, so that no linear equation
-        with the outcome in it would suit the analysis."""
-        analysis = self.problem.analysis
-        terms = analysis.design.terms if analysis else ()
-        bent = [term for term in terms if not term.is_plain or term.columns & self.problem.passive.keys()]
-        return self.problem.sources(*(name for term in bent for name in term.columns))
+        """The analysed columns whose mean is no straight line in the outcome, as a plain equation assumes:
+        those in interactions, curves or passive columns, and skewed numbers."""
+        problem, cells = self.problem, cells_of(self.problem.values, self.problem.schema)
+        if problem.analysis is None:
+            return frozenset()
+        analysed = problem.analysis.predictors
+        bent = {name for term in problem.analysis.design.terms if not term.is_plain for name in term.columns}
+        numbers = [c.name for c in problem.schema if c.name in analysed and not c.is_category]
+        return problem.sources(*bent, *(n for n in numbers if n in problem.passive or _is_skewed(cells[n])))
 
     @cached_property
     def _known(self) -> Matrix:
@@ -145,6 +149,12 @@ def _filled_at_random(problem: Problem, rng: np.random.Generator) -> dict[str, V
             values[blank] = seen[len(seen) // 2]
             values[gaps] = rng.choice(seen, gaps.sum())
     return cells
+
+
+def _is_skewed(values: Vector) -> bool:
+    low, middle, high = np.nanquantile(values, [0.05, 0.5, 0.95])
+    shorter, longer = sorted([middle - low, high - middle])
+    return bool(longer > SKEWED_TAIL_RATIO * shorter)
 
 
 def _unit(rows: Matrix) -> Matrix:

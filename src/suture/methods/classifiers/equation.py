@@ -1,6 +1,6 @@
 """A prespecified logistic equation: multiply imputed, shrunk, and fit to print."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -81,7 +81,7 @@ class FittedEquation:
         return expit(self.intercept + self.design.matrix(own, self.schema) @ self.slopes)
 
     def _scenarios(self, own: Matrix) -> np.ndarray:
-        """Complete rows by patient, scenario and column. Numbers vary jointly, and each category by itself."""
+        """Complete rows by patient, scenario and column. Numbers vary jointly; a category, by itself."""
         coding, is_category = self.normal.coding, self.schema.is_category
         given = self.normal.normal.given(coding.expand(own))
         features = np.repeat(given.filled[:, None], len(self.quantiles), axis=1)
@@ -99,7 +99,7 @@ class FittedEquation:
         return self.schema.complete(own[:, None], guesses)
 
 
-@dataclass(frozen=True)
+@state("equation-settings")
 class Equation(ClassifierMethod):
     """A logistic model from a formula, fitted to multiple imputations and shrunk.
 
@@ -154,8 +154,8 @@ class Equation(ClassifierMethod):
         # A Latin hypercube: each column's scenarios are spread evenly over its distribution.
         ranks = rng.permuted(np.tile(np.arange(_SCENARIOS), (len(schema), 1)), axis=1).T
         return FittedEquation(
-            self.formula, design, schema, positions, recoded, float(coefficients[0]), coefficients[1:], shrinkage,
-            len(tables) if len(tables) > 1 else 0,
+            self.formula, design, schema, positions, recoded, float(coefficients[0]), coefficients[1:],
+            shrinkage, len(tables) if len(tables) > 1 else 0,
             fit_normal_model(np.vstack(tables), schema, rng), (ranks + 0.5) / _SCENARIOS,
         )  # fmt: skip
 

@@ -171,4 +171,5 @@ def _rounded(value: float, seen: Vector, digits: int) -> float:
 def _minus(inner: str, number: float) -> str:
     """``inner - number`` as text that can be multiplied or raised as it stands."""
     atom = inner if re.fullmatch(r"[\w.]+(\([^()]*\))?", inner) else f"({inner})"
+    atom = inner[1:] if inner.startswith("I(") and inner.endswith(")") else atom
     return f"({atom} {'-' if number > 0 else '+'} {abs(number):.15g})" if number else atom
