@@ -8,6 +8,7 @@ from support import run, shared
 from suture.analysis.leaks import Sign, find_leaks, names
 from suture.base.errors import SutureError
 from suture.tables.options import ReadOptions
+from suture.tables.outcome import Outcome
 from suture.workflows.cohort import CohortOptions, read_cohort
 
 
@@ -217,3 +218,21 @@ def test_fit_stops_on_the_meningitis_table_and_writes_nothing(tmp_path):
 )
 def test_real_tables_lose_only_their_leaks(table, target, left_out):
     assert list(read_cohort(shared(f"data/{table}.csv"), CohortOptions(target)).leaks.left_out) == left_out
+
+
+@pytest.mark.filterwarnings("error")
+def test_tiny_ragged_tables_of_noise_lose_nothing():
+    rng = np.random.default_rng(0)
+    for attempt in range(100):
+        rows = int(rng.integers(3, 40))
+        noise = {
+            "a": rng.integers(0, 3, rows),
+            "time": rng.normal(size=rows),
+            "death": rng.choice(["x", "z"], rows),
+            "empty": np.nan,
+        }
+        frame = pd.DataFrame(noise).mask(rng.random((rows, 4)) < rng.random())
+        y = pd.Series([0, 1, *rng.choice([0, 1, 2, np.nan], rows - 2)], name="y")
+        censored = Outcome.of(y, event=1, time=rng.integers(9, 20, rows), horizon=9) if attempt % 2 else None
+        groups = pd.Series(rng.integers(0, 3, rows)) if attempt % 3 else None
+        assert not find_leaks(frame, y, censored, groups).left_out

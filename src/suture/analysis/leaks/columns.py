@@ -29,7 +29,7 @@ def certain_sign(column: Values, labels: Indices, *, is_named: bool) -> Sign | N
 def marks_only_events(column: Values, ever: Indices) -> bool:
     """Whether the rarer answer of a yes/no column is given only where the event came."""
     counts = column.counts(ever)
-    if counts.shape != (2, 2):
+    if counts.shape != (2, 2) or not counts.any():
         return False
     others, events = counts[:, counts.sum(axis=0).argmin()]
     return bool(others == 0 and (counts[1].sum() / counts.sum()) ** events < _LUCK)

@@ -18,7 +18,7 @@ def repeats_time(column: pd.Series, time: Vector, ever: Mask, *, is_named: bool)
     if not pd.api.types.is_numeric_dtype(column):
         return False
     numbers = uncapped(column)
-    if is_named and _correlation(numbers, time) > _RELATED:
+    if is_named and _correlation(numbers, time, 2 * _FEWEST_ROWS) > _RELATED:
         return True
     in_order = all(_correlation(numbers[rows], time[rows]) > _SAME_ORDER for rows in (ever, slice(None)))
     return in_order or often_equal(numbers, time)
@@ -52,10 +52,10 @@ def marks_early_events(column: Values, time: Vector, ever: Indices) -> bool:
     return False
 
 
-def _correlation(first: Vector, second: Vector) -> float:
+def _correlation(first: Vector, second: Vector, fewest: int = _FEWEST_ROWS) -> float:
     """The size of Spearman's correlation, or 0 where too few rows have both."""
     both = ~np.isnan(first + second)
-    if both.sum() < _FEWEST_ROWS or not np.ptp(first[both]) or not np.ptp(second[both]):
+    if both.sum() < fewest or not np.ptp(first[both]) or not np.ptp(second[both]):
         return 0.0
     ranks = (pd.Series(numbers[both]).rank() for numbers in (first, second))
     return abs(float(np.corrcoef(*ranks)[0, 1]))
