@@ -62,6 +62,8 @@ class NormalModel:
 
     coding: Coding
     normal: Normal
+    leverage: float = 0.0
+    """How far one training row moved the covariance, per unit of its squared distance from the mean."""
 
     def __post_init__(self) -> None:
         require(self.coding.width == len(self.normal.mean), "the coding and the normal model differ in width")
@@ -72,6 +74,19 @@ class NormalModel:
 
     def fill(self, values: Matrix) -> Matrix:
         return self.coding.collapse(self.features(values))
+
+    def refill_unseen(self, given: "Conditioned", block: slice, rows: Indices, share_known: float) -> Matrix:
+        """Training ``rows`` refilled without ``block``, whose guess is as poor as a new row's would be.
+
+        A row helped to fit the covariance, which flatters its guess, on a wide table greatly. Dividing its
+        residual by one less its leverage undoes that, as in leave-one-out regression.
+        """
+        refilled, known = given.without(block, rows), given.filled[rows, block]
+        centred = refilled - self.normal.mean
+        distance = np.einsum("ij,ij->i", centred @ self.normal.precision, centred)
+        leverage = np.minimum(self.leverage / share_known * (1 + distance), 0.8)
+        refilled[:, block] = known - (known - refilled[:, block]) / (1 - leverage[:, None])
+        return refilled
 
 
 @dataclass(frozen=True)
@@ -132,7 +147,7 @@ def fit_normal_model(values: Matrix, schema: Schema, rng: np.random.Generator) -
         values if len(values) <= _MOST_ROWS else values[rng.choice(len(values), _MOST_ROWS, replace=False)]
     )
     shrinkage = min(0.9, 0.02 + 0.8 * coding.width / len(sample))
-    return NormalModel(coding, fit_normal(coding.expand(sample), shrinkage))
+    return NormalModel(coding, fit_normal(coding.expand(sample), shrinkage), (1 - shrinkage) / len(values))
 
 
 def fit_normal(
