@@ -120,3 +120,7 @@ def test_numbers_that_never_repeat_are_read_exactly(typed, gap):
 def test_a_bad_option_is_refused():
     with pytest.raises(SutureError, match="decimal mark"):
         ReadOptions(decimal=";")
+
+
+def test_no_means_zero_only_in_a_column_of_ones_and_zeros(typed, first):
+    assert typed("age,diabetic\nno,no\n", decisions=first).frame.iloc[0].tolist() == [pd.NA, 0]

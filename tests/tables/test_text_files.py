@@ -134,3 +134,17 @@ def test_a_file_that_unpacks_too_far_is_refused(typed, monkeypatch):
         monkeypatch.setattr(module, "MOST_UNPACKED_BYTES", 1_000)
     with pytest.raises(SutureError, match="unpacks to more than 1,000 bytes"):
         typed(gzip.compress(b"a,b\n" + b"1,2\n" * 1_000), "table.csv.gz")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "bp,x\n120/80,1\n130/85,2\n110/70,4\n",
+        "id,1,2,5,10\nP1,4,5,6,2\nP2,5,6,3,8\nP3,1,1,2,2\n",
+        "name,age,bmi,sex\nAnn,fifty,obese,m\nBo,50,20,f\nCy,60,30,m\n",
+        "id,age,bmi,sex,note\nP1,40,22,m,\nP2,50,20,f,ok\nP3,,,,did not come to the visit\n",
+    ],
+)
+def test_odd_names_and_odd_patients_are_told_apart(typed, content):
+    frame = typed(content).frame
+    assert (frame.columns.tolist(), len(frame)) == (content.split()[0].split(","), 3)

@@ -13,8 +13,8 @@ from suture.tables.cells import Sheet
 from suture.tables.decisions import Decisions
 from suture.tables.distinct import as_text
 from suture.tables.formats.frames import simplified
-from suture.tables.formats.layout import without_spacers
 from suture.tables.formats.streams import stream_sheets
+from suture.tables.formats.tidying import without_spacers
 from suture.tables.options import ReadOptions
 from suture.tables.reading import WHERE, interpret
 from suture.tables.table import Table

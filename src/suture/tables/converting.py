@@ -136,14 +136,12 @@ def _typed_numbers(cells: Cells, column: ColumnDecision) -> Numbers:
     distinct = cells.distinct
     values = distinct.plain_numbers(column.decimal or ".").copy()
     others = np.flatnonzero(np.isnan(values))
-    # A later file may spell out a column of ones and zeros.
-    is_binary = not ((values > 1) | (values < 0)).any()
     excused = {fold(code) for code in column.missing}
     marked: dict[str, Mask] = {}
     for at, text in zip(others.tolist(), distinct.array.take(others).to_pylist(), strict=True):
         text = text or column.blank
         number = Number(float(text)) if text in cells.stored_numbers else _number(text, column)
-        if number is None and is_binary and (bit := as_bit(text)) is not None:
+        if number is None and column.is_binary and (bit := as_bit(text)) is not None:
             number = Number(bit)
         if number is not None:
             values[at] = number.value

@@ -34,8 +34,9 @@ class ColumnDecision:
     ``missing`` and ``missing_ranges`` are codes that stand for a gap, and ``not_missing`` are cells that
     only look like one. ``blank`` is the answer that an empty cell stands for. ``labels`` maps a code to its
     level, and ``levels`` holds the chosen spellings. ``decimal`` and ``date_order`` settle ambiguous cells.
-    ``damaged`` says that a spreadsheet turned some decimals into millions. ``not_applicable`` is the
-    condition under which a gap is left unfilled, or "always". ``kept`` marks a predictor that was asked for.
+    A column that ``is_binary`` holds 0 and 1, which a later file may spell as no and yes. ``damaged`` says
+    that a spreadsheet turned some decimals into millions. ``not_applicable`` is the condition under which
+    a gap is left unfilled, or "always". ``kept`` marks a predictor that the user asked for.
     """
 
     name: str
@@ -50,6 +51,7 @@ class ColumnDecision:
     levels: tuple[str, ...] = ()
     decimal: str = ""
     unit: str = ""
+    is_binary: bool = False
     damaged: bool = False
     date_order: str = ""
     not_applicable: str = ""

@@ -21,7 +21,7 @@ from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
 from suture.tables.declarations import declarations
 from suture.tables.formats import check_sheet, read_sheet
 from suture.tables.formats.frames import from_frame
-from suture.tables.formats.layout import name_key
+from suture.tables.formats.names import name_key
 from suture.tables.formats.text import inner_suffix
 from suture.tables.options import ALWAYS, ReadOptions
 from suture.tables.remarks import gap_notices, remarks
@@ -85,19 +85,15 @@ def interpret(
     fresh = [column for column in columns if column not in known]
     columns |= {column: roles.if_unvarying(columns[column], frame[column]) for column in fresh}
     set_aside = [notice for column in fresh for notice in roles.role_notices(columns[column])]
-    decisions = Decisions(tuple(columns.values()))
-    if earlier is not None and earlier.group in columns:
-        group: str | None = earlier.group
-        grouping: list[Notice] = []
-    else:
-        group, grouping = roles.find_group(frame[decisions.identifiers], options.identifiers)
-    for column in fresh:
+    identifiers = frame[[column for column in columns if columns[column].role == "identifier"]]
+    saved = earlier.group if earlier else None
+    group, grouping = (saved, []) if saved in columns else roles.find_group(identifiers, options.identifiers)
+    for column in fresh:  # A mistyped rule is refused now, and not when the table is written.
         if columns[column].not_applicable not in ("", ALWAYS):
             rows_meeting(columns[column].not_applicable, frame, strict=not options.where)
     notices = (*sheet.notices, *changes, *doubts, *set_aside, *grouping)
-    return Table(
-        frame, replace(decisions, group=group), notices, name, _with_dialect(sheet, name, columns), len(frame)
-    )
+    decisions = Decisions(tuple(columns.values()), group)
+    return Table(frame, decisions, notices, name, _with_dialect(sheet, name, columns), len(frame))
 
 
 def _with_known_names(sheet: Sheet, known: Mapping[str, ColumnDecision]) -> Sheet:

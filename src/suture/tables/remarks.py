@@ -14,50 +14,36 @@ from suture.tables.deciding.roles import quoted
 from suture.tables.decisions import ColumnDecision, Notice
 
 _QUOTED_LENGTH = 24
+# For each mark on cells: what they hold, what becomes of them, whether to doubt it, and the summary's words.
+_WORDING = {
+    "bound": ("with a limit", "read as the limit itself", False, "Limits such as >89 are read as the limit"),
+    "unit": ("with a unit", "read as the number alone", False, "Numbers are read without their unit"),
+    "remark": ("with a remark", "read as the number alone", True, "Numbers are read without their remarks"),
+    "respelled": ("spelled in another way", "merged with a level", False, "Spellings of a level are merged"),
+}
 
 
 def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Converted) -> Iterator[Notice]:
     """A notice for each kind of change to a column's cells."""
-    name = column.name
     for mark, rows in converted.marked.items():
-        if mark == "gap" or not rows.any():
-            continue
-        count, where = counted(int(rows.sum()), "cell"), sheet.locate_all(rows)
-        examples = _examples(cells, rows)
-        if mark == "code":
-            yield _code_notice(cells, rows, count)
-        elif mark == "unreadable" and column.kind == "date" and not needs_dates(column):
+        if mark in _WORDING:
+            holding, result, doubtful, topic = _WORDING[mark]
+            found = f"{_count(rows)} {holding}, such as {_examples(cells, rows)}"
             yield Notice(
-                name, f"'{name}' has {count} that cannot be read as dates ({where}), so it stays text."
+                column.name,
+                f"'{column.name}' has {found}, {result} ({sheet.locate_all(rows)}).",
+                doubtful,
+                topic,
             )
+        elif mark == "code":
+            yield _code_notice(cells, rows, _count(rows))
         elif mark == "unreadable":
-            what = "dates" if column.kind == "date" else "numbers"
-            if column.role == "predictor" and rows.sum() >= max(3, 0.75 * len(rows)):
-                raise SutureError(f"Column '{name}' must hold {what}, but holds {examples} ({where}).")
-            text = f"'{name}' has {count} that cannot be read as {what}, taken as gaps: {examples} ({where})."
-            yield Notice(name, f"{text} Correct the file, or declare a code with --missing.", True)
-        elif mark == "bound":
-            text = (
-                f"'{name}' has {count} with a limit, such as {examples}, read as the limit itself ({where})."
-            )
-            yield Notice(name, text, False, "Limits such as >89 are read as the limit itself")
-        elif mark == "unit":
-            text = f"'{name}' has {count} with a unit, such as {examples}, read as the number alone."
-            yield Notice(name, text, False, "Numbers are read without their unit")
-        elif mark == "remark":
-            text = (
-                f"'{name}' has {count} with a remark, such as {examples}, read as the number alone ({where})."
-            )
-            yield Notice(name, text, True, "Numbers with a remark are read as the number alone")
+            yield _unreadable_notice(cells, column, rows, sheet.locate_all(rows))
         elif mark == "grouped":
-            yield _grouping_notice(
-                cells, column, rows & converted.marked.get("ambiguous", np.False_), examples
-            )
-        elif mark == "respelled":
-            text = f"'{name}' has {count} spelled in another way, such as {examples}, merged with a level."
-            yield Notice(name, text, False, "Different spellings of a level are merged")
+            ambiguous = rows & converted.marked.get("ambiguous", np.False_)
+            yield _grouping_notice(cells, column, ambiguous, _examples(cells, rows))
         elif mark == "undecided":
-            yield _date_order_notice(column, where)
+            yield _date_order_notice(column, sheet.locate_all(rows))
 
 
 def gap_notices(spellings: dict[str, Counter[str]]) -> Iterator[Notice]:
@@ -67,6 +53,22 @@ def gap_notices(spellings: dict[str, Counter[str]]) -> Iterator[Notice]:
         found = ", ".join(f"'{text}' ({count:,})" for text, count in totals.most_common(8))
         columns = listed([name for name, counts in spellings.items() if counts], 3)
         yield Notice("", f"Read as gaps: {found}, in {columns}; --not-missing COL=TEXT keeps one as a level.")
+
+
+def _count(rows: Mask) -> str:
+    return counted(int(rows.sum()), "cell")
+
+
+def _unreadable_notice(cells: Cells, column: ColumnDecision, rows: Mask, where: str) -> Notice:
+    name, what = column.name, "dates" if column.kind == "date" else "numbers"
+    finding = f"'{name}' has {_count(rows)} that cannot be read as {what}"
+    if column.kind == "date" and not needs_dates(column):
+        return Notice(name, f"{finding} ({where}), so it stays text.")
+    examples = _examples(cells, rows)
+    if column.role == "predictor" and rows.sum() >= max(3, 0.75 * len(rows)):
+        raise SutureError(f"Column '{name}' must hold {what}, but holds {examples} ({where}).")
+    advice = "Correct the file, or declare a code with --missing."
+    return Notice(name, f"{finding}, taken as gaps: {examples} ({where}). {advice}", True)
 
 
 def _examples(cells: Cells, rows: Mask) -> str:

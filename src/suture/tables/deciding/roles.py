@@ -58,7 +58,7 @@ def role_of_words(name: str, some: Sequence[str], distinct: int, rows: int) -> t
     is_prose = distinct > rows / 2 > 2 and np.mean([len(level.split()) for level in some]) > 4
     if not is_prose and not names_rows(distinct, rows, False):
         return "predictor", ""
-    is_coded = np.mean([bool(re.fullmatch(r"[\w.#-]*\d[\w.#-]*", level)) for level in some]) > 0.9
+    is_coded = np.mean([bool(re.fullmatch(r"(?=\D*\d)[\w.#-]+", level)) for level in some]) > 0.9
     return ("identifier", IDENTIFIER) if is_coded else ("carried", FREE_TEXT)
 
 

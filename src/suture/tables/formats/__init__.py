@@ -16,9 +16,9 @@ from suture.tables.cells import Sheet
 from suture.tables.formats.arff import is_arff, read_arff
 from suture.tables.formats.delimited import read_delimited
 from suture.tables.formats.frames import read_parquet
-from suture.tables.formats.layout import without_spacers
 from suture.tables.formats.statistical import READERS, read_statistical
 from suture.tables.formats.text import as_utf8, find_encoding, read_bytes
+from suture.tables.formats.tidying import without_spacers
 from suture.tables.formats.workbook import read_workbook
 from suture.tables.limits import LONGEST_CELL, check_limit
 from suture.tables.options import ReadOptions

@@ -10,7 +10,7 @@ import pandas as pd
 
 from suture.base.errors import SutureError
 from suture.tables.cells import TEXT, Cells, Sheet
-from suture.tables.formats.layout import distinct_names, renamings
+from suture.tables.formats.names import distinct_names, renamings
 from suture.tables.formats.ragged import lined_up
 from suture.tables.limits import check_cells, check_width
 

@@ -14,19 +14,23 @@ import pyarrow.csv
 
 from suture.base.errors import SutureError
 from suture.tables.cells import Cells, Dialect, Sheet
-from suture.tables.formats.layout import HEAD_ROWS, Header, distinct_names, find_header, tidy
+from suture.tables.formats.header import Header, find_header
+from suture.tables.formats.names import distinct_names
 from suture.tables.formats.ragged import lined_up
+from suture.tables.formats.rows import HEAD_ROWS
+from suture.tables.formats.tidying import tidy
 from suture.tables.limits import LONGEST_CELL, check_width
 from suture.tables.options import ReadOptions
 
-_LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+_LINE = re.compile(r"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+")
 _ONE_COLUMN = re.compile(
     r"[^\d,;\t|\r\n][^,;\t|\r\n]*(?:[\r\n]++-?\d++(?:,\d++)?)++[\r\n]*"
 )  # Decimal commas.
 HEAD_LINES = 20 * HEAD_ROWS  # Cells may span lines.
 _BLOCK = 2**20
 _WINDOW = LONGEST_CELL // 2  # Where each window has a line end, no cell is too long.
-_SNIFFED_LINES, _SNIFFED_CHARACTERS = 30, 20_000
+_SNIFFED_LINES, _SNIFFED_WIDTH = 30, 2_000
+_LONG_RUN = re.compile(r"""([^,;\t|"'\n]{30})[^,;\t|"'\n]+""")  # CleverCSV takes minutes over a long cell.
 
 
 @dataclass(frozen=True)
@@ -90,23 +94,21 @@ def read_body(body: memoryview, line: int, layout: Layout) -> Sheet:
 def _sniff(lines: list[str], separator: str | None) -> tuple[str, str]:
     from clevercsv import Detector
 
-    sample = ""
-    for line in [line for line in lines if line.strip() and not line.startswith("#")][:_SNIFFED_LINES]:
-        if len(sample) < _SNIFFED_CHARACTERS:
-            sample += line[:LONGEST_CELL].replace("\0", "")
+    used = [line for line in lines if line.strip() and not line.startswith("#")][:_SNIFFED_LINES]
+    sample = "".join(line[:_SNIFFED_WIDTH].rstrip("\r\n") + "\n" for line in used).replace("\0", "")
     candidates = [separator] if separator else [mark for mark in ",;\t|" if mark in sample]
     if _ONE_COLUMN.fullmatch(sample):
         return separator or ";", '"'
-    found = Detector().detect(sample, delimiters=candidates) if candidates else None
+    found = Detector().detect(_LONG_RUN.sub(r"\1", sample), delimiters=candidates) if candidates else None
     quote = "'" if found is not None and found.quotechar == "'" else '"'
     if not candidates:
-        return " " if _is_spaced_out(sample) else ",", quote
+        return " " if _is_spaced_out(used) else ",", quote
     return separator or (found and found.delimiter) or max(candidates, key=sample.count), quote
 
 
-def _is_spaced_out(sample: str) -> bool:
+def _is_spaced_out(lines: list[str]) -> bool:
     """Whether spaces part these lines into columns, rather than one column's cells into words."""
-    counts = [len(re.findall(r'"[^"]*"|\S+', line)) for line in sample.splitlines()]
+    counts = [len(re.findall(r'"[^"]*"|\S+', line)) for line in lines]
     usual = max(counts, key=counts.count, default=0)
     regular = counts.count(usual) + (usual > 2 and counts[0] == usual - 1)  # R heads no row names.
     return usual > 1 and regular >= (0.8 if usual > 3 else 1) * len(counts)
@@ -139,7 +141,7 @@ def _records(
                 "Shorten it, or close its quote."
             ) from None
         raise SutureError(
-            f"Line {at} has a quote that is not closed, or text after one. Correct it."
+            f"Line {at} has a quote that is not closed, or text after one. Within quotes, a quote is doubled."
         ) from None
 
 

@@ -12,7 +12,7 @@ from pandas.api import types
 
 from suture.tables.cells import TEXT, Cells, Sheet
 from suture.tables.distinct import as_text
-from suture.tables.formats.layout import distinct_names, renamings
+from suture.tables.formats.names import distinct_names, renamings
 from suture.tables.limits import check_unpacked, check_width
 
 DESCRIPTIONS = b"suture.descriptions"

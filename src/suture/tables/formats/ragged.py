@@ -4,7 +4,7 @@ from itertools import islice
 
 from suture.base.errors import SutureError, counted
 from suture.tables.decisions import Notice
-from suture.tables.formats.layout import is_value, may_be_note
+from suture.tables.formats.rows import is_value, may_be_note
 from suture.tables.values.gaps import is_no_measurement
 
 Rows = dict[int, list[str]]

@@ -15,8 +15,9 @@ from suture.tables.formats import check_cell_sizes, find_format, naming, read_sh
 from suture.tables.formats.arff import is_arff
 from suture.tables.formats.delimited import HEAD_LINES, Layout, find_layout, read_body
 from suture.tables.formats.frames import from_arrow, open_parquet
-from suture.tables.formats.layout import HEAD_ROWS, tidy
+from suture.tables.formats.rows import HEAD_ROWS
 from suture.tables.formats.text import find_encoding, open_bytes
+from suture.tables.formats.tidying import tidy
 from suture.tables.limits import LONGEST_CELL, MOST_COLUMNS, check_limit
 from suture.tables.options import ReadOptions
 

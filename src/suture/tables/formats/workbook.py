@@ -15,7 +15,9 @@ from suture.base.errors import SutureError, listed, unknown_name
 from suture.tables.cells import Cells, Sheet
 from suture.tables.decisions import Notice
 from suture.tables.formats.frames import simplified
-from suture.tables.formats.layout import HEAD_ROWS, find_header, tidy, without_spacers
+from suture.tables.formats.header import find_header
+from suture.tables.formats.rows import HEAD_ROWS
+from suture.tables.formats.tidying import tidy, without_spacers
 from suture.tables.limits import check_cells, check_unpacked, check_width
 from suture.tables.options import ReadOptions
 

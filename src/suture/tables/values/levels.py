@@ -11,7 +11,7 @@ _YES_NO = {
 _SEXES = {**dict.fromkeys(("male", "m", "man"), "m"), **dict.fromkeys(("female", "f", "woman"), "f")}
 _RESULTS = {**dict.fromkeys(("positive", "pos", "+"), "+"), **dict.fromkeys(("negative", "neg", "-"), "-")}
 _NEUTRAL = {"unknown", "other", "unsure", "not known"}
-_DRESSED = re.compile(r"(-?\d+)[.,]0{1,2}|(.*[^\W\d])\.|\*\*(\w.*)\*\*|<[a-z]+>(.+)</[a-z]+>")
+_DRESSED = re.compile(r"(-?\d+)[.,]0{1,2}|(.*[^\W\d])\.|\*\*(\w.*)\*\*|<[a-z]+>([^<]+)</[a-z]+>")
 _NUMERAL = re.compile(r"-?\d+([.,]\d+)?", re.ASCII)
 
 

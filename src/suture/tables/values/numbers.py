@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
+_LONGEST = 200
 _FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ") | _FULL_WIDTH
 _NUMBER = re.compile(
@@ -75,6 +76,8 @@ def commoner_mark(marks: Iterable[str]) -> str:
 
 
 def _match(text: str) -> re.Match[str] | None:
+    if len(text) > _LONGEST:
+        return None
     if not text.isascii():
         text = text.translate(_SIGNS)
     if text.startswith("(") and text.endswith(")"):  # An accountant's minus.

@@ -105,10 +105,11 @@ def _as_typed(fills: pd.Series, cells: Cells, column: ColumnDecision, decimal: s
     if column.kind == "date":
         return (fills.dt.strftime(_DATE_FORMS[column.date_order]) if cells.is_text else fills).tolist()
     # Each level is written as the file's commonest cell for it, which may be a code or a boolean.
-    pairs = pd.DataFrame({"level": convert(cells, column).values, "cell": cells.stored}).dropna()
-    usual = pairs.astype(object).value_counts(sort=True).index[::-1]
+    entries, first_rows = np.unique(cells.distinct.positions, return_index=True)
+    rows = first_rows[np.argsort(cells.distinct.counts[entries], kind="stable")]
+    levels = convert(cells, column).values.iloc[rows]
     codes = {label: float(code) if cells.is_numeric else code for code, label in cells.labels.items()}
-    written = codes | dict(usual.tolist())
+    written = codes | dict(zip(levels.tolist(), cells.stored.iloc[rows].tolist(), strict=True))
     return [written.get(level, level) for level in fills]
 
 

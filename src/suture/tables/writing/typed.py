@@ -13,7 +13,7 @@ from suture.base.errors import SutureError
 from suture.tables.cells import TEXT, Cells, Sheet
 from suture.tables.distinct import as_text
 from suture.tables.formats.frames import DESCRIPTIONS
-from suture.tables.formats.layout import distinct_names
+from suture.tables.formats.names import distinct_names
 
 _RESERVED = re.compile(
     r"all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with|byte|double|float|if|in|int|long|strl?\d*|using",
