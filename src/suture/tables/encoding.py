@@ -181,9 +181,12 @@ def _put(cells: pd.Series, gaps: np.ndarray, fills: np.ndarray, column: Column) 
     merged[gaps] = fills
     result = pd.Series(merged, index=cells.index, dtype=object)
     # A blank column in a few new rows has an arbitrary type, which must not change the fills.
-    if types.is_numeric_dtype(cells) and isinstance(fills[0], str):
-        return result.infer_objects()
-    if types.is_float_dtype(cells) and isinstance(fills[0], bool):
+    is_text = isinstance(fills[0], str)
+    if (
+        (is_text and types.is_numeric_dtype(cells))
+        or (not is_text and gaps.all() and isinstance(cells.dtype, pd.StringDtype))
+        or (isinstance(fills[0], bool) and types.is_float_dtype(cells))
+    ):
         return result.infer_objects()
     if column.kind == "number" and not types.is_float_dtype(cells):
         return result.astype("Float64") if types.is_integer_dtype(cells) else result.infer_objects()
