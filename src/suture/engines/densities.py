@@ -66,4 +66,5 @@ def fit_densities(
         counts = (values[:, column] == np.arange(levels[column])[:, None]) @ members + pseudo_count
         log_shares.append(np.log(counts / counts.sum(axis=0)))
     sizes = members.sum(axis=0) + pseudo_count
-    return Densities(levels, np.log(sizes / sizes.sum()), means, deviations, np.vstack(log_shares))
+    log_priors = np.where(members.any(axis=0), np.log(sizes / sizes.sum()), -np.inf)
+    return Densities(levels, log_priors, means, deviations, np.vstack(log_shares))

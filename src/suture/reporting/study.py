@@ -46,10 +46,9 @@ def long_table(result: Reproduction) -> pd.DataFrame:
 
 
 def study_page(result: Reproduction) -> str:
-    """The main experiment comes first, as it comes last in the terminal."""
     sections = [
         (finding, text_table(finding), [(draw(chart), chart) for chart in finding.charts])
-        for finding in list(result.findings.values())[::-1]
+        for finding in result.findings.values()
     ]
     return render("study.html", result=result, sections=sections, key=KEY, long=LONG)
 

@@ -12,7 +12,7 @@ class Study(Protocol):
     PAPER: str
 
     def run(self, setting: Setting) -> tuple[list[str], list[Finding]]:
-        """Notes on the tables that it used, and its experiments, with the main one last."""
+        """Notes on the tables that it used, and its experiments, with the main one first."""
 
 
 STUDIES: Mapping[str, Study] = {

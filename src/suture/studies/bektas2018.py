@@ -48,7 +48,7 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
     grid = Grid.run(chains, sample.training, setting.folds)
     reproduced, unseen = _complete_cases(sample.training, setting.folds)
     sides = {REPRODUCED: {**reproduced, **grid.reproduced}, UNSEEN: {**unseen, **grid.unseen}}
-    return notes, [_fill_errors(whole), _other_figures(sample, sides), *_accuracies(sample, sides)]
+    return notes, [*_accuracies(sample, sides), _other_figures(sample, sides), _fill_errors(whole)]
 
 
 def _complete_cases(training: Training, folds: int) -> tuple[Risks, Risks]:
@@ -80,10 +80,10 @@ def _accuracies(sample: Sample, sides: dict[str, Risks]) -> list[Finding]:
     heat = tuple(Plot("heat", table[side].unstack(sort=False), f"Accuracy (%), {side}") for side in sides)
     bars = Plot("bars", averages, "Accuracy (%), averaged over the classifiers")
     return [
+        Finding("Accuracy", note, table, charts=heat),
         Finding(
             "Accuracy by imputer", "In per cent, averaged over the classifiers.", averages, charts=(bars,)
         ),
-        Finding("Accuracy", note, table, charts=heat),
     ]
 
 

@@ -51,10 +51,10 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
         chains[name] = chain(stages["estimator"], stages["imputer"], stages["selector"])
     grid = Grid.run(chains, sample.training, setting.folds)
     return notes, [
-        _components(sample.training),
-        _readings(sample, grid),
-        _by_class(sample, grid),
         _classifiers(sample, grid, chains),
+        _by_class(sample, grid),
+        _readings(sample, grid),
+        _components(sample.training),
     ]
 
 

@@ -37,7 +37,7 @@ def any_pattern(rows: int, columns: int, rng: np.random.Generator) -> Mask:
 
 
 @dataclass(frozen=True)
-class _Reading:
+class Reading:
     """The experiments under one way of giving a row ``gaps``."""
 
     name: str
@@ -113,7 +113,7 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
     sample, published = setting.own or public_sample("Pima", setting), setting.own is None
     findings, summary = [], {}
     for name, gaps in {"One gap a row": one_gap, "Any pattern": any_pattern}.items():
-        experiments, figures = _Reading(name, sample, gaps).experiments(published)
+        experiments, figures = Reading(name, sample, gaps).experiments(published)
         findings += experiments
         for figure, sides in figures.items():
             summary[name, figure] = {PUBLISHED: _PUBLISHED.get(figure) if published else UNKNOWN} | sides
@@ -125,7 +125,7 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
         "No label is used, so the paper's protocol is fair. Unseen rows are a fifth, held out in turn.",
     ]
     note = "Errors are over the rates from 5% to 80%. The lower λ wins a tie."
-    return notes, [*findings, Finding("The lambda-cut", note, tabulate(summary, "gaps", "figure"), 4)]
+    return notes, [Finding("The lambda-cut", note, tabulate(summary, "gaps", "figure"), 4), *findings]
 
 
 def _by_rate(errors: pd.DataFrame) -> pd.DataFrame:

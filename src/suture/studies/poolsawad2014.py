@@ -40,13 +40,14 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
         f"{len(kept.schema)} columns pass the cut at 20% missing, which reads no label and is made once. "
         f"Each selector keeps {count}. The paper's grids of precision and recall were not available."
     )
-    filled = Grid.prepare({name: chain("naive-bayes", name) for name in _IMPUTERS}, training)
-    findings = [*before_and_after(training, filled), *column_tree(filled["mlp"])]
-    if (banded := _in_bands(sample)) is None:
+    banded = _in_bands(sample)
+    findings = _grid("Outcome", sample, _MODELS, count, setting.folds)
+    if banded is None:
         notes.append("Survival bands are left out: they need an event, and --time with --time-unit.")
     else:
         findings += _grid("Survival bands", banded, _BAND_MODELS, count, setting.folds)
-    return notes, findings + _grid("Outcome", sample, _MODELS, count, setting.folds)
+    filled = Grid.prepare({name: chain("naive-bayes", name) for name in _IMPUTERS}, training)
+    return notes, [*findings, *before_and_after(training, filled), *column_tree(filled["mlp"])]
 
 
 def survival_bands(months: Vector, died: Mask) -> Indices:
@@ -77,10 +78,10 @@ def _grid(title: str, sample: Sample, models: tuple[str, ...], count: int, folds
     )
     counts = ", ".join(f"{rows:,} '{level}'" for level, rows in sample.outcome.counts.items())
     return [
-        _selected(title, grid, models[0]),
+        _leaders(title, table, sample),
         Finding(f"{title}: every combination", f"The classes: {counts}.", table, charts=heat),
         _by_class(title, sample, grid),
-        _leaders(title, table, sample),
+        _selected(title, grid, models[0]),
     ]
 
 
@@ -130,4 +131,4 @@ def _leaders(title: str, table: pd.DataFrame, sample: Sample) -> Finding:
         f"The best of {len(table)} is flattered by the choice, even on unseen patients. "
         f"Always naming the commonest class scores {sample.majority:.2f}%."
     )
-    return Finding(f"{title}: the leaders", note, tabulate(rows, "", "pipeline"))
+    return Finding(f"{title}: the leaders", note, tabulate(rows, "leader", "pipeline"))

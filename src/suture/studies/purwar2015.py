@@ -96,7 +96,7 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
     if setting.own:
         real, swept, generated = [setting.own], setting.own, []
     else:
-        real = [_pima(setting), public_sample("Wisconsin", setting), public_sample("Hepatitis", setting)]
+        real = [pima(setting), public_sample("Wisconsin", setting), public_sample("Hepatitis", setting)]
         swept = public_sample("WDBC", setting)
         generated = [_with_gaps(_plane(setting.seed), rate) for rate in (20, 40, 60, 80)]
     gapped = {rate: _with_gaps(swept, rate) for rate in _WDBC_BY_SHARE}
@@ -104,14 +104,11 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
     done = parallel_map(lambda sample: _Run.of(sample, setting), samples, "Running HPM-MI")
     by_rate, runs = dict(zip(gapped, done, strict=False)), done[len(gapped) :]
     main, planes = runs[: len(real)], runs[len(real) :]
-    findings = [_cluster_errors("Cluster error", main)]
+    findings = [_scores("HPM-MI", main, setting.folds), _cluster_errors("Cluster error", main)]
     if planes:
-        findings += [
-            _cluster_errors("Cluster error on the 2D set", planes),
-            _scores("The 2D set", planes, setting.folds),
-        ]
-    findings += [_by_share(by_rate, setting), _by_model(by_rate, setting)]
-    findings += [_scores("HPM-MI", main, setting.folds), _descent(main, setting.folds)]
+        findings.append(_cluster_errors("Cluster error on the 2D set", planes))
+        findings.append(_scores("The 2D set", planes, setting.folds))
+    findings += [_by_share(by_rate, setting), _by_model(by_rate, setting), _descent(main, setting.folds)]
     return [sample.describe() for sample in real] + _notes(setting, real, swept), findings
 
 
@@ -127,7 +124,7 @@ def _notes(setting: Setting, real: list[Sample], swept: Sample) -> list[str]:
     ]
 
 
-def _pima(setting: Setting) -> Sample:
+def pima(setting: Setting) -> Sample:
     sample = public_sample("Pima", setting)
     values = sample.training.values
     values = np.where((values == 0) & (np.arange(values.shape[1]) < 6), np.nan, values)

@@ -56,7 +56,8 @@ def reproduce(
     )  # fmt: skip
     out.print(result.paper, style="bold")
     out.print("\n".join(result.notes), KEY, sep="\n\n")
-    for finding in result.findings.values():
+    main, *others = result.findings.values()
+    for finding in (*others, main):  # The end is what stays on the screen.
         out.print(f"\n{finding.title}", style="bold")
         if len(finding.table) > LONG:
             out.print(f"Its {len(finding.table):,} rows are in the files that -o writes.")

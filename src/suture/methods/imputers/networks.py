@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from suture.base.arrays import Matrix
+from suture.base.arrays import Matrix, Vector
 from suture.base.states import require, require_array, state
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.network import Descent, Network
@@ -15,6 +15,7 @@ from suture.sampling.parallel import parallel_map
 
 _MOST_ROWS = 3_000
 _BATCH = 2_000
+_LEAST_NOISE = 0.1
 
 
 @state("column-networks")
@@ -61,7 +62,7 @@ class MlpFill(ImputerMethod):
 
     def _stopped_early(self, inputs: Matrix, targets: Matrix, rng: np.random.Generator) -> Network:
         network = Network.random(inputs.shape[1], self.units, targets.shape[1], rng, regression=True)
-        descent = Descent(rate=0.1 / (self.units + inputs.shape[1] / 4 + 10), momentum=0.2, decay=1e-3)
+        descent = _descent(0.1, self.units, inputs.shape[1])
         held = int(np.ceil(0.15 * len(inputs)))
         # The mean is the guess to beat.
         best = Network(network.hidden, np.zeros_like(network.output), regression=True)
@@ -79,15 +80,16 @@ class MlpFill(ImputerMethod):
 
 @state("decoder")
 class Decoder:
-    """A network from standard normal components to features, which it misses by variance ``noise``."""
+    """A network from standard normal components to features, which it misses by variances ``noise``."""
 
     coding: Coding
     network: Network
-    noise: float
+    noise: Vector
 
     def __post_init__(self) -> None:
         require_array(self.network.output, np.float64, self.coding.width, None)
-        require(self.noise > 0, "the noise must be positive")
+        require_array(self.noise, np.float64, self.coding.width)
+        require((self.noise > 0).all(), "the noise must be positive")
 
     def fill(self, values: Matrix) -> Matrix:
         features = self.coding.expand(values)
@@ -115,8 +117,8 @@ class Decoder:
         bends = (1 - network.activations(components) ** 2)[:, None, :] * network.hidden[:, :-1].T
         slopes = (bends @ network.output[:, :-1].T) * ~np.isnan(features)[:, None, :]
         misses = np.nan_to_num(features - network.predict(components))
-        pull = slopes @ misses[:, :, None] / self.noise - components[:, :, None]
-        return pull, slopes @ slopes.transpose(0, 2, 1) / self.noise + np.eye(components.shape[1])
+        pull = (slopes / self.noise) @ misses[:, :, None] - components[:, :, None]
+        return pull, (slopes / self.noise) @ slopes.transpose(0, 2, 1) + np.eye(components.shape[1])
 
 
 @dataclass(frozen=True)
@@ -141,12 +143,17 @@ class NonlinearPca(ImputerMethod):
         components = np.linalg.svd(np.nan_to_num(features), full_matrices=False)[0][:, :count]
         components *= np.sqrt(len(features))
         network = Network.random(components.shape[1], self.units, coding.width, rng, regression=True)
-        descent = Descent(rate=0.2 / (self.units + coding.width / 4 + 10), momentum=0.2, decay=1e-3)
-        cells, drawn = max(1, int((~np.isnan(features)).sum())), components
-        for epochs in [20] + [2] * 20:
-            network = descent.train(network, drawn, features, epochs)
-            noise = np.nansum((features - network.predict(drawn)) ** 2) / cells
-            decoder = Decoder(coding, network, max(float(noise), 0.02))
+        cells, drawn = (~np.isnan(features)).sum(axis=0), components
+        for turn, pace in enumerate(np.linspace(0.25, 0.02, 25)):
+            descent = _descent(pace, self.units, coding.width)
+            network = descent.train(network, drawn, features, epochs=2 if turn else 20)
+            noise = (np.nansum((features - network.predict(drawn)) ** 2, axis=0) + 1) / (cells + 1)
+            decoder = Decoder(coding, network, np.maximum(noise, _LEAST_NOISE))
             components = decoder.encode(features, components, steps=2)
             drawn = decoder.draw(features, components, rng)
         return decoder
+
+
+def _descent(pace: float, units: int, features: int) -> Descent:
+    """A larger network moves more at each step, so it takes shorter ones."""
+    return Descent(rate=pace / (units + features / 4 + 10), momentum=0.2, decay=1e-3)
