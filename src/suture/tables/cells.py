@@ -1,10 +1,11 @@
 """A table as its file holds it, before anything is decided."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,20 @@ TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
 ARROW_TEXT = pd.ArrowDtype(pa.string())
 _SAMPLE = 200
 _PROBE = 2_000
+_WORTH_THREADS = 20_000
+T = TypeVar("T")
+
+
+class _remembered(Generic[T]):
+    """A cached property without the lock that all instances share in Python 3.11."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        return instance.__dict__.setdefault(self._compute.__name__, self._compute(instance))
 
 
 @dataclass(frozen=True)
@@ -47,16 +62,16 @@ class Cells:
     def is_numeric(self) -> bool:
         return self.stored.dtype.kind in "iuf"
 
-    @cached_property
+    @_remembered
     def texts(self) -> pa.Array | pa.ChunkedArray:
         """The cells of a text column."""
         return pa.array(self.stored.array)
 
-    @cached_property
+    @_remembered
     def distinct(self) -> Distinct:
         return Distinct.of_texts(self.texts) if self.is_text else Distinct.of_values(self.stored)
 
-    @cached_property
+    @_remembered
     def direct_numbers(self) -> Vector | None:
         """Each row's number, if the column stores numbers or is plain ones that too seldom repeat."""
         if self.is_numeric and self.stored.dtype != np.float32:
@@ -82,7 +97,7 @@ class Cells:
         others = entries.filter(np.isnan(self.distinct.plain_numbers(decimal)))
         return len(others) < _SAMPLE and all(map(is_gap, others.to_pylist()))
 
-    @cached_property
+    @_remembered
     def typed_sample(self) -> list[str]:
         """Some cells that were typed as text, from all over the column."""
         if not self.is_text:
@@ -92,7 +107,7 @@ class Cells:
         entries = self.distinct.array if self.direct_numbers is None else self.texts[:_SAMPLE]
         return list(filter(None, entries[:: 1 + len(entries) // _SAMPLE].to_pylist()))
 
-    @cached_property
+    @_remembered
     def stored_numbers(self) -> frozenset[str]:
         """The numbers that a spreadsheet stores, as text. Their point is a decimal point in any language."""
         cells = () if self.is_text else self.stored.tolist()
@@ -144,6 +159,12 @@ class Sheet:
     @property
     def names(self) -> list[str]:
         return [cells.name for cells in self.columns]
+
+    def prepare(self) -> None:
+        """Do the slow part of reading each long text column, side by side."""
+        if len(self.places) >= _WORTH_THREADS:
+            with ThreadPoolExecutor(pa.cpu_count()) as pool:
+                list(pool.map(lambda cells: cells.is_text and cells.typed_sample, self.columns))
 
     def locate(self, row: int) -> str:
         return f"{self.unit} {self.places[row]}"

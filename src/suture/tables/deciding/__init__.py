@@ -20,6 +20,7 @@ def decide(
     sheet: Sheet, declared: Mapping[str, Declared], known: Mapping[str, ColumnDecision]
 ) -> tuple[dict[str, ColumnDecision], list[Notice]]:
     """How to read each column, and the doubts. A ``known`` column keeps its decision."""
+    sheet.prepare()
     conventions = Conventions(sheet)
     drafts = {
         cells.name: Draft(_adapted(known[cells.name], cells, declared[cells.name], conventions))
