@@ -3,7 +3,7 @@
     python benchmarks/pooling_coverage.py [STUDIES]
 
 The gaps depend on age and on the outcome. R's mice runs through $RSCRIPT or the PATH, and is left out
-without one. With the default 2,000 studies a model, suture takes about 15 minutes and mice about 25.
+without one. With the default 2,000 studies a model, suture takes about half an hour, and so does mice.
 """
 
 import os

@@ -17,10 +17,10 @@ def test_pool_prints_and_writes_odds_ratios(clinic_csv, tmp_path):
     assert found["joint_p_value"].notna().tolist() == [False, False, True, True, False]
 
 
-def test_pooling_a_written_long_table_equals_pooling_the_original(clinic_csv, tmp_path):
-    long, first, second = (tmp_path / name for name in ("long.csv", "first.csv", "second.csv"))
+@pytest.mark.parametrize("name", ["long.csv", "long.dta"])
+def test_pooling_a_written_long_table_equals_pooling_the_original(clinic_csv, tmp_path, name):
+    long, first, second = tmp_path / name, tmp_path / "first.csv", tmp_path / "second.csv"
     impute_draws(clinic_csv, long, draws=3, formula=FORMULA)
-    assert list(pd.read_csv(long))[:3] == [".imp", ".id", "patient_id"]
     assert "robust" not in run("pool", long, "--formula", FORMULA, "-o", first)
     run("pool", clinic_csv, "--formula", FORMULA, "--draws", 3, "-o", second)
     assert pd.read_csv(first)["std_error"].tolist() == approx(pd.read_csv(second)["std_error"].tolist())

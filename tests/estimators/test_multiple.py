@@ -89,6 +89,16 @@ def test_categories_are_drawn_in_proportion_given_the_other_columns():
     assert drawn.value_counts(True).to_dict() == approx(stage[gaps].value_counts(True).to_dict(), abs=0.04)
 
 
+def test_a_sharp_boundary_between_skewed_columns_is_learned():
+    rng = np.random.default_rng(0)
+    stay = rng.lognormal(0, 1.5, 2000)
+    order = rng.random(2000) < 0.4
+    table = pd.DataFrame(
+        {"stay": stay, "day": stay * np.where(order, 0.5, 1), "order": hidden(order, 0.2, rng)}
+    )
+    assert (impute(table)[0]["order"] == order)[stay > 3].mean() > 0.99
+
+
 def test_units_and_awkward_tables_do_not_matter(bodies):
     assert np.allclose(impute(bodies * 1e200)[0] / 1e200, impute(bodies)[0])
     rng = np.random.default_rng(0)

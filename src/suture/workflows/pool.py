@@ -7,7 +7,7 @@ import pandas as pd
 
 from suture.analysis.pooling.estimates import Estimates
 from suture.analysis.pooling.formula import pool_formula
-from suture.analysis.pooling.rows import split_long
+from suture.analysis.pooling.rows import split_long, with_long_names
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike, staged_outputs
 from suture.estimators.multiple.imputations import IMPUTATION
@@ -75,12 +75,10 @@ def pool_table(
 
 def _grouping(table: Table, reading: ReadOptions | None) -> tuple[str | None, tuple[Notice, ...]]:
     """The repeated identifier, and the notices. In a long table only the original rows can tell."""
-    if IMPUTATION not in table.frame.columns:
+    if IMPUTATION not in (long := with_long_names(table.frame)):
         return table.decisions.group, table.notices
     identifiers = table.frame[table.decisions.identifiers]
-    group, _ = find_group(
-        identifiers.iloc[split_long(table.frame)[0]], reading.identifiers if reading else ()
-    )
+    group, _ = find_group(identifiers.iloc[split_long(long)[0]], reading.identifiers if reading else ())
     return group, tuple(notice for notice in table.notices if notice.column not in identifiers)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from suture.analysis.pooling.estimates import Estimates
 from suture.analysis.pooling.fitting import fit_analysis
 from suture.analysis.pooling.results import Fit, Pooled
-from suture.analysis.pooling.rows import analysed_rows, clusters_of, split_long
+from suture.analysis.pooling.rows import analysed_rows, clusters_of, split_long, with_long_names
 from suture.base import progress
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import SutureError, SutureWarning, listed
@@ -46,7 +46,7 @@ def pool_formula(
     >>> list(found.table().index)
     ['Intercept', 'age', 'smoking[former]', 'smoking[never]']
     """
-    frame, imputer = as_frame(table), MultipleImputer(formula=formula, **options)
+    frame, imputer = with_long_names(as_frame(table)), MultipleImputer(formula=formula, **options)
     if imputer.draws == 1:
         raise SutureError("One imputation cannot show what the gaps leave unknown. Ask for at least 2 draws.")
     skipped = pd.DataFrame(index=frame.index) if not_applicable is None else pd.DataFrame(not_applicable)

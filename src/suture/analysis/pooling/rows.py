@@ -12,6 +12,8 @@ from suture.estimators.multiple.imputations import IMPUTATION, ROW
 from suture.tables.formula.expressions import Expression
 from suture.tables.formula.parsing import Formula
 
+_OTHER_LONG_NAMES = (("imp", "id"), ("_mi_m", "_mi_id"), ("_mj", "_mi"))
+
 
 def analysed_rows(
     frame: pd.DataFrame, formula: Formula, passive: Mapping[str, Expression], not_applicable: pd.DataFrame,
@@ -54,6 +56,19 @@ def clusters_of(frame: pd.DataFrame, groups: str | None) -> Indices | None:
     if len(names) < 2:
         raise SutureError(f"'{groups}' has one value, so it cannot tell patients apart. Name another column.")
     return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)
+
+
+def with_long_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """A long table with ``.imp`` and ``.id`` under those names, which Stata and SPSS files cannot hold.
+
+    Taking stacked imputations for patients would make every interval far too narrow.
+    """
+    for imputation, row in _OTHER_LONG_NAMES:
+        if IMPUTATION not in frame and imputation in frame and row in frame and frame[row].duplicated().any():
+            return frame.rename(columns={imputation: IMPUTATION, row: ROW})
+    if foreign := [name for name in frame.columns if name.strip("_").lower() == "imputation"]:
+        raise SutureError(f"{listed(foreign)} marks stacked imputations. Pool the original table instead.")
+    return frame
 
 
 def split_long(long: pd.DataFrame) -> list[Indices]:

@@ -35,15 +35,16 @@ def draw_multinomial(
     indicators = codes == np.arange(1, others + 1)[:, None]
 
     def likelihood(flat: Vector) -> tuple[float, Callable[[], tuple[Vector, Matrix]]]:
-        scores = np.minimum(flat.reshape(others, width) @ features, 300)
-        odds = np.exp(scores)
-        totals = 1 + odds.sum(axis=0)
+        scores = flat.reshape(others, width) @ features
+        top = scores.max(axis=0, initial=0)
+        odds = np.exp(np.maximum(scores - top, -100))  # Any less would slow the sums with subnormal numbers.
+        totals = np.exp(-top) + odds.sum(axis=0)
 
         def derivatives() -> tuple[Vector, Matrix]:
             shares = odds / totals
             return ((indicators - shares) @ features.T).ravel(), _information(features, shares)
 
-        return np.vdot(scores, indicators) - np.log(totals).sum(), derivatives
+        return np.vdot(scores, indicators) - (top + np.log(totals)).sum(), derivatives
 
     each: Matrix = prior if others == 1 else block_diag(*[prior] * others)
     best, drawn = _laplace(likelihood, each, start.ravel(), rng)
