@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from suture.analysis.scoring import Scored
 from suture.analysis.trial import FEWEST_CASES, FOLDS
@@ -24,6 +25,7 @@ class Recalibration:
     model: Classifier
     update: Update
     scored: Scored
+    figures: pd.DataFrame
 
 
 def recalibrate(
@@ -51,10 +53,13 @@ def recalibrate(
     slope, towards_event = float(pool.weights[0]), -1 if outcome.event == 0 else 1
     update = Update(len(values), slope, tuple((towards_event * pool.intercepts).tolist()))
     both = Pool(slope * earlier.weights, slope * earlier.intercepts + pool.intercepts)
-    figures = {name: tuple(row) for name, row in held_out.figures().iterrows()}
-    card = replace(card, figures=figures, threshold=scored.threshold, updates=(*card.updates, update))
+    figures = held_out.figures()
+    if outcome.event is not None:  # An update keeps the order of the risks.
+        figures.loc["auc"] = scored.interval("auc")
+    saved = {name: tuple(row) for name, row in figures.iterrows()}
+    card = replace(card, figures=saved, threshold=scored.threshold, updates=(*card.updates, update))
     updated = replace(state, chain=replace(chain, calibration=both), card=card)
-    return Recalibration(Classifier.from_state(updated), update, held_out)
+    return Recalibration(Classifier.from_state(updated), update, held_out, figures)
 
 
 def _check_cases(scored: Scored) -> None:

@@ -5,6 +5,7 @@ from importlib.metadata import version
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from suture.reporting.words import number, percent, with_interval
 
@@ -24,5 +25,11 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"number": number, "percent": percent, "with_interval": with_interval}
+    environment.filters["breakable"] = _breakable
     environment.globals["version"] = version("suture")
     return environment
+
+
+def _breakable(text: str) -> str:
+    """Lets a long name wrap after an underscore."""
+    return Markup("_<wbr>").join(text.split("_")) if len(text) > 18 else text

@@ -34,10 +34,11 @@ def summarise_column(cells: Vector, column: Column) -> ColumnSummary:
     return ColumnSummary(*sizes, mean, deviation, tuple(np.quantile(seen, [0.25, 0.5, 0.75]).tolist()), ())
 
 
-def by_outcome(values: Matrix, schema: Schema, outcome: Outcome) -> pd.DataFrame:
+def by_outcome(values: Matrix, schema: Schema, outcome: Outcome, target: str) -> pd.DataFrame:
     """Table 1, in long form: see `characteristics`."""
-    names = [str(name) for name in outcome.classes] if outcome.follow_up is None else ["No event", "Event"]
-    names = [f"'{name}'" if name == ALL else name for name in names]
+    is_clear = len(outcome.classes) > 2 and all(isinstance(n, str) and n != ALL for n in outcome.classes)
+    names = [str(name) if is_clear else f"{target}: {name}" for name in outcome.classes]
+    names = ["No event", "Event"] if outcome.follow_up else names
     parts = {ALL: values} | {name: values[outcome.labels == at] for at, name in enumerate(names)}
     parts |= {"Censored": values[outcome.labels == CENSORED]} if outcome.follow_up else {}
     summaries = {
@@ -75,10 +76,16 @@ def characteristics(groups: dict[str, tuple[ColumnSummary, ...]], schema: Schema
     return pd.DataFrame(rows, columns=columns)
 
 
-def shown_levels(column: Column, counts: tuple[int, ...]) -> dict[str, list[int]]:
-    """The codes under each name. Rare levels go unnamed, since one could point to a patient."""
-    nameable = range(min(len(column.levels) - bool(column.pooled), _MOST_LEVELS))
-    named = [code for code in nameable if counts[code] >= FEWEST_SHOWN or len(column.levels) == 2]
+def is_nameable(column: Column, counts: tuple[int, ...], code: int) -> bool:
+    """A rare level could point to a patient, unless it is one of a pair such as yes and no."""
+    if column.pooled and code == len(counts) - 1:
+        return False
+    return counts[code] >= FEWEST_SHOWN or len(counts) == 2
+
+
+def shown_levels(column: Column, counts: tuple[int, ...], most: int = _MOST_LEVELS) -> dict[str, list[int]]:
+    """The codes under each name: the commonest levels in their natural order, and then the rest as one."""
+    named = [code for code in range(min(len(counts), most)) if is_nameable(column, counts, code)]
     named.sort(key=lambda code: (isinstance(column.levels[code], str), column.levels[code]))
     rest = [code for code in range(len(column.levels)) if code not in named]
     return {str(column.levels[code]): [code] for code in named} | ({OTHER: rest} if rest else {})

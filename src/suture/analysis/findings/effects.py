@@ -15,8 +15,8 @@ from suture.metrics.estimates import Estimate
 from suture.tables.encoding import encode
 from suture.tables.schema import Column, Schema
 
-MEASURED, SHAPED = 12, 6
-_SCREENING_PREDICTIONS, _BACKGROUND_ROWS, _MOST_LEVELS = 2_400, 50, 6
+MEASURED, SHAPED = 15, 6
+_SCREENING_PREDICTIONS, _BACKGROUND_ROWS, _MOST_LEVELS = 2_400, 100, 6
 _QUANTILES = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
 
 
@@ -98,7 +98,8 @@ def _importance(result: FitResult, folds: list[_HeldOut], names: list[str]) -> p
         for name, loss in zip(names, losses[1:], strict=True)
     ]
     table = pd.DataFrame(rises, columns=["column", "rise", "low", "high"])
-    return table.sort_values("rise", ascending=False, ignore_index=True)
+    is_used = np.abs(risks[1:] - risks[0]).max(axis=(1, 2)) > 1e-9
+    return table[is_used].sort_values("rise", ascending=False, ignore_index=True)
 
 
 def _shapes(result: FitResult, folds: list[_HeldOut], columns: list[Column]) -> pd.DataFrame:
@@ -126,9 +127,8 @@ def _grid(frame: pd.DataFrame, column: Column) -> list[object]:
     cells = encode(frame, Schema((column,)), warn=False)[:, 0]
     seen = cells[~np.isnan(cells)]
     if column.is_category:
-        named = shown_levels(column, summarise_column(cells, column).counts)
-        codes = [codes[0] for name, codes in named.items() if name != OTHER]
-        return [column.levels[code] for code in codes if code < _MOST_LEVELS]
+        named = shown_levels(column, summarise_column(cells, column).counts, _MOST_LEVELS)
+        return [column.levels[codes[0]] for name, codes in named.items() if name != OTHER]
     if len(seen) < 2 * FEWEST_SHOWN:
         return []
     edge = FEWEST_SHOWN / len(seen)

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from suture.analysis.findings.cohort import is_nameable, summarise_column
 from suture.analysis.fit_result import FitResult
+from suture.base.arrays import Matrix, Vector
 from suture.engines.pooling import Pool
 from suture.estimators.chain import Filling
 from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.methods.classifiers.equation import FittedEquation
 from suture.methods.classifiers.logistic import LogisticModel
+from suture.tables.encoding import encode
 from suture.tables.schema import Column
 
 INTERCEPT = "Intercept"
@@ -40,10 +43,11 @@ def find_equation(result: FitResult) -> Equation:
     if not is_saved:
         baseline = Classifier(estimator="logistic", random_state=result.seed)
         state = baseline.fit(result.predictors, trial.outcome, trial.groups).model_
-    return Equation(_in_original_units(state), is_saved, None, state.chain.calibration)
+    values = encode(result.predictors, state.inputs.schema, warn=False)
+    return Equation(_in_original_units(state, values), is_saved, None, state.chain.calibration)
 
 
-def _in_original_units(state: ClassifierModel) -> pd.DataFrame:
+def _in_original_units(state: ClassifierModel, values: Matrix) -> pd.DataFrame:
     """Each level is set against its column's commonest. ``[a = b]`` is 1 if true, and else 0."""
     model, schema = state.chain.predictor, state.inputs.schema
     assert isinstance(model, LogisticModel)
@@ -58,15 +62,18 @@ def _in_original_units(state: ClassifierModel) -> pd.DataFrame:
             continue
         effects = (np.arange(len(column.levels))[:, None] == coding.level[block]) @ slopes[block]
         intercepts = intercepts + effects[0]
-        for code, level in _level_names(column).items():
+        for code, level in _level_names(column, values[:, at]).items():
             terms.append((f"[{column.name} = {level}]", effects[code] - effects[0]))
     names, rows = zip((INTERCEPT, intercepts), *terms, strict=True)
     sign, columns = (1, state.classes) if state.event is None else (2 * state.event - 1, ["coefficient"])
     return pd.DataFrame(sign * np.array(rows) + 0.0, pd.Index(names, name="term"), list(map(str, columns)))
 
 
-def _level_names(column: Column) -> dict[int, str]:
-    names = {code: str(level) for code, level in enumerate(column.levels) if code}
-    if column.pooled and names:
-        names[len(names)] = "any rarer level"
-    return names
+def _level_names(column: Column, cells: Vector) -> dict[int, str]:
+    """Each code after the first. Rare levels go unnamed, since one could point to a patient."""
+    counts, last = summarise_column(cells, column).counts, len(column.levels) - 1
+    names = {
+        code: str(column.levels[code]) if is_nameable(column, counts, code) else f"rare level {code}"
+        for code in range(1, last + 1)
+    }
+    return names | ({last: "any rarer level"} if column.pooled and last else {})

@@ -37,7 +37,8 @@ class Fills:
 
 def study_fills(result: FitResult) -> Fills | None:
     """None for a table without gaps."""
-    table, (name, method) = _training(result), imputer_in_use(result)
+    name, method = _imputer_in_use(result)
+    table = _training(result, method)
     if not np.isnan(table.values).any():
         return None
     filled = _saved_filling(result, method, table).transform(table.values)
@@ -56,20 +57,21 @@ def study_fills(result: FitResult) -> Fills | None:
     )
 
 
-def imputer_in_use(result: FitResult) -> tuple[str, ImputerMethod]:
+def _imputer_in_use(result: FitResult) -> tuple[str, ImputerMethod]:
     """The imputer that was named or chosen; else the normal model, on which the other methods draw."""
     name = result.model.chosen_["imputer"]
     method = result.model.plan().imputers[name]
     return ("normal", IMPUTERS.build("normal")) if method is None else (name, method)
 
 
-def _training(result: FitResult) -> Training:
-    """A sample of the rows that the model learned from. Under censoring, those have a known outcome."""
+def _training(result: FitResult, method: ImputerMethod) -> Training:
+    """A sample of the rows. Censored ones are left out only for a method that needs the outcome."""
     trial, schema = result.evaluation.trial, result.model.model_.inputs.schema
-    known = np.flatnonzero(trial.outcome.known)
-    rows = known[sample_rows(len(known), MOST_ROWS, np.random.default_rng(result.seed))]
+    usable = np.flatnonzero(trial.outcome.known | (not method.uses_outcome))
+    rows = usable[sample_rows(len(usable), MOST_ROWS, np.random.default_rng(result.seed))]
     values = encode(result.predictors.iloc[rows], schema, warn=False)
-    return Training.of(values, schema, result.seed, trial.outcome.labels[rows], trial.groups[rows])
+    labels = np.maximum(trial.outcome.labels[rows], 0)
+    return Training.of(values, schema, result.seed, labels, trial.groups[rows])
 
 
 def _saved_filling(result: FitResult, method: ImputerMethod, table: Training) -> Filling:

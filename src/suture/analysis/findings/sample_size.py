@@ -9,14 +9,14 @@ from suture.methods.classifiers.equation import FittedEquation
 from suture.metrics.risks import log_loss
 from suture.metrics.sample_size import cox_snell, riley
 
-CAUTIOUS, VALIDATED = "15% of the largest possible", "as validated"
-_CAUTIOUS_SHARE = 0.15
+GUESSED, VALIDATED = "15% of the largest possible", "as validated"
+_GUESSED_SHARE = 0.15
 
 
 def sample_sizes(result: FitResult) -> pd.DataFrame:
     """Riley's criteria for the event, or for each class against the rest.
 
-    R² is the validated one where that is better than Riley's cautious guess, which is given in any case.
+    They are given at the validated R², unless that is next to nothing, and at Riley's usual guess.
     """
     scored, parameters, rows = result.evaluation.scored, count_parameters(result), []
     event, shares = scored.outcome.event, class_shares(scored)
@@ -26,9 +26,9 @@ def sample_sizes(result: FitResult) -> pd.DataFrame:
             log_loss(is_case, np.column_stack([1 - risks[:, label], risks[:, label]]), weights).value
             for risks, weights in zip(scored.risks, scored.weights, strict=True)
         ]
-        cautious, validated = _CAUTIOUS_SHARE * cox_snell(0, share), cox_snell(float(np.mean(losses)), share)
-        guesses = {VALIDATED: validated} if validated > cautious else {}
-        for basis, r_squared in (guesses | {CAUTIOUS: cautious}).items():
+        guessed, validated = _GUESSED_SHARE * cox_snell(0, share), cox_snell(float(np.mean(losses)), share)
+        guesses = {VALIDATED: validated} if validated > guessed / 10 else {}
+        for basis, r_squared in (guesses | {GUESSED: guessed}).items():
             sizes = riley(parameters, r_squared, share)
             about = {"class": str(scored.outcome.classes[label]), "basis": basis, "parameters": parameters}
             rows.append(about | {"r_squared": r_squared, **sizes._asdict(), "needed": max(sizes)})

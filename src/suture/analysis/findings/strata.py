@@ -59,12 +59,14 @@ def levels_of(cells: pd.Series) -> pd.Categorical:
 
 
 def gap_bands(gaps: np.ndarray) -> pd.Categorical:
-    """No gaps, and up to three bands of about equal size."""
-    some = gaps[gaps > 0]
-    tops = np.unique(
-        [0, *np.quantile(some if len(some) else [0], [1 / 3, 2 / 3, 1], method="lower")]
-    ).tolist()
-    names = ["none", *(str(b) if a + 1 == b else f"{a + 1} to {b}" for a, b in pairwise(tops))]
+    """Up to three bands of about equal size, after one for rows without a gap if there are enough."""
+    some = gaps[gaps > 0] if gaps.any() else gaps
+    thirds = np.quantile(some, [1 / 3, 2 / 3, 1], method="lower").tolist()
+    tops = sorted({*thirds, *[0] * int((gaps == 0).sum() >= FEWEST_ROWS)})
+    starts = [int(gaps.min()), *(top + 1 for top in tops[:-1])]
+    names = [
+        str(top) if start == top else f"{start} to {top}" for start, top in zip(starts, tops, strict=True)
+    ]
     return pd.Categorical.from_codes(np.searchsorted(tops, gaps), names)
 
 

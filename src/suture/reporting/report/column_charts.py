@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from suture.analysis.findings.cohort import shown_levels, summarise_column
 from suture.base.arrays import Matrix, Vector
 from suture.reporting.figures import COLOURS, MUTED, drawing, plotting
 from suture.reporting.gap_map import short_name
@@ -47,7 +48,7 @@ def effects_chart(shapes: pd.DataFrame) -> "Figure":
             )
             lines = _draw_effect(axes, shapes[shapes["column"] == name], classes)
             axes.set(ylim=(0, min(1.02, 1.1 * shapes["risk"].max())), xlabel=short_name(name))
-            axes.locator_params("y", nbins=4, steps=[1, 2, 5, 10])
+            axes.locator_params("y", nbins=4, steps=[1, 2, 2.5, 5, 10])
             axes.tick_params(labelleft=at % 3 == 0, labelsize=8)
             if at % 3 == 0:
                 axes.set_ylabel("Mean risk")
@@ -109,10 +110,11 @@ def fills_chart(columns: Mapping[Column, tuple[Vector, Vector]]) -> "Figure":
 def _bins(column: Column, known: Vector, fills: Vector) -> tuple[Matrix, list[tuple[float, str, str]]]:
     """The counts of both, and the labels beneath. The outer bins take in the extremes."""
     if column.is_category:
-        names = [str(level) for level in column.levels[:_MOST_BARS]]
-        if len(column.levels) > _MOST_BARS or column.pooled:
-            names[-1] = "other"
-        places = [np.minimum(part, len(names) - 1) for part in (known, fills)]
+        names = shown_levels(column, summarise_column(known, column).counts, _MOST_BARS)
+        bar_of = np.zeros(len(column.levels))
+        for bar, codes in enumerate(names.values()):
+            bar_of[codes] = bar
+        places = [bar_of[part.astype(int)] for part in (known, fills)]
         size, room = len(names), 30 // len(names)
         labels = [((at + 0.45) / size, _clipped(name, room), "center") for at, name in enumerate(names)]
     else:

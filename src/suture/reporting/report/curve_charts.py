@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Curves = Mapping[str, pd.DataFrame]
 
+MODEL = "This model"
 GUIDE: Any = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3))}
 _UNIT = (-0.01, 1.01)
 
@@ -31,13 +32,16 @@ def precision_recall_chart(curves: Curves, chance: float | None) -> "Figure":
     with _square("Sensitivity (recall)", "Precision") as axes:
         if chance is not None:
             axes.plot([0, 1], [chance, chance], **GUIDE)
-        _draw(axes, curves, "sensitivity", "precision", "best")
+        _draw(axes, curves, "sensitivity", "precision", "lower left")
         return axes.figure
 
 
 def calibration_chart(curves: Curves, spread: Vector | None) -> "Figure":
     """Given the ``spread`` of the first curve's risks, that is drawn too, and the curve gets its band."""
-    highest = max(curve[["predicted", "observed"]].to_numpy().max(initial=0) for curve in curves.values())
+    curves = {name: _broken_where_empty(curve) for name, curve in curves.items()}
+    highest = max(
+        np.nanmax(curve[["predicted", "observed"]].to_numpy(), initial=0) for curve in curves.values()
+    )
     top = next(top for top in (0.1, 0.25, 0.5, 1.0) if highest <= top + 1e-9)
     with _square("Predicted risk", "Observed share") as axes:
         axes.plot([0, 1], [0, 1], **GUIDE)
@@ -64,6 +68,12 @@ def decision_chart(curves: Curves, share: float) -> "Figure":
         return axes.figure
 
 
+def _broken_where_empty(curve: pd.DataFrame) -> pd.DataFrame:
+    """No line is drawn across a stretch of risks that too few patients have."""
+    jumps = np.flatnonzero(np.diff(curve["predicted"]) > 0.25) + 1
+    return pd.DataFrame(np.insert(curve.to_numpy(), jumps, np.nan, axis=0), columns=curve.columns)
+
+
 @contextmanager
 def _square(across: str, up: str) -> Iterator[Any]:
     with plotting(4.4, 3.9, left=0.7) as axes:
@@ -77,7 +87,7 @@ def _square(across: str, up: str) -> Iterator[Any]:
 def _draw(axes: Any, curves: Curves, x: str, y: str, corner: str, more: Any = None) -> None:
     lines = {}
     for at, (name, curve) in enumerate(list(curves.items())[: len(COLOURS)]):
-        style = {"color": COLOURS[at], "linewidth": 1.2 if at else 1.8, "zorder": 3 - at / 10}
+        style = {"color": COLOURS[at], "linewidth": 1.8 if name == MODEL else 1.2, "zorder": 3 - at / 10}
         lines[name] = axes.plot(curve[x].to_numpy(), curve[y].to_numpy(), **style)[0]
     lines |= more or {}
     if len(lines) > 1:

@@ -1,6 +1,7 @@
 """The report of `suture fit`."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from suture.reporting.report.document import Block, Chart, Report, Section, Tabl
 from suture.reporting.report.methods import methods_paragraph
 from suture.reporting.report.tripod import checklist_blocks
 from suture.reporting.words import with_interval
+from suture.sampling.parallel import parallel_map
 from suture.tables.decisions import Notice
 from suture.tables.encoding import encode
 
@@ -32,10 +34,11 @@ def development_report(result: FitResult) -> Report:
     evaluation, trial, scored = result.evaluation, result.evaluation.trial, result.evaluation.scored
     predictors, schema = result.predictors, result.model.model_.inputs.schema
     values, known = encode(predictors, schema, warn=False), int(trial.outcome.known.sum())
-    effects, fills, equation = study_effects(result), study_fills(result), find_equation(result)
+    studies: list[Any] = [study_fills, study_effects, find_equation]
+    fills, effects, equation = parallel_map(lambda study: study(result), studies, "Making the report")
     sizes, notices = sample_sizes(result), patients.shareable(result.notices)
     by_gaps = by_stratum(scored, gap_bands(np.isnan(values[trial.tested]).sum(axis=1)))
-    table_one = by_outcome(values, schema, trial.outcome)
+    table_one = by_outcome(values, schema, trial.outcome, result.card.target)
     answers = development_answers(result, equation, model.describe_sample_size(sizes, known))
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
@@ -45,10 +48,10 @@ def development_report(result: FitResult) -> Report:
         Section("Subgroups", strata.strata_blocks(by_gaps, result.subgroups)),
         Section("Sites", _sites(result)),
         Section("What drives the risk", model.effect_blocks(effects)),
-        Section("Rows", [_flow(result)]),
+        Section("Rows", [*patients.selection_notes(notices), _flow(result)]),
         Section("Patients", patients.characteristics_blocks("table_1", table_one, effects.ranked)),
         Section("Automatic decisions", patients.decision_blocks(notices, left_out)),
-        Section("Gaps", [*gaps.gap_blocks(predictors), *gaps.fill_blocks(fills, schema)]),
+        Section("Gaps", [*gaps.gap_blocks(predictors), *gaps.fill_blocks(fills, schema, equation)]),
         Section("Sample size", model.sample_size_blocks(sizes, known)),
         Section("Equation", model.equation_blocks(equation, trial.outcome.event)),
         Section("Methods", [Text(methods_paragraph(result))]),
@@ -82,15 +85,13 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
     on_all_rows = {name: rival for name, rival in rivals.items() if len(rival.outcome) == len(scored.outcome)}
     yield from performance.curve_blocks(scored, on_all_rows)
     yield Text("This model less each rival, on the same rows", "heading")
-    differences = evaluation.differences
-    labels = [(FIGURES | {"net_benefit": "Net benefit"})[name] for name in differences[BASELINE].index]
+    differences, labels = evaluation.differences, FIGURES | {"net_benefit": "Net benefit"}
     rows = [
-        [name, f"{len(rivals[name].outcome):,}", *map(with_interval, table.to_numpy())]
-        for name, table in differences.items()
+        [labels[figure], *(with_interval(table.loc[figure]) for table in differences.values())]
+        for figure in differences[BASELINE].index
     ]
-    yield Table(
-        "differences", pd.concat(differences, names=["rival"]).reset_index(), ["Rival", "Rows", *labels], rows
-    )
+    headers = ["", *(f"{name}\nn = {len(rivals[name].outcome):,}" for name in differences)]
+    yield Table("differences", pd.concat(differences, names=["rival"]).reset_index(), headers, rows)
     undrawn = " A rival that lacks some rows has no curve." * (len(on_all_rows) < len(rivals))
     yield Text(f"A lower Brier score and log loss are better; otherwise higher is.{undrawn}", "note")
 

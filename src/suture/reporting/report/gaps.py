@@ -7,6 +7,7 @@ import pandas as pd
 
 from suture.analysis.findings import FEWEST_SHOWN
 from suture.analysis.findings.cohort import summarise_column
+from suture.analysis.findings.equation import Equation
 from suture.analysis.findings.fills import MOST_COLUMNS, MOST_ROWS, Fills
 from suture.base.arrays import Vector
 from suture.reporting.gap_map import gap_map, short_name
@@ -30,7 +31,7 @@ def gap_blocks(predictors: pd.DataFrame) -> Iterator[Block]:
     yield Chart("gap_map", gap_map(predictors), "Which predictors are missing together.")
 
 
-def fill_blocks(fills: Fills | None, schema: Schema) -> Iterator[Block]:
+def fill_blocks(fills: Fills | None, schema: Schema, equation: Equation) -> Iterator[Block]:
     if fills is None:
         return
     missing = np.isnan(fills.values)
@@ -39,6 +40,10 @@ def fill_blocks(fills: Fills | None, schema: Schema) -> Iterator[Block]:
         schema[at]: (fills.values[~missing[:, at], at], fills.filled[missing[:, at], at]) for at in emptiest
     }
     yield Text(f"Before and after filling (imputer: {fills.imputer})", "heading")
+    if equation.formula is not None:
+        yield Text(
+            "The equation averages over many draws for each gap. These single fills show their centre."
+        )
     if drawn := [column for column, (known, _) in cells.items() if len(known) >= 2 * FEWEST_SHOWN][
         :_MOST_DRAWN
     ]:
@@ -82,7 +87,7 @@ def _fills_table(cells: dict[Column, tuple[Vector, Vector]], accuracy: pd.DataFr
         records.append({"column": column.name, "kind": column.kind, "missing": share} | stages | errors)
         scores = [fill_error(errors[name], column.kind) for name in ("error", "mean_fill_error")]
         rows.append([column.name, percent(share), _shown(column, *before), _shown(column, *after), *scores])
-    headers = ["Column", "Missing", "Before", "After", "Error of a fill", "Of the mean or mode"]
+    headers = ["Column", "Missing", "Before", "After", "Error of\na fill", "Error of a mean\nor mode fill"]
     return Table("fills", pd.DataFrame(records), headers, rows[:MOST_COLUMNS])
 
 

@@ -17,6 +17,9 @@ _UNFOLDED_TERMS = 40
 
 def effect_blocks(effects: Effects) -> Iterator[Block]:
     table, total = effects.importance, len(effects.ranked)
+    if table.empty:
+        yield Text("No predictor moves the risks.")
+        return
     figure = interval_chart(
         table["column"], table[["rise", "low", "high"]].to_numpy(), "Rise in log loss when shuffled", 0
     )
@@ -58,14 +61,11 @@ def sample_size_blocks(sizes: pd.DataFrame, known: int) -> Iterator[Block]:
     ]
     headers = ["Cox-Snell R²", "Shrinkage ≤ 10%", "Optimism ≤ 0.05", "Overall risk ±0.05", "Needed"]
     yield Table("sample_size", sizes, ["Class"] * several + headers, rows, 1 + several)
-    yield Text(
+    note = (
         "Riley et al., Statistics in Medicine 2019 (doi:10.1002/sim.7992). The criteria are for a "
-        "regression, and "
-        "more flexible models need more rows. The validated R² is used where it beats the cautious guess."
-        + " Each class is taken against the rest, which is an approximation."
-        * several,
-        "note",
+        "regression, and more flexible models need more rows."
     )
+    yield Text(note + " Each class is taken against the rest, which is an approximation." * several, "note")
 
 
 def equation_blocks(equation: Equation, event: int | None) -> Iterator[Block]:
@@ -81,21 +81,20 @@ def equation_blocks(equation: Equation, event: int | None) -> Iterator[Block]:
         )
     else:
         yield Text("score = Intercept + sum of coefficient * term\nrisk = 1 / (1 + exp(-score))", "code")
-    headers = ["Term", *table.columns] if event is None else ["Term", "Coefficient", "Odds ratio a unit"]
+    headers = ["Term", *(table.columns if event is None else ["Coefficient"])]
     rows = [[term, *(f"{value:.6g}" for value in values)] for term, *values in table.itertuples()]
-    if event is not None:
-        with np.errstate(over="ignore"):
-            ratios = np.exp(table.iloc[1:, 0])
-        rows = [[*row, text] for row, text in zip(rows, ["", *(f"{r:.5g}" for r in ratios)], strict=True)]
+    if event is not None and equation.formula is None:  # A spline's terms have no odds ratio of their own.
+        ratios = ["", *(f"{ratio:.5g}" for ratio in np.exp(table.iloc[1:, 0].clip(-700, 700)))]
+        headers.append("Odds ratio per unit")
+        rows = [[*row, ratio] for row, ratio in zip(rows, ratios, strict=True)]
     data = table.rename(columns={"term": "class term"}).reset_index()
     yield Table(
         "equation", data, headers, rows, 1, f"All {len(table):,} terms" * (len(table) > _UNFOLDED_TERMS)
     )
     yield Text(
-        "Terms are in the table's own units, and [a = b] is 1 if true and else 0. The equation needs "
-        "every value; "
-        "suture predict handles gaps. The coefficients serve prediction: suture pool gives odds ratios "
-        "with intervals.",
+        "Terms are in the table's own units. [a = b] is 1 if true and else 0, so the level that is not "
+        "listed is the reference. The equation needs every value, while suture predict handles gaps. These "
+        "coefficients are meant for prediction; suture pool gives odds ratios with intervals.",
         "note",
     )
 

@@ -9,16 +9,23 @@ from typing import Any
 import pandas as pd
 
 from suture.analysis.findings import FEWEST_SHOWN
-from suture.analysis.findings.cohort import MISSING
+from suture.analysis.findings.cohort import MISSING, OTHER
 from suture.base.errors import counted
 from suture.reporting.report.document import Block, Table, Text
-from suture.reporting.words import UNDEFINED, percent, quantity
+from suture.reporting.words import UNDEFINED, number, percent, quantity
 from suture.tables.decisions import Notice, merged
 from suture.tables.outcome import CENSORED, Outcome
+from suture.tables.reading import WHERE
 
 MOST_DESCRIBED = 30
 _MOST_GROUPS, _MOST_DOUBTS = 9, 4
+_INDENT = "\u2003"
 _QUOTED_CELLS = re.compile(r"(, such as|(?<=taken as gaps):) '.*'(?=, (read|merged|so) | \()", re.DOTALL)
+
+
+def selection_notes(notices: Iterable[Notice]) -> list[Text]:
+    """How many of the file's rows were read, if conditions chose among them."""
+    return [Text(notice.text) for notice in notices if notice.topic == WHERE]
 
 
 def flow_table(read: int, left_out: Mapping[str, int], outcome: Outcome, more: Mapping[str, int]) -> Table:
@@ -34,45 +41,50 @@ def flow_table(read: int, left_out: Mapping[str, int], outcome: Outcome, more: M
     if outcome.follow_up is not None:
         steps.append(("Censored before the horizon", int((outcome.labels == CENSORED).sum())))
     steps += more.items()
-    indent = {step: "\u2003" * (not step.startswith("Rows")) for step, _ in steps}
+    indent = {step: _INDENT * (not step.startswith("Rows")) for step, _ in steps}
     rows = [[indent[step] + step, f"{count:,}"] for step, count in steps]
     return Table("flow", pd.DataFrame(steps, columns=["step", "rows"]), ["", "Rows"], rows)
 
 
 def characteristics_blocks(
-    name: str,
-    table: pd.DataFrame,
-    columns: Sequence[str],
-    extra: Mapping[str, Mapping[str, str]] | None = None,
+    name: str, table: pd.DataFrame, columns: Sequence[str], differences: pd.Series | None = None
 ) -> Iterator[Block]:
-    """Groups side by side, for the first of ``columns``. ``extra`` adds a heading, and a cell a column."""
-    shown, extra, rows = set(columns[:MOST_DESCRIBED]), extra or {}, []
-    records = table[table["column"].isin(shown)].to_dict("records")
-    for column, found in groupby(records, lambda record: record["column"]):
-        lines: dict[str, list[Any]] = {}
-        for record in found:
-            lines.setdefault(record["level"], []).append(record)
-        body = [[level, *map(_cell, cells[:_MOST_GROUPS])] for level, cells in lines.items()]
-        if not any(cell["count"] for cell in lines[MISSING]):
-            body.pop()
-        head = body.pop(0)[1:] if "" in lines else [""] * len(lines[MISSING][:_MOST_GROUPS])
-        rows.append([column, *head, *(cells[column] for cells in extra.values())])
-        rows += [[f"\u2003{level}", *cells, *[""] * len(extra)] for level, *cells in body]
+    """Groups side by side, for the first of ``columns``; and last, any standardised ``differences``."""
     sizes = dict(zip(table["group"], table["rows"], strict=True))
-    headers = [f"{group}\nn = {size:,}" for group, size in sizes.items()][:_MOST_GROUPS]
-    yield Table(name, table, ["", *headers, *extra], rows)
+    headers = ["", *(f"{group}\nn = {size:,}" for group, size in sizes.items())][: _MOST_GROUPS + 1]
+    records, rows = table[table["column"].isin(columns[:MOST_DESCRIBED])].to_dict("records"), []
+    for column, found in groupby(records, lambda record: record["column"]):
+        lines = _lines(column, found)
+        if differences is not None:
+            lines = [[*line, "" if at else number(differences[column], 2)] for at, line in enumerate(lines)]
+        rows += lines
+    yield Table(name, table, headers + ["Standardised\ndifference"] * (differences is not None), rows)
     note = (
-        "Numbers are medians (quartiles); levels are counts (share of the known). "
+        "Numbers are medians (quartiles); levels are counts (share of the known values). "
         f"Nothing is summarised from fewer than {FEWEST_SHOWN} values."
     )
-    if len(columns) > MOST_DESCRIBED:
-        note += (
-            f" These are the {MOST_DESCRIBED} columns that matter most here; {name}.csv has all "
-            f"{len(columns):,}."
-        )
-    if len(sizes) > _MOST_GROUPS:
-        note += f" {name}.csv has the other classes."
+    if len(columns) > MOST_DESCRIBED or len(sizes) > _MOST_GROUPS:
+        note += f" This is the part that matters most; {name}.csv has every column and group."
     yield Text(note, "note")
+
+
+def _lines(column: str, records: Iterable[Mapping[str, Any]]) -> list[list[str]]:
+    """One line for a number or a pair of levels, and else one a level; then one for any gaps."""
+    cells: dict[str, list[str]] = {}
+    has_gaps = False
+    for record in records:
+        cells.setdefault(record["level"], []).append(_cell(record))
+        has_gaps |= record["level"] == MISSING and record["count"] > 0
+    gaps = [[f"{_INDENT}{MISSING}", *cells[MISSING]]] * has_gaps
+    levels = [level for level in cells if level != MISSING]
+    if len(levels) <= 2 and OTHER not in levels:
+        lines = [[f"{column}: {levels[-1]}" if levels[-1] else column, *cells[levels[-1]]]]
+    else:
+        lines = [
+            [column, *[""] * len(cells[MISSING])],
+            *([_INDENT + level, *cells[level]] for level in levels),
+        ]
+    return [line[: _MOST_GROUPS + 1] for line in lines + gaps]
 
 
 def _cell(record: Mapping[str, Any]) -> str:

@@ -12,8 +12,6 @@ from suture.reporting.report import curve_charts
 from suture.reporting.report.document import Block, Chart, Table, Text
 from suture.reporting.words import UNDEFINED, number, percent, with_interval
 
-MODEL = "This model"
-
 _Lines = Mapping[str, tuple[Scored, int]]
 
 
@@ -25,7 +23,7 @@ def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block
         order = sorted(commonest[: len(COLOURS)]) + commonest[len(COLOURS) :]
         lines = {str(scored.outcome.classes[label]): (scored, label) for label in order}
     else:
-        lines = {name: (one, event) for name, one in {MODEL: scored, **rivals}.items()}
+        lines = {name: (one, event) for name, one in {curve_charts.MODEL: scored, **rivals}.items()}
     ranks = (shares > 0).sum() > 1
     if ranks:
         found = _each(curves.roc_curve, lines)
@@ -57,7 +55,7 @@ def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block
         drawn = f" The {len(COLOURS)} commonest are drawn." if len(lines) > len(COLOURS) else ""
         yield Text(f"Each curve sets one class against the rest.{drawn}", "note")
     if scored.outcome.follow_up is not None:
-        yield Text("Every figure and curve is weighted by the inverse probability of censoring.", "note")
+        yield Text("Every measure and curve is weighted for censoring; counts of rows are not.", "note")
 
 
 def threshold_blocks(scored: Scored) -> Iterator[Block]:
@@ -108,10 +106,13 @@ def class_blocks(scored: Scored) -> Iterator[Block]:
     yield Table("classes", pd.DataFrame(records), ["Class", "Rows", *(FIGURES[name] for name in names)], rows)
     counts = curves.confusion(scored)
     digits = int(len(scored.risks) > 1)
-    rows = [[name, *(f"{n:,.{digits}f}" if n else "·" for n in row)] for name, row in counts.iterrows()]
+    rows = [
+        [f"{place}. {name}", *(f"{count:,.{digits}f}" if count else "·" for count in row)]
+        for place, (name, row) in enumerate(counts.iterrows(), 1)
+    ]
+    called = [f"{'Called ' * (len(rows) < 9)}{place}" for place in range(1, len(rows) + 1)]
     yield Text("Confusion matrix", "heading")
-    data = counts.add_prefix("called ").reset_index()
-    yield Table("confusion", data, ["True class ↓, called →", *counts.columns], rows)
+    yield Table("confusion", counts.add_prefix("called ").reset_index(), ["True class", *called], rows)
     if digits:
         yield Text(f"Counts are means over the {len(scored.risks)} repeats.", "note")
 

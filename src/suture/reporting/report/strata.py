@@ -30,7 +30,7 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
 def strata_blocks(by_gaps: pd.DataFrame, subgroups: Mapping[str, pd.DataFrame]) -> Iterator[Block]:
     if len(by_gaps) > 1:
         yield Text("By number of gaps", "heading")
-        yield strata_table("by_gaps", "Gaps in a row", by_gaps)
+        yield strata_table("by_gaps", "Gaps", by_gaps)
     for place, (column, table) in enumerate(subgroups.items(), 1):
         yield Text(f"By {column}", "heading")
         yield strata_table(f"by_subgroup_{place}", column, table)

@@ -37,7 +37,7 @@ def checklist_blocks(answers: Mapping[str, str]) -> Iterator[Block]:
     yield Table(
         "tripod", data, ["Item", "Topic", "Status", "From this run"], [row for row in rows if row[3]], 4
     )
-    for status, lead in (("Not done", "Not part of this run"), ("Author", "Only you can answer")):
+    for status, lead in (("Not done", "Not part of this run"), ("Author", "Left for you")):
         if items := [
             f"{item} {topic[0].lower()}{topic[1:]}" for item, topic, found, _ in rows if found == status
         ]:

@@ -30,6 +30,7 @@ def validation_report(result: ValidationResult) -> Report:
     missing = np.isnan(result.values)
     predictors = pd.DataFrame(result.values, columns=result.model.model_.inputs.schema.names)
     left_out = {"no outcome": result.without_outcome, "no predictor": result.without_predictors}
+    flow = patients.flow_table(len(result.frame), left_out, scored.outcome, {})
     calls = Text(summary.describe_calls(scored), "note")
     by_gaps = by_stratum(scored, gap_bands(missing.sum(axis=1)))
     sections = [
@@ -38,7 +39,7 @@ def validation_report(result: ValidationResult) -> Report:
         Section("Each class", performance.class_blocks(scored)),
         Section("Subgroups", strata.strata_blocks(by_gaps, result.subgroups)),
         Section("Recalibration", _recalibration(result)),
-        Section("Rows", [patients.flow_table(len(result.frame), left_out, scored.outcome, {})]),
+        Section("Rows", [*patients.selection_notes(notices), flow]),
         Section("Patients", _patients(result)),
         Section("Automatic decisions", patients.decision_blocks(notices, {})),
         Section("Gaps", gaps.gap_blocks(predictors)),
@@ -135,8 +136,7 @@ def validation_json(result: ValidationResult) -> str:
         "earlier_figures": figures_json(result.earlier),
         "shifts": None if result.shifts is None else figures_json(result.shifts.set_index("column")),
         "repeats_training": result.repeats_training,
-        "recalibration": updated
-        and asdict(updated.update) | {"figures": figures_json(updated.scored.figures())},
+        "recalibration": updated and asdict(updated.update) | {"figures": figures_json(updated.figures)},
         "notices": [notice.text for notice in result.notices],
     }
     return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
@@ -173,12 +173,8 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
         shifts["difference"].abs().fillna(0) + (shifts["missing_here"] - shifts["missing_before"]).abs()
     )
     table = characteristics({"First cohort": first.columns, "This cohort": here.columns}, schema)
-    extra = {
-        "Standardised\ndifference": {name: number(value, 2) for name, value in shifts["difference"].items()}
-    }
-    yield from patients.characteristics_blocks(
-        "cohorts", table, [*distance.sort_values(ascending=False).index], extra
-    )
+    farthest = distance.sort_values(ascending=False, kind="stable").index.tolist()
+    yield from patients.characteristics_blocks("cohorts", table, farthest, shifts["difference"])
     yield Text(
         "A standardised difference is the change in the mean, in pooled deviations; for a category, the "
         "largest "
@@ -190,15 +186,13 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
 def _recalibration(result: ValidationResult) -> Iterator[Block]:
     if result.recalibration is None:
         return
-    after = result.recalibration.scored
     yield Text(
         f"{_describe_update(result.recalibration.update)} The updated model is model.suture in this folder."
     )
-    names = [name for name in FIGURES if name != "auc"]
-    figures = after.figures(names)
+    figures = result.recalibration.figures
     rows = [
         [FIGURES[name], with_interval(result.figures.loc[name]), with_interval(figures.loc[name])]
-        for name in names
+        for name in FIGURES
     ]
     yield Table("recalibration", figures.reset_index(), ["", "As it was", "Recalibrated"], rows)
     yield Text(
