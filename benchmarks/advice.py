@@ -1,7 +1,7 @@
 """The risk range and the next test on real tables: python benchmarks/advice.py [TABLE ...]
 
 Each table is split into five folds, and the default model is fitted on four. Half of each held-out patient's
-recorded values are hidden. The full record is the row as the table has it, so its own gaps cannot be measured.
+recorded values are hidden. The full record is the row as the table has it, and its own gaps stay gaps.
 
 "Advised" measures the next test until none is needed. "Fixed order" gives every patient the hidden tests in
 one order, built greedily on the training rows, and stops at the first length that agrees with the full record

@@ -1,6 +1,7 @@
 """The table that `predict` writes. Its columns depend on the model and the flags alone, never on the rows."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -84,5 +85,5 @@ def _decoded(values: Vector, column: Column) -> Any:
 def _names_by_row(marked: Mask, names: Sequence[str]) -> pd.Series:
     texts = np.full(len(marked), None, dtype=object)
     for row in np.flatnonzero(marked.any(axis=1)):
-        texts[row] = "; ".join(names[at] for at in np.flatnonzero(marked[row]))
+        texts[row] = "; ".join(compress(names, marked[row]))
     return pd.Series(texts, dtype="string")

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suture.analysis.advice.gaps import DRAWS, RUNGS, Gaps
+from suture.analysis.advice.gaps import DRAWS, Gaps
+from suture.analysis.advice.ladders import RUNGS
 from suture.analysis.advice.outlook import NO_TEST, Outlook
 from suture.analysis.advice.reasons import REASONS, Reasons, find_reasons
 from suture.analysis.advice.rule import Rule
@@ -13,7 +14,7 @@ from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.errors import SutureError, unknown_name
 from suture.estimators.chain import Filling
 from suture.estimators.classifier import ClassifierModel
-from suture.sampling.parallel import parallel_map
+from suture.sampling.parallel import in_chunks, parallel_map
 
 TOLERANCE = 0.05
 
@@ -64,8 +65,7 @@ class Adviser:
 
     def risks(self, values: Matrix) -> Matrix:
         """Each row's probability of each class, and no more."""
-        chunks = _chunks(np.arange(len(values)), values.shape[1]) or [np.arange(0)]
-        return np.vstack(parallel_map(lambda rows: self.model.predict(values[rows]), chunks))
+        return in_chunks(self.model.predict, values)
 
     def advise(self, values: Matrix, barred: Mask | None = None, *, explain: bool = False) -> Advice:
         """Gaps that are ``barred`` cannot be measured: they stay gaps in the range, and are never advised."""
@@ -110,7 +110,7 @@ class Adviser:
         return filling.transform(values)
 
     def _reasons(self, values: Matrix, barred: Mask, decisions: Indices) -> Reasons:
-        classes = decisions if self.rule.event is None else np.full(len(values), self.rule.event)
+        classes = self.rule.reported(decisions)
         reasons = Reasons(np.full((len(values), REASONS), -1), np.full((len(values), REASONS), np.nan))
 
         def explain(rows: Indices) -> None:

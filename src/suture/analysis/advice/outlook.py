@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from suture.analysis.advice.gaps import DRAWS, RUNGS, Gaps
+from suture.analysis.advice.gaps import DRAWS, Gaps
+from suture.analysis.advice.ladders import RUNGS
 from suture.analysis.advice.rule import Rule
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 
@@ -34,7 +35,7 @@ class Outlook:
         ladders, count = self.gaps.ladders, self.gaps.columns.shape[1]
         fills = np.repeat(ladders[:, :, RUNGS // 2, None], 2 * count + 1, axis=2)
         each = np.arange(count)[:, None]
-        fills[:, each, 2 * each + [1, 2]] = ladders[:, :, _PROBED_RUNGS]
+        fills[:, each, 2 * each + np.array([1, 2])] = ladders[:, :, _PROBED_RUNGS]
         leads = self.rule.lead(self._risks_with(fills), np.repeat(self.decisions, 2 * count + 1))
         leads = leads.reshape(len(fills), -1)
         moves = (leads[:, 1:] - leads[:, :1]).reshape(len(fills), count, 2)

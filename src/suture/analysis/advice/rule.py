@@ -19,6 +19,10 @@ class Rule:
             return risks.argmax(axis=1)
         return np.where(risks[:, self.event] >= self.threshold, self.event, 1 - self.event)
 
+    def reported(self, decisions: Indices) -> Indices:
+        """The class whose probability is each row's risk: the event, or else the class decided for."""
+        return decisions if self.event is None else np.full(len(decisions), self.event)
+
     def lead(self, risks: Matrix, decisions: Indices) -> Vector:
         """By how many log odds each row's risks uphold an earlier decision. Below zero, they overturn it."""
         scores, rows = np.log(risks), np.arange(len(risks))

@@ -25,7 +25,7 @@ def far_values(values: Matrix, schema: Schema) -> Mask:
 
 
 def shifted_columns(values: Matrix, model: ClassifierModel) -> Mask:
-    """Numeric columns whose median is far from training's, such as weights in pounds that each look possible."""
+    """Columns whose median is far from training's, as with pounds that each could be kilograms."""
     enough = ~model.inputs.schema.is_category & ((~np.isnan(values)).sum(axis=0) >= _ROWS_FOR_A_SHIFT)
     medians = np.full((1, values.shape[1]), np.nan)
     medians[0, enough] = np.nanmedian(values[:, enough], axis=0) if enough.any() else []

@@ -1,0 +1,42 @@
+"""`suture serve`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from suture.cli.advice import advice_options
+from suture.cli.console import out
+from suture.cli.options import ModelPath
+
+
+@advice_options
+def serve(
+    model: ModelPath,
+    advice: Any,
+    host: Annotated[
+        str,
+        typer.Option(metavar="ADDRESS", help="Where to listen. Any but this machine's own needs a token."),
+    ] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    token: Annotated[
+        str | None,
+        typer.Option(
+            envvar="SUTURE_TOKEN", metavar="SECRET", help="The password that every request must send."
+        ),
+    ] = None,
+) -> None:
+    """Serve a page and a JSON API for one patient at a time.
+
+    Example: suture serve out/model.suture
+
+    Example: suture serve out/model.suture --port 8080 --threshold 0.2 --cost echo=40
+    """
+    from suture.web.access import is_loopback
+    from suture.web.server import serve
+
+    def announce(address: str) -> None:
+        out.print(f"Serving at {address} until Ctrl-C. The API: {address}openapi.json", soft_wrap=True)
+        if not is_loopback(host):
+            out.print("Traffic is not encrypted. Put an HTTPS proxy in front.", style="yellow")
+
+    serve(model, host=host, port=port, token=token, on_ready=announce, **advice)

@@ -1,0 +1,111 @@
+"""The routes: the page, and the JSON API that it calls."""
+
+import asyncio
+import json
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from suture.analysis.advice.adviser import Adviser
+from suture.web.access import Access
+from suture.web.guard import Guard, Refusal, answer, read_body
+from suture.web.page import page, script
+from suture.web.spec import file_operation, patient_operation, with_token
+from suture.workflows.advice_tables import describe_rule
+from suture.workflows.bedside import answers
+from suture.workflows.bedside.form import FieldError, Form, Record
+from suture.workflows.bedside.uploads import ScoredFile, score_file
+
+MOST_PATIENT_BYTES = 256 * 2**10
+MOST_FILE_BYTES = 20 * 2**20
+
+
+def build_app(adviser: Adviser, access: Access) -> FastAPI:
+    """An ASGI application for one model."""
+    form = Form(adviser.model)
+    app = FastAPI(
+        title="suture",
+        version=version("suture"),
+        description=f"{describe_rule(adviser.model, adviser.rule.threshold)} "
+        "For research; not a medical device.",
+        docs_url=None,  # These two pages load scripts from another site.
+        redoc_url=None,
+        exception_handlers=dict.fromkeys((FieldError, RequestValidationError, HTTPException), _refuse),
+    )
+    app.add_middleware(Guard, access=access)
+    _add_page(app, page(adviser, form, MOST_FILE_BYTES), script())
+    _add_api(app, adviser, form)
+    if access.token:
+        app.openapi_schema = with_token(app.openapi())
+    return app
+
+
+def _add_page(app: FastAPI, html: str, javascript: str) -> None:
+    @app.get("/", include_in_schema=False)
+    async def bedside_page() -> Response:
+        return Response(html, media_type="text/html")
+
+    @app.get("/bedside.js", include_in_schema=False)
+    async def bedside_script() -> Response:
+        return Response(javascript, media_type="text/javascript")
+
+
+def _add_api(app: FastAPI, adviser: Adviser, form: Form) -> None:
+    one_file_at_a_time = asyncio.Lock()
+
+    async def record_in(request: Request) -> Record:
+        return form.checked(_parsed(await read_body(request, MOST_PATIENT_BYTES)))
+
+    @app.post("/api/risk", response_model=answers.Risk, **patient_operation(form))
+    async def risk(request: Request) -> Response:
+        """One patient's risk. Any field may be null or left out."""
+        record = await record_in(request)
+        if (values := form.read_plain(record)) is not None:  # Quicker than a hand-over to a thread.
+            return answer(answers.plain_risk(adviser, values))
+        return answer(await run_in_threadpool(answers.risk, adviser, form, record))
+
+    @app.post("/api/advice", response_model=answers.Consultation, **patient_operation(form))
+    async def advice(request: Request) -> Response:
+        """One patient's risk with its range, the assumed values, the main reasons and the next test."""
+        return answer(await run_in_threadpool(answers.consult, adviser, form, await record_in(request)))
+
+    @app.post("/api/file", response_model=ScoredFile, **file_operation())
+    async def file(
+        request: Request,
+        name: Annotated[str, Query(max_length=255, description="Its ending tells the format.")] = "table.csv",
+    ) -> Response:
+        """Advice for each row of a table. The body is the file itself."""
+        content = await read_body(request, MOST_FILE_BYTES)
+        async with one_file_at_a_time:
+            return answer(await run_in_threadpool(score_file, adviser, name, content))
+
+
+def _parsed(body: bytes) -> Any:
+    try:
+        return json.loads(body, object_pairs_hook=_without_repeats)
+    except FieldError:
+        raise
+    except (ValueError, RecursionError):
+        raise FieldError(None, 'The body is not JSON. Send an object such as {"age": 61}.') from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in record:
+            raise FieldError(name, f"'{name}' is given twice. Give one value.")
+        record[name] = value
+    return record
+
+
+async def _refuse(_: Request, error: Any) -> Response:
+    if isinstance(error, FieldError):
+        return answer(Refusal(str(error), "body" if error.field is None else error.field), 422)
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return answer(Refusal(f"'{first['loc'][-1]}': {first['msg']}.", str(first["loc"][-1])), 422)
+    return answer(Refusal(f"{error.detail}. See /openapi.json.", "path"), error.status_code, error.headers)

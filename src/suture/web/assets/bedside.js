@@ -1,0 +1,221 @@
+// Names, levels and messages enter the page only as text nodes, never as markup.
+
+const TYPING_PAUSE_MS = 150;
+const PREVIEW_HIDES = /^(assumed_|reason_[23]$|effect_\d$|next_test_chance$)/;
+const SHARES = /^(risk|range_low|range_high)(_|$)|^change_chance$/;
+
+const byId = (id) => document.getElementById(id);
+const controls = new Map([...document.querySelectorAll("[data-field]")].map((node) => [node.dataset.field, node]));
+const threshold = Number(byId("result").dataset.threshold) || null;
+const invitation = byId("message").textContent;
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+// A long name may break after each underscore.
+const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, element("wbr", {})]);
+
+async function post(path, options) {
+  const response = await fetch(path, { method: "POST", ...options }).catch((error) => {
+    throw error.name === "AbortError" ? error : new Error("The server does not answer. Is suture serve still running?");
+  });
+  const content = await response.json();
+  if (!response.ok) throw Object.assign(new Error(content.error), { field: content.field });
+  return content;
+}
+
+// Words
+
+function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  if (share < 1 && share >= 0.995) return ">99%";
+  return `${Math.round(100 * share)}%`;
+}
+
+const span = ([low, high]) => (percent(low) === percent(high) ? percent(low) : `${percent(low)} to ${percent(high)}`);
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const rounded = (value) =>
+  typeof value === "number" ? String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3))) : String(value);
+
+// One patient
+
+function bar(risk, [low, high]) {
+  const mark = (className, share, rest = "") => element("span", { className, style: `left: ${100 * share}%; ${rest}` });
+  const marks = [mark("band", low, `width: ${100 * (high - low)}%`), ...(threshold ? [mark("cut", threshold)] : [])];
+  return element("div", { className: "bar", ariaHidden: "true" }, ...marks, mark("point", risk));
+}
+
+const legend = (...parts) => element("div", { className: "legend" }, ...parts.map((part) => element("span", {}, part)));
+
+function bars({ risk, range, risks, ranges }, hasGaps) {
+  if (threshold) return [bar(risk, range), legend("0%", "100%")];
+  return Object.keys(risks)
+    .sort((a, b) => risks[b] - risks[a])
+    .flatMap((name) => [
+      legend(name, percent(risks[name]) + (hasGaps ? ` (${span(ranges[name])})` : "")),
+      bar(risks[name], ranges[name]),
+    ]);
+}
+
+function nextTest({ next_test: test, change_chance: chance }, hasGaps) {
+  const lead = element("strong", {}, "None needed. ");
+  if (!hasGaps) return [lead, "Nothing is left to measure."];
+  const together = chance ? `a ${percent(chance)} chance` : "almost no chance";
+  if (!test) return [lead, `All the remaining tests together have ${together} of changing the decision.`];
+  const alone = test.chance ? `has a ${percent(test.chance)} chance of changing` : "is the best start, but is unlikely to change";
+  const button = element("button", { type: "button", onclick: () => reveal(test.field) }, ...breakable(test.field));
+  const rest = test.chance > chance + 0.05 ? "Further tests could change it back." : `All the remaining tests together have ${together}.`;
+  return [button, ` ${alone} the decision by itself. ${rest}`];
+}
+
+function reason({ field, value, typical, effect }) {
+  const points = Math.abs(100 * effect);
+  const size = points < 0.95 ? "under 1 point" : counted(Math.round(points), "point");
+  const subject = element("strong", {}, ...breakable(field), `: ${value ?? "not measured"}`);
+  return element("li", {}, subject, ` ${effect > 0 ? "adds" : "takes off"} ${size} (typical: ${typical})`);
+}
+
+function showNotes(notes, advised = null) {
+  for (const [name, control] of controls) {
+    const note = notes.find(({ field }) => field === name);
+    const small = byId(`${control.id}-note`);
+    small.textContent = note?.text ?? small.dataset.hint;
+    small.classList.toggle("doubtful", Boolean(note?.doubtful));
+    control.setAttribute("aria-invalid", Boolean(note?.doubtful));
+    control.classList.toggle("advised", name === advised);
+  }
+}
+
+function showAdvice(advice) {
+  const assumed = [...controls.keys()].filter((name) => Object.hasOwn(advice.assumed, name));
+  const doubts = advice.notes.filter((note) => note.doubtful);
+  const hasGaps = assumed.length > 0;
+  const side = advice.risk >= threshold ? "reaches" : "is below";
+  const caveat = assumed.length > controls.size / 2 ? " With so many gaps, trust this range more than the single figure." : "";
+  byId("risk").textContent = percent(advice.risk);
+  byId("decision").textContent = threshold ? `${side} the ${rounded(100 * threshold)}% threshold` : advice.decision;
+  byId("bars").replaceChildren(...bars(advice, hasGaps));
+  byId("range").textContent = hasGaps
+    ? `With the ${counted(assumed.length, "gap")} measured, it would be ${span(advice.range)} (9 times in 10).${caveat}`
+    : "";
+  byId("doubts").replaceChildren(...doubts.map(({ field, text }) => element("li", {}, `${field}: ${text}`)));
+  byId("next-test").replaceChildren(...nextTest(advice, hasGaps));
+  byId("reasons").replaceChildren(...advice.reasons.map(reason));
+  if (!advice.reasons.length) byId("reasons").append(element("li", {}, "No field moves it from a typical patient's."));
+  byId("assumed").replaceChildren(
+    ...assumed.flatMap((name) => [element("dt", {}, ...breakable(name)), element("dd", {}, rounded(advice.assumed[name]))]),
+  );
+  byId("assumptions").hidden = !hasGaps;
+  showNotes(advice.notes, advice.next_test?.field);
+  const summary = [
+    `${threshold ? "Risk" : `${advice.decision}:`} ${percent(advice.risk)}${hasGaps ? ` (${span(advice.range)})` : ""}.`,
+    `Next test: ${advice.next_test?.field ?? "none needed"}.`,
+    ...(doubts.length ? [`Check ${doubts[0].field}.`] : []),
+  ];
+  settle("", summary.join(" "));
+}
+
+// A message replaces the advice, so that no earlier result stands beside newer values.
+function settle(message, summary) {
+  Object.assign(byId("message"), { textContent: message, hidden: !message, className: summary ? "doubtful" : "" });
+  byId("advice").hidden = Boolean(message);
+  byId("summary").textContent = summary;
+  byId("result").classList.remove("stale");
+}
+
+async function update(signal) {
+  const entered = [...controls].filter(([, control]) => control.value.trim());
+  if (!entered.length) {
+    showNotes([]);
+    return settle(invitation, "");
+  }
+  const body = JSON.stringify(Object.fromEntries(entered.map(([name, control]) => [name, control.value])));
+  try {
+    showAdvice(await post("api/advice", { body, signal, headers: { "Content-Type": "application/json" } }));
+  } catch (error) {
+    if (signal.aborted) return;
+    showNotes([{ field: error.field, text: error.message, doubtful: true }]);
+    settle(error.message, error.message);
+  }
+}
+
+let latest = new AbortController();
+
+function updateSoon() {
+  latest.abort();
+  const { signal } = (latest = new AbortController());
+  byId("result").classList.add("stale");
+  setTimeout(() => signal.aborted || update(signal), TYPING_PAUSE_MS);
+}
+
+function filterFields(text) {
+  for (const [name, control] of controls) control.parentElement.hidden = !name.toLowerCase().includes(text.trim().toLowerCase());
+}
+
+function reveal(name) {
+  if (byId("filter")) filterFields((byId("filter").value = ""));
+  controls.get(name).focus();
+}
+
+byId("patient").addEventListener("input", ({ target }) => (target.id === "filter" ? filterFields(target.value) : updateSoon()));
+byId("patient").addEventListener("submit", (event) => event.preventDefault());
+byId("patient").addEventListener("reset", () => {
+  filterFields("");
+  updateSoon();
+});
+updateSoon();
+
+// A file
+
+function preview({ columns, preview: rows }) {
+  const shown = [...columns.keys()].filter((at) => !PREVIEW_HIDES.test(columns[at]));
+  const isShare = (at) => SHARES.test(columns[at]) && typeof rows[0][at] === "number";
+  const cell = (tag, at, text) => element(tag, { className: isShare(at) ? "number" : "" }, text);
+  const line = (row) => element("tr", {}, ...shown.map((at) => cell("td", at, isShare(at) ? percent(row[at]) : (row[at] ?? ""))));
+  const head = element("thead", {}, element("tr", {}, ...shown.map((at) => cell("th", at, columns[at]))));
+  return element("div", { className: "scroll", tabIndex: 0 }, element("table", {}, head, element("tbody", {}, ...rows.map(line))));
+}
+
+function scoredFile(scored) {
+  const bytes = Uint8Array.from(atob(scored.content), (character) => character.charCodeAt(0));
+  const link = element("a", { href: URL.createObjectURL(new Blob([bytes])), download: scored.name }, `Download ${scored.name}`);
+  const notes = scored.notes.map(({ text, doubtful }) => element("li", { className: doubtful ? "doubtful" : "note" }, text));
+  const rest = scored.rows > scored.preview.length ? `; the first ${scored.preview.length} are below` : "";
+  return [element("p", {}, `Scored ${counted(scored.rows, "row")}${rest}. `, link), element("ul", {}, ...notes), preview(scored)];
+}
+
+let latestFile = null;
+
+async function score(file) {
+  if (!file) return;
+  latestFile = file;
+  const show = (...nodes) => file === latestFile && byId("scored").replaceChildren(...nodes);
+  const mostBytes = Number(byId("files").dataset.mostBytes);
+  const earlier = byId("scored").querySelector("a");
+  if (earlier) URL.revokeObjectURL(earlier.href);
+  show(element("p", {}, `Scoring ${file.name}…`));
+  try {
+    if (file.size > mostBytes) throw new Error(`${file.name} is over the limit of ${mostBytes / 2 ** 20} MB. Use suture predict.`);
+    const headers = { "Content-Type": "application/octet-stream" };
+    show(...scoredFile(await post(`api/file?name=${encodeURIComponent(file.name)}`, { body: file, headers })));
+  } catch (error) {
+    show(element("p", { className: "doubtful" }, error.message));
+  }
+  byId("files").scrollIntoView();
+}
+
+byId("file").addEventListener("change", ({ target }) => {
+  score(target.files[0]);
+  target.value = ""; // The same file can be chosen again once it is corrected.
+});
+for (const type of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(type, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    document.body.classList.toggle("dragging", type === "dragover");
+    if (type === "drop") score(event.dataTransfer.files[0]);
+  });
+}

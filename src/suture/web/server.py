@@ -1,0 +1,71 @@
+"""`suture serve`: listen on an address, and answer until stopped."""
+
+import socket
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+
+from suture.analysis.advice.adviser import TOLERANCE, Adviser
+from suture.base import progress
+from suture.base.errors import SutureError
+from suture.base.outputs import PathLike
+from suture.estimators.classifier import Classifier
+from suture.sampling.parallel import using_jobs
+from suture.web.access import Access
+from suture.workflows.bedside.answers import consult
+from suture.workflows.bedside.form import Form
+from suture.workflows.predict import as_classifier
+
+
+def serve(
+    model: Classifier | PathLike,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    token: str | None = None,
+    threshold: float | None = None,
+    costs: Mapping[str, float] | None = None,
+    tolerance: float = TOLERANCE,
+    on_ready: Callable[[str], object] = print,
+) -> None:
+    """Do what ``suture serve`` does, until Ctrl-C. ``on_ready`` is given the page's address.
+
+    >>> serve("out/model.suture", threshold=0.2)  # doctest: +SKIP
+    http://127.0.0.1:8000/
+    """
+    if not all(map(find_spec, ("fastapi", "uvicorn"))):
+        raise SutureError("Serving needs FastAPI and uvicorn. Install them: pip install 'suture[serve]'")
+    import uvicorn
+
+    from suture.web.app import build_app
+
+    access = Access.of(host, token)
+    adviser = Adviser.of(as_classifier(model).model_, threshold, costs, tolerance)
+    config = uvicorn.Config(
+        build_app(adviser, access), log_level="error", access_log=False, server_header=False, ws="none"
+    )
+    with (
+        _listen(host, port) as listener,
+        using_jobs(None),
+        progress.listening(None),
+        suppress(KeyboardInterrupt),
+    ):
+        consult(
+            adviser, Form(adviser.model), {}
+        )  # Loads the kernels, so that the first patient need not wait.
+        on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise SutureError(
+            f"Cannot listen on {host}, port {port}: {cause}. Give another --port or --host."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Otherwise each reply waits 40 ms.
+    return listener

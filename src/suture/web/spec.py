@@ -1,0 +1,51 @@
+"""The parts of the OpenAPI description that follow from the model, rather than from Python's types."""
+
+from typing import Any
+
+from suture.tables.encoding import LARGEST_VALUE
+from suture.web.guard import Refusal
+from suture.web.page import hint
+from suture.workflows.bedside.form import LONGEST_VALUE, Field, Form
+
+_REFUSALS = {
+    400: "The Host header does not name this machine.",
+    401: "The token is missing or wrong.",
+    403: "The request came from another site's page.",
+    413: "The request is too large.",
+    422: "A field cannot be used.",
+}
+
+
+def patient_operation(form: Form) -> dict[str, Any]:
+    properties = {name: _property(field) for name, field in form.fields.items()}
+    return _operation(
+        "application/json", {"type": "object", "properties": properties, "additionalProperties": False}
+    )
+
+
+def file_operation() -> dict[str, Any]:
+    return _operation("application/octet-stream", {"type": "string", "format": "binary"})
+
+
+def with_token(spec: dict[str, Any]) -> dict[str, Any]:
+    components = spec["components"] | {"securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
+    return spec | {"components": components, "security": [{"token": []}]}
+
+
+def _operation(media_type: str, body: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "responses": {status: {"model": Refusal, "description": text} for status, text in _REFUSALS.items()},
+        "openapi_extra": {"requestBody": {"required": True, "content": {media_type: {"schema": body}}}},
+    }
+
+
+def _property(field: Field) -> dict[str, Any]:
+    """Any cell that a file could hold is accepted, so levels are examples rather than an enumeration."""
+    return {
+        "type": ["number", "string", "boolean", "null"],
+        "maxLength": LONGEST_VALUE,
+        "minimum": -LARGEST_VALUE,
+        "maximum": LARGEST_VALUE,
+        "description": "One of the examples." if field.choices else hint(field),
+        **({"examples": field.choices} if field.choices else {}),
+    }

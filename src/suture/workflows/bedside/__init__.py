@@ -1,0 +1,1 @@
+"""What `suture serve` does with one patient or one uploaded file, apart from HTTP."""

@@ -1,0 +1,72 @@
+"""Scoring an uploaded file, of which nothing is kept."""
+
+import os
+import re
+import tempfile
+from base64 import b64encode
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+import pandas as pd
+
+from suture.analysis.advice.adviser import Adviser
+from suture.base.arrays import Level
+from suture.base.errors import SutureError
+from suture.tables.decisions import merged
+from suture.tables.encoding import plain
+from suture.tables.limits import check_limit
+from suture.tables.writing import write_frame
+from suture.workflows.advice_tables import advice_table
+from suture.workflows.bedside.answers import Note
+from suture.workflows.bedside.form import FieldError
+from suture.workflows.patients import Patients
+
+MOST_ROWS = 20_000
+
+_PREVIEW_ROWS = 10
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_MEMORY = "/dev/shm"
+
+
+@dataclass(frozen=True)
+class ScoredFile:
+    """`content` is what `suture predict --explain` writes, in base64. `preview` has its first rows."""
+
+    name: str
+    content: str
+    rows: int
+    columns: list[str]
+    preview: list[list[Level | None]]
+    notes: list[Note]
+
+
+def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
+    """The readers need a path, so the file passes through a private folder, in memory where there is one."""
+    given = PureWindowsPath(name)  # It knows both kinds of slash.
+    ending = "".join(
+        suffix for suffix in given.suffixes[-2:] if re.fullmatch(r"\.\w{1,10}", suffix, re.ASCII)
+    )
+    scored = "risks.xlsx" if given.suffix.lower() in _WORKBOOKS else "risks.csv"
+    parent = _MEMORY if os.access(_MEMORY, os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="suture-", dir=parent) as folder:
+        source, output = Path(folder, f"upload{ending}"), Path(folder, scored)
+        source.write_bytes(content)
+        try:
+            patients = Patients.read(source, adviser.model)
+            check_limit(len(patients.values), MOST_ROWS, "The file has {} rows", "Use `suture predict`.")
+            risks = advice_table(adviser, patients, explain=True)
+            write_frame(risks, output, like=patients.table)
+        except SutureError as error:
+            message = str(error).replace(str(source), source.name).replace(source.name, given.name)
+            raise FieldError("file", message) from None
+        written = output.read_bytes()
+    notices = merged([*patients.cautions(), *patients.notices])
+    preview = risks.head(_PREVIEW_ROWS).itertuples(index=False)
+    return ScoredFile(
+        name=f"{given.name.removesuffix(ending)}_{scored}",
+        content=b64encode(written).decode(),
+        rows=len(risks),
+        columns=list(risks.columns),
+        preview=[[None if pd.isna(cell) else plain(cell) for cell in row] for row in preview],
+        notes=[Note(notice.column, notice.text, notice.doubtful) for notice in notices],
+    )
