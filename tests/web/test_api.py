@@ -1,0 +1,255 @@
+"""The JSON API, called in process. Nothing here listens on an address."""
+
+import base64
+import tempfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import run
+
+import suture
+
+pytest.importorskip("fastapi", reason="needs the serve extra")
+
+from fastapi.testclient import TestClient
+
+from suture.analysis.advice.adviser import Adviser
+from suture.web import server
+from suture.web.access import Access
+from suture.web.app import MOST_FILE_BYTES, MOST_PATIENT_BYTES, build_app
+from suture.workflows.bedside import answers, uploads
+from suture.workflows.bedside.form import Form
+
+TOKEN = "a-token-only-for-tests"
+PATIENT = {"age": 78, "sex": "male", "creatinine": 1.4, "nyha_class": "II", "sodium": None}
+
+
+def client_of(state, token=None):
+    return TestClient(build_app(Adviser.of(state), Access(token)), base_url="http://127.0.0.1:8000")
+
+
+@pytest.fixture(scope="module")
+def state(model):
+    return suture.load(model).model_
+
+
+@pytest.fixture(scope="module")
+def client(state):
+    with client_of(state) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def form(state):
+    return Form(state)
+
+
+def test_advice_is_what_predict_gives(client, model, state):
+    table = pd.DataFrame([PATIENT]).reindex(columns=state.inputs.schema.names)
+    row, advice = (
+        suture.predict(model, table, explain=True).risks.iloc[0],
+        client.post("/api/advice", json=PATIENT).json(),
+    )
+    assert [advice["risk"], *advice["range"]] == row[["risk", "range_low", "range_high"]].tolist()
+    assert advice["next_test"] == {"field": row["next_test"], "chance": row["next_test_chance"]}
+    assert {f"assumed_{name}": value for name, value in advice["assumed"].items()} == dict(
+        row.filter(like="assumed_").dropna()
+    )
+    assert [reason["field"] for reason in advice["reasons"]] == row.filter(like="reason_").tolist()
+    assert client.post("/api/risk", json=PATIENT).json().items() <= advice.items()
+
+
+def test_a_reasons_effect_is_what_entering_the_typical_value_takes_away(client):
+    advice = client.post("/api/advice", json=PATIENT).json()
+    reason = advice["reasons"][0]
+    other = client.post("/api/risk", json=PATIENT | {reason["field"]: reason["typical"]}).json()
+    assert advice["risk"] - other["risk"] == pytest.approx(reason["effect"])
+
+
+def test_typed_values_are_read_as_in_a_file(client):
+    typed = {"age": " 78 ", "sex": "M", "creatinine": "1,4", "nyha_class": "ii", "sodium": "n/a"}
+    assert (
+        client.post("/api/risk", json=typed).json()["risk"]
+        == client.post("/api/risk", json=PATIENT).json()["risk"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("record", "field", "text"),
+    [
+        ({"age": 70}, "age", "A code for missing"),
+        ({"age": "old"}, "age", "Cannot be read"),
+        ({"age": ">89"}, "age", "Read as 89."),
+        ({"creatinine": 88}, "creatinine", "Far outside the training range"),
+        ({"sex": "other"}, "sex", "Not seen in training"),
+        ({"rhythm": "paced"}, "ejection_fraction", "Not applicable"),
+    ],
+)
+def test_a_surprising_reading_is_noted_at_its_field(client, record, field, text):
+    (note,) = client.post("/api/advice", json=record).json()["notes"]
+    assert note["field"] == field
+    assert note["text"].startswith(text)
+
+
+CELLS = st.sampled_from([None, True, 0, 1, 70, 70.0, 61, 1.234, 30.5, "61", "male", "II", "yes", "NA", ""])
+
+
+@settings(max_examples=150)
+@given(
+    st.dictionaries(
+        st.sampled_from(["age", "bmi", "creatinine", "sex", "diabetes", "nyha_class"]), CELLS, max_size=2
+    )
+)
+def test_the_quick_reading_never_differs_from_the_reader(state, form, record):
+    if (values := form.read_plain(record)) is not None:
+        assert answers.plain_risk(Adviser.of(state), values) == answers.risk(Adviser.of(state), form, record)
+
+
+def test_ordinary_values_take_the_quick_reading(form):
+    np.testing.assert_array_equal(form.read_plain(PATIENT), form.read(PATIENT).values)
+
+
+@pytest.mark.parametrize("path", ["/api/risk", "/api/advice"])
+@pytest.mark.parametrize(
+    ("body", "field"),
+    [
+        ('{"agee": 61}', "agee"),
+        ('{"age": [61]}', "age"),
+        ('{"age": NaN}', "age"),
+        ('{"age": 1' + "0" * 400 + "}", "age"),
+        ('{"age": 61, "age": 16}', "age"),
+        ('{"sex": "' + "x" * 501 + '"}', "sex"),
+        ('{"sex": "\\ud800"}', "sex"),
+        ('{"\\ud800": 1}', "\ud800"),
+        ("[]", "body"),
+        ("age=61", "body"),
+        ("[" * 100_000, "body"),
+    ],
+    ids=range(11),
+)
+def test_a_refusal_names_its_field(client, path, body, field):
+    response = client.post(path, content=body)
+    assert (response.status_code, response.json()["field"]) == (422, field)
+
+
+def test_large_requests_are_refused_with_or_without_a_declared_length(client):
+    assert client.post("/api/file", content=bytes(MOST_FILE_BYTES + 1)).status_code == 413
+    assert client.post("/api/risk", content=iter([b" " * MOST_PATIENT_BYTES, b"{}"])).status_code == 413
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    """The folder that uploads pass through."""
+    (folder := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(uploads, "_MEMORY", str(folder))
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+def test_an_upload_gives_the_file_that_predict_writes_and_leaves_nothing(client, model, ward_csv, scratch):
+    scored = client.post("/api/file", params={"name": "../ward.csv"}, content=ward_csv.read_bytes()).json()
+    run("predict", model, ward_csv, "-o", ward_csv.with_name("risks.csv"), "--explain")
+    assert base64.b64decode(scored["content"]) == ward_csv.with_name("risks.csv").read_bytes()
+    assert (scored["name"], scored["rows"], len(scored["preview"])) == ("ward_risks.csv", 12, 10)
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("content", [b"", b"age\n61\n", b"PK\x03\x04 damaged"])
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.sav", "a.dta", "a.parquet", "a.csv.gz", "a.zip"])
+def test_a_bad_upload_is_refused_by_name_and_leaves_nothing(client, scratch, name, content):
+    response = client.post("/api/file", params={"name": name}, content=content)
+    assert (response.status_code, response.json()["field"]) == (422, "file")
+    assert name in response.json()["error"]
+    assert str(scratch) not in response.text
+    assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:8000", 200),
+        ("[::1]:80", 200),
+        ("clinic.example", 400),
+        ("localhost.example", 400),
+        ("[", 400),
+    ],
+)
+def test_only_this_machines_names_are_served(client, host, status):
+    assert client.get("/", headers={"Host": host}).status_code == status
+
+
+def test_another_sites_page_cannot_post(client):
+    assert client.post("/api/risk", json={}, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "clinic.example"])
+def test_any_other_address_needs_a_token(host):
+    with pytest.raises(suture.SutureError, match="needs a token"):
+        Access.of(host, None)
+    with pytest.raises(suture.SutureError, match="16 or more"):
+        Access.of(host, "short")
+    assert Access.of(host, TOKEN).token == TOKEN
+
+
+def test_the_command_refuses_before_it_listens(model, monkeypatch):
+    monkeypatch.delenv("SUTURE_TOKEN", raising=False)
+    monkeypatch.setattr(server, "_listen", lambda *_: pytest.fail("It listened."))
+    assert "needs a token" in run("serve", model, "--host", "0.0.0.0", expect=1)
+    monkeypatch.setattr(server, "find_spec", lambda _: None)
+    assert "pip install 'suture[serve]'" in run("serve", model, expect=1)
+
+
+def test_a_token_guards_every_path(state):
+    client = client_of(state, TOKEN)
+    for path in ("/", "/bedside.js", "/openapi.json", "/api/risk"):
+        for header in ("", "Bearer ", f"Bearer {TOKEN}x", "Basic a", TOKEN):
+            assert client.get(path, headers={"Authorization": header}).status_code == 401
+    assert client.post("/api/risk", json={}, headers={"Authorization": f"Bearer {TOKEN}"}).status_code == 200
+    assert client.get("/", auth=("anyone", TOKEN), headers={"Host": "clinic.example"}).status_code == 200
+
+
+def test_a_fault_logs_no_values(client, monkeypatch, caplog):
+    def fail(adviser, form, record):
+        raise KeyError(record)
+
+    monkeypatch.setattr(answers, "consult", fail)
+    response = client.post("/api/advice", json={"sex": "private"})
+    assert response.status_code == 500
+    assert "KeyError" in caplog.text
+    assert "private" not in caplog.text + response.text
+
+
+def test_the_spec_lists_the_models_fields(client, state):
+    body = client.get("/openapi.json").json()["paths"]["/api/advice"]["post"]["requestBody"]
+    fields = body["content"]["application/json"]["schema"]["properties"]
+    assert list(fields) == state.inputs.schema.names
+    assert fields["nyha_class"]["examples"] == ["I", "II", "III", "IV"]
+
+
+def test_a_date_and_a_column_that_only_decides_are_fields(clinic):
+    table = clinic.table[["age", "urea", "sex", "rhythm", "died"]]
+    table = table.assign(seen=pd.date_range("2020-01-01", periods=len(table)).strftime("%Y-%m-%d"))
+    reading = suture.ReadOptions(keep="seen", not_applicable={"urea": "sex = female"})
+    stages = suture.Classifier(estimator="logistic")
+    result = suture.fit(table, "died", drop="sex", model=stages, folds=2, repeats=1, reading=reading)
+    client = client_of(result.model.model_)
+    assert client.post("/api/advice", json={"sex": "male"}).json()["assumed"]["seen"].startswith("2020-")
+    assert client.post("/api/advice", json={"sex": "female", "seen": "2020-03-01"}).json()[
+        "assumed"
+    ].keys() == {"age", "rhythm"}
+    assert client.post("/api/risk", json={"seen": "01/02/2020"}).json()["field"] == "seen"
+
+
+def test_several_classes_from_a_model_without_a_card(clinic):
+    table = clinic.complete
+    fitted = suture.Classifier(estimator="logistic", random_state=0).fit(
+        table[["age", "urea"]], table["rhythm"]
+    )
+    client = client_of(fitted.model_)
+    advice = client.post("/api/advice", json={"age": 60}).json()
+    assert advice["risk"] == advice["risks"][advice["decision"]] == max(advice["risks"].values())
+    assert advice["range"] == advice["ranges"][advice["decision"]]
+    assert "holds no validation" in client.get("/").text
