@@ -121,3 +121,8 @@ def test_a_labelled_excuse_in_a_measurement_is_a_gap(tmp_path):
     labels = {"pain": {0: "no pain", 10: "the worst", 77: "refused"}}
     pyreadstat.write_dta(frame, tmp_path / "a.dta", variable_value_labels=labels)
     assert read_table(tmp_path / "a.dta").frame["pain"].tolist() == [0, 2, 3, 5, 7, 10, pd.NA]
+
+
+def test_single_precision_numbers_keep_their_typed_decimals(tmp_path):
+    pd.DataFrame({"x": pd.array([1.1, 2.3], "float32")}).to_stata(tmp_path / "a.dta", write_index=False)
+    assert read_table(tmp_path / "a.dta").frame["x"].tolist() == [1.1, 2.3]

@@ -148,3 +148,17 @@ def test_a_file_that_unpacks_too_far_is_refused(typed, monkeypatch):
 def test_odd_names_and_odd_patients_are_told_apart(typed, content):
     frame = typed(content).frame
     assert (frame.columns.tolist(), len(frame)) == (content.split()[0].split(","), 3)
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_thousands_in_a_file_without_decimals_are_read_and_doubted(typed, mark):
+    table = typed(f"age;nt_probnp\n61;1{mark}200\n70;950\n")
+    assert table.frame["nt_probnp"].tolist() == [1200, 950]
+    assert [f"--decimal {mark}" in notice.text for notice in table.notices if notice.doubtful] == [True]
+    assert typed(f"age;gravity\n61;1{mark}020\n70;1{mark}005\n").frame["gravity"].tolist() == [1.02, 1.005]
+
+
+def test_a_folder_of_other_files_is_refused(typed, tmp_path):
+    typed(CLEAN)
+    with pytest.raises(SutureError, match="folder without Parquet files"):
+        read_table(tmp_path)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
@@ -10,8 +10,10 @@ from rich.table import Table
 from suture.base.errors import SutureError
 from suture.cli.console import out
 from suture.cli.options import names, option_group
-from suture.tables.decisions import Notice, merged
 from suture.tables.options import ALWAYS, EVERY_COLUMN, ReadOptions
+
+if TYPE_CHECKING:
+    from suture.tables.decisions import Notice
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 Several = list[str] | None
@@ -80,8 +82,10 @@ def _by_column(options: Several) -> dict[str, list[str]]:
 reading_options = option_group("reading", _build)
 
 
-def print_notices(notices: Iterable[Notice]) -> None:
+def print_notices(notices: Iterable["Notice"]) -> None:
     """Print what the reader decided: the doubtful first, and similar notices as one."""
+    from suture.tables.decisions import merged
+
     lines = Table.grid(padding=(0, 1))
     lines.add_column(no_wrap=True)
     lines.add_column(overflow="fold")

@@ -1,5 +1,6 @@
 """A file's decimal mark and order of dates, which settle cells such as 1,234 and 01/02/2024."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,7 +21,10 @@ class Conventions:
         return self._marks[cells.name] or self.usual_decimal
 
     def likely_decimal(self, cells: Cells) -> str:
-        """Where no cell tells, a comma between semicolons is a decimal comma."""
+        """Where no cell tells: 1.200 beside 950 is in thousands, and else 1,020 after a ; is decimal."""
+        texts = " ".join(cells.typed_sample)
+        if re.search(r"(?<!\S)\d{3}(?!\S)", texts):
+            return "," if self._separator != "," and re.search(r"\d\.\d{3}", texts) else ""
         return "," if self._separator == ";" and _has_commas(cells) else ""
 
     def rules_out_commas(self, cells: Cells) -> bool:

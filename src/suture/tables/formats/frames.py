@@ -10,12 +10,14 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
+from suture.base.errors import SutureError
 from suture.tables.cells import TEXT, Cells, Sheet
 from suture.tables.distinct import as_text
 from suture.tables.formats.names import distinct_names, renamings
 from suture.tables.limits import check_unpacked, check_width
 
 DESCRIPTIONS = b"suture.descriptions"
+_MOST_CELLS_A_BYTE = 100  # A real table packs a few cells into a byte, and may be of any size.
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.int32(): pd.Int32Dtype()}
 
 
@@ -49,15 +51,17 @@ def open_parquet(path: Path) -> Any:
     """A Parquet file, or a folder of them, as one dataset."""
     import pyarrow.dataset
 
+    if path.is_dir() and not any(part.suffix in (".parquet", ".pq", "") for part in path.iterdir()):
+        raise SutureError("It is a folder without Parquet files. Name one table.")
     return pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
 
 
 def read_parquet(path: Path) -> Sheet:
     dataset = open_parquet(path)
     check_width(len(dataset.schema))
-    if path.is_file():
-        groups = [group for part in dataset.get_fragments() for group in part.row_groups]
-        check_unpacked(sum(group.total_byte_size for group in groups) - 10 * path.stat().st_size)
+    cells = dataset.count_rows() * len(dataset.schema)
+    if cells > _MOST_CELLS_A_BYTE * sum(Path(part).stat().st_size for part in dataset.files):
+        check_unpacked(8 * cells)
     return from_arrow(dataset.to_table())
 
 

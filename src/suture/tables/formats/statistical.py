@@ -58,6 +58,8 @@ def read_statistical(path: Path, program: str, encoding: str | None) -> Sheet:
     columns = []
     for cells in sheet.columns:
         stored, lost = _with_dates(cells.stored, about.original_variable_types.get(cells.heading), program)
+        if about.readstat_variable_types.get(cells.heading) == "float" and stored.dtype.kind == "f":
+            stored = stored.astype(np.float32)  # Or 1.1 would be 1.100000023841858.
         if lost.any():
             text = f"'{cells.name}' has impossible dates, taken as gaps ({sheet.locate_all(lost)})."
             sheet = sheet.noting(Notice(cells.name, text, True))
