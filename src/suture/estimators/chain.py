@@ -43,6 +43,8 @@ class Filling:
 
     def column(self, values: Matrix, column: int) -> Vector:
         """One column's fills, which a state with a model for each column gives without the others'."""
+        if not len(values):
+            return np.empty(0)
         quick = getattr(self.filler, "fill_columns", None)
         guesses = quick(values, [column]) if quick else self.filler.fill(values)
         return self.schema.complete(values, guesses)[:, column]
