@@ -21,6 +21,7 @@ from suture.tables.encoding import encode
 from suture.tables.outcome import Levels, Outcome
 
 BASELINE = "logistic regression"
+DEFAULT_MODEL = "the default model on the same columns"
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ def evaluate(
     repeats: int | None = None,
     holdout: Any = None,
     against: Any = None,
+    rivals: Mapping[str, Any] | None = None,
     baseline: bool = True,
     n_jobs: int | None = None,
     random_state: int = 0,
@@ -117,6 +119,8 @@ def evaluate(
         True for the rows to test on, in place of folds.
     against
         Names of columns in ``X``, or a table of them: an existing score or a smaller model to compare with.
+    rivals
+        More models, by name, to validate on the same columns and folds.
 
     Examples
     --------
@@ -129,11 +133,12 @@ def evaluate(
     frame, outcome = as_frame(X), Outcome.of(y, event=event)
     threshold = checked_threshold(threshold, outcome)
     trial = Trial.of(frame, outcome, groups, folds=folds, repeats=repeats, holdout=holdout, seed=random_state)
-    rivals = {BASELINE: Rival(Classifier(estimator="logistic"))} if baseline else {}
+    others = {BASELINE: Classifier(estimator="logistic")} if baseline else {}
+    entrants = {name: Rival(other) for name, other in {**others, **(rivals or {})}.items()}
     if against is not None:
-        rivals |= score_rival(frame, against)
+        entrants |= score_rival(frame, against)
     with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
-        return run_trial(model, frame, trial, rivals, threshold, random_state)
+        return run_trial(model, frame, trial, entrants, threshold, random_state)
 
 
 def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Rival]:

@@ -21,8 +21,10 @@ def _build(
     cleaner: Annotated[list[str] | None, _flag("Drops training rows.")] = None,
     model: Annotated[list[str] | None, _flag("The classifier.")] = None,
     choose_by: Annotated[str | None, _flag("Ranks imputers by hidden-cells or cluster-error.", "WAY")] = None,
+    recipe: Annotated[str | None, _flag("A paper's whole pipeline, such as hpm-mi.", "NAME")] = None,
 ) -> "Classifier":
     from suture.estimators.classifier import Classifier
+    from suture.estimators.recipes import recipe_named
 
     given = {
         "imputer": imputer,
@@ -31,7 +33,8 @@ def _build(
         "estimator": model,
         "choose_by": choose_by,
     }
-    return Classifier().set_params(**{name: value for name, value in given.items() if value})
+    start = Classifier(**recipe_named(recipe).parameters) if recipe else Classifier()
+    return start.set_params(**{name: value for name, value in given.items() if value})
 
 
 stage_options = option_group("classifier", _build)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from suture.analysis.evaluation import BASELINE, Evaluation
+from suture.analysis.evaluation import BASELINE, DEFAULT_MODEL, Evaluation
 from suture.analysis.fit_result import FitResult
 from suture.analysis.scoring import FIGURES, Scored
 from suture.base.errors import counted
@@ -163,7 +163,7 @@ def _judge_rival(name: str, evaluation: Evaluation) -> str:
     changes = ", ".join(f"{labels[figure]} {_signed(differences.loc[figure])}" for figure in shown)
     rows = len(shared.outcome)
     where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
-    return f"It is {finding} {name if name == BASELINE else repr(name)}{where}: {changes}."
+    return f"It is {finding} {name if name in (BASELINE, DEFAULT_MODEL) else repr(name)}{where}: {changes}."
 
 
 def _signed(interval: pd.Series) -> str:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from suture.base.errors import counted
+from suture.base.errors import SutureError, counted
 from suture.cli.console import out, print_table
+from suture.cli.draws import draw_options, run_draws
 from suture.cli.options import Jobs, OutputFile, Seed, TablePath
 from suture.cli.reading import print_notices, reading_options
 
@@ -15,10 +16,12 @@ if TYPE_CHECKING:
 
 
 @reading_options
+@draw_options
 def impute(
     table: TablePath,
     output: OutputFile,
     reading: Any,
+    multiple: Any,
     method: Annotated[
         list[str] | None,
         typer.Option(
@@ -43,7 +46,14 @@ def impute(
     Example: suture impute clinic.csv -o filled.csv --mask mask.csv
 
     Example: suture impute clinic.xlsx -o filled.xlsx --method knn:k=5 --drop died
+
+    Example: suture impute clinic.csv -o long.csv --draws 20
     """
+    if multiple:
+        if method or mask:
+            raise SutureError("--method and --mask belong to single filling. Leave them out with --draws.")
+        return run_draws(table, output, multiple, reading, seed, jobs, drop=drop)
+
     from suture.workflows.impute import impute
 
     result = impute(
