@@ -100,8 +100,10 @@ def _rounded(fills: Vector, seen: Vector, column: ColumnDecision) -> Vector:
 
 def _as_typed(fills: pd.Series, cells: Cells, column: ColumnDecision, decimal: str) -> list[object]:
     if column.is_numeric:
-        numbers = _floats(fills).tolist()
-        return _as_texts(numbers, cells, column, decimal) if cells.is_text else numbers
+        if not cells.is_text:
+            return _floats(fills).tolist()
+        numbers, positions = np.unique(_floats(fills), return_inverse=True)
+        return np.array(_as_texts(numbers.tolist(), cells, column, decimal), dtype=object)[positions].tolist()
     if column.kind == "date":
         return (fills.dt.strftime(_DATE_FORMS[column.date_order]) if cells.is_text else fills).tolist()
     # Each level is written as the file's commonest cell for it, which may be a code or a boolean.
@@ -110,7 +112,7 @@ def _as_typed(fills: pd.Series, cells: Cells, column: ColumnDecision, decimal: s
     levels = convert(cells, column).values.iloc[rows]
     codes = {label: float(code) if cells.is_numeric else code for code, label in cells.labels.items()}
     written = codes | dict(zip(levels.tolist(), cells.stored.iloc[rows].tolist(), strict=True))
-    return [written.get(level, level) for level in fills]
+    return [written.get(level, level) for level in fills.tolist()]
 
 
 def _as_texts(numbers: list[float], cells: Cells, column: ColumnDecision, decimal: str) -> list[object]:
