@@ -1,6 +1,6 @@
 """`Selector`: choose or combine a table's columns."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import narwhals as nw
@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import TransformerMixin
 
 from suture.base.errors import SutureError
-from suture.base.states import state
+from suture.base.outputs import PathLike
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
 from suture.estimators.classifier import check_lengths
@@ -23,7 +23,7 @@ from suture.tables.encoding import encode
 from suture.tables.outcome import Outcome
 
 
-@state("selector")
+@dataclass(frozen=True)
 class SelectorModel:
     """``filling`` is there only for a selection that computes new columns."""
 
@@ -31,7 +31,6 @@ class SelectorModel:
     filling: Filling | None
     selection: Selection
     chosen: dict[str, str]
-    settings: dict[str, Any]
 
 
 class Selector(TransformerMixin, TableEstimator):
@@ -87,9 +86,7 @@ class Selector(TransformerMixin, TableEstimator):
                 training = replace(training, values=filling.transform(training.values))
             selection = method.fit(training)
         filling = None if isinstance(selection, KeptColumns) else filling
-        self.model_ = SelectorModel(
-            inputs, filling, selection, {"selector": self.method}, self._settings(seed)
-        )
+        self.model_ = SelectorModel(inputs, filling, selection, {"selector": self.method})
         return self
 
     def transform(self, X: Any) -> Any:
@@ -113,6 +110,9 @@ class Selector(TransformerMixin, TableEstimator):
         return np.array(
             [renamed.get(name, name) for name in self.model_.selection.schema.names], dtype=object
         )
+
+    def save(self, path: PathLike) -> None:
+        raise SutureError("A selector is saved as part of a model. Save Classifier(selector=...) instead.")
 
     def _outcome(self, y: Any, rows: int) -> Outcome:
         if y is None:

@@ -14,7 +14,7 @@ KEY = (
     "Published is the paper's figure. Reproduced is its protocol, run here. Unseen is the same pipeline on "
     "patients whom no stage has seen, all of whom are scored, without their labels. A blank is not available."
 )
-LONG = 40
+LONG = 45
 """A table of more rows is folded away on the page, and left out in the terminal."""
 
 

@@ -148,15 +148,14 @@ def _with_gaps(sample: Sample, rate: int) -> Sample:
 
 
 def _cluster_errors(title: str, runs: list[_Run]) -> Finding:
-    rows: dict[str, dict[tuple[str, str], float]] = {method: {} for method in hybrid.METHODS}
+    rows = {}
     for one in runs:
         published = dict(zip(hybrid.METHODS, _CLUSTER_ERRORS.get(one.known, ()), strict=False))
-        for method, cells in rows.items():
-            cells[one.sample.name, PUBLISHED] = published.get(method, UNKNOWN)
-            cells[one.sample.name, REPRODUCED] = one.candidates[method].error
-    table = tabulate(rows, "imputer")
+        for method, completion in one.candidates.items():
+            rows[one.sample.name, method] = {PUBLISHED: published.get(method), REPRODUCED: completion.error}
+    table = tabulate(rows, "table", "imputer")
     note = "Rows that k-means puts with another class, in per cent. The paper ran KEEL's imputers."
-    chart = Plot("bars", table.xs(REPRODUCED, axis="columns", level=1), "Reproduced cluster error (%)")
+    chart = Plot("bars", table[REPRODUCED].unstack(0, sort=False), "Reproduced cluster error (%)")
     return Finding(title, note, table, charts=(chart,))
 
 
