@@ -161,7 +161,7 @@ def test_censoring_holdout_rival_and_formula_together():
     made = report(result)
     curve = made.tables["decision_curve"].set_index(["curve", "threshold"])
     share = 0.99 * curve.loc[("This model", 0.01), "treat_all"] + 0.01
-    assert share == pytest.approx(clinic.risk[late].mean(), abs=0.03)  # Without weights it is about 0.35.
+    assert share == pytest.approx(clinic.risk[late].mean(), abs=0.03)  # Without weights it is near a third.
     assert "troponin" not in curve.index and "troponin" in set(made.tables["differences"]["rival"])
     assert made.tables["by_gaps"]["rows"].sum() == 750
     assert result.model.model_.chain.predictor.text() in made.html

@@ -124,8 +124,7 @@ def _in_these_names(card: Card, read: Table, target: str | None, time: str | Non
         if name is not None and name not in read.frame.columns:
             raise SutureError(
                 f"{read.name} has no column '{name}', which validation needs. Name the right one with "
-                f"{flag}; "
-                f"there are {listed(read.frame.columns, 12)}."
+                f"{flag}; there are {listed(read.frame.columns, 12)}."
             )
     return card
 

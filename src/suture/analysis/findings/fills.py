@@ -15,9 +15,9 @@ from suture.sampling.folds import sample_rows
 from suture.sampling.hiding import hide_like_gaps
 from suture.tables.encoding import encode
 
-QUICK = ("mean", "normal", "knn", "kmeans", "svd")
+QUICK, QUICK_IF_NARROW = ("mean", "normal", "knn", "kmeans"), ("svd",)
 MOST_ROWS, MOST_COLUMNS = 2_000, 40
-_TESTED_ROWS, _MOST_FOLDS, _HIDDEN_CELLS = 400, 3, 4_000
+_TESTED_ROWS, _MOST_FOLDS, _HIDDEN_CELLS, _WIDE = 400, 3, 4_000, 100
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ def study_fills(result: FitResult) -> Fills | None:
     if not np.isnan(table.values).any():
         return None
     filled = _saved_filling(result, method, table).transform(table.values)
-    methods = {quick: IMPUTERS.build(quick) for quick in QUICK} | {name: method}
+    quick = QUICK + QUICK_IF_NARROW * (len(table.schema) <= _WIDE)
+    methods = {each: IMPUTERS.build(each) for each in quick} | {name: method}
     cells, guesses = _fill_hidden_cells(table, methods)
     if cells is None:
         return Fills(name, table.values, filled, pd.DataFrame(), pd.DataFrame())
@@ -89,7 +90,8 @@ def _fill_hidden_cells(
     missing = np.isnan(table.values)
     emptiest = np.argsort(-missing.sum(axis=0), kind="stable")[: min(missing.any(axis=0).sum(), MOST_COLUMNS)]
     folds = table.inner_splits()
-    folds = folds[: min(int(np.ceil(len(folds) * _TESTED_ROWS / len(table))), _MOST_FOLDS)]
+    wanted = _TESTED_ROWS if len(table.schema) <= _WIDE else _TESTED_ROWS / 4  # Each fit is dear when wide.
+    folds = folds[: min(int(np.ceil(len(folds) * wanted / len(table))), _MOST_FOLDS)]
     rows, asked, guesses = [], [], {name: list[Vector]() for name in methods}
     for train, test in folds:
         tested, hidden, scored = _holes(table, test, emptiest, _HIDDEN_CELLS // len(folds) // len(emptiest))

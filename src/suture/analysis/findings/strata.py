@@ -48,10 +48,9 @@ def levels_of(cells: pd.Series) -> pd.Categorical:
     common = sorted(counts.index[counts >= FEWEST_ROWS], key=lambda level: (isinstance(level, str), level))
     if not common or len(common) > MOST_STRATA:
         raise SutureError(
-            f"'{cells.name}' has {len(counts):,} levels, {len(common):,} of them with {FEWEST_ROWS} rows "
-            "or more, "
-            f"and from 1 to {MOST_STRATA} such levels are needed. Name a column that sorts patients into "
-            "groups."
+            f"'{cells.name}' has {len(counts):,} levels, {len(common):,} of them with {FEWEST_ROWS} rows or "
+            f"more, and from 1 to {MOST_STRATA} such levels are needed. Name a column that sorts patients "
+            "into groups."
         )
     names = cells.astype(object).map({level: str(level) for level in common}).astype(object)
     names = names.where(names.notna(), np.where(cells.isna(), MISSING, OTHER))

@@ -32,7 +32,9 @@ def precision_recall_chart(curves: Curves, chance: float | None) -> "Figure":
     with _square("Sensitivity (recall)", "Precision") as axes:
         if chance is not None:
             axes.plot([0, 1], [chance, chance], **GUIDE)
-        _draw(axes, curves, "sensitivity", "precision", "lower left")
+        _draw(
+            axes, curves, "sensitivity", "precision", "upper right" if (chance or 1) < 0.15 else "lower left"
+        )
         return axes.figure
 
 
@@ -91,7 +93,7 @@ def _draw(axes: Any, curves: Curves, x: str, y: str, corner: str, more: Any = No
         lines[name] = axes.plot(curve[x].to_numpy(), curve[y].to_numpy(), **style)[0]
     lines |= more or {}
     if len(lines) > 1:
-        legend(axes, lines, loc=corner)
+        legend(axes, lines, loc=corner, frameon=True, edgecolor="none", framealpha=0.85)
 
 
 def legend(owner: Any, lines: Mapping[str, Any], **place: Any) -> None:

@@ -54,10 +54,9 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: Equation) -> Iter
     sample = f" A random {MOST_ROWS:,} rows are used." if len(fills.values) == MOST_ROWS else ""
     more = f" fills.csv has all {len(cells):,} columns." if len(cells) > MOST_COLUMNS else ""
     yield Text(
-        "Before and after are means (deviations), or the share of the commonest level. The error is a "
-        "root mean "
-        "square in the column's unit, on known cells that were hidden in rows the imputer had not seen; real "
-        f"gaps may be harder.{sample}{more}",
+        "Before and after are means (deviations), or the share of the commonest level. The error is a root "
+        "mean square in the column's unit, on known cells that were hidden in rows the imputer had not "
+        f"seen; real gaps may be harder.{sample}{more}",
         "note",
     )
     if len(fills.league):

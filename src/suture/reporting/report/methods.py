@@ -107,8 +107,7 @@ def describe_measures(scored: Scored) -> str:
     return (
         f"We report the area under the ROC curve (AUC{within}), the Brier score, the calibration slope and "
         f"intercept{last}. The 95% intervals come from each row's influence on a measure (DeLong's method "
-        "for "
-        "the AUC), with linked rows counted as one."
+        "for the AUC), with linked rows counted as one."
     )
 
 
@@ -128,8 +127,11 @@ def _describe_rivals(result: FitResult) -> str:
 
 
 def _in_its_words(method: Method, in_full: bool) -> str:
-    """A docstring's first line; for the model, with the paragraphs that are prose and no code."""
-    first, *rest = (inspect.getdoc(method) or "see its documentation.").split("\n\n")
+    """A docstring's first line, and the parameters. The model also gets its paragraphs of plain prose."""
+    first, *rest = (inspect.getdoc(method) or "A scikit-learn estimator.").split("\n\n")
     prose = [part for part in rest if in_full and not any(sign in part for sign in ("`", ">>>"))]
-    text = " ".join(" ".join([first, *prose]).split())
-    return text if text[1].isupper() else text[0].lower() + text[1:]
+    settings = [
+        f"{name} = {value}" for name, value in vars(method).items() if isinstance(value, int | float | str)
+    ]
+    prose += [f"Settings: {', '.join(settings)}."] * bool(settings)
+    return " ".join(" ".join([first.replace("``", "'"), *prose]).split())

@@ -35,9 +35,8 @@ def effect_blocks(effects: Effects) -> Iterator[Block]:
     yield Chart("importance", figure, caption, table)
     if len(effects.shapes):
         caption = (
-            "The shape of each main effect: the mean risk of a sample of held-out patients, all given "
-            "that value. "
-            "It describes the model, and is no evidence of cause."
+            "The shape of each main effect: the mean risk of a sample of held-out patients, all given that "
+            "value. It describes the model, and is no evidence of cause."
         )
         yield Chart("effects", effects_chart(effects.shapes), caption, effects.shapes)
 
@@ -73,14 +72,9 @@ def equation_blocks(equation: Equation, event: int | None) -> Iterator[Block]:
     yield Text(_introduction(equation))
     if equation.formula is not None:
         yield Text(equation.formula.text(event or 0), "code")
-    elif event is None:
-        yield Text(
-            "score = Intercept + sum of coefficient * term\nrisk = exp(score) / sum over the classes of "
-            "exp(score)",
-            "code",
-        )
     else:
-        yield Text("score = Intercept + sum of coefficient * term\nrisk = 1 / (1 + exp(-score))", "code")
+        risk = "exp(score) / sum over the classes of exp(score)" if event is None else "1 / (1 + exp(-score))"
+        yield Text(f"score = Intercept + sum of coefficient * term\nrisk = {risk}", "code")
     headers = ["Term", *(table.columns if event is None else ["Coefficient"])]
     rows = [[term, *(f"{value:.6g}" for value in values)] for term, *values in table.itertuples()]
     if event is not None and equation.formula is None:  # A spline's terms have no odds ratio of their own.
@@ -103,8 +97,8 @@ def _introduction(equation: Equation) -> str:
     if not equation.is_saved:
         return (
             "The saved model has no short equation; model.suture holds it in full. This is the logistic "
-            "regression "
-            "that it was compared with, fitted on all rows. Its figures are those under that name above."
+            "regression that it was compared with, fitted on all rows. Its figures are those under that "
+            "name above."
         )
     text = "This is the saved model."
     if equation.formula is not None:

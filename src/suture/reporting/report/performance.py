@@ -113,8 +113,8 @@ def class_blocks(scored: Scored) -> Iterator[Block]:
     called = [f"{'Called ' * (len(rows) < 9)}{place}" for place in range(1, len(rows) + 1)]
     yield Text("Confusion matrix", "heading")
     yield Table("confusion", counts.add_prefix("called ").reset_index(), ["True class", *called], rows)
-    if digits:
-        yield Text(f"Counts are means over the {len(scored.risks)} repeats.", "note")
+    means = f" Counts are means over the {len(scored.risks)} repeats." * digits
+    yield Text(f"Each column is the class that was called, by its number.{means}", "note")
 
 
 def interval_in(row: Mapping[str, Any], name: str) -> tuple[float, float, float]:

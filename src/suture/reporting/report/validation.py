@@ -177,8 +177,7 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
     yield from patients.characteristics_blocks("cohorts", table, farthest, shifts["difference"])
     yield Text(
         "A standardised difference is the change in the mean, in pooled deviations; for a category, the "
-        "largest "
-        "over its levels. Beyond 0.2 it is worth a look.",
+        "largest over its levels. Beyond 0.2 it is worth a look.",
         "note",
     )
 
@@ -197,8 +196,7 @@ def _recalibration(result: ValidationResult) -> Iterator[Block]:
     yield Table("recalibration", figures.reset_index(), ["", "As it was", "Recalibrated"], rows)
     yield Text(
         "Each row was scored by an update that was fitted without it. The updated model is calibrated to "
-        "this "
-        "cohort by construction, and should be validated on another.",
+        "this cohort by construction, and should be validated on another.",
         "note",
     )
 
