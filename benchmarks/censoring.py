@@ -26,7 +26,8 @@ def main():
     new = suture.simulate_clinic(5_000, seed=STUDIES)
     studies = [biases(seed, new) for seed in range(STUDIES)]
     print(
-        f"| Fitted on {ROWS:,} rows | Mean risk less the true {new.risk.mean():.3f} | SD over {STUDIES} studies |\n|---|---|---|"
+        f"| Fitted on {ROWS:,} rows | Mean risk less the true {new.risk.mean():.3f} | "
+        f"SD over {STUDIES} studies |\n|---|---|---|"
     )
     for name in studies[0]:
         found = [study[name] for study in studies]

@@ -137,7 +137,7 @@ def test_what_is_written_reads_back(tmp_path_factory, suffix, names, rows):
     options = ReadOptions(keep_codes=True, categories=[names[2]], keep=names[:3])
     table = read_table(pd.DataFrame(rows, columns=names), options)
     path = tmp_path_factory.getbasetemp() / f"round.{suffix}"
-    write_frame(table.frame, path)
+    write_frame(table.frame, path, as_typed=True)
     back = read_table(path, decisions=table.decisions)
     pd.testing.assert_frame_equal(back.frame, table.frame)
     filled = back.frame.fillna(back.frame.iloc[0].to_dict()).assign(**{names[3]: back.frame[names[3]]})

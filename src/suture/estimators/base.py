@@ -106,8 +106,8 @@ class TableEstimator(BaseEstimator):
         if not (inputs.named and has_names(table)):
             if frame.shape[1] != len(inputs.names):
                 raise SutureError(
-                    f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting {len(inputs.names)} "
-                    f"features as input: {listed(inputs.names)}."
+                    f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{len(inputs.names)} features as input: {listed(inputs.names)}."
                 )
             frame = frame.set_axis(inputs.names, axis="columns")
         return frame, encode(frame, inputs.schema)

@@ -88,7 +88,7 @@ class Chain:
 
     @property
     def needs_calibration(self) -> bool:
-        """A classifier's own inner folds mislead it once an earlier stage has seen the outcome or cut rows."""
+        """A classifier's inner folds mislead it once an earlier stage has seen the outcome or cut rows."""
         tainted = self.cleaner is not None or any(method.uses_outcome for method in self.preparation)
         return tainted or not self.classifier.calibrated
 

@@ -88,8 +88,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def estimate_errors(self, X: Any, groups: Any = None) -> pd.DataFrame:
         """For each column of ``X`` with gaps, the error to expect in its fills, beside mean/mode filling's.
 
-        The method is fitted again on parts of ``X``, and scored on cells hidden in the other rows; rows of one
-        of the ``groups`` stay together. Errors are root mean squares, or for categories the share wrong.
+        The method is fitted again on parts of ``X``, and scored on cells hidden in the other rows; rows of
+        one of the ``groups`` stay together. An error is a root mean square, or a category's share wrong.
         """
         values, schema = self._read(X)[1], self.model_.inputs.schema
         training = Training.of(
@@ -117,7 +117,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         methods = candidates(self.method, IMPUTERS, outcome=False)
         if supervised := [name for name, method in methods.items() if method.uses_outcome]:
             raise SutureError(
-                f"The imputer {listed(supervised)} fills from the outcome, which would leak it into the table. "
+                f"The imputer {listed(supervised)} fills from the outcome, and so would leak it. "
                 "Use it inside a model: `suture fit --imputer`, or Classifier(imputer=...)."
             )
         return methods

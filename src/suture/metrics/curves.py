@@ -4,7 +4,7 @@ import numpy as np
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.metrics.estimates import Estimate
-from suture.metrics.risks import _logit
+from suture.metrics.risks import logit
 
 _WINDOWS = 30
 _FEWEST_IN_WINDOW = 15
@@ -47,7 +47,7 @@ def smooth_calibration(event: Mask, risk: Vector, weights: Vector, groups: Indic
 
     Both axes are averaged in the same window, so true risks lie on the diagonal even at the ends.
     """
-    score = _logit(risk)
+    score = logit(risk)
     width = float(np.clip(1.5 * score.std() * len(np.unique(groups)) ** -0.2, 1e-3, 1.0))
     (lowest, highest), points = np.quantile(score, [0.002, 0.998]), []
     for centre in np.unique(np.linspace(lowest, highest, _WINDOWS)):

@@ -55,7 +55,7 @@ def calibration_slope(event: Mask, risk: Vector, weights: Vector) -> Estimate:
 
     It is undefined where the risks do not vary, or separate the classes.
     """
-    score = _logit(risk)
+    score = logit(risk)
     cases, controls = score[event & (weights > 0)], score[~event & (weights > 0)]
     if not len(cases) or not len(controls) or cases.min() >= controls.max() or cases.max() <= controls.min():
         return Estimate.undefined(len(risk))
@@ -74,13 +74,13 @@ def calibration_intercept(event: Mask, risk: Vector, weights: Vector) -> Estimat
 
     if not weights[event].any() or not weights[~event].any():
         return Estimate.undefined(len(risk))
-    score = _logit(risk)
+    score = logit(risk)
     shift = brentq(lambda a: weights @ (event - expit(score + a)), -60, 60)
     fitted = expit(score + shift)
     return Estimate(float(shift), weights * (event - fitted) / (weights @ (fitted * (1 - fitted))))
 
 
-def _logit(risk: Vector) -> Vector:
+def logit(risk: Vector) -> Vector:
     bounded = np.clip(risk, _EDGE, 1 - _EDGE)
     return np.log(bounded / (1 - bounded))
 

@@ -44,9 +44,13 @@ def results_json(result: FitResult) -> str:
         "logistic_regression": figures_json(evaluation.baseline),
         "differences": {name: figures_json(table) for name, table in evaluation.differences.items()},
         "by_class": {
-            str(name): figures_json(evaluation.by_class.loc[[name]].droplevel(0))
-            for name in trial.outcome.classes
+            str(name): figures_json(figures.droplevel(0))
+            for name, figures in evaluation.by_class.groupby(level="class", sort=False)
         },
+        "subgroups": {
+            name: figures_json(table.set_index("stratum")) for name, table in result.subgroups.items()
+        },
+        "sites": None if result.sites is None else figures_json(result.sites.set_index("stratum")),
         "chosen": {"saved_model": result.model.chosen_, "folds": evaluation.chosen},
         "notices": [notice.text for notice in result.notices],
     }

@@ -8,6 +8,7 @@ from suture.analysis.fit_result import FitResult
 from suture.analysis.scoring import FIGURES, Scored
 from suture.base.errors import counted
 from suture.estimators.card import Card
+from suture.methods.classifiers.equation import FittedEquation
 from suture.reporting.words import number, percent, with_interval
 from suture.tables.outcome import CENSORED, Outcome, describe_counts
 
@@ -43,8 +44,9 @@ def describe_outcome(outcome: Outcome) -> str:
     weights = outcome.weights()
     risk = weights[outcome.labels == outcome.event].sum() / weights.sum()
     return (
-        f"{events:,} of {len(outcome):,} rows had the event by then, and {(outcome.labels == CENSORED).sum():,} "
-        f"were censored earlier; allowing for those, the risk is {percent(risk)}."
+        f"{events:,} of {len(outcome):,} rows had the event by then, and "
+        f"{(outcome.labels == CENSORED).sum():,} were censored earlier; allowing for those, "
+        f"the risk is {percent(risk)}."
     )
 
 
@@ -75,9 +77,8 @@ def describe_validation(result: FitResult) -> str:
             f"{(~trial.tested).sum():,}. The saved model is fitted on all."
         )
     repeats, group = len(trial.fold_of), result.card.decisions.group
-    together = [f"rows of one '{group}'"] * bool(group) + [counted(trial.copies, "copied record")] * bool(
-        trial.copies
-    )
+    together = [f"rows of one '{group}'"] if group else []
+    together += [counted(trial.copies, "copied record")] if trial.copies else []
     return (
         f"Tested on unseen rows: {trial.fold_of.max() + 1} folds"
         + (f", repeated {repeats} times" if repeats > 1 else "")
@@ -105,6 +106,13 @@ def describe_choices(result: FitResult) -> list[str]:
     return lines
 
 
+def equation_text(result: FitResult) -> str:
+    """The saved model's equation, if it was fitted from a formula."""
+    state = result.model.model_
+    equation = state.chain.predictor
+    return equation.text(state.event or 0) if isinstance(equation, FittedEquation) else ""
+
+
 def figure_rows(evaluation: Evaluation) -> list[list[str]]:
     """Each figure's name, its value and interval, the baseline's value, and how to read it."""
     return [
@@ -128,7 +136,11 @@ def verdict(evaluation: Evaluation) -> list[str]:
     """How well the model ranks, whether its risks can be taken as they are, and how it compares."""
     return [
         *judge_figures(evaluation.figures, evaluation.scored.outcome),
-        *(_judge_rival(name, evaluation) for name in evaluation.rivals),
+        *(
+            _judge_rival(name, evaluation)
+            for name, (ours, theirs) in evaluation.rivals.items()
+            if not np.array_equal(ours.risks, theirs.risks)
+        ),
     ]
 
 
@@ -137,10 +149,8 @@ def judge_figures(figures: pd.DataFrame, outcome: Outcome) -> list[str]:
     if not auc["low"] > 0.5:
         return ["The model is not shown to do better than chance."]
     pair = "a class above one outside it" if outcome.event is None else "the event above one without"
-    lines = [
-        f"The model ranks a patient with {pair} {percent(auc['value'])} of the time "
-        f"(plausibly {percent(auc['low'])} to {percent(auc['high'])})."
-    ]
+    value, low, high = (percent(share, 1 if auc["high"] > 0.99 else 0) for share in auc)
+    lines = [f"The model ranks a patient with {pair} {value} of the time (plausibly {low} to {high})."]
     faults = {
         "too extreme": slope["high"] < 1,
         "too cautious": slope["low"] > 1,
@@ -155,7 +165,9 @@ def judge_figures(figures: pd.DataFrame, outcome: Outcome) -> list[str]:
 def _judge_rival(name: str, evaluation: Evaluation) -> str:
     differences, shared = evaluation.differences[name], evaluation.rivals[name][0]
     auc, brier = differences.loc["auc"], differences.loc["brier"]
-    better, worse = auc["low"] > 0 or brier["high"] < 0, auc["high"] < 0 or brier["low"] > 0
+    # One figure must differ clearly, and the other must not point the other way.
+    better = (auc["low"] > 0 or brier["high"] < 0) and auc["value"] > 0 > brier["value"]
+    worse = (auc["high"] < 0 or brier["low"] > 0) and auc["value"] < 0 < brier["value"]
     finding = "not clearly different from" if better == worse else "better than" if better else "worse than"
     shown = ["auc"] if name == BASELINE and better == worse else ["auc", "brier"]
     shown += ["net_benefit"] * (name != BASELINE and "net_benefit" in differences.index)

@@ -102,7 +102,7 @@ def _describe_levels(name: str, seen: pd.Series, *, declared: bool) -> Column | 
     counts: dict[Level, int] = {}
     for level, count in zip(found, np.bincount(codes), strict=True):
         counts[level] = counts.get(level, 0) + int(count)
-    if _names_rows(len(counts), len(seen), declared):
+    if names_rows(len(counts), len(seen), declared):
         _warn_of_numbers_as_text(name, counts)
         return "identifier or free text"
     ranked = sorted(counts, key=lambda level: (-counts[level], str(level)))
@@ -112,7 +112,7 @@ def _describe_levels(name: str, seen: pd.Series, *, declared: bool) -> Column | 
     return Column(name, "category", 0.0, len(levels) - 1.0, tuple(levels), tuple(ranked[len(levels) :]))
 
 
-def _names_rows(distinct: int, rows: int, declared: bool) -> bool:
+def names_rows(distinct: int, rows: int, declared: bool) -> bool:
     """Whether text varies so much that it tells rows or patients apart, rather than sorting them."""
     if distinct == rows:
         return rows >= (10 if declared else 5)

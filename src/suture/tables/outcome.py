@@ -20,7 +20,8 @@ _EVENT = re.compile(
     r"1|true|t|yes|y|dead|died?|death|deceased|expired|pos(itive)?|malignant|sick|diseased?|case|event|present|abnormal"
 )
 _NO_EVENT = re.compile(
-    r"0|false|f|no|n|none|a?live|survived|survivor|neg(ative)?|benign|healthy|control|censored|absent|normal|(no|non)[ _-].+|not.+"
+    r"0|false|f|no|n|none|a?live|survived|survivor|neg(ative)?|benign|healthy|control"
+    r"|censored|absent|normal|(no|non)[ _-].+|not.+"
 )
 
 Levels = Level | Iterable[Level] | None
@@ -141,7 +142,7 @@ class Outcome:
         return replace(self, labels=self.labels[rows], follow_up=kept)
 
     def weights(self, training: "Outcome | None" = None) -> Vector:
-        """0 for a row of unknown class; else 1, over the chance of being followed that long in ``training``."""
+        """0 for an unknown class; else 1 over the chance of being followed that long in ``training``."""
         reference = (self if training is None else training).follow_up
         if self.follow_up is None or reference is None:
             return self.known.astype(float)
@@ -155,7 +156,7 @@ def describe_counts(counts: dict[Level, int], most: int = 12) -> str:
     """``'died' 32, 'lived' 123``, rarest first."""
     ranked = sorted(counts.items(), key=lambda item: item[1])
     return ", ".join(f"'{level}' {count:,}" for level, count in ranked[:most]) + (
-        ", …" if len(ranked) > most else ""
+        f" and {len(ranked) - most} more" if len(ranked) > most else ""
     )
 
 
@@ -180,8 +181,9 @@ def _read_levels(y: Any) -> tuple[list[Level], Indices]:
     if len(found) > MOST_CLASSES or (fractional and len(found) > 2):
         numeric = not any(isinstance(level, str) for level in found)
         raise SutureError(
-            f"The outcome {'is continuous' if numeric else 'has too many levels'}: {len(found):,} different values "
-            f"in {len(codes):,} rows. suture predicts up to {MOST_CLASSES} classes, so group the values first."
+            f"The outcome {'is continuous' if numeric else 'has too many levels'}: "
+            f"{len(found):,} different values in {len(codes):,} rows. "
+            f"suture predicts up to {MOST_CLASSES} classes, so group the values first."
         )
     if len(found) < 2:
         held = (
@@ -239,7 +241,8 @@ def _by_horizon(
     times = np.where(labels == BLANK, np.nan, cells.to_numpy(dtype=float, na_value=np.nan))
     if (times < 0).any() or np.isinf(times).any():
         raise SutureError(
-            f"{((times < 0) | np.isinf(times)).sum():,} follow-up times are negative or infinite. Correct them."
+            f"{((times < 0) | np.isinf(times)).sum():,} follow-up times are negative or infinite. "
+            "Correct them."
         )
     if not 0 < horizon <= np.nanmax(times, initial=0):
         raise SutureError(

@@ -49,7 +49,7 @@ def impute_draws(
     if not imputations.draws.problem.gaps.any():
         raise SutureError(f"{read.name} has no gaps that can be imputed, so every draw would be the same.")
     with staged_outputs() as stage:
-        write_frame(imputations.long(), stage(output), like=read)
+        write_frame(imputations.long(), stage(output), like=read, as_typed=True)
         if diagnostics is not None:
             stage(diagnostics).write_text(diagnostics_page(imputations.draws, read.name), encoding="utf-8")
     return Drawn(read, imputations)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
-from suture.analysis.evaluation import evaluate
+from suture.analysis.evaluation import DEFAULT_MODEL, Evaluation, evaluate
 from suture.analysis.findings.cohort import summarise
 from suture.analysis.findings.strata import by_stratum, leave_sites_out, levels_of, subgroups_of
 from suture.analysis.fit_result import FitResult
@@ -19,6 +20,7 @@ from suture.engines.archive import write_archive
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
+from suture.methods.classifiers.equation import Equation
 from suture.reporting.report import report
 from suture.reporting.results_json import results_json
 from suture.sampling.parallel import using_jobs
@@ -35,10 +37,12 @@ OUTPUTS = ("model.suture", "report.html", "results.json", "predictions.csv")
 
 def fit(
     table: Any,
-    target: str,
+    target: str | None = None,
     output: PathLike | None = None,
     *,
     model: Classifier | None = None,
+    formula: str | None = None,
+    shrink: bool = True,
     threshold: float | None = None,
     folds: int = FOLDS,
     repeats: int | None = None,
@@ -59,20 +63,30 @@ def fit(
     >>> fit(simulate_clinic(200).table, "died", drop="bmi", repeats=1).card.event
     ('yes',)
     """
-    model = seeded_clone(Classifier() if model is None else model, seed)
+    model, options = Classifier() if model is None else model, CohortOptions(target or "", **cohort_options)
+    if formula is not None:
+        model, options = _with_equation(Equation(formula, shrink), model, options)
+    elif not target or not shrink:
+        raise SutureError(
+            "--no-shrink needs a --formula." if target else "Name the outcome column: --target COL."
+        )
+    model = seeded_clone(model, seed)
     model.plan()
     inputs: list[Any] = [table if isinstance(table, str | os.PathLike) else None, reading and reading.columns]
     if output is not None:
         check_outputs([Path(output, name) for name in OUTPUTS], inputs)
     with using_jobs(jobs):
-        cohort = read_cohort(table, CohortOptions(target, **cohort_options), reading)
+        cohort = read_cohort(table, options, reading)
         cohort, held = _hold_out(cohort, holdout)
         cohort, sites = _sites(cohort, site)
+        if formula is not None:
+            _check_terms(model.estimator, cohort)
         subgroups = {name: subgroups_of(cells) for name, cells in _parting(cohort, subgroup).items()}
         evaluation = evaluate(
             model, cohort.predictors, cohort.outcome, cohort.groups,
             threshold=threshold, folds=folds, repeats=repeats, holdout=held,
             against=_rival_columns(cohort, against), random_state=seed,
+            rivals={DEFAULT_MODEL: Classifier()} if formula else None,
         )  # fmt: skip
         trial = evaluation.trial
         model.fit(cohort.predictors.iloc[trial.rows], trial.outcome, trial.groups)
@@ -85,6 +99,29 @@ def fit(
         if output is not None:
             _write(result, cohort, Path(output), inputs)
     return result
+
+
+def _with_equation(
+    equation: Equation, model: Classifier, options: CohortOptions
+) -> tuple[Classifier, CohortOptions]:
+    """A formula names the outcome, the predictors and the model."""
+    if options.target not in ("", equation.outcome):
+        raise SutureError(
+            f"--target and --formula name different outcomes: '{options.target}' and '{equation.outcome}'."
+        )
+    if options.use or any([model.imputer, model.selector, model.cleaner, model.estimator != "default"]):
+        raise SutureError("A formula is the whole model. Leave out --use and the flags that choose methods.")
+    return clone(model).set_params(estimator=equation), replace(
+        options, target=equation.outcome, use=equation.predictors
+    )
+
+
+def _check_terms(equation: Equation, cohort: Cohort) -> None:
+    for name in equation.predictors:
+        if name not in cohort.decisions.predictors:
+            said = [notice.text for notice in cohort.notices if notice.column == name]
+            why = said[0] if said else f"It is left out: {cohort.decisions.carried[name]}."
+            raise SutureError(f"The formula uses '{name}', which cannot be a predictor. {why}")
 
 
 def _hold_out(cohort: Cohort, condition: str | None) -> tuple[Cohort, Any]:
@@ -136,7 +173,7 @@ def _within_strata(
     return replace(result, subgroups=tables, site=site, sites=sites)
 
 
-def _card(cohort: Cohort, evaluation: Any, model: Classifier) -> Card:
+def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
     options, outcome, schema = cohort.options, evaluation.trial.outcome, model.model_.inputs.schema
     values = encode(cohort.predictors.iloc[evaluation.trial.rows], schema, warn=False)
     return Card(

@@ -7,6 +7,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 import pandas as pd
 
 from suture.base.errors import unknown_name
+from suture.estimators.recipes import RECIPES
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
 from suture.methods.contracts import ClassifierMethod, Method
@@ -20,11 +21,16 @@ def list_methods(only: str | None = None) -> pd.DataFrame:
     >>> list_methods("knn")[["stage", "parameters"]].to_numpy().tolist()
     [['imputer', 'k=10 (1 to 500)']]
     """
-    table = pd.DataFrame(
+    methods = [
         _describe(catalogue.stage, name, method)
         for catalogue in (IMPUTERS, SELECTORS, CLEANERS, CLASSIFIERS)
         for name, method in catalogue.methods.items()
-    )
+    ]
+    recipes = [
+        {"stage": "recipe", "name": name, "description": recipe.description, "paper": recipe.source}
+        for name, recipe in RECIPES.items()
+    ]
+    table = pd.DataFrame([*methods, *recipes]).fillna("")
     if only is None:
         return table
     wanted = (table["stage"] == only.removesuffix("s").replace("classifier", "model")) | (

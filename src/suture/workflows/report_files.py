@@ -6,11 +6,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.reporting.report import Report
 from suture.tables.writing import write_frame
+from suture.tables.writing.inert import SIGNED, inert
 
 PAGE, FIGURES, TABLES = "report.html", "report_figures", "report_tables"
 LEDGER = ".report-files"
@@ -33,7 +32,7 @@ def writing_report(report: Report, folder: Path, inputs: list[Any]) -> Iterator[
             (scratch := stage(path)).write_text(svg, encoding="utf-8")
             ledger.append(_entry(scratch))
         for path, table in tables.items():
-            write_frame(_inert(table), scratch := stage(path))
+            write_frame(inert(table, SIGNED), scratch := stage(path))
             ledger.append(_entry(scratch))
         stage(folder / LEDGER).write_text("\n".join(ledger) + "\n", encoding="utf-8")
     for path in stale:
@@ -53,13 +52,3 @@ def _written_earlier(folder: Path, kept: set[Path]) -> list[Path]:
 
 def _entry(path: Path) -> str:
     return f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}"
-
-
-def _inert(table: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-
-    def as_text(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(tuple("=+-@")) else cell
-
-    words = {name: cells.map(as_text) for name, cells in table.select_dtypes(exclude="number").items()}
-    return pd.DataFrame({**dict(table.items()), **words}).rename(columns=as_text)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from suture.base.errors import SutureError
 from suture.cli.cohort import cohort_options
 from suture.cli.console import out, print_table
 from suture.cli.options import Jobs, OutputFolder, Seed, TablePath
@@ -29,6 +28,13 @@ def fit(
     cohort: Any,
     classifier: Any,
     reading: Any,
+    formula: Annotated[
+        str | None,
+        typer.Option(metavar="F", help="A prespecified logistic model: 'died ~ cr(age, df=4) + sex'."),
+    ] = None,
+    shrink: Annotated[
+        bool, typer.Option(help="Shrink the formula's coefficients against overfitting.")
+    ] = True,
     threshold: Annotated[
         float | None, _flag("RISK", "The risk that counts as an alarm; by default 0.5.")
     ] = None,
@@ -58,12 +64,10 @@ def fit(
     """
     from suture.workflows.fit import fit
 
-    if not cohort.target:
-        raise SutureError("Name the outcome column: --target COL.")
     result = fit(
         table, output=output, model=classifier, threshold=threshold, folds=folds, repeats=repeats,
         holdout=holdout, against=against, subgroup=subgroup, site=site, reading=reading, seed=seed, jobs=jobs,
-        **asdict(cohort),
+        formula=formula, shrink=shrink, **asdict(cohort),
     )  # fmt: skip
     _print_summary(result)
     out.print(f"Wrote the model and report.html to {output}.", soft_wrap=True)
@@ -74,6 +78,8 @@ def _print_summary(result: "FitResult") -> None:
 
     print_notices(result.notices)
     out.print("\n".join(summary.describe_run(result)), end="\n\n")
+    if equation := summary.equation_text(result):
+        out.print(equation, end="\n\n", soft_wrap=True)
     print_table(["", "Model (95% interval)", "Logistic", ""], summary.figure_rows(result.evaluation))
     out.print(summary.describe_calls(result.evaluation.scored), end="\n\n")
     out.print(" ".join(summary.verdict(result.evaluation)), style="bold")

@@ -52,7 +52,8 @@ def impute(
     if multiple:
         if method or mask:
             raise SutureError("--method and --mask belong to single filling. Leave them out with --draws.")
-        return run_draws(table, output, multiple, reading, seed, jobs, drop=drop)
+        run_draws(table, output, multiple, reading, seed, jobs, drop=drop)
+        return
 
     from suture.workflows.impute import impute
 

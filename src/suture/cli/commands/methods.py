@@ -12,7 +12,9 @@ from suture.cli.console import out
 def methods(
     only: Annotated[
         str | None,
-        typer.Argument(metavar="[STAGE|NAME]", help="imputer, selector, cleaner or model; or one method."),
+        typer.Argument(
+            metavar="[STAGE|NAME]", help="imputer, selector, cleaner, model or recipe; or one method."
+        ),
     ] = None,
 ) -> None:
     """List the methods, each with its paper, parameters and needs.

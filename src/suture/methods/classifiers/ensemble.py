@@ -135,8 +135,8 @@ def _fit_forest(features: Matrix, training: Training, splits: list[Split]) -> tu
     unseen = np.zeros((len(features), training.classes if training.classes > 2 else 1))
     for train, test in splits:
         trees, _ = fit_forest(
-            features[train], training.labels[train], rng, classes=training.classes, weights=training.weights[train],
-            trees=_FOREST_TREES // len(splits), sample=3_000, share=0.1,
+            features[train], training.labels[train], rng, classes=training.classes,
+            weights=training.weights[train], trees=_FOREST_TREES // len(splits), sample=3_000, share=0.1,
         )  # fmt: skip
         unseen[test] = _Forest(trees).predict(features[test])
         forests.append(trees)

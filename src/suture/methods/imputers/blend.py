@@ -161,7 +161,8 @@ class _Lessons:
             np.hstack([refilled, missing], dtype=np.float32)[:, inputs],
             seen if target.levels > 2 else truth[:, 0],
             self.training.rng(position),
-            classes=target.levels, trees=_TREES, sample=min(int(0.7 * len(rows)), _ROWS_A_TREE), share=0.4, scored=scored,
+            classes=target.levels, trees=_TREES, sample=min(int(0.7 * len(rows)), _ROWS_A_TREE),
+            share=0.4, scored=scored,
         )  # fmt: skip
         mean = truth.mean(axis=0)
         linear = target.of_guesses(coding.unscale(refilled[:scored, block], block))

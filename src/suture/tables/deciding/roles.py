@@ -10,7 +10,7 @@ import pandas as pd
 from suture.base.arrays import Vector
 from suture.tables.deciding import vocabulary
 from suture.tables.decisions import ColumnDecision, Notice, Role
-from suture.tables.encoding import _names_rows as names_rows
+from suture.tables.encoding import names_rows as names_rows
 from suture.tables.values.dates import looks_like_time
 
 EMPTY, CONSTANT, FLAG = "empty", "constant", "one value or blank"

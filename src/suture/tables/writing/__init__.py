@@ -14,6 +14,7 @@ from suture.tables.table import Table
 from suture.tables.writing.delimited import dialect_for, open_text, write_header, write_rows
 from suture.tables.writing.exports import Export
 from suture.tables.writing.fills import filled_cells
+from suture.tables.writing.inert import inert
 from suture.tables.writing.typed import write_parquet, write_statistical
 from suture.tables.writing.workbook import write_workbook
 
@@ -48,13 +49,21 @@ def write_filled(table: Table, filled: pd.DataFrame, path: PathLike) -> None:
     _write(export.sheet(form), Path(path), form, export.marks)
 
 
-def write_frame(frame: pd.DataFrame, path: PathLike, like: Table | None = None) -> None:
-    """Write results, without their index. Text takes the dialect of the table ``like``."""
-    _write(as_sheet(frame, like), Path(path), check_format(path), None)
+def write_frame(
+    frame: pd.DataFrame, path: PathLike, like: Table | None = None, *, as_typed: bool = False
+) -> None:
+    """Write results, without their index. Text takes the dialect of the table ``like``.
+
+    There a cell that a spreadsheet would run gets an apostrophe, unless it is data to keep ``as_typed``.
+    """
+    form = check_format(path)
+    _write(as_sheet(frame, like, form == "text" and not as_typed), Path(path), form, None)
 
 
-def as_sheet(frame: pd.DataFrame, like: Table | None) -> Sheet:
-    return replace(from_frame(frame), dialect=like.sheet.dialect if like else None)
+def as_sheet(frame: pd.DataFrame, like: Table | None, guarded: bool) -> Sheet:
+    return replace(
+        from_frame(inert(frame) if guarded else frame), dialect=like.sheet.dialect if like else None
+    )
 
 
 def _write(sheet: Sheet, path: Path, form: str, marks: pd.DataFrame | None) -> None:

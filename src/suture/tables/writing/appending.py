@@ -40,7 +40,7 @@ class Appender:
 
     def add_frame(self, frame: pd.DataFrame, like: Table | None = None) -> None:
         """As ``write_frame``."""
-        self._add(as_sheet(frame, like))
+        self._add(as_sheet(frame, like, self._form == "text"))
 
     def _add(self, sheet: Sheet) -> None:
         if self._form == "parquet":
