@@ -4,6 +4,7 @@ The tables are simulated clinics with their own gaps. Each time includes reading
 """
 
 import time
+import warnings
 
 import numpy as np
 
@@ -20,6 +21,7 @@ def seconds(model, table, **options):
 
 
 def main():
+    warnings.simplefilter("ignore", suture.SutureWarning)
     print("| Predictors | Job | Clock | CPU |\n|---|---|---|---|")
     for markers in (0, 35):
         training = suture.simulate_clinic(2_000, markers=markers).table

@@ -204,17 +204,20 @@ def test_a_risk_at_the_threshold_is_an_alarm_whichever_class_is_the_event():
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "near", "far"),
+    ("low", "typical", "high", "near", "far"),
     [
-        (0.4, 4.0, [0.2, 5.5], [88.0]),  # Creatinine, then in µmol/L.
-        (44.0, 199.0, [30.0, 250.0], [5.5]),  # Glucose, then in mmol/L.
-        (34.0, 41.0, [32.0, 42.5], [98.6]),
-        (0.0, 17.0, [0.0, 20.0], [-1.0, 999.0]),
-        (-3.0, 3.0, [-5.0, 5.0], [-9.0]),
+        (0.4, 1.0, 4.0, [0.2, 7.5], [88.0]),  # Creatinine, then in µmol/L.
+        (44.0, 120.0, 199.0, [30.0, 250.0], [5.5]),  # Glucose, then in mmol/L.
+        (18.0, 60.0, 90.0, [104.0], [150.0]),
+        (34.0, 37.0, 41.0, [32.0, 42.5], [98.6]),
+        (0.0, 0.0, 17.0, [0.0, 20.0], [-1.0, 999.0]),
+        (-3.0, 0.1, 3.0, [-5.0, 5.0], [-9.0]),
     ],
 )
-def test_far_values(low, high, near, far):
-    flags = far_values(np.array([[GAP, *near, *far]]).T, Schema((Column("x", "number", low, high),)))
+def test_far_values(low, typical, high, near, far):
+    flags = far_values(
+        np.array([[GAP, *near, *far]]).T, Schema((Column("x", "number", low, high),)), np.array([typical])
+    )
     assert flags.ravel().tolist() == [False] * (1 + len(near)) + [True] * len(far)
 
 

@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from suture.analysis.advice.reasons import typical_row
 from suture.analysis.advice.unusual import far_values, shifted_columns
 from suture.base.arrays import Mask, Matrix
 from suture.base.errors import SutureError, counted, listed
 from suture.estimators.classifier import ClassifierModel
 from suture.reporting.words import quantity
-from suture.tables.decisions import ColumnDecision, Decisions, Notice
+from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
 from suture.tables.encoding import encode
 from suture.tables.options import ReadOptions
 from suture.tables.reading import Table, not_applicable, read_table
 from suture.tables.schema import Column
+
+_FAR = "Some values lie far outside the training range (the column 'unusual' marks their rows)"
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,8 @@ class Patients:
         values = encode(frame, schema, warn=False)
         inapplicable = not_applicable(frame, table.decisions).reindex(columns=schema.names, fill_value=False)
         unseen = np.isnan(values) & frame[schema.names].notna().to_numpy()
-        return cls(
-            table, model, values, inapplicable.to_numpy(dtype=bool), unseen, far_values(values, schema)
-        )
+        far = far_values(values, schema, typical_row(model))
+        return cls(table, model, values, inapplicable.to_numpy(dtype=bool), unseen, far)
 
     @property
     def barred(self) -> Mask:
@@ -64,28 +66,35 @@ class Patients:
         used = {"", *self.model.inputs.schema.names}
         return tuple(notice for notice in self.table.notices if notice.column in used)
 
-    def cautions(self) -> Iterator[Notice]:
-        """A notice for each column with values unlike the training table's."""
+    def cautions(self) -> list[Notice]:
+        """Notices of the values that are unlike the training table's; many of one kind become one."""
+        return merged([*self._unseen_notices(), *self._unit_notices()])
+
+    def _unseen_notices(self) -> Iterator[Notice]:
+        for name, rows in zip(self.model.inputs.schema.names, self.unseen.T, strict=True):
+            if rows.any():
+                levels, where = (
+                    listed(self.table.frame[name][rows].unique()),
+                    self.table.sheet.locate_all(rows),
+                )
+                text = f"'{name}' holds {levels}, not seen in training and treated as a gap ({where})."
+                yield Notice(name, text, True)
+
+    def _unit_notices(self) -> Iterator[Notice]:
         shifted = shifted_columns(self.values, self.model)
         for at, column in enumerate(self.model.inputs.schema):
-            cells = self.table.frame[column.name]
-            if (rows := self.unseen[:, at]).any():
-                text = f"holds {listed(cells[rows].unique())}, not seen in training and treated as a gap"
-                text += f" ({self.table.sheet.locate_all(rows)})."
-            elif (rows := self.far[:, at]).any():
+            name, rows, seen = column.name, self.far[:, at], f"the training range of {training_range(column)}"
+            if shifted[at]:
+                median = quantity(float(np.nanmedian(self.values[:, at])))
+                text = f"'{name}' has a median of {median}, far from the middle of {seen}. Another unit?"
+                yield Notice(name, text, True)
+            elif rows.any():
+                where = self.table.sheet.locate_all(rows)
                 text = (
-                    f"has {counted(int(rows.sum()), 'value')} far outside the training range of "
-                    f"{training_range(column)}, such as {quantity(self.values[rows, at][0])} "
-                    f"({self.table.sheet.locate_all(rows)}). Is the unit the same?"
+                    f"'{name}' has {counted(int(rows.sum()), 'value')} far outside {seen}, such as "
+                    f"{quantity(self.values[rows, at][0])} ({where}). Another unit?"
                 )
-            elif shifted[at]:
-                text = (
-                    f"has a median of {quantity(cells.median())}, far from the middle of the training range "
-                    f"of {training_range(column)}. Is the unit the same?"
-                )
-            else:
-                continue
-            yield Notice(column.name, f"'{column.name}' {text}", True)
+                yield Notice(name, text, True, _FAR)
 
 
 def training_range(column: Column) -> str:

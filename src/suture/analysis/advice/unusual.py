@@ -2,26 +2,27 @@
 
 import numpy as np
 
-from suture.base.arrays import Mask, Matrix
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.estimators.classifier import ClassifierModel
 from suture.tables.schema import Schema
 
-_SPANS = 0.5
+_WIDTHS = 0.5
 _RATIO = 3.0
 _DEVIATIONS = 2.5
 _ROWS_FOR_A_SHIFT = 10
 
 
-def far_values(values: Matrix, schema: Schema) -> Mask:
-    """Cells beyond the training range by half its width or, near zero, by a factor of three.
+def far_values(values: Matrix, schema: Schema, typical: Vector) -> Mask:
+    """Cells beyond the training range by half its width, or negative where training stopped at zero.
 
-    A smaller unit crowds a positive quantity towards zero, which is never many widths away.
+    Positive quantities also go by ratios. A larger unit crowds them towards zero, which is never many widths
+    away, and a long tail above the ``typical`` value goes on past the highest that training saw.
     """
     low, high = np.array([(column.low, column.high) for column in schema]).T
-    margin = _SPANS * (high - low)
-    least = np.where(low > 0, np.maximum(low - margin, low / _RATIO), low - margin)
-    least = np.where(low == 0, 0, least)
-    return (values < least) | (values > high + margin)
+    margin, positive = _WIDTHS * (high - low), (low >= 0) & (typical > 0)
+    least = np.where(low >= 0, np.maximum(low - margin, low / _RATIO), low - margin)
+    tail = np.minimum(np.sqrt(np.divide(high, typical, out=np.ones(len(high)), where=positive)), _RATIO)
+    return (values < least) | (values > np.maximum(high + margin, high * tail))
 
 
 def shifted_columns(values: Matrix, model: ClassifierModel) -> Mask:
