@@ -130,7 +130,8 @@ def test_ctrl_c_ends_cleanly(clinic_csv, tmp_path, monkeypatch):
 def test_four_year_mortality_from_the_raw_music_file():
     result = suture.fit(
         shared("files/raw/music_subject-info.csv"), "Cause of death", event="1,3,6,7", repeats=1,
-        time="Follow-up period from enrollment (days)", horizon=1461, model=suture.Classifier(estimator="logistic"),
+        time="Follow-up period from enrollment (days)", horizon=1461,
+        model=suture.Classifier(estimator="logistic"),
     )  # fmt: skip
     assert result.evaluation.trial.outcome.counts[True] == 251
     assert 0.75 < result.evaluation.figures.loc["auc", "value"] < 0.83

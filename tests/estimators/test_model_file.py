@@ -1,10 +1,12 @@
 import io
 import json
 import pickle
+import re
 import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,6 +48,17 @@ def test_a_new_process_gives_the_same_risks(model, path):
     )
     printed = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True)
     assert json.loads(printed.stdout) == model.predict_proba(TABLE).tolist()
+
+
+def test_loading_knows_every_state_in_the_source():
+    sources = Path(suture.__file__).parent.rglob("*.py")
+    tags = {
+        tag for file in sources for tag in re.findall(r'^@state\("(.+)"\)', file.read_text("utf-8"), re.M)
+    }
+    script = "import suture.estimators.loading, suture.base.states as s; print(*s.STATES)"
+    known = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "ensemble" in tags
+    assert tags <= set(known.stdout.split())
 
 
 def test_the_file_holds_no_identifier_and_no_array_of_rows(path):

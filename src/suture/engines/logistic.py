@@ -3,7 +3,7 @@
 Scores are log odds: one column, for class 1, where there are two classes, and else one column a class.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -110,10 +110,10 @@ def fit_logistic_path(
     classes: int,
     weights: Vector,
     splits: Sequence[tuple[Indices, Indices]],
-) -> tuple[float, list[Linear], Matrix]:
+) -> tuple[float, list[Linear]]:
     """Ease the penalty until the loss on held-out rows stops falling.
 
-    Returns the best penalty, each split's model at that penalty, and the held-out rows' scores.
+    Returns the best penalty, and each split's model at that penalty.
     """
     held = np.concatenate([test for _, test in splits])
     starts: Sequence[Linear | None] = [None] * len(splits)
@@ -129,7 +129,7 @@ def fit_logistic_path(
         loss = total_loss(scores[held], labels[held], weights[held]) / len(held)
         if best is not None and loss > lowest - 1e-5:
             break
-        best, lowest, starts = (penalty, models, scores), loss, models
+        best, lowest, starts = (penalty, models), loss, models
     assert best is not None
     return best
 
@@ -140,19 +140,31 @@ def _newton_step(design: Matrix, risks: Matrix, weights: Vector, ridge: Matrix, 
     if risks.shape[1] == 1 and design.shape[1] <= _MOST_NEWTON_TERMS:
         rooted = design * np.sqrt(curvature)
         return np.linalg.solve(rooted.T @ rooted + np.diag(ridge[:, 0] + 1e-10), gradient).astype(float)
-    diagonal = (design**2).T @ curvature + ridge + 1e-6
+    precondition = _preconditioner(design, curvature, ridge + 1e-6)
     step, residual = np.zeros_like(gradient), gradient.copy()
-    direction = residual / diagonal
+    direction = precondition(residual)
     size = first_size = (residual * direction).sum()
     for _ in range(50):
         if size <= 3e-3 * first_size:
             break
         moved = design @ direction
         bent = weights[:, None] * risks * (moved - (risks * moved).sum(axis=1, keepdims=True))
-        product = design.T @ bent + (ridge + 1e-6) * direction
+        product = (bent.T @ design).T + (ridge + 1e-6) * direction
         length = size / (direction * product).sum()
         step += length * direction
         residual -= length * product
-        size, before = (residual**2 / diagonal).sum(), size
-        direction = residual / diagonal + size / before * direction
+        eased = precondition(residual)
+        size, before = (residual * eased).sum(), size
+        direction = eased + size / before * direction
     return step
+
+
+def _preconditioner(design: Matrix, curvature: Matrix, ridge: Matrix) -> Callable[[Matrix], Matrix]:
+    """A rough inverse of the curvature: from a sample of the rows in a long table, and else its diagonal."""
+    stride = len(design) // (10 * design.shape[1])
+    if stride < 2:
+        diagonal = (design**2).T @ curvature + ridge
+        return lambda residual: residual / diagonal
+    rooted = design[::stride] * np.sqrt(stride * curvature[::stride].mean(axis=1, keepdims=True))
+    inverse = np.linalg.inv(rooted.T @ rooted + np.diag(ridge[:, 0]))
+    return lambda residual: inverse @ residual

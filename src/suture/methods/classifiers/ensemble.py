@@ -15,10 +15,11 @@ from suture.engines.trees.flat import Trees
 from suture.engines.trees.forest import fit_forest
 from suture.engines.trees.growing import SMALLEST_LEAF
 from suture.methods.contracts import ClassifierMethod, Predictor, Training
-from suture.sampling.folds import Split
+from suture.sampling.folds import Split, sample_rows
 from suture.sampling.parallel import in_chunks, parallel_map
 
 _FOREST_TREES = 250
+_ADDITIVE_ROWS = 40_000
 _STEP_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
@@ -103,7 +104,7 @@ class Ensemble(ClassifierMethod):
 
     def fit(self, training: Training) -> EnsembleModel:
         inputs, splits = _Inputs.of(training), training.tuning_splits()
-        features = in_chunks(inputs.expand, training.values)
+        features = in_chunks(lambda chunk: inputs.expand(chunk).astype(np.float32), training.values)
         fitted = parallel_map(
             lambda fit: fit(features, training, splits), [_fit_boosted, _fit_additive, _fit_forest]
         )
@@ -124,9 +125,19 @@ def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> t
 def _fit_additive(features: Matrix, training: Training, splits: list[Split]) -> tuple[Any, Matrix]:
     numbers = np.flatnonzero(training.normal_model().coding.level < 0)
     curved = np.tile(numbers, len(_STEP_QUANTILES))
-    knots = np.quantile(features[:, numbers], _STEP_QUANTILES, axis=0).ravel()
-    design = _with_steps(features, curved, knots)
-    _, models, unseen = fit_logistic_path(design, training.labels, training.classes, training.weights, splits)
+    knots = np.quantile(features[:, numbers], _STEP_QUANTILES, axis=0).ravel().astype(float)
+    # A long table gives a line no more than a sample of it does.
+    rows = sample_rows(len(features), _ADDITIVE_ROWS, training.rng(3))
+    within = [
+        (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test))) for train, test in splits
+    ]
+    design = _with_steps(features[rows].astype(float), curved, knots)
+    _, models = fit_logistic_path(
+        design, training.labels[rows], training.classes, training.weights[rows], within
+    )
+    unseen = np.zeros((len(features), len(models[0].intercepts)))
+    for model, (_, test) in zip(models, splits, strict=True):
+        unseen[test] = _Additive(curved, knots, model).predict(features[test])
     return _Additive(curved, knots, Linear.mean(models)), unseen
 
 

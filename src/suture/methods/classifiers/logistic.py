@@ -28,5 +28,5 @@ class Logistic(ClassifierMethod):
     def fit(self, training: Training) -> LogisticModel:
         coding = fit_coding(training.values, training.schema)
         problem = coding.expand(training.values), training.labels, training.classes, training.weights
-        penalty, models, _ = fit_logistic_path(*problem, training.tuning_splits())
+        penalty, models = fit_logistic_path(*problem, training.tuning_splits())
         return LogisticModel(coding, fit_logistic(*problem, penalty, Linear.mean(models)))
