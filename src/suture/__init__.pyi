@@ -10,6 +10,7 @@ from .estimators.loading import load as load
 from .estimators.multiple.imputer import MultipleImputer as MultipleImputer
 from .estimators.selector import Selector as Selector
 from .methods.classifiers.equation import Equation as Equation
+from .metrics.little import little_test as little_test
 from .reporting.report import report as report
 from .tables.options import ReadOptions as ReadOptions
 from .tables.outcome import Outcome as Outcome

@@ -23,7 +23,7 @@ def percent(share: float, digits: int = 0) -> str:
     if math.isnan(share):
         return UNDEFINED
     least = 10.0**-digits
-    if 0 < 100 * share < least / 2:
+    if 0 < 100 * share <= least / 2:
         return f"<{least:g}%"
     if 0 < 100 * (1 - share) <= least / 2:
         return f">{100 - least:g}%"
