@@ -3,12 +3,13 @@ import pandas as pd
 import pytest
 
 from suture import SutureError, simulate_clinic
-from suture.tables import chunks
 from suture.tables.chunks import read_chunks, read_sample
 from suture.tables.options import ReadOptions
 from suture.tables.reading import read_table
-from suture.tables.writing import write_filled
-from suture.tables.writing.appending import appending, check_appendable
+from suture.tables.writing import check_format, write_filled
+from suture.tables.writing.appending import appending
+from suture.tables.writing.exports import Export
+from suture.tables.writing.styles import Styles
 
 ROWS = 2_600
 
@@ -41,9 +42,8 @@ def test_chunks_add_up_to_the_whole(files, name, where):
 
 
 @pytest.mark.parametrize("name", ["table.csv", "parts"])
-def test_a_sample_is_spread_over_the_file(files, name, monkeypatch):
-    monkeypatch.setattr(chunks, "_SCANNED_ROWS", 500)
-    sample, whole = read_sample(files / name, ReadOptions(), 400), read_table(files / name)
+def test_a_sample_is_spread_over_the_file(files, name):
+    sample, whole = read_sample(files / name, ReadOptions(), 400, scanned=500), read_table(files / name)
     quarters = np.bincount((sample.frame["patient_id"].str[3:].astype(int) - 1) * 4 // ROWS)
     assert (len(sample.frame), sample.rows_in_file) == (400, ROWS)
     assert np.ptp(quarters) <= 24
@@ -59,12 +59,16 @@ def test_appending_equals_writing_at_once(files, tmp_path, suffix):
     write_filled(whole, whole.frame.fillna(fills), tmp_path / f"whole.{suffix}")
     with appending(tmp_path / f"parts.{suffix}") as output:
         for part in read_chunks(files / "table.csv", ReadOptions(), whole.decisions, 700):
-            output.add_filled(part, part.frame.fillna(fills))
+            export = Export.of(part, part.frame.fillna(fills), Styles(whole, list(fills)))
+            output.add(export.sheet(check_format(f"a.{suffix}")))
     assert read_table(tmp_path / f"parts.{suffix}").frame.equals(
         read_table(tmp_path / f"whole.{suffix}").frame
     )
 
 
-def test_a_workbook_cannot_be_appended_to():
-    with pytest.raises(SutureError, match="in chunks"):
-        check_appendable("out.xlsx")
+def test_a_workbook_cannot_be_appended_to(files, tmp_path):
+    sheet = read_table(files / "parts").sheet.take(slice(5))
+    with appending(tmp_path / "out.xlsx") as output:
+        output.add(sheet)
+        with pytest.raises(SutureError, match="in chunks"):
+            output.add(sheet)

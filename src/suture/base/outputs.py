@@ -1,7 +1,10 @@
 """Output files that appear whole or not at all, and never replace an input."""
 
 import os
+import shutil
+import signal
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,6 +12,9 @@ from pathlib import Path
 from suture.base.errors import SutureError
 
 PathLike = str | os.PathLike[str]
+
+_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_scratch_folders: set[str] = set()
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
@@ -22,6 +28,11 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike 
             raise SutureError(f"{path} is not an ordinary file. Give the name of a file to write.")
         if path.exists() and any(path.samefile(source) for source in sources):
             raise SutureError(f"{path} is an input, and would be overwritten. Choose another output name.")
+        for source in sources:
+            if source.is_dir() and path.resolve().is_relative_to(source.resolve()):
+                raise SutureError(
+                    f"{path} is inside {source}, and would become part of that input. Choose another place."
+                )
         if path.resolve() in seen:
             raise SutureError(f"{path} is named for two outputs. Give each its own name.")
         seen.add(path.resolve())
@@ -39,12 +50,12 @@ def staged_outputs() -> Iterator[Callable[[PathLike], Path]]:
     A scratch path has its output's name, so writers can tell the format from it.
     """
     moves: dict[Path, Path] = {}
-    with ExitStack() as scratch_folders:
+    with tidy_if_terminated(), ExitStack() as scratch_folders:
 
         def stage(output: PathLike) -> Path:
             final = Path(output).resolve()
             beside = _nearest_existing(final.parent)
-            folder = scratch_folders.enter_context(tempfile.TemporaryDirectory(prefix=".suture-", dir=beside))
+            folder = scratch_folders.enter_context(_scratch_folder(beside))
             moves[final] = Path(folder, Path(output).name)
             return moves[final]
 
@@ -58,6 +69,39 @@ def staged_outputs() -> Iterator[Callable[[PathLike], Path]]:
         except OSError as error:
             where = next(reversed(moves), error.filename)
             raise SutureError(f"Cannot write {where}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def tidy_if_terminated() -> Iterator[None]:
+    """Delete the scratch files before a signal ends the process, unless the program handles that signal."""
+    is_main = threading.current_thread() is threading.main_thread()
+    ours = [number for number in _ENDINGS if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, _tidy_and_end)
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _tidy_and_end(number: int, _frame: object) -> None:
+    for folder in list(_scratch_folders):
+        shutil.rmtree(folder, ignore_errors=True)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    os._exit(128 + number)  # A container's first process is deaf to the signal.
+
+
+@contextmanager
+def _scratch_folder(beside: Path) -> Iterator[str]:
+    folder = tempfile.mkdtemp(prefix=".suture-", dir=beside)
+    _scratch_folders.add(folder)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        _scratch_folders.discard(folder)
 
 
 def _nearest_existing(folder: Path) -> Path:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 Advance = Callable[[], None]
-Listener = Callable[[str, int], AbstractContextManager[Advance]]
+Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
@@ -21,8 +21,11 @@ def listening(listener: Listener | None) -> Iterator[None]:
 
 
 @contextmanager
-def task(label: str | None, steps: int) -> Iterator[Advance]:
-    """Announce a task, and yield the function to call after each step. Tasks within it stay silent."""
+def task(label: str | None, steps: int | None) -> Iterator[Advance]:
+    """Announce a task, and yield the function to call after each step. Tasks within it stay silent.
+
+    ``steps`` is None if their number is not known.
+    """
     listener = _listener.get()
     if listener is None or label is None:
         shown: AbstractContextManager[Advance] = nullcontext(lambda: None)

@@ -12,6 +12,7 @@ from rich.table import Table
 
 from suture.base import progress
 from suture.base.errors import SutureError, SutureWarning
+from suture.base.outputs import tidy_if_terminated
 
 # Users' names and levels stay text: no markup, emoji codes or colouring by pattern.
 out = Console(markup=False, emoji=False, highlight=False)
@@ -22,7 +23,7 @@ err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 def running() -> Iterator[None]:
     """Show a command's progress and warnings, and end it on bad input or Ctrl-C without a traceback."""
     try:
-        with warnings.catch_warnings(), progress.listening(_bar):
+        with warnings.catch_warnings(), progress.listening(_bar), tidy_if_terminated():
             warnings.simplefilter("ignore")
             warnings.simplefilter("default", SutureWarning)
             warnings.showwarning = lambda message, *_: err.print(f"Note: {message}", style="yellow")
@@ -49,7 +50,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_colu
 
 
 @contextmanager
-def _bar(label: str, steps: int) -> Iterator[progress.Advance]:
+def _bar(label: str, steps: int | None) -> Iterator[progress.Advance]:
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),

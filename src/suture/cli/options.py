@@ -27,6 +27,10 @@ Jobs = Annotated[
     int,
     typer.Option(min=-1, metavar="N", help="How many cores to use; -1 for all. Results do not depend on it."),
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Send the work, and so the table, to this Dask cluster."),
+]
 
 
 def names(options: list[str] | None) -> list[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
 from suture.tables.cells import Sheet
+from suture.tables.deciding.roles import if_unvarying, role_notices
 from suture.tables.decisions import Decisions
 from suture.tables.distinct import as_text
 from suture.tables.formats.frames import simplified
@@ -30,8 +31,7 @@ def read_chunks(path: PathLike, options: ReadOptions, decisions: Decisions, rows
     """
     path, is_empty = Path(path), True
     for sheet in stream_sheets(path, options, decisions.names, rows):
-        used = tuple(cells for cells in sheet.columns if as_text(cells.heading) or cells.name in decisions)
-        sheet = replace(sheet, columns=used) if sheet.has_header else sheet
+        sheet = _headed(sheet, decisions, path.name) if sheet.has_header else sheet
         table = interpret(sheet, path.name, options, decisions, may_be_empty=True)
         added = (column for column in table.decisions if column.name not in decisions)
         decisions = replace(decisions, columns=(*decisions, *added))
@@ -42,18 +42,52 @@ def read_chunks(path: PathLike, options: ReadOptions, decisions: Decisions, rows
         raise SutureError(f"No row of {path.name} meets --where.")
 
 
-def read_sample(path: PathLike, options: ReadOptions, rows: int, decisions: Decisions | None = None) -> Table:
-    """At most ``rows`` rows, spread evenly over the whole file; every row if there are no more."""
-    path = Path(path)
-    sheets: Iterator[Sheet]
-    if options.where:
-        unselected = decisions or read_sample(path, replace(options, where=()), rows).decisions
-        sheets = (table.sheet for table in read_chunks(path, options, unselected, _SCANNED_ROWS))
-    else:
-        sheets = stream_sheets(path, options, decisions.names if decisions else (), _SCANNED_ROWS)
+def read_sample(
+    path: PathLike,
+    options: ReadOptions,
+    rows: int,
+    decisions: Decisions | None = None,
+    scanned: int = _SCANNED_ROWS,
+) -> Table:
+    """At most ``rows`` rows, spread evenly over the whole file, which is ``scanned`` some rows at a time."""
+    path, unselected = Path(path), replace(options, where=())
+    sheets = stream_sheets(path, options, decisions.names if decisions else (), scanned)
     sample, total = _spread(sheets, rows)
-    table = interpret(without_spacers(sample), path.name, replace(options, where=()), decisions)
+    table = interpret(without_spacers(sample), path.name, unselected, decisions)
+    if options.where:  # As in a whole table, all rows decide how the cells are read.
+        sample, total = _spread(
+            (part.sheet for part in read_chunks(path, options, table.decisions, scanned)), rows
+        )
+        table = _decided_as(table, sample, unselected, decisions)
     return replace(table, rows_in_file=total)
+
+
+def _decided_as(table: Table, sheet: Sheet, options: ReadOptions, earlier: Decisions | None) -> Table:
+    """Chosen rows, read as ``table`` was. A column that does not vary among them is set aside."""
+    chosen = interpret(sheet, table.name, options, table.decisions)
+    of_cells = interpret(table.sheet, table.name, options, table.decisions).notices
+    columns = tuple(
+        column if earlier and column.name in earlier else if_unvarying(column, chosen.frame[column.name])
+        for column in chosen.decisions
+    )
+    notices = [notice for notice in table.notices if notice not in of_cells]
+    for column in columns:
+        notices += role_notices(column) if column.role != table.decisions[column.name].role else []
+    return replace(
+        chosen, decisions=replace(chosen.decisions, columns=columns), notices=(*chosen.notices, *notices)
+    )
+
+
+def _headed(sheet: Sheet, decisions: Decisions, name: str) -> Sheet:
+    """The sheet without the unnamed columns that only space the others out."""
+    spacers = {cells.name for cells in sheet.columns if not as_text(cells.heading)} - set(decisions.names)
+    for at, cells in enumerate(sheet.columns, 1):
+        if cells.name in spacers and (rows := cells.distinct.spread(~cells.distinct.gaps)).any():
+            raise SutureError(
+                f"Column {at} of {name} has no heading, but holds a value ({sheet.locate_all(rows)}). "
+                "Give it a heading."
+            )
+    return replace(sheet, columns=tuple(cells for cells in sheet.columns if cells.name not in spacers))
 
 
 def _spread(sheets: Iterator[Sheet], rows: int) -> tuple[Sheet, int]:

@@ -1,30 +1,43 @@
 """`suture impute`: fill a table's gaps, and say how good the fills are."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from suture.base.errors import SutureError
+from suture.analysis.profile.gap_causes import find_rules
+from suture.base.errors import SutureError, counted
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.imputer import Imputer
-from suture.tables.decisions import Notice
+from suture.sampling.parallel import using_jobs
+from suture.tables.deciding.roles import quoted, role_notices
+from suture.tables.decisions import Decisions, Notice
 from suture.tables.options import ReadOptions
-from suture.tables.reading import not_applicable, read_table
-from suture.tables.writing import check_format, write_filled, write_frame
+from suture.tables.schema import Schema
+from suture.tables.table import Table
+from suture.tables.writing import check_format
+from suture.tables.writing.appending import appending
 from suture.workflows.cohort import columns_named
+from suture.workflows.filling import FilledPart, Filler, Sampled
+from suture.workflows.streaming import PartNotices, Source
+
+_MOST_ROWS_FOR_RULES, _MOST_CELLS_FOR_RULES = 20_000, 4_000_000
 
 
 @dataclass(frozen=True, repr=False)
 class ImputeResult:
     """The ``filled`` table, a ``mask`` of the cells filled, and each column's estimated ``errors``.
 
-    ``unfilled`` counts the gaps that remain in each column, with the reason.
+    ``unfilled`` counts the gaps that remain in each column, with the reason. A large file that is
+    streamed to its outputs is never in memory, so then ``filled`` and ``mask`` are None.
     """
 
-    filled: pd.DataFrame
-    mask: pd.DataFrame
+    filled: pd.DataFrame | None
+    mask: pd.DataFrame | None
     errors: pd.DataFrame
     unfilled: dict[str, tuple[int, str]]
     imputer: Imputer
@@ -51,33 +64,89 @@ def impute(
     >>> int(impute(simulate_clinic(100).table).filled.isna().sum().sum())
     0
     """
-    outputs = [path for path in (output, mask) if path is not None]
-    check_outputs(
-        outputs, [table if isinstance(table, str | os.PathLike) else None, reading and reading.columns]
-    )
-    for path in outputs:
-        check_format(path)
-    read = read_table(table, reading or ReadOptions())
-    frame = read.frame
-    decisions = read.decisions.leaving_out(dict.fromkeys(columns_named(drop, frame.columns), "dropped"))
+    paths = {name: path for name, path in (("filled", output), ("mask", mask)) if path is not None}
+    inputs = [table if isinstance(table, str | os.PathLike) else None, reading.columns if reading else None]
+    check_outputs(paths.values(), inputs)
+    forms = {name: check_format(path) for name, path in paths.items()}
+    source = Source.open(table, reading, list(paths.values()) if output is not None else [])
+    sample, frame = source.sample, source.sample.frame
+    decisions = sample.decisions.leaving_out(dict.fromkeys(columns_named(drop, frame.columns), "dropped"))
     if not decisions.predictors:
-        raise SutureError(f"{read.name} has no column of measurements to fill. `suture profile` says why.")
+        raise SutureError(f"{sample.name} has no column of measurements to fill. `suture profile` says why.")
     imputer = Imputer(method, n_jobs=jobs, random_state=seed).fit(frame[decisions.predictors])
-    filled, exempt = imputer.transform(frame), not_applicable(frame, decisions)
-    for name in exempt:
-        filled[name] = filled[name].mask(exempt[name])
-    marks = frame.isna() & filled.notna()
     errors = imputer.estimate_errors(frame, frame[decisions.group] if decisions.group else None)
-    errors = errors.assign(gaps=marks.sum()[errors.index]).query("gaps > 0")
-    with staged_outputs() as stage:
-        if output is not None:
-            write_filled(read, filled, stage(output))
-        if mask is not None:
-            write_frame(marks.astype(int), stage(mask), like=read)
-    reasons = decisions.carried | imputer.carried_
+    model = imputer.model_
+    filler = Filler(model, forms, Sampled.of(sample, model) if source.is_streamed else None)
+    with using_jobs(jobs):
+        whole = _fill(source, filler, paths)
+
+    counts, reasons = whole.counts, decisions.carried | imputer.carried_
+    missed = counts.loc[counts["missed"] > 0, "missed"].to_dict()
+    reasons |= dict.fromkeys(missed, "the sample holds too little of it")
     unfilled = {
         name: (int(gaps), reasons.get(name, "not applicable"))
-        for name, gaps in filled.isna().sum().items()
+        for name, gaps in counts["left"].items()
         if gaps
     }
-    return ImputeResult(filled, marks, errors, unfilled, imputer, read.notices)
+    notices = (
+        *_with_missed(whole.notices, missed, sample.decisions),
+        *_not_applicable_notices(sample, counts.index[counts["filled"] > 0], seed),
+    )
+    errors = _with_gaps(errors, counts["filled"], model.inputs.schema)
+    return ImputeResult(whole.frame, whole.marks, errors, unfilled, imputer, notices)
+
+
+def _fill(source: Source, filler: Filler, paths: dict[str, PathLike]) -> FilledPart:
+    """Fill and write every part, and add up what they say."""
+    notices, parts = PartNotices(), list[FilledPart]()
+    with staged_outputs() as stage, ExitStack() as files:
+        writers = {name: files.enter_context(appending(stage(path))) for name, path in paths.items()}
+        if source.is_streamed and filler.forms.get("filled") == "parquet":
+            writers["filled"].take_types_from(filler.sheet(source.sample, source.sample.frame))
+
+        def take(part: FilledPart) -> None:
+            for name, writer in writers.items():
+                writer.add(part.sheets[name], part.marks if name == "filled" else None)
+            notices.add(part.notices)
+            counts = part.counts + parts.pop().counts if parts else part.counts
+            parts.append(replace(part, sheets={}, counts=counts))
+
+        source.run(filler, take, "Filling")
+    return replace(parts[0], notices=source.notices(notices, source.sample.notices))
+
+
+def _with_gaps(errors: pd.DataFrame, filled: pd.Series, schema: Schema) -> pd.DataFrame:
+    """A row for each column that was filled. One without a gap in the sample has no estimate."""
+    kinds = {column.name: column.kind for column in schema if filled[column.name]}
+    errors = errors.reindex(list(kinds))
+    tested = errors["cells_tested"].fillna(0).astype(int)
+    return errors.assign(kind=list(kinds.values()), gaps=filled[errors.index], cells_tested=tested)
+
+
+def _with_missed(notices: tuple[Notice, ...], missed: dict[str, int], decisions: Decisions) -> list[Notice]:
+    """Correct what was said of the columns that are empty or constant only in the sample."""
+    untrue = {notice for name in missed for notice in role_notices(decisions[name])}
+    topic = "Too rarely recorded or varied for the sample, so neither used nor filled"
+    corrected = [notice for notice in notices if notice not in untrue]
+    for name, count in missed.items():
+        text = (
+            f"'{name}' has {counted(count, 'value')} unlike any in the sample, where it does not vary. "
+            "It is kept as typed, and neither used nor filled."
+        )
+        corrected.append(Notice(name, text, True, topic))
+    return corrected
+
+
+def _not_applicable_notices(table: Table, filled: pd.Index, seed: int) -> Iterator[Notice]:
+    """Name the filled gaps that another column determines."""
+    frame = table.frame[table.decisions.predictors]
+    most = min(_MOST_ROWS_FOR_RULES, _MOST_CELLS_FOR_RULES // frame.shape[1])
+    rows = np.random.default_rng(seed).permutation(len(frame))[:most]
+    for name, rule in find_rules(frame.iloc[rows]).items() if len(filled) else ():
+        if name in filled and not table.decisions[name].not_applicable:
+            text = (
+                f"'{name}' is blank where {rule}, so it probably does not apply there, but it was filled; "
+                f"--not-applicable {quoted(f'{name}: {rule}')} leaves those gaps unfilled."
+            )
+            topic = "Filled, though their gaps probably do not apply (`suture profile` gives the flags)"
+            yield Notice(name, text, True, topic)

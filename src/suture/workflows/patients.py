@@ -1,6 +1,6 @@
 """From a table of new patients to the rows that a model takes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,7 +68,25 @@ class Patients:
 
     def cautions(self) -> list[Notice]:
         """Notices of the values that are unlike the training table's; many of one kind become one."""
-        return merged([*self._unseen_notices(), *self._unit_notices()])
+        shifts = self.shift_notices()
+        return merged([*shifts, *self.cell_notices({notice.column for notice in shifts})])
+
+    def shift_notices(self) -> list[Notice]:
+        """Notices of the columns that, as a whole, are unlike the training table's."""
+        notices = []
+        for at in np.flatnonzero(shifted_columns(self.values, self.model)).tolist():
+            column, median = self.model.inputs.schema[at], quantity(float(np.nanmedian(self.values[:, at])))
+            text = (
+                f"'{column.name}' has a median of {median}, far from the middle of the training range of "
+                f"{training_range(column)}. Another unit?"
+            )
+            notices.append(Notice(column.name, text, True))
+        return notices
+
+    def cell_notices(self, shifted: Collection[str]) -> list[Notice]:
+        """Notices of unseen levels, and of far values outside the ``shifted`` columns."""
+        far = (notice for notice in self._far_notices() if notice.column not in shifted)
+        return [*self._unseen_notices(), *far]
 
     def _unseen_notices(self) -> Iterator[Notice]:
         for name, rows in zip(self.model.inputs.schema.names, self.unseen.T, strict=True):
@@ -80,15 +98,10 @@ class Patients:
                 text = f"'{name}' holds {levels}, not seen in training and treated as a gap ({where})."
                 yield Notice(name, text, True)
 
-    def _unit_notices(self) -> Iterator[Notice]:
-        shifted = shifted_columns(self.values, self.model)
+    def _far_notices(self) -> Iterator[Notice]:
         for at, column in enumerate(self.model.inputs.schema):
             name, rows, seen = column.name, self.far[:, at], f"the training range of {training_range(column)}"
-            if shifted[at]:
-                median = quantity(float(np.nanmedian(self.values[:, at])))
-                text = f"'{name}' has a median of {median}, far from the middle of {seen}. Another unit?"
-                yield Notice(name, text, True)
-            elif rows.any():
+            if rows.any():
                 where = self.table.sheet.locate_all(rows)
                 text = (
                     f"'{name}' has {counted(int(rows.sum()), 'value')} far outside {seen}, such as "

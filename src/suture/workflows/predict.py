@@ -2,7 +2,9 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,19 +16,29 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.classifier import Classifier
 from suture.estimators.loading import load_classifier
 from suture.sampling.parallel import using_jobs
-from suture.tables.decisions import Notice
+from suture.tables.cells import Sheet
+from suture.tables.decisions import Notice, merged
 from suture.tables.options import ReadOptions
-from suture.tables.writing import check_format, write_frame
-from suture.workflows.advice_tables import advice_table
-from suture.workflows.patients import Patients
+from suture.tables.table import Table
+from suture.tables.writing import as_sheet, check_format
+from suture.tables.writing.appending import appending
+from suture.workflows.advice_tables import NONE_NEEDED, advice_table
+from suture.workflows.patients import Patients, decisions_of
+from suture.workflows.streaming import PartNotices, Source
 
 
 @dataclass(frozen=True, repr=False)
 class PredictResult:
     """``risks`` is the table that the command writes. ``notices`` say how the input was read, and
-    ``cautions`` name its values that are unlike the training table's."""
+    ``cautions`` name its values that are unlike the training table's.
 
-    risks: pd.DataFrame
+    A large file that is streamed to its output is never in memory, so then ``risks`` is None. ``rows`` counts
+    the rows, and ``tests`` those for which each test is advised.
+    """
+
+    risks: pd.DataFrame | None
+    rows: int
+    tests: Counter[str]
     model: Classifier
     threshold: float | None
     notices: tuple[Notice, ...]
@@ -62,20 +74,71 @@ def predict(
         given for given in (model, table, reading and reading.columns) if isinstance(given, str | os.PathLike)
     ]
     check_outputs([output], inputs)
-    if output is not None:
-        check_format(output)
+    form = None if output is None else check_format(output)
     classifier = as_classifier(model)
     adviser = Adviser.of(classifier.model_, threshold, costs, tolerance)
-    patients = Patients.read(table, adviser.model, reading)
-    cautions = tuple(patients.cautions())
+    source = Source.open(table, reading, [] if output is None else [output], decisions_of(adviser.model))
+    sample = Patients.of(source.sample, adviser.model)
+    shifts = sample.shift_notices()  # A sorted file's chunks have medians of their own.
+    work = _Predictor(adviser, form, risk_only, explain, source.is_streamed, {one.column for one in shifts})
+    with using_jobs(jobs):
+        whole = _predict(source, work, output, sample)
+    cautions = tuple(merged([*shifts, *whole.cautions]))
     for caution in cautions:
         warnings.warn(caution.text, SutureWarning, stacklevel=2)
-    with using_jobs(jobs):
-        risks = advice_table(adviser, patients, risk_only=risk_only, explain=explain)
-    if output is not None:
-        with staged_outputs() as stage:
-            write_frame(risks, stage(output), like=patients.table)
-    return PredictResult(risks, classifier, adviser.rule.threshold, patients.notices, cautions)
+    rows, threshold = source.sample.rows_in_file, adviser.rule.threshold
+    return PredictResult(whole.risks, rows, whole.tests, classifier, threshold, whole.notices, cautions)
+
+
+@dataclass(frozen=True)
+class _Part:
+    risks: pd.DataFrame | None
+    sheet: Sheet | None
+    tests: Counter[str]
+    notices: tuple[Notice, ...]
+    cautions: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class _Predictor:
+    """Predicts for one part of a table, and makes its sheet in the output's ``form``."""
+
+    adviser: Adviser
+    form: str | None
+    risk_only: bool
+    explain: bool
+    is_streamed: bool
+    shifted: set[str]
+
+    def __call__(self, table: Table) -> _Part:
+        patients = Patients.of(table, self.adviser.model)
+        risks = advice_table(self.adviser, patients, risk_only=self.risk_only, explain=self.explain)
+        tests = {} if self.risk_only else risks["next_test"].value_counts().drop(NONE_NEEDED, errors="ignore")
+        return _Part(
+            None if self.is_streamed else risks,
+            as_sheet(risks, table, self.form == "text") if self.form else None,
+            Counter({name: int(count) for name, count in tests.items()}),
+            patients.notices,
+            tuple(patients.cell_notices(self.shifted)),
+        )
+
+
+def _predict(source: Source, work: _Predictor, output: PathLike | None, sample: Patients) -> _Part:
+    """Predict and write every part, and add up what they say."""
+    notices, cautions, tests = PartNotices(), PartNotices(), Counter[str]()
+    latest: list[_Part] = []
+    with staged_outputs() as stage, nullcontext() if output is None else appending(stage(output)) as writer:
+
+        def take(part: _Part) -> None:
+            if writer and part.sheet:
+                writer.add(part.sheet)
+            notices.add(part.notices)
+            cautions.add(part.cautions)
+            tests.update(part.tests)
+            latest[:] = [part]
+
+        source.run(work, take, "Predicting")
+    return _Part(latest[0].risks, None, tests, source.notices(notices, sample.notices), tuple(cautions))
 
 
 def as_classifier(model: Classifier | PathLike) -> Classifier:

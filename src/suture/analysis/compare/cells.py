@@ -4,7 +4,7 @@ import contextlib
 import shutil
 import threading
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -17,9 +17,11 @@ import numpy as np
 from suture.base.errors import SutureError
 from suture.base.outputs import staged_outputs
 from suture.methods.contracts import Method
-from suture.sampling.parallel import using_jobs
+from suture.sampling.parallel import cluster_map, using_jobs
 
 Result = TypeVar("Result")
+Job = TypeVar("Job")
+Name = TypeVar("Name")
 Cell = dict[str, Any]
 
 TIME_LIMIT = 600.0
@@ -60,6 +62,63 @@ def finite(result: np.ndarray, what: str) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class Slot:
+    """The file of one cell. Sent to a cluster it has no path, so that workers never touch a disk."""
+
+    path: Path | None
+
+    def find(self) -> Cell | None:
+        if self.path is None or not self.path.exists():
+            return None
+        damage = contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile)
+        with damage, self.path.open("rb") as file, np.load(file) as kept:
+            return dict(kept)
+        self.path.unlink(missing_ok=True)
+        return None
+
+    def keep(self, cell: Cell | Failure) -> None:
+        if self.path is not None and not isinstance(cell, Failure) and not self.path.exists():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # Cells hold patient data.
+            with staged_outputs() as stage:
+                np.savez(stage(self.path), **cell)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Slot, (None,)
+
+
+def run_cells(
+    jobs: Mapping[Job, Mapping[Name, Slot]], start: Callable[[Job], Callable[[Name], Cell]], label: str
+) -> dict[Job, dict[Name, Cell | Failure]]:
+    """Each job's cells, from their slots or else from the function that ``start`` gives for that job.
+
+    A cell is kept as soon as it is finished or, on a cluster, as soon as its job returns.
+    """
+
+    def run(task: tuple[Job, dict[Name, Slot]]) -> dict[Name, Cell | Failure]:
+        compute, cells = start(task[0]), dict[Name, Cell | Failure]()
+        for name, slot in task[1].items():
+            try:
+                cells[name] = compute(name)
+            except Failure as failure:
+                cells[name] = Failure(str(failure))  # Without the traceback, which holds the fold's data.
+            slot.keep(cells[name])
+        return cells
+
+    def arrived(task: tuple[Job, dict[Name, Slot]], cells: dict[Name, Cell | Failure]) -> None:
+        for name, slot in task[1].items():
+            slot.keep(cells[name])
+        done[task[0]] |= cells
+
+    done: dict[Job, dict[Name, Cell | Failure]] = {
+        job: {name: cell for name, slot in slots.items() if (cell := slot.find())}
+        for job, slots in jobs.items()
+    }
+    pending = {job: {name: jobs[job][name] for name in jobs[job] if name not in done[job]} for job in jobs}
+    cluster_map(run, [task for task in pending.items() if task[1]], label, arrived)
+    return done
+
+
+@dataclass(frozen=True)
 class Store:
     """Finished cells, each in a file named for all that it depends on. Without a folder nothing is kept."""
 
@@ -70,22 +129,13 @@ class Store:
         """The store for cells that also depend on ``inputs``."""
         return self if self.folder is None else Store(self.folder, joblib.hash((self.key, inputs), "sha1"))
 
-    def cell(self, methods: Iterable[Method], compute: Callable[[], Cell]) -> Cell:
-        """What ``compute`` gave before, or gives now. A user's own estimator is always run again."""
+    def slot(self, methods: Iterable[Method]) -> Slot:
+        """Where the cell of these methods is kept. A user's own estimator is always run again."""
         methods = list(methods)
-        if self.folder is None or not all(
-            type(one).__module__.startswith("suture.methods.") for one in methods
-        ):
-            return compute()
-        path = self.folder / f"{self.within(version('suture'), repr(methods)).key}.cell.npz"
-        damage = contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile)
-        with damage, path.open("rb") as file, np.load(file) as kept:
-            return dict(kept)
-        cell = compute()
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # Fills and risks are patient data.
-        with staged_outputs() as stage:
-            np.savez(stage(path), **cell)
-        return cell
+        is_ours = all(type(one).__module__.startswith("suture.methods.") for one in methods)
+        if self.folder is None or not is_ours:
+            return Slot(None)
+        return Slot(self.folder / f"{self.within(version('suture'), repr(methods)).key}.cell.npz")
 
     def clear(self) -> None:
         if self.folder is not None:

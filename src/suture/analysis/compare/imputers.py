@@ -3,12 +3,13 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from suture.analysis.compare.cells import Cell, Failure, Store, attempt, finite
+from suture.analysis.compare.cells import Cell, Failure, Store, attempt, finite, run_cells
 from suture.analysis.compare.fill_scores import MEASURES, HiddenCells, over_columns
 from suture.analysis.compare.hidings import Exercise, Hiding, exercises
 from suture.analysis.compare.ranking import rank, spread, with_failures
@@ -17,7 +18,6 @@ from suture.estimators.chain import Filling
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers.typical import MeanMode
 from suture.metrics.estimates import Estimate
-from suture.sampling.parallel import parallel_map
 
 _NEEDS_OUTCOME = "fills from the outcome, so it is compared only in a pipeline (--target)"
 
@@ -57,25 +57,8 @@ def compare_imputers(
         raise SutureError(
             "No cell could be hidden: the table is too small. Give more rows, or a higher --rates."
         )
-    failed = {name: _NEEDS_OUTCOME for name, method in methods.items() if method.uses_outcome}
     store = store.within(table.values, repr(table.schema), table.groups, table.seed)
-
-    def run(job: tuple[str, Exercise]) -> Cell:
-        name, exercise = job
-        if name not in failed:
-            kept = store.within(repr(exercise.hiding), exercise.mask, exercise.train, exercise.test)
-            try:
-                return kept.cell(
-                    [methods[name]], lambda: attempt(lambda: _fill(methods[name], exercise), time_limit)
-                )
-            except Failure as failure:
-                failed[name] = str(failure)
-        return {}
-
-    jobs = [(name, exercise) for one in sets for exercise in one for name in methods]
-    done: dict[tuple[str, Hiding], list[Cell]] = {}
-    for (name, exercise), cell in zip(jobs, parallel_map(run, jobs, "Comparing imputers"), strict=True):
-        done.setdefault((name, exercise.hiding), []).append(cell)
+    done, failed = _run(methods, [exercise for one in sets for exercise in one], time_limit, store)
 
     names = [name for name in methods if name not in failed]
     errors: dict[str, list[Estimate]] = {name: [] for name in names}
@@ -99,6 +82,37 @@ def compare_imputers(
     return ImputerComparison(
         ranking, pd.DataFrame(by_rate), pd.DataFrame(by_column), tuple(hidings), len(table), tested, count
     )
+
+
+def _run(
+    methods: Mapping[str, ImputerMethod], tasks: list[Exercise], time_limit: float, store: Store
+) -> tuple[dict[tuple[str, Hiding], list[Cell]], dict[str, str]]:
+    """Each method's cells under each hiding, and why some methods have none."""
+    failed = {name: _NEEDS_OUTCOME for name, method in methods.items() if method.uses_outcome}
+
+    def fill(job: tuple[int, str], name: str) -> Cell:
+        if name in failed:
+            raise Failure(failed[name])
+        try:
+            return attempt(partial(_fill, methods[name], tasks[job[0]]), time_limit)
+        except Failure as failure:
+            failed[name] = str(failure)
+            raise
+
+    stores = [store.within(repr(task.hiding), task.mask, task.train, task.test) for task in tasks]
+    jobs = {
+        (at, name): {name: kept.slot([method])}
+        for at, kept in enumerate(stores)
+        for name, method in methods.items()
+        if name not in failed
+    }
+    done: dict[tuple[str, Hiding], list[Cell]] = {}
+    for (at, name), cells in run_cells(jobs, lambda job: partial(fill, job), "Comparing imputers").items():
+        if isinstance(cell := cells[name], Failure):
+            failed.setdefault(name, str(cell))
+        else:
+            done.setdefault((name, tasks[at].hiding), []).append(cell)
+    return done, failed
 
 
 def _fill(method: ImputerMethod, exercise: Exercise) -> Cell:

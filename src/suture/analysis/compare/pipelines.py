@@ -1,23 +1,20 @@
 """Every combination of stages, validated on the same folds, and what picking the best of them is worth."""
 
 from collections import Counter
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from suture.analysis.compare.bench import Bench, FoldRows, Stages, failure_of, stages_of
-from suture.analysis.compare.cells import Cell, Failure, Store
+from suture.analysis.compare.bench import Bench, FoldRows, Stages, stages_of
+from suture.analysis.compare.cells import Cell, Failure, Slot, Store, run_cells
 from suture.analysis.compare.ranking import rank, spread, with_failures
 from suture.analysis.scoring import Scored, checked_threshold
 from suture.analysis.trial import Trial
 from suture.estimators.chain import Chain
 from suture.estimators.choice import Plan
-from suture.sampling.parallel import parallel_map
 
 STAGES = ["imputer", "selector", "cleaner", "model"]
 FIGURES = ["log_loss", "auc", "brier", "accuracy"]
@@ -50,8 +47,7 @@ def compare_pipelines(
         (i, s, c, m): Chain(plan.classifiers[m], plan.imputers[i], plan.selectors[s], plan.cleaners[c])
         for i, s, c, m in product(plan.imputers, plan.selectors, plan.cleaners, plan.classifiers)
     }
-    failed: dict[Stages, str] = {}
-    cells = _run(chains, frame.iloc[trial.rows], trial, seed, time_limit, store, failed)
+    cells, reasons = _run(chains, frame.iloc[trial.rows], trial, seed, time_limit, store)
     threshold, folds = checked_threshold(None, trial.outcome), len(trial.folds)
     finished = {names: done for names, done in cells.items() if len(done) == folds}
     scored = {
@@ -59,11 +55,7 @@ def compare_pipelines(
     }
     places = rank({names: one.estimate("log_loss") for names, one in scored.items()}, trial.groups)
     ranked = [_row(names, place, scored[names]) for names, place in places.items()]
-    failures = [
-        _named(names) | {"reason": failure_of(chain, failed)}
-        for names, chain in chains.items()
-        if names not in finished
-    ]
+    failures = [_named(names) | {"reason": reasons[names]} for names in chains if names in reasons]
     ranking = with_failures(ranked, failures)
     by_class = pd.DataFrame([_named(names) | row for names in places for row in _class_rows(scored[names])])
     winners = [
@@ -82,30 +74,39 @@ def _run(
     seed: int,
     time_limit: float,
     store: Store,
-    failed: dict[Stages, str],
-) -> dict[Names, list[Cell]]:
-    """Each chain's finished cells, fold by fold. An imputer's chains share a bench, and so its fills."""
-    folds = trial.folds
+) -> tuple[dict[Names, list[Cell]], dict[Names, str]]:
+    """Each chain's finished cells, fold by fold, and why some lack one.
 
-    def run(job: tuple[int, str]) -> dict[Names, Cell]:
-        rows = FoldRows.of(frame, trial, folds[job[0]], seed)
-        bench, training, done = Bench(rows, time_limit, failed), rows.training, {}
-        kept = store.within(
-            training.values, repr(training.schema), training.labels, training.classes,
-            training.weights, training.groups, seed, rows.test,
-        )  # fmt: skip
+    An imputer's chains share a bench, and so its fills.
+    """
+    folds, failed = trial.folds, dict[Stages, str]()
+
+    def start(job: tuple[int, str]) -> Callable[[Names], Cell]:
+        bench = Bench(FoldRows.of(frame, trial, folds[job[0]], seed), time_limit, failed)
+        return lambda names: bench.run(chains[names])
+
+    jobs: dict[tuple[int, str], dict[Names, Slot]] = {}
+    for at, fold in enumerate(folds):
+        kept = _store_for(FoldRows.of(frame, trial, fold, seed), store) if store.folder else store
         for names, chain in chains.items():
-            if names[0] == job[1]:
-                with suppress(Failure):
-                    done[names] = kept.cell(stages_of(chain), partial(bench.run, chain))
-        return done
-
+            jobs.setdefault((at, names[0]), {})[names] = kept.slot(stages_of(chain))
     cells: dict[Names, list[Cell]] = {names: [] for names in chains}
-    jobs = product(range(len(folds)), dict.fromkeys(names[0] for names in chains))
-    for done in parallel_map(run, jobs, "Comparing pipelines"):
+    reasons: dict[Names, str] = {}
+    for done in run_cells(jobs, start, "Comparing pipelines").values():
         for names, cell in done.items():
-            cells[names].append(cell)
-    return cells
+            if isinstance(cell, Failure):
+                reasons.setdefault(names, str(cell))
+            else:
+                cells[names].append(cell)
+    return cells, reasons
+
+
+def _store_for(rows: FoldRows, store: Store) -> Store:
+    training = rows.training
+    return store.within(
+        training.values, repr(training.schema), training.labels, training.classes,
+        training.weights, training.groups, training.seed, rows.test,
+    )  # fmt: skip
 
 
 def _named(names: Names) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import typer
 
 from suture.cli.cohort import cohort_options
 from suture.cli.console import out, print_table
-from suture.cli.options import Jobs, OutputFolder, Seed, TablePath
+from suture.cli.options import Jobs, OutputFolder, Scheduler, Seed, TablePath
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ def compare(
     time_limit: Annotated[float, _flag("SECONDS", "Give up on a method once one fit takes longer.")] = 600,
     seed: Seed = 0,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find which imputer, selector and classifier suit a table.
 
@@ -62,13 +63,15 @@ def compare(
 
     Example: suture compare clinic.csv --target died --imputer mean,knn:k=5 --model all -o out
     """
+    from suture.sampling.parallel import using_cluster
     from suture.workflows.compare import compare, output_names
 
-    result = compare(
-        table, output=output, imputer=imputer, selector=selector, cleaner=cleaner, model=model, rates=rates,
-        mechanism=mechanism, folds=folds, repeats=repeats, time_limit=time_limit, reading=reading,
-        seed=seed, jobs=jobs, **asdict(cohort),
-    )  # fmt: skip
+    with using_cluster(scheduler):
+        result = compare(
+            table, output=output, imputer=imputer, selector=selector, cleaner=cleaner, model=model,
+            rates=rates, mechanism=mechanism, folds=folds, repeats=repeats, time_limit=time_limit,
+            reading=reading, seed=seed, jobs=jobs, **asdict(cohort),
+        )  # fmt: skip
     _print_summary(result)
     out.print(f"Wrote {output_names(bool(result.target))[0]} and its CSV tables to {output}.", soft_wrap=True)
 

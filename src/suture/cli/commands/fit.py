@@ -7,7 +7,7 @@ import typer
 
 from suture.cli.cohort import cohort_options
 from suture.cli.console import out, print_table
-from suture.cli.options import Jobs, OutputFolder, Seed, TablePath
+from suture.cli.options import Jobs, OutputFolder, Scheduler, Seed, TablePath
 from suture.cli.reading import print_notices, reading_options
 from suture.cli.stages import stage_options
 
@@ -50,6 +50,7 @@ def fit(
     site: Annotated[str | None, _flag("COL", "Also test on each site, after fitting on the others.")] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Build a predictor, and say how it will do on new patients.
 
@@ -62,13 +63,15 @@ def fit(
 
     Example: suture fit cohort.sav --target died --time years --horizon 3 -o out
     """
+    from suture.sampling.parallel import using_cluster
     from suture.workflows.fit import fit
 
-    result = fit(
-        table, output=output, model=classifier, threshold=threshold, folds=folds, repeats=repeats,
-        holdout=holdout, against=against, subgroup=subgroup, site=site, reading=reading, seed=seed, jobs=jobs,
-        formula=formula, shrink=shrink, **asdict(cohort),
-    )  # fmt: skip
+    with using_cluster(scheduler):
+        result = fit(
+            table, output=output, model=classifier, threshold=threshold, folds=folds, repeats=repeats,
+            holdout=holdout, against=against, subgroup=subgroup, site=site, reading=reading, seed=seed,
+            jobs=jobs, formula=formula, shrink=shrink, **asdict(cohort),
+        )  # fmt: skip
     _print_summary(result)
     out.print(f"Wrote the model and report.html to {output}.", soft_wrap=True)
 

@@ -8,7 +8,7 @@ import typer
 from suture.base.errors import SutureError, counted
 from suture.cli.console import out, print_table
 from suture.cli.draws import draw_options, run_draws
-from suture.cli.options import Jobs, OutputFile, Seed, TablePath
+from suture.cli.options import Jobs, OutputFile, Scheduler, Seed, TablePath
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ def impute(
     ] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fill a table's gaps, and say how good the fills are.
 
@@ -50,16 +51,21 @@ def impute(
     Example: suture impute clinic.csv -o long.csv --draws 20
     """
     if multiple:
-        if method or mask:
-            raise SutureError("--method and --mask belong to single filling. Leave them out with --draws.")
+        if method or mask or scheduler:
+            raise SutureError(
+                "--method, --mask and --scheduler belong to single filling. Leave them out with --draws."
+            )
         run_draws(table, output, multiple, reading, seed, jobs, drop=drop)
         return
 
+    from suture.sampling.parallel import using_cluster
     from suture.workflows.impute import impute
 
-    result = impute(
-        table, output, method=method or "default", mask=mask, drop=drop, reading=reading, seed=seed, jobs=jobs
-    )
+    with using_cluster(scheduler):
+        result = impute(
+            table, output, method=method or "default", mask=mask, drop=drop, reading=reading, seed=seed,
+            jobs=jobs,
+        )  # fmt: skip
     print_notices(result.notices)
     _print_errors(result)
     if method:

@@ -7,7 +7,7 @@ import typer
 from suture.base.errors import counted
 from suture.cli.advice import advice_options
 from suture.cli.console import out
-from suture.cli.options import Jobs, ModelPath, OutputFile, TablePath
+from suture.cli.options import Jobs, ModelPath, OutputFile, Scheduler, TablePath
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def predict(
     ] = False,
     risk_only: Annotated[bool, typer.Option("--risk-only", help="Leave out the advice, for speed.")] = False,
     jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Give each new patient's risk, how much the gaps matter, and what to measure next.
 
@@ -34,26 +35,28 @@ def predict(
 
     Example: suture predict out/model.suture ward.xlsx -o risks.xlsx --explain --threshold 0.2 --cost echo=40
     """
+    from suture.sampling.parallel import using_cluster
     from suture.workflows.predict import predict
 
-    result = predict(
-        model, table, output, explain=explain, risk_only=risk_only, reading=reading, jobs=jobs, **advice
-    )
+    with using_cluster(scheduler):
+        result = predict(
+            model, table, output, explain=explain, risk_only=risk_only, reading=reading, jobs=jobs, **advice
+        )
     print_notices(result.notices)
     if not risk_only:
         _print_summary(result)
-    out.print(f"Wrote {output}: {counted(len(result.risks), 'row')}.", soft_wrap=True)
+    out.print(f"Wrote {output}: {counted(result.rows, 'row')}.", soft_wrap=True)
 
 
 def _print_summary(result: "PredictResult") -> None:
-    from suture.workflows.advice_tables import NONE_NEEDED, describe_rule
+    from suture.workflows.advice_tables import describe_rule
 
-    tests = result.risks["next_test"].value_counts().drop(NONE_NEEDED, errors="ignore")
+    tests = result.tests
     out.print(describe_rule(result.model.model_, result.threshold))
-    if tests.empty:
+    if not tests:
         out.print("No further test is likely to change a decision.")
     else:
-        commonest = ", ".join(f"'{name}' ({count:,})" for name, count in tests.head(3).items())
+        commonest = ", ".join(f"'{name}' ({count:,})" for name, count in tests.most_common(3))
         out.print(
-            f"Tests could change the decision in {counted(tests.sum(), 'row')}. Advised most: {commonest}."
+            f"Tests could change the decision in {counted(tests.total(), 'row')}. Advised most: {commonest}."
         )

@@ -16,20 +16,42 @@ from suture.tables.formats.arff import is_arff
 from suture.tables.formats.delimited import HEAD_LINES, Layout, find_layout, read_body
 from suture.tables.formats.frames import from_arrow, open_parquet
 from suture.tables.formats.rows import HEAD_ROWS
-from suture.tables.formats.text import find_encoding, open_bytes
+from suture.tables.formats.text import PACKERS, find_encoding, open_bytes
 from suture.tables.formats.tidying import tidy
-from suture.tables.limits import LONGEST_CELL, MOST_COLUMNS, check_limit
+from suture.tables.limits import LONGEST_CELL, MOST_COLUMNS, check_limit, check_width
 from suture.tables.options import ReadOptions
 
+LARGE_BYTES, LARGE_CELLS = 40_000_000, 8_000_000
+
+_PACKING = 5  # About how far a table packs.
+_BYTES_A_CELL = 24
 _BLOCK = 2**20
 _LONGEST_LINE = MOST_COLUMNS * LONGEST_CELL // 100
+
+
+def is_large(path: Path) -> bool:
+    """Whether a file can be streamed, and is large enough to need it."""
+    with naming(path):
+        form = _streamed_format(path)
+        if form == "parquet":
+            dataset = open_parquet(path)
+            return dataset.count_rows() * len(dataset.schema) > LARGE_CELLS
+        is_packed = path.suffix.lower() in (*PACKERS, ".zip")
+        return form == "text" and path.stat().st_size * (_PACKING if is_packed else 1) > LARGE_BYTES
+
+
+def row_size(path: Path, options: ReadOptions, known: Collection[str]) -> int:
+    """The cells in a row, where long text counts as several."""
+    sheet = next(stream_sheets(path, options, known, HEAD_ROWS))
+    size = sum(cells.stored.memory_usage(index=False, deep=True) for cells in sheet.columns if cells.is_text)
+    return max(len(sheet.columns), int(size / len(sheet.places) / _BYTES_A_CELL))
 
 
 def stream_sheets(path: Path, options: ReadOptions, known: Collection[str], rows: int) -> Iterator[Sheet]:
     """The file's rows in order, at most ``rows`` at a time. Other formats are read whole, and then cut."""
     with naming(path):
-        form = find_format(path)
-    if form not in ("text", "parquet") or path.suffix.lower() in (".arff", ".dat"):
+        form = _streamed_format(path)
+    if form is None:
         yield from _cut(read_sheet(path, options, known), rows)
         return
     with naming(path):
@@ -42,16 +64,37 @@ def stream_sheets(path: Path, options: ReadOptions, known: Collection[str], rows
             raise SutureError("It has no data rows.")
 
 
+def _streamed_format(path: Path) -> str | None:
+    form = find_format(path)
+    return form if form in ("text", "parquet") and path.suffix.lower() not in (".arff", ".dat") else None
+
+
 def _cut(sheet: Sheet, rows: int) -> Iterator[Sheet]:
     for start in range(0, len(sheet.places), rows):
         yield sheet if len(sheet.places) <= rows else sheet.take(slice(start, start + rows))
 
 
 def _parquet(path: Path, rows: int) -> Iterator[Sheet]:
-    first_row = 1
-    for batch in open_parquet(path).to_batches(batch_size=rows, batch_readahead=1, fragment_readahead=1):
-        yield from_arrow(pa.Table.from_batches([batch]), first_row)
-        first_row += len(batch)
+    first_row, dataset = 1, open_parquet(path)
+    check_width(len(dataset.schema))
+    batches = dataset.to_batches(batch_size=rows, batch_readahead=1, fragment_readahead=1)
+    for table in _gathered(batches, rows):
+        yield from_arrow(table, first_row)
+        first_row += len(table)
+
+
+def _gathered(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+    """Batches joined into tables of ``rows``, so that a folder of tiny files is not read in tiny chunks."""
+    held, count = [], 0
+    for batch in batches:
+        held.append(batch)
+        count += len(batch)
+        if count >= rows:
+            table = pa.Table.from_batches(held)
+            yield table[:rows]
+            held, count = table[rows:].to_batches(), count - rows
+    if count:
+        yield pa.Table.from_batches(held)
 
 
 def _text(path: Path, options: ReadOptions, known: Collection[str], rows: int) -> Iterator[Sheet]:

@@ -46,7 +46,7 @@ def write_filled(table: Table, filled: pd.DataFrame, path: PathLike) -> None:
     ``filled`` has the table's rows, and any of its columns. ``filled_cells`` says which cells are taken.
     """
     form, export = check_format(path), Export.of(table, filled)
-    _write(export.sheet(form), Path(path), form, export.marks)
+    write_sheet(export.sheet(form), Path(path), export.marks)
 
 
 def write_frame(
@@ -57,7 +57,7 @@ def write_frame(
     There a cell that a spreadsheet would run gets an apostrophe, unless it is data to keep ``as_typed``.
     """
     form = check_format(path)
-    _write(as_sheet(frame, like, form == "text" and not as_typed), Path(path), form, None)
+    write_sheet(as_sheet(frame, like, form == "text" and not as_typed), Path(path))
 
 
 def as_sheet(frame: pd.DataFrame, like: Table | None, guarded: bool) -> Sheet:
@@ -66,7 +66,8 @@ def as_sheet(frame: pd.DataFrame, like: Table | None, guarded: bool) -> Sheet:
     )
 
 
-def _write(sheet: Sheet, path: Path, form: str, marks: pd.DataFrame | None) -> None:
+def write_sheet(sheet: Sheet, path: Path, marks: pd.DataFrame | None = None) -> None:
+    form = check_format(path)
     if form == "text":
         dialect = dialect_for(path, sheet.dialect)
         with open_text(path, dialect) as stream:

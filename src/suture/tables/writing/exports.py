@@ -10,23 +10,30 @@ from suture.tables.cells import Cells, Sheet
 from suture.tables.converting import convert
 from suture.tables.table import Table
 from suture.tables.writing.fills import filled_cells, own_cells, typed_fills
+from suture.tables.writing.styles import Styles
 from suture.tables.writing.typed import holds_labels
 
 
 @dataclass(frozen=True)
 class Export:
-    """A table with its fills: ``frame`` has them typed, ``own`` among the file's cells, at ``marks``."""
+    """A table with its fills: ``frame`` has them typed, ``own`` among the file's cells, at ``marks``.
+
+    A table that ``is_chunk`` gives each column a type that every other chunk can take too.
+    """
 
     table: Table
     marks: pd.DataFrame
     frame: pd.DataFrame
     own: Sheet
+    is_chunk: bool
 
     @classmethod
-    def of(cls, table: Table, filled: pd.DataFrame) -> "Export":
+    def of(cls, table: Table, filled: pd.DataFrame, of_sample: Styles | None = None) -> "Export":
+        """Fills take the table's own styles or, in a chunk, those of the file's sample."""
         marks = filled_cells(table, filled)
-        frame = typed_fills(table, filled, marks)
-        return cls(table, marks, frame, own_cells(table, frame, marks))
+        styles = of_sample or Styles(table, list(marks.columns[marks.any()]))
+        frame = typed_fills(table, filled, marks, styles)
+        return cls(table, marks, frame, own_cells(table, frame, marks, styles), of_sample is not None)
 
     def sheet(self, form: str) -> Sheet:
         def shaped(cells: Cells) -> Cells:
@@ -66,5 +73,8 @@ class Export:
         if not is_loose or typed.dtype.kind not in "iufM":
             stored = cells.stored.mask(typed.isna())
             return replace(cells, stored=stored.fillna(typed) if column.blank and cells.is_text else stored)
+        if self.is_chunk:  # A later one may bring a decimal among whole numbers, or a cell that is no date.
+            widened = typed if typed.dtype.kind == "M" else typed.astype(float)
+            return replace(cells, stored=widened) if column.role == "predictor" else cells
         unreadable = convert(cells, column).marked.get("unreadable", np.False_)
         return cells if column.role != "predictor" and unreadable.any() else replace(cells, stored=typed)

@@ -1,20 +1,23 @@
 """Fills put among a file's own cells, in the form that each column is typed in."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api import types
 
 from suture.base.arrays import Mask, Vector
-from suture.tables.cells import TEXT, Cells, Sheet
+from suture.tables.cells import ARROW_TEXT, TEXT, Cells, Sheet
 from suture.tables.converting import EPOCH, convert
 from suture.tables.decisions import ColumnDecision
 from suture.tables.distinct import as_text
 from suture.tables.formats.frames import simplified
 from suture.tables.table import Table, not_applicable
+from suture.tables.writing.styles import Styles
 
-_MOST_DECIMALS = 12
 _DATE_FORMS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "": "%Y-%m-%d"}
 
 
@@ -32,7 +35,7 @@ def filled_cells(table: Table, filled: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(marks)
 
 
-def typed_fills(table: Table, filled: pd.DataFrame, marks: pd.DataFrame) -> pd.DataFrame:
+def typed_fills(table: Table, filled: pd.DataFrame, marks: pd.DataFrame, styles: Styles) -> pd.DataFrame:
     """The table's frame with the marked cells filled, each to the precision of its column."""
     frame = table.frame.copy()
     for column in table.decisions:
@@ -41,27 +44,24 @@ def typed_fills(table: Table, filled: pd.DataFrame, marks: pd.DataFrame) -> pd.D
             days = np.where(rows, np.rint(_floats(filled.get(name, frame[name]))), _floats(frame[name]))
             frame[name] = EPOCH + np.rint(days * 86_400) * np.timedelta64(1, "s")
         elif rows.any() and column.is_numeric:
-            seen = _floats(frame[name])
-            values = np.where(rows, _rounded(_floats(filled[name]), seen, column), seen)
+            values = np.where(rows, styles.numbers[name].rounded(_floats(filled[name])), _floats(frame[name]))
             is_whole = frame[name].dtype.kind == "i" and (values[rows] % 1 == 0).all()
             frame[name] = pd.array(values, dtype="Int64") if is_whole else values
         elif rows.any():
-            levels = frame[name].to_numpy(dtype=object, copy=True)
-            levels[rows] = [as_text(level) for level in filled[name].to_numpy(dtype=object)[rows]]
-            frame[name] = pd.array(levels, dtype=TEXT)
+            levels = [as_text(level) for level in filled[name][rows].tolist()]
+            frame[name] = _put_texts(frame[name].astype(TEXT), rows, levels)
     return frame
 
 
-def own_cells(table: Table, frame: pd.DataFrame, marks: pd.DataFrame) -> Sheet:
+def own_cells(table: Table, frame: pd.DataFrame, marks: pd.DataFrame, styles: Styles) -> Sheet:
     """The file's cells as they were typed, with the marked ones taken from ``frame``."""
     skipped = not_applicable(table.frame, table.decisions)
-    decimal = table.sheet.dialect.decimal if table.sheet.dialect else "."
     columns = []
     for cells in table.sheet.columns:
         column, rows = table.decisions[cells.name], marks[cells.name].to_numpy()
         stored = cells.stored
         if rows.any():
-            stored = _put(stored, rows, _as_typed(frame[cells.name][rows], cells, column, decimal))
+            stored = _put(stored, rows, _as_typed(frame[cells.name][rows], cells, column, styles))
         if cells.name in skipped:  # A code left in a filled table would pass for a value.
             coded = convert(cells, column).marked.get("code", np.False_) & skipped[cells.name].to_numpy()
             stored = stored.mask(coded)
@@ -73,64 +73,31 @@ def _floats(cells: pd.Series) -> Vector:
     return cells.to_numpy(dtype=float, na_value=np.nan)
 
 
-def _decimals(seen: Vector) -> int | None:
-    """The fewest decimals that write nearly all of these values, or None if they were never rounded."""
-    values = np.unique(seen[np.abs(seen) < 1e15])
-    for decimals in range(_MOST_DECIMALS + 1):
-        if np.count_nonzero(values.round(decimals) != values) <= len(values) // 50:
-            return decimals
-    return None
-
-
-def _rounded(fills: Vector, seen: Vector, column: ColumnDecision) -> Vector:
-    """Fills at the precision of the seen values, without rounding out of their range."""
-    seen = seen[~np.isnan(seen)]
-    decimals = _decimals(seen)
-    if len(seen) < 10 and decimals is not None and column.kind != "whole":
-        # A few new rows do not show the column's precision.
-        size = np.nanmedian(np.abs(fills))
-        decimals = max(decimals, 2 - int(np.floor(np.log10(size))) if size else 0)
-    if decimals is None:
-        return fills
-    with np.errstate(over="ignore"):
-        rounded = np.where(np.abs(fills) < 1e15, fills.round(decimals), fills) + 0.0
-    low, high = seen.min(initial=np.inf), seen.max(initial=-np.inf)
-    return np.where((low <= fills) & (fills <= high), rounded.clip(low, high), rounded)
-
-
-def _as_typed(fills: pd.Series, cells: Cells, column: ColumnDecision, decimal: str) -> list[object]:
+def _as_typed(fills: pd.Series, cells: Cells, column: ColumnDecision, styles: Styles) -> list[object]:
     if column.is_numeric:
         if not cells.is_text:
             return _floats(fills).tolist()
         numbers, positions = np.unique(_floats(fills), return_inverse=True)
-        return np.array(_as_texts(numbers.tolist(), cells, column, decimal), dtype=object)[positions].tolist()
+        texts = [styles.numbers[cells.name].text(number) for number in numbers.tolist()]
+        return np.array(texts, dtype=object)[positions].tolist()
     if column.kind == "date":
         return (fills.dt.strftime(_DATE_FORMS[column.date_order]) if cells.is_text else fills).tolist()
-    # Each level is written as the file's commonest cell for it, which may be a code or a boolean.
-    entries, first_rows = np.unique(cells.distinct.positions, return_index=True)
-    rows = first_rows[np.argsort(cells.distinct.counts[entries], kind="stable")]
-    levels = convert(cells, column).values.iloc[rows]
-    codes = {label: float(code) if cells.is_numeric else code for code, label in cells.labels.items()}
-    written = codes | dict(zip(levels.tolist(), cells.stored.iloc[rows].tolist(), strict=True))
-    return [written.get(level, level) for level in fills.tolist()]
+    return [styles.levels[cells.name].get(level, level) for level in fills.tolist()]
 
 
-def _as_texts(numbers: list[float], cells: Cells, column: ColumnDecision, decimal: str) -> list[object]:
-    """Numbers with the column's decimal mark, and its fixed decimals and its unit if it has them."""
-    mark = column.decimal or decimal
-    typed = [re.fullmatch(rf"-?\d+(?:[{mark}](\d+))?(\D*)", text) for text in cells.typed_sample]
-    forms = {(len(match[1] or ""), match[2]) for match in typed if match and match[0] not in column.missing}
-    places, units = {places for places, _ in forms}, {unit for _, unit in forms}
-    least = places.pop() if len(places) == 1 else 0
-    unit = units.pop() if len(units) == 1 and column.unit else ""
-    texts = (
-        np.format_float_positional(number, trim="k" if least else "-", min_digits=least or None)
-        for number in numbers
-    )
-    return [text.replace(".", mark) + unit for text in texts]
+def _put_texts(stored: pd.Series, rows: Mask, fills: Sequence[object]) -> pd.Series:
+    texts = pa.chunked_array(pa.array(stored.array)).combine_chunks().cast(pa.large_string())
+    merged = pc.replace_with_mask(texts, pa.array(rows), pa.array(fills, pa.large_string()))
+    return pd.Series(pd.array(merged, dtype=TEXT), copy=False)
 
 
 def _put(stored: pd.Series, rows: Mask, fills: list[object]) -> pd.Series:
+    if stored.dtype in (TEXT, ARROW_TEXT) and types.infer_dtype(fills, skipna=False) == "string":
+        return _put_texts(stored, rows, fills)
+    if stored.dtype == np.float64 and types.infer_dtype(fills, skipna=False) == "floating":
+        numbers = stored.to_numpy(copy=True)
+        numbers[rows] = fills
+        return pd.Series(numbers)
     merged = stored.to_numpy(dtype=object, copy=True)
     if stored.dtype == np.float32:
         merged[:] = [float(str(cell)) for cell in stored.to_numpy()]

@@ -1,0 +1,134 @@
+"""A Dask cluster that the user named, reached through joblib's Dask backend."""
+
+import pickle
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+import joblib
+from joblib._dask import DaskDistributedBackend
+
+from suture.base.errors import SutureError, SutureWarning
+
+_SECONDS_TO_ANSWER = 5
+_SECONDS_FOR_A_WORKER = 10
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Work travels as bytes inside its task, so the scheduler can repeat whatever a lost worker held.
+
+    Given as objects, joblib would scatter it to single workers, and lose it with them.
+    """
+
+    address: str
+    client: Any
+
+    @property
+    def threads(self) -> int:
+        with self._reachable():
+            return sum(self.client.nthreads().values())
+
+    def send(self, function: Callable[[Any], Any]) -> Any:
+        """Send a function, and the data that it holds, once for all its calls."""
+        with self._reachable():
+            return self.client.submit(pickle.loads, _pickled(function), pure=False)
+
+    def map(self, sent: Any, items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        """Each item's position and result, as they finish."""
+        calls = [joblib.delayed(_call)(sent, at, _pickled(item)) for at, item in enumerate(items)]
+        with self._reachable():
+            yield from joblib.Parallel(
+                -1,
+                backend=_Backend(client=self.client),
+                return_as="generator_unordered",
+                pre_dispatch="all",
+                batch_size=1,
+            )(calls)
+
+    @contextmanager
+    def _reachable(self) -> Iterator[None]:
+        from distributed.client import ClosedClientError
+        from distributed.comm.core import CommClosedError
+
+        try:
+            yield
+        except (ClosedClientError, CommClosedError, CancelledError, TimeoutError) as error:
+            raise SutureError(f"Lost the cluster at {self.address}. Start it, and run again.") from error
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Cluster]:
+    """Connect to a scheduler whose workers can run suture, or say quickly why not."""
+    try:
+        import dask
+        from distributed import Client
+    except ImportError:
+        raise SutureError("A scheduler needs Dask. Install it: pip install 'suture[cluster]'") from None
+    if not isinstance(address, str) or not address.strip():  # Dask would take one from its configuration.
+        raise SutureError("Give the scheduler's address, such as tcp://127.0.0.1:8786.")
+    try:
+        client = Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
+    except (OSError, ValueError, RuntimeError, TypeError) as error:
+        raise SutureError(
+            f"Cannot reach a Dask scheduler at {address}: {str(error).rstrip('.')}. "
+            "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from None
+    try:
+        _check_workers(client, address)
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+            yield Cluster(address, client)
+    finally:
+        client.close()
+
+
+def _check_workers(client: Any, address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_SECONDS_FOR_A_WORKER)
+    except TimeoutError:
+        raise SutureError(f"The scheduler has no worker. Start one: dask worker {address}") from None
+    ours = version("suture")
+    for worker, theirs in client.run(version, "suture", on_error="return").items():
+        if isinstance(theirs, PackageNotFoundError | str) and theirs != ours:
+            raise SutureError(f"The worker at {worker} lacks suture {ours}. Install that version there.")
+
+
+class _Backend(DaskDistributedBackend):
+    """joblib's backend, which alone would wait for ever on a task that Dask gave up."""
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return 2  # With 1, joblib would run the tasks here. All are sent at once, so more would do nothing.
+
+    def submit(self, func: Any, callback: Any = None) -> Future[Any]:
+        future: Future[Any] = super().submit(func, callback)
+        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+        return future
+
+    def retrieve_result_callback(self, out: Any) -> Any:
+        if isinstance(out, CancelledError):
+            raise out
+        if isinstance(out, BaseException):
+            raise SutureError(
+                f"The cluster gave up a task ({type(out).__name__}). Check that its workers have enough "
+                "memory, and the same packages as here."
+            ) from out
+        return super().retrieve_result_callback(out)
+
+
+def _pickled(value: Any) -> bytes:
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(value)
+    except (pickle.PicklingError, TypeError) as error:
+        raise SutureError(f"Cannot send this work to a cluster: {error}. Run it on this machine.") from error
+
+
+def _call(function: Callable[[Any], Any], position: int, item: bytes) -> tuple[int, Any]:
+    warnings.filterwarnings("ignore", category=SutureWarning)  # They quote cells, and this is a log.
+    with joblib.parallel_config("threading"):  # An estimator's own joblib calls stay on the worker.
+        return position, function(pickle.loads(item))
