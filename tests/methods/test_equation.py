@@ -126,3 +126,10 @@ def test_refusals(clinic):
         fitted(clinic.complete, "smoking ~ age")
     with pytest.raises(SutureError, match=r"log\(urea\) is undefined for 1 value"):
         fitted(clinic.table, "died ~ log(urea)").predict_proba(pd.DataFrame({"urea": [0.0, 5.0]}))
+
+
+def test_a_column_of_scattered_whole_numbers_does_not_disturb_the_scenarios_for_gaps(clinic):
+    table = clinic.complete.assign(dose=np.resize([0, 5, 20], len(clinic.complete)))
+    formula, patients = "died ~ dose + sodium + age", table.head(10).assign(sodium=np.nan)
+    whole, fractional = (fitted(table.astype({"dose": kind}), formula, shrink=False) for kind in (int, float))
+    assert whole.predict_proba(patients) == approx(fractional.predict_proba(patients))

@@ -59,8 +59,7 @@ class FittedEquation:
         step = max(1, _CELLS_AT_ONCE // (len(self.quantiles) * (len(self.slopes) + len(self.schema))))
         for rows in np.split(np.flatnonzero(incomplete), range(step, incomplete.sum(), step)):
             if len(rows):
-                scenarios = self._scenarios(own[rows]).reshape(-1, len(self.schema))
-                risks[rows] = self._risks(scenarios).reshape(len(rows), -1).mean(axis=1)
+                risks[rows] = self._risks(self._scenarios(own[rows])).reshape(len(rows), -1).mean(axis=1)
         return np.column_stack([1 - risks, risks])
 
     def coefficients(self, event: int = 1) -> pd.Series:
@@ -80,8 +79,8 @@ class FittedEquation:
     def _risks(self, own: Matrix) -> Vector:
         return expit(self.intercept + self.design.matrix(own, self.schema) @ self.slopes)
 
-    def _scenarios(self, own: Matrix) -> np.ndarray:
-        """Complete rows by patient, scenario and column. Numbers vary jointly; a category, by itself."""
+    def _scenarios(self, own: Matrix) -> Matrix:
+        """A complete row for each patient and scenario. Numbers vary jointly; a category, by itself."""
         coding, is_category = self.normal.coding, self.schema.is_category
         given = self.normal.normal.given(coding.expand(own))
         features = np.repeat(given.filled[:, None], len(self.quantiles), axis=1)
@@ -96,7 +95,9 @@ class FittedEquation:
         guesses = unscaled[..., coding.starts[:-1]]
         for column in np.flatnonzero(is_category).tolist():
             guesses[..., column] = _levels(unscaled[:, 0, coding.block(column)], self.quantiles[:, column])
-        return self.schema.complete(own[:, None], guesses)
+        return self.schema.complete(
+            own.repeat(len(self.quantiles), axis=0), guesses.reshape(-1, own.shape[1])
+        )
 
 
 @state("equation-settings")
