@@ -11,12 +11,12 @@ from weka_tables import RECORD, TABLES, accuracy, load
 
 from suture.engines.c45.branches import Branches
 from suture.engines.network import Descent, Network
-from suture.methods.bounds import bounded
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.classifiers.bayes import mdl_cuts
 from suture.methods.classifiers.clusters import anomalous_starts
 from suture.methods.classifiers.random_forest import flatten
 from suture.methods.contracts import Training
+from suture.methods.samples import stratified_sample
 from suture.studies.weka_folds import weka_splits
 from suture.tables.schema import Column, Schema
 
@@ -168,5 +168,5 @@ def test_a_training_step_follows_the_slope_of_the_squared_error(regression):
 
 
 def test_a_bounded_sample_loses_no_class():
-    sample = bounded(numbers(np.arange(1000)[:, None], np.repeat([0, 1, 2], [799, 200, 1])), 50)
+    sample = stratified_sample(numbers(np.arange(1000)[:, None], np.repeat([0, 1, 2], [799, 200, 1])), 50)
     assert np.bincount(sample.labels).tolist() == [40, 10, 1]

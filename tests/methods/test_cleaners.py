@@ -7,7 +7,8 @@ from sklearn.cluster import KMeans
 from support import shared
 
 from suture.engines.kmeans import Centres, lloyd, weka_starts
-from suture.methods.cleaners import CLEANERS, cluster_error
+from suture.methods.cleaners import CLEANERS
+from suture.methods.cleaners.clusters import cluster_error
 from suture.methods.contracts import Training
 from suture.metrics.clusters import misclustered
 from suture.tables.schema import Schema

@@ -10,7 +10,7 @@ from suture.tables.schema import Schema
 
 Scaling = Literal["standard", "range", "compressed"]
 
-_FARTHEST = 1e6  # No new value, however wrong, overflows a square.
+FARTHEST = 1e6  # No new value, however wrong, overflows a square.
 
 
 @state("coding")
@@ -103,7 +103,7 @@ def fit_coding(
     if scaling != "range":
         centre, scale = np.nanmean(squashed, axis=0), np.nanstd(squashed, axis=0)
         scale[scale < 1e-12] = 1.0
-    low, high = np.full(len(level), -_FARTHEST), np.full(len(level), _FARTHEST)
+    low, high = np.full(len(level), -FARTHEST), np.full(len(level), FARTHEST)
     if compressed:  # A new value counts for at most one deviation beyond the training range.
         low = (np.nanmin(squashed, axis=0) - centre) / scale - 1
         high = (np.nanmax(squashed, axis=0) - centre) / scale + 1
@@ -124,5 +124,5 @@ def _indicate(values: Matrix, source: Indices, level: Indices) -> Matrix:
 
 def _squash(raw: Matrix, level: Indices, pivot: Vector, spread: Vector, compressed: bool) -> Matrix:
     with np.errstate(over="ignore"):
-        shifted = np.clip((raw - pivot) / spread, -_FARTHEST, _FARTHEST)
+        shifted = np.clip((raw - pivot) / spread, -FARTHEST, FARTHEST)
     return np.arcsinh(shifted, out=shifted, where=level < 0) if compressed else shifted

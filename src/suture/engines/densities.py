@@ -1,6 +1,7 @@
 """Groups of rows, each with independent columns: a normal curve for a number, and shares for a category."""
 
 import numpy as np
+from scipy.special import softmax
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require_array, state
@@ -40,8 +41,7 @@ class Densities:
         for column in np.flatnonzero(self.levels):
             known = ~np.isnan(values[:, column])
             logs[known] += self.log_shares[starts[column] + values[known, column].astype(np.int64)]
-        odds = np.exp(logs - logs.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return softmax(logs, axis=1)
 
 
 def fit_densities(

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Singles = NDArray[np.float32]
 
 
 def kernel(function: Function) -> Function:

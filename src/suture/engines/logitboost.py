@@ -1,6 +1,6 @@
 """LogitBoost with lines on one feature (Friedman et al. 2000). Scores are as in `logistic`."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,7 @@ from suture.engines.logistic import Linear
 _LARGEST_RESPONSE = 3.0
 
 
-@dataclass(frozen=True)
-class Lines:
+class Lines(NamedTuple):
     """For each round and each score: the feature that was chosen, and the line on it."""
 
     feature: Indices
@@ -33,18 +32,13 @@ def boost_lines(features: Matrix, labels: Indices, weights: Vector, scores: Matr
     """Go on from ``scores`` for some rounds."""
     shape = rounds, scores.shape[1]
     lines = Lines(np.zeros(shape, dtype=np.int64), np.zeros(shape), np.zeros(shape))
-    _boost(
-        dense(features.T), dense(labels, np.int64), dense(weights), scores.T.copy(),
-        lines.feature, lines.slope, lines.intercept,
-    )  # fmt: skip
+    _boost(dense(features.T), dense(labels, np.int64), dense(weights), scores.T.copy(), lines)
     return lines
 
 
 @vector_kernel
-def _boost(
-    columns: Matrix, labels: Indices, weights: Vector, scores: Matrix,
-    feature: Indices, slope: Matrix, intercept: Matrix,
-) -> None:  # fmt: skip
+def _boost(columns: Matrix, labels: Indices, weights: Vector, scores: Matrix, lines: Lines) -> None:
+    feature, slope, intercept = lines
     outputs, rows = scores.shape
     # Two classes share one score, against a fixed zero. Centring several would not change their risks.
     binary = 1 if outputs == 1 else 0

@@ -9,13 +9,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.states import require, require_array, state
-from suture.engines.kernels import dense, kernel
-
-Singles = NDArray[np.float32]
+from suture.engines.kernels import Singles, dense, kernel
 
 _TILE = 256  # Donors whose columns stay in the processor's cache while a block of rows passes over them.
 _BLOCK_CELLS = 400_000

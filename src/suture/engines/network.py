@@ -70,10 +70,17 @@ class Descent:
         require_array(targets, np.float64, None, len(network.output))
         hidden, output = network.hidden.copy(), network.output.copy()
         _propagate(
-            dense(np.column_stack([inputs, np.ones(len(inputs))])), dense(np.nan_to_num(targets)),
-            dense(~np.isnan(targets) * importance), hidden, output, network.regression,
-            int(epochs), float(self.rate), float(self.momentum), float(1 - self.rate * self.decay),
-        )  # fmt: skip
+            dense(np.column_stack([inputs, np.ones(len(inputs))])),
+            dense(np.nan_to_num(targets)),
+            dense(~np.isnan(targets) * importance),
+            hidden,
+            output,
+            network.regression,
+            int(epochs),
+            float(self.rate),
+            float(self.momentum),
+            float(1 - self.rate * self.decay),
+        )
         return Network(hidden, output, network.regression)
 
 
@@ -83,9 +90,17 @@ def _sigmoid(sums: Matrix) -> Matrix:
 
 @vector_kernel
 def _propagate(
-    inputs: Matrix, targets: Matrix, importance: Matrix, hidden: Matrix, output: Matrix, regression: bool,
-    epochs: int, rate: float, momentum: float, kept: float,
-) -> None:  # fmt: skip
+    inputs: Matrix,
+    targets: Matrix,
+    importance: Matrix,
+    hidden: Matrix,
+    output: Matrix,
+    regression: bool,
+    epochs: int,
+    rate: float,
+    momentum: float,
+    kept: float,
+) -> None:
     units, width = hidden.shape
     hidden_move, output_move = np.zeros_like(hidden), np.zeros_like(output)
     active, blame = np.ones(units + 1), np.zeros(units + 1)

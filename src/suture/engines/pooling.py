@@ -11,8 +11,10 @@ from suture.engines.logistic import loss_and_gradient, prior_scores
 _LEAST_WEIGHT = 1e-3  # Keeps the order of the risks even where there is no signal to calibrate.
 
 
-@state("pool")
+@state("log-odds-pool")
 class Pool:
+    """A weight for each model's scores, and an intercept for each score."""
+
     weights: Vector
     intercepts: Vector
 

@@ -4,9 +4,8 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require, require_array, state
+from suture.engines.coding import FARTHEST
 from suture.tables.schema import Schema
-
-_FARTHEST = 1e6  # No new value, however wrong, overflows a square.
 
 
 @state("ruler")
@@ -25,7 +24,7 @@ class Ruler:
 
     def scale(self, values: Matrix) -> Matrix:
         with np.errstate(over="ignore"):
-            return np.clip((values - self.origin) / self.unit, -_FARTHEST, _FARTHEST)
+            return np.clip((values - self.origin) / self.unit, -FARTHEST, FARTHEST)
 
     def unscale(self, scaled: Matrix) -> Matrix:
         with np.errstate(over="ignore"):

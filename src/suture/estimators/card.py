@@ -6,7 +6,7 @@ from suture.tables.decisions import Decisions
 from suture.tables.outcome import either
 
 
-@state("column_summary")
+@state("column-summary")
 class ColumnSummary:
     """A number has a ``mean``, a ``deviation`` and ``quartiles``; a category, each code's ``counts``."""
 
@@ -18,7 +18,7 @@ class ColumnSummary:
     counts: tuple[int, ...]
 
 
-@state("cohort_summary")
+@state("cohort-summary")
 class CohortSummary:
     """Aggregates to set another cohort against. ``complete`` is the share of rows without a gap."""
 

@@ -56,6 +56,11 @@ class Training:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def indicators(self) -> Matrix:
+        """A column for each class, with 1 in its rows and 0 elsewhere."""
+        return np.eye(self.classes)[self.labels]
+
     def rng(self, *stream: int) -> np.random.Generator:
         """A fresh generator. Parts that run side by side each name a stream, such as their column."""
         return np.random.default_rng([self.seed, *stream])

@@ -34,7 +34,7 @@ def kappa(labels: Indices, calls: Indices, weights: Vector) -> Estimate:
     agreement, shares = accuracy(labels, calls, weights), weights / weights.sum()
     classes = max(labels.max(), calls.max()) + 1
     actual, predicted = np.bincount(labels, shares, classes), np.bincount(calls, shares, classes)
-    chance = actual @ predicted
+    chance = float(actual @ predicted)
     if chance > 1 - 1e-12:
         return Estimate.undefined(len(labels))
     value = (agreement.value - chance) / (1 - chance)

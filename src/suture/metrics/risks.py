@@ -4,6 +4,7 @@
 """
 
 import numpy as np
+from scipy import special
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.engines.logistic import fit_logistic, probabilities
@@ -70,19 +71,18 @@ def calibration_slope(event: Mask, risk: Vector, weights: Vector) -> Estimate:
 def calibration_intercept(event: Mask, risk: Vector, weights: Vector) -> Estimate:
     """a in ``logit P(event) = a + logit(risk)``. Below 0, the risks are too high."""
     from scipy.optimize import brentq
-    from scipy.special import expit
 
     if not weights[event].any() or not weights[~event].any():
         return Estimate.undefined(len(risk))
     score = logit(risk)
-    shift = brentq(lambda a: weights @ (event - expit(score + a)), -60, 60)
-    fitted = expit(score + shift)
+    shift = brentq(lambda a: weights @ (event - special.expit(score + a)), -60, 60)
+    fitted = special.expit(score + shift)
     return Estimate(float(shift), weights * (event - fitted) / (weights @ (fitted * (1 - fitted))))
 
 
 def logit(risk: Vector) -> Vector:
-    bounded = np.clip(risk, _EDGE, 1 - _EDGE)
-    return np.log(bounded / (1 - bounded))
+    """The log odds, kept finite at risks of 0 and 1."""
+    return special.logit(np.clip(risk, _EDGE, 1 - _EDGE))
 
 
 def _weight_below(points: Vector, others: Vector, weights: Vector) -> Vector:

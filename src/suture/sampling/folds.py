@@ -1,4 +1,4 @@
-"""Stratified folds that never part the rows of one group."""
+"""Stratified folds that never part the rows of one group, and plain samples of rows."""
 
 from collections.abc import Iterator
 

@@ -12,7 +12,7 @@ from suture.methods.contracts import Training
 from suture.sampling.parallel import parallel_map
 from suture.studies.fills import fill_misses
 from suture.studies.findings import PUBLISHED, REPRODUCED, UNKNOWN, UNSEEN, Finding, Plot, tabulate
-from suture.studies.protocols import Grid, chain, classifier_alone, on_unseen
+from suture.studies.protocols import Grid, chain, on_unseen, risks_of
 from suture.studies.samples import Sample, Setting
 from suture.studies.weka_folds import weka_splits
 
@@ -59,7 +59,7 @@ def _complete_cases(training: Training, folds: int) -> tuple[Risks, Risks]:
         return reproduced, reproduced
     rows = training.take(complete)
     for (_, model), risks in reproduced.items():
-        risks[complete] = classifier_alone(CLASSIFIERS.build(model), rows, weka_splits(rows.labels, folds))
+        risks[complete] = risks_of(CLASSIFIERS.build(model).fit, rows, weka_splits(rows.labels, folds))
     chains = {key: replace(chain(key[1], "mean"), cleaner=CLEANERS.build(_DELETION)) for key in reproduced}
     return reproduced, on_unseen(chains, training, folds)
 

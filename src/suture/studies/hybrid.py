@@ -9,13 +9,13 @@ from suture.base.arrays import Mask, Matrix
 from suture.estimators.chain import Filling, FittedChain
 from suture.estimators.recipes import HPM_MI_IMPUTERS
 from suture.methods.classifiers.perceptron import Perceptron
-from suture.methods.cleaners import misclustered_rows
+from suture.methods.cleaners.clusters import misclustered_rows
 from suture.methods.cleaners.sparing import sparing_classes
 from suture.methods.contracts import Training
 from suture.methods.imputers import IMPUTERS
 from suture.sampling.folds import Split
 from suture.sampling.parallel import parallel_map
-from suture.studies.protocols import classifier_alone, held_out
+from suture.studies.protocols import risks_of
 from suture.studies.weka_folds import weka_splits
 from suture.tables.schema import Column, Schema
 
@@ -64,7 +64,7 @@ class Completion:
         rows = self.filled.take(self.survivors)
         splits = weka_splits(rows.labels, folds) if share is None else [split_at(rows, share)]
         risks = np.full((len(self.filled), rows.classes), np.nan)
-        risks[self.survivors] = classifier_alone(Perceptron(), rows, splits)
+        risks[self.survivors] = risks_of(Perceptron().fit, rows, splits)
         return risks
 
 
@@ -83,9 +83,7 @@ def best(candidates: Mapping[str, Completion]) -> Completion:
 
 def risks_of_unseen(training: Training, splits: list[Split]) -> Matrix:
     """The whole pipeline, the choice of imputer included, fitted without the rows that it scores."""
-    return held_out(lambda rows, values: [best(completions(rows)).model().predict(values)], training, splits)[
-        0
-    ]
+    return risks_of(lambda rows: best(completions(rows)).model(), training, splits)
 
 
 def split_at(training: Training, share: float) -> Split:

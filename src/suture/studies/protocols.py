@@ -9,7 +9,7 @@ import numpy as np
 from suture.base.arrays import Matrix
 from suture.estimators.chain import Chain, Memo
 from suture.methods.classifiers import CLASSIFIERS
-from suture.methods.contracts import ClassifierMethod, Training
+from suture.methods.contracts import Predictor, Training
 from suture.methods.imputers import IMPUTERS
 from suture.methods.selectors import SELECTORS
 from suture.sampling.folds import Split
@@ -29,7 +29,7 @@ def chain(model: str, imputer: str | None = None, selector: str | None = None) -
     )
 
 
-def held_out(
+def _held_out(
     predict: Callable[[Training, Matrix], Sequence[Matrix]],
     training: Training,
     splits: Sequence[Split],
@@ -45,9 +45,9 @@ def held_out(
     return risks
 
 
-def classifier_alone(classifier: ClassifierMethod, prepared: Training, splits: Sequence[Split]) -> Matrix:
-    """The held-out risks of rows that were filled, selected and cleaned beforehand."""
-    return held_out(lambda train, values: [classifier.fit(train).predict(values)], prepared, splits)[0]
+def risks_of(fit: Callable[[Training], Predictor], training: Training, splits: Sequence[Split]) -> Matrix:
+    """Each row's risks from the model that ``fit`` makes of the other rows of its split."""
+    return _held_out(lambda train, values: [fit(train).predict(values)], training, splits)[0]
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Grid(Generic[Key]):
         """No chain may have a cleaner."""
         prepared, splits = cls.prepare(chains, training), weka_splits(training.labels, folds)
         reproduced = parallel_map(
-            lambda key: classifier_alone(chains[key].classifier, prepared[key], splits),
+            lambda key: risks_of(chains[key].classifier.fit, prepared[key], splits),
             chains,
             "The paper's protocol",
         )
@@ -99,5 +99,5 @@ def on_unseen(chains: Mapping[Key, Chain], training: Training, folds: int) -> di
         memo = Memo()
         return [each.fit(train, memo).predict(values) for each in chains.values()]
 
-    risks = held_out(predict, training, training.inner_splits(folds), "Unseen patients")
+    risks = _held_out(predict, training, training.inner_splits(folds), "Unseen patients")
     return dict(zip(chains, risks, strict=True))

@@ -11,7 +11,7 @@ from suture.studies import hybrid
 from suture.studies.fills import one_gap
 from suture.studies.findings import PUBLISHED, REPRODUCED, UNKNOWN, UNSEEN, Finding, Plot, tabulate
 from suture.studies.hybrid import Completion
-from suture.studies.protocols import Grid, chain, held_out, on_unseen
+from suture.studies.protocols import Grid, chain, on_unseen, risks_of
 from suture.studies.public import public_sample
 from suture.studies.samples import Sample, Setting
 from suture.tables.outcome import Outcome
@@ -108,7 +108,7 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
     if planes:
         findings.append(_cluster_errors("Cluster error on the 2D set", planes))
         findings.append(_scores("The 2D set", planes, setting.folds))
-    findings += [_by_share(by_rate, setting), _by_model(by_rate, setting), _descent(main, setting.folds)]
+    findings += [_by_share(by_rate, setting), _by_model(by_rate, setting), _leaks_closed(main, setting.folds)]
     return [sample.describe() for sample in real] + _notes(setting, real, swept), findings
 
 
@@ -179,21 +179,18 @@ def _scores(title: str, runs: list[_Run], folds: int) -> Finding:
     return Finding(title, note, table, charts=(Plot("bars", table.xs("accuracy", level=1), "Accuracy (%)"),))
 
 
-def _descent(runs: list[_Run], folds: int) -> Finding:
+def _leaks_closed(runs: list[_Run], folds: int) -> Finding:
     """The paper's two leaks, closed one after the other."""
     rows = {}
     for one in runs:
         training, filled = one.sample.training, one.chosen.filled
-        cleaned = held_out(
-            lambda rows, values: [Completion.by("mean", rows).model().predict(values)],
-            filled,
-            training.inner_splits(folds),
-        )
+        splits = training.inner_splits(folds)
+        cleaned = risks_of(lambda rows: Completion.by("mean", rows).model(), filled, splits)
         plain = {"mlp": chain("mlp", "mean"), "logistic": chain("logistic")}
         rivals = on_unseen(plain, training, folds)
         steps = {
             "the paper's protocol": one.reproduced,
-            "deleted rows scored too": cleaned[0],
+            "deleted rows scored too": cleaned,
             "and filled without their label": one.unseen,
             "plain perceptron, mean fills": rivals["mlp"],
             "logistic regression": rivals["logistic"],
@@ -234,10 +231,8 @@ def _by_model(runs: dict[int, _Run], setting: Setting) -> Finding:
         chains = {name: chain(name) for name in ("naive-bayes", "bayes-net", "j48")}
         chains["naive-bayes, best fills"] = chain("naive-bayes", best_fills)
         grid = Grid.run(chains, one.sample.training, setting.folds)
-        reproduced, unseen = (
-            {"hpm-mi": one.reproduced, **grid.reproduced},
-            {"hpm-mi": one.unseen, **grid.unseen},
-        )
+        reproduced = {"hpm-mi": one.reproduced, **grid.reproduced}
+        unseen = {"hpm-mi": one.unseen, **grid.unseen}
         for model, published in _WDBC_BY_MODEL.items():
             rows[one.sample.name, model] = {
                 PUBLISHED: UNKNOWN if setting.own else published[rate],

@@ -31,7 +31,7 @@ class Gaps:
     @classmethod
     def of(cls, values: Matrix, columns: Indices, model: NormalModel, schema: Schema) -> "Gaps":
         coding = model.coding
-        conditioned = model.normal.given(coding.expand(values))
+        conditioned = model.distribution.given(coding.expand(values))
         variances = np.zeros_like(conditioned.filled)
         covariances = np.empty((*columns.shape, columns.shape[1]))
         for row, first_features in enumerate(coding.starts[columns]):

@@ -35,7 +35,7 @@ def build_ladders(
         if schema[column].is_category:
             guesses = _codes(*moments, model, block)
         else:
-            features = _features(*moments, model.normal.mean[block.start], *bounds[:, block.start])
+            features = _features(*moments, model.distribution.mean[block.start], *bounds[:, block.start])
             guesses = coding.unscale(features, block)
         valid = schema.take([column]).complete(np.full((guesses.size, 1), np.nan), guesses.reshape(-1, 1))
         ladders[rows, gaps] = valid.reshape(guesses.shape)
@@ -65,7 +65,7 @@ def _codes(means: Matrix, variances: Matrix, model: NormalModel, block: slice) -
     The expected value of a level's indicator would not do as its chance: it can be zero or less.
     """
     coding = model.coding
-    prior = np.clip(coding.unscale(model.normal.mean[block], block), _RAREST, 1 - _RAREST)
+    prior = np.clip(coding.unscale(model.distribution.mean[block], block), _RAREST, 1 - _RAREST)
     unexplained = np.minimum(variances * coding.scale[block] ** 2 / (prior * (1 - prior)), 1)
     halfway = prior * unexplained + (1 - unexplained) / 2
     evidence = (coding.unscale(means, block) - halfway) / (unexplained * prior * (1 - prior))

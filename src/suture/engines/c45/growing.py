@@ -57,10 +57,10 @@ class Grower:
 
     def _best_split(self, node: Node, least: float) -> tuple[int, float] | None:
         """Of the splits with at least the average gain, that with the best gain ratio."""
+        values, labels = self.values[node.rows], self.labels[node.rows]
         found = find_splits(
-            self.values[node.rows], self.levels, self.labels[node.rows], self.classes, node.weights,
-            least, 0.1 / self.classes,
-        )  # fmt: skip
+            values, self.levels, labels, self.classes, node.weights, least, 0.1 / self.classes
+        )
         gain = found.gain - np.log2(found.cuts) / node.counts.sum()
         possible = np.where(self.levels > 0, np.isfinite(gain), gain > 1e-9)
         if not possible.any():

@@ -24,16 +24,27 @@ class Splits:
 
 
 def find_splits(
-    values: Matrix, levels: Indices, labels: Indices, classes: int, weights: Vector,
-    least: float = 0.0, least_share: float = 0.0,
-) -> Splits:  # fmt: skip
+    values: Matrix,
+    levels: Indices,
+    labels: Indices,
+    classes: int,
+    weights: Vector,
+    least: float = 0.0,
+    least_share: float = 0.0,
+) -> Splits:
     """Two branches must weigh ``least``, and a cut's sides ``least_share`` of the known rows (up to 25)."""
     columns, found = dense(values.T), np.zeros((4, values.shape[1]))
     _score_columns(
-        columns, dense(np.argsort(columns, axis=1), np.int64), dense(levels, np.int64),
-        dense(labels, np.int64), int(classes), dense(weights),
-        max(float(least), 1e-9), float(least_share), found,
-    )  # fmt: skip
+        columns,
+        dense(np.argsort(columns, axis=1), np.int64),
+        dense(levels, np.int64),
+        dense(labels, np.int64),
+        int(classes),
+        dense(weights),
+        max(float(least), 1e-9),
+        float(least_share),
+        found,
+    )
     return Splits(*found)
 
 
@@ -60,9 +71,16 @@ def _disorder(counts: Vector) -> float:
 
 @kernel
 def _score_columns(
-    columns: Matrix, orders: Indices, levels: Indices, labels: Indices, classes: int, weights: Vector,
-    least: float, least_share: float, found: Matrix,
-) -> None:  # fmt: skip
+    columns: Matrix,
+    orders: Indices,
+    levels: Indices,
+    labels: Indices,
+    classes: int,
+    weights: Vector,
+    least: float,
+    least_share: float,
+    found: Matrix,
+) -> None:
     total = weights.sum()
     for column in range(len(columns)):
         cells, order = columns[column], orders[column]

@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from suture.base.arrays import Matrix
 from suture.base.states import require, require_array, state
-from suture.engines.kernels import dense, kernel
+from suture.engines.kernels import Singles, dense, kernel
 
 Links = NDArray[np.int32]
-Singles = NDArray[np.float32]
 
 LEAF = -1
 
@@ -86,9 +85,15 @@ def _within(array: Links, low: object, high: object) -> bool:
 
 @kernel
 def _add_leaves(
-    scores: Matrix, features: Singles, roots: Links, first_output: Links, feature: Links, child: Links,
-    threshold: Singles, leaves: Singles,
-) -> None:  # fmt: skip
+    scores: Matrix,
+    features: Singles,
+    roots: Links,
+    first_output: Links,
+    feature: Links,
+    child: Links,
+    threshold: Singles,
+    leaves: Singles,
+) -> None:
     # Rows descend in batches: the processor overlaps their memory reads.
     batch = 256
     node, active = np.empty(batch, np.uint32), np.empty(batch, np.uint32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.engines.kernels import dense
+from suture.engines.kernels import Singles, dense
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.growing import Nursery, Rows, Rules, grow_forest
 
@@ -11,7 +11,7 @@ _DEEPEST = 60
 
 
 def fit_forest(
-    features: Matrix,
+    features: Matrix | Singles,
     target: Vector | Indices,
     rng: np.random.Generator,
     *,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.engines.kernels import kernel, vector_kernel
-from suture.engines.trees.flat import LEAF, Links, Singles, Trees
+from suture.engines.kernels import Singles, kernel, vector_kernel
+from suture.engines.trees.flat import LEAF, Links, Trees
 
 SMALLEST_LEAF = 5
 """No leaf describes fewer patients than this."""

@@ -110,4 +110,4 @@ def _codes(values: Matrix, cuts: tuple[Vector, ...]) -> Indices:
 
 
 def _class_weights(training: Training) -> Matrix:
-    return np.eye(training.classes)[training.labels] * training.weights[:, None]
+    return training.indicators * training.weights[:, None]

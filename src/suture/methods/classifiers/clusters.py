@@ -11,9 +11,9 @@ from suture.engines.densities import Densities, fit_densities
 from suture.engines.kmeans import Centres, lloyd, simple_kmeans
 from suture.engines.logistic import Linear, fit_logistic, probabilities
 from suture.engines.ruler import Ruler, fit_ruler
-from suture.methods.bounds import bounded
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
+from suture.methods.samples import stratified_sample
 
 _MOST_ROWS = 20_000
 _MOST_PATTERNS = 100
@@ -44,7 +44,7 @@ class RadialBasis(ClassifierMethod):
     k: Annotated[int, Between(1, 50)] = 2
 
     def fit(self, training: Training) -> RadialBasisModel:
-        rows = bounded(training, _MOST_ROWS)
+        rows = stratified_sample(training, _MOST_ROWS)
         ruler = fit_ruler(rows.values, rows.schema)
         scaled, clusters = ruler.scale(rows.values), np.zeros(len(rows), dtype=np.int64)
         for label in np.unique(rows.labels):
@@ -84,7 +84,7 @@ class KMeansClassifier(ClassifierMethod):
     k: Annotated[int, Between(0, 500)] = 0
 
     def fit(self, training: Training) -> LabelledClusters:
-        rows = bounded(training, _MOST_ROWS)
+        rows = stratified_sample(training, _MOST_ROWS)
         ruler = fit_ruler(rows.values, rows.schema)
         scaled = ruler.scale(rows.values)
         found = lloyd(scaled, anomalous_starts(scaled, ruler.levels, self.k or 2 * rows.classes))

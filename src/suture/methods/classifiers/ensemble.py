@@ -1,7 +1,6 @@
 """The default classifier."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -44,7 +43,7 @@ class _Inputs:
         return np.hstack([scaled, np.isnan(values[:, self.flagged])])
 
 
-@state("additive")
+@state("ensemble-additive")
 class _Additive:
     """Logistic regression on the features and on soft steps, at ``knots``, in the ``curved`` ones."""
 
@@ -56,7 +55,7 @@ class _Additive:
         return self.linear.predict(_with_steps(features, self.curved, self.knots))
 
 
-@state("voting-forest")
+@state("ensemble-forest")
 class _Forest:
     trees: Trees
 
@@ -65,7 +64,7 @@ class _Forest:
         return log_odds(np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else shares, 0.01)
 
 
-@state("boosted")
+@state("ensemble-boosted")
 class _Boosted:
     prior: Vector
     trees: Trees
@@ -114,7 +113,7 @@ class Ensemble(ClassifierMethod):
         return EnsembleModel(inputs, tuple(member for member, _ in fitted), pool)
 
 
-def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> tuple[Any, Matrix]:
+def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
     prior = prior_scores(training.labels, training.classes, training.weights)
     trees, unseen = fit_boosted_trees(
         features, training.labels, training.weights, prior, splits, training.rng(1)
@@ -122,7 +121,7 @@ def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> t
     return _Boosted(prior, trees), unseen
 
 
-def _fit_additive(features: Matrix, training: Training, splits: list[Split]) -> tuple[Any, Matrix]:
+def _fit_additive(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
     numbers = np.flatnonzero(training.normal_model().coding.level < 0)
     curved = np.tile(numbers, len(_STEP_QUANTILES))
     knots = np.quantile(features[:, numbers], _STEP_QUANTILES, axis=0).ravel().astype(float)
@@ -141,14 +140,20 @@ def _fit_additive(features: Matrix, training: Training, splits: list[Split]) -> 
     return _Additive(curved, knots, Linear.mean(models)), unseen
 
 
-def _fit_forest(features: Matrix, training: Training, splits: list[Split]) -> tuple[Any, Matrix]:
+def _fit_forest(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
     rng, forests = training.rng(2), []
     unseen = np.zeros((len(features), training.classes if training.classes > 2 else 1))
     for train, test in splits:
         trees, _ = fit_forest(
-            features[train], training.labels[train], rng, classes=training.classes,
-            weights=training.weights[train], trees=_FOREST_TREES // len(splits), sample=3_000, share=0.1,
-        )  # fmt: skip
+            features[train],
+            training.labels[train],
+            rng,
+            classes=training.classes,
+            weights=training.weights[train],
+            trees=_FOREST_TREES // len(splits),
+            sample=3_000,
+            share=0.1,
+        )
         unseen[test] = _Forest(trees).predict(features[test])
         forests.append(trees)
     return _Forest(Trees.join(forests, 1 / len(splits))), unseen

@@ -82,7 +82,7 @@ class FittedEquation:
     def _scenarios(self, own: Matrix) -> Matrix:
         """A complete row for each patient and scenario. Numbers vary jointly; a category, by itself."""
         coding, is_category = self.normal.coding, self.schema.is_category
-        given = self.normal.normal.given(coding.expand(own))
+        given = self.normal.distribution.given(coding.expand(own))
         features = np.repeat(given.filled[:, None], len(self.quantiles), axis=1)
         patterns, pattern_of = np.unique(np.isnan(own), axis=0, return_inverse=True)
         for number, lacking in enumerate(patterns & ~is_category):
@@ -155,10 +155,18 @@ class Equation(ClassifierMethod):
         # A Latin hypercube: each column's scenarios are spread evenly over its distribution.
         ranks = rng.permuted(np.tile(np.arange(_SCENARIOS), (len(schema), 1)), axis=1).T
         return FittedEquation(
-            self.formula, design, schema, positions, recoded, float(coefficients[0]), coefficients[1:],
-            shrinkage, len(tables) if len(tables) > 1 else 0,
-            fit_normal_model(np.vstack(tables), schema, rng), (ranks + 0.5) / _SCENARIOS,
-        )  # fmt: skip
+            formula=self.formula,
+            design=design,
+            schema=schema,
+            positions=positions,
+            recoded=recoded,
+            intercept=float(coefficients[0]),
+            slopes=coefficients[1:],
+            shrinkage=shrinkage,
+            imputations=len(tables) if len(tables) > 1 else 0,
+            normal=fit_normal_model(np.vstack(tables), schema, rng),
+            quantiles=(ranks + 0.5) / _SCENARIOS,
+        )
 
     def _columns(self, training: Training) -> tuple[Indices, tuple[int, ...], Schema]:
         names, columns, recoded = training.schema.names, [], []

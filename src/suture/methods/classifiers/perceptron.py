@@ -53,7 +53,7 @@ class Perceptron(ClassifierMethod):
         network = Descent(self.rate, self.momentum).train(
             Network.random(coding.width, units, training.classes, rng),
             _inputs(coding, rows.values),
-            np.eye(training.classes)[rows.labels],
+            rows.indicators,
             min(self.epochs, -(-self.epochs * _ROWS_AT_FULL_LENGTH // len(rows))),
             rows.weights[:, None],
         )

@@ -7,7 +7,9 @@ import numpy as np
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.states import require, require_array, state
-from suture.engines.normal import Conditioned, NormalModel
+from suture.engines.conditioning import Conditioned
+from suture.engines.kernels import Singles
+from suture.engines.normal import NormalModel
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.forest import fit_forest
 from suture.methods.contracts import ImputerMethod, Training
@@ -68,7 +70,7 @@ class _ColumnModel:
         require_array(self.inputs, np.int64, self.trees.inputs)
         require_array(self.mean, np.float64, self.trees.outputs)
 
-    def guess(self, features: Matrix, linear: Matrix) -> Vector:
+    def guess(self, features: Singles, linear: Matrix) -> Vector:
         parts = self.target.of_guesses(linear), self.trees.predict(features[:, self.inputs])
         blend = self.mean + sum(
             weight * (part - self.mean) for weight, part in zip(self.weights, parts, strict=True)
@@ -96,15 +98,11 @@ class BlendModel:
         coding, missing, filled = self.normal.coding, np.isnan(values), self.normal.features(values)
         guesses, features = coding.collapse(filled), np.hstack([filled, missing], dtype=np.float32)
         for column in columns:
-            rows, model, block = (
-                np.flatnonzero(missing[:, column]),
-                self.columns[column],
-                coding.block(column),
-            )
+            rows, model = np.flatnonzero(missing[:, column]), self.columns[column]
             if len(rows) and model is not None:
-                guesses[rows, column] = model.guess(
-                    features[rows], coding.unscale(filled[rows, block], block)
-                )
+                block = coding.block(column)
+                linear = coding.unscale(filled[rows, block], block)
+                guesses[rows, column] = model.guess(features[rows], linear)
         return guesses
 
 
@@ -141,8 +139,9 @@ class _Lessons:
         features = normal.coding.expand(values)
         affordable = np.searchsorted(np.cumsum(np.isnan(features).sum(axis=1) ** 2), _MOST_COVARIANCES) + 1
         values, features = values[:affordable], features[:affordable]
-        closeness = _correlations(normal.normal.covariance) + _correlations(normal.normal.precision)
-        return cls(training, normal, values, np.isnan(values), normal.normal.given(features), closeness)
+        distribution = normal.distribution
+        closeness = _correlations(distribution.covariance) + _correlations(distribution.precision)
+        return cls(training, normal, values, np.isnan(values), distribution.given(features), closeness)
 
     def learn(self, position: int) -> _ColumnModel | None:
         column, coding = self.training.schema[position], self.normal.coding
@@ -161,9 +160,12 @@ class _Lessons:
             np.hstack([refilled, missing], dtype=np.float32)[:, inputs],
             seen if target.levels > 2 else truth[:, 0],
             self.training.rng(position),
-            classes=target.levels, trees=_TREES, sample=min(int(0.7 * len(rows)), _ROWS_A_TREE),
-            share=0.4, scored=scored,
-        )  # fmt: skip
+            classes=target.levels,
+            trees=_TREES,
+            sample=min(int(0.7 * len(rows)), _ROWS_A_TREE),
+            share=0.4,
+            scored=scored,
+        )
         mean = truth.mean(axis=0)
         linear = target.of_guesses(coding.unscale(refilled[:scored, block], block))
         weights = _blend_weights([linear - mean, unseen - mean], truth[:scored] - mean)

@@ -12,7 +12,8 @@ from suture.engines.kmeans import Centres, lloyd, weka_starts
 from suture.engines.ruler import Ruler, fit_ruler
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ImputerMethod, Training
-from suture.methods.imputers.donors import complete_pool, sampled
+from suture.methods.imputers.donors import complete_pool
+from suture.methods.samples import sampled_values
 
 _MOST_ROWS = 5_000
 _MOST_ROUNDS = 100
@@ -44,13 +45,9 @@ class FuzzyFill:
         require(self.fuzzifier > 1, "the fuzzifier must exceed 1")
 
     def fill(self, values: Matrix) -> Matrix:
-        shares, points = (
-            _memberships(self.centres, self.ruler.scale(values), self.fuzzifier),
-            self.centres.points,
-        )
-        return self.ruler.unscale(
-            np.where(self.ruler.levels > 0, points[shares.argmax(axis=1)], shares @ points)
-        )
+        shares = _memberships(self.centres, self.ruler.scale(values), self.fuzzifier)
+        nearest, mixed = self.centres.points[shares.argmax(axis=1)], shares @ self.centres.points
+        return self.ruler.unscale(np.where(self.ruler.levels > 0, nearest, mixed))
 
 
 @dataclass(frozen=True)
@@ -63,7 +60,7 @@ class KMeansFill(ImputerMethod):
 
     def fit(self, training: Training) -> CentreFill:
         ruler, _, starts = _start(training, self.k)
-        centres = lloyd(ruler.scale(sampled(training, _MOST_ROWS)), starts, _MOST_ROUNDS).centres
+        centres = lloyd(ruler.scale(sampled_values(training, _MOST_ROWS)), starts, _MOST_ROUNDS).centres
         return CentreFill(ruler, centres, centres.points)
 
 
@@ -78,7 +75,7 @@ class FuzzyKMeansFill(ImputerMethod):
 
     def fit(self, training: Training) -> FuzzyFill:
         ruler, _, centres = _start(training, self.k)
-        rows = ruler.scale(sampled(training, _MOST_ROWS))
+        rows = ruler.scale(sampled_values(training, _MOST_ROWS))
         every = np.tile(np.arange(len(centres)), (len(rows), 1))
         for _ in range(_MOST_ROUNDS):
             weights = _memberships(centres, rows, self.fuzzifier) ** self.fuzzifier
@@ -158,7 +155,7 @@ def _grow(
     pool: Matrix, starts: Centres, refit: Callable[[Matrix, Centres], CentreFill], training: Training
 ) -> CentreFill:
     fitted = refit(pool, starts)
-    for batch in _arrivals(sampled(training, _MOST_ROWS), len(pool)):
+    for batch in _arrivals(sampled_values(training, _MOST_ROWS), len(pool)):
         filled = np.where(np.isnan(batch), fitted.fill(batch), batch)
         pool = np.vstack([pool, fitted.ruler.scale(filled)])
         fitted = refit(pool, fitted.centres)

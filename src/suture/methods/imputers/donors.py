@@ -14,11 +14,6 @@ from suture.sampling.parallel import parallel_map
 _BLOCKS_A_TASK = 32
 
 
-def sampled(training: Training, most: int) -> Matrix:
-    """The training rows, or a sample of ``most`` of them in their order."""
-    return training.values[sample_rows(len(training), most, training.rng())]
-
-
 def complete_pool(training: Training, most: int) -> Matrix:
     """The complete rows, or a sample of ``most`` of them.
 

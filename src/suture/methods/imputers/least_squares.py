@@ -12,7 +12,8 @@ from suture.engines.coding import Coding, fit_coding
 from suture.engines.neighbours import Donors, nearest_rows
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ImputerMethod, Training
-from suture.methods.imputers.donors import by_blocks, complete_pool, sampled
+from suture.methods.imputers.donors import by_blocks, complete_pool
+from suture.methods.samples import sampled_values
 
 _MOST_DONORS = 2_000
 _RIDGE = 1e-3  # Stands in for the pseudo-inverse, where columns repeat each other.
@@ -117,4 +118,4 @@ class RowLeastSquares(ImputerMethod):
     k: Annotated[int, Between(1, 100)] = 10
 
     def fit(self, training: Training) -> SingleRegressions:
-        return SingleRegressions(*_coded(training, sampled(training, _MOST_DONORS)), self.k)
+        return SingleRegressions(*_coded(training, sampled_values(training, _MOST_DONORS)), self.k)

@@ -7,10 +7,12 @@ import numpy as np
 
 from suture.base.arrays import Matrix, Vector
 from suture.base.states import require_array, state
+from suture.engines.conditioning import Patterns
 from suture.engines.normal import Normal, NormalModel
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ImputerMethod, Training
-from suture.methods.imputers.normal import ExpectationMaximisation, normal_of, standardised
+from suture.methods.imputers.normal import NORMAL_ROWS, ExpectationMaximisation
+from suture.methods.samples import sampled_values, standardised_sample
 
 _MOST_ROWS = 5_000
 _MOST_ROUNDS = 30
@@ -44,7 +46,7 @@ class SingularVectors(ImputerMethod):
 
     def fit(self, training: Training) -> SingularFill:
         start = ExpectationMaximisation().fit(training)
-        coding, filled = start.coding, start.normal.fill(standardised(training)[1])
+        coding, filled = start.coding, start.features(sampled_values(training, NORMAL_ROWS))
         axes = _leading_axes(filled, min(self.rank, max(1, coding.width // 3)))
         basis = np.column_stack([np.full(coding.width, coding.width**-0.5), axes])
         weights = np.zeros((coding.width, coding.width))
@@ -64,7 +66,7 @@ class Factorisation(ImputerMethod):
     penalty: Annotated[float, Between(1e-3, 1e6)] = 1.0
 
     def fit(self, training: Training) -> NormalModel:
-        coding, features = standardised(training, _MOST_ROWS)
+        coding, features = standardised_sample(training, _MOST_ROWS)
         known, cells = (~np.isnan(features)).astype(float), np.nan_to_num(features)
         axes = _leading_axes(cells, min(self.rank, max(1, coding.width - 1)))
         loadings = axes * np.sqrt(np.linalg.norm(cells @ axes, axis=0))
@@ -75,7 +77,7 @@ class Factorisation(ImputerMethod):
                 break
         # A row's ridge solution is its expectation under this covariance.
         covariance = loadings @ loadings.T + self.penalty * np.eye(coding.width)
-        return NormalModel(coding, normal_of(np.zeros(coding.width), covariance))
+        return NormalModel(coding, Normal.of(np.zeros(coding.width), covariance))
 
 
 @dataclass(frozen=True)
@@ -85,15 +87,17 @@ class BayesianPca(ImputerMethod):
     source = "Purwar 2015 (future work)"
 
     def fit(self, training: Training) -> NormalModel:
-        coding, features = standardised(training, _MOST_ROWS)
+        coding, features = standardised_sample(training, _MOST_ROWS)
         # A category's indicators sum to one: that direction has no variance, and says nothing of the noise.
         flat = int((np.diff(coding.starts) > 1).sum())
         normal, covariance = Normal(np.zeros(coding.width), np.eye(coding.width)), np.eye(coding.width)
+        patterns = Patterns.of(features)
         for _ in range(_MOST_ROUNDS):
-            mean, scatter = _expected_moments(normal, features)
-            spectrum, axes = np.linalg.eigh(scatter)
+            filled, uncertainty = normal.expect(features, patterns)
+            mean = filled.mean(axis=0)
+            spectrum, axes = np.linalg.eigh(((filled - mean).T @ (filled - mean) + uncertainty) / len(filled))
             before, covariance = covariance, axes * _relevant(spectrum, len(features), flat) @ axes.T
-            normal = normal_of(mean, covariance)
+            normal = Normal.of(mean, covariance)
             if np.abs(covariance - before).max() < 5e-3:
                 break
         return NormalModel(coding, normal)
@@ -108,18 +112,6 @@ def _ridge_rows(cells: Matrix, known: Matrix, basis: Matrix, penalty: float) -> 
     rank = basis.shape[1]
     grams = (known @ (basis[:, :, None] * basis[:, None]).reshape(-1, rank**2)).reshape(-1, rank, rank)
     return np.asarray(np.linalg.solve(grams + penalty * np.eye(rank), (cells @ basis)[:, :, None])[:, :, 0])
-
-
-def _expected_moments(normal: Normal, features: Matrix) -> tuple[Vector, Matrix]:
-    mean, products = np.zeros_like(normal.mean), np.zeros_like(normal.precision)
-    for block in np.array_split(features, 1 + len(features) // 250):  # Bounds the covariances held at once.
-        given = normal.given(block)
-        mean += given.filled.sum(axis=0) / len(features)
-        products += given.filled.T @ given.filled
-        for row in np.flatnonzero(np.isnan(block).any(axis=1)).tolist():
-            gaps, covariance = given.gaps(row)
-            products[gaps[:, None], gaps] += covariance
-    return mean, products / len(features) - np.outer(mean, mean)
 
 
 def _relevant(spectrum: Vector, rows: int, flat: int) -> Vector:

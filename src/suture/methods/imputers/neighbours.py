@@ -12,8 +12,9 @@ from suture.engines.neighbours import Donors
 from suture.engines.ruler import Ruler, fit_ruler
 from suture.methods.catalogue import Between
 from suture.methods.contracts import Filler, ImputerMethod, Training
-from suture.methods.imputers.donors import by_blocks, complete_pool, sampled
+from suture.methods.imputers.donors import by_blocks, complete_pool
 from suture.methods.imputers.typical import fill_by_class, typical_values
+from suture.methods.samples import sampled_values
 
 Rule = Literal["equal", "inverse-distance", "closest-fit"]
 
@@ -67,7 +68,7 @@ def _consensus(offers: Matrix, weights: Matrix, levels: Indices) -> Vector:
 
 def _neighbour_fill(training: Training, count: int, rule: Rule, ruler: Ruler | None = None) -> NeighbourFill:
     ruler = ruler or fit_ruler(training.values, training.schema)
-    donors = Donors(ruler.scale(sampled(training, _MOST_DONORS)), ruler.levels)
+    donors = Donors(ruler.scale(sampled_values(training, _MOST_DONORS)), ruler.levels)
     return NeighbourFill(ruler, donors, typical_values(training.values, training.schema), count, rule)
 
 

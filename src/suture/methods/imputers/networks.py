@@ -11,10 +11,9 @@ from suture.engines.coding import Coding, fit_coding
 from suture.engines.network import Descent, Network
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ImputerMethod, Training
-from suture.sampling.parallel import parallel_map
+from suture.sampling.parallel import in_chunks, parallel_map
 
 _MOST_ROWS = 3_000
-_BATCH = 2_000
 _LEAST_NOISE = 0.1
 
 
@@ -92,12 +91,7 @@ class Decoder:
         require((self.noise > 0).all(), "the noise must be positive")
 
     def fill(self, values: Matrix) -> Matrix:
-        features = self.coding.expand(values)
-        for start in range(0, len(features), _BATCH):
-            batch = features[start : start + _BATCH]
-            origin = np.zeros((len(batch), self.network.hidden.shape[1] - 1))
-            batch[:] = self.network.predict(self.encode(batch, origin, steps=10))
-        return self.coding.collapse(features)
+        return in_chunks(self._fill_chunk, values)
 
     def encode(self, features: Matrix, components: Matrix, steps: int) -> Matrix:
         """Move each row's ``components`` towards its likeliest, by short Gauss-Newton steps."""
@@ -110,6 +104,11 @@ class Decoder:
         """Components that each row could well have."""
         root = np.linalg.cholesky(self._posterior(features, likeliest)[1]).transpose(0, 2, 1)
         return likeliest + np.linalg.solve(root, rng.standard_normal((*likeliest.shape, 1)))[:, :, 0]
+
+    def _fill_chunk(self, values: Matrix) -> Matrix:
+        origin = np.zeros((len(values), self.network.hidden.shape[1] - 1))
+        components = self.encode(self.coding.expand(values), origin, steps=10)
+        return self.coding.collapse(self.network.predict(components))
 
     def _posterior(self, features: Matrix, components: Matrix) -> tuple[Matrix, Matrix]:
         """The slope and the curvature of each row's log posterior, with the network taken as linear."""

@@ -4,15 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from suture.base.arrays import Matrix, Vector
+from suture.base.arrays import Matrix
 from suture.base.states import state
-from suture.engines.coding import Coding, fit_coding
 from suture.engines.normal import Normal, NormalModel, fit_normal
 from suture.engines.row_noise import row_normals
 from suture.methods.contracts import ImputerMethod, Training
-from suture.methods.imputers.donors import sampled
+from suture.methods.samples import standardised_sample
 
-_MOST_ROWS = 10_000
+NORMAL_ROWS = 10_000
 _RIDGES = np.geomspace(1e-4, 10, 26)
 _AUGMENTATIONS = 10
 
@@ -37,7 +36,7 @@ class ExpectationMaximisation(ImputerMethod):
     ridge: bool = True
 
     def fit(self, training: Training) -> NormalModel:
-        coding, features = standardised(training)
+        coding, features = standardised_sample(training, NORMAL_ROWS)
         ridge = _best_ridge(features) if self.ridge else 1e-6
         return NormalModel(coding, fit_normal(features, ridge / (1 + ridge), tolerance=1e-4, most_rounds=30))
 
@@ -50,7 +49,7 @@ class NormalDraw:
     def fill(self, values: Matrix) -> Matrix:
         coding = self.model.coding
         noise = row_normals(values, self.seed, coding.width)
-        return coding.collapse(_draw_gaps(self.model.normal, coding.expand(values), noise))
+        return coding.collapse(_draw_gaps(self.model.distribution, coding.expand(values), noise))
 
 
 @dataclass(frozen=True)
@@ -63,22 +62,11 @@ class Norm(ImputerMethod):
     source = "Paramasivam 2009"
 
     def fit(self, training: Training) -> NormalDraw:
-        coding, features = standardised(training)
+        coding, features = standardised_sample(training, NORMAL_ROWS)
         normal, rng = fit_normal(features, _pilot_shrinkage(features)), training.rng(1)
         for _ in range(_AUGMENTATIONS):
             normal = _draw_normal(_draw_gaps(normal, features, rng.standard_normal(features.shape)), rng)
         return NormalDraw(NormalModel(coding, normal), training.seed)
-
-
-def standardised(training: Training, most: int = _MOST_ROWS) -> tuple[Coding, Matrix]:
-    """The standard coding, and a bounded sample of rows in it."""
-    coding = fit_coding(training.values, training.schema)
-    return coding, coding.expand(sampled(training, most))
-
-
-def normal_of(mean: Vector, covariance: Matrix) -> Normal:
-    precision = np.linalg.inv(covariance)
-    return Normal(mean, (precision + precision.T) / 2)
 
 
 def _pilot_shrinkage(features: Matrix) -> float:

@@ -11,7 +11,7 @@ from suture.base.states import require_array, state
 from suture.engines.coding import Coding, fit_coding
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ImputerMethod, Training
-from suture.sampling.folds import sample_rows
+from suture.methods.samples import sampled_values
 from suture.sampling.parallel import parallel_map
 
 _BATCH = 2_000
@@ -65,7 +65,7 @@ class SvmFill(ImputerMethod):
 
     def fit(self, training: Training) -> SupportVectorFills:
         coding = fit_coding(training.values, training.schema)
-        values = training.values[sample_rows(len(training), self.rows, training.rng())]
+        values = sampled_values(training, self.rows)
         features = np.nan_to_num(coding.expand(values))
         distances = _squared_distances(features, features)
 

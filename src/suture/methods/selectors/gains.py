@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 
 from suture.base.arrays import Indices, Vector
-from suture.methods.bounds import bounded
 from suture.methods.catalogue import Between
 from suture.methods.classifiers.perceptron import Perceptron, PerceptronModel
 from suture.methods.contracts import SelectorMethod, Training
+from suture.methods.samples import stratified_sample
 from suture.methods.selectors.kept import KeptColumns
 from suture.sampling.folds import Split
 
@@ -33,7 +33,7 @@ class NetworkGains(SelectorMethod):
     k: Annotated[int, Between(0, 2000)] = 0
 
     def fit(self, training: Training) -> KeptColumns:
-        rows = bounded(training, 2_000)
+        rows = stratified_sample(training, 2_000)
         splits, kept = rows.inner_splits(3), np.arange(len(rows.schema))
         best, lowest = kept, np.inf
         while len(kept) > self.k:
@@ -60,7 +60,7 @@ def _trial(training: Training, columns: Indices, splits: list[Split]) -> tuple[V
     gains, error = np.zeros(len(columns)), 0.0
     for restart, (train, test) in enumerate(splits):
         model = _NETWORK.fit(replace(narrow.take(train), seed=training.seed + restart))
-        misses = model.predict(narrow.values[test]) - np.eye(training.classes)[training.labels[test]]
+        misses = model.predict(narrow.values[test]) - training.indicators[test]
         gains += column_gains(model)
         error += float(training.weights[test] @ (misses**2).sum(axis=1))
     return gains, error
