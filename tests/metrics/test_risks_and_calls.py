@@ -92,6 +92,21 @@ def test_each_stated_variance_is_the_variance_over_fresh_samples():
         assert stated == pytest.approx(np.var([sample[name].value for sample in samples]), rel=0.2), name
 
 
+@pytest.mark.parametrize("name", ["brier", "sensitivity", "f", "kappa", "slope", "intercept"])
+def test_a_rows_influence_is_how_fast_the_figure_moves_with_its_weight(name):
+    event, risk, weights = draw(np.random.default_rng(3), 60)
+    risk = risk / 1.3  # Calls are then rarer than events, so that kappa's chance agreement matters.
+    figure, step = every_figure(event, risk, weights)[name], 1e-5
+    for row in range(6):
+        moved = every_figure(event, risk, weights * (1 + step * (np.arange(60) == row)))[name]
+        assert (moved.value - figure.value) / step == pytest.approx(figure.influence[row], abs=1e-5)
+
+
+def test_the_brier_score_of_several_classes_sums_over_them():
+    given = np.array([[0.5, 0.3, 0.2], [1, 0, 0]])
+    assert risks.brier_of_classes(np.array([0, 2]), given, np.ones(2)).value == pytest.approx((0.38 + 2) / 2)
+
+
 def test_a_share_gets_wilsons_interval_even_when_all_rows_agree():
     assert Estimate.ratio(np.repeat([1.0, 0.0], [81, 182]), np.ones(263)).interval()[1:] == pytest.approx(
         (0.2553, 0.3662), abs=1e-4

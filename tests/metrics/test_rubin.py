@@ -35,3 +35,16 @@ def test_the_joint_test_equals_mitml_d1():
     found = joint_test(estimates, covariances)
     assert (found.statistic, found.df1, found.df2) == approx((2.7307692, 2, 48.654609))
     assert joint_test(estimates, covariances, 30).df2 < 30
+
+
+def test_the_joint_test_of_three_imputations_equals_mitml_d1():
+    found = joint_test([[1, -0.5], [1.4, -0.2], [0.7, -0.9]], [[[0.2, 0.05], [0.05, 0.3]]] * 3)
+    assert (found.statistic, found.df2, found.p_value) == approx((2.38858195, 22.5626722, 0.11457133))
+
+
+def test_the_p_value_is_five_per_cent_when_the_interval_ends_at_zero():
+    assert combine(np.subtract(ESTIMATES, 8.49779), VARIANCES, 20).p_value == approx(0.05, abs=1e-6)
+
+
+def test_the_monte_carlo_error_is_the_standard_error_of_the_mean_over_imputations():
+    assert combine(ESTIMATES, VARIANCES).monte_carlo_error == approx(0.5**0.5)

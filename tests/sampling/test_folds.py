@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suture.sampling.folds import assign_folds
+from suture.sampling.folds import assign_folds, splits
 from suture.sampling.groups import first_copies, link_rows
 
 
@@ -23,6 +23,18 @@ def test_no_group_is_parted_and_no_fold_is_empty(rows):
     folds = assign_folds(labels, groups, 5, np.random.default_rng(0))
     assert all(len(set(folds[groups == group])) == 1 for group in groups)
     assert set(folds) == set(range(min(5, len(set(groups)))))
+
+
+def test_groups_with_the_rare_class_are_spread_over_the_folds():
+    groups = np.repeat(np.arange(50), 3)
+    for seed in range(5):
+        folds = assign_folds(groups < 5, groups, 5, np.random.default_rng(seed))
+        assert len(set(folds[groups < 5])) == 5
+
+
+def test_a_split_trains_on_the_other_folds_and_on_the_rows_that_only_train():
+    found = [(train.tolist(), test.tolist()) for train, test in splits(np.array([1, 0, -1, 1]))]
+    assert found == [([0, 2, 3], [1]), ([1, 2], [0, 3])]
 
 
 def test_detailed_copies_are_linked_but_coincidences_are_not():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from suture.sampling.hiding import hide_like_gaps
 from suture.sampling.mechanisms import hide_at_rate, hide_own_patterns
 
 
@@ -35,3 +36,10 @@ def test_own_patterns_hide_panels_together(values):
     hidden = hide_own_patterns(np.isnan(values), np.random.default_rng(0))
     assert not hidden[:1000].any()
     assert (hidden[1000:] == [False, True, True]).all()
+
+
+def test_a_column_is_hidden_with_its_panel_but_not_with_unrelated_gaps():
+    rng = np.random.default_rng(0)
+    missing = (rng.random((4000, 2)) < 0.3)[:, [0, 0, 1]]
+    hidden = hide_like_gaps(missing, np.flatnonzero(~missing[:, 0]), 0, rng)
+    assert hidden.mean(axis=0) == pytest.approx([1, 1, 0], abs=0.03)
