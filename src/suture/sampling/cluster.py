@@ -1,6 +1,8 @@
 """A Dask cluster that the user named, reached through joblib's Dask backend."""
 
+import logging
 import pickle
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future
@@ -16,6 +18,7 @@ from suture.base.errors import SutureError, SutureWarning
 
 _SECONDS_TO_ANSWER = 5
 _SECONDS_FOR_A_WORKER = 10
+_SECONDS_BETWEEN_CHECKS = 0.2
 
 
 @dataclass(frozen=True)
@@ -78,12 +81,14 @@ def connect(address: str) -> Iterator[Cluster]:
             f"Cannot reach a Dask scheduler at {address}: {str(error).rstrip('.')}. "
             "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from None
+    logging.getLogger("tornado.application").addFilter(_is_news)
     try:
         _check_workers(client, address)
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             yield Cluster(address, client)
     finally:
         client.close()
+        logging.getLogger("tornado.application").removeFilter(_is_news)
 
 
 def _check_workers(client: Any, address: str) -> None:
@@ -98,25 +103,49 @@ def _check_workers(client: Any, address: str) -> None:
 
 
 class _Backend(DaskDistributedBackend):
-    """joblib's backend, which alone would wait for ever on a task that Dask gave up."""
+    """joblib's backend, which alone would wait for ever on a lost scheduler or a task that Dask gave up."""
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return 2  # With 1, joblib would run the tasks here. All are sent at once, so more would do nothing.
 
+    def start_call(self) -> None:
+        super().start_call()
+        self._ended, self._waiting = threading.Event(), list[tuple[Future[Any], Any]]()
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def stop_call(self) -> None:
+        self._ended.set()
+        super().stop_call()
+
     def submit(self, func: Any, callback: Any = None) -> Future[Any]:
         future: Future[Any] = super().submit(func, callback)
-        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+        self._waiting.append((future, callback))
         return future
 
     def retrieve_result_callback(self, out: Any) -> Any:
-        if isinstance(out, CancelledError):
-            raise out
         if isinstance(out, BaseException):
-            raise SutureError(
-                f"The cluster gave up a task ({type(out).__name__}). Check that its workers have enough "
-                "memory, and the same packages as here."
-            ) from out
+            raise out
         return super().retrieve_result_callback(out)
+
+    def _watch(self) -> None:
+        """Fail one task, and so the whole map, when no answer can come."""
+        while not self._ended.wait(_SECONDS_BETWEEN_CHECKS):
+            for future, callback in self._waiting:
+                if not future.done() and self.client.status != "running":
+                    return callback(CancelledError())
+                if future.done() and (error := future.exception()):
+                    return callback(
+                        SutureError(
+                            f"The cluster gave up a task ({type(error).__name__}). Check that its workers "
+                            "have enough memory, and the same packages as here."
+                        )
+                    )
+        return None
+
+
+def _is_news(record: logging.LogRecord) -> bool:
+    """Dask logs a traceback for each result that was on its way when the connection closed."""
+    return not (record.exc_info and isinstance(record.exc_info[1], OSError | CancelledError))
 
 
 def _pickled(value: Any) -> bytes:

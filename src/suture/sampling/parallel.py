@@ -96,6 +96,9 @@ def stream_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Gen
     """As ``cluster_map``, for items that do not fit in memory together: only a few are under way at once."""
     cluster, cores = _here.cluster, joblib.cpu_count() if _here.jobs < 0 else _here.jobs
     lanes = min(cluster.threads + 1, _MOST_CLUSTER_LANES) if cluster else min(cores, _MOST_LANES)
+    if lanes == 1 and not cluster:
+        yield from map(function, items)
+        return
     sent = cluster and cluster.send(partial(_as_worker, function))
 
     def run(item: Item) -> Result:

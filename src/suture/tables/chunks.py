@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from suture.base.arrays import Vector
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
-from suture.tables.cells import Sheet
+from suture.tables.cells import ARROW_TEXT, Sheet
 from suture.tables.deciding.roles import if_unvarying, role_notices
 from suture.tables.decisions import Decisions
 from suture.tables.distinct import as_text
@@ -21,6 +22,8 @@ from suture.tables.reading import WHERE, interpret
 from suture.tables.table import Table
 
 _SCANNED_ROWS = 20_000
+_SLACK = 1.5  # How far the sample may grow before it is thinned.
+_MOST_NOTICES = 20
 _RUN = 8  # Neighbouring rows are sampled together, so that a patient's repeated rows show.
 
 
@@ -92,26 +95,34 @@ def _headed(sheet: Sheet, decisions: Decisions, name: str) -> Sheet:
 
 def _spread(sheets: Iterator[Sheet], rows: int) -> tuple[Sheet, int]:
     """Keep the runs of rows whose turn in a golden-ratio sequence comes first. Such runs lie evenly."""
-    sample, turns, total = None, np.empty(0), 0
+    held: list[Sheet] = []
+    turns, total, last_turn = np.empty(0), 0, 1.0
     for sheet in sheets:
         runs = (total + np.arange(len(sheet.places))) // _RUN
         new = runs * (np.sqrt(5) - 1) / 2 % 1
         total += len(sheet.places)
-        wanted = new <= turns.max() if len(turns) >= rows else np.ones(len(new), dtype=bool)
-        sample = sheet if sample is None else _joined(sample, sheet.take(wanted))
-        turns = np.r_[turns, new[wanted]]
-        kept = np.sort(np.argsort(turns, kind="stable")[:rows])
-        sample, turns = sample.take(kept), turns[kept]
-    assert sample is not None  # An empty file has been refused.
-    return sample, total
+        held.append(sheet.take(new <= last_turn))
+        turns = np.r_[turns, new[new <= last_turn]]
+        if len(turns) > _SLACK * rows:
+            sample, turns = _earliest(held, turns, rows)
+            held, last_turn = [sample], turns.max()
+    return _earliest(held, turns, rows)[0], total
 
 
-def _joined(first: Sheet, second: Sheet) -> Sheet:
+def _earliest(sheets: list[Sheet], turns: Vector, rows: int) -> tuple[Sheet, Vector]:
+    kept = np.sort(np.argsort(turns, kind="stable")[:rows])
     columns = tuple(
-        replace(upper, stored=simplified(pd.concat([upper.stored, lower.stored])))
-        for upper, lower in zip(first.columns, second.columns, strict=True)
+        replace(parts[0], stored=_joined([cells.stored for cells in parts]))
+        for parts in zip(*(sheet.columns for sheet in sheets), strict=True)
     )
     # What --where said of one chunk is not true of the sample.
-    notices = [notice for notice in (*first.notices, *second.notices) if notice.topic != WHERE]
-    places = np.r_[first.places, second.places]
-    return replace(first, columns=columns, places=places, notices=tuple(dict.fromkeys(notices))[:20])
+    notices = dict.fromkeys(one for sheet in sheets for one in sheet.notices if one.topic != WHERE)
+    places = np.concatenate([sheet.places for sheet in sheets])
+    joined = replace(sheets[0], columns=columns, places=places, notices=tuple(notices)[:_MOST_NOTICES])
+    return joined.take(kept), turns[kept]
+
+
+def _joined(parts: list[pd.Series]) -> pd.Series:
+    if all(part.dtype == ARROW_TEXT for part in parts):
+        return pd.concat(parts, ignore_index=True)
+    return simplified(pd.concat(parts))

@@ -80,7 +80,15 @@ def _write(columns: list[tuple[pa.Array, bool]], dialect: Dialect, stream: IO[st
         ) from None
 
 
+def _may_hold(texts: pa.Array, characters: str) -> bool:
+    """One search of all the column's bytes, which is far quicker than one for each cell."""
+    stored = b"".join(chunk.buffers()[2] or b"" for chunk in pa.chunked_array(texts).chunks)
+    return any(character.encode() in stored for character in characters)
+
+
 def _quoted(texts: pa.Array, dialect: Dialect, quotes_blanks: bool, always: bool) -> pa.Array:
+    if not (always or quotes_blanks or _may_hold(texts, f"{dialect.separator}{dialect.quote}\r\n")):
+        return texts
     special = rf"[\x{ord(dialect.separator):02x}{dialect.quote}\r\n]" + "|^$" * quotes_blanks
     needed = pc.match_substring_regex(texts, special)
     if always:

@@ -1,0 +1,174 @@
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import run
+
+from suture import ReadOptions, SutureError, SutureWarning, impute, predict, read_table
+from suture.sampling.parallel import stream_map, using_jobs
+from suture.tables.formats.streams import row_size
+
+UNSAMPLED = 2_990
+
+
+def texts(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def said(notices, column):
+    return [notice.text for notice in notices if notice.column == column]
+
+
+@pytest.fixture
+def table(rows, tmp_path):
+    """Late rows bring a new level, a decimal among whole numbers, unreadable cells and a code."""
+    late = rows.astype(object).assign(rare=None, ward="east")
+    late.loc[UNSAMPLED, ["smoking", "age", "rare", "ward", "urea"]] = "pipe", 61.5, 7.25, "west", 99_999
+    late.loc[[10, 1_500, 1_501, UNSAMPLED], "bmi"] = "tall"
+    late.to_csv(tmp_path / "in.csv", index=False)
+    return tmp_path / "in.csv"
+
+
+def test_a_streamed_fill_keeps_every_typed_cell(table, tmp_path, stream):
+    stream()
+    result = impute(table, tmp_path / "out.csv", method="em", mask=tmp_path / "mask.csv")
+    before, after, mask = texts(table), texts(tmp_path / "out.csv"), pd.read_csv(tmp_path / "mask.csv") == 1
+    gaps = before.isin(["", "tall"]).assign(rare=False)
+    assert result.filled is None
+    assert mask.equals(gaps)
+    assert after.mask(gaps).equals(before.mask(gaps))
+    assert after["bmi"].str.fullmatch(r"\d+\.\d").all()
+    assert result.errors["gaps"].to_dict() == gaps.sum()[gaps.any()].to_dict()
+    expected = result.imputer.transform(read_table(table).frame.drop(UNSAMPLED))["bmi"]
+    np.testing.assert_allclose(after["bmi"].drop(UNSAMPLED).astype(float), expected, atol=0.0501)
+
+
+def test_what_only_late_rows_show_is_said_once_and_truly(table, tmp_path, stream):
+    stream()
+    result = impute(table, tmp_path / "out.csv", method="mean")
+    notices = result.notices
+    for column, words in {"smoking": "'pipe' (line 2992)", "urea": "--missing urea=99999"}.items():
+        assert [words in text for text in said(notices, column)] == [True]
+    for column in ("rare", "ward"):
+        assert ["1 value unlike any in the sample" in text for text in said(notices, column)] == [True]
+    assert result.unfilled == {"rare": (2_999, "the sample holds too little of it")}
+    [unreadable] = said(notices, "bmi")
+    assert "has 1 cell" in unreadable
+    assert "(line 12)" in unreadable
+    assert "2 later chunks" in unreadable
+
+
+def test_a_sample_of_every_row_gives_the_whole_tables_bytes(table, tmp_path, stream, monkeypatch):
+    reading = ReadOptions(where="age > 60")
+    impute(table, tmp_path / "whole.csv", method="em", reading=reading)
+    stream()
+    monkeypatch.setattr("suture.workflows.streaming.SAMPLE_CELLS", 3_000)
+    assert impute(table, tmp_path / "parts.csv", method="em", reading=reading).filled is None
+    assert (tmp_path / "parts.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
+
+
+def test_where_never_selects_a_missing_code(rows, tmp_path, stream):
+    rows.assign(age=rows["age"].mask(rows.index % 9 == 0, 999)).to_csv(tmp_path / "in.csv", index=False)
+    stream()
+    impute(tmp_path / "in.csv", tmp_path / "out.csv", method="mean", reading=ReadOptions(where="age > 70"))
+    assert len(texts(tmp_path / "out.csv")) == ((rows["age"] > 70) & (rows.index % 9 > 0)).sum()
+
+
+def test_parquet_takes_what_late_rows_bring(table, tmp_path, stream):
+    late = texts(table).assign(seen="2024-01-31")
+    late.loc[UNSAMPLED, ["seen", "rare"]] = "spring", "high"
+    late.to_csv(table, index=False)
+    stream()
+    impute(table, tmp_path / "out.parquet", method="mean")
+    row = pd.read_parquet(tmp_path / "out.parquet").loc[UNSAMPLED]
+    assert row[["age", "smoking", "seen", "rare"]].tolist() == [61.5, "pipe", "spring", "high"]
+
+
+def test_a_parquet_folder_keeps_its_types_through_a_blank_chunk(rows, tmp_path, stream):
+    known = rows.index >= 900
+    frame = rows.assign(
+        frail=(rows["age"] > 70).astype("boolean").where(known), urea=rows["urea"].where(known)
+    )
+    (tmp_path / "parts").mkdir()
+    for start in range(0, len(frame), 250):
+        frame[start : start + 250].to_parquet(tmp_path / "parts" / f"{start:04}.parquet")
+    stream()
+    impute(tmp_path / "parts", tmp_path / "out.parquet", method="mean")
+    filled = pd.read_parquet(tmp_path / "out.parquet")
+    assert filled.notna().all(axis=None)
+    assert [filled[name].dtype.kind for name in ("age", "frail", "urea")] == ["i", "b", "f"]
+    assert filled.astype(object).where(frame.notna()).equals(frame.astype(object).where(frame.notna()))
+    with pytest.raises(SutureError, match="would become part of that input"):
+        impute(tmp_path / "parts", tmp_path / "parts" / "new" / "out.parquet")
+
+
+def test_a_late_value_without_a_heading_is_not_dropped(table, tmp_path, stream):
+    texts(table).rename(columns={"rare": ""}).to_csv(table, index=False)
+    stream()
+    with pytest.raises(SutureError, match=r"no heading, but holds a value \(line 2992\)"):
+        impute(table, tmp_path / "out.csv", method="mean")
+    assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_streamed_prediction_equals_a_whole_one(table, model, tmp_path, stream, suffix):
+    with pytest.warns(SutureWarning):
+        whole = predict(model, table, tmp_path / f"whole.{suffix}", explain=True)
+    stream()
+    with pytest.warns(SutureWarning) as warned:
+        parts = predict(model, table, tmp_path / f"parts.{suffix}", explain=True)
+    load = pd.read_csv if suffix == "csv" else pd.read_parquet
+    pd.testing.assert_frame_equal(
+        load(tmp_path / f"parts.{suffix}"), load(tmp_path / f"whole.{suffix}"), rtol=1e-9, atol=1e-9
+    )
+    assert (parts.risks, parts.rows, parts.tests) == (None, 3_000, whole.tests)
+    assert said(parts.cautions, "smoking") == said(whole.cautions, "smoking") != []
+    assert len(warned) == len(whole.cautions)
+
+
+def test_long_text_makes_chunks_shorter(rows, tmp_path):
+    rows.assign(letter="word " * 2_000).head(200).to_csv(tmp_path / "in.csv", index=False)
+    assert row_size(tmp_path / "in.csv", ReadOptions(), ()) > 400
+
+
+def test_a_stream_reads_only_a_little_ahead():
+    taken = []
+    with using_jobs(8):
+        for at, result in enumerate(stream_map(abs, (taken.append(n) or -n for n in range(50)))):
+            assert (result, len(taken) <= at + 4) == (at, True)
+    assert len(taken) == 50
+
+
+def test_filling_gaps_that_probably_do_not_apply_is_announced(rows, tmp_path):
+    rows.assign(psa=rows["age"].where(rows["sex"] == "male")).to_csv(tmp_path / "in.csv", index=False)
+    command = ["impute", tmp_path / "in.csv", "-o", tmp_path / "out.csv", "--method", "mean"]
+    assert '--not-applicable "psa: sex = female"' in run(*command)
+    assert "probably" not in run(*command, "--not-applicable", "psa: sex = female")
+
+
+_STALLED_WRITE = """
+import sys, time
+from suture.base.outputs import staged_outputs
+with staged_outputs() as stage:
+    stage(sys.argv[1]).write_text("half")
+    print(flush=True)
+    time.sleep(60)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL"])
+def test_a_killed_write_leaves_the_earlier_output(tmp_path, name):
+    output, number = tmp_path / "out.csv", getattr(signal, name)
+    output.write_text("earlier")
+    script = f"import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL){_STALLED_WRITE}"
+    with subprocess.Popen([sys.executable, "-c", script, output], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+        assert process.wait(30) == -number
+    assert output.read_text() == "earlier"
+    if name != "SIGKILL":
+        assert list(tmp_path.iterdir()) == [output]
