@@ -8,12 +8,11 @@ one order, built greedily on the training rows, and stops at the first length th
 as often as the advice does. "Fixed order, stopping" also ends each patient's tests at "none needed".
 """
 
-import json
 import sys
 import warnings
-from pathlib import Path
 
 import numpy as np
+from common import DATA, known_tables
 
 import suture
 from suture.analysis.advice.adviser import Adviser
@@ -21,7 +20,6 @@ from suture.analysis.advice.outlook import NO_TEST
 from suture.tables.encoding import encode
 from suture.workflows.cohort import CohortOptions, read_cohort
 
-DATA = Path(__file__).resolve().parents[2] / "shared/data"
 TABLES = ("pima", "heart_uci", "wdbc", "z_alizadeh_sani", "support2")
 FOLDS, MOST_TESTED, MOST_FOR_ORDER = 5, 160, 300
 
@@ -85,7 +83,7 @@ def run_fold(model, training, full, rng):
 
 
 def run_table(name):
-    about = json.loads((DATA / "tables.json").read_text())[name]
+    about = known_tables()[name]
     dropped = [*about["leaks"], *about["unusable"], *about["identifiers"]]
     cohort = read_cohort(DATA / about["file"], CohortOptions(about["target"], drop=dropped))
     frame, rng = cohort.predictors, np.random.default_rng(0)
@@ -108,9 +106,16 @@ def run_table(name):
 def main():
     warnings.simplefilter("ignore", suture.SutureWarning)
     headers = (
-        "Table", "Patients", "Range holds the risk", "Agree untested", "Advised: agree", "Advised: tests",
-        "Fixed order: tests", "Fixed order, stopping: agree", "Fixed order, stopping: tests",
-    )  # fmt: skip
+        "Table",
+        "Patients",
+        "Range holds the risk",
+        "Agree untested",
+        "Advised: agree",
+        "Advised: tests",
+        "Fixed order: tests",
+        "Fixed order, stopping: agree",
+        "Fixed order, stopping: tests",
+    )
     print("| " + " | ".join(headers) + " |\n" + "|---" * len(headers) + "|")
     rows = []
     for name in sys.argv[1:] or TABLES:

@@ -3,10 +3,10 @@
 The tables are simulated clinics with their own gaps. Each time includes reading the DataFrame.
 """
 
-import time
 import warnings
 
 import numpy as np
+from common import timed
 
 import suture
 
@@ -15,9 +15,7 @@ BATCH = 100_000
 
 def seconds(model, table, **options):
     """On the clock, and of CPU."""
-    start = np.array([time.perf_counter(), time.process_time()])
-    suture.predict(model, table, **options)
-    return np.array([time.perf_counter(), time.process_time()]) - start
+    return np.array(timed(suture.predict, model, table, **options)[1])
 
 
 def main():

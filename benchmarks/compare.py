@@ -5,9 +5,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from pathlib import Path
 
-PIMA = Path(__file__).resolve().parents[2] / "shared/data/pima.csv"
+from common import DATA
+
+PIMA = DATA / "pima.csv"
 
 
 def timed(folder, *flags):

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+from common import DATA, known_tables
 
 
 def outcome(facts):
@@ -24,7 +24,7 @@ def outcome(facts):
 
 def main():
     print("| Table | Result |\n|---|---|")
-    tables = json.loads((DATA / "tables.json").read_text())
+    tables = known_tables()
     for name, facts in sorted(tables.items(), key=lambda item: (DATA / item[1]["file"]).stat().st_size):
         print(f"| {name} | {outcome(facts)} |", flush=True)
 

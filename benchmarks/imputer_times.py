@@ -1,16 +1,15 @@
 """CPU seconds for each imputer to fit and fill: python benchmarks/imputer_times.py [NAME ...]"""
 
 import sys
-import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import DATA, timed
 
 import suture
 from suture.methods.imputers import IMPUTERS
 
-ARRHYTHMIA = Path(__file__).resolve().parents[2] / "shared/data/arrhythmia.csv"
+ARRHYTHMIA = DATA / "arrhythmia.csv"
 
 
 def blanked(table):
@@ -27,9 +26,7 @@ def synthetic(rows):
 
 
 def seconds(name, table):
-    start = time.process_time()
-    suture.Imputer(name, n_jobs=1, random_state=0).fit_transform(table)
-    return time.process_time() - start
+    return timed(suture.Imputer(name, n_jobs=1, random_state=0).fit_transform, table)[1].cpu
 
 
 def main():

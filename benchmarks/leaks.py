@@ -4,17 +4,14 @@ Each known leak counts as handled (left out), named (a suspect) or missed. An ho
 or suspected is a false alarm. A second table counts the honest columns that small samples lose by chance.
 """
 
-import json
-import time
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
+from common import DATA, known_tables, timed
 
 from suture.analysis.leaks import find_leaks
 from suture.workflows.cohort import CohortOptions, read_cohort
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SAMPLE_SIZES, SAMPLES = (20, 40, 80, 160), 10
 
 
@@ -51,12 +48,11 @@ def main():
     print(
         f"| Table | {' | '.join(headings)} | AUC of the gaps alone | Stops | Guards, CPU s |\n{'|---' * 9}|"
     )
-    for name, facts in json.loads((DATA / "tables.json").read_text()).items():
+    for name, facts in known_tables().items():
         cohort = read_cohort(DATA / facts["file"], CohortOptions(facts["target"], accept_gaps=True))
         frame, leaks = cohort.table.frame, cohort.leaks
-        start = time.process_time()
-        find_leaks(frame[[*cohort.decisions.predictors, *leaks.left_out]], frame[facts["target"]])
-        seconds = time.process_time() - start
+        judged = frame[[*cohort.decisions.predictors, *leaks.left_out]]
+        seconds = timed(find_leaks, judged, frame[facts["target"]])[1].cpu
         counts = {heading: len(names) for heading, names in judge(cohort, facts).items()}
         totals.update(counts)
         gaps = f"{leaks.gaps_alone.auc.value:.2f}" if leaks.gaps_alone else "no gaps"

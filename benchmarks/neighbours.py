@@ -1,19 +1,13 @@
 """k-NN filling beside scikit-learn's KNNImputer, on one core: python benchmarks/neighbours.py"""
 
-import time
-
 import numpy as np
+from common import timed
 from sklearn.impute import KNNImputer
 from threadpoolctl import threadpool_limits
 
 import suture
 
 ROWS, COLUMNS, BLANK = 20_000, 30, 0.1
-
-
-def timed(imputer, table):
-    start = time.process_time()
-    return imputer.fit_transform(table), time.process_time() - start
 
 
 def main():
@@ -25,8 +19,8 @@ def main():
     imputer = suture.Imputer("knn:k=10", n_jobs=1, random_state=0)
     imputer.fit_transform(table[:100])  # Compiles the kernels.
     with threadpool_limits(1):
-        ours, our_time = timed(imputer, table)
-        theirs, their_time = timed(KNNImputer(n_neighbors=10), table)
+        ours, (_, our_time) = timed(imputer.fit_transform, table)
+        theirs, (_, their_time) = timed(KNNImputer(n_neighbors=10).fit_transform, table)
     print("| Table | suture, CPU s | KNNImputer, CPU s | Ratio | Fills that agree |\n|---|---|---|---|---|")
     print(
         f"| {ROWS:,} x {COLUMNS}, {BLANK:.0%} blank | {our_time:.2f} | {their_time:.1f} "

@@ -6,8 +6,6 @@ The gaps depend on age and on the outcome. R's mice runs through $RSCRIPT or the
 without one. With the default 2,000 studies a model, suture takes about half an hour, and so does mice.
 """
 
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,13 +15,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import RSCRIPT
 from scipy.special import expit
 
 from suture.analysis.pooling.formula import pool_formula
 from suture.estimators.imputer import Imputer
 from suture.estimators.multiple.imputer import MultipleImputer
 
-RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
 ROWS, DRAWS = 400, 5  # Five is mice's default, and few draws are the harder test of the degrees of freedom.
 PLAIN = {"age": 0.4, "marker": 0.5, "smoker": 0.5, "stage[II]": 0.4, "stage[III]": 0.8}
 CURVED = {"age": 0.4, "log(marker)": 0.5, "smoker": 0.5, "I(log(marker)^2)": 0.5, "log(marker):smoker": 0.8}

@@ -6,21 +6,18 @@ mice runs through $RSCRIPT or the PATH. Both get the same columns, draws, sweeps
 two estimates is given in Monte Carlo errors of their difference, and in standard errors of the estimate.
 """
 
-import json
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pooling_coverage import RSCRIPT
+from common import DATA, RSCRIPT, known_tables, timed
 
 from suture.analysis.pooling.formula import pool_formula
 from suture.engines.chained.chain import SWEEPS
 from suture.estimators.multiple.imputer import MultipleImputer
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 DRAWS = 40
 FORMULAS = {
     "pima": "diabetes ~ pregnancies + glucose + blood_pressure + skin_thickness + insulin + bmi + age",
@@ -46,7 +43,7 @@ write.csv(cbind(pooled, imputing, pooling), given[2])
 
 def load(name, formula):
     table = pd.read_csv(DATA / f"{name}.csv")
-    for column, code in json.loads((DATA / "tables.json").read_text())[name].get("missing_codes", {}).items():
+    for column, code in known_tables()[name].get("missing_codes", {}).items():
         table[column] = table[column].mask(table[column] == code)
     table = table[formula.replace("~", "+").replace(" ", "").split("+")]
     for column in table.columns.intersection(CATEGORIES):  # Levels that both sort in the same order.
@@ -64,11 +61,6 @@ def by_mice(table, formula):
         return pd.read_csv(found)
 
 
-def timed(work):
-    start = time.process_time()
-    return work(), time.process_time() - start
-
-
 def compare(name, formula, table, mice):
     options = {"draws": DRAWS, "random_state": 0, "n_jobs": 1}
     pool_formula(table, formula, draws=2)  # Imports are not timed, for mice either.
@@ -80,7 +72,7 @@ def compare(name, formula, table, mice):
     theirs = mice["imputing"][0], mice["imputing"][0] + mice["pooling"][0]
     times = [
         f"{us:.2f} s / {them:.1f} s ({them / us:.0f}×)"
-        for us, them in zip((imputing, in_all), theirs, strict=True)
+        for us, them in zip((imputing.cpu, in_all.cpu), theirs, strict=True)
     ]
     return (
         f"| {name} | {len(table):,} | {table.isna().any(axis=1).mean():.0%} "

@@ -5,13 +5,12 @@ Run: python benchmarks/reading_codes.py
 tables.json does not list are shown by name, since that file may itself be incomplete.
 """
 
-import json
 from collections import defaultdict
-from pathlib import Path
+
+from common import DATA, known_tables
 
 from suture.tables.reading import read_table
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 UNVARYING = ("empty", "constant")
 OUTCOMES = ("handled", "named", "missed", "unlisted, acted on", "unlisted, named")
 
@@ -40,7 +39,7 @@ def judge_columns(table, known):
 
 def main():
     found = defaultdict(list)
-    for name, known in json.loads((DATA / "tables.json").read_text()).items():
+    for name, known in known_tables().items():
         table = read_table(DATA / known["file"])
         for outcome, what in judge_codes(table, known["missing_codes"]):
             found["Missing codes", outcome].append(f"{name}: {what}")

@@ -5,12 +5,12 @@ Each time is the least of seven runs. CPU time is summed over threads; only sutu
 """
 
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import timed
 
 from suture import simulate_clinic
 from suture.tables.reading import read_table
@@ -20,12 +20,7 @@ ROWS, COLUMNS, RUNS = 100_000, 50, 7
 
 def seconds(read):
     """The elapsed time and the CPU time."""
-    times = []
-    for _ in range(RUNS):
-        start = np.array([time.perf_counter(), time.process_time()])
-        read()
-        times.append([time.perf_counter(), time.process_time()] - start)
-    return np.min(times, axis=0)
+    return np.min([timed(read)[1] for _ in range(RUNS)], axis=0)
 
 
 def files():

@@ -10,11 +10,11 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 import zlib
 from pathlib import Path
 
 import numpy as np
+from common import DATA, timed
 
 PROJECT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(PROJECT / "tests"))
@@ -24,7 +24,6 @@ from weka_tables import RECORD, TABLES, accuracy, load  # noqa: E402
 from suture.methods.classifiers import CLASSIFIERS  # noqa: E402
 from suture.methods.imputers import IMPUTERS  # noqa: E402
 
-DATA = PROJECT.parent / "shared" / "data"
 PEERS = {
     "mlp": "functions.MultilayerPerceptron",
     "j48": "trees.J48",
@@ -79,9 +78,7 @@ def print_speeds(tables):
         )
         printed = weka(PEERS["mlp"], table.values, table.schema.level_counts, table.labels, "-no-cv")
         theirs = float(re.search(r"build model: ([\d.]+)", printed)[1])
-        start = time.perf_counter()
-        CLASSIFIERS.build("mlp").fit(table)
-        ours = time.perf_counter() - start
+        ours = timed(CLASSIFIERS.build("mlp").fit, table)[1].clock
         print(f"| {title} | {ours:.3f} | {theirs:.2f} | {theirs / ours:.1f} |")
 
 
