@@ -16,6 +16,7 @@ from .tables.options import ReadOptions as ReadOptions
 from .tables.outcome import Outcome as Outcome
 from .tables.reading import read as read
 from .tables.reading import read_table as read_table
+from .web.server import serve as serve
 from .workflows.compare import compare as compare
 from .workflows.draws import impute_draws as impute_draws
 from .workflows.fit import fit as fit

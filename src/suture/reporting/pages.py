@@ -12,11 +12,11 @@ from suture.reporting.words import number, percent, with_interval
 
 def render(template: str, **values: Any) -> str:
     """Fill a template that extends ``page.html``. All values are escaped, so users' text stays text."""
-    return _environment().get_template(template).render(**values)
+    return template_environment().get_template(template).render(**values)
 
 
 @cache
-def _environment() -> Environment:
+def template_environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("suture.reporting"),
         autoescape=True,

@@ -6,7 +6,7 @@ from jinja2 import ChoiceLoader, PackageLoader
 
 from suture.analysis.advice.adviser import Adviser
 from suture.estimators.card import Card
-from suture.reporting.pages import _environment
+from suture.reporting.pages import template_environment
 from suture.reporting.words import with_interval
 from suture.workflows.advice_tables import describe_rule
 from suture.workflows.bedside.form import LONGEST_VALUE, Field, Form
@@ -14,7 +14,7 @@ from suture.workflows.patients import training_range
 
 
 def page(adviser: Adviser, form: Form, most_file_bytes: int) -> str:
-    model, shared = adviser.model, _environment()
+    model, shared = adviser.model, template_environment()
     loaders = [PackageLoader("suture.web", "assets"), *filter(None, [shared.loader])]
     return (
         shared.overlay(loader=ChoiceLoader(loaders))

@@ -1,6 +1,7 @@
 """What one column's values and blanks give away about the class."""
 
 import numpy as np
+import pandas as pd
 
 from suture.analysis.leaks.findings import Sign
 from suture.analysis.leaks.reading_off import ANSWER, BLANKS, MEASUREMENT, NAMED, Proof, Split, Values
@@ -62,7 +63,7 @@ def _is_filled_for_one_class(counts: Indices, is_named: bool) -> bool:
 
 def _with_blank_level(column: Values) -> Values:
     """Blanks as the lowest value, for a column that is filled for one class and for a few of the other."""
-    return Values(column.codes + 1, column.values.astype(object).insert(0, None), column.is_ordered)
+    return Values(column.codes + 1, pd.Index([None, *column.values], dtype=object), column.is_ordered)
 
 
 def _implies_a_class(counts: Indices) -> bool:
