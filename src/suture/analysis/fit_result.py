@@ -16,7 +16,8 @@ class FitResult:
 
     ``frame`` is the whole table as it was read; ``evaluation.trial.rows`` are the usable rows in it.
     ``subgroups`` holds the figures within each level of some columns, and ``sites`` those at each level of
-    the column ``site``, from a model fitted on the others.
+    the column ``site``, from a model fitted on the others. ``suspects`` says of some predictors why they may
+    give the outcome away.
     """
 
     name: str
@@ -30,6 +31,7 @@ class FitResult:
     subgroups: dict[str, pd.DataFrame] = field(default_factory=dict)
     site: str | None = None
     sites: pd.DataFrame | None = None
+    suspects: dict[str, str] = field(default_factory=dict)
 
     @property
     def predictors(self) -> pd.DataFrame:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from suture.analysis.scoring import Scored
-from suture.analysis.trial import FEWEST_CASES, FOLDS
+from suture.analysis.scoring import FEWEST_CASES, Scored
+from suture.analysis.trial import FOLDS
 from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError
 from suture.engines.logistic import probabilities

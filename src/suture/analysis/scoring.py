@@ -14,6 +14,7 @@ from suture.metrics.estimates import Estimate, Interval
 from suture.tables.outcome import Outcome
 
 DEFAULT_THRESHOLD = 0.5
+FEWEST_CASES = 5
 
 FIGURES = {
     "auc": "AUC",
@@ -91,7 +92,7 @@ class Scored:
 
     def calls(self, repeat: int) -> Indices:
         event = self.outcome.event
-        if event is None:
+        if event is None or self.threshold is None:
             return self.risks[repeat].argmax(axis=1)
         return np.where(self.risks[repeat, :, event] >= self.threshold, event, 1 - event)
 
@@ -104,7 +105,14 @@ class Scored:
         return Estimate.mean([self._estimate(figure, repeat, label) for repeat in range(len(self.risks))])
 
     def interval(self, figure: str, label: int | None = None) -> Interval:
-        return self.estimate(figure, label).interval(self.groups)
+        """A handful of cases cannot show how cases vary, so their AUC and slope have no interval."""
+        found = self.estimate(figure, label).interval(self.groups)
+        label = self.outcome.event if label is None else label
+        if figure in ("auc", "calibration_slope") and label is not None:
+            is_case = self.labels[self.outcome.known] == label
+            if min(is_case.sum(), (~is_case).sum()) < FEWEST_CASES:
+                return Interval(found.value, np.nan, np.nan)
+        return found
 
     def figures(self, names: Iterable[str] = FIGURES, label: int | None = None) -> pd.DataFrame:
         """A row a figure: its ``value``, and the ``low`` and ``high`` ends of its 95 % interval."""

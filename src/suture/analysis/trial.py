@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.analysis.scoring import Scored
+from suture.analysis.scoring import FEWEST_CASES, Scored
 from suture.base.arrays import Indices, Mask, Matrix
-from suture.base.errors import SutureError, counted
+from suture.base.errors import SutureError
 from suture.estimators.classifier import check_lengths
 from suture.sampling.folds import assign_folds, splits
 from suture.sampling.groups import first_copies, link_rows
@@ -16,7 +16,6 @@ from suture.tables.encoding import encode, infer_schema
 from suture.tables.outcome import BLANK, Outcome, describe_counts
 
 FOLDS = 5
-FEWEST_CASES = 5
 _ROWS_WORTH_REPEATING = 2_000
 
 
@@ -76,7 +75,7 @@ class Trial:
             rng = np.random.default_rng(seed)
             fold_of = np.array([assign_folds(kept.labels, linked, folds, rng) for _ in range(repeats)])
         else:
-            fold_of = _given_split(_as_mask(holdout, len(frame))[rows], kept, linked)
+            fold_of = _given_split(_as_mask(holdout, len(frame))[rows], kept, linked, rows)
         copies = int((first_copies(values) != np.arange(len(rows))).sum())
         return cls(
             rows, kept, linked, fold_of, int((~labelled).sum()), int(labelled.sum()) - len(rows), copies
@@ -131,11 +130,13 @@ def _as_mask(holdout: Any, rows: int) -> Mask:
     return mask
 
 
-def _given_split(held: Mask, outcome: Outcome, groups: Indices) -> Indices:
-    if shared := len(np.intersect1d(groups[held], groups[~held])):
+def _given_split(held: Mask, outcome: Outcome, groups: Indices, rows: Indices) -> Indices:
+    if len(shared := np.intersect1d(groups[held], groups[~held])):
+        first, second = sorted(rows[side & (groups == shared[0])][0] + 1 for side in (held, ~held))
         raise SutureError(
-            f"{counted(shared, 'patient')} or copied records have rows on both sides of the holdout, so the "
-            "model would be tested on patients it has seen. Keep each on one side."
+            f"Patients or copied records have rows on both sides of the holdout ({len(shared):,} of them, as "
+            f"in rows {first:,} and {second:,}), so the model would be tested on patients it has seen. Keep "
+            "each on one side."
         )
     _check_cases(outcome.take(held), groups[held], "The held-out rows have")
     _check_cases(outcome.take(~held), groups[~held], "The rows outside the holdout have")

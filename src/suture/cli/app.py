@@ -1,17 +1,43 @@
 """The `suture` command."""
 
+from contextlib import nullcontext
 from functools import wraps
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from suture.cli import commands
+from suture.cli.compiling import announcing
 from suture.cli.console import running
 from suture.cli.options import Command
 
+_WITHOUT_KERNELS = ("methods", "pool")
+
+
+class _BareSwitches:
+    """Typer writes <bool> beside a switch in the help, as if it took a value."""
+
+    def get_params(self, ctx: Any) -> Any:
+        params = super().get_params(ctx)  # type: ignore[misc]
+        for param in params:
+            if getattr(param, "is_flag", False):
+                param.metavar = ""
+        return params
+
+
+class _Command(_BareSwitches, TyperCommand):
+    pass
+
+
+class _Group(_BareSwitches, TyperGroup):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     help="Turn an incomplete clinical table into a filled table and an honestly validated predictor.",
     no_args_is_help=True,
     add_completion=False,
@@ -40,14 +66,16 @@ def _options(
 def _guarded(command: Command) -> Command:
     @wraps(command)
     def run(**arguments: Any) -> None:
-        with running():
+        with running(), nullcontext() if command.__name__ in _WITHOUT_KERNELS else announcing():
             command(**arguments)
 
     return run
 
 
 for _module in iter_modules(commands.__path__):
-    app.command()(_guarded(getattr(import_module(f"{commands.__name__}.{_module.name}"), _module.name)))
+    app.command(cls=_Command)(
+        _guarded(getattr(import_module(f"{commands.__name__}.{_module.name}"), _module.name))
+    )
 
 
 def main() -> None:

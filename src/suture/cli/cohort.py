@@ -1,5 +1,8 @@
 """The flags that say what to predict, and from what."""
 
+import inspect
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -49,5 +52,14 @@ def _build(
     )
 
 
+def _without(*flags: str) -> Callable[..., "CohortOptions"]:
+    build = partial(_build)
+    kept = [flag for flag in inspect.signature(_build).parameters.values() if flag.name not in flags]
+    build.__signature__ = inspect.Signature(kept)  # type: ignore[attr-defined]
+    return build
+
+
 cohort_options = option_group("cohort", _build)
 """Passes ``cohort: CohortOptions``, whose target is empty when none was given."""
+
+cohort_options_without_horizon = option_group("cohort", _without("horizon", "competing"))

@@ -102,11 +102,14 @@ def _little(profile: Profile) -> str:
         return "Little's test needs gaps in numbers or two-level columns, and more rows than columns."
     test, scope = profile.randomness.test, profile.randomness
     p_value = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.3f}"
-    finding = (
-        "The gaps are not completely at random, so the complete rows are not a fair sample."
-        if test.p_value < 0.05
-        else "That gives no evidence against gaps completely at random, and no proof of them."
-    )
+    if test.p_value < 0.05:
+        finding = "The gaps are not completely at random, so the complete rows are not a fair sample."
+    elif any(clue.when not in ("blank", "filled") for clues in profile.clues.values() for clue in clues):
+        finding = (
+            "The test finds nothing, yet values predict some gaps, so those are not completely at random."
+        )
+    else:
+        finding = "That gives no evidence against gaps completely at random, and no proof of them."
     return (
         f"Little's test, on {counted(len(scope.columns), 'column')} and {counted(scope.rows, 'row')}: "
         f"chi-squared {test.statistic:,.1f} on {test.df:,} df, {p_value}. {finding}"

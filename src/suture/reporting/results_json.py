@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from suture.analysis.fit_result import FitResult
+from suture.tables.decisions import shareable
 from suture.tables.outcome import CENSORED
 
 
@@ -34,6 +35,7 @@ def results_json(result: FitResult) -> str:
         "classes": {str(name): count for name, count in trial.outcome.counts.items()},
         "predictors": list(result.predictors.columns),
         "left_out": card.decisions.carried | result.model.carried_,
+        "suspects": result.suspects,
         "validation": {
             "folds": int(trial.fold_of.max()) + 1,
             "repeats": len(trial.fold_of),
@@ -52,7 +54,7 @@ def results_json(result: FitResult) -> str:
         },
         "sites": None if result.sites is None else figures_json(result.sites.set_index("stratum")),
         "chosen": {"saved_model": result.model.chosen_, "folds": evaluation.chosen},
-        "notices": [notice.text for notice in result.notices],
+        "notices": [notice.text for notice in shareable(result.notices)],
     }
     return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 

@@ -1,17 +1,21 @@
 """A fitted model's result in words that a clinician reads. The terminal and the report share them."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from suture.analysis.evaluation import BASELINE, DEFAULT_MODEL, Evaluation
 from suture.analysis.fit_result import FitResult
 from suture.analysis.scoring import FIGURES, Scored
-from suture.base.errors import counted
+from suture.base.errors import counted, listed
 from suture.estimators.card import Card
 from suture.methods.classifiers.equation import FittedEquation
 from suture.reporting.words import number, percent, with_interval
+from suture.tables.decisions import Notice, merged
 from suture.tables.outcome import CENSORED, Outcome, describe_counts
 
+_NOTICE_LINES, _LINE_WIDTH = 12, 90
 _MEANINGS = {
     "auc": "0.5 is chance",
     "brier": "0 is perfect",
@@ -53,7 +57,8 @@ def describe_outcome(outcome: Outcome) -> str:
 def describe_run(result: FitResult) -> list[str]:
     """What was predicted, from which rows, and how it was validated."""
     trial, predictors = result.evaluation.trial, result.predictors
-    reason = f" ({trial.outcome.event_reason}; --event changes it)" if trial.outcome.event_reason else ""
+    why = trial.outcome.event_reason
+    reason = "" if why in ("", "as asked") else f" ({why}; --event changes it)"
     left_out = {
         "without an outcome": trial.without_outcome,
         "without any predictor": trial.without_predictors,
@@ -130,6 +135,30 @@ def describe_calls(scored: Scored) -> str:
     if scored.threshold is None:
         return "Each row is called as its likeliest class; figures are means over the classes."
     return f"A risk of {100 * scored.threshold:g}% or more counts as an alarm (--threshold changes it)."
+
+
+def first_notices(notices: Iterable[Notice]) -> list[Notice]:
+    """As many notices as leave the figures on the same screen, and a count of the rest."""
+    every = merged(notices)
+    lines = np.cumsum([len(notice.text) // _LINE_WIDTH + 1 for notice in every])
+    if not every or lines[-1] <= _NOTICE_LINES:
+        return every
+    shown = max(1, int((lines < _NOTICE_LINES).sum()))
+    if not (rest := every[shown:]):
+        return every
+    doubts = sum(notice.doubtful for notice in rest)
+    more = counted(len(rest), "more notice") + f", {doubts} to check" * bool(doubts)
+    return [*every[:shown], Notice("", f"{more}: see Automatic decisions in report.html.", bool(doubts))]
+
+
+def caution(result: FitResult) -> list[str]:
+    """What must be said before any figure, while a predictor may give the outcome away."""
+    if not result.suspects:
+        return []
+    return [
+        f"Do not trust these figures yet: {listed(result.suspects, 3)} may give the outcome away. "
+        "Settle each suspect with --drop or --keep, and fit again."
+    ]
 
 
 def verdict(evaluation: Evaluation) -> list[str]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from suture.base.arrays import Mask
 from suture.base.errors import SutureError, unknown_name
+from suture.tables.formats.names import find_column
 from suture.tables.values.dates import parse_date
 from suture.tables.values.levels import speller
 
@@ -71,9 +72,7 @@ def _comparison(text: str, form: re.Pattern[str], names: list[str]) -> _Comparis
             f"Cannot read the condition '{text}'. Write it like 'age >= 18', 'site = Leeds, York' or "
             "'bmi is missing', and put quotes around a name or level that holds 'and' or 'or'."
         )
-    column = _unquoted(match["column"])
-    if column not in names:
-        raise unknown_name("column", column, names)
+    column = find_column(_unquoted(match["column"]), names)
     if not match["sign"]:
         return _Comparison(column, "!=" if match["negated"] else "=", ())
     values = [match["values"].strip()] if match["sign"] in _ORDERINGS else _split(match["values"], ",")

@@ -1,5 +1,6 @@
 """What the reader decided about each column, and the sentences that tell the user."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +13,7 @@ Kind = Literal["number", "whole", "category", "date", "text"]
 Role = Literal["predictor", "identifier", "carried"]
 
 _FEW_LEVELS = 10
+_QUOTED_CELLS = re.compile(r"(,? such as|(?<=taken as gaps):) '.*'(?=, (read|merged|so) | \()", re.DOTALL)
 
 
 @state("notice")
@@ -27,7 +29,7 @@ class Notice:
     topic: str = ""
 
 
-@state("column_decision")
+@state("column-decision")
 class ColumnDecision:
     """How one column is read, and whether it may predict.
 
@@ -132,6 +134,11 @@ def merged(notices: Iterable[Notice]) -> list[Notice]:
         columns = listed(dict.fromkeys(notice.column for notice in group))
         summary += group if len(group) < 3 else [Notice("", f"{topic}: {columns}.", doubtful, topic)]
     return summary
+
+
+def shareable(notices: Iterable[Notice]) -> list[Notice]:
+    """The notices without the cells that they quote, which could be a patient's name or a remark on one."""
+    return [replace(notice, text=_QUOTED_CELLS.sub("", notice.text)) for notice in dict.fromkeys(notices)]
 
 
 def _left_out(column: ColumnDecision, reason: str) -> ColumnDecision:

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from suture.base.errors import unknown_name
 from suture.tables.distinct import as_text
+from suture.tables.formats.names import find_column, name_key
 from suture.tables.options import EVERY_COLUMN, ReadOptions
 
 
@@ -64,9 +64,8 @@ def _resolved(given: Iterable[str], known: Collection[str]) -> Iterator[str]:
         if pieces[0] in known:
             yield pieces.pop(0)
             continue
-        parts = {name: [part.strip() for part in name.split(",")] for name in known}
-        name = next((name for name in known if parts[name] == pieces[: len(parts[name])]), None)
-        if name is None:
-            raise unknown_name("column", pieces[0], known)
-        del pieces[: len(parts[name])]
+        split = {name: name.count(",") + 1 for name in known if "," in name}
+        whole = (name for name, size in split.items() if name_key(name) == name_key(",".join(pieces[:size])))
+        name = next(whole, None) or find_column(pieces[0], known)
+        del pieces[: split.get(name, 1)]
         yield name

@@ -32,7 +32,7 @@ def infer_schema(frame: pd.DataFrame) -> tuple[Schema, dict[str, str]]:
     if len(columns) > MOST_COLUMNS:
         raise SutureError(
             f"The table has {len(columns):,} columns to model, and the limit is {MOST_COLUMNS:,}. "
-            "Choose the columns that matter."
+            "Choose those that matter: --use for a predictor, --auxiliary for pool, or --drop the rest."
         )
     return Schema(tuple(columns)), carried
 

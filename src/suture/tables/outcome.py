@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Level, Mask, Vector
-from suture.base.errors import SutureError, listed, unknown_name
+from suture.base.errors import SutureError, counted, listed, unknown_name
 from suture.tables.encoding import plain
 
 BLANK = -1
@@ -187,7 +187,9 @@ def _read_levels(y: Any) -> tuple[list[Level], Indices]:
         )
     if len(found) < 2:
         held = (
-            f"one class, '{found[0]}', in {(codes >= 0).sum():,} rows" if found else "no class: it is blank"
+            f"one class, '{found[0]}', in {counted((codes >= 0).sum(), 'row')}"
+            if found
+            else "no class: it is blank"
         )
         raise SutureError(f"The outcome has {held}. A predictor needs at least two classes.")
     levels = sorted(found, key=lambda level: (isinstance(level, str), level))

@@ -1,16 +1,20 @@
 """From a file to what a model learns from: predictors, an outcome and groups."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from suture.analysis.leaks import Leaks, find_leaks
 from suture.analysis.leaks.notices import leak_notices, refusal
-from suture.base.errors import SutureError, unknown_name
+from suture.analysis.profile.implausible import find_implausible
+from suture.base.errors import SutureError, counted
+from suture.tables.deciding.roles import MAY_BE_CODES
 from suture.tables.decisions import Decisions, Notice
 from suture.tables.encoding import infer_schema
+from suture.tables.formats.names import as_spelled, find_column
 from suture.tables.options import ReadOptions, several
 from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import Table, read_table
@@ -59,14 +63,16 @@ def read_cohort(source: Any, options: CohortOptions, reading: ReadOptions | None
     """
     cohort = examine_cohort(source, options, reading or ReadOptions())
     _check_predictors(cohort)
-    return cohort
+    notices = (*cohort.notices, *implausible_notices(cohort.table, cohort.decisions.predictors))
+    return replace(cohort, notices=notices)
 
 
 def examine_cohort(source: Any, options: CohortOptions, reading: ReadOptions) -> Cohort:
     """The cohort and its leaks, whether or not a model may be fitted to it."""
     table = read_table(source, reading)
+    options = _in_table_names(options, table.frame.columns)
     group, vouched = options.group or table.decisions.group, table.decisions.kept
-    roles = _roles(options, group, table.frame.columns)
+    roles = _roles(options, group)
     used = columns_named(options.use, table.frame.columns)
     unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
     unwanted |= dict.fromkeys(columns_named(options.drop, table.frame.columns), "dropped")
@@ -83,20 +89,39 @@ def examine_cohort(source: Any, options: CohortOptions, reading: ReadOptions) ->
     notices = (
         *leak_notices(leaks),
         *(_unmodelled_notice(name, reason) for name, reason in unmodelled.items()),
-        *(notice for notice in table.notices if notice.column not in silenced),
+        *(notice for notice in without_code_doubts(table.notices, roles) if notice.column not in silenced),
     )
     return Cohort(table, options, decisions, outcome, group, notices, leaks)
 
 
-def _roles(options: CohortOptions, group: str | None, columns: pd.Index) -> dict[str, str]:
+def without_code_doubts(notices: Iterable[Notice], columns: Collection[str]) -> list[Notice]:
+    """Whether a column's numbers stand for categories is no question where it does not predict."""
+    return [notice for notice in notices if notice.topic != MAY_BE_CODES or notice.column not in columns]
+
+
+def implausible_notices(table: Table, columns: Sequence[str]) -> Iterator[Notice]:
+    """One mistyped number can move a whole regression, so those that will be used are named."""
+    topic = "Implausible values are used as they are (`suture profile` lists them)"
+    for found in find_implausible(table.frame[list(columns)]):
+        where = table.sheet.locate_all(np.isin(np.arange(len(table.frame)), found.rows))
+        text = (
+            f"'{found.column}' has {counted(len(found.rows), 'implausible value')}, {found.reason} "
+            f"({where}). Each is used unless you correct it, or give --missing COL=VALUE."
+        )
+        yield Notice(found.column, text, True, topic)
+
+
+def _in_table_names(options: CohortOptions, columns: pd.Index) -> CohortOptions:
+    time, group = (find_column(name, columns) if name else None for name in (options.time, options.group))
+    return replace(options, target=find_column(options.target, columns), time=time, group=group)
+
+
+def _roles(options: CohortOptions, group: str | None) -> dict[str, str]:
     """The columns that have another job than to predict."""
     if options.target in (options.time, group):
         raise SutureError(f"'{options.target}' is the outcome, so it cannot also be the time or the group.")
     roles = {options.target: "the outcome", options.time: "follow-up time", group: "groups the folds"}
-    named = {name: role for name, role in roles.items() if name is not None}
-    if absent := [name for name in named if name not in columns]:
-        raise unknown_name("column", absent[0], columns)
-    return named
+    return {name: role for name, role in roles.items() if name}
 
 
 def _unmodelled_notice(name: str, reason: str) -> Notice:
@@ -133,11 +158,8 @@ def read_outcome(table: Table, options: CohortOptions) -> Outcome:
 def columns_named(given: Any, columns: Iterable[str]) -> list[str]:
     """The columns that the user named, each of which must exist."""
     known = list(columns)
-    names = split_names(given, known)
-    for name in names:
-        if name not in known:
-            raise unknown_name("column", name, known)
-    return names
+    names = split_names([as_spelled(str(item), known) for item in several(given)], known)
+    return list(dict.fromkeys(find_column(name, known) for name in names))
 
 
 def split_names(given: Any, known: Sequence[str]) -> list[Any]:

@@ -11,8 +11,9 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.multiple.imputations import Imputations, check_long
 from suture.estimators.multiple.imputer import MultipleImputer
 from suture.reporting.draws import diagnostics_page
-from suture.tables.formula.parsing import parse_formula
-from suture.tables.options import ReadOptions
+from suture.tables.formats.names import as_spelled
+from suture.tables.formula.parsing import parse_formula, respelled, respelled_definition
+from suture.tables.options import ReadOptions, several
 from suture.tables.reading import Table, not_applicable, read_table
 from suture.tables.writing import check_format, write_frame
 from suture.workflows.cohort import columns_named, split_names
@@ -44,7 +45,7 @@ def impute_draws(
     check_format(output)
     read = read_for_draws(table, reading, output, diagnostics)
     check_long(read.frame, draws or 0)
-    imputer = MultipleImputer(draws, random_state=seed, n_jobs=jobs, **with_event_levels(options, read.frame))
+    imputer = MultipleImputer(draws, random_state=seed, n_jobs=jobs, **in_table_terms(options, read.frame))
     imputations = imputer.impute(read.frame, modelled(read, drop), not_applicable(read.frame, read.decisions))
     if not imputations.draws.problem.gaps.any():
         raise SutureError(f"{read.name} has no gaps that can be imputed, so every draw would be the same.")
@@ -67,8 +68,15 @@ def modelled(table: Table, drop: Any) -> list[str]:
     return [name for name in table.decisions.predictors if name not in dropped]
 
 
-def with_event_levels(options: dict[str, Any], frame: pd.DataFrame) -> dict[str, Any]:
-    """The options, with event levels that were typed with commas between taken apart."""
+def in_table_terms(options: dict[str, Any], frame: pd.DataFrame) -> dict[str, Any]:
+    """The options, with columns as the table spells them, and event levels taken apart at their commas."""
+    options, names = dict(options), frame.columns
+    if formula := options.get("formula"):
+        options["formula"] = respelled(formula, names)
+    if passive := options.get("passive"):
+        options["passive"] = [respelled_definition(str(text), names) for text in several(passive)]
+    if delta := options.get("delta"):
+        options["delta"] = {as_spelled(name, names): shift for name, shift in delta.items()}
     if not options.get("formula") or options.get("event") is None:
         return options
     outcome = frame.columns.intersection(parse_formula(options["formula"]).outcome.expression.columns)

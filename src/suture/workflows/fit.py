@@ -26,6 +26,8 @@ from suture.reporting.results_json import results_json
 from suture.sampling.parallel import using_jobs
 from suture.tables.conditions import columns_in, rows_meeting
 from suture.tables.encoding import encode, plain
+from suture.tables.formats.names import as_spelled, name_key
+from suture.tables.formula.parsing import respelled
 from suture.tables.options import ReadOptions
 from suture.tables.writing import write_frame
 from suture.workflows.cohort import Cohort, CohortOptions, columns_named, read_cohort
@@ -78,8 +80,10 @@ def fit(
     with using_jobs(jobs):
         cohort = read_cohort(table, options, reading)
         cohort, held = _hold_out(cohort, holdout)
+        site = site and as_spelled(site, cohort.table.frame.columns)
         cohort, sites = _sites(cohort, site)
         if formula is not None:
+            model.set_params(estimator=Equation(respelled(formula, cohort.table.frame.columns), shrink))
             _check_terms(model.estimator, cohort)
         subgroups = {name: subgroups_of(cells) for name, cells in _parting(cohort, subgroup).items()}
         evaluation = evaluate(
@@ -93,8 +97,9 @@ def fit(
         card = _card(cohort, evaluation, model)
         model.model_ = replace(model.model_, card=card)
         result = FitResult(
-            cohort.table.name, cohort.table.frame, card, model, evaluation, cohort.notices, holdout, seed
-        )
+            cohort.table.name, cohort.table.frame, card, model, evaluation, cohort.notices, holdout, seed,
+            suspects=_suspects(cohort),
+        )  # fmt: skip
         result = _within_strata(result, cohort, subgroups, site, sites)
         if output is not None:
             _write(result, cohort, Path(output), inputs)
@@ -105,7 +110,7 @@ def _with_equation(
     equation: Equation, model: Classifier, options: CohortOptions
 ) -> tuple[Classifier, CohortOptions]:
     """A formula names the outcome, the predictors and the model."""
-    if options.target not in ("", equation.outcome):
+    if options.target and name_key(options.target) != name_key(equation.outcome):
         raise SutureError(
             f"--target and --formula name different outcomes: '{options.target}' and '{equation.outcome}'."
         )
@@ -171,6 +176,12 @@ def _within_strata(
             result.model, cohort.predictors, trial, sites[trial.rows], scored.threshold, result.seed
         )
     return replace(result, subgroups=tables, site=site, sites=sites)
+
+
+def _suspects(cohort: Cohort) -> dict[str, str]:
+    """Those that still predict: one may since have become the site, or picked the holdout."""
+    used = set(cohort.decisions.predictors)
+    return {name: sign.value for name, sign in cohort.leaks.suspects.items() if name in used}
 
 
 def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:

@@ -1,5 +1,6 @@
 """`suture pool`: a table and a formula to estimates that allow for the gaps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,18 +9,21 @@ import pandas as pd
 from suture.analysis.pooling.estimates import Estimates
 from suture.analysis.pooling.formula import pool_formula
 from suture.analysis.pooling.rows import split_long, with_long_names
-from suture.base.errors import SutureError
+from suture.base.errors import SutureError, counted
 from suture.base.outputs import PathLike, staged_outputs
 from suture.estimators.multiple.imputations import IMPUTATION
 from suture.reporting.draws import diagnostics_page
 from suture.tables.deciding.roles import find_group
 from suture.tables.decisions import Notice
+from suture.tables.formats.names import find_column
 from suture.tables.formula.parsing import parse_formula
 from suture.tables.options import ReadOptions
 from suture.tables.reading import Table, not_applicable
 from suture.tables.writing import check_format, write_frame
-from suture.workflows.cohort import columns_named
-from suture.workflows.draws import modelled, read_for_draws, with_event_levels
+from suture.workflows.cohort import columns_named, implausible_notices, without_code_doubts
+from suture.workflows.draws import in_table_terms, modelled, read_for_draws
+
+_FEW_NOTICES = 3
 
 
 @dataclass(frozen=True)
@@ -55,11 +59,11 @@ def pool_table(
     estimates = pool_formula(
         read.frame,
         auxiliary=modelled(read, drop) if auxiliary is None else columns_named(auxiliary, read.frame.columns),
-        groups=group or found_group,
+        groups=find_column(group, read.frame.columns) if group else found_group,
         not_applicable=not_applicable(read.frame, read.decisions),
         random_state=seed,
         n_jobs=jobs,
-        **with_event_levels(options | {"formula": formula}, read.frame),
+        **in_table_terms(options | {"formula": formula}, read.frame),
     )
     with staged_outputs() as stage:
         if output is not None:
@@ -70,7 +74,21 @@ def pool_table(
                     "Nothing was imputed here, so there are no diagnostics. Leave that option out."
                 )
             stage(diagnostics).write_text(diagnostics_page(estimates.draws, read.name), encoding="utf-8")
-    return PoolRun(estimates, notices)
+    return PoolRun(estimates, _on_the_formula(notices, read, estimates))
+
+
+def _on_the_formula(notices: Sequence[Notice], table: Table, estimates: Estimates) -> tuple[Notice, ...]:
+    """What was decided about the file and the formula's columns. Other columns' notices are counted."""
+    formula, names = estimates.model.formula, table.frame.columns
+    levels = [*formula.categorical, *(formula.outcome_columns if estimates.family != "linear" else ())]
+    notices = without_code_doubts(notices, levels)
+    near = [notice for notice in notices if notice.column in ("", *formula.columns, table.decisions.group)]
+    if (others := len(notices) - len(near)) <= _FEW_NOTICES:
+        near = list(notices)
+    else:
+        near.append(Notice("", f"{counted(others, 'notice')} on other columns: `suture profile` has them."))
+    used = [name for name in formula.columns if name in names and name not in formula.categorical]
+    return (*near, *implausible_notices(table, used))
 
 
 def _grouping(table: Table, reading: ReadOptions | None) -> tuple[str | None, tuple[Notice, ...]]:

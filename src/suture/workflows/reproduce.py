@@ -17,7 +17,8 @@ from suture.sampling.parallel import using_jobs
 from suture.studies import STUDIES
 from suture.studies.findings import Reproduction
 from suture.studies.samples import MOST_ROWS, Sample, Setting
-from suture.tables.decisions import merged
+from suture.tables.decisions import merged, shareable
+from suture.tables.formats.names import find_column
 from suture.tables.options import ReadOptions, several
 from suture.tables.writing import write_frame
 from suture.workflows.cohort import CohortOptions, read_cohort
@@ -98,8 +99,12 @@ def _own_sample(
     """The user's rows, and what was decided about them."""
     dropped: list[Any] = [*several(options.drop), *several(options.time)]
     cohort = read_cohort(table, replace(options, time=None, drop=dropped), reading)
-    remarks = [notice.text for notice in merged(cohort.notices)]
-    months = None if unit is None else _MONTHS_IN[unit] * _times(cohort.table.frame[options.time])
+    frame, remarks = cohort.table.frame, [notice.text for notice in merged(shareable(cohort.notices))]
+    months = (
+        None
+        if unit is None
+        else _MONTHS_IN[unit] * _times(frame[find_column(options.time or "", frame.columns)])
+    )
     known = np.flatnonzero(cohort.outcome.known)
     rows = known[sample_rows(len(known), MOST_ROWS, np.random.default_rng(seed))]
     if blank := len(cohort.outcome) - len(known):

@@ -27,6 +27,7 @@ from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.tables.decisions import Notice
 from suture.tables.encoding import encode
+from suture.tables.formats.names import as_spelled
 from suture.tables.options import ReadOptions
 from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import Table, read_table
@@ -113,12 +114,15 @@ def _plain_card(state: ClassifierModel, read: Table, target: str | None) -> Card
     if target is None:
         raise SutureError("This model does not record its outcome column. Name it: --target COL.")
     event = () if state.event is None else (state.classes[state.event],)
-    return Card(target, event, None, read.decisions, 0, {}, levels=state.classes)
+    return Card(
+        as_spelled(target, read.frame.columns), event, None, read.decisions, 0, {}, levels=state.classes
+    )
 
 
 def _in_these_names(card: Card, read: Table, target: str | None, time: str | None) -> Card:
     if time is not None and card.horizon is None:
         raise SutureError("This model has no horizon, so it needs no time column. Leave out --time.")
+    target, time = (name and as_spelled(name, read.frame.columns) for name in (target, time))
     card = replace(card, target=target or card.target, time=time or card.time)
     for name, flag in ((card.target, "--target"), (card.time, "--time")):
         if name is not None and name not in read.frame.columns:

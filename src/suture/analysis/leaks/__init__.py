@@ -38,6 +38,7 @@ def find_leaks(
     outcome = outcome or Outcome.of(target)
     columns = {name: Values.of(cells) for name, cells in predictors.items()}
     codes = np.array([column.codes for column in columns.values()], dtype=float).T
+    codes[codes < 0] = np.nan
     linked = link_rows(codes.reshape(len(predictors), len(columns)), groups)
     judge = _Judge(str(target.name), outcome, Truths.of(outcome, target), linked)
     signs = {name: sign for name in columns if (sign := judge.sign(predictors[name], columns[name]))}

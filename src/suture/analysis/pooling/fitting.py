@@ -50,11 +50,18 @@ def fit_analysis(
         worst = [name for name, size in zip(names, spread, strict=True) if not size < spread.max() / 100]
         raise SutureError(
             f"The estimate for {listed([name for name in worst if name != INTERCEPT])} is infinite: some "
-            "level or range has only events, or none. Merge levels, or remove the term."
+            "level or range has only events, or none, or one value is extreme. Merge levels, correct the "
+            "value, or remove the term."
         )
     df = (response.sum() if analysis.family == "cox" else len(values)) - len(names)
     df = df if groups is None else min(df, len(np.unique(groups)) - 1)
-    return Fit(names, back @ estimates, back @ covariance @ back.T, max(float(df), 1.0))
+    with np.errstate(over="ignore", invalid="ignore"):
+        estimates, covariance = back @ estimates, back @ covariance @ back.T
+    if not (finite := np.isfinite(np.diag(covariance))).all():
+        raise SutureError(
+            f"The unit of {listed(np.array(names)[~finite])} is too extreme to compute with. Rescale it."
+        )
+    return Fit(names, estimates, covariance, max(float(df), 1.0))
 
 
 def _estimate(

@@ -13,7 +13,7 @@ from suture.analysis.pooling.results import Fit, Pooled
 from suture.analysis.pooling.rows import analysed_rows, clusters_of, split_long, with_long_names
 from suture.base import progress
 from suture.base.arrays import Indices, Mask, Matrix
-from suture.base.errors import SutureError, SutureWarning, listed
+from suture.base.errors import SutureError, SutureWarning, counted, listed
 from suture.engines.chained.draws import Draws
 from suture.estimators.multiple.adjustments import read_passive
 from suture.estimators.multiple.imputations import IMPUTATION
@@ -23,6 +23,8 @@ from suture.tables.containers import as_frame
 from suture.tables.encoding import encode
 from suture.tables.formula.parsing import parse_formula
 from suture.tables.options import several
+
+_EVENTS_A_COEFFICIENT = 5
 
 
 def pool_formula(
@@ -88,6 +90,8 @@ def _pooled(
         """One fit with its usual inference: Student's t for a linear model, and otherwise the normal."""
         return Pooled([fit], fit.df if analysis.family == "linear" else np.inf)
 
+    response = analysis.response.where_known(values, schema, "The outcome")
+    events = np.nansum(response)
     with using_jobs(None), progress.task("Fitting", len(tables)) as advance:
         for table in tables:
             fits.append(fit_analysis(analysis, table, schema, clusters, fits[0] if fits else None))
@@ -97,7 +101,9 @@ def _pooled(
             cases = alone(fit_analysis(analysis, values[complete], schema, within))
         except SutureError as error:
             notes.append(f"The complete cases allow no fit. {str(error).rpartition('. ')[0] or error}.")
-    events = np.nansum(analysis.response.where_known(values, schema, "The outcome"))
+    if analysis.family != "linear":
+        rarer = events if analysis.family == "cox" else min(events, (response == 0).sum())
+        _check_events(int(rarer), len(analysis.design.names))
     return Estimates(
         model,
         Pooled(fits, min(fit.df for fit in fits)) if len(fits) > 1 else alone(fits[0]),
@@ -108,6 +114,16 @@ def _pooled(
         None if analysis.family == "linear" else int(events),
         tuple(notes),
     )
+
+
+def _check_events(rarer: int, coefficients: int) -> None:
+    """Wald intervals need events: below five a coefficient they often fail."""
+    found = f"Only {counted(rarer, 'row')} with the rarer outcome, for {counted(coefficients, 'coefficient')}"
+    if rarer <= coefficients:
+        raise SutureError(f"{found}: no interval would hold. Use fewer terms, or more rows.")
+    if rarer < _EVENTS_A_COEFFICIENT * coefficients:
+        message = f"{found}, so the ratios may be exaggerated and the intervals wrong. Use fewer terms."
+        warnings.warn(message, SutureWarning, stacklevel=4)
 
 
 def _complete_rows(prepared: Prepared) -> Mask:

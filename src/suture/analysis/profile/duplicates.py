@@ -28,6 +28,6 @@ class Duplicates:
             original = firsts.setdefault(codes[:, at].tobytes(), name)
             if original != name and list(values) == list(frame[original].dropna().unique()):
                 columns[name] = original
-        originals = first_copies(codes)
+        originals = first_copies(np.where(codes < 0, np.nan, codes))
         rows = np.flatnonzero(originals != np.arange(len(frame)))
         return cls(rows, originals[rows], columns)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from suture.cli.cohort import cohort_options
+from suture.cli.cohort import cohort_options_without_horizon
 from suture.cli.console import out, print_table
 from suture.cli.options import Jobs, Seed
 from suture.cli.reading import reading_options
@@ -15,7 +15,7 @@ _STUDIES = "purwar2015, bektas2018, paramasivam2009, poolsawad2014 or julie2011.
 
 
 @reading_options
-@cohort_options
+@cohort_options_without_horizon
 def reproduce(
     study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDIES, show_default=False)],
     cohort: Any,
@@ -38,7 +38,7 @@ def reproduce(
 ) -> None:
     """Run a paper's own protocol, beside its published figures and those for unseen patients.
 
-    The public tables come from `pip install 'suture[studies]'`, or from --data. A paper whose data are
+    The public tables come from `pip install 'suture\\[studies]'`, or from --data. A paper whose data are
     private runs on a simulated clinic.
 
     Example: suture reproduce purwar2015 -o out

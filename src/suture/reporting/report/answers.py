@@ -47,9 +47,10 @@ def development_answers(result: FitResult, equation: Equation, sample_size: str)
     answers = common_answers(
         result.card, evaluation.scored, evaluation.figures, [*result.subgroups], result.seed
     )
+    found = " ".join([headline(evaluation.figures), *summary.caution(result)])
     answers |= {
         "1": f"Development and internal validation of a model for {predicted} in [population].",
-        "2": f"We modelled {predicted} in {len(trial.rows):,} rows. {headline(evaluation.figures)}",
+        "2": f"We modelled {predicted} in {len(trial.rows):,} rows. {found}",
         "9a": f"{listed(schema.names, 12)}. Say why these were candidates.",
         "10": sample_size,
         "11": "Rows without an outcome or any predictor were left out. For the rest, see Gaps and Methods.",

@@ -24,7 +24,7 @@ from suture.reporting.report.methods import methods_paragraph
 from suture.reporting.report.tripod import checklist_blocks
 from suture.reporting.words import with_interval
 from suture.sampling.parallel import parallel_map
-from suture.tables.decisions import Notice
+from suture.tables.decisions import Notice, shareable
 from suture.tables.encoding import encode
 
 _TOO_GOOD = 0.97
@@ -36,7 +36,7 @@ def development_report(result: FitResult) -> Report:
     values, known = encode(predictors, schema, warn=False), int(trial.outcome.known.sum())
     studies: list[Any] = [study_fills, study_effects, find_equation]
     fills, effects, equation = parallel_map(lambda study: study(result), studies, "Making the report")
-    sizes, notices = sample_sizes(result), patients.shareable(result.notices)
+    sizes, notices = sample_sizes(result), shareable(result.notices)
     by_gaps = by_stratum(scored, gap_bands(np.isnan(values[trial.tested]).sum(axis=1)))
     table_one = by_outcome(values, schema, trial.outcome, result.card.target)
     answers = development_answers(result, equation, model.describe_sample_size(sizes, known))
@@ -58,7 +58,8 @@ def development_report(result: FitResult) -> Report:
         Section("TRIPOD+AI", checklist_blocks(answers)),
     ]
     subject, checks = " ".join(summary.describe_run(result)), list(_checks(result, notices, sizes))
-    return Report(f"A predictor from {result.name}", subject, summary.verdict(evaluation), checks, sections)
+    verdict = [*summary.caution(result), *summary.verdict(evaluation)]
+    return Report(f"A predictor from {result.name}", subject, verdict, checks, sections)
 
 
 def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -> Iterator[str]:

@@ -1,8 +1,6 @@
 """The rows, who they are, and what was decided about the table."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -20,7 +18,6 @@ from suture.tables.reading import WHERE
 MOST_DESCRIBED = 30
 _MOST_GROUPS, _MOST_DOUBTS = 9, 4
 _INDENT = "\u2003"
-_QUOTED_CELLS = re.compile(r"(, such as|(?<=taken as gaps):) '.*'(?=, (read|merged|so) | \()", re.DOTALL)
 
 
 def selection_notes(notices: Iterable[Notice]) -> list[Text]:
@@ -94,11 +91,6 @@ def _cell(record: Mapping[str, Any]) -> str:
         )
     median, low, high = (quantity(record[name]) for name in ("median", "q1", "q3"))
     return median if median == UNDEFINED else f"{median} ({low}, {high})"
-
-
-def shareable(notices: Iterable[Notice]) -> list[Notice]:
-    """The notices without the cells that they quote, which could be a patient's name or a remark on one."""
-    return [replace(notice, text=_QUOTED_CELLS.sub("", notice.text)) for notice in dict.fromkeys(notices)]
 
 
 def decision_blocks(notices: Sequence[Notice], left_out: Mapping[str, str]) -> Iterator[Block]:

@@ -21,12 +21,13 @@ from suture.reporting.report.document import Block, Report, Section, Table, Text
 from suture.reporting.report.tripod import checklist_blocks
 from suture.reporting.results_json import figures_json
 from suture.reporting.words import number, percent, with_interval
+from suture.tables.decisions import shareable
 
 _FAR, _MORE_GAPS, _ENOUGH_CASES = 0.8, 0.2, 100
 
 
 def validation_report(result: ValidationResult) -> Report:
-    scored, notices = result.scored, patients.shareable(result.notices)
+    scored, notices = result.scored, shareable(result.notices)
     missing = np.isnan(result.values)
     predictors = pd.DataFrame(result.values, columns=result.model.model_.inputs.schema.names)
     left_out = {"no outcome": result.without_outcome, "no predictor": result.without_predictors}
@@ -137,7 +138,7 @@ def validation_json(result: ValidationResult) -> str:
         "shifts": None if result.shifts is None else figures_json(result.shifts.set_index("column")),
         "repeats_training": result.repeats_training,
         "recalibration": updated and asdict(updated.update) | {"figures": figures_json(updated.figures)},
-        "notices": [notice.text for notice in result.notices],
+        "notices": [notice.text for notice in shareable(result.notices)],
     }
     return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 

@@ -17,6 +17,7 @@ EMPTY, CONSTANT, FLAG = "empty", "constant", "one value or blank"
 IDENTIFIER, ROW_NUMBER, FREE_TEXT, DATE, TIME = "identifier", "row number", "free text", "date", "time of day"
 DAMAGED, DECLARED = "damaged numbers", "declared"
 
+MAY_BE_CODES = "Read as quantities, but may be categories (--categories COL)"
 _WORDING = {
     EMPTY: ("is empty", "Empty"),
     CONSTANT: ("never varies", "Constant"),
@@ -99,8 +100,7 @@ def coded_notices(name: str, distinct: int, rows: int) -> list[Notice]:
     if re.search(r"\b(age|time|days|years|number|num|count)\b", vocabulary.words(name)):
         return []
     text = f"'{name}' is read as a quantity; if it codes categories, give --categories {quoted(name)}."
-    topic = "Read as quantities, but may be categories (--categories COL)"
-    return [Notice(name, text, True, topic)]
+    return [Notice(name, text, True, MAY_BE_CODES)]
 
 
 def find_group(identifiers: pd.DataFrame, declared: Sequence[str]) -> tuple[str | None, list[Notice]]:

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from suture.base.errors import listed
+from suture.base.errors import listed, unknown_name
 from suture.tables.decisions import Notice
 from suture.tables.distinct import as_text
 
@@ -27,6 +27,26 @@ def distinct_names(headings: Sequence[str]) -> list[str]:
 def name_key(name: str) -> str:
     """What stays of a name in any style: "Systolic BP", "systolic_bp" and "SYSTOLIC.BP" are one."""
     return re.sub(r"(?<!\d)[.-](?=\w)|[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def as_spelled(name: str, known: Collection[str]) -> str:
+    """The one column that a typed name stands for, in whatever style; failing that, the name as it is.
+
+    >>> as_spelled("systolic_bp", ["Age", "Systolic BP"])
+    'Systolic BP'
+    """
+    if name in known:
+        return name
+    key = name_key(str(name))
+    alike = {column for column in known if key and name_key(str(column)) == key}
+    return alike.pop() if len(alike) == 1 else name
+
+
+def find_column(name: str, known: Collection[str]) -> str:
+    """Like `as_spelled`, for a column that must exist."""
+    if (found := as_spelled(name, known)) not in known:
+        raise unknown_name("column", name, known)
+    return found
 
 
 def renamings(headings: Sequence[str], names: Sequence[str]) -> list[Notice]:

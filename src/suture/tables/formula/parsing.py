@@ -6,11 +6,13 @@ is translated node by node, and any node that is not listed here is refused.
 
 import ast
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
 from suture.base.errors import SutureError, listed
+from suture.tables.formats.names import as_spelled
 from suture.tables.formula.expressions import FUNCTIONS, Expression
 
 LONGEST = 4_000
@@ -96,11 +98,41 @@ def parse_formula(text: str) -> Formula:
 
 def parse_definition(text: str) -> tuple[str, Expression]:
     """Read ``bmi = weight / height^2`` as a column's name and its expression."""
-    match = re.fullmatch(r"\s*(?:`([^`]+)`|([^=~`]+?))\s*[=~](?!=)(.+)", text, re.DOTALL)
+    name, expression = _sides(text)
+    source = _Source(expression)
+    return name, source.plain_factor(source.tree(source.masked)).expression
+
+
+def respelled(text: str, columns: Collection[str]) -> str:
+    """A formula or a definition, with each name as the table spells it.
+
+    >>> respelled("died ~ log(nt_probnp) + C(sex, ref=age)", ["DIED", "NT proBNP", "Age", "sex"])
+    'DIED ~ log(`NT proBNP`) + C(sex, ref=age)'
+    """
+
+    def spelled(word: re.Match[str]) -> str:
+        typed = word["quoted"] or word["bare"]
+        if not typed or re.search(r"\bref\s*=\s*$", text[: word.start()]):
+            return word[0]
+        name = as_spelled(typed, columns)
+        return word[0] if name == typed else name if name.isidentifier() else f"`{name}`"
+
+    return _WORDS.sub(spelled, text)
+
+
+def respelled_definition(text: str, columns: Collection[str]) -> str:
+    """Likewise for ``bmi = weight / height^2``, whose own name needs no backticks."""
+    name, expression = _sides(text)
+    return f"`{as_spelled(name, columns)}` = {respelled(expression, columns)}"
+
+
+def _sides(definition: str) -> tuple[str, str]:
+    match = re.fullmatch(r"\s*(?:`([^`]+)`|([^=~`]+?))\s*[=~](?!=)(.+)", definition, re.DOTALL)
     if not match:
-        raise SutureError(f"'{text}' does not define a column. Write it as \"bmi = weight / height^2\".")
-    source = _Source(match[3].strip())
-    return match[1] or match[2], source.plain_factor(source.tree(source.masked)).expression
+        raise SutureError(
+            f"'{definition}' does not define a column. Write it as \"bmi = weight / height^2\"."
+        )
+    return match[1] or match[2], match[3].strip()
 
 
 class _Source:
