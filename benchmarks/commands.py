@@ -1,0 +1,116 @@
+"""Whole commands, each in a fresh process.
+
+python benchmarks/commands.py [start-up] [cores] [sizes] [largest]
+
+It needs Linux or macOS, for a child's peak memory.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import DATA
+
+import suture
+
+SUTURE = [sys.executable, "-m", "suture"]
+FLOOR = """
+import pandas, sklearn.base, numba, numpy
+@numba.njit(cache=True)
+def total(values):
+    return values.sum()
+total(numpy.ones(3))
+"""
+
+
+def run(*command, **environment):
+    """The seconds and the peak gigabytes of a command, which must succeed."""
+    start = time.perf_counter()
+    child = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = status
+    assert status == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+
+
+def best(*command, runs=3):
+    return min(run(*command)[0] for _ in range(runs))
+
+
+def clinic(rows):
+    """A file with 30 predictors."""
+    path = Path(f"clinic_{rows}.csv")
+    suture.simulate_clinic(rows, markers=15).table.to_csv(path, index=False)
+    return path
+
+
+def start_up():
+    fit = [*SUTURE, "fit", clinic(1_000), "--target", "died", "-o", "out"]
+    first = run(*fit, NUMBA_CACHE_DIR=str(Path("empty-cache").resolve()))[0]
+    later = best(*fit)
+    Path("floor.py").write_text(FLOOR)
+    floor, one = best(sys.executable, "floor.py", runs=5), [*SUTURE, "predict", "out/model.suture", clinic(1)]
+    print("| Command | Seconds |\n|---|---:|")
+    print(f"| `suture --help` | {best(*SUTURE, '--help', runs=5):.2f} |")
+    print(f"| Importing pandas, numba and sklearn.base, and calling one cached kernel | {floor:.2f} |")
+    print(f"| `predict`, one row | {best(*one, '-o', 'risks.csv', runs=5):.2f} |")
+    print(f"| `fit` with its report, 1,000 x 30 | {later:.1f} |")
+    print(f"| The same, first run after installing | {first:.1f} |")
+
+
+def cores():
+    table = clinic(10_000)
+    print("| 10,000 x 30 | One core, s | Two cores, s | Ratio |\n|---|---:|---:|---:|")
+    for command, flags in {"fit": ["--target", "died", "-o", "out"], "impute": ["-o", "filled.csv"]}.items():
+        one, two = (run(*SUTURE, command, table, *flags, "--jobs", jobs)[0] for jobs in (1, 2))
+        print(f"| `{command}` | {one:.1f} | {two:.1f} | {one / two:.2f} |", flush=True)
+
+
+def sizes():
+    tables = {f"{rows:,} x 30": (clinic(rows), "marker_1") for rows in (300, 10_000, 100_000)}
+    if DATA.exists():
+        wide = pd.read_csv(DATA / "arrhythmia.csv")
+        classes = wide.pop("class")
+        wide["died"] = np.where(classes == classes.mode()[0], "no", "yes")  # Any arrhythmia, under this name.
+        wide.to_csv("wide.csv", index=False)
+        tables["452 x 280"] = "wide.csv", "heartrate"
+    commands = {
+        "profile": "profile TABLE -o profile.html",
+        "impute": "impute TABLE -o filled.csv",
+        "fit": "fit TABLE --target died -o out",
+        "predict --risk-only": "predict out/model.suture TABLE --risk-only -o risks.csv",
+        "predict": "predict out/model.suture TABLE -o risks.csv",
+        "validate": "validate out/model.suture TABLE -o validated",
+        "pool --draws 5": "pool TABLE --formula died~age+TERM --draws 5",
+    }
+    rows = {name: [] for name in commands}
+    for table, term in tables.values():
+        for name, command in commands.items():
+            seconds, peak = run(*SUTURE, *command.replace("TABLE", str(table)).replace("TERM", term).split())
+            rows[name].append(f"{seconds:.1f} s, {peak:.2f} GB")
+    print(f"| Command | {' | '.join(tables)} |\n|---|{'---:|' * len(tables)}")
+    for name, cells in rows.items():
+        print(f"| `{name}` | {' | '.join(cells)} |")
+
+
+def largest():
+    seconds, peak = run(*SUTURE, "fit", DATA / "diabetes130.csv.gz", "--target", "readmitted", "-o", "out")
+    print(f"`fit` on diabetes130: {seconds:.0f} s, {peak:.2f} GB")
+
+
+def main():
+    parts = {"start-up": start_up, "cores": cores, "sizes": sizes, "largest": largest}
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for name in sys.argv[1:] or parts:
+            parts[name]()
+            print(flush=True)
+
+
+if __name__ == "__main__":
+    main()
