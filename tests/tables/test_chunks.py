@@ -1,9 +1,11 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from suture import SutureError, simulate_clinic
 from suture.tables.chunks import read_chunks, read_sample
+from suture.tables.formats.streams import stream_sheets
 from suture.tables.options import ReadOptions
 from suture.tables.reading import read_table
 from suture.tables.writing import check_format, write_filled
@@ -27,10 +29,11 @@ def files(tmp_path_factory):
     (folder / "parts").mkdir()
     table[:1_000].to_parquet(folder / "parts" / "1.parquet")
     table[1_000:].to_parquet(folder / "parts" / "2.parquet")
+    table.drop(columns="note").to_parquet(folder / "by_sex", partition_cols=["sex"])
     return folder
 
 
-@pytest.mark.parametrize("name", ["table.csv", "parts"])
+@pytest.mark.parametrize("name", ["table.csv", "parts", "by_sex"])
 @pytest.mark.parametrize("where", [(), "age > 85"])
 def test_chunks_add_up_to_the_whole(files, name, where):
     options = ReadOptions(where=where)
@@ -64,6 +67,14 @@ def test_appending_equals_writing_at_once(files, tmp_path, suffix):
     assert read_table(tmp_path / f"parts.{suffix}").frame.equals(
         read_table(tmp_path / f"whole.{suffix}").frame
     )
+
+
+def test_a_huge_row_group_is_never_held_whole(tmp_path):
+    numbers = np.random.default_rng(0).normal(size=2_000_000)
+    pd.DataFrame({"x": numbers}).to_parquet(tmp_path / "one.parquet", row_group_size=len(numbers))
+    before = pa.total_allocated_bytes()
+    sheets = stream_sheets(tmp_path / "one.parquet", ReadOptions(), (), 20_000)
+    assert max(pa.total_allocated_bytes() for _ in sheets) - before < numbers.nbytes / 2
 
 
 def test_a_workbook_cannot_be_appended_to(files, tmp_path):

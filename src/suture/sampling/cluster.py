@@ -19,6 +19,7 @@ from suture.base.errors import SutureError, SutureWarning
 _SECONDS_TO_ANSWER = 5
 _SECONDS_FOR_A_WORKER = 10
 _SECONDS_BETWEEN_CHECKS = 0.2
+_LOGS = [logging.getLogger(name) for name in ("tornado.application", "distributed.client")]
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,16 @@ def connect(address: str) -> Iterator[Cluster]:
             f"Cannot reach a Dask scheduler at {address}: {str(error).rstrip('.')}. "
             "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from None
-    logging.getLogger("tornado.application").addFilter(_is_news)
+    for log in _LOGS:
+        log.addFilter(_is_news)
     try:
         _check_workers(client, address)
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             yield Cluster(address, client)
     finally:
         client.close()
-        logging.getLogger("tornado.application").removeFilter(_is_news)
+        for log in _LOGS:
+            log.removeFilter(_is_news)
 
 
 def _check_workers(client: Any, address: str) -> None:

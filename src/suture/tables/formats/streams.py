@@ -25,7 +25,7 @@ LARGE_BYTES, LARGE_CELLS = 40_000_000, 8_000_000
 
 _PACKING = 5  # About how far a table packs.
 _BYTES_A_CELL = 24
-_BLOCK = 2**20
+_BLOCK, _PAGE = 2**20, 2**16
 _LONGEST_LINE = MOST_COLUMNS * LONGEST_CELL // 100
 
 
@@ -75,12 +75,31 @@ def _cut(sheet: Sheet, rows: int) -> Iterator[Sheet]:
 
 
 def _parquet(path: Path, rows: int) -> Iterator[Sheet]:
-    first_row, dataset = 1, open_parquet(path)
-    check_width(len(dataset.schema))
-    batches = dataset.to_batches(batch_size=rows, batch_readahead=1, fragment_readahead=1)
-    for table in _gathered(batches, rows):
+    first_row = 1
+    for table in _gathered(_batches(path, rows), rows):
         yield from_arrow(table, first_row)
         first_row += len(table)
+
+
+def _batches(path: Path, rows: int) -> Iterator[pa.RecordBatch]:
+    """Each file's rows in the folder's schema. A dataset's own scanner would hold whole row groups."""
+    from pyarrow.dataset import get_partition_keys
+    from pyarrow.parquet import ParquetFile
+
+    dataset = open_parquet(path)
+    check_width(len(dataset.schema))
+    for fragment in dataset.get_fragments():
+        in_path = get_partition_keys(fragment.partition_expression)
+        with ParquetFile(fragment.path, buffer_size=_PAGE, pre_buffer=False) as file:
+            for batch in file.iter_batches(rows):
+                stored = dict(zip(batch.schema.names, batch.columns, strict=True))
+                columns = [
+                    stored[field.name].cast(field.type)
+                    if field.name in stored
+                    else pa.repeat(pa.scalar(in_path.get(field.name), field.type), len(batch))
+                    for field in dataset.schema
+                ]
+                yield pa.RecordBatch.from_arrays(columns, schema=dataset.schema)
 
 
 def _gathered(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
