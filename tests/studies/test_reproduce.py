@@ -116,13 +116,17 @@ def test_a_private_study_says_that_it_ran_on_the_clinic():
         (["--target", "died", "--data", "."], "Leave out TABLE or --data"),
         (["--target", "died", "--time", "years"], "--time-unit"),
         (["--target", "died", "--time", "smoking", "--time-unit", "days"], "must hold follow-up times"),
-        (["--target", "died", "--time", "years", "--horizon", "3"], "No paper has a horizon"),
         (["--target", "died", "--use", "bmi"], "2 to 150 predictors"),
         (["--target", "died", "--where", "bmi > 30"], "needs 40 rows"),
     ],
 )
 def test_refusals_of_a_users_table(small, flags, message):
     assert message in run("reproduce", "julie2011", small, *flags, expect=1)
+
+
+def test_a_horizon_is_refused(small):
+    with pytest.raises(SutureError, match="No paper has a horizon"):
+        reproduce("julie2011", small, "died", time="years", horizon=3)
 
 
 def test_missing_or_wrong_public_tables_are_named(small, tmp_path, monkeypatch):

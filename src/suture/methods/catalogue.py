@@ -1,4 +1,4 @@
-"""Methods by name, with parameters as users type them: ``knn:k=5,weighted=true``."""
+"""Methods by name, with parameters as users type them: ``pca:k=7,back=true``."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields

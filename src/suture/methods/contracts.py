@@ -14,6 +14,7 @@ import numpy as np
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.sampling.folds import Split, assign_folds, splits
+from suture.tables.outcome import Outcome
 from suture.tables.schema import Schema
 
 INNER_FOLDS = 5
@@ -52,6 +53,18 @@ class Training:
         labels = np.zeros(rows, dtype=np.int64) if labels is None else labels
         groups = np.arange(rows) if groups is None else groups
         return cls(values, schema, seed, labels, int(labels.max()) + 1, np.ones(rows), groups)
+
+    @classmethod
+    def of_outcome(
+        cls, values: Matrix, schema: Schema, seed: int, outcome: Outcome, groups: Indices | None = None
+    ) -> "Training":
+        """The rows of ``outcome`` whose class is known, weighted for those that were censored.
+
+        ``values`` and ``groups`` hold only the known rows.
+        """
+        weights = outcome.weights()[outcome.known]
+        training = cls.of(values, schema, seed, outcome.labels[outcome.known], groups)
+        return replace(training, classes=len(outcome.classes), weights=weights / weights.mean())
 
     def __len__(self) -> int:
         return len(self.values)
@@ -129,6 +142,11 @@ class ImputerMethod(Method, ABC):
     def fill_training(self, filler: Filler, training: Training) -> Matrix:
         """Guesses for the training rows themselves: the one place where a fill may use the row's outcome."""
         return filler.fill(training.values)
+
+    def completed(self, filler: Filler, training: Training) -> Training:
+        """The training rows with those guesses, made valid, in their gaps."""
+        guesses = self.fill_training(filler, training)
+        return replace(training, values=training.schema.complete(training.values, guesses))
 
 
 class SelectorMethod(Method, ABC):

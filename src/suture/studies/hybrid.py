@@ -38,9 +38,8 @@ class Completion:
         """After case deletion, a new patient's gaps get means and modes."""
         imputer = IMPUTERS.build("mean" if method == CASE_DELETION else method)
         filler, schema = imputer.fit(training), training.schema
-        values = schema.complete(training.values, imputer.fill_training(filler, training))
         used = (np.isnan(training.values).sum(axis=1) == 0) | (method != CASE_DELETION)
-        filled, wrong = replace(training, values=values), np.zeros(len(training), dtype=bool)
+        filled, wrong = imputer.completed(filler, training), np.zeros(len(training), dtype=bool)
         if np.isin(training.labels, training.labels[used]).all():
             wrong[used] = misclustered_rows(replace(filled, schema=_yes_no_as_numbers(schema)).take(used))
         else:

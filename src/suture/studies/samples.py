@@ -46,7 +46,7 @@ class Sample:
         schema = infer_schema(frame)[0]
         _check_size(name, len(schema), outcome)
         values = encode(frame, schema, warn=False)
-        training = Training.of(values, schema, seed, outcome.labels, link_rows(values, groups))
+        training = Training.of_outcome(values, schema, seed, outcome, link_rows(values, groups))
         return cls(name, training, outcome, months)
 
     def hiding(self, cells: Mask) -> "Sample":
