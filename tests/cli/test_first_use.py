@@ -1,5 +1,7 @@
 """What a newcomer types, and what they must be told."""
 
+import errno
+import io
 import json
 
 import numba
@@ -8,13 +10,17 @@ import pandas as pd
 import pytest
 from support import run
 
+import suture
+from suture.analysis.findings.effects import study_effects
 from suture.analysis.scoring import Scored
 from suture.base.errors import SutureError
+from suture.cli.app import main
 from suture.cli.compiling import NOTE, announcing
 from suture.reporting.summary import first_notices
 from suture.tables.decisions import Notice
 from suture.tables.formats.names import find_column
 from suture.tables.outcome import Outcome
+from suture.workflows.profile import profile
 
 QUICK = ("--repeats", 1, "--folds", 2)
 
@@ -142,3 +148,51 @@ def test_compiling_is_announced_once(capsys):
     with announcing():
         first()
     assert not capsys.readouterr().err
+
+
+def noise(rows, columns, gaps):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(rows, columns)).round(2)).add_prefix("x")
+    return frame.mask(rng.random(frame.shape) < gaps)
+
+
+def test_random_gaps_in_a_wide_table_have_no_predictor():
+    frame = noise(60, 400, 0.1)
+    frame.loc[:19, ["x0", "x1"]] = None
+    assert {name for name, clues in profile(frame).clues.items() if clues} == {"x0", "x1"}
+
+
+def test_a_table_too_wide_to_model_is_still_profiled(monkeypatch):
+    for module in ("tables.encoding", "analysis.profile.table_profile"):
+        monkeypatch.setattr(f"suture.{module}.MOST_COLUMNS", 10)
+    found = profile(noise(30, 12, 0.1))
+    assert len(found.kinship.columns) == 10
+    assert "A model takes 10 columns" in found.notices[0].text
+
+
+def test_screening_by_blocks_finds_the_column_that_matters(monkeypatch):
+    monkeypatch.setattr("suture.analysis.findings.effects._MOST_SCREENED", 20)
+    frame = noise(150, 60, 0)
+    frame["y"] = frame["x47"] + frame.pop("x0") / 2 > 0
+    result = suture.fit(frame, "y", model=suture.Classifier(estimator="logistic"), folds=2, repeats=1)
+    ranked = study_effects(result).ranked
+    assert (ranked[0], len(set(ranked))) == ("x47", 59)
+
+
+def test_a_full_disk_behind_standard_output_gives_no_traceback(monkeypatch, capsys):
+    def fail(**_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("suture.cli.app.app", fail)
+    monkeypatch.setattr("sys.stdout", io.StringIO())
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert "No space left" in capsys.readouterr().err
+
+
+def test_rows_that_are_left_out_make_no_suspects(table):
+    empty = pd.DataFrame({"DIED": 1, "Centre": ["A", "B"] * 20})
+    cohort, model = pd.concat([table, empty], ignore_index=True), suture.Classifier(estimator="logistic")
+    assert "Age" in profile(cohort, target="DIED").leaks.suspects
+    result = suture.fit(cohort, "DIED", model=model, holdout="Centre = B")
+    assert (result.evaluation.trial.without_predictors, result.suspects) == (40, {})

@@ -1,5 +1,6 @@
 """The `suture` command."""
 
+import sys
 from contextlib import nullcontext
 from functools import wraps
 from importlib import import_module
@@ -79,4 +80,9 @@ for _module in iter_modules(commands.__path__):
 
 
 def main() -> None:
-    app(prog_name="suture")
+    try:
+        app(prog_name="suture")
+    except OSError as error:  # Such as a full disk behind `> summary.txt`.
+        typer.echo(f"Error: {error}.", err=True)
+        sys.stdout = None  # Or Python would try again to flush it on leaving.
+        raise SystemExit(1) from None

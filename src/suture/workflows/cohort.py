@@ -1,6 +1,6 @@
 """From a file to what a model learns from: predictors, an outcome and groups."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,8 @@ from suture.tables.formats.names import as_spelled, find_column
 from suture.tables.options import ReadOptions, several
 from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import Table, read_table
+
+Aside = Callable[[pd.Index], dict[str, str]]
 
 
 @dataclass(frozen=True)
@@ -56,18 +58,23 @@ class Cohort:
         return None if self.group is None else self.table.frame[self.group]
 
 
-def read_cohort(source: Any, options: CohortOptions, reading: ReadOptions | None = None) -> Cohort:
+def read_cohort(
+    source: Any, options: CohortOptions, reading: ReadOptions | None = None, aside: Aside | None = None
+) -> Cohort:
     """Read a table, and set its outcome apart from the columns that may predict it.
 
     Columns that determine the outcome are left out. Gaps that nearly do so stop the run, unless accepted.
+    ``aside`` says, given the table's columns, which others have a job that keeps them from predicting.
     """
-    cohort = examine_cohort(source, options, reading or ReadOptions())
+    cohort = examine_cohort(source, options, reading or ReadOptions(), aside)
     _check_predictors(cohort)
     notices = (*cohort.notices, *implausible_notices(cohort.table, cohort.decisions.predictors))
     return replace(cohort, notices=notices)
 
 
-def examine_cohort(source: Any, options: CohortOptions, reading: ReadOptions) -> Cohort:
+def examine_cohort(
+    source: Any, options: CohortOptions, reading: ReadOptions, aside: Aside | None = None
+) -> Cohort:
     """The cohort and its leaks, whether or not a model may be fitted to it."""
     table = read_table(source, reading)
     options = _in_table_names(options, table.frame.columns)
@@ -76,6 +83,7 @@ def examine_cohort(source: Any, options: CohortOptions, reading: ReadOptions) ->
     used = columns_named(options.use, table.frame.columns)
     unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
     unwanted |= dict.fromkeys(columns_named(options.drop, table.frame.columns), "dropped")
+    unwanted |= aside(table.frame.columns) if aside else {}
     if asked := [name for name in used if name in table.decisions.carried and name not in unwanted | roles]:
         table = read_table(source, replace(reading, keep=(*reading.keep, *asked)))
     frame, outcome = table.frame, read_outcome(table, options)
@@ -83,7 +91,7 @@ def examine_cohort(source: Any, options: CohortOptions, reading: ReadOptions) ->
     unmodelled = infer_schema(frame.loc[outcome.labels != BLANK, decisions.predictors])[1]
     decisions = decisions.leaving_out(unmodelled)
     groups = None if group is None else frame[group]
-    leaks = find_leaks(frame[decisions.predictors], frame[options.target], outcome, groups, vouched)
+    leaks = _leaks(frame[decisions.predictors], frame[options.target], outcome, groups, vouched)
     decisions = decisions.leaving_out({name: sign.value for name, sign in leaks.left_out.items()})
     silenced = (unwanted.keys() - roles.keys()) | leaks.left_out.keys()
     notices = (
@@ -92,6 +100,20 @@ def examine_cohort(source: Any, options: CohortOptions, reading: ReadOptions) ->
         *(notice for notice in without_code_doubts(table.notices, roles) if notice.column not in silenced),
     )
     return Cohort(table, options, decisions, outcome, group, notices, leaks)
+
+
+def _leaks(
+    predictors: pd.DataFrame, target: pd.Series, outcome: Outcome, groups: pd.Series | None, kept: list[str]
+) -> Leaks:
+    """Rows without any predictor are not modelled, so their blanks cast no suspicion on a column."""
+    found = find_leaks(predictors, target, outcome, groups, kept)
+    remaining = predictors.drop(columns=list(found.left_out))
+    rows = np.flatnonzero(remaining.notna().any(axis="columns") | (outcome.labels == BLANK))
+    if len(rows) == len(remaining) or not all(outcome.take(rows).counts.values()):
+        return found
+    groups = None if groups is None else groups.iloc[rows]
+    again = find_leaks(remaining.iloc[rows], target.iloc[rows], outcome.take(rows), groups, kept)
+    return replace(again, left_out=found.left_out | again.left_out, kept=found.kept | again.kept)
 
 
 def without_code_doubts(notices: Iterable[Notice], columns: Collection[str]) -> list[Notice]:

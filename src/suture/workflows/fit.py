@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -78,10 +79,10 @@ def fit(
     if output is not None:
         check_outputs([Path(output, name) for name in OUTPUTS], inputs)
     with using_jobs(jobs):
-        cohort = read_cohort(table, options, reading)
-        cohort, held = _hold_out(cohort, holdout)
+        cohort = read_cohort(table, options, reading, partial(_splitting_columns, holdout, site))
+        held = None if holdout is None else rows_meeting(holdout, cohort.table.frame)
         site = site and as_spelled(site, cohort.table.frame.columns)
-        cohort, sites = _sites(cohort, site)
+        sites = _sites(cohort, site)
         if formula is not None:
             model.set_params(estimator=Equation(respelled(formula, cohort.table.frame.columns), shrink))
             _check_terms(model.estimator, cohort)
@@ -98,7 +99,7 @@ def fit(
         model.model_ = replace(model.model_, card=card)
         result = FitResult(
             cohort.table.name, cohort.table.frame, card, model, evaluation, cohort.notices, holdout, seed,
-            suspects=_suspects(cohort),
+            suspects={name: sign.value for name, sign in cohort.leaks.suspects.items()},
         )  # fmt: skip
         result = _within_strata(result, cohort, subgroups, site, sites)
         if output is not None:
@@ -129,14 +130,10 @@ def _check_terms(equation: Equation, cohort: Cohort) -> None:
             raise SutureError(f"The formula uses '{name}', which cannot be a predictor. {why}")
 
 
-def _hold_out(cohort: Cohort, condition: str | None) -> tuple[Cohort, Any]:
-    """The rows to test on. The column that picks them cannot predict: training never sees its test values."""
-    if condition is None:
-        return cohort, None
-    frame = cohort.table.frame
-    held = np.asarray(rows_meeting(condition, frame, strict=True), dtype=bool)
-    reasons = dict.fromkeys(columns_in(condition, frame.columns), "sets the holdout")
-    return replace(cohort, decisions=cohort.decisions.leaving_out(reasons)), held
+def _splitting_columns(holdout: str | None, site: str | None, columns: pd.Index) -> dict[str, str]:
+    """These cannot predict: training never sees the values that they have in the test rows."""
+    reasons = dict.fromkeys(() if holdout is None else columns_in(holdout, columns), "sets the holdout")
+    return reasons | dict.fromkeys(columns_named(site, columns), "names the site")
 
 
 def _rival_columns(cohort: Cohort, against: Any) -> pd.DataFrame | None:
@@ -156,14 +153,13 @@ def _parting(cohort: Cohort, columns: Any) -> pd.DataFrame:
     return cohort.table.frame[names]
 
 
-def _sites(cohort: Cohort, column: str | None) -> tuple[Cohort, pd.Categorical | None]:
-    """Each row's site. The column cannot predict: a model for a new site has never seen its name."""
+def _sites(cohort: Cohort, column: str | None) -> pd.Categorical | None:
+    """Each row's site."""
     if column is None:
-        return cohort, None
+        return None
     if list(_parting(cohort, column)) != [column] or cohort.table.frame[column].nunique() < 2:
         raise SutureError(f"--site needs one column that names two sites or more, and '{column}' is not one.")
-    decisions = cohort.decisions.leaving_out({column: "names the site"})
-    return replace(cohort, decisions=decisions), levels_of(cohort.table.frame[column])
+    return levels_of(cohort.table.frame[column])
 
 
 def _within_strata(
@@ -176,12 +172,6 @@ def _within_strata(
             result.model, cohort.predictors, trial, sites[trial.rows], scored.threshold, result.seed
         )
     return replace(result, subgroups=tables, site=site, sites=sites)
-
-
-def _suspects(cohort: Cohort) -> dict[str, str]:
-    """Those that still predict: one may since have become the site, or picked the holdout."""
-    used = set(cohort.decisions.predictors)
-    return {name: sign.value for name, sign in cohort.leaks.suspects.items() if name in used}
 
 
 def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:

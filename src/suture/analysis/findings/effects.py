@@ -1,6 +1,6 @@
 """Which columns the model leans on, and how: each fold's model is asked about rows that it never saw."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,11 @@ from suture.tables.schema import Column, Schema
 
 MEASURED, SHAPED = 15, 6
 _SCREENING_PREDICTIONS, _BACKGROUND_ROWS, _MOST_LEVELS = 2_400, 100, 6
+_MOST_SCREENED = 200
 _QUANTILES = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
+
+_Change = Mapping[str, Vector | None]
+"""The value that some columns are set to; None shuffles one."""
 
 
 @dataclass(frozen=True)
@@ -42,12 +46,13 @@ class _HeldOut:
     donors: Matrix
     rows: Indices
 
-    def risks_with(self, changes: Sequence[tuple[str, Vector | None]], most: int | None = None) -> np.ndarray:
-        """The first rows' risks as they are, and then after each change: a column set, or else shuffled."""
+    def risks_with(self, changes: Sequence[_Change], most: int | None = None) -> np.ndarray:
+        """The first rows' risks as they are, and then after each change."""
         places = {name: at for at, name in enumerate(self.model.inputs.schema.names)}
         copies = np.repeat(self.values[None, :most], len(changes) + 1, axis=0)
-        for copy, (name, cells) in zip(copies[1:], changes, strict=True):
-            if name in places:
+        for copy, change in zip(copies[1:], changes, strict=True):
+            for name in change.keys() & places.keys():
+                cells = change[name]
                 copy[:, places[name]] = self.donors[:most, places[name]] if cells is None else cells
         return self.model.predict(copies.reshape(-1, len(places))).reshape(*copies.shape[:2], -1)
 
@@ -75,22 +80,25 @@ def _held_out(result: FitResult) -> list[_HeldOut]:
 
 
 def _screened(folds: list[_HeldOut], names: list[str]) -> list[str]:
-    """By the change in log risks on a few rows. No outcome is seen, so no measured rise is flattered."""
+    """By the change in log risks on a few rows. No outcome is seen, so no measured rise is flattered.
+
+    A wide table's columns are first shuffled in blocks, and only the leading blocks are then taken apart.
+    """
     if len(names) <= MEASURED:
         return names
-    most, moved = max(_SCREENING_PREDICTIONS // len(names), 20) // len(folds) + 1, np.zeros(len(names))
+    size = -(-len(names) // _MOST_SCREENED)
+    blocks = [names[start : start + size] for start in range(0, len(names), size)]
+    most, moved = max(_SCREENING_PREDICTIONS // len(blocks), 20) // len(folds) + 1, np.zeros(len(blocks))
     for fold in folds:
-        for start in range(0, len(names), 200):
-            risks = fold.risks_with([(name, None) for name in names[start : start + 200]], most)
-            moved[start : start + 200] += ((risks[1:] - risks[0]) * np.log(risks[1:] / risks[0])).sum(
-                axis=(1, 2)
-            )
-    return [names[at] for at in np.argsort(-moved, kind="stable")]
+        risks = fold.risks_with([dict.fromkeys(block) for block in blocks], most)
+        moved += ((risks[1:] - risks[0]) * np.log(risks[1:] / risks[0])).sum(axis=(1, 2))
+    ranked = [name for at in np.argsort(-moved, kind="stable") for name in blocks[at]]
+    return ranked if size == 1 else _screened(folds, ranked[:_MOST_SCREENED]) + ranked[_MOST_SCREENED:]
 
 
 def _importance(result: FitResult, folds: list[_HeldOut], names: list[str]) -> pd.DataFrame:
     trial, rows = result.evaluation.trial, np.concatenate([fold.rows for fold in folds])
-    risks = np.concatenate([fold.risks_with([(name, None) for name in names]) for fold in folds], axis=1)
+    risks = np.concatenate([fold.risks_with([{name: None} for name in names]) for fold in folds], axis=1)
     losses = -np.log(risks[:, np.arange(len(rows)), trial.outcome.labels[rows]])
     weights = result.evaluation.scored.weights[0][np.cumsum(trial.tested)[rows] - 1]
     rises = [
@@ -109,7 +117,7 @@ def _shapes(result: FitResult, folds: list[_HeldOut], columns: list[Column]) -> 
     weights = result.evaluation.trial.outcome.weights()
     for fold in folds:
         own = {column.name: column for column in fold.model.inputs.schema}
-        changes = [(column.name, _coded(value, own.get(column.name, column))) for column, value in points]
+        changes = [{column.name: _coded(value, own.get(column.name, column))} for column, value in points]
         most = _BACKGROUND_ROWS // len(folds) + 1
         total += weights[fold.rows[:most]] @ fold.risks_with(changes, most)[1:]
         count += weights[fold.rows[:most]].sum()

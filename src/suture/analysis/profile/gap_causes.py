@@ -9,7 +9,7 @@ import pandas as pd
 
 from suture.analysis.leaks.reading_off import BLANKS, Split, Values
 from suture.analysis.profile.ranks import Ranks
-from suture.base.arrays import Mask, Matrix
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.tables.deciding.vocabulary import words
 from suture.tables.distinct import as_text
 from suture.tables.schema import Schema
@@ -88,8 +88,27 @@ def _aucs(marks: Matrix, features: Matrix, seen: Matrix) -> Matrix:
     outside = rows - inside
     pairs = np.maximum(inside * outside, 1)
     variances = pairs * (features**2).sum(axis=0) / np.maximum(rows * (rows - 1), 1)
-    is_real = sums**2 > variances * ndtri(_LUCK / 2 / max(sums.size, 1)) ** 2
+    bar = _LUCK / 2 / max(sums.size, 1)
+    is_real = sums**2 > variances * ndtri(bar) ** 2
+    # The normal tail is far too thin for a yes/no feature with small counts, so those face an exact test.
+    high = features > 0
+    is_split = ((features == features.max(axis=0)) | (features == features.min(axis=0)) | (seen == 0)).all(
+        axis=0
+    )
+    mark, at = np.nonzero(is_real & is_split)
+    overlap = (marks.T @ high)[mark, at]
+    is_real[mark, at] = _log_chance(overlap, inside[mark, at], high.sum(axis=0)[at], rows[at]) < np.log(bar)
     return 0.5 + np.where(is_real & (np.minimum(inside, outside) >= _FEWEST_ROWS), sums * rows / pairs, 0)
+
+
+def _log_chance(overlap: Vector, first: Vector, second: Vector, rows: Vector) -> Vector:
+    """Of two unrelated sets of rows sharing just so many. Far out, that is nearly the whole tail."""
+    from scipy.special import gammaln
+
+    def ways(among: Vector, chosen: Vector) -> Vector:
+        return gammaln(among + 1) - gammaln(chosen + 1) - gammaln(among - chosen + 1)
+
+    return ways(first, overlap) + ways(rows - first, second - overlap) - ways(rows, second)
 
 
 def _clue(schema: Schema, position: int, level: int | None, auc: float) -> Clue:

@@ -13,7 +13,7 @@ from suture.analysis.profile.patterns import Patterns
 from suture.analysis.profile.randomness import Randomness, judge_randomness
 from suture.analysis.profile.ranks import Ranks
 from suture.tables.decisions import Decisions, Notice
-from suture.tables.encoding import encode, infer_schema
+from suture.tables.encoding import MOST_COLUMNS, encode, infer_schema
 from suture.tables.table import Table
 
 MOST_ROWS = 20_000
@@ -46,8 +46,11 @@ class Profile:
     ) -> "Profile":
         """Study the columns that the reader would model, whether or not they may predict this outcome."""
         frame = table.frame[table.decisions.predictors]
-        most = min(MOST_ROWS, _MOST_CELLS // max(frame.shape[1], 1))
-        sample = frame.iloc[np.random.default_rng(seed).permutation(len(frame))[:most]]
+        most = min(MOST_ROWS, _MOST_CELLS // int(np.clip(frame.shape[1], 1, MOST_COLUMNS)))
+        sample = frame.iloc[np.random.default_rng(seed).permutation(len(frame))[:most], :MOST_COLUMNS]
+        if frame.shape[1] > MOST_COLUMNS:
+            text = f"A model takes {MOST_COLUMNS:,} columns. Only the first so many are compared here."
+            notices = (Notice("", text, True), *notices)
         schema = infer_schema(sample)[0]
         values = encode(sample, schema)
         ranks = Ranks.of(values, schema) if len(schema) > 1 else None
