@@ -12,6 +12,7 @@ from .estimators.selector import Selector as Selector
 from .methods.classifiers.equation import Equation as Equation
 from .metrics.little import little_test as little_test
 from .reporting.report import report as report
+from .sampling.parallel import using_cluster as using_cluster
 from .tables.options import ReadOptions as ReadOptions
 from .tables.outcome import Outcome as Outcome
 from .tables.reading import read as read

@@ -262,3 +262,11 @@ def test_bad_input_is_refused_with_its_cause(clinic_csv, tmp_path, flags, messag
 def test_an_input_is_never_replaced(table, tmp_path):
     table.to_csv(tmp_path / "imputers.csv", index=False)
     assert "is an input" in run("compare", tmp_path / "imputers.csv", "-o", tmp_path, expect=1)
+
+
+def test_a_group_is_found_in_any_case(clinic):
+    table = clinic.table.assign(Ward=np.arange(240) // 4)
+    assert set(suture.compare(table, group="ward", imputer="mean,normal", repeats=1).ranking["imputer"]) == {
+        "mean",
+        "normal",
+    }

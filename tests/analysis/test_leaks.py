@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from support import run, shared
 
+from suture import simulate_clinic
 from suture.analysis.leaks import Sign, find_leaks, names
 from suture.base.errors import SutureError
 from suture.tables.options import ReadOptions
@@ -221,6 +222,11 @@ def test_real_tables_lose_only_their_leaks(table, target, left_out):
 
 
 @pytest.mark.filterwarnings("error")
+def test_a_column_named_years_is_a_suspect():
+    table = simulate_clinic(300, censored=0.3).table
+    assert find_leaks(table[["age", "years"]], table["died"]).suspects == {"years": Sign.FOLLOW_UP}
+
+
 def test_tiny_ragged_tables_of_noise_lose_nothing():
     rng = np.random.default_rng(0)
     for attempt in range(100):

@@ -5,6 +5,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 from suture import Classifier, Outcome, SutureError, SutureWarning, simulate_clinic
@@ -103,7 +104,7 @@ def test_a_wrong_stage_is_named(settings, message):
         Classifier(**settings).fit(X, Y)
 
 
-@pytest.mark.parametrize("estimator", ["default", "naive-bayes"], ids=["weighted", "resampled"])
+@pytest.mark.parametrize("estimator", ["default", GaussianNB()], ids=["weighted", "resampled"])
 def test_censoring_does_not_bias_the_mean_risk(estimator):
     clinic = simulate_clinic(6000, seed=4, censored=0.4)
     predictors = clinic.table.drop(columns=["died", "years"])

@@ -15,7 +15,7 @@ from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError, unknown_name
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.classifier import Classifier
-from suture.sampling.parallel import parallel_map, using_jobs
+from suture.sampling.parallel import cluster_map, using_jobs
 from suture.tables.containers import as_frame
 from suture.tables.encoding import encode
 from suture.tables.outcome import Levels, Outcome
@@ -177,7 +177,7 @@ def run_trial(
         return risks, getattr(fitted, "chosen_", {}), fitted if entrant == fold.repeat == 0 else None
 
     folds = trial.folds
-    done = parallel_map(
+    done = cluster_map(
         run, [(entrant, fold) for entrant in range(len(entrants)) for fold in folds], "Validating"
     )
     risks = [part for part, _, _ in done]

@@ -17,9 +17,14 @@ _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(s
 _scratch_folders: set[str] = set()
 
 
-def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+def paths_among(inputs: Iterable[object]) -> list[Path]:
+    """The inputs that are files, and not frames or fitted models."""
+    return [Path(given) for given in inputs if isinstance(given, str | os.PathLike)]
+
+
+def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
     """Refuse, before any work is done, outputs that would replace an input or cannot be written."""
-    sources = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    sources = [path for path in paths_among(inputs) if path.exists()]
     seen = set()
     for path in (Path(path) for path in outputs if path is not None):
         if path.is_dir():

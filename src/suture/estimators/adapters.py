@@ -10,6 +10,7 @@ from suture.base.arrays import Mask, Matrix
 from suture.base.errors import SutureError
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.logistic import probabilities
+from suture.methods.cleaners.sparing import sparing_classes
 from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, SelectorMethod, Training
 from suture.tables.schema import Schema
 
@@ -19,7 +20,7 @@ def seeded_clone(estimator: Any, seed: int) -> Any:
     copy = clone(estimator)
     settings = copy.get_params().items()
     return copy.set_params(
-        **{name: seed for name, value in settings if name.endswith("random_state") and value is None}
+        **{name: seed % 2**32 for name, value in settings if name.endswith("random_state") and value is None}
     )
 
 
@@ -94,7 +95,7 @@ class OwnCleaner(_Own, CleanerMethod):
 
     def keep(self, training: Training) -> Mask:
         kept = seeded_clone(self.estimator, training.seed).fit_predict(_coded(training)[1]) != -1
-        return kept | ~np.isin(training.labels, training.labels[kept])
+        return sparing_classes(kept, training.labels)
 
 
 class OwnClassifier(_Own, ClassifierMethod):

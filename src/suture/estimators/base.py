@@ -86,13 +86,6 @@ class TableEstimator(BaseEstimator):
         }
         return given | {"random_state": seed, "n_jobs": None}
 
-    def _seed(self) -> int:
-        if isinstance(self.random_state, int | np.integer) and 0 <= self.random_state < 2**32:
-            return int(self.random_state)
-        from sklearn.utils import check_random_state
-
-        return int(check_random_state(self.random_state).randint(2**31))
-
     def _check_fitted(self) -> None:
         if not hasattr(self, "model_"):
             from sklearn.exceptions import NotFittedError

@@ -23,7 +23,8 @@ from suture.methods.contracts import (
 from suture.methods.imputers.normal import NormalFill
 from suture.tables.schema import Schema
 
-_RISK_FLOOR = 1e-4
+_LEAST_RISK = 1e-6
+_SCORE_FLOOR = 1e-4  # Keeps the log odds of a hard yes or no finite.
 
 
 @state("filling")
@@ -59,10 +60,7 @@ class FittedChain:
     def predict(self, values: Matrix) -> Matrix:
         for step in self.steps:
             values = step.transform(values)
-        risks = self.predictor.predict(values)
-        if self.calibration is None:
-            return risks
-        return probabilities(self.calibration.combine([as_scores(risks)]))
+        return final_risks(self.predictor.predict(values), self.calibration)
 
 
 Prepared = tuple[tuple[Selection, ...], Training]
@@ -104,8 +102,16 @@ class Chain:
         return FittedChain(steps, self.classifier.fit(prepared))
 
 
+def final_risks(risks: Matrix, calibration: Pool | None) -> Matrix:
+    """A predictor's risks after any calibration. No class is ever called impossible."""
+    if calibration is not None:
+        risks = probabilities(calibration.combine([as_scores(risks)]))
+    risks = np.maximum(risks, _LEAST_RISK)
+    return risks / risks.sum(axis=1, keepdims=True)
+
+
 def as_scores(risks: Matrix) -> Matrix:
-    return log_odds(risks, _RISK_FLOOR)
+    return log_odds(risks, _SCORE_FLOOR)
 
 
 def _prepare(stages: tuple[Method, ...], training: Training, memo: Memo) -> Prepared:
@@ -123,8 +129,7 @@ def _apply(method: Any, training: Training) -> Prepared:
         return (), training.take(method.keep(training))
     fitted = method.fit(training)
     if isinstance(method, ImputerMethod):
-        filled = training.schema.complete(training.values, method.fill_training(fitted, training))
-        return (Filling(training.schema, fitted),), replace(training, values=filled)
+        return (Filling(training.schema, fitted),), method.completed(fitted, training)
     return (fitted,), replace(training, values=fitted.transform(training.values), schema=fitted.schema)
 
 

@@ -85,8 +85,7 @@ def choose_imputer(
     def error(name: str) -> float:
         if choose_by == "hidden-cells":
             return estimate_fill_errors(imputers[name], training).relative
-        fills = imputers[name].fill_training(imputers[name].fit(training), training)
-        return cluster_error(replace(training, values=training.schema.complete(training.values, fills)))
+        return cluster_error(imputers[name].completed(imputers[name].fit(training), training))
 
     return names[int(np.argmin(parallel_map(error, names, "Choosing an imputer")))]
 

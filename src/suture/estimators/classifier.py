@@ -1,7 +1,6 @@
 """`Classifier`: from a table with gaps to calibrated risks."""
 
 import warnings
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,12 +17,11 @@ from suture.estimators.choice import ChooseBy, Plan
 from suture.methods.contracts import Training
 from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
+from suture.sampling.seeds import seed_of
 from suture.tables.containers import as_frame, has_names
 from suture.tables.decisions import Decisions
 from suture.tables.encoding import encode
 from suture.tables.outcome import BLANK, Outcome, describe_counts
-
-_LEAST_RISK = 1e-6  # No class is ever called impossible.
 
 
 @state("classifier")
@@ -42,10 +40,7 @@ class ClassifierModel:
 
     def predict(self, values: Matrix) -> Matrix:
         """Each encoded row's probability of each class."""
-        if not len(values):
-            return np.empty((0, len(self.classes)))
-        risks = np.maximum(self.chain.predict(values), _LEAST_RISK)
-        return risks / risks.sum(axis=1, keepdims=True)
+        return self.chain.predict(values) if len(values) else np.empty((0, len(self.classes)))
 
 
 class Classifier(ClassifierMixin, TableEstimator):
@@ -121,7 +116,7 @@ class Classifier(ClassifierMixin, TableEstimator):
 
         Rows of one of the ``groups``, such as a patient's visits, stay together in every inner fold.
         """
-        plan, frame, outcome, seed = self.plan(), as_frame(X), Outcome.of(y), self._seed()
+        plan, frame, outcome, seed = self.plan(), as_frame(X), Outcome.of(y), seed_of(self.random_state)
         check_lengths(len(frame), outcome, groups)
         if blank := int((outcome.labels == BLANK).sum()):
             warnings.warn(
@@ -136,13 +131,9 @@ class Classifier(ClassifierMixin, TableEstimator):
         if not len(inputs.schema):
             reasons = "; ".join(f"'{name}': {reason}" for name, reason in list(inputs.carried.items())[:6])
             raise SutureError(f"No column can be a predictor ({reasons}). Add measurements to the table.")
-        values, weights = encode(frame[known], inputs.schema), outcome.weights()[known]
+        values = encode(frame[known], inputs.schema)
         linked = link_rows(values, None if groups is None else np.asarray(groups, dtype=object)[known])
-        training = replace(
-            Training.of(values, inputs.schema, seed, outcome.labels[known], linked),
-            classes=len(outcome.classes),
-            weights=weights / weights.mean(),
-        )
+        training = Training.of_outcome(values, inputs.schema, seed, outcome, linked)
         with using_jobs(self.n_jobs):
             chain, chosen, keeps_rows = plan.fit(training)
             normal = training.normal_model()

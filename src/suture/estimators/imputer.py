@@ -18,6 +18,7 @@ from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers import IMPUTERS
 from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
+from suture.sampling.seeds import seed_of
 from suture.tables.containers import as_frame, has_names, like
 from suture.tables.encoding import encode, with_fills
 
@@ -64,7 +65,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from ``X``. ``y`` is ignored: a fill never depends on the outcome."""
-        methods, frame, seed = self._candidates(), as_frame(X), self._seed()
+        methods, frame, seed = self._candidates(), as_frame(X), seed_of(self.random_state)
         inputs = Inputs.of(frame, has_names(X))
         name, filling = next(iter(methods)), None
         if len(inputs.schema):

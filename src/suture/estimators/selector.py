@@ -18,6 +18,7 @@ from suture.methods.contracts import Selection, Training
 from suture.methods.selectors import SELECTORS
 from suture.methods.selectors.kept import KeptColumns
 from suture.sampling.parallel import using_jobs
+from suture.sampling.seeds import seed_of
 from suture.tables.containers import as_frame, has_names
 from suture.tables.encoding import encode
 from suture.tables.outcome import Outcome
@@ -66,7 +67,7 @@ class Selector(TransformerMixin, TableEstimator):
         """Learn from ``X`` and, if the method uses the outcome, only from the rows where ``y`` is known."""
         if not isinstance(self.method, str) or len(methods := candidates(self.method, SELECTORS)) > 1:
             raise SutureError("A Selector takes one method's name. Classifier(selector=...) takes several.")
-        method, frame, seed = methods.popitem()[1], as_frame(X), self._seed()
+        method, frame, seed = methods.popitem()[1], as_frame(X), seed_of(self.random_state)
         outcome = self._outcome(y, len(frame)) if method.uses_outcome else None
         frame = frame if outcome is None else frame[outcome.known]
         inputs = Inputs.of(frame, has_names(X))
@@ -74,12 +75,7 @@ class Selector(TransformerMixin, TableEstimator):
             raise SutureError("The table has no column of numbers or categories to choose. Add some.")
         training, filling = Training.of(encode(frame, inputs.schema), inputs.schema, seed), None
         if outcome is not None:
-            training = replace(
-                training,
-                labels=outcome.labels[outcome.known],
-                classes=len(outcome.classes),
-                weights=outcome.weights()[outcome.known],
-            )
+            training = Training.of_outcome(training.values, inputs.schema, seed, outcome)
         with using_jobs(None):
             if not method.takes_gaps:
                 filling = Filling(inputs.schema, training.normal_model())

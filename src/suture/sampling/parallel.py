@@ -24,7 +24,6 @@ Result = TypeVar("Result")
 
 _CHUNK_ROWS = 4_096
 _MOST_LANES, _MOST_CLUSTER_LANES = 3, 16  # Each holds a chunk in memory.
-_MAPS_OF_FOLDS = ("Validating", "Leaving out each site")  # Coarse, and free of side effects.
 
 
 class _ThisThread(threading.local):
@@ -76,7 +75,7 @@ def parallel_map(
     function: Callable[[Item], Result], items: Iterable[Item], label: str | None = None
 ) -> list[Result]:
     """``function`` of each item, in order. A ``label`` shows the work as a progress bar."""
-    return _map(function, list(items), label, _here.cluster if label in _MAPS_OF_FOLDS else None)
+    return _map(function, list(items), label, None)
 
 
 def cluster_map(

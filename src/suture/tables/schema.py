@@ -83,7 +83,6 @@ class Schema:
         for position, column in enumerate(self):
             if column.steps:
                 steps = np.array(column.steps)
-                valid[:, position] = steps[
-                    np.searchsorted((steps[1:] + steps[:-1]) / 2, guesses[:, position])
-                ]
+                nearest = np.searchsorted((steps[1:] + steps[:-1]) / 2, guesses[..., position])
+                valid[..., position] = steps[nearest]
         return np.where(np.isnan(values), valid, values)

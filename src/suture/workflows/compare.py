@@ -1,7 +1,5 @@
 """`suture compare`: rank imputers on hidden cells or, given an outcome, whole pipelines on held-out rows."""
 
-import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,9 +26,11 @@ from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.tables.decisions import Notice
 from suture.tables.encoding import encode, infer_schema
+from suture.tables.formats.names import find_column
 from suture.tables.options import ReadOptions
 from suture.tables.reading import read_table
 from suture.tables.writing import write_frame
+from suture.tables.writing.inert import SIGNED, inert
 from suture.workflows.cohort import CohortOptions, columns_named, read_cohort, split_names
 
 CELLS = ".unfinished-compare"
@@ -40,7 +40,6 @@ _DEFAULT_SELECTORS = "none,t-test"
 _DEFAULT_MODELS = "default,logistic,j48,naive-bayes"
 _FEWEST_ROWS = 10
 _ROWS_WORTH_REPEATING = 1_000
-_FORMULA = re.compile(r"^(?=[=@]|[+-](?![\d.]*$))")
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,7 +93,7 @@ def compare(
     folder = None if output is None else Path(output)
     store = Store(folder and folder / CELLS)
     if folder is not None:
-        inputs = [table if isinstance(table, str | os.PathLike) else None, reading.columns]
+        inputs = [table, reading.columns]
         check_outputs(
             [*(folder / name for name in output_names(bool(target))), folder / CELLS / "cell"], inputs
         )
@@ -159,8 +158,9 @@ class _Run:
         """The table's name, its rows that hold any value in the columns to fill, and how those were read."""
         read = read_table(self.source, self.reading)
         frame, group = read.frame, self.options.group or read.decisions.group
+        group = group and find_column(group, frame.columns)
         dropped = columns_named(self.options.drop, frame.columns)
-        unused = dropped + columns_named([group] if group else [], frame.columns)
+        unused = [*dropped, group]
         wanted = columns_named(self.options.use, frame.columns) or read.decisions.predictors
         schema = infer_schema(frame[[name for name in frame if name in wanted and name not in unused]])[0]
         if not len(schema):
@@ -218,5 +218,4 @@ def _write(result: CompareResult, folder: Path) -> None:
     with staged_outputs() as stage:
         stage(folder / page).write_text(text, encoding="utf-8")
         for name, table in zip(names, tables, strict=True):
-            # An apostrophe keeps a spreadsheet from running a column's or a class's name.
-            write_frame(table.replace(_FORMULA, "'", regex=True), stage(folder / name))
+            write_frame(inert(table, SIGNED), stage(folder / name))

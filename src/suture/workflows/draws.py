@@ -1,6 +1,5 @@
 """`suture impute --draws`: a table to one long table of its imputations."""
 
-import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +58,7 @@ def impute_draws(
 def read_for_draws(table: Any, reading: ReadOptions | None, *outputs: PathLike | None) -> Table:
     """Read a table, once it is known that the outputs can be written."""
     reading = reading or ReadOptions()
-    check_outputs(outputs, [table if isinstance(table, str | os.PathLike) else None, reading.columns])
+    check_outputs(outputs, [table, reading.columns])
     return read_table(table, reading)
 
 

@@ -58,7 +58,7 @@ class Sampled:
 
 
 @dataclass(frozen=True)
-class Filler:
+class ChunkFiller:
     """Fills parts of a table. ``forms`` has the format of the "filled" table and of the "mask", if wanted."""
 
     model: ImputerModel

@@ -1,6 +1,5 @@
 """`suture fit`: validate a predictor, fit it on all rows, and write it with its report."""
 
-import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -75,7 +74,7 @@ def fit(
         )
     model = seeded_clone(model, seed)
     model.plan()
-    inputs: list[Any] = [table if isinstance(table, str | os.PathLike) else None, reading and reading.columns]
+    inputs: list[Any] = [table, reading and reading.columns]
     if output is not None:
         check_outputs([Path(output, name) for name in OUTPUTS], inputs)
     with using_jobs(jobs):

@@ -1,6 +1,5 @@
 """`suture impute`: fill a table's gaps, and say how good the fills are."""
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -22,7 +21,7 @@ from suture.tables.table import Table
 from suture.tables.writing import check_format
 from suture.tables.writing.appending import appending
 from suture.workflows.cohort import columns_named
-from suture.workflows.filling import FilledPart, Filler, Sampled
+from suture.workflows.filling import ChunkFiller, FilledPart, Sampled
 from suture.workflows.streaming import PartNotices, Source
 
 _MOST_ROWS_FOR_RULES, _MOST_CELLS_FOR_RULES = 20_000, 4_000_000
@@ -65,7 +64,7 @@ def impute(
     0
     """
     paths = {name: path for name, path in (("filled", output), ("mask", mask)) if path is not None}
-    inputs = [table if isinstance(table, str | os.PathLike) else None, reading.columns if reading else None]
+    inputs = [table, reading.columns if reading else None]
     check_outputs(paths.values(), inputs)
     forms = {name: check_format(path) for name, path in paths.items()}
     source = Source.open(table, reading, list(paths.values()) if output is not None else [])
@@ -76,7 +75,7 @@ def impute(
     imputer = Imputer(method, n_jobs=jobs, random_state=seed).fit(frame[decisions.predictors])
     errors = imputer.estimate_errors(frame, frame[decisions.group] if decisions.group else None)
     model = imputer.model_
-    filler = Filler(model, forms, Sampled.of(sample, model) if source.is_streamed else None)
+    filler = ChunkFiller(model, forms, Sampled.of(sample, model) if source.is_streamed else None)
     with using_jobs(jobs):
         whole = _fill(source, filler, paths)
 
@@ -96,7 +95,7 @@ def impute(
     return ImputeResult(whole.frame, whole.marks, errors, unfilled, imputer, notices)
 
 
-def _fill(source: Source, filler: Filler, paths: dict[str, PathLike]) -> FilledPart:
+def _fill(source: Source, filler: ChunkFiller, paths: dict[str, PathLike]) -> FilledPart:
     """Fill and write every part, and add up what they say."""
     notices, parts = PartNotices(), list[FilledPart]()
     with staged_outputs() as stage, ExitStack() as files:

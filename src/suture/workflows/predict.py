@@ -70,9 +70,7 @@ def predict(
     """
     if explain and risk_only:
         raise SutureError("--risk-only leaves out the reasons that --explain asks for. Give one of them.")
-    inputs = [
-        given for given in (model, table, reading and reading.columns) if isinstance(given, str | os.PathLike)
-    ]
+    inputs = [model, table, reading and reading.columns]
     check_outputs([output], inputs)
     form = None if output is None else check_format(output)
     classifier = as_classifier(model)

@@ -1,6 +1,5 @@
 """`suture profile`: what is in a table, what is missing, and what looks wrong."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,7 +34,7 @@ def profile(
     """
     reading = reading or ReadOptions()
     writers = {path: _writer(path) for path in (Path(str(path)) for path in several(output))}
-    check_outputs(writers, [table if isinstance(table, str | os.PathLike) else None, reading.columns])
+    check_outputs(writers, [table, reading.columns])
     if target:
         cohort = examine_cohort(table, CohortOptions(target, **cohort_options), reading)
         result = Profile.of(cohort.table, cohort.decisions, cohort.notices, cohort.leaks, seed)

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from suture.base.outputs import PathLike, check_outputs, staged_outputs
+from suture.base.outputs import PathLike, check_outputs, paths_among, staged_outputs
 from suture.reporting.report import Report
 from suture.tables.writing import write_frame
 from suture.tables.writing.inert import SIGNED, inert
@@ -22,7 +22,7 @@ def writing_report(report: Report, folder: Path, inputs: list[Any]) -> Iterator[
     figures = {folder / FIGURES / f"{chart.name}.svg": chart.svg for chart in report.charts}
     tables = {folder / TABLES / f"{name}.csv": table for name, table in report.tables.items()}
     check_outputs([folder / PAGE, folder / LEDGER, *figures, *tables], inputs)
-    kept = {*figures, *tables, *(Path(path) for path in inputs if path is not None)}
+    kept = {*figures, *tables, *paths_among(inputs)}
     stale = _written_earlier(folder, kept)
     with staged_outputs() as stage:
         yield stage

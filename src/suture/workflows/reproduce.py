@@ -1,6 +1,5 @@
 """`suture reproduce`: run a paper's protocol, and set the figures for unseen patients beside it."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -55,7 +54,7 @@ def reproduce(
     _check_flags(table is not None, options, data, time_unit, folds)
     if output is not None:
         inputs = [
-            table if isinstance(table, str | os.PathLike) else None,
+            table,
             reading.columns if reading else None,
         ]
         check_outputs([Path(output, name) for name in OUTPUTS], inputs)

@@ -1,7 +1,7 @@
 """`suture validate`: how a saved model does on another cohort."""
 
 import json
-import os
+import warnings
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,25 +14,24 @@ from suture.analysis import recalibration
 from suture.analysis.external import ValidationResult, outcome_like
 from suture.analysis.findings.strata import by_stratum, subgroups_of
 from suture.analysis.scoring import Scored
-from suture.base.arrays import Matrix
-from suture.base.errors import SutureError, counted, listed
+from suture.base.errors import SutureError, SutureWarning, counted, listed
 from suture.base.outputs import PathLike, check_outputs
 from suture.engines.archive import write_archive
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier, ClassifierModel
-from suture.estimators.loading import load_classifier
 from suture.reporting.report import report
 from suture.reporting.report.validation import validation_json
 from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
-from suture.tables.decisions import Notice
-from suture.tables.encoding import encode
+from suture.tables.decisions import Notice, merged
 from suture.tables.formats.names import as_spelled
 from suture.tables.options import ReadOptions
 from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import Table, read_table
 from suture.tables.writing import write_frame
 from suture.workflows.cohort import columns_named, split_names
+from suture.workflows.patients import Patients
+from suture.workflows.predict import as_classifier
 from suture.workflows.report_files import PAGE, writing_report
 from suture.workflows.risk_tables import risk_columns, with_identifiers
 
@@ -65,19 +64,22 @@ def validate(
     >>> bool(validate(model, simulate_clinic(300, seed=1).table).figures.loc["auc", "low"] > 0.5)
     True
     """
-    given = (model, table, reading and reading.columns)
-    inputs = [path for path in given if isinstance(path, str | os.PathLike)]
+    inputs: list[Any] = [model, table, reading and reading.columns]
     if output is not None:
         _check_folder(Path(output), inputs)
-    classifier = model if isinstance(model, Classifier) else load_classifier(model)
+    classifier = as_classifier(model)
     read = read_table(table, reading or ReadOptions(), classifier.decisions_)
     state, frame = classifier.model_, read.frame
     saved = state.card or _plain_card(state, read, target)
     card = _in_these_names(saved, read, target, time)
     outcome = _read_outcome(read, card, event, competing)
     parts = {name: subgroups_of(frame[name]) for name in columns_named(subgroup, frame.columns)}
-    values = encode(frame, state.inputs.schema)
-    notices = (*_unseen_levels(frame, values, state), *read.notices)
+    cohort = Patients.of(read, state)
+    values = cohort.values
+    shifts = cohort.shift_notices()
+    for caution in merged(cohort.cell_notices({notice.column for notice in shifts})):
+        warnings.warn(caution.text, SutureWarning, stacklevel=2)
+    notices = (*_unseen_levels(cohort), *shifts, *read.notices)
     rows = np.flatnonzero((outcome.labels != BLANK) & ~np.isnan(values).all(axis=1))
     if not outcome.known[rows].any():
         raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
@@ -142,9 +144,9 @@ def _read_outcome(read: Table, card: Card, event: Any, competing: Any) -> Outcom
         raise SutureError(f"{read.name}, column '{card.target}': {error}") from error
 
 
-def _unseen_levels(frame: pd.DataFrame, values: Matrix, state: ClassifierModel) -> list[Notice]:
-    names = state.inputs.schema.names
-    unseen = (np.isnan(values) & frame[names].notna().to_numpy()).sum(axis=0).tolist()
+def _unseen_levels(cohort: Patients) -> list[Notice]:
+    """Counts only, since the report quotes no patient's cell."""
+    names, unseen = cohort.model.inputs.schema.names, cohort.unseen.sum(axis=0).tolist()
     topic = "Levels that the model never saw count as gaps"
     return [
         Notice(name, f"'{name}' has {counted(count, 'cell')} with a new level, taken as gaps.", True, topic)

@@ -1,6 +1,6 @@
 """Chains fitted on one fold as `Classifier` fits them, sharing each stage and each fill."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from suture.analysis.compare.cells import Cell, Failure, attempt, finite
 from suture.analysis.trial import Fold, Trial
 from suture.base.arrays import Matrix
-from suture.estimators.chain import Chain, FittedChain, Memo
+from suture.estimators.chain import Chain, Memo, final_risks
 from suture.estimators.choice import calibrate
 from suture.methods.contracts import Method, Training
 from suture.sampling.groups import link_rows
@@ -32,12 +32,11 @@ class FoldRows:
     @classmethod
     def of(cls, frame: pd.DataFrame, trial: Trial, fold: Fold, seed: int) -> "FoldRows":
         outcome = trial.outcome.take(fold.train)
-        known, weights = fold.train[outcome.known], outcome.weights()[outcome.known]
+        known = fold.train[outcome.known]
         schema = infer_schema(frame.iloc[known])[0]
         values, test = (encode(frame.iloc[rows], schema, warn=False) for rows in (known, fold.test))
         groups = link_rows(values, trial.groups[known])
-        training = Training.of(values, schema, seed, trial.outcome.labels[known], groups)
-        return cls(replace(training, classes=len(outcome.classes), weights=weights / weights.mean()), test)
+        return cls(Training.of_outcome(values, schema, seed, outcome, groups), test)
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class _Split:
             if id(step) not in self.transformed:  # The memo keeps each step alive, so its id stays its own.
                 self.transformed[id(step)] = step.transform(values)
             values = self.transformed[id(step)]
-        return finite(replace(fitted, steps=()).predict(values), "risks")
+        return finite(fitted.predictor.predict(values), "risks")
 
     def at_fault(self, chain: Chain) -> Stages:
         """The chain's stages up to the first that was never fitted."""
@@ -75,11 +74,10 @@ class Bench:
         """The chain's risks for the test rows, and its log loss on the inner folds."""
         held_out = np.empty((len(self._training), self._training.classes))
         for test, split in self._inner:
-            held_out[test] = self._risks(split, chain)
+            held_out[test] = final_risks(self._risks(split, chain), None)
         risks = self._risks(self._outer, chain)
         calibration, loss = calibrate(held_out, self._training)
-        if chain.needs_calibration:
-            risks = FittedChain((), _AsGiven(), calibration).predict(risks)
+        risks = final_risks(risks, calibration if chain.needs_calibration else None)
         return {"risks": risks, "inner_loss": loss}
 
     def _risks(self, split: _Split, chain: Chain) -> Matrix:
@@ -90,11 +88,6 @@ class Bench:
         except Failure as failure:
             self._failed[split.at_fault(chain)] = str(failure)
             raise
-
-
-class _AsGiven:
-    def predict(self, values: Matrix) -> Matrix:
-        return values
 
 
 def failure_of(chain: Chain, failed: dict[Stages, str]) -> str:

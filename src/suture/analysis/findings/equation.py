@@ -20,7 +20,7 @@ INTERCEPT = "Intercept"
 
 
 @dataclass(frozen=True)
-class Equation:
+class ShownEquation:
     """``coefficients`` has a row a term, and a column for the event or for each class, in original units.
 
     ``is_saved`` says that it is the saved model's, and ``calibration`` what that model then does to it.
@@ -32,19 +32,19 @@ class Equation:
     calibration: Pool | None = None
 
 
-def find_equation(result: FitResult) -> Equation:
+def find_equation(result: FitResult) -> ShownEquation:
     """The saved model's equation if it has one in the table's own columns, and else the baseline's."""
     state, trial = result.model.model_, result.evaluation.trial
     predictor = state.chain.predictor
     if isinstance(predictor, FittedEquation):
         table = predictor.coefficients(state.event or 0).to_frame()
-        return Equation(table, True, predictor, state.chain.calibration)
+        return ShownEquation(table, True, predictor, state.chain.calibration)
     is_saved = isinstance(predictor, LogisticModel) and all(isinstance(s, Filling) for s in state.chain.steps)
     if not is_saved:
         baseline = Classifier(estimator="logistic", random_state=result.seed)
         state = baseline.fit(result.predictors, trial.outcome, trial.groups).model_
     values = encode(result.predictors, state.inputs.schema, warn=False)
-    return Equation(_in_original_units(state, values), is_saved, None, state.chain.calibration)
+    return ShownEquation(_in_original_units(state, values), is_saved, None, state.chain.calibration)
 
 
 def _in_original_units(state: ClassifierModel, values: Matrix) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from suture.analysis.trial import Trial
 from suture.base.arrays import Mask
 from suture.base.errors import SutureError
 from suture.metrics.estimates import Estimate, Interval
-from suture.sampling.parallel import parallel_map
+from suture.sampling.parallel import cluster_map
 from suture.tables.deciding.vocabulary import is_personal, names_patients
 from suture.tables.outcome import CENSORED
 
@@ -93,7 +93,7 @@ def leave_sites_out(
         return _figures(site, run_trial(model, frame, split, {}, threshold, seed).scored)
 
     present = [site for site in sites.categories if site != MISSING and (sites == site).any()]
-    return pd.DataFrame(parallel_map(test, present, "Leaving out each site"))
+    return pd.DataFrame(cluster_map(test, present, "Leaving out each site"))
 
 
 def observed_and_predicted(scored: Scored, label: int) -> tuple[Interval, float]:

@@ -11,7 +11,7 @@ _FOLLOW_UP = re.compile(
     rf"\b(follow ?(up|ed)|fup?|futime|survival|length of stay|los|person {_UNIT}"
     rf"|{_ENDPOINT} ?{_UNIT}|{_UNIT} (to|until|till|alive|survived|at risk|{_ENDPOINT})"
     r"|last (contact|seen))\b"
-    rf"|^(\w )?time( {_UNIT})?$|^(days|weeks|months|surv|tte)$"
+    rf"|^(\w )?time( {_UNIT})?$|^(days|weeks|months|years|surv|tte)$"
 )
 _OUTCOME = re.compile(
     r"\b(\w*death|\w*dead|died|deceased|expired|mortality|fatal|lethal|alive|survived|survivor"

@@ -25,6 +25,7 @@ from suture.estimators.multiple.analysis import Model, read_model, require_colum
 from suture.estimators.multiple.imputations import Imputations
 from suture.sampling.imputations import draw_imputations
 from suture.sampling.parallel import using_jobs
+from suture.sampling.seeds import seed_of
 from suture.tables.containers import as_frame
 from suture.tables.encoding import encode
 from suture.tables.formula.expressions import require_finite
@@ -140,7 +141,9 @@ class MultipleImputer:
         """Run the chains, and warn of what the user should know about them."""
         _check_follow_up(problem)
         with using_jobs(self.n_jobs):
-            draws = draw_imputations(problem, self.draws or default_draws(problem), self._seed(), self.sweeps)
+            draws = draw_imputations(
+                problem, self.draws or default_draws(problem), seed_of(self.random_state), self.sweeps
+            )
         for name in problem.passive:
             require_finite(draws.fills(name), f"The passive column '{name}'")
         if draws.unsettled:
@@ -151,13 +154,6 @@ class MultipleImputer:
                 stacklevel=3,
             )
         return draws
-
-    def _seed(self) -> int:
-        if isinstance(self.random_state, int | np.integer) and self.random_state >= 0:
-            return int(self.random_state)
-        from sklearn.utils import check_random_state
-
-        return int(check_random_state(self.random_state).randint(2**31))
 
 
 def default_draws(problem: Problem) -> int:

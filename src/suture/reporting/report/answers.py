@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from suture.analysis.findings.equation import Equation
+from suture.analysis.findings.equation import ShownEquation
 from suture.analysis.fit_result import FitResult
 from suture.analysis.scoring import Scored
 from suture.base.errors import listed
@@ -41,7 +41,7 @@ def headline(figures: pd.DataFrame) -> str:
     return f"The AUC was {auc}, the calibration slope {slope} and the Brier score {brier}."
 
 
-def development_answers(result: FitResult, equation: Equation, sample_size: str) -> dict[str, str]:
+def development_answers(result: FitResult, equation: ShownEquation, sample_size: str) -> dict[str, str]:
     evaluation, trial, schema = result.evaluation, result.evaluation.trial, result.model.model_.inputs.schema
     predicted, cleaner = summary.what_is_predicted(result.card), result.model.chosen_["cleaner"]
     answers = common_answers(

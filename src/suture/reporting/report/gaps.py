@@ -7,7 +7,7 @@ import pandas as pd
 
 from suture.analysis.findings import FEWEST_SHOWN
 from suture.analysis.findings.cohort import summarise_column
-from suture.analysis.findings.equation import Equation
+from suture.analysis.findings.equation import ShownEquation
 from suture.analysis.findings.fills import MOST_COLUMNS, MOST_ROWS, Fills
 from suture.base.arrays import Vector
 from suture.reporting.gap_map import gap_map, short_name
@@ -31,7 +31,7 @@ def gap_blocks(predictors: pd.DataFrame) -> Iterator[Block]:
     yield Chart("gap_map", gap_map(predictors), "Which predictors are missing together.")
 
 
-def fill_blocks(fills: Fills | None, schema: Schema, equation: Equation) -> Iterator[Block]:
+def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) -> Iterator[Block]:
     if fills is None:
         return
     missing = np.isnan(fills.values)
@@ -56,7 +56,7 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: Equation) -> Iter
     yield Text(
         "Before and after are means (deviations), or the share of the commonest level. The error is a root "
         "mean square in the column's unit, on known cells that were hidden in rows the imputer had not "
-        f"seen; real gaps may be harder.{sample}{more}",
+        f"seen; real gaps may differ, which suture impute allows for.{sample}{more}",
         "note",
     )
     if len(fills.league):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suture.analysis.findings.effects import Effects
-from suture.analysis.findings.equation import Equation
+from suture.analysis.findings.equation import ShownEquation
 from suture.analysis.findings.sample_size import rows_needed
 from suture.reporting.report.column_charts import effects_chart, interval_chart
 from suture.reporting.report.document import Block, Chart, Table, Text
@@ -67,7 +67,7 @@ def sample_size_blocks(sizes: pd.DataFrame, known: int) -> Iterator[Block]:
     yield Text(note + " Each class is taken against the rest, which is an approximation." * several, "note")
 
 
-def equation_blocks(equation: Equation, event: int | None) -> Iterator[Block]:
+def equation_blocks(equation: ShownEquation, event: int | None) -> Iterator[Block]:
     table = equation.coefficients
     yield Text(_introduction(equation))
     if equation.formula is not None:
@@ -93,7 +93,7 @@ def equation_blocks(equation: Equation, event: int | None) -> Iterator[Block]:
     )
 
 
-def _introduction(equation: Equation) -> str:
+def _introduction(equation: ShownEquation) -> str:
     if not equation.is_saved:
         return (
             "The saved model has no short equation; model.suture holds it in full. This is the logistic "

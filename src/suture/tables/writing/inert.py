@@ -7,7 +7,7 @@ import pandas as pd
 
 RUNNABLE = re.compile(r"\s*([=@].|[+-]\S*[(|!])")
 """What could call a function. It spares levels such as "+ve", which programs read back."""
-SIGNED = re.compile(r"\s*[=@+-]")
+SIGNED = re.compile(r"\s*([=@]|[+-](?![\d.]*$))")
 """All that a spreadsheet may take for a formula; for tables that only people read."""
 
 
