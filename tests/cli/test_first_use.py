@@ -81,7 +81,9 @@ def test_the_verdict_waits_for_suspects_and_results_quote_no_cell(table, saved, 
     table["follow_up_days"] = np.random.default_rng(1).integers(30, 900, 120)
     table["Age"] = ["ask Mrs Example", *table["Age"][1:]]
     flags, out = ["--target", "died", "--model", "logistic", *QUICK], tmp_path / "out"
-    assert "Mrs Example" in run("fit", saved(table), *flags, "-o", out)
+    printed = run("fit", saved(table), *flags, "-o", out)
+    assert "Mrs Example" in printed
+    assert "Do not trust these figures yet: 'follow_up_days'" in printed.partition("Kappa")[2]
     assert '"lead">Do not trust these figures' in (out / "report.html").read_text(encoding="utf-8")
     assert list(results(out)["suspects"]) == ["follow_up_days"]
     run("validate", out / "model.suture", saved(table), "-o", tmp_path / "checked")
@@ -196,3 +198,13 @@ def test_rows_that_are_left_out_make_no_suspects(table):
     assert "Age" in profile(cohort, target="DIED").leaks.suspects
     result = suture.fit(cohort, "DIED", model=model, holdout="Centre = B")
     assert (result.evaluation.trial.without_predictors, result.suspects) == (40, {})
+
+
+def test_a_recalibrated_model_says_so(table, saved, tmp_path, monkeypatch):
+    monkeypatch.setattr("suture.web.server.serve", lambda _, on_ready, **__: on_ready("address"))
+    path, first, second = saved(table), tmp_path / "first", tmp_path / "second"
+    run("fit", path, "--target", "DIED", "--model", "logistic", *QUICK, "-o", first)
+    run("validate", first / "model.suture", path, "--recalibrate", "-o", second)
+    for command, *rest in (["serve"], ["predict", path, "--risk-only", "-o", tmp_path / "risks.csv"]):
+        assert "recalibrated to 120 rows" in run(command, second / "model.suture", *rest)
+        assert "recalibrated to" not in run(command, first / "model.suture", *rest)

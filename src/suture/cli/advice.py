@@ -1,11 +1,15 @@
 """The flags that shape a patient's advice, for `predict` and `serve`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from suture.base.errors import SutureError
+from suture.cli.console import out
 from suture.cli.options import option_group
+
+if TYPE_CHECKING:
+    from suture.estimators.classifier import Classifier
 
 
 def _flag(metavar: str, text: str) -> Any:
@@ -37,3 +41,9 @@ def _cost(option: str) -> tuple[str, float]:
 
 
 advice_options = option_group("advice", _build)
+
+
+def print_update(model: "Classifier") -> None:
+    """Say so if the model was recalibrated, since its risks are then another cohort's."""
+    if (card := model.model_.card) and card.update_note:
+        out.print(card.update_note)

@@ -15,7 +15,7 @@ from suture.reporting.figures import COLOURS, MUTED, as_image, drawing
 from suture.reporting.pages import render
 from suture.reporting.words import number, with_interval
 from suture.sampling.mechanisms import MECHANISMS
-from suture.tables.decisions import Notice, merged
+from suture.tables.decisions import Notice, merged, shareable
 
 _MOST_COLUMNS = 30
 _NAMED_CURVES = 6
@@ -58,7 +58,7 @@ def comparison_page(
         ranking=words.ranking_table(comparison),
         noise_key=words.NOISE_KEY,
         failures=words.failures(comparison),
-        notices=merged(notices),
+        notices=merged(shareable(notices)),
         **{"measures": [], "curves": [], "nested": [], "winners": []} | parts,
     )
 

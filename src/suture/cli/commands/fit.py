@@ -79,10 +79,12 @@ def fit(
 def _print_summary(result: "FitResult") -> None:
     from suture.reporting import summary
 
-    print_notices(result.notices)
+    print_notices(summary.first_notices(result.notices))
     out.print("\n".join(summary.describe_run(result)), end="\n\n")
     if equation := summary.equation_text(result):
         out.print(equation, end="\n\n", soft_wrap=True)
     print_table(["", "Model (95% interval)", "Logistic", ""], summary.figure_rows(result.evaluation))
     out.print(summary.describe_calls(result.evaluation.scored), end="\n\n")
     out.print(" ".join(summary.verdict(result.evaluation)), style="bold")
+    for line in summary.caution(result):
+        out.print(line, style="bold yellow")

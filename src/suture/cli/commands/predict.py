@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from suture.base.errors import counted
-from suture.cli.advice import advice_options
+from suture.cli.advice import advice_options, print_update
 from suture.cli.console import out
 from suture.cli.options import Jobs, ModelPath, OutputFile, Scheduler, TablePath
 from suture.cli.reading import print_notices, reading_options
@@ -43,6 +43,7 @@ def predict(
             model, table, output, explain=explain, risk_only=risk_only, reading=reading, jobs=jobs, **advice
         )
     print_notices(result.notices)
+    print_update(result.model)
     if not risk_only:
         _print_summary(result)
     out.print(f"Wrote {output}: {counted(result.rows, 'row')}.", soft_wrap=True)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from suture.cli.advice import advice_options
+from suture.cli.advice import advice_options, print_update
 from suture.cli.console import out
 from suture.cli.options import ModelPath
 
@@ -33,10 +33,14 @@ def serve(
     """
     from suture.web.access import is_loopback
     from suture.web.server import serve
+    from suture.workflows.predict import as_classifier
+
+    classifier = as_classifier(model)
 
     def announce(address: str) -> None:
         out.print(f"Serving at {address} until Ctrl-C. The API: {address}openapi.json", soft_wrap=True)
+        print_update(classifier)
         if not is_loopback(host):
             out.print("Traffic is not encrypted. Put an HTTPS proxy in front.", style="yellow")
 
-    serve(model, host=host, port=port, token=token, on_ready=announce, **advice)
+    serve(classifier, host=host, port=port, token=token, on_ready=announce, **advice)
