@@ -44,6 +44,14 @@ def test_forgetting_a_block_equals_filling_without_it(holed):
     np.testing.assert_allclose(normal.given(holed).without(block, rows), normal.fill(blanked), atol=1e-10)
 
 
+def test_the_distance_without_a_block_is_that_of_the_refilled_row(holed):
+    normal, block = fit_normal(holed, 0.01), slice(2, 4)
+    rows, given = np.flatnonzero(~np.isnan(holed[:, block]).any(axis=1)), normal.given(holed)
+    centred = given.without(block, rows) - normal.mean
+    found = given.distance_without(block, rows, holed[rows, block] - normal.mean[block] - centred[:, block])
+    np.testing.assert_allclose(found, ((centred @ normal.precision) * centred).sum(axis=1), atol=1e-9)
+
+
 @pytest.mark.parametrize(("classes", "width"), [(2, 5), (2, 300), (4, 5)])
 def test_logistic_regression_equals_scikit_learns(classes, width):
     rng = np.random.default_rng(0)

@@ -46,6 +46,13 @@ def test_detailed_copies_are_linked_but_coincidences_are_not():
     assert first_copies(rng.integers(0, 2, (100, 4)).astype(float)).tolist() == list(range(100))
 
 
+def test_nearly_empty_rows_are_not_copies():
+    values = np.random.default_rng(0).normal(size=(100, 12))
+    values[:, 0] = np.arange(100) % 2
+    values[:6, 1:] = np.nan
+    assert first_copies(values).tolist() == list(range(100))
+
+
 def test_a_copy_joins_two_patients_and_blank_groups_stand_alone():
     values = np.random.default_rng(0).normal(size=(40, 6))
     values[2] = values[1]

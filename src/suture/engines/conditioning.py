@@ -1,6 +1,7 @@
 """What a normal distribution implies for each row's gaps, worked out once for each pattern of gaps."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +73,17 @@ class Conditioned:
             refilled, dense(rows, np.int64), block.start, block.stop, precision, self._patterns, self._kept
         )
         return refilled + self._mean
+
+    def distance_without(self, block: slice, rows: Indices, surprise: Matrix) -> Vector:
+        """The refilled rows' squared distances from the mean, given ``block``'s values less their guesses."""
+        pull, distance = self._geometry
+        return distance[rows] - (pull[rows, block] * surprise).sum(axis=1)
+
+    @cached_property
+    def _geometry(self) -> tuple[Matrix, Vector]:
+        centred = self.filled - self._mean
+        pull = centred @ self._precision
+        return pull, (pull * centred).sum(axis=1)
 
 
 def fill_gaps(

@@ -74,10 +74,10 @@ class NormalModel:
         residual by one less its leverage undoes that, as in leave-one-out regression.
         """
         refilled, known = given.without(block, rows), given.filled[rows, block]
-        centred = refilled - self.distribution.mean
-        distance = np.einsum("ij,ij->i", centred @ self.distribution.precision, centred)
+        surprise = known - refilled[:, block]
+        distance = given.distance_without(block, rows, surprise)
         leverage = np.minimum(self.leverage / share_known * (1 + distance), 0.8)
-        refilled[:, block] = known - (known - refilled[:, block]) / (1 - leverage[:, None])
+        refilled[:, block] = known - surprise / (1 - leverage[:, None])
         return refilled
 
 

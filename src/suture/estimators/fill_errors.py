@@ -15,6 +15,7 @@ from suture.sampling.parallel import parallel_map
 from suture.tables.schema import Column
 
 _ENOUGH_ROWS = 2_000
+_MOST_WORK = 400**3
 _EVEN_GAPS = 10  # Imagined gaps, spread evenly, that steady the weights of a column with few.
 
 
@@ -23,7 +24,7 @@ class FillErrors:
     """For each column: its gaps, the cells tested, and the error of the method and of mean/mode filling.
 
     An error is a root mean square in the column's unit, or for a category the share wrong. It is NaN for a
-    column without gaps, or with too few values to test.
+    column that has no gaps or was not tested.
     """
 
     gaps: Indices
@@ -72,7 +73,9 @@ def _test_fold(method: ImputerMethod, training: Training, missing: Mask, split: 
     train, test = split
     schema, rng = training.schema, training.rng(int(test[0]))
     filling, baseline = (Filling(schema, each.fit(training.take(train))) for each in (method, MeanMode()))
-    positions = np.flatnonzero(missing.any(axis=0)).tolist()
+    # Each column tested costs a refill of the whole row, so a very wide table tests only its emptiest.
+    affordable = min(int(missing.any(axis=0).sum()), max(20, _MOST_WORK // len(schema) ** 2))
+    positions = np.sort(np.argsort(-missing.sum(axis=0), kind="stable")[:affordable]).tolist()
     most, tested = max(100, 10_000 // len(positions)), {}
     for position in positions:
         known, lacking = test[~missing[test, position]], test[missing[test, position]]

@@ -33,7 +33,7 @@ def first_copies(values: Matrix) -> Indices:
     """For each row, the first row that it is a copy of; for most rows, itself.
 
     Identical rows are copies when they are too detailed to agree by chance: were the columns independent,
-    a table of this size would hold such a row less than once in a hundred times.
+    the rows with these gaps would hold such a row less than once in a hundred times.
     """
     rows = np.arange(len(values))
     if values.shape[1] == 0:
@@ -42,8 +42,10 @@ def first_copies(values: Matrix) -> Indices:
     first = np.unique(record, return_index=True)[1][record]
     if (first == rows).all():
         return rows
-    log_expected = np.full(len(values), np.log(len(values)))
-    for column in values.T:
-        cell = pd.factorize(column, use_na_sentinel=False)[0]
-        log_expected += np.log(np.bincount(cell)[cell] / len(values))
+    blank = np.isnan(values)
+    pattern = pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(blank), index=False))[0]
+    log_expected = np.log(np.bincount(pattern)[pattern])  # Gaps come in blocks, so they count only once.
+    for column, known in zip(values.T, ~blank.T, strict=True):
+        cell = pd.factorize(column[known])[0]
+        log_expected[known] += np.log(np.bincount(cell)[cell] / len(cell))
     return np.where(log_expected < np.log(_COINCIDENCE), first, rows)

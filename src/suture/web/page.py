@@ -50,4 +50,4 @@ def _evidence(card: Card | None) -> str:
     auc = (
         f" Its AUC on unseen rows was {with_interval(card.figures['auc'])}." if "auc" in card.figures else ""
     )
-    return f"Built on {card.rows:,} rows.{auc}"
+    return f"Built on {card.rows:,} rows.{auc} {card.update_note}".strip()

@@ -1,5 +1,6 @@
 """Cells to an Excel workbook, in which text is always text and never a formula or a link."""
 
+import io
 import math
 from datetime import date, datetime, time
 from pathlib import Path
@@ -23,7 +24,7 @@ def write_workbook(sheet: Sheet, path: Path, marks: pd.DataFrame | None = None) 
 
     check_limit(len(sheet.places), _MOST_ROWS, "The table has {} rows", _ADVICE)
     check_limit(len(sheet.columns), _MOST_COLUMNS, "The table has {} columns", _ADVICE)
-    with path.open("wb") as stream, xlsxwriter.Workbook(stream, {"in_memory": True}) as workbook:
+    with xlsxwriter.Workbook(packed := io.BytesIO(), {"in_memory": True}) as workbook:
         page = workbook.add_worksheet(sheet.title if _is_valid_title(sheet.title) else None)
         bold = workbook.add_format({"bold": True})
         styles = [
@@ -38,6 +39,7 @@ def write_workbook(sheet: Sheet, path: Path, marks: pd.DataFrame | None = None) 
             for row, (cell, is_filled) in enumerate(zip(cells.stored.tolist(), filled, strict=True), 1):
                 if pd.isna(cell) is not True:
                     _write_cell(page, row, column, cell, styles[is_filled])
+    path.write_bytes(packed.getvalue())
 
 
 def _is_valid_title(title: str) -> bool:
