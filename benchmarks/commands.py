@@ -36,7 +36,7 @@ def run(*command, **environment):
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = status
     assert status == 0, command
-    return time.perf_counter() - start, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def best(*command, runs=3):

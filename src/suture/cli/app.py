@@ -1,5 +1,6 @@
 """The `suture` command."""
 
+import gc
 import sys
 from contextlib import nullcontext
 from functools import wraps
@@ -80,9 +81,13 @@ for _module in iter_modules(commands.__path__):
 
 
 def main() -> None:
+    # The libraries load many lasting objects, which the collector would scan again and again.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="suture")
     except OSError as error:  # Such as a full disk behind `> summary.txt`.
         typer.echo(f"Error: {error}.", err=True)
         sys.stdout = None  # Or Python would try again to flush it on leaving.
         raise SystemExit(1) from None
+    finally:
+        gc.freeze()

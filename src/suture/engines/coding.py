@@ -11,6 +11,7 @@ from suture.tables.schema import Schema
 Scaling = Literal["standard", "range", "compressed"]
 
 FARTHEST = 1e6  # No new value, however wrong, overflows a square.
+_CELLS = 2_000_000
 
 
 @state("coding")
@@ -91,7 +92,16 @@ def fit_coding(
     ]
     starts = np.cumsum([0, *map(len, levels)], dtype=np.int64)
     level = np.array([code for codes in levels for code in codes], dtype=np.int64)
-    raw = _indicate(values, np.repeat(np.arange(len(schema)), np.diff(starts)), level)
+    source = np.repeat(np.arange(len(schema)), np.diff(starts))
+    # A long table is measured a few features at a time, to bound the memory.
+    parts = np.array_split(np.arange(len(level)), min(len(level), len(values) * len(level) // _CELLS) + 1)
+    found = np.hstack([_measure(values, source[part], level[part], scaling) for part in parts])
+    return Coding(starts, level, scaling == "compressed", *found)
+
+
+def _measure(values: Matrix, source: Indices, level: Indices, scaling: Scaling) -> Matrix:
+    """Some features' pivots, spreads, centres, scales, lows and highs."""
+    raw = _indicate(values, source, level)
     raw[:, np.isnan(raw).all(axis=0)] = 0.0
     compressed = scaling == "compressed"
     pivot, spread = np.zeros(len(level)), np.ones(len(level))
@@ -107,7 +117,7 @@ def fit_coding(
     if compressed:  # A new value counts for at most one deviation beyond the training range.
         low = (np.nanmin(squashed, axis=0) - centre) / scale - 1
         high = (np.nanmax(squashed, axis=0) - centre) / scale + 1
-    return Coding(starts, level, compressed, pivot, spread, centre, scale, low, high)
+    return np.array([pivot, spread, centre, scale, low, high])
 
 
 def _bulk(seen: Vector) -> tuple[float, float]:

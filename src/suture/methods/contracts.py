@@ -14,6 +14,7 @@ import numpy as np
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.sampling.folds import Split, assign_folds, splits
+from suture.sampling.parallel import in_chunks
 from suture.tables.outcome import Outcome
 from suture.tables.schema import Schema
 
@@ -141,7 +142,7 @@ class ImputerMethod(Method, ABC):
 
     def fill_training(self, filler: Filler, training: Training) -> Matrix:
         """Guesses for the training rows themselves: the one place where a fill may use the row's outcome."""
-        return filler.fill(training.values)
+        return in_chunks(filler.fill, training.values)
 
     def completed(self, filler: Filler, training: Training) -> Training:
         """The training rows with those guesses, made valid, in their gaps."""

@@ -7,6 +7,7 @@ from suture.base.states import state
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.logistic import Linear, fit_logistic, fit_logistic_path, probabilities
 from suture.methods.contracts import ClassifierMethod, Training
+from suture.sampling.parallel import in_chunks
 
 
 @state("logistic")
@@ -27,6 +28,7 @@ class Logistic(ClassifierMethod):
 
     def fit(self, training: Training) -> LogisticModel:
         coding = fit_coding(training.values, training.schema)
-        problem = coding.expand(training.values), training.labels, training.classes, training.weights
+        features = in_chunks(coding.expand, training.values)
+        problem = features, training.labels, training.classes, training.weights
         penalty, models = fit_logistic_path(*problem, training.tuning_splits())
         return LogisticModel(coding, fit_logistic(*problem, penalty, Linear.mean(models)))

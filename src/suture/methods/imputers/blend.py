@@ -17,7 +17,7 @@ from suture.sampling.parallel import in_chunks, parallel_map
 from suture.tables.schema import Column
 
 _INPUTS = 32
-_TREES = 60
+_TREES = 48
 _ROWS_A_TREE = 2_000
 _ROWS_A_COLUMN = 6_000
 _MOST_ROWS = 20_000
