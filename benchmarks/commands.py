@@ -75,7 +75,7 @@ def cores():
 def sizes():
     tables = {f"{rows:,} x 30": (clinic(rows), "marker_1") for rows in (300, 10_000, 100_000)}
     if DATA.exists():
-        wide = pd.read_csv(DATA / "arrhythmia.csv")
+        wide = pd.read_csv(DATA / "arrhythmia.csv").copy()
         classes = wide.pop("class")
         wide["died"] = np.where(classes == classes.mode()[0], "no", "yes")  # Any arrhythmia, under this name.
         wide.to_csv("wide.csv", index=False)
