@@ -63,9 +63,7 @@ def recalibrate(
 
 
 def _check_cases(scored: Scored) -> None:
-    outcome = scored.outcome
-    names = outcome.classes if outcome.follow_up is None else ("no event", "event")
-    cases = {name: len(np.unique(scored.groups[outcome.labels == at])) for at, name in enumerate(names)}
+    cases = scored.outcome.patients(scored.groups)
     if min(cases.values()) < FEWEST_CASES:
         raise SutureError(
             f"There are too few patients to recalibrate: {describe_counts(cases)}, and each class needs "

@@ -108,13 +108,13 @@ class Trial:
 
 
 def _check_cases(outcome: Outcome, groups: Indices, subject: str) -> None:
-    cases = {name: len(np.unique(groups[outcome.labels == at])) for at, name in enumerate(outcome.classes)}
+    cases = outcome.patients(groups)
     if min(cases.values()) >= FEWEST_CASES:
         return
-    unit = "rows" if cases == outcome.counts else "separate patients or groups"
+    unit = "rows" if sum(cases.values()) == outcome.known.sum() else "separate patients or groups"
     remedy = "More rows are needed."
     if outcome.follow_up:
-        cases, remedy = {"no event": cases[False], "event": cases[True]}, "Choose another horizon."
+        remedy = "Choose another horizon."
     elif len(cases) > 2:
         remedy = "Name the levels that count as the event (--event), or leave out the rare ones (--where)."
     raise SutureError(

@@ -135,6 +135,11 @@ class Outcome:
         found = np.bincount(self.labels[self.known], minlength=len(self.classes))
         return dict(zip(self.classes, found.tolist(), strict=True))
 
+    def patients(self, groups: Indices) -> dict[Level, int]:
+        """How many separate groups each class has, under the name that a message gives it."""
+        names = self.classes if self.follow_up is None else ("no event", "event")
+        return {name: len(np.unique(groups[self.labels == at])) for at, name in enumerate(names)}
+
     def take(self, rows: Indices | Mask) -> "Outcome":
         kept = self.follow_up and replace(
             self.follow_up, time=self.follow_up.time[rows], lost=self.follow_up.lost[rows]
