@@ -73,7 +73,7 @@ def _values(seen: pd.Series, column: ColumnDecision) -> str:
         low, middle, high = map(quantity, seen.astype(float).quantile([0, 0.5, 1]))
         return f"{low} to {high}, median {middle}"
     shares = seen.value_counts(normalize=True).loc[lambda shares: shares > 0]
-    common = [f"{str(level)[:_LONGEST_LEVEL]} {percent(share)}" for level, share in shares.head(3).items()]
+    common = [f"{str(level)[:_LONGEST_LEVEL]} ({percent(share)})" for level, share in shares.head(3).items()]
     return ", ".join(common) + (f" and {len(shares) - 3:,} more" if len(shares) > 3 else "")
 
 
