@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from suture.analysis.profile.gap_causes import find_rules
+from suture.analysis.profile.table_profile import bounded_sample
 from suture.base.errors import SutureError, counted
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.imputer import Imputer
@@ -23,8 +23,6 @@ from suture.tables.writing.appending import appending
 from suture.workflows.cohort import columns_named
 from suture.workflows.filling import ChunkFiller, FilledPart, Sampled
 from suture.workflows.streaming import PartNotices, Source
-
-_MOST_ROWS_FOR_RULES, _MOST_CELLS_FOR_RULES = 20_000, 4_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -138,10 +136,8 @@ def _with_missed(notices: tuple[Notice, ...], missed: dict[str, int], decisions:
 
 def _not_applicable_notices(table: Table, filled: pd.Index, seed: int) -> Iterator[Notice]:
     """Name the filled gaps that another column determines."""
-    frame = table.frame[table.decisions.predictors]
-    most = min(_MOST_ROWS_FOR_RULES, _MOST_CELLS_FOR_RULES // frame.shape[1])
-    rows = np.random.default_rng(seed).permutation(len(frame))[:most]
-    for name, rule in find_rules(frame.iloc[rows]).items() if len(filled) else ():
+    sample = bounded_sample(table.frame[table.decisions.predictors], seed)
+    for name, rule in find_rules(sample).items() if len(filled) else ():
         if name in filled and not table.decisions[name].not_applicable:
             text = (
                 f"'{name}' is blank where {rule}, so it probably does not apply there, but it was filled; "

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from suture.analysis.leaks import Leaks
 from suture.analysis.profile.duplicates import Duplicates
@@ -46,8 +47,7 @@ class Profile:
     ) -> "Profile":
         """Study the columns that the reader would model, whether or not they may predict this outcome."""
         frame = table.frame[table.decisions.predictors]
-        most = min(MOST_ROWS, _MOST_CELLS // int(np.clip(frame.shape[1], 1, MOST_COLUMNS)))
-        sample = frame.iloc[np.random.default_rng(seed).permutation(len(frame))[:most], :MOST_COLUMNS]
+        sample = bounded_sample(frame, seed)
         if frame.shape[1] > MOST_COLUMNS:
             text = f"A model takes {MOST_COLUMNS:,} columns. Only the first so many are compared here."
             notices = (Notice("", text, True), *notices)
@@ -70,3 +70,9 @@ class Profile:
             randomness=judge_randomness(values, schema),
             kinship=Kinship.of(ranks, schema.names) if ranks else None,
         )
+
+
+def bounded_sample(frame: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Random rows, few enough to compare every column with every other."""
+    most = min(MOST_ROWS, _MOST_CELLS // int(np.clip(frame.shape[1], 1, MOST_COLUMNS)))
+    return frame.iloc[np.random.default_rng(seed).permutation(len(frame))[:most], :MOST_COLUMNS]
