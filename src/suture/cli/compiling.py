@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 from suture.cli.console import err
 
-NOTE = "Compiling for this machine, which takes some seconds. Later runs reuse the result."
+NOTE = "Compiling for this machine, which takes some seconds."
+_KEPT = "Later runs reuse the result."
+_NOT_KEPT = "To keep the result for later runs, set NUMBA_CACHE_DIR to a folder that you can write."
 
 
 @contextmanager
@@ -16,10 +18,11 @@ def announcing() -> Iterator[None]:
     class Announcer(event.Listener):
         has_spoken = False
 
-        def on_start(self, _: event.Event) -> None:
+        def on_start(self, started: event.Event) -> None:
             if not self.has_spoken:
                 self.has_spoken = True
-                err.print(NOTE, soft_wrap=True)
+                is_kept = started.data["dispatcher"].stats.cache_path is not None
+                err.print(NOTE, _KEPT if is_kept else _NOT_KEPT, soft_wrap=True)
 
         def on_end(self, _: event.Event) -> None:
             pass

@@ -6,9 +6,10 @@ Numba's cache misses an edit to a callee in another file, so a kernel calls only
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from suture.base.kernel_cache import cached_njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Singles = NDArray[np.float32]
@@ -16,15 +17,13 @@ Singles = NDArray[np.float32]
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, cached_njit(function, nogil=True, error_model="numpy"))
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered to use vector instructions. It must not meet NaN."""
     liberties = {"reassoc", "contract", "nnan", "nsz", "arcp"}
-    return cast(
-        Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=liberties)(function)
-    )
+    return cast(Function, cached_njit(function, nogil=True, error_model="numpy", fastmath=liberties))
 
 
 def dense(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
