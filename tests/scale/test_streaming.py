@@ -170,5 +170,5 @@ def test_a_killed_write_leaves_the_earlier_output(tmp_path, name):
         process.send_signal(number)
         assert process.wait(30) == -number
     assert output.read_text() == "earlier"
-    if name != "SIGKILL":
+    if name != "SIGKILL" or sys.platform == "linux":
         assert list(tmp_path.iterdir()) == [output]

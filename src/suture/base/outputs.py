@@ -1,20 +1,14 @@
 """Output files that appear whole or not at all, and never replace an input."""
 
 import os
-import shutil
-import signal
-import tempfile
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from suture.base.errors import SutureError
+from suture.base.scratch import named, scratch_file, tidy_if_terminated
 
 PathLike = str | os.PathLike[str]
-
-_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-_scratch_folders: set[str] = set()
 
 
 def paths_among(inputs: Iterable[object]) -> list[Path]:
@@ -52,61 +46,31 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) 
 def staged_outputs() -> Iterator[Callable[[PathLike], Path]]:
     """Yield a function that gives a scratch path for each output; move them all into place on success.
 
-    A scratch path has its output's name, so writers can tell the format from it.
+    A scratch path has its output's name, so writers can tell the format from it. Its file exists, empty.
     """
-    moves: dict[Path, Path] = {}
-    with tidy_if_terminated(), ExitStack() as scratch_folders:
+    staged: dict[Path, tuple[Path, Path]] = {}
+    current: Path | None = None
+    with tidy_if_terminated(), ExitStack() as held:
 
         def stage(output: PathLike) -> Path:
-            final = Path(output).resolve()
-            beside = _nearest_existing(final.parent)
-            folder = scratch_folders.enter_context(_scratch_folder(beside))
-            moves[final] = Path(folder, Path(output).name)
-            return moves[final]
+            nonlocal current
+            current = Path(output).resolve()
+            disk = _nearest_existing(current.parent)
+            staged[current] = held.enter_context(scratch_file(Path(output).name, disk)), disk
+            return staged[current][0]
 
         try:
             yield stage
-            for final, scratch in moves.items():
-                final.parent.mkdir(parents=True, exist_ok=True)
-                if final.exists():
-                    scratch.chmod(final.stat().st_mode)  # A private file stays private.
-                scratch.replace(final)
+            whole = {final: held.enter_context(named(*scratch)) for final, scratch in staged.items()}
+            for current, scratch in whole.items():
+                current.parent.mkdir(parents=True, exist_ok=True)
+                if current.exists():
+                    scratch.chmod(current.stat().st_mode)  # A private file stays private.
+                scratch.replace(current)
         except OSError as error:
-            where = next(reversed(moves), error.filename)
-            raise SutureError(f"Cannot write {where}: {error.strerror or error}.") from error
-
-
-@contextmanager
-def tidy_if_terminated() -> Iterator[None]:
-    """Delete the scratch files before a signal ends the process, unless the program handles that signal."""
-    is_main = threading.current_thread() is threading.main_thread()
-    ours = [number for number in _ENDINGS if is_main and signal.getsignal(number) == signal.SIG_DFL]
-    for number in ours:
-        signal.signal(number, _tidy_and_end)
-    try:
-        yield
-    finally:
-        for number in ours:
-            signal.signal(number, signal.SIG_DFL)
-
-
-def _tidy_and_end(number: int, _frame: object) -> None:
-    for folder in list(_scratch_folders):
-        shutil.rmtree(folder, ignore_errors=True)
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
-    os._exit(128 + number)  # A container's first process is deaf to the signal.
-
-
-@contextmanager
-def _scratch_folder(beside: Path) -> Iterator[str]:
-    folder = tempfile.mkdtemp(prefix=".suture-", dir=beside)
-    _scratch_folders.add(folder)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        _scratch_folders.discard(folder)
+            raise SutureError(
+                f"Cannot write {current or error.filename}: {error.strerror or error}."
+            ) from error
 
 
 def _nearest_existing(folder: Path) -> Path:

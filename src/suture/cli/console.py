@@ -12,7 +12,7 @@ from rich.table import Table
 
 from suture.base import progress
 from suture.base.errors import SutureError, SutureWarning
-from suture.base.outputs import tidy_if_terminated
+from suture.base.scratch import tidy_if_terminated
 
 # Users' names and levels stay text: no markup, emoji codes or colouring by pattern.
 out = Console(markup=False, emoji=False, highlight=False)

@@ -37,7 +37,7 @@ class Appender:
             self._add_parquet(to_arrow(sheet))
         elif self._form == "text":
             self._add_text(sheet)
-        elif self._path.exists():
+        elif self._path.exists() and self._path.stat().st_size:
             raise SutureError(
                 f"{self._path.name} cannot be written in chunks. End its name in .csv or .parquet."
             )

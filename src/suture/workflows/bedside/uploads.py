@@ -12,6 +12,7 @@ import pandas as pd
 from suture.analysis.advice.adviser import Adviser
 from suture.base.arrays import Level
 from suture.base.errors import SutureError
+from suture.base.scratch import scratch_file
 from suture.tables.decisions import merged
 from suture.tables.encoding import plain
 from suture.tables.limits import check_limit
@@ -41,15 +42,14 @@ class ScoredFile:
 
 
 def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
-    """The readers need a path, so the file passes through a private folder, in memory where there is one."""
+    """The readers need a path, so the file passes through a scratch file, in memory where that can be."""
     given = PureWindowsPath(name)  # It knows both kinds of slash.
     ending = "".join(
         suffix for suffix in given.suffixes[-2:] if re.fullmatch(r"\.\w{1,10}", suffix, re.ASCII)
     )
     scored = "risks.xlsx" if given.suffix.lower() in _WORKBOOKS else "risks.csv"
-    parent = _MEMORY if os.access(_MEMORY, os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix="suture-", dir=parent) as folder:
-        source, output = Path(folder, f"upload{ending}"), Path(folder, scored)
+    disk = Path(_MEMORY if os.access(_MEMORY, os.W_OK) else tempfile.gettempdir())
+    with scratch_file(f"upload{ending}", disk) as source, scratch_file(scored, disk) as output:
         source.write_bytes(content)
         try:
             patients = Patients.read(source, adviser.model)
