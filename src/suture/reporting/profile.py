@@ -116,12 +116,15 @@ def _little(profile: Profile) -> str:
     )
 
 
-def _clues(profile: Profile) -> Section:
-    lines = [
+def not_applicable_advice(name: str, rule: str) -> str:
+    return (
         f"'{name}' is blank where {rule}, so it probably does not apply there; "
         f"--not-applicable {quoted(f'{name}: {rule}')} leaves those gaps unfilled."
-        for name, rule in profile.rules.items()
-    ]
+    )
+
+
+def _clues(profile: Profile) -> Section:
+    lines = [not_applicable_advice(name, rule) for name, rule in profile.rules.items()]
     rows = [[name, "; ".join(map(_clue, clues))] for name, clues in profile.clues.items() if clues]
     if unexplained := [
         name for name, clues in profile.clues.items() if not clues and name not in profile.rules
