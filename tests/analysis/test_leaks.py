@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import numpy as np
@@ -5,7 +6,6 @@ import pandas as pd
 import pytest
 from support import run, shared
 
-from suture import simulate_clinic
 from suture.analysis.leaks import Sign, find_leaks, names
 from suture.base.errors import SutureError
 from suture.tables.options import ReadOptions
@@ -132,7 +132,7 @@ def test_suspects_head_the_notices_and_still_predict():
     frame, y, rng = patients()
     late = np.where(rng.random(400) < np.where(y, 0.4, 0.01), np.nan, rng.normal(size=400))
     found = cohort(frame.assign(id=range(400), fu_days=rng.integers(1, 900, 400), day_3=late))
-    assert found.leaks.suspects == {"fu_days": Sign.FOLLOW_UP, "day_3": Sign.BLANKS}
+    assert found.leaks.suspects == {"fu_days": Sign.MAYBE_FOLLOW_UP, "day_3": Sign.BLANKS}
     assert {"fu_days", "day_3"} <= set(found.decisions.predictors)
     assert [notice.doubtful for notice in found.notices[:3]] == [True] * 3
     assert "Only you know" in found.notices[2].text
@@ -213,7 +213,8 @@ def test_fit_stops_on_the_meningitis_table_and_writes_nothing(tmp_path):
     [
         ("wdbc", "diagnosis", []),
         ("dermatology", "class", []),
-        ("flchain", "death", ["chapter"]),
+        ("flchain", "death", ["futime", "chapter"]),
+        ("heart_failure", "death_event", ["time"]),
         ("autism_child", "class_asd", ["result"]),
     ],
 )
@@ -221,10 +222,80 @@ def test_real_tables_lose_only_their_leaks(table, target, left_out):
     assert list(read_cohort(shared(f"data/{table}.csv"), CohortOptions(target)).leaks.left_out) == left_out
 
 
+def followed(rows=400, seed=0):
+    """Patients who die at a steady rate, or are alive when the study closes."""
+    frame, _, rng = patients(rows, seed)
+    ending, closing = rng.exponential(2500, rows), rng.uniform(700, 1500, rows)
+    return frame.assign(y=(ending < closing) * 1), np.minimum(ending, closing).round(), rng
+
+
 @pytest.mark.filterwarnings("error")
-def test_a_column_named_years_is_a_suspect():
-    table = simulate_clinic(300, censored=0.3).table
-    assert find_leaks(table[["age", "years"]], table["died"]).suspects == {"years": Sign.FOLLOW_UP}
+@pytest.mark.parametrize(
+    "name", ["time", "years", "futime", "OS_MONTHS", "Follow-up (days)", "days_to_y", "time_5y", "survtime"]
+)
+def test_a_follow_up_time_is_left_out_and_heads_the_notices(name):
+    frame, time, rng = followed()
+    found = cohort(frame.assign(status=rng.integers(0, 2, 400), **{name: time}))
+    assert found.leaks.left_out == {name: Sign.FOLLOW_UP}
+    assert re.search("is a follow-up time.*--keep.*--time .* --horizon T", found.notices[0].text)
+    kept = cohort(frame.assign(**{name: time}), ReadOptions(keep=[name]))
+    assert name in kept.decisions.predictors
+    assert "kept as asked" in kept.notices[0].text
+
+
+def test_a_follow_up_time_takes_its_copies_with_it():
+    frame, time, _ = followed()
+    found = cohort(frame.assign(capped=np.minimum(time, 1000), fu_days=time, t=(time / 30.4).round(1)))
+    assert found.leaks.left_out == {"capped": Sign.TIME, "fu_days": Sign.FOLLOW_UP, "t": Sign.TIME}
+
+
+def test_a_follow_up_time_is_found_however_the_outcome_is_put():
+    frame, time, rng = followed()
+    died = frame["y"]
+    causes = (died * rng.integers(1, 4, 400)).rename("cause")
+    for target in (causes, (1 - died).rename("survived"), died.map({0: "censored", 1: "dead"})):
+        assert find_leaks(pd.DataFrame({"time": time}), target).left_out == {"time": Sign.FOLLOW_UP}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "time_since_diagnosis",
+        "symptom_duration",
+        "prothrombin_time",
+        "exercise_time",
+        "time_to_treatment",
+        "length_of_stay",
+        "follow_up_weight",
+        "5-FU days",
+    ],
+)
+def test_a_duration_of_something_else_predicts_whatever_its_values(name):
+    frame, time, _ = followed()
+    assert name in cohort(frame.assign(**{name: time})).decisions.predictors
+
+
+UNLIKE_FOLLOW_UP = {
+    "unrelated": lambda y, rng: rng.exponential(100, len(y)),
+    "a little shorter": lambda y, rng: rng.exponential(100 - 40 * y),
+    "longer with the event": lambda y, rng: rng.exponential(20 + 100 * y),
+    "on a treadmill": lambda y, rng: rng.normal(9.5 - 3.5 * y, 2.5).clip(0.5),
+    "of gestation": lambda y, rng: rng.normal(36 - 6 * y, 3).round(),
+}
+
+
+@pytest.mark.parametrize("kind", UNLIKE_FOLLOW_UP)
+def test_a_bare_time_that_is_unlike_follow_up_is_only_a_suspect(kind):
+    for seed in range(5):
+        frame, y, rng = patients(seed=seed)
+        found = find_leaks(pd.DataFrame({"time": UNLIKE_FOLLOW_UP[kind](y, rng)}), frame["y"])
+        assert (found.left_out, found.suspects) == ({}, {"time": Sign.MAYBE_FOLLOW_UP})
+
+
+def test_the_music_cohort_loses_its_follow_up_without_a_flag():
+    found = read_cohort(shared("files/raw/music_subject-info.csv"), CohortOptions("Cause of death"))
+    assert {"Follow-up period from enrollment (days)", "days_4years"} <= found.leaks.left_out.keys()
+    assert not found.leaks.suspects
 
 
 def test_tiny_ragged_tables_of_noise_lose_nothing():

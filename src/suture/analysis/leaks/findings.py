@@ -14,15 +14,16 @@ class Sign(StrEnum):
     FILLED = "is filled in for one class only"
     PART = "restates part of the outcome"
     TIME = "repeats the follow-up time"
+    FOLLOW_UP = "is a follow-up time, by its name and by how it goes with the outcome"
 
-    FOLLOW_UP = "looks like a follow-up time"
+    MAYBE_FOLLOW_UP = "looks like a follow-up time"
     NAME = "looks like an outcome"
     NEARLY = "nearly determines a class"
     BLANKS = "has blanks that nearly imply one class"
 
     @property
     def is_certain(self) -> bool:
-        return self in (Sign.VALUE, Sign.BLANK, Sign.FILLED, Sign.PART, Sign.TIME)
+        return self in (Sign.VALUE, Sign.BLANK, Sign.FILLED, Sign.PART, Sign.TIME, Sign.FOLLOW_UP)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,43 @@
-"""Columns that restate a follow-up time, or the event by some other day."""
+"""Columns that are a follow-up time, or restate one, or the event by some other day."""
 
 import numpy as np
 import pandas as pd
 
 from suture.analysis.leaks.reading_off import BLANKS, Values
 from suture.base.arrays import Indices, Mask, Vector
+from suture.metrics.risks import auc
 
 _FEWEST_ROWS, _COMMON_VALUES = 10, 5
 _SAME_ORDER, _RELATED, _OFTEN_EQUAL = 0.97, 0.8, 0.4
+_BEYOND_CHANCE = 3.3  # Standard errors: once in a thousand tables.
+_MUCH_SHORTER, _NEAR_THE_START = 0.75, 0.2
+
+
+def ended_early(time: Vector, labels: Indices) -> Mask | None:
+    """The rows outside the class that lasts longest, if their times are shorter beyond chance."""
+    rows = (labels >= 0) & ~np.isnan(time)
+    ranks = pd.Series(time[rows]).rank().groupby(labels[rows]).mean()
+    if len(ranks) < 2:
+        return None
+    early = rows & (labels != ranks.idxmax())
+    error = np.sqrt((rows.sum() + 1) / 12 / early.sum() / (rows & ~early).sum())  # Mann and Whitney's.
+    return early if _share_shorter(time, early, rows & ~early) - 0.5 > _BEYOND_CHANCE * error else None
+
+
+def runs_from_the_start(time: Vector, early: Mask, labels: Indices) -> bool:
+    """Whether the ``early`` times are much the shorter, and reach down to zero, as times to an event do.
+
+    A gestational age or an exercise time is shorter in the sick too, but not from zero.
+    """
+    rest = (labels >= 0) & ~np.isnan(time) & ~early
+    first = np.quantile(time[early], 0.1)
+    is_near = 0 <= first <= _NEAR_THE_START * np.median(time[rest])
+    return bool(is_near and _share_shorter(time, early, rest) >= _MUCH_SHORTER)
+
+
+def _share_shorter(time: Vector, early: Mask, rest: Mask) -> float:
+    rows = early | rest
+    return auc(rest[rows], time[rows], np.ones(rows.sum())).value
 
 
 def repeats_time(column: pd.Series, time: Vector, ever: Mask, *, is_named: bool) -> bool:

@@ -12,7 +12,7 @@ REMINDER = (
     "figures too good if they come later: --drop leaves a column out, and --keep vouches for it."
 )
 _SUSPECTS = {
-    Sign.FOLLOW_UP: "Suspect, as follow-up time (for censored follow-up, give --time COL --horizon T)",
+    Sign.MAYBE_FOLLOW_UP: "Suspect, as follow-up time (for censored follow-up, give --time COL --horizon T)",
     Sign.NAME: "Suspect, as named like an outcome",
     Sign.NEARLY: "Suspect, as nearly determining a class",
     Sign.BLANKS: "Suspect, as being blank or filled nearly implies one class",
@@ -20,16 +20,22 @@ _SUSPECTS = {
 
 
 def leak_notices(leaks: Leaks) -> list[Notice]:
-    """The suspects first. No notice has a topic, so a summary never shortens its list of columns."""
-    notices = []
+    """Follow-up times first, then suspects. None has a topic, so a summary never shortens their lists."""
+    times = [name for name, sign in leaks.left_out.items() if sign is Sign.FOLLOW_UP]
+    notices = [
+        Notice(name, _left_out(name, Sign.FOLLOW_UP) + _by_horizon(name) * (name == times[0]), True)
+        for name in times
+    ]
     for sign, heading in _SUSPECTS.items():
         if names := [name for name, found in leaks.suspects.items() if found is sign]:
             notices.append(Notice(names[0] if len(names) == 1 else "", f"{heading}: {_all(names)}.", True))
     if leaks.suspects:
         notices.append(Notice("", REMINDER, True))
-    for name, sign in leaks.left_out.items():
-        text = f"'{name}' {sign}, so it is left out; --keep {quoted(name)} brings it back."
-        notices.append(Notice(name, text, True))
+    notices += [
+        Notice(name, _left_out(name, sign), True)
+        for name, sign in leaks.left_out.items()
+        if name not in times
+    ]
     for name, sign in leaks.kept.items():
         text = f"'{name}' {sign}, but is kept as asked. The figures hold only if it is known beforehand."
         notices.append(Notice(name, text, True))
@@ -46,6 +52,16 @@ def refusal(gaps: GapsAlone) -> str:
         "outcome is known, and such a model fails on new patients.\n"
         f"To leave these columns out, add: --drop {quoted(','.join(gaps.columns))}\n"
         "If their gaps are truly known at the moment of prediction, add: --accept-gaps"
+    )
+
+
+def _left_out(name: str, sign: Sign) -> str:
+    return f"'{name}' {sign}, so it is left out; --keep {quoted(name)} brings it back."
+
+
+def _by_horizon(time: str) -> str:
+    return (
+        f" If some patients left early, predict the event by a fixed time: --time {quoted(time)} --horizon T."
     )
 
 
