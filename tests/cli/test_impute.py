@@ -30,7 +30,7 @@ def test_two_runs_write_the_same_bytes(clinic_csv, tmp_path):
 def test_gaps_that_are_left_are_named(clinic, tmp_path):
     clinic.table.assign(blank=None).to_csv(tmp_path / "in.csv", index=False)
     printed = run(
-        "impute", tmp_path / "in.csv", "-o", tmp_path / "out.csv", "--method", "mean", "--drop", "bmi"
+        "impute", tmp_path / "in.csv", "-o", tmp_path / "out.csv", "--imputer", "mean", "--drop", "bmi"
     )
     left = pd.read_csv(tmp_path / "out.csv").isna().sum()
     assert left[left > 0].index.tolist() == ["bmi", "blank"]
@@ -48,7 +48,7 @@ def test_the_input_is_never_overwritten(clinic_csv, tmp_path):
 
 def test_an_imputer_that_reads_the_outcome_is_refused(clinic_csv, tmp_path):
     assert "would leak" in run(
-        "impute", clinic_csv, "-o", tmp_path / "x.csv", "--method", "concept-mean", expect=1
+        "impute", clinic_csv, "-o", tmp_path / "x.csv", "--imputer", "concept-mean", expect=1
     )
 
 

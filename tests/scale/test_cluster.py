@@ -73,7 +73,7 @@ def test_chunks_give_the_local_results(client, rows, model, tmp_path, stream):
     rows.to_csv(table, index=False)
     model.save(saved)
     stream()
-    for command in (["impute", table, "--method", "em"], ["predict", saved, table]):
+    for command in (["impute", table, "--imputer", "em"], ["predict", saved, table]):
         run(*command, "-o", tmp_path / "here.csv")
         run_on_cluster(client, *command, "-o", tmp_path / "there.csv")
         assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()

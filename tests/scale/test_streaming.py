@@ -34,7 +34,7 @@ def table(rows, tmp_path):
 
 def test_a_streamed_fill_keeps_every_typed_cell(table, tmp_path, stream):
     stream()
-    result = impute(table, tmp_path / "out.csv", method="em", mask=tmp_path / "mask.csv")
+    result = impute(table, tmp_path / "out.csv", imputer="em", mask=tmp_path / "mask.csv")
     before, after, mask = texts(table), texts(tmp_path / "out.csv"), pd.read_csv(tmp_path / "mask.csv") == 1
     gaps = before.isin(["", "tall"]).assign(rare=False)
     assert result.filled is None
@@ -48,7 +48,7 @@ def test_a_streamed_fill_keeps_every_typed_cell(table, tmp_path, stream):
 
 def test_what_only_late_rows_show_is_said_once_and_truly(table, tmp_path, stream):
     stream()
-    result = impute(table, tmp_path / "out.csv", method="mean")
+    result = impute(table, tmp_path / "out.csv", imputer="mean")
     notices = result.notices
     for column, words in {"smoking": "'pipe' (line 2992)", "urea": "--missing urea=99999"}.items():
         assert [words in text for text in said(notices, column)] == [True]
@@ -63,17 +63,17 @@ def test_what_only_late_rows_show_is_said_once_and_truly(table, tmp_path, stream
 
 def test_a_sample_of_every_row_gives_the_whole_tables_bytes(table, tmp_path, stream, monkeypatch):
     reading = ReadOptions(where="age > 60")
-    impute(table, tmp_path / "whole.csv", method="em", reading=reading)
+    impute(table, tmp_path / "whole.csv", imputer="em", reading=reading)
     stream()
     monkeypatch.setattr("suture.workflows.streaming.SAMPLE_CELLS", 3_000)
-    assert impute(table, tmp_path / "parts.csv", method="em", reading=reading).filled is None
+    assert impute(table, tmp_path / "parts.csv", imputer="em", reading=reading).filled is None
     assert (tmp_path / "parts.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
 
 
 def test_where_never_selects_a_missing_code(rows, tmp_path, stream):
     rows.assign(age=rows["age"].mask(rows.index % 9 == 0, 999)).to_csv(tmp_path / "in.csv", index=False)
     stream()
-    impute(tmp_path / "in.csv", tmp_path / "out.csv", method="mean", reading=ReadOptions(where="age > 70"))
+    impute(tmp_path / "in.csv", tmp_path / "out.csv", imputer="mean", reading=ReadOptions(where="age > 70"))
     assert len(texts(tmp_path / "out.csv")) == ((rows["age"] > 70) & (rows.index % 9 > 0)).sum()
 
 
@@ -82,7 +82,7 @@ def test_parquet_takes_what_late_rows_bring(table, tmp_path, stream):
     late.loc[UNSAMPLED, ["seen", "rare"]] = "spring", "high"
     late.to_csv(table, index=False)
     stream()
-    impute(table, tmp_path / "out.parquet", method="mean")
+    impute(table, tmp_path / "out.parquet", imputer="mean")
     row = pd.read_parquet(tmp_path / "out.parquet").loc[UNSAMPLED]
     assert row[["age", "smoking", "seen", "rare"]].tolist() == [61.5, "pipe", "spring", "high"]
 
@@ -96,7 +96,7 @@ def test_a_parquet_folder_keeps_its_types_through_a_blank_chunk(rows, tmp_path, 
     for start in range(0, len(frame), 250):
         frame[start : start + 250].to_parquet(tmp_path / "parts" / f"{start:04}.parquet")
     stream()
-    impute(tmp_path / "parts", tmp_path / "out.parquet", method="mean")
+    impute(tmp_path / "parts", tmp_path / "out.parquet", imputer="mean")
     filled = pd.read_parquet(tmp_path / "out.parquet")
     assert filled.notna().all(axis=None)
     assert [filled[name].dtype.kind for name in ("age", "frail", "urea")] == ["i", "b", "f"]
@@ -109,7 +109,7 @@ def test_a_late_value_without_a_heading_is_not_dropped(table, tmp_path, stream):
     texts(table).rename(columns={"rare": ""}).to_csv(table, index=False)
     stream()
     with pytest.raises(SutureError, match=r"no heading, but holds a value \(line 2992\)"):
-        impute(table, tmp_path / "out.csv", method="mean")
+        impute(table, tmp_path / "out.csv", imputer="mean")
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
 
 
@@ -144,7 +144,7 @@ def test_a_stream_reads_only_a_little_ahead():
 
 def test_filling_gaps_that_probably_do_not_apply_is_announced(rows, tmp_path):
     rows.assign(psa=rows["age"].where(rows["sex"] == "male")).to_csv(tmp_path / "in.csv", index=False)
-    command = ["impute", tmp_path / "in.csv", "-o", tmp_path / "out.csv", "--method", "mean"]
+    command = ["impute", tmp_path / "in.csv", "-o", tmp_path / "out.csv", "--imputer", "mean"]
     assert '--not-applicable "psa: sex = female"' in run(*command)
     assert "probably" not in run(*command, "--not-applicable", "psa: sex = female")
 

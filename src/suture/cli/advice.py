@@ -2,33 +2,31 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from suture.base.errors import SutureError
 from suture.cli.console import out
-from suture.cli.options import option_group
+from suture.cli.options import Several, Threshold, one_each, option_group, panel
 
 if TYPE_CHECKING:
     from suture.estimators.classifier import Classifier
 
-
-def _flag(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Advice", show_default=False)
+_flag = panel("Advice")
 
 
 def _build(
-    threshold: Annotated[
-        float | None, _flag("RISK", "The risk that counts as an alarm; by default the model's.")
-    ] = None,
+    threshold: Threshold = None,
     cost: Annotated[
-        list[str] | None, _flag("COL=COST", "What a test costs; each other costs 1. May be repeated.")
+        Several, _flag("COL=COST", "What a test costs; each other costs 1. May be repeated.")
     ] = None,
     tolerance: Annotated[
         float | None,
         _flag("CHANCE", "Advise no test up to this chance that the decision changes; by default 0.05."),
     ] = None,
 ) -> dict[str, Any]:
-    given = {"threshold": threshold, "costs": dict(map(_cost, cost or [])), "tolerance": tolerance}
+    given = {
+        "threshold": threshold,
+        "costs": one_each(map(_cost, cost or []), "--cost"),
+        "tolerance": tolerance,
+    }
     return {name: value for name, value in given.items() if value is not None}
 
 

@@ -1,14 +1,29 @@
 """Options that mean the same in every command. Nothing slow to import belongs in this folder's headers."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from suture.base.errors import SutureError
+
 Command = Callable[..., None]
+Several = list[str] | None
+
+
+def panel(title: str | None) -> Callable[..., Any]:
+    """A maker of flags that the help lists under ``title``."""
+
+    def make(metavar: str | None, text: str, *spellings: str, **more: Any) -> Any:
+        return typer.Option(*spellings, metavar=metavar, help=text, rich_help_panel=title, **more)
+
+    return make
+
+
+flag, validation_flag = panel(None), panel("Validation")
 
 TablePath = Annotated[
     Path, typer.Argument(metavar="TABLE", help="The table, one row a patient or visit.", show_default=False)
@@ -16,26 +31,40 @@ TablePath = Annotated[
 ModelPath = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A model.suture that `suture fit` wrote.", show_default=False)
 ]
-OutputFile = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The file to write.")]
-OutputFolder = Annotated[
-    Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write into.")
+OutputFile = Annotated[Path, flag("FILE", "The file to write.", "--output", "-o")]
+OutputFolder = Annotated[Path, flag("DIR", "The folder to write into.", "--output", "-o")]
+Seed = Annotated[int, flag("N", "The same seed gives the same result.", min=0, max=2**32 - 1)]
+Jobs = Annotated[int, flag("N", "How many cores to use; -1 for all. Results do not depend on it.", min=-1)]
+Scheduler = Annotated[str | None, flag("ADDRESS", "Send the work, and so the table, to this Dask cluster.")]
+Threshold = Annotated[
+    float | None, flag("RISK", "The risk that counts as an alarm; by default a saved model's, or 0.5.")
 ]
-Seed = Annotated[
-    int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The same seed gives the same result.")
+Folds = Annotated[int, validation_flag("N", "How many folds.", min=2, max=100)]
+Repeats = Annotated[
+    int | None, validation_flag("N", "How many sets of folds; by default at most 5.", min=1, max=100)
 ]
-Jobs = Annotated[
-    int,
-    typer.Option(min=-1, metavar="N", help="How many cores to use; -1 for all. Results do not depend on it."),
-]
-Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Send the work, and so the table, to this Dask cluster."),
-]
+Subgroups = Annotated[Several, validation_flag("COLS", "Report the figures within each level of these.")]
 
 
-def names(options: list[str] | None) -> list[str]:
+class Flags:
+    """A dataclass of flags, each named as its keyword in the workflow."""
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value not in (None, [])}
+
+
+def names(options: Several) -> list[str]:
     """The names in an option that may be repeated, or hold several with commas between."""
     return [name.strip() for option in options or [] for name in option.split(",") if name.strip()]
+
+
+def one_each(pairs: Iterable[tuple[str, Any]], spelling: str) -> dict[str, Any]:
+    """A flag's value for each column. A second would silently replace the first, so it is refused."""
+    values: dict[str, Any] = {}
+    for column, value in pairs:
+        if values.setdefault(column, value) != value:
+            raise SutureError(f"{spelling} names '{column}' twice. Give it once.")
+    return values
 
 
 def option_group(parameter: str, build: Callable[..., Any]) -> Callable[[Command], Command]:

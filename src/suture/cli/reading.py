@@ -2,27 +2,20 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
 from rich.table import Table
 
 from suture.base.errors import SutureError
 from suture.cli.console import out
-from suture.cli.options import names, option_group
+from suture.cli.options import Several, names, one_each, option_group, panel
 from suture.tables.options import ALWAYS, EVERY_COLUMN, ReadOptions
 
 if TYPE_CHECKING:
     from suture.tables.decisions import Notice
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
-Several = list[str] | None
-
-
-def _flag(metavar: str | None, description: str, *name: str) -> Any:
-    return typer.Option(
-        *name, metavar=metavar, help=description, rich_help_panel="Reading", show_default=False
-    )
+_flag = panel("Reading")
 
 
 def _build(
@@ -46,8 +39,7 @@ def _build(
     columns: Annotated[Path | None, _flag("FILE", "A TOML file of choices, from `suture profile`.")] = None,
     where: Annotated[Several, _flag("CONDITION", "Read only some rows, such as 'age >= 18'.")] = None,
 ) -> ReadOptions:
-    rules = (rule.partition(":") for rule in not_applicable or [])
-    answers = _by_column(blank)
+    answers = one_each(map(_column_and_value, blank or []), "--blank")
     if EVERY_COLUMN in answers:
         raise SutureError("--blank needs a column and an answer, such as --blank smoker=no.")
     return ReadOptions(
@@ -57,11 +49,11 @@ def _build(
         decimal=decimal,
         header=header,
         date_order=date_order,
-        missing={column: names(codes) for column, codes in _by_column(missing).items()},
-        not_missing={column: names(codes) for column, codes in _by_column(not_missing).items()},
+        missing=_codes(missing),
+        not_missing=_codes(not_missing),
         keep_codes=keep_codes,
-        blank={column: given[-1] for column, given in answers.items()},
-        not_applicable={column.strip(): when.strip() or ALWAYS for column, _, when in rules},
+        blank=answers,
+        not_applicable=one_each(map(_rule, not_applicable or []), "--not-applicable"),
         keep=names(keep),
         categories=names(categories),
         numbers=names(numbers),
@@ -71,12 +63,21 @@ def _build(
     )
 
 
-def _by_column(options: Several) -> dict[str, list[str]]:
-    values: dict[str, list[str]] = {}
-    for option in options or []:
-        column, _, value = option.rpartition("=")
-        values.setdefault(column.strip() or EVERY_COLUMN, []).append(value.strip())
-    return values
+def _column_and_value(option: str) -> tuple[str, str]:
+    column, _, value = option.rpartition("=")
+    return column.strip() or EVERY_COLUMN, value.strip()
+
+
+def _codes(options: Several) -> dict[str, list[str]]:
+    codes: dict[str, list[str]] = {}
+    for column, value in map(_column_and_value, options or []):
+        codes.setdefault(column, []).extend(names([value]))
+    return codes
+
+
+def _rule(option: str) -> tuple[str, str]:
+    column, _, when = option.partition(":")
+    return column.strip(), when.strip() or ALWAYS
 
 
 reading_options = option_group("reading", _build)

@@ -1,27 +1,22 @@
 """The flags that say which methods make the model."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from suture.cli.options import option_group
+from suture.cli.options import Several, option_group, panel
 
 if TYPE_CHECKING:
     from suture.estimators.classifier import Classifier
 
-
-def _flag(text: str, metavar: str = "NAMES") -> Any:
-    panel = "Methods (see `suture methods`; several, or all, are chosen among in each fold)"
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+_flag = panel("Methods (see `suture methods`; of several, or all, each fold chooses)")
 
 
 def _build(
-    imputer: Annotated[list[str] | None, _flag("Fills the gaps first, as in knn:k=5.")] = None,
-    selector: Annotated[list[str] | None, _flag("Chooses or combines columns.")] = None,
-    cleaner: Annotated[list[str] | None, _flag("Drops training rows.")] = None,
-    model: Annotated[list[str] | None, _flag("The classifier.")] = None,
-    choose_by: Annotated[str | None, _flag("Ranks imputers by hidden-cells or cluster-error.", "WAY")] = None,
-    recipe: Annotated[str | None, _flag("A paper's whole pipeline, such as hpm-mi.", "NAME")] = None,
+    imputer: Annotated[Several, _flag("NAMES", "Fills the gaps first, as in knn:k=5.")] = None,
+    selector: Annotated[Several, _flag("NAMES", "Chooses or combines columns.")] = None,
+    cleaner: Annotated[Several, _flag("NAMES", "Drops training rows.")] = None,
+    model: Annotated[Several, _flag("NAMES", "The classifier.")] = None,
+    choose_by: Annotated[str | None, _flag("WAY", "Ranks imputers by hidden-cells or cluster-error.")] = None,
+    recipe: Annotated[str | None, _flag("NAME", "A paper's whole pipeline, such as hpm-mi.")] = None,
 ) -> "Classifier":
     from suture.estimators.classifier import Classifier
     from suture.estimators.recipes import recipe_named

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.util import find_spec
 
-from suture.analysis.advice.adviser import TOLERANCE, Adviser
+from suture.analysis.advice.adviser import TOLERANCE
 from suture.base import progress
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
@@ -14,7 +14,7 @@ from suture.sampling.parallel import using_jobs
 from suture.web.access import Access
 from suture.workflows.bedside.answers import consult
 from suture.workflows.bedside.form import Form
-from suture.workflows.predict import as_classifier
+from suture.workflows.models import adviser_for, as_classifier
 
 
 def serve(
@@ -40,7 +40,7 @@ def serve(
     from suture.web.app import build_app
 
     access = Access.of(host, token)
-    adviser = Adviser.of(as_classifier(model).model_, threshold, costs, tolerance)
+    adviser = adviser_for(as_classifier(model), threshold, costs, tolerance)
     config = uvicorn.Config(
         build_app(adviser, access), log_level="error", access_log=False, server_header=False, ws="none"
     )
@@ -50,9 +50,7 @@ def serve(
         progress.listening(None),
         suppress(KeyboardInterrupt),
     ):
-        consult(
-            adviser, Form(adviser.model), {}
-        )  # Loads the kernels, so that the first patient need not wait.
+        consult(adviser, Form(adviser.model), {})  # Loads the kernels before the first patient.
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
         uvicorn.Server(config).run([listener])
 

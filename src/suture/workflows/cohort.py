@@ -14,10 +14,11 @@ from suture.base.errors import SutureError, counted
 from suture.tables.deciding.roles import MAY_BE_CODES
 from suture.tables.decisions import Decisions, Notice
 from suture.tables.encoding import infer_schema
-from suture.tables.formats.names import as_spelled, find_column
-from suture.tables.options import ReadOptions, several
+from suture.tables.formats.names import find_column
+from suture.tables.options import ReadOptions
 from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import Table, read_table
+from suture.workflows.naming import columns_named, levels_named
 
 Aside = Callable[[pd.Index], dict[str, str]]
 
@@ -86,7 +87,7 @@ def examine_cohort(
     unwanted |= aside(table.frame.columns) if aside else {}
     if asked := [name for name in used if name in table.decisions.carried and name not in unwanted | roles]:
         table = read_table(source, replace(reading, keep=(*reading.keep, *asked)))
-    frame, outcome = table.frame, read_outcome(table, options)
+    frame, outcome = table.frame, _read_outcome(table, options)
     decisions = replace(table.decisions.leaving_out(unwanted | roles), group=group)
     unmodelled = infer_schema(frame.loc[outcome.labels != BLANK, decisions.predictors])[1]
     decisions = decisions.leaving_out(unmodelled)
@@ -119,6 +120,14 @@ def _leaks(
 def without_code_doubts(notices: Iterable[Notice], columns: Collection[str]) -> list[Notice]:
     """Whether a column's numbers stand for categories is no question where it does not predict."""
     return [notice for notice in notices if notice.topic != MAY_BE_CODES or notice.column not in columns]
+
+
+def other_columns(given: Any, frame: pd.DataFrame, outcome: Collection[str | None], job: str) -> list[str]:
+    """The columns named for a ``job`` that the ``outcome`` and its time cannot do."""
+    names = columns_named(given, frame.columns)
+    if any(name in outcome for name in names):
+        raise SutureError(f"The outcome and its time cannot {job}. Name another column.")
+    return names
 
 
 def implausible_notices(table: Table, columns: Sequence[str]) -> Iterator[Notice]:
@@ -162,32 +171,15 @@ def _check_predictors(cohort: Cohort) -> None:
         raise SutureError(refusal(leaks.gaps_alone))
 
 
-def read_outcome(table: Table, options: CohortOptions) -> Outcome:
+def _read_outcome(table: Table, options: CohortOptions) -> Outcome:
     cells = table.frame[options.target]
-    levels = [str(level) for level in cells.dropna().unique()]
     try:
         return Outcome.of(
             cells,
-            event=split_names(options.event, levels),
+            event=levels_named(options.event, cells),
             time=None if options.time is None else table.frame[options.time],
             horizon=options.horizon,
-            competing=split_names(options.competing, levels),
+            competing=levels_named(options.competing, cells),
         )
     except SutureError as error:
         raise SutureError(f"{table.name}, column '{options.target}': {error}") from error
-
-
-def columns_named(given: Any, columns: Iterable[str]) -> list[str]:
-    """The columns that the user named, each of which must exist."""
-    known = list(columns)
-    names = split_names([as_spelled(str(item), known) for item in several(given)], known)
-    return list(dict.fromkeys(find_column(name, known) for name in names))
-
-
-def split_names(given: Any, known: Sequence[str]) -> list[Any]:
-    """Names given one by one or with commas between. A known name may itself hold a comma."""
-    names: list[Any] = []
-    for item in several(given):
-        whole = not isinstance(item, str) or item in known
-        names += [item] if whole else [part.strip() for part in str(item).split(",") if part.strip()]
-    return list(dict.fromkeys(names))

@@ -31,7 +31,8 @@ from suture.tables.options import ReadOptions
 from suture.tables.reading import read_table
 from suture.tables.writing import write_frame
 from suture.tables.writing.inert import SIGNED, inert
-from suture.workflows.cohort import CohortOptions, columns_named, read_cohort, split_names
+from suture.workflows.cohort import CohortOptions, read_cohort
+from suture.workflows.naming import columns_named, split_names
 
 CELLS = ".unfinished-compare"
 
@@ -88,7 +89,7 @@ def compare(
     """
     if folds < 2 or (repeats is not None and repeats < 1) or not time_limit > 0:
         raise SutureError("A comparison needs at least 2 folds, 1 repeat and a time limit above 0.")
-    options, rates = CohortOptions(target or "", **cohort_options), split_names(rates, [])
+    options, rates = CohortOptions(target or "", **cohort_options), split_names(rates)
     reading = reading or ReadOptions()
     folder = None if output is None else Path(output)
     store = Store(folder and folder / CELLS)
@@ -108,7 +109,7 @@ def compare(
             }
             stages = {"selector": selector, "cleaner": cleaner, "model": model}
             _refuse(stages | outcome_flags, "needs an outcome. Name it with --target COL")
-            result = run.imputers(imputer, [_share(rate) for rate in rates], split_names(mechanism, []))
+            result = run.imputers(imputer, [_share(rate) for rate in rates], split_names(mechanism))
     if folder is not None:
         _write(result, folder)
         store.clear()
@@ -142,16 +143,22 @@ class _Run:
         found = compare_pipelines(
             plan, frame, trial, seed=self.seed, time_limit=self.time_limit, store=self.store
         )
-        return CompareResult(cohort.table.name, self.options.target, found, cohort.notices)
+        return CompareResult(cohort.table.name, cohort.options.target, found, cohort.notices)
 
     def imputers(self, given: Any, rates: list[float], mechanisms: list[str]) -> CompareResult:
         methods = candidates(_given(given, "all"), IMPUTERS, outcome=False)
         name, table, notices = self._measurements()
+        hidings = hidings_for(table.values, rates, mechanisms)
+        repeats = self.repeats or int(np.clip(_ROWS_WORTH_REPEATING // len(table), 1, 5))
         found = compare_imputers(
-            methods, table, hidings_for(table.values, rates, mechanisms), folds=self.folds,
-            repeats=self.repeats or int(np.clip(_ROWS_WORTH_REPEATING // len(table), 1, 5)),
-            time_limit=self.time_limit, store=self.store,
-        )  # fmt: skip
+            methods,
+            table,
+            hidings,
+            folds=self.folds,
+            repeats=repeats,
+            time_limit=self.time_limit,
+            store=self.store,
+        )
         return CompareResult(name, None, found, notices)
 
     def _measurements(self) -> tuple[str, Training, tuple[Notice, ...]]:

@@ -10,12 +10,11 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.multiple.imputations import Imputations, check_long
 from suture.estimators.multiple.imputer import MultipleImputer
 from suture.reporting.draws import diagnostics_page
-from suture.tables.formats.names import as_spelled
 from suture.tables.formula.parsing import parse_formula, respelled, respelled_definition
 from suture.tables.options import ReadOptions, several
 from suture.tables.reading import Table, not_applicable, read_table
 from suture.tables.writing import check_format, write_frame
-from suture.workflows.cohort import columns_named, split_names
+from suture.workflows.naming import by_column, columns_named, split_names
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,11 @@ def read_for_draws(table: Any, reading: ReadOptions | None, *outputs: PathLike |
     return read_table(table, reading)
 
 
-def modelled(table: Table, drop: Any) -> list[str]:
-    dropped = columns_named(drop, table.frame.columns)
-    return [name for name in table.decisions.predictors if name not in dropped]
+def modelled(table: Table, drop: Any, chosen: Any = None) -> list[str]:
+    """The ``chosen`` columns, or else the table's predictors, less those in ``drop``."""
+    names, dropped = table.frame.columns, columns_named(drop, table.frame.columns)
+    wanted = table.decisions.predictors if chosen is None else columns_named(chosen, names)
+    return [name for name in wanted if name not in dropped]
 
 
 def in_table_terms(options: dict[str, Any], frame: pd.DataFrame) -> dict[str, Any]:
@@ -75,7 +76,7 @@ def in_table_terms(options: dict[str, Any], frame: pd.DataFrame) -> dict[str, An
     if passive := options.get("passive"):
         options["passive"] = [respelled_definition(str(text), names) for text in several(passive)]
     if delta := options.get("delta"):
-        options["delta"] = {as_spelled(name, names): shift for name, shift in delta.items()}
+        options["delta"] = by_column(delta, names, "--delta")
     if not options.get("formula") or options.get("event") is None:
         return options
     outcome = frame.columns.intersection(parse_formula(options["formula"]).outcome.expression.columns)

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
@@ -15,7 +14,7 @@ from suture.analysis.findings.strata import by_stratum, leave_sites_out, levels_
 from suture.analysis.fit_result import FitResult
 from suture.analysis.trial import FOLDS
 from suture.base.errors import SutureError
-from suture.base.outputs import PathLike, check_outputs
+from suture.base.outputs import PathLike
 from suture.engines.archive import write_archive
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.card import Card
@@ -26,15 +25,14 @@ from suture.reporting.results_json import results_json
 from suture.sampling.parallel import using_jobs
 from suture.tables.conditions import columns_in, rows_meeting
 from suture.tables.encoding import encode, plain
-from suture.tables.formats.names import as_spelled, name_key
+from suture.tables.formats.names import find_column, name_key
 from suture.tables.formula.parsing import respelled
 from suture.tables.options import ReadOptions
 from suture.tables.writing import write_frame
-from suture.workflows.cohort import Cohort, CohortOptions, columns_named, read_cohort
+from suture.workflows.cohort import Cohort, CohortOptions, other_columns, read_cohort
+from suture.workflows.folders import MODEL, PREDICTIONS, RESULTS, check_folder
 from suture.workflows.report_files import writing_report
-from suture.workflows.risk_tables import risk_columns, with_identifiers
-
-OUTPUTS = ("model.suture", "report.html", "results.json", "predictions.csv")
+from suture.workflows.risk_tables import numbered, outcome_columns, placed, risk_columns
 
 
 def fit(
@@ -76,31 +74,47 @@ def fit(
     model.plan()
     inputs: list[Any] = [table, reading and reading.columns]
     if output is not None:
-        check_outputs([Path(output, name) for name in OUTPUTS], inputs)
+        check_folder(Path(output), "fit", inputs)
     with using_jobs(jobs):
         cohort = read_cohort(table, options, reading, partial(_splitting_columns, holdout, site))
-        held = None if holdout is None else rows_meeting(holdout, cohort.table.frame)
-        site = site and as_spelled(site, cohort.table.frame.columns)
-        sites = _sites(cohort, site)
+        frame = cohort.table.frame
+        held = None if holdout is None else rows_meeting(holdout, frame)
+        sites = None if site is None else _sites(cohort, site)
         if formula is not None:
-            model.set_params(estimator=Equation(respelled(formula, cohort.table.frame.columns), shrink))
+            model.set_params(estimator=Equation(respelled(formula, frame.columns), shrink))
             _check_terms(model.estimator, cohort)
-        subgroups = {name: subgroups_of(cells) for name, cells in _parting(cohort, subgroup).items()}
+        parting = _columns(cohort, subgroup, "define a subgroup")
+        subgroups = {name: subgroups_of(cells) for name, cells in parting.items()}
+        scores = _columns(cohort, against, "be the score to compare with")
         evaluation = evaluate(
-            model, cohort.predictors, cohort.outcome, cohort.groups,
-            threshold=threshold, folds=folds, repeats=repeats, holdout=held,
-            against=_rival_columns(cohort, against), random_state=seed,
+            model,
+            cohort.predictors,
+            cohort.outcome,
+            cohort.groups,
+            threshold=threshold,
+            folds=folds,
+            repeats=repeats,
+            holdout=held,
+            against=None if scores.empty else scores,
+            random_state=seed,
             rivals={DEFAULT_MODEL: Classifier()} if formula else None,
-        )  # fmt: skip
+        )
         trial = evaluation.trial
         model.fit(cohort.predictors.iloc[trial.rows], trial.outcome, trial.groups)
         card = _card(cohort, evaluation, model)
         model.model_ = replace(model.model_, card=card)
         result = FitResult(
-            cohort.table.name, cohort.table.frame, card, model, evaluation, cohort.notices, holdout, seed,
+            name=cohort.table.name,
+            frame=frame,
+            card=card,
+            model=model,
+            evaluation=evaluation,
+            notices=cohort.notices,
+            holdout=holdout,
+            seed=seed,
             suspects={name: sign.value for name, sign in cohort.leaks.suspects.items()},
-        )  # fmt: skip
-        result = _within_strata(result, cohort, subgroups, site, sites)
+        )
+        result = _within_strata(result, cohort, subgroups, sites)
         if output is not None:
             _write(result, cohort, Path(output), inputs)
     return result
@@ -132,45 +146,32 @@ def _check_terms(equation: Equation, cohort: Cohort) -> None:
 def _splitting_columns(holdout: str | None, site: str | None, columns: pd.Index) -> dict[str, str]:
     """These cannot predict: training never sees the values that they have in the test rows."""
     reasons = dict.fromkeys(() if holdout is None else columns_in(holdout, columns), "sets the holdout")
-    return reasons | dict.fromkeys(columns_named(site, columns), "names the site")
+    return reasons | ({} if site is None else {find_column(site, columns): "names the site"})
 
 
-def _rival_columns(cohort: Cohort, against: Any) -> pd.DataFrame | None:
-    names = columns_named(against, cohort.table.frame.columns)
-    if {cohort.options.target, cohort.options.time} & set(names):
-        raise SutureError(
-            "The outcome and its time cannot be the score to compare with. Name another column."
-        )
-    return cohort.table.frame[names] if names else None
+def _columns(cohort: Cohort, given: Any, job: str) -> pd.DataFrame:
+    frame, options = cohort.table.frame, cohort.options
+    return frame[other_columns(given, frame, (options.target, options.time), job)]
 
 
-def _parting(cohort: Cohort, columns: Any) -> pd.DataFrame:
-    """The columns that part the rows into subgroups or sites."""
-    names = columns_named(columns, cohort.table.frame.columns)
-    if {cohort.options.target, cohort.options.time} & set(names):
-        raise SutureError("The outcome and its time cannot define a subgroup or a site. Name another column.")
-    return cohort.table.frame[names]
-
-
-def _sites(cohort: Cohort, column: str | None) -> pd.Categorical | None:
-    """Each row's site."""
-    if column is None:
-        return None
-    if list(_parting(cohort, column)) != [column] or cohort.table.frame[column].nunique() < 2:
+def _sites(cohort: Cohort, column: str) -> pd.Series:
+    cells = _columns(cohort, column, "define a site").squeeze("columns")
+    if cells.nunique() < 2:
         raise SutureError(f"--site needs one column that names two sites or more, and '{column}' is not one.")
-    return levels_of(cohort.table.frame[column])
+    return cells
 
 
 def _within_strata(
-    result: FitResult, cohort: Cohort, subgroups: dict[str, pd.Categorical], site: str | None, sites: Any
+    result: FitResult, cohort: Cohort, subgroups: dict[str, pd.Categorical], sites: pd.Series | None
 ) -> FitResult:
     trial, scored = result.evaluation.trial, result.evaluation.scored
     tables = {name: by_stratum(scored, parts[trial.rows[trial.tested]]) for name, parts in subgroups.items()}
-    if sites is not None:
-        sites = leave_sites_out(
-            result.model, cohort.predictors, trial, sites[trial.rows], scored.threshold, result.seed
-        )
-    return replace(result, subgroups=tables, site=site, sites=sites)
+    if sites is None:
+        return replace(result, subgroups=tables)
+    by_site = leave_sites_out(
+        result.model, cohort.predictors, trial, levels_of(sites)[trial.rows], scored.threshold, result.seed
+    )
+    return replace(result, subgroups=tables, site=sites.name, sites=by_site)
 
 
 def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
@@ -193,24 +194,20 @@ def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
 
 def _write(result: FitResult, cohort: Cohort, folder: Path, inputs: list[Any]) -> None:
     with writing_report(report(result), folder, inputs) as stage:
-        write_archive(result.model.model_, stage(folder / "model.suture"))
-        write_frame(_held_out_risks(result, cohort), stage(folder / "predictions.csv"))
-        stage(folder / "results.json").write_text(results_json(result), encoding="utf-8")
+        write_archive(result.model.model_, stage(folder / MODEL))
+        write_frame(_held_out_risks(result, cohort), stage(folder / PREDICTIONS))
+        stage(folder / RESULTS).write_text(results_json(result), encoding="utf-8")
 
 
 def _held_out_risks(result: FitResult, cohort: Cohort) -> pd.DataFrame:
     """Each input row's outcome, fold and held-out risk, for each repeat; blank where it was not tested."""
-    trial, scored, rows = result.evaluation.trial, result.evaluation.scored, len(result.frame)
-    outcome = cohort.outcome
-    classes = pd.Series(outcome.classes, dtype=object).reindex(outcome.labels).to_numpy()
-    columns: dict[str, Any] = {"row": np.arange(1, rows + 1), "outcome": classes}
-    if outcome.event is not None:
-        columns["event"] = pd.Series(outcome.labels == outcome.event, dtype="Int64").mask(~outcome.known)
+    trial, scored, outcome = result.evaluation.trial, result.evaluation.scored, cohort.outcome
+    columns = outcome_columns(outcome)
     for repeat, risks in enumerate(scored.risks):
         prefix = f"repeat{repeat + 1}_" if repeat else ""
         tested = {f"{prefix}fold": pd.array(scored.folds[repeat] + 1, dtype="Int64")}
         tested |= risk_columns(risks, outcome.classes, outcome.event, f"{prefix}risk")
         if outcome.follow_up is not None:
             tested[f"{prefix}weight"] = scored.weights[repeat]
-        columns |= dict(pd.DataFrame(tested, index=trial.rows[trial.tested]).reindex(range(rows)).items())
-    return with_identifiers(cohort.table, columns)
+        columns |= placed(tested, trial.rows[trial.tested], cohort.table)
+    return numbered(cohort.table, columns)

@@ -12,16 +12,17 @@ from suture.analysis.profile.table_profile import bounded_sample
 from suture.base.errors import SutureError, counted
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.imputer import Imputer
+from suture.reporting.profile import not_applicable_advice
 from suture.sampling.parallel import using_jobs
-from suture.tables.deciding.roles import quoted, role_notices
+from suture.tables.deciding.roles import role_notices
 from suture.tables.decisions import Decisions, Notice
 from suture.tables.options import ReadOptions
 from suture.tables.schema import Schema
 from suture.tables.table import Table
 from suture.tables.writing import check_format
 from suture.tables.writing.appending import appending
-from suture.workflows.cohort import columns_named
 from suture.workflows.filling import ChunkFiller, FilledPart, Sampled
+from suture.workflows.naming import columns_named
 from suture.workflows.streaming import PartNotices, Source
 
 
@@ -48,7 +49,7 @@ def impute(
     table: Any,
     output: PathLike | None = None,
     *,
-    method: Any = "default",
+    imputer: Any = "default",
     mask: PathLike | None = None,
     drop: Any = (),
     reading: ReadOptions | None = None,
@@ -70,14 +71,14 @@ def impute(
     decisions = sample.decisions.leaving_out(dict.fromkeys(columns_named(drop, frame.columns), "dropped"))
     if not decisions.predictors:
         raise SutureError(f"{sample.name} has no column of measurements to fill. `suture profile` says why.")
-    imputer = Imputer(method, n_jobs=jobs, random_state=seed).fit(frame[decisions.predictors])
-    errors = imputer.estimate_errors(frame, frame[decisions.group] if decisions.group else None)
-    model = imputer.model_
+    fitted = Imputer(imputer, n_jobs=jobs, random_state=seed).fit(frame[decisions.predictors])
+    errors = fitted.estimate_errors(frame, frame[decisions.group] if decisions.group else None)
+    model = fitted.model_
     filler = ChunkFiller(model, forms, Sampled.of(sample, model) if source.is_streamed else None)
     with using_jobs(jobs):
         whole = _fill(source, filler, paths)
 
-    counts, reasons = whole.counts, decisions.carried | imputer.carried_
+    counts, reasons = whole.counts, decisions.carried | fitted.carried_
     missed = counts.loc[counts["missed"] > 0, "missed"].to_dict()
     reasons |= dict.fromkeys(missed, "the sample holds too little of it")
     unfilled = {
@@ -90,7 +91,7 @@ def impute(
         *_not_applicable_notices(sample, counts.index[counts["filled"] > 0], seed),
     )
     errors = _with_gaps(errors, counts["filled"], model.inputs.schema)
-    return ImputeResult(whole.frame, whole.marks, errors, unfilled, imputer, notices)
+    return ImputeResult(whole.frame, whole.marks, errors, unfilled, fitted, notices)
 
 
 def _fill(source: Source, filler: ChunkFiller, paths: dict[str, PathLike]) -> FilledPart:
@@ -139,9 +140,6 @@ def _not_applicable_notices(table: Table, filled: pd.Index, seed: int) -> Iterat
     sample = bounded_sample(table.frame[table.decisions.predictors], seed)
     for name, rule in find_rules(sample).items() if len(filled) else ():
         if name in filled and not table.decisions[name].not_applicable:
-            text = (
-                f"'{name}' is blank where {rule}, so it probably does not apply there, but it was filled; "
-                f"--not-applicable {quoted(f'{name}: {rule}')} leaves those gaps unfilled."
-            )
+            text = f"{not_applicable_advice(name, rule)} Here they were filled."
             topic = "Filled, though their gaps probably do not apply (`suture profile` gives the flags)"
             yield Notice(name, text, True, topic)

@@ -18,8 +18,8 @@ from suture.methods.selectors import SELECTORS
 def list_methods(only: str | None = None) -> pd.DataFrame:
     """A row a method; ``only`` keeps one stage, or the methods of one name.
 
-    >>> list_methods("knn")[["stage", "parameters"]].to_numpy().tolist()
-    [['imputer', 'k=10 (1 to 500)']]
+    >>> list_methods("knn")[["stage", "name"]].to_numpy().tolist()
+    [['imputer', 'knn']]
     """
     methods = [
         _describe(catalogue.stage, name, method)
@@ -67,5 +67,5 @@ def _parameters(method: Any) -> list[str]:
 def _allowed(hint: Any) -> str:
     if get_origin(hint) is Annotated:
         bounds = get_args(hint)[1]
-        return f"{bounds.low:g} to {bounds.high:g}"
+        return f"{bounds.low:.10g} to {bounds.high:.10g}"
     return " or ".join(("true", "false") if hint is bool else get_args(hint))

@@ -20,7 +20,7 @@ from suture.tables.formula.parsing import parse_formula
 from suture.tables.options import ReadOptions
 from suture.tables.reading import Table, not_applicable
 from suture.tables.writing import check_format, write_frame
-from suture.workflows.cohort import columns_named, implausible_notices, without_code_doubts
+from suture.workflows.cohort import implausible_notices, without_code_doubts
 from suture.workflows.draws import in_table_terms, modelled, read_for_draws
 
 _FEW_NOTICES = 3
@@ -58,7 +58,7 @@ def pool_table(
     found_group, notices = _grouping(read, reading)
     estimates = pool_formula(
         read.frame,
-        auxiliary=modelled(read, drop) if auxiliary is None else columns_named(auxiliary, read.frame.columns),
+        auxiliary=modelled(read, drop, auxiliary),
         groups=find_column(group, read.frame.columns) if group else found_group,
         not_applicable=not_applicable(read.frame, read.decisions),
         random_state=seed,

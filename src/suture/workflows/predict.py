@@ -1,6 +1,5 @@
 """`suture predict`: each new patient's risk, how much the gaps matter, and what to measure next."""
 
-import os
 import warnings
 from collections import Counter
 from collections.abc import Mapping
@@ -14,7 +13,6 @@ from suture.analysis.advice.adviser import TOLERANCE, Adviser
 from suture.base.errors import SutureError, SutureWarning
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.classifier import Classifier
-from suture.estimators.loading import load_classifier
 from suture.sampling.parallel import using_jobs
 from suture.tables.cells import Sheet
 from suture.tables.decisions import Notice, merged
@@ -23,6 +21,7 @@ from suture.tables.table import Table
 from suture.tables.writing import as_sheet, check_format
 from suture.tables.writing.appending import appending
 from suture.workflows.advice_tables import NONE_NEEDED, advice_table
+from suture.workflows.models import adviser_for, as_classifier
 from suture.workflows.patients import Patients, decisions_of
 from suture.workflows.streaming import PartNotices, Source
 
@@ -74,7 +73,7 @@ def predict(
     check_outputs([output], inputs)
     form = None if output is None else check_format(output)
     classifier = as_classifier(model)
-    adviser = Adviser.of(classifier.model_, threshold, costs, tolerance)
+    adviser = adviser_for(classifier, threshold, costs, tolerance)
     source = Source.open(table, reading, [] if output is None else [output], decisions_of(adviser.model))
     sample = Patients.of(source.sample, adviser.model)
     shifts = sample.shift_notices()  # A sorted file's chunks have medians of their own.
@@ -137,14 +136,3 @@ def _predict(source: Source, work: _Predictor, output: PathLike | None, sample: 
 
         source.run(work, take, "Predicting")
     return _Part(latest[0].risks, None, tests, source.notices(notices, sample.notices), tuple(cautions))
-
-
-def as_classifier(model: Classifier | PathLike) -> Classifier:
-    """A fitted classifier, or the one in a model file."""
-    if isinstance(model, str | os.PathLike):
-        return load_classifier(model)
-    if not isinstance(model, Classifier) or not hasattr(model, "model_"):
-        raise SutureError(
-            "Give a fitted Classifier, such as the `model` that `fit` returns, or a model file."
-        )
-    return model

@@ -10,8 +10,9 @@ from suture.base.outputs import PathLike, check_outputs, paths_among, staged_out
 from suture.reporting.report import Report
 from suture.tables.writing import write_frame
 from suture.tables.writing.inert import SIGNED, inert
+from suture.workflows.folders import PAGE
 
-PAGE, FIGURES, TABLES = "report.html", "report_figures", "report_tables"
+FIGURES, TABLES = "report_figures", "report_tables"
 LEDGER = ".report-files"
 """The digest of each figure and table written, by which a later run tells them from the user's files."""
 

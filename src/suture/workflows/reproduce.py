@@ -9,7 +9,7 @@ import pandas as pd
 
 from suture.base.arrays import Vector
 from suture.base.errors import SutureError, counted, unknown_name
-from suture.base.outputs import PathLike, check_outputs, staged_outputs
+from suture.base.outputs import PathLike, staged_outputs
 from suture.reporting.study import long_table, study_page
 from suture.sampling.folds import sample_rows
 from suture.sampling.parallel import using_jobs
@@ -21,8 +21,7 @@ from suture.tables.formats.names import find_column
 from suture.tables.options import ReadOptions, several
 from suture.tables.writing import write_frame
 from suture.workflows.cohort import CohortOptions, read_cohort
-
-OUTPUTS = ("report.html", "results.csv")
+from suture.workflows.folders import PAGE, STUDY_RESULTS, check_folder
 
 _MONTHS_IN = {"days": 1 / 30.4375, "weeks": 7 / 30.4375, "months": 1.0, "years": 12.0}
 
@@ -52,20 +51,18 @@ def reproduce(
         raise unknown_name("study", study, STUDIES)
     options = CohortOptions(target or "", **cohort_options)
     _check_flags(table is not None, options, data, time_unit, folds)
+    if table is None and reading not in (None, ReadOptions()):
+        raise SutureError("The reading flags are for a table of your own. Give one, or leave them out.")
     if output is not None:
-        inputs = [
-            table,
-            reading.columns if reading else None,
-        ]
-        check_outputs([Path(output, name) for name in OUTPUTS], inputs)
+        check_folder(Path(output), "reproduce", [table, reading and reading.columns])
     with using_jobs(jobs):
         own, remarks = (None, []) if table is None else _own_sample(table, options, time_unit, reading, seed)
         notes, findings = STUDIES[study].run(Setting(own, None if data is None else Path(data), folds, seed))
     result = Reproduction(STUDIES[study].PAPER, (*notes, *remarks), {each.title: each for each in findings})
     if output is not None:
         with staged_outputs() as stage:
-            stage(Path(output, "report.html")).write_text(study_page(result), encoding="utf-8")
-            write_frame(long_table(result), stage(Path(output, "results.csv")))
+            stage(Path(output, PAGE)).write_text(study_page(result), encoding="utf-8")
+            write_frame(long_table(result), stage(Path(output, STUDY_RESULTS)))
     return result
 
 
@@ -99,11 +96,6 @@ def _own_sample(
     dropped: list[Any] = [*several(options.drop), *several(options.time)]
     cohort = read_cohort(table, replace(options, time=None, drop=dropped), reading)
     frame, remarks = cohort.table.frame, [notice.text for notice in merged(shareable(cohort.notices))]
-    months = (
-        None
-        if unit is None
-        else _MONTHS_IN[unit] * _times(frame[find_column(options.time or "", frame.columns)])
-    )
     known = np.flatnonzero(cohort.outcome.known)
     rows = known[sample_rows(len(known), MOST_ROWS, np.random.default_rng(seed))]
     if blank := len(cohort.outcome) - len(known):
@@ -112,14 +104,17 @@ def _own_sample(
         remarks.append(
             f"A study takes {MOST_ROWS:,} rows, so these were drawn at random from {len(known):,}."
         )
-    sample = Sample.of(
-        cohort.table.name, cohort.predictors.iloc[rows], cohort.outcome.take(rows), seed,
-        None if cohort.groups is None else cohort.groups.iloc[rows], None if months is None else months[rows],
-    )  # fmt: skip
-    return sample, remarks
+    predictors, outcome = cohort.predictors.iloc[rows], cohort.outcome.take(rows)
+    groups = None if cohort.groups is None else cohort.groups.iloc[rows]
+    months = (
+        _months(frame[find_column(options.time, frame.columns)], unit)[rows]
+        if options.time and unit
+        else None
+    )
+    return Sample.of(cohort.table.name, predictors, outcome, seed, groups=groups, months=months), remarks
 
 
-def _times(cells: pd.Series) -> Vector:
+def _months(cells: pd.Series, unit: str) -> Vector:
     if not pd.api.types.is_numeric_dtype(cells) or (cells < 0).any():
         raise SutureError(f"Column '{cells.name}' must hold follow-up times: numbers of 0 or more.")
-    return cells.to_numpy(dtype=float, na_value=np.nan)
+    return _MONTHS_IN[unit] * cells.to_numpy(dtype=float, na_value=np.nan)

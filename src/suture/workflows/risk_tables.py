@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Level, Matrix, Vector
+from suture.base.arrays import Indices, Level, Matrix, Vector
+from suture.tables.outcome import Outcome
 from suture.tables.reading import Table
 
 
@@ -16,6 +18,25 @@ def risk_columns(
     if event is not None:
         return {prefix: risks[:, event]}
     return {f"{prefix}_{name}": risks[:, at] for at, name in enumerate(classes)}
+
+
+def outcome_columns(outcome: Outcome) -> dict[str, Any]:
+    """Each row's class and, where there is an event, 1 or 0 for it. Both are blank where it is not known."""
+    columns = {"outcome": pd.Series(outcome.classes, dtype=object).reindex(outcome.labels).to_numpy()}
+    if outcome.event is not None:
+        columns["event"] = (
+            pd.Series(outcome.labels == outcome.event, dtype="Int64").mask(~outcome.known).array
+        )
+    return columns
+
+
+def placed(columns: Mapping[str, Any], rows: Indices, table: Table) -> dict[str, pd.Series]:
+    """Columns that hold only some ``rows``, with blanks in the table's others."""
+    return dict(pd.DataFrame(columns, index=rows).reindex(range(len(table.frame))).items())
+
+
+def numbered(table: Table, columns: Mapping[str, Any]) -> pd.DataFrame:
+    return with_identifiers(table, {"row": np.arange(1, len(table.frame) + 1), **columns})
 
 
 def with_identifiers(table: Table, columns: Mapping[str, Any]) -> pd.DataFrame:

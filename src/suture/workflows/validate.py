@@ -1,8 +1,6 @@
 """`suture validate`: how a saved model does on another cohort."""
 
-import json
 import warnings
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,7 @@ from suture.analysis.external import ValidationResult, outcome_like
 from suture.analysis.findings.strata import by_stratum, subgroups_of
 from suture.analysis.scoring import Scored
 from suture.base.errors import SutureError, SutureWarning, counted, listed
-from suture.base.outputs import PathLike, check_outputs
+from suture.base.outputs import PathLike
 from suture.engines.archive import write_archive
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier, ClassifierModel
@@ -24,18 +22,18 @@ from suture.reporting.report.validation import validation_json
 from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.tables.decisions import Notice, merged
-from suture.tables.formats.names import as_spelled
+from suture.tables.formats.names import as_spelled, find_column
 from suture.tables.options import ReadOptions
 from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import Table, read_table
 from suture.tables.writing import write_frame
-from suture.workflows.cohort import columns_named, split_names
+from suture.workflows.cohort import other_columns
+from suture.workflows.folders import MODEL, PREDICTIONS, RESULTS, check_folder
+from suture.workflows.models import as_classifier
+from suture.workflows.naming import levels_named
 from suture.workflows.patients import Patients
-from suture.workflows.predict import as_classifier
-from suture.workflows.report_files import PAGE, writing_report
-from suture.workflows.risk_tables import risk_columns, with_identifiers
-
-MODEL, RESULTS, PREDICTIONS = "model.suture", "results.json", "predictions.csv"
+from suture.workflows.report_files import writing_report
+from suture.workflows.risk_tables import numbered, outcome_columns, placed, risk_columns
 
 
 def validate(
@@ -66,49 +64,60 @@ def validate(
     """
     inputs: list[Any] = [model, table, reading and reading.columns]
     if output is not None:
-        _check_folder(Path(output), inputs)
+        _check_folder(Path(output), inputs, recalibrate)
     classifier = as_classifier(model)
     read = read_table(table, reading or ReadOptions(), classifier.decisions_)
     state, frame = classifier.model_, read.frame
     saved = state.card or _plain_card(state, read, target)
     card = _in_these_names(saved, read, target, time)
     outcome = _read_outcome(read, card, event, competing)
-    parts = {name: subgroups_of(frame[name]) for name in columns_named(subgroup, frame.columns)}
-    cohort = Patients.of(read, state)
-    values = cohort.values
-    shifts = cohort.shift_notices()
-    for caution in merged(cohort.cell_notices({notice.column for notice in shifts})):
-        warnings.warn(caution.text, SutureWarning, stacklevel=2)
-    notices = (*_unseen_levels(cohort), *shifts, *read.notices)
-    rows = np.flatnonzero((outcome.labels != BLANK) & ~np.isnan(values).all(axis=1))
+    parting = other_columns(subgroup, frame, (card.target, card.time), "define a subgroup")
+    parts = {name: subgroups_of(frame[name]) for name in parting}
+    patients = Patients.of(read, state)
+    notices = _notices(patients)
+    rows = np.flatnonzero((outcome.labels != BLANK) & ~np.isnan(patients.values).all(axis=1))
     if not outcome.known[rows].any():
         raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
-    values, patients = values[rows], columns_named(group or read.decisions.group or (), frame.columns)
-    groups = link_rows(values, frame[patients[0]].to_numpy(dtype=object)[rows] if patients else None)
+    values, group = patients.values[rows], _group_column(read, card, group)
+    groups = link_rows(values, frame[group].to_numpy(dtype=object)[rows] if group else None)
     with using_jobs(jobs):
         cut_off = card.threshold if threshold is None else threshold
         scored = Scored.once(outcome.take(rows), state.predict(values), groups, cut_off)
         result = ValidationResult(
-            read.name, frame, card, classifier, rows, values, scored, int((outcome.labels == BLANK).sum()),
-            notices, seed, {name: by_stratum(scored, strata[rows]) for name, strata in parts.items()},
-            recalibration.recalibrate(state, saved, values, scored, seed) if recalibrate else None,
-        )  # fmt: skip
+            name=read.name,
+            frame=frame,
+            card=card,
+            model=classifier,
+            rows=rows,
+            values=values,
+            scored=scored,
+            without_outcome=int((outcome.labels == BLANK).sum()),
+            notices=notices,
+            seed=seed,
+            subgroups={name: by_stratum(scored, strata[rows]) for name, strata in parts.items()},
+            recalibration=recalibration.recalibrate(state, saved, values, scored, seed)
+            if recalibrate
+            else None,
+        )
         if output is not None:
             _write(result, read, Path(output), inputs)
     return result
 
 
-def _check_folder(folder: Path, inputs: list[Any]) -> None:
-    """A validation may replace an earlier one, but never the results of the fit."""
-    check_outputs([folder / name for name in (MODEL, PAGE, RESULTS, PREDICTIONS)], inputs)
-    if not (folder / MODEL).exists() and not (folder / RESULTS).exists():
-        return
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        if json.loads((folder / RESULTS).read_text(encoding="utf-8"))["command"] == "validate":
-            return
-    raise SutureError(
-        f"{folder} holds another command's results, which would be lost. Choose another folder."
-    )
+def _check_folder(folder: Path, inputs: list[Any], recalibrate: bool) -> None:
+    check_folder(folder, "validate", inputs)
+    if (folder / MODEL).exists() and not recalibrate:
+        raise SutureError(
+            f"{folder} holds a recalibrated model, whose report would be lost. "
+            "Choose another folder, or add --recalibrate to replace both."
+        )
+
+
+def _group_column(read: Table, card: Card, given: str | None) -> str | None:
+    group = find_column(given, read.frame.columns) if given else read.decisions.group
+    if group == card.target:
+        raise SutureError(f"'{group}' is the outcome, so it cannot also be the group.")
+    return group
 
 
 def _plain_card(state: ClassifierModel, read: Table, target: str | None) -> Card:
@@ -137,16 +146,23 @@ def _in_these_names(card: Card, read: Table, target: str | None, time: str | Non
 
 def _read_outcome(read: Table, card: Card, event: Any, competing: Any) -> Outcome:
     cells = read.frame[card.target]
-    levels, time = [str(level) for level in cells.dropna().unique()], card.time and read.frame[card.time]
+    time = card.time and read.frame[card.time]
     try:
-        return outcome_like(card, cells, time, split_names(event, levels), split_names(competing, levels))
+        return outcome_like(card, cells, time, levels_named(event, cells), levels_named(competing, cells))
     except SutureError as error:
         raise SutureError(f"{read.name}, column '{card.target}': {error}") from error
 
 
-def _unseen_levels(cohort: Patients) -> list[Notice]:
-    """Counts only, since the report quotes no patient's cell."""
-    names, unseen = cohort.model.inputs.schema.names, cohort.unseen.sum(axis=0).tolist()
+def _notices(patients: Patients) -> tuple[Notice, ...]:
+    """What the report may say. Those that quote a patient's cell are only warnings."""
+    shifts = patients.shift_notices()
+    for caution in merged(patients.cell_notices({notice.column for notice in shifts})):
+        warnings.warn(caution.text, SutureWarning, stacklevel=3)
+    return (*_unseen_levels(patients), *shifts, *patients.table.notices)
+
+
+def _unseen_levels(patients: Patients) -> list[Notice]:
+    names, unseen = patients.model.inputs.schema.names, patients.unseen.sum(axis=0).tolist()
     topic = "Levels that the model never saw count as gaps"
     return [
         Notice(name, f"'{name}' has {counted(count, 'cell')} with a new level, taken as gaps.", True, topic)
@@ -165,10 +181,7 @@ def _write(result: ValidationResult, read: Table, folder: Path, inputs: list[Any
 
 def _scored_rows(result: ValidationResult, read: Table) -> pd.DataFrame:
     """Each input row's outcome and its risk before any update; blank where it was not scored."""
-    scored, rows = result.scored, len(result.frame)
-    outcome = scored.outcome
-    columns = {"outcome": pd.Series(outcome.classes, dtype=object).reindex(outcome.labels).to_numpy()}
-    columns |= risk_columns(scored.risks[0], outcome.classes, outcome.event)
+    scored, outcome = result.scored, result.scored.outcome
+    columns = outcome_columns(outcome) | risk_columns(scored.risks[0], outcome.classes, outcome.event)
     columns |= {"weight": scored.weights[0]} if outcome.follow_up else {}
-    placed = pd.DataFrame(columns, index=result.rows).reindex(range(rows))
-    return with_identifiers(read, {"row": np.arange(1, rows + 1), **dict(placed.items())})
+    return numbered(read, placed(columns, result.rows, read))

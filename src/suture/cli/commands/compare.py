@@ -1,53 +1,62 @@
 """`suture compare`."""
 
-from dataclasses import asdict
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from suture.cli.cohort import cohort_options
+from suture.cli.cohort import CohortFlags, cohort_options
 from suture.cli.console import out, print_table
-from suture.cli.options import Jobs, OutputFolder, Scheduler, Seed, TablePath
+from suture.cli.options import (
+    Flags,
+    Folds,
+    Jobs,
+    OutputFolder,
+    Repeats,
+    Scheduler,
+    Seed,
+    Several,
+    TablePath,
+    option_group,
+    panel,
+    validation_flag,
+)
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
     from suture.workflows.compare import CompareResult
 
-Several = list[str] | None
-
-_METHODS = "Methods (see `suture methods`; give several, or all)"
-_HIDING = "Hiding cells, without --target"
 _MOST_ROWS = 30
+_methods = panel("Methods (see `suture methods`; give several, or all)")
+_hiding = panel("Hiding cells, without --target")
 
 
-def _flag(metavar: str, text: str, panel: str = "Validation", **bounds: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, **bounds)
+@dataclass
+class _Design(Flags):
+    imputer: Annotated[Several, _methods("NAMES", "By default all; with --target, mean, knn and em.")] = None
+    selector: Annotated[Several, _methods("NAMES", "By default none and t-test.")] = None
+    cleaner: Annotated[Several, _methods("NAMES", "By default none.")] = None
+    model: Annotated[Several, _methods("NAMES", "By default: default, logistic, j48, naive-bayes.")] = None
+    rates: Annotated[
+        Several, _hiding("SHARES", "Hide these shares of the cells, not the table's own patterns.")
+    ] = None
+    mechanism: Annotated[
+        Several, _hiding("NAMES", "mcar (at random), mar (by other columns) or mnar (by the value).")
+    ] = None
+    folds: Folds = 5
+    repeats: Repeats = None
+    time_limit: Annotated[
+        float, validation_flag("SECONDS", "Give up on a method once one fit takes longer.")
+    ] = 600
 
 
 @reading_options
 @cohort_options
+@option_group("design", _Design)
 def compare(
     table: TablePath,
     output: OutputFolder,
-    cohort: Any,
+    design: _Design,
+    cohort: CohortFlags,
     reading: Any,
-    imputer: Annotated[
-        Several, _flag("NAMES", "By default all; with --target, mean, knn and em.", _METHODS)
-    ] = None,
-    selector: Annotated[Several, _flag("NAMES", "By default none and t-test.", _METHODS)] = None,
-    cleaner: Annotated[Several, _flag("NAMES", "By default none.", _METHODS)] = None,
-    model: Annotated[
-        Several, _flag("NAMES", "By default: default, logistic, j48, naive-bayes.", _METHODS)
-    ] = None,
-    rates: Annotated[
-        Several, _flag("SHARES", "Hide these shares of the cells, not the table's own patterns.", _HIDING)
-    ] = None,
-    mechanism: Annotated[
-        Several, _flag("NAMES", "mcar (at random), mar (by other columns) or mnar (by the value).", _HIDING)
-    ] = None,
-    folds: Annotated[int, _flag("N", "How many folds.", min=2, max=100)] = 5,
-    repeats: Annotated[int | None, _flag("N", "How many times.", min=1, max=100)] = None,
-    time_limit: Annotated[float, _flag("SECONDS", "Give up on a method once one fit takes longer.")] = 600,
     seed: Seed = 0,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
@@ -66,12 +75,9 @@ def compare(
     from suture.sampling.parallel import using_cluster
     from suture.workflows.compare import compare, output_names
 
+    flags = design.given() | cohort.given()
     with using_cluster(scheduler):
-        result = compare(
-            table, output=output, imputer=imputer, selector=selector, cleaner=cleaner, model=model,
-            rates=rates, mechanism=mechanism, folds=folds, repeats=repeats, time_limit=time_limit,
-            reading=reading, seed=seed, jobs=jobs, **asdict(cohort),
-        )  # fmt: skip
+        result = compare(table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)
     _print_summary(result)
     out.print(f"Wrote {output_names(bool(result.target))[0]} and its CSV tables to {output}.", soft_wrap=True)
 

@@ -1,13 +1,26 @@
 """`suture fit`."""
 
-from dataclasses import asdict
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
-from suture.cli.cohort import cohort_options
+from suture.cli.cohort import CohortFlags, cohort_options
 from suture.cli.console import out, print_table
-from suture.cli.options import Jobs, OutputFolder, Scheduler, Seed, TablePath
+from suture.cli.options import (
+    Flags,
+    Folds,
+    Jobs,
+    OutputFolder,
+    Repeats,
+    Scheduler,
+    Seed,
+    Several,
+    Subgroups,
+    TablePath,
+    Threshold,
+    flag,
+    option_group,
+    validation_flag,
+)
 from suture.cli.reading import print_notices, reading_options
 from suture.cli.stages import stage_options
 
@@ -15,39 +28,38 @@ if TYPE_CHECKING:
     from suture.analysis.fit_result import FitResult
 
 
-def _flag(metavar: str, text: str, **bounds: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Validation", **bounds)
+@dataclass
+class _Design(Flags):
+    formula: Annotated[
+        str | None, flag("F", "A prespecified logistic model: 'died ~ cr(age, df=4) + sex'.")
+    ] = None
+    shrink: Annotated[bool, flag(None, "Shrink the formula's coefficients against overfitting.")] = True
+    threshold: Threshold = None
+    folds: Folds = 5
+    repeats: Repeats = None
+    holdout: Annotated[str | None, validation_flag("COL=VALUE", "Test on these rows, in place of folds.")] = (
+        None
+    )
+    against: Annotated[
+        Several, validation_flag("COLS", "An existing score, or a smaller model's columns.")
+    ] = None
+    subgroup: Subgroups = None
+    site: Annotated[
+        str | None, validation_flag("COL", "Also test on each site, after fitting on the others.")
+    ] = None
 
 
 @reading_options
 @stage_options
 @cohort_options
+@option_group("design", _Design)
 def fit(
     table: TablePath,
     output: OutputFolder,
-    cohort: Any,
+    design: _Design,
+    cohort: CohortFlags,
     classifier: Any,
     reading: Any,
-    formula: Annotated[
-        str | None,
-        typer.Option(metavar="F", help="A prespecified logistic model: 'died ~ cr(age, df=4) + sex'."),
-    ] = None,
-    shrink: Annotated[
-        bool, typer.Option(help="Shrink the formula's coefficients against overfitting.")
-    ] = True,
-    threshold: Annotated[
-        float | None, _flag("RISK", "The risk that counts as an alarm; by default 0.5.")
-    ] = None,
-    folds: Annotated[int, _flag("N", "How many folds.", min=2, max=100)] = 5,
-    repeats: Annotated[int | None, _flag("N", "How many times; by default up to 5.", min=1, max=100)] = None,
-    holdout: Annotated[str | None, _flag("COL=VALUE", "Test on these rows, in place of folds.")] = None,
-    against: Annotated[
-        list[str] | None, _flag("COLS", "An existing score, or a smaller model's columns.")
-    ] = None,
-    subgroup: Annotated[
-        list[str] | None, _flag("COLS", "Report the figures within each level of these.")
-    ] = None,
-    site: Annotated[str | None, _flag("COL", "Also test on each site, after fitting on the others.")] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
@@ -66,12 +78,9 @@ def fit(
     from suture.sampling.parallel import using_cluster
     from suture.workflows.fit import fit
 
+    flags = design.given() | cohort.given()
     with using_cluster(scheduler):
-        result = fit(
-            table, output=output, model=classifier, threshold=threshold, folds=folds, repeats=repeats,
-            holdout=holdout, against=against, subgroup=subgroup, site=site, reading=reading, seed=seed,
-            jobs=jobs, formula=formula, shrink=shrink, **asdict(cohort),
-        )  # fmt: skip
+        result = fit(table, output=output, model=classifier, reading=reading, seed=seed, jobs=jobs, **flags)
     _print_summary(result)
     out.print(f"Wrote the model and report.html to {output}.", soft_wrap=True)
 

@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from suture.base.errors import SutureError, counted
 from suture.cli.console import out, print_table
-from suture.cli.draws import draw_options, run_draws
-from suture.cli.options import Jobs, OutputFile, Scheduler, Seed, TablePath
+from suture.cli.draws import DrawFlags, draw_options
+from suture.cli.options import Jobs, OutputFile, Scheduler, Seed, Several, TablePath, flag
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
+    from suture.workflows.draws import Drawn
     from suture.workflows.impute import ImputeResult
 
 
@@ -21,20 +20,12 @@ def impute(
     table: TablePath,
     output: OutputFile,
     reading: Any,
-    multiple: Any,
-    method: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAMES", help="An imputer from `suture methods`; several, or all, to choose among."
-        ),
+    multiple: DrawFlags,
+    imputer: Annotated[
+        Several, flag("NAMES", "One from `suture methods`; several, or all, to choose among.")
     ] = None,
-    mask: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write a table with 1 for each filled cell.")
-    ] = None,
-    drop: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLS", help="Columns to leave as they are, neither filled nor used."),
-    ] = None,
+    mask: Annotated[Path | None, flag("FILE", "Also write a table with 1 for each filled cell.")] = None,
+    drop: Annotated[Several, flag("COLS", "Columns to leave as they are, neither filled nor used.")] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
@@ -46,29 +37,51 @@ def impute(
 
     Example: suture impute clinic.csv -o filled.csv --mask mask.csv
 
-    Example: suture impute clinic.xlsx -o filled.xlsx --method knn:k=5 --drop died
+    Example: suture impute clinic.xlsx -o filled.xlsx --imputer knn:k=5 --drop died
 
     Example: suture impute clinic.csv -o long.csv --draws 20
     """
-    if multiple:
-        if method or mask or scheduler:
+    common: dict[str, Any] = {"drop": drop, "reading": reading, "seed": seed, "jobs": jobs}
+    if drawing := multiple.given():
+        if imputer or mask or scheduler:
             raise SutureError(
-                "--method, --mask and --scheduler belong to single filling. Leave them out with --draws."
+                "--imputer, --mask and --scheduler belong to single filling. Leave them out with --draws."
             )
-        run_draws(table, output, multiple, reading, seed, jobs, drop=drop)
+        if "draws" not in drawing:
+            raise SutureError(f"--{next(iter(drawing))} belongs to multiple imputation. Add --draws 20.")
+        from suture.workflows.draws import impute_draws
+
+        _print_draws(impute_draws(table, output, **drawing, **common), multiple, output)
         return
 
     from suture.sampling.parallel import using_cluster
     from suture.workflows.impute import impute
 
     with using_cluster(scheduler):
-        result = impute(
-            table, output, method=method or "default", mask=mask, drop=drop, reading=reading, seed=seed,
-            jobs=jobs,
-        )  # fmt: skip
+        result = impute(table, output, imputer=imputer or "default", mask=mask, **common)
+    _print_fills(result, output, name_imputer=bool(imputer))
+
+
+def _print_draws(drawn: "Drawn", flags: DrawFlags, output: Path) -> None:
+    from suture.reporting.draws import HEADERS, remarks, summary_rows
+
+    draws = drawn.imputations.draws
+    print_notices(drawn.table.notices)
+    print_table(HEADERS, summary_rows(draws), text_columns=2)
+    for remark in remarks(draws):
+        out.print(remark)
+    if flags.formula is None:
+        out.print("These suit models with main effects. For interactions, curves or survival, add --formula.")
+    written = f"Wrote {output}: the original rows as .imp 0, and {counted(len(draws), 'imputation')}."
+    out.print(written, soft_wrap=True)
+    if flags.diagnostics:
+        out.print(f"Wrote {flags.diagnostics}.", soft_wrap=True)
+
+
+def _print_fills(result: "ImputeResult", output: Path, name_imputer: bool) -> None:
     print_notices(result.notices)
     _print_errors(result)
-    if method:
+    if name_imputer:
         out.print(f"Method: {result.imputer.chosen_['imputer']}.")
     for name, (gaps, reason) in result.unfilled.items():
         out.print(f"Left {counted(gaps, 'gap')} in '{name}': {reason}.")

@@ -1,40 +1,37 @@
+"""`suture pool`."""
+
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from suture.base.errors import SutureError
 from suture.cli.console import out, print_table
-from suture.cli.draws import draw_options
-from suture.cli.options import Jobs, Seed, TablePath
+from suture.cli.draws import DrawFlags, draw_options
+from suture.cli.options import Flags, Jobs, Seed, Several, TablePath, flag, option_group
 from suture.cli.reading import print_notices, reading_options
-from suture.tables.options import ReadOptions
+
+
+@dataclass
+class _Design(Flags):
+    auxiliary: Annotated[
+        Several, flag("COLS", "The other columns that help to impute; all by default, '' for none.")
+    ] = None
+    drop: Annotated[Several, flag("COLS", "Columns that must not help to impute.")] = None
+    group: Annotated[str | None, flag("COL", "Patients with several rows, for robust errors.")] = None
+    impute_outcome: Annotated[
+        bool, flag(None, "Impute blank outcomes, and analyse those rows too.", "--impute-outcome")
+    ] = False
 
 
 @reading_options
 @draw_options
+@option_group("design", _Design)
 def pool(
     table: TablePath,
-    multiple: dict[str, Any],
-    reading: ReadOptions,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write every figure as a table.")
-    ] = None,
-    auxiliary: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COLS", help="The other columns that help to impute; all by default, '' for none."
-        ),
-    ] = None,
-    drop: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="Columns that must not help to impute.")
-    ] = None,
-    group: Annotated[
-        str | None, typer.Option(metavar="COL", help="Patients with several rows, for robust errors.")
-    ] = None,
-    impute_outcome: Annotated[
-        bool, typer.Option("--impute-outcome", help="Impute blank outcomes, and analyse those rows too.")
-    ] = False,
+    design: _Design,
+    multiple: DrawFlags,
+    reading: Any,
+    output: Annotated[Path | None, flag("FILE", "Write every figure as a table.", "--output", "-o")] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
@@ -48,20 +45,19 @@ def pool(
       suture pool clinic.csv --formula "Surv(years, died) ~ cr(age) + sex * log(bnp)"
       suture pool clinic.csv --formula "sbp ~ age + bmi" --delta bmi=2 -o shifted.csv
     """
-    if "formula" not in multiple:
+    if multiple.formula is None:
         raise SutureError('Name the model, as in --formula "died ~ age + C(stage)".')
     from suture.reporting import pooled
     from suture.workflows.pool import pool_table
 
-    run = pool_table(
-        table, output=output, auxiliary=auxiliary, drop=drop or (), group=group,
-        impute_outcome=impute_outcome, reading=reading, seed=seed, jobs=jobs, **multiple,
-    )  # fmt: skip
+    flags = design.given() | multiple.given()
+    run = pool_table(table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)
     print_notices(run.notices)
     out.print("\n".join([*pooled.headline(run.estimates), ""]))
     print_table(*pooled.coefficient_rows(run.estimates))
     if tests := pooled.joint_test_rows(run.estimates):
         out.print()
         print_table(pooled.TEST_HEADERS, tests)
-    written = [f"Wrote {path}." for path in (output, multiple.get("diagnostics")) if path]
-    out.print("\n".join(["", *pooled.footnotes(run.estimates), *written]))
+    out.print("\n".join(["", *pooled.footnotes(run.estimates)]))
+    for path in filter(None, (output, multiple.diagnostics)):
+        out.print(f"Wrote {path}.", soft_wrap=True)

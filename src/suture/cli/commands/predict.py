@@ -2,12 +2,10 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from suture.base.errors import counted
 from suture.cli.advice import advice_options, print_update
 from suture.cli.console import out
-from suture.cli.options import Jobs, ModelPath, OutputFile, Scheduler, TablePath
+from suture.cli.options import Jobs, ModelPath, OutputFile, Scheduler, TablePath, flag
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
@@ -22,10 +20,8 @@ def predict(
     output: OutputFile,
     advice: Any,
     reading: Any,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Add the columns that moved each risk most.")
-    ] = False,
-    risk_only: Annotated[bool, typer.Option("--risk-only", help="Leave out the advice, for speed.")] = False,
+    explain: Annotated[bool, flag(None, "Add the columns that moved each risk most.", "--explain")] = False,
+    risk_only: Annotated[bool, flag(None, "Leave out the advice, for speed.", "--risk-only")] = False,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:

@@ -1,14 +1,13 @@
 """`suture profile`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from suture.cli.cohort import cohort_options
+from suture.cli.cohort import CohortFlags, cohort_options
 from suture.cli.console import err, out, print_table
-from suture.cli.options import Seed, TablePath
+from suture.cli.options import Seed, TablePath, flag
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
@@ -21,10 +20,10 @@ _OUTPUT = "Write a page (.html), the findings (.json), or a file for --columns (
 @cohort_options
 def profile(
     table: TablePath,
-    cohort: Any,
+    cohort: CohortFlags,
     reading: Any,
-    output: Annotated[list[Path] | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT)] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of the summary.")] = False,
+    output: Annotated[list[Path] | None, flag("FILE", _OUTPUT, "--output", "-o")] = None,
+    as_json: Annotated[bool, flag(None, "Print JSON in place of the summary.", "--json")] = False,
     seed: Seed = 0,
 ) -> None:
     """Say what is in a table, what is missing, and what looks wrong.
@@ -40,7 +39,7 @@ def profile(
     from suture.reporting.profile_json import profile_json
     from suture.workflows.profile import profile
 
-    result = profile(table, output, reading=reading, seed=seed, **asdict(cohort))
+    result = profile(table, output, reading=reading, seed=seed, **cohort.given())
     if as_json:
         typer.echo(profile_json(result), nl=False)
     else:

@@ -1,38 +1,33 @@
 """`suture reproduce`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from suture.cli.cohort import cohort_options_without_horizon
+from suture.cli.cohort import OutcomeFlags, outcome_options
 from suture.cli.console import out, print_table
-from suture.cli.options import Jobs, Seed
+from suture.cli.options import Folds, Jobs, Seed, flag
 from suture.cli.reading import reading_options
 
 _STUDIES = "purwar2015, bektas2018, paramasivam2009, poolsawad2014 or julie2011."
 
 
 @reading_options
-@cohort_options_without_horizon
+@outcome_options
 def reproduce(
     study: Annotated[str, typer.Argument(metavar="STUDY", help=_STUDIES, show_default=False)],
-    cohort: Any,
+    cohort: OutcomeFlags,
     reading: Any,
     table: Annotated[
         Path | None, typer.Argument(metavar="[TABLE]", help="Your own table, in place of the paper's.")
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="DIR", help="For report.html and results.csv.")
-    ] = None,
-    data: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Holds pima.csv, wbc.csv, hepatitis.csv and wdbc.csv.")
-    ] = None,
+    output: Annotated[Path | None, flag("DIR", "For report.html and results.csv.", "--output", "-o")] = None,
+    data: Annotated[Path | None, flag("DIR", "Holds pima.csv, wbc.csv, hepatitis.csv and wdbc.csv.")] = None,
     time_unit: Annotated[
-        str | None, typer.Option(metavar="UNIT", help="Of --time, for survival bands: days, months or years.")
+        str | None, flag("UNIT", "Of --time, for survival bands: days, weeks, months or years.")
     ] = None,
-    folds: Annotated[int, typer.Option(metavar="N", min=2, max=100, help="How many folds.")] = 10,
+    folds: Folds = 10,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
@@ -50,10 +45,8 @@ def reproduce(
     from suture.reporting.study import KEY, LONG, text_table
     from suture.workflows.reproduce import reproduce
 
-    result = reproduce(
-        study, table, output=output, data=data, time_unit=time_unit, folds=folds, reading=reading,
-        seed=seed, jobs=jobs, **asdict(cohort),
-    )  # fmt: skip
+    flags: dict[str, Any] = cohort.given() | {"data": data, "time_unit": time_unit, "folds": folds}
+    result = reproduce(study, table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)
     out.print(result.paper, style="bold")
     out.print("\n".join(result.notes), KEY, sep="\n\n")
     main, *others = result.findings.values()

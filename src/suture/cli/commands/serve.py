@@ -2,11 +2,9 @@
 
 from typing import Annotated, Any
 
-import typer
-
 from suture.cli.advice import advice_options, print_update
 from suture.cli.console import out
-from suture.cli.options import ModelPath
+from suture.cli.options import ModelPath, flag
 
 
 @advice_options
@@ -14,15 +12,11 @@ def serve(
     model: ModelPath,
     advice: Any,
     host: Annotated[
-        str,
-        typer.Option(metavar="ADDRESS", help="Where to listen. Any but this machine's own needs a token."),
+        str, flag("ADDRESS", "Where to listen. Any but this machine's own needs a token.")
     ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    port: Annotated[int, flag("N", "0 takes any free port.", min=0, max=65535)] = 8000,
     token: Annotated[
-        str | None,
-        typer.Option(
-            envvar="SUTURE_TOKEN", metavar="SECRET", help="The password that every request must send."
-        ),
+        str | None, flag("SECRET", "The password that every request must send.", envvar="SUTURE_TOKEN")
     ] = None,
 ) -> None:
     """Serve a page and a JSON API for one patient at a time.
@@ -33,7 +27,7 @@ def serve(
     """
     from suture.web.access import is_loopback
     from suture.web.server import serve
-    from suture.workflows.predict import as_classifier
+    from suture.workflows.models import as_classifier
 
     classifier = as_classifier(model)
 

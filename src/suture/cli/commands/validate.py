@@ -1,40 +1,50 @@
 """`suture validate`."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any
 
-import typer
-
 from suture.cli.console import out, print_table
-from suture.cli.options import Jobs, ModelPath, OutputFolder, Seed, TablePath
+from suture.cli.options import (
+    Flags,
+    Jobs,
+    ModelPath,
+    OutputFolder,
+    Seed,
+    Several,
+    Subgroups,
+    TablePath,
+    Threshold,
+    flag,
+    option_group,
+    panel,
+)
 from suture.cli.reading import print_notices, reading_options
 
-_OTHERWISE = "If this table differs from the first"
+_otherwise = panel("If this table differs from the first")
 
 
-def _flag(metavar: str, text: str, panel: str | None = _OTHERWISE) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+@dataclass
+class _Design(Flags):
+    recalibrate: Annotated[
+        bool, flag(None, "Also save a model whose risks fit this cohort.", "--recalibrate")
+    ] = False
+    subgroup: Subgroups = None
+    threshold: Threshold = None
+    target: Annotated[str | None, _otherwise("COL", "The outcome column.")] = None
+    event: Annotated[Several, _otherwise("LEVELS", "The levels that are the model's event.")] = None
+    time: Annotated[str | None, _otherwise("COL", "The follow-up time, in the model's unit.")] = None
+    competing: Annotated[Several, _otherwise("LEVELS", "The levels that rule the event out.")] = None
+    group: Annotated[str | None, _otherwise("COL", "Rows with the same value are one patient.")] = None
 
 
 @reading_options
+@option_group("design", _Design)
 def validate(
     model: ModelPath,
     table: TablePath,
     output: OutputFolder,
+    design: _Design,
     reading: Any,
-    recalibrate: Annotated[
-        bool, typer.Option("--recalibrate", help="Also save a model whose risks fit this cohort.")
-    ] = False,
-    subgroup: Annotated[
-        list[str] | None, _flag("COLS", "Report the figures within each level.", None)
-    ] = None,
-    threshold: Annotated[
-        float | None, _flag("RISK", "The alarm's risk; by default the model's.", None)
-    ] = None,
-    target: Annotated[str | None, _flag("COL", "The outcome column.")] = None,
-    event: Annotated[list[str] | None, _flag("LEVELS", "The levels that are the model's event.")] = None,
-    time: Annotated[str | None, _flag("COL", "The follow-up time, in the model's unit.")] = None,
-    competing: Annotated[list[str] | None, _flag("LEVELS", "The levels that rule the event out.")] = None,
-    group: Annotated[str | None, _flag("COL", "Rows with the same value are one patient.")] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
@@ -49,11 +59,7 @@ def validate(
     from suture.reporting.report import validation
     from suture.workflows.validate import validate
 
-    result = validate(
-        model, table, output, recalibrate=recalibrate, target=target, event=event or (), time=time,
-        competing=competing or (), group=group, subgroup=subgroup or (), threshold=threshold, reading=reading,
-        seed=seed, jobs=jobs,
-    )  # fmt: skip
+    result = validate(model, table, output, reading=reading, seed=seed, jobs=jobs, **design.given())
     print_notices(result.notices)
     out.print(validation.describe_cohort(result), end="\n\n")
     figures = validation.figures_table(result)
@@ -61,4 +67,6 @@ def validate(
     out.print("\n" + " ".join(validation.verdict(result)), style="bold")
     for line in validation.cohort_checks(result):
         out.print(line, style="yellow")
-    out.print(f"Wrote {'the updated model and ' * recalibrate}report.html to {output}.", soft_wrap=True)
+    out.print(
+        f"Wrote {'the updated model and ' * design.recalibrate}report.html to {output}.", soft_wrap=True
+    )
