@@ -10,11 +10,11 @@ from support import shared
 from weka_tables import RECORD, TABLES, accuracy, load
 
 from suture.engines.c45.branches import Branches
+from suture.engines.c45.random_tree import Ranked, grow_random_tree
 from suture.engines.network import Descent, Network
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.classifiers.bayes import mdl_cuts
 from suture.methods.classifiers.clusters import anomalous_starts
-from suture.methods.classifiers.random_forest import flatten
 from suture.methods.contracts import Training
 from suture.methods.samples import stratified_sample
 from suture.studies.weka_folds import weka_splits
@@ -113,13 +113,16 @@ def test_the_model_tree_splits_only_where_one_line_will_not_do():
     assert (fit("lmt", numbers(values, bent)).predict(values).argmax(axis=1) == bent).mean() > 0.97
 
 
-def test_a_flattened_tree_predicts_as_scikit_learn_does():
+@pytest.mark.parametrize(("width", "leaf"), [(1, 1), (3, 40)])
+def test_a_random_tree_that_tries_every_feature_is_scikit_learns(width, leaf):
     rng = np.random.default_rng(0)
-    values = (1 + rng.integers(40, size=(300, 3)) * 2.0**-21).astype(np.float32)
-    tree = DecisionTreeClassifier(random_state=0).fit(values, rng.choice([0, 2], 300))
-    new = (1 + rng.integers(160, size=(500, 3)) * 2.0**-23).astype(np.float32)
-    risks = flatten(tree.tree_, tree.classes_, 3).predict(new)
-    np.testing.assert_allclose(risks[:, [0, 2]], tree.predict_proba(new), atol=1e-6)
+    values = (1 + rng.integers(900, size=(2000, width)) * 2.0**-20).astype(np.float32)
+    labels, drawn = 2 * (values[:, 0] + rng.normal(0, 3e-4, 2000) > 1.0004), rng.integers(2000, size=2000)
+    ours = grow_random_tree(Ranked.of(values), labels, drawn, rng, classes=3, tried=width, leaf=leaf)
+    theirs = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=leaf, random_state=0)
+    theirs.fit(values, labels, np.bincount(drawn, minlength=2000))
+    rows = values if width == 1 else values[drawn]
+    np.testing.assert_allclose(ours.predict(rows)[:, [0, 2]], theirs.predict_proba(rows), atol=1e-6)
 
 
 def test_the_svm_follows_scikit_learns_margin():

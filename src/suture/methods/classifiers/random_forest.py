@@ -1,14 +1,15 @@
-"""Breiman's random forest, grown by scikit-learn and stored as flat trees."""
+"""Breiman's random forest."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 
-from suture.base.arrays import Indices, Matrix
+from suture.base.arrays import Matrix
 from suture.base.states import state
+from suture.engines.c45.random_tree import Ranked, grow_random_tree
 from suture.engines.coding import Coding, fit_coding
-from suture.engines.trees.flat import LEAF, Trees
+from suture.engines.trees.flat import Trees
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
 from suture.sampling.parallel import parallel_map
@@ -41,44 +42,16 @@ class RandomForest(ClassifierMethod):
     leaf: Annotated[int, Between(1, 10_000)] = 1
 
     def fit(self, training: Training) -> Forest:
-        from sklearn.tree import DecisionTreeClassifier
-
         coding = fit_coding(training.values, training.schema, "compressed")
-        features = coding.expand(training.values).astype(np.float32)
-        chances = training.weights / training.weights.sum()
+        features, tried = Ranked.of(coding.expand(training.values)), coding.width.bit_length()
+        edges = training.weights.cumsum()
 
         def grow(number: int) -> Trees:
             rng = training.rng(number)
-            drawn = rng.choice(len(training), min(len(training), _MOST_ROWS), p=chances)
-            rows, copies = np.unique(drawn, return_counts=True)
-            tree = DecisionTreeClassifier(
-                criterion="entropy",
-                max_features=coding.width.bit_length(),
-                min_samples_leaf=self.leaf,
-                random_state=int(rng.integers(2**31)),
-            ).fit(features[rows], training.labels[rows], copies, check_input=False)
-            return flatten(tree.tree_, tree.classes_, training.classes)
+            places = np.sort(rng.uniform(0, edges[-1], min(len(training), _MOST_ROWS)))
+            drawn = edges[:-1].searchsorted(places, "right")
+            return grow_random_tree(
+                features, training.labels, drawn, rng, classes=training.classes, tried=tried, leaf=self.leaf
+            )
 
         return Forest(coding, Trees.join(parallel_map(grow, range(self.trees))))
-
-
-def flatten(tree: Any, present: Indices, classes: int) -> Trees:
-    """One of scikit-learn's trees, renumbered so that each node's children are neighbours."""
-    inner = np.flatnonzero(tree.children_left >= 0)
-    order = np.append(0, np.column_stack([tree.children_left[inner], tree.children_right[inner]]))
-    is_leaf = tree.children_left[order] < 0
-    child = np.where(is_leaf, np.cumsum(is_leaf) - 1, 1 + 2 * np.searchsorted(inner, order))
-    exact = tree.threshold[order]
-    nearest = exact.astype(np.float32)
-    leaves = np.zeros((is_leaf.sum(), classes), dtype=np.float32)
-    leaves[:, present] = tree.value[order[is_leaf], 0]
-    return Trees(
-        inputs=int(tree.n_features),
-        outputs=classes,
-        roots=np.zeros(1, dtype=np.int32),
-        first_output=np.zeros(1, dtype=np.int32),
-        feature=np.where(is_leaf, LEAF, tree.feature[order]).astype(np.int32),
-        threshold=np.where(nearest > exact, np.nextafter(nearest, np.float32(-np.inf)), nearest),
-        child=child.astype(np.int32),
-        leaves=leaves,
-    )
