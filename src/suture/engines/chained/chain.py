@@ -14,6 +14,8 @@ SWEEPS = 10
 DONORS = 5
 CANDIDATES = 20
 
+_CELLS_IN_CACHE = 100_000
+
 
 @dataclass(frozen=True)
 class Draw:
@@ -48,6 +50,7 @@ class _Chain:
         is_weighed = any(equation.without_outcome for equation in plan.equations)
         self.outcome = OutcomeModel(plan) if is_weighed else None
         self._modes: dict[str, Matrix] = {}
+        self._scratch = np.empty(self.features.size)
 
     def sweep(self, *, is_first: bool) -> list[Vector]:
         """Redraw every column once, and return what was drawn."""
@@ -80,11 +83,11 @@ class _Chain:
         self, equation: Equation, inputs: Inputs, rows: Indices, donors: int, picks: int = 1
     ) -> Matrix:
         """Predictive mean matching: values from the ``rows`` whose fitted mean is near a gap's drawn mean."""
-        column, features = equation.column, self.features[inputs.features]
+        column, (learning, at_gaps) = equation.column, self._gathered(inputs, rows, equation.gaps)
         offered = self.cells[column.name][rows]
         target = (offered - offered[0]) / (column.high - column.low or 1.0)
-        fitted, drawn, _ = draw_linear(features.take(rows, axis=1), target, inputs.prior, self.rng)
-        return offered[match(fitted, drawn @ features.take(equation.gaps, axis=1), donors, self.rng, picks)]
+        fitted, drawn, _ = draw_linear(learning, target, inputs.prior, self.rng)
+        return offered[match(fitted, drawn @ at_gaps, donors, self.rng, picks)]
 
     def _weighed_donors(self, equation: Equation, inputs: Inputs) -> Vector:
         """Choose, by the outcome's likelihood, among the current value and those of like rows.
@@ -108,12 +111,28 @@ class _Chain:
             inputs, rows = equation.without_outcome, np.concatenate([equation.observed, equation.gaps])
             log_odds += self._outcome_weights(equation, np.arange(float(levels))[:, None] + log_odds)
         modes = self._modes.setdefault(name, np.zeros((levels - 1, len(self.features))))
-        features, codes = self.features[inputs.features], self.cells[name][rows]
+        learning, at_gaps = self._gathered(inputs, rows, equation.gaps)
         modes[:, inputs.features], drawn = draw_multinomial(
-            features.take(rows, axis=1), codes, inputs.prior, modes[:, inputs.features], self.rng
+            learning, self.cells[name][rows], inputs.prior, modes[:, inputs.features], self.rng
         )
-        log_odds[1:] += drawn @ features.take(equation.gaps, axis=1)
+        log_odds[1:] += drawn @ at_gaps
         return log_odds
+
+    def _gathered(self, inputs: Inputs, rows: Indices, gaps: Indices) -> tuple[Matrix, Matrix]:
+        """The inputs at ``rows``, valid until the next call, and at ``gaps``.
+
+        On a long table, fresh memory for whole copies would cost more than the regression.
+        """
+        width, step = len(inputs.features), 1 + _CELLS_IN_CACHE // self.features.shape[1]
+        learning, at_gaps = (
+            self._scratch[: width * len(rows)].reshape(width, -1),
+            np.empty((width, len(gaps))),
+        )
+        for first in range(0, width, step):
+            some = self.features[inputs.features[first : first + step]]
+            some.take(rows, axis=1, out=learning[first : first + step], mode="clip")
+            some.take(gaps, axis=1, out=at_gaps[first : first + step], mode="clip")
+        return learning, at_gaps
 
     def _outcome_weights(self, equation: Equation, candidates: Matrix) -> Matrix:
         assert self.outcome is not None

@@ -11,7 +11,8 @@ def match(offered: Vector, wanted: Vector, donors: int, rng: np.random.Generator
     ranked = offered[order]
     donors = min(donors, len(ranked))
     # The nearest are a run of ranks, which moves up by one at each of these midpoints.
-    first = (ranked[:-donors] + ranked[donors:]).searchsorted(2 * wanted)
+    first, ascending = np.empty(len(wanted), dtype=np.intp), wanted.argsort()  # Sorted, the search is faster.
+    first[ascending] = (ranked[:-donors] + ranked[donors:]).searchsorted(2 * wanted[ascending])
     ranks = first + (rng.random((picks, len(wanted))) * donors).astype(np.intp)
     if (ranked[donors:] == ranked[:-donors]).any():
         ranks = _among_ties(ranked, ranks, rng)

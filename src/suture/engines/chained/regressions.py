@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy.linalg import block_diag, lapack
@@ -11,6 +12,7 @@ from scipy.linalg import block_diag, lapack
 from suture.base.arrays import Matrix, Vector
 
 _MOST_STEPS = 40
+_ROWS_IN_CACHE = 1_024
 
 # The log likelihood at some coefficients, and a function that gives its gradient and information there.
 _Likelihood = Callable[[Vector], tuple[float, Callable[[], tuple[Vector, Matrix]]]]
@@ -101,6 +103,11 @@ def _laplace(
 
 
 def _information(features: Matrix, shares: Matrix) -> Matrix:
+    blocks = (np.s_[:, first : first + _ROWS_IN_CACHE] for first in range(0, shares.shape[1], _ROWS_IN_CACHE))
+    return reduce(np.add, (_block_information(features[block], shares[block]) for block in blocks))
+
+
+def _block_information(features: Matrix, shares: Matrix) -> Matrix:
     if len(shares) == 1:
         return _gram(features * np.sqrt(shares * (1 - shares)))
     width = len(features)
