@@ -66,6 +66,12 @@ def test_neighbours_agree_with_scikit_learn_on_a_scaled_table(name, weights):
     np.testing.assert_allclose(suture.Imputer(f"{name}:k=5").fit_transform(table), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("name", ["knn", "closest-fit"])
+def test_rows_bounds_the_donors(name):
+    table = training(correlated(600, 8, 0.15)[1])
+    assert [len(IMPUTERS.build(spec).fit(table).donors) for spec in (name, f"{name}:rows=50")] == [600, 50]
+
+
 def test_the_nearer_donor_wins_a_weighted_vote():
     table = pd.DataFrame({"x": [0.1, 5, 5.5, 0], "kind": ["near", "far", "far", None]})
     assert suture.Imputer("knn:k=3").fit_transform(table)["kind"][3] == "far"

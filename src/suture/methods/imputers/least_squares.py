@@ -15,7 +15,7 @@ from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers.donors import by_blocks, complete_pool
 from suture.methods.samples import sampled_values
 
-_MOST_DONORS = 2_000
+_MOST_DONORS, _MOST_COMPLETE_DONORS = 2_000, 1_000
 _RIDGE = 1e-3  # Stands in for the pseudo-inverse, where columns repeat each other.
 _MOST_CELLS = 100_000  # The neighbours gathered at once stay in the processor's cache.
 
@@ -97,7 +97,7 @@ def _coded(training: Training, rows: Matrix) -> tuple[Coding, Donors]:
 
 @dataclass(frozen=True)
 class LocalLeastSquares(ImputerMethod):
-    """Least squares on the k nearest complete rows, among at most 2,000."""
+    """Least squares on the k nearest complete rows, among at most 1,000 (or k, if that is more)."""
 
     source = "Purwar 2015"
     keeps_rows = True
@@ -105,7 +105,8 @@ class LocalLeastSquares(ImputerMethod):
     k: Annotated[int, Between(1, 2_000)] = 200
 
     def fit(self, training: Training) -> LocalRegression:
-        return LocalRegression(*_coded(training, complete_pool(training, _MOST_DONORS)), self.k)
+        pool = complete_pool(training, max(self.k, _MOST_COMPLETE_DONORS))
+        return LocalRegression(*_coded(training, pool), self.k)
 
 
 @dataclass(frozen=True)

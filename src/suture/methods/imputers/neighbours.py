@@ -1,5 +1,6 @@
 """Fills from the training rows that are most like the row."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
@@ -17,8 +18,9 @@ from suture.methods.imputers.typical import fill_by_class, typical_values
 from suture.methods.samples import sampled_values
 
 Rule = Literal["equal", "inverse-distance", "closest-fit"]
+DonorCount = Annotated[int, Between(1, 500_000)]
 
-_MOST_DONORS = 20_000
+_DONORS = 10_000
 _MOST_COMPLETE_DONORS = 2_000
 
 
@@ -66,18 +68,21 @@ def _consensus(offers: Matrix, weights: Matrix, levels: Indices) -> Vector:
     return fills
 
 
-def _neighbour_fill(training: Training, count: int, rule: Rule, ruler: Ruler | None = None) -> NeighbourFill:
+def _neighbour_fill(
+    training: Training, rows: int, count: int, rule: Rule, ruler: Ruler | None = None
+) -> NeighbourFill:
+    """Fill from the ``count`` nearest of a sample of ``rows``."""
     ruler = ruler or fit_ruler(training.values, training.schema)
-    donors = Donors(ruler.scale(sampled_values(training, _MOST_DONORS)), ruler.levels)
+    donors = Donors(ruler.scale(sampled_values(training, rows)), ruler.levels)
     return NeighbourFill(ruler, donors, typical_values(training.values, training.schema), count, rule)
 
 
 @dataclass(frozen=True)
 class NearestNeighbours(ImputerMethod):
-    """The mean or mode of the k nearest rows that have the value, among at most 20,000.
+    """The mean or mode of the k nearest rows that have the value, among at most 10,000.
 
     Distance is Euclidean over the columns that both rows have, each scaled by its range, and is scaled up
-    for the columns that they lack.
+    for the columns that they lack. ``rows`` sets how many donors are drawn from a larger table.
     """
 
     source = "Purwar 2015, Paramasivam 2009, Poolsawad 2014"
@@ -85,14 +90,15 @@ class NearestNeighbours(ImputerMethod):
     rule: ClassVar[Rule] = "equal"
 
     k: Annotated[int, Between(1, 500)] = 10
+    rows: DonorCount = _DONORS
 
     def fit(self, training: Training) -> NeighbourFill:
-        return _neighbour_fill(training, self.k, self.rule)
+        return _neighbour_fill(training, self.rows, self.k, self.rule)
 
 
 @dataclass(frozen=True)
 class WeightedNeighbours(NearestNeighbours):
-    """The k nearest rows that have the value, among at most 20,000, weighted by inverse distance."""
+    """The k nearest rows that have the value, among at most 10,000, weighted by inverse distance."""
 
     source = "Purwar 2015"
     rule = "inverse-distance"
@@ -100,16 +106,19 @@ class WeightedNeighbours(NearestNeighbours):
 
 @dataclass(frozen=True)
 class ClosestFit(ImputerMethod):
-    """The value of the closest row that has it, among at most 20,000.
+    """The value of the closest row that has it, among at most 10,000.
 
-    Each column adds its difference as a share of its range, or 1 for unequal categories or a gap.
+    Each column adds its difference as a share of its range, or 1 for unequal categories or a gap. ``rows``
+    sets how many donors are drawn from a larger table.
     """
 
     source = "Julie 2011"
     keeps_rows = True
 
+    rows: DonorCount = _DONORS
+
     def fit(self, training: Training) -> NeighbourFill:
-        return _neighbour_fill(training, 1, "closest-fit")
+        return _neighbour_fill(training, self.rows, 1, "closest-fit")
 
 
 @dataclass(frozen=True)
@@ -120,7 +129,14 @@ class ConceptClosestFit(ClosestFit):
 
     def fill_training(self, filler: Filler, training: Training) -> Matrix:
         ruler = fit_ruler(training.values, training.schema)
-        return fill_by_class(lambda rows: _neighbour_fill(rows, 1, "closest-fit", ruler), filler, training)
+
+        def fit(members: Training) -> NeighbourFill:
+            """Each class has its share of the donors, but a rare one no fewer than a tenth of them."""
+            share = max(len(members) / len(training), 0.1)
+            rows = self.rows if len(training) <= self.rows else math.ceil(share * self.rows)
+            return _neighbour_fill(members, rows, 1, "closest-fit", ruler)
+
+        return fill_by_class(fit, filler, training)
 
 
 @state("lambda-cut")
