@@ -1,6 +1,7 @@
 """The JSON API, called in process. Nothing here listens on an address."""
 
 import base64
+import gzip
 import tempfile
 
 import numpy as np
@@ -81,7 +82,7 @@ def test_typed_values_are_read_as_in_a_file(client):
     ("record", "field", "text"),
     [
         ({"age": 70}, "age", "A code for missing"),
-        ({"age": "old"}, "age", "Cannot be read"),
+        ({"creatinine": "1,234"}, "creatinine", "Read as 1234, far outside"),
         ({"age": ">89"}, "age", "Read as 89."),
         ({"creatinine": 88}, "creatinine", "Far outside the training range"),
         ({"sex": "other"}, "sex", "Not seen in training"),
@@ -119,6 +120,9 @@ def test_ordinary_values_take_the_quick_reading(form):
         ('{"agee": 61}', "agee"),
         ('{"age": [61]}', "age"),
         ('{"age": NaN}', "age"),
+        ('{"age": true}', "age"),
+        ('{"age": "inf"}', "age"),
+        ('{"age": 61, "creatinine": "88 umol/L"}', "creatinine"),
         ('{"age": 1' + "0" * 400 + "}", "age"),
         ('{"age": 61, "age": 16}', "age"),
         ('{"sex": "' + "x" * 501 + '"}', "sex"),
@@ -128,7 +132,7 @@ def test_ordinary_values_take_the_quick_reading(form):
         ("age=61", "body"),
         ("[" * 100_000, "body"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_a_refusal_names_its_field(client, path, body, field):
     response = client.post(path, content=body)
@@ -155,6 +159,17 @@ def test_an_upload_gives_the_file_that_predict_writes_and_leaves_nothing(client,
     assert base64.b64decode(scored["content"]) == ward_csv.with_name("risks.csv").read_bytes()
     assert (scored["name"], scored["rows"], len(scored["preview"])) == ("ward_risks.csv", 12, 10)
     assert not list(scratch.iterdir())
+
+
+def test_a_form_is_not_taken_for_a_table(client, ward_csv):
+    response = client.post("/api/file", files={"file": ward_csv.read_bytes()})
+    assert (response.status_code, "--data-binary" in response.text) == (422, True)
+
+
+@pytest.mark.parametrize(("name", "pack"), [("ward.2.csv", bytes), ("ward.2.csv.gz", gzip.compress)])
+def test_a_scored_file_keeps_its_whole_name(client, ward_csv, name, pack):
+    scored = client.post("/api/file", params={"name": name}, content=pack(ward_csv.read_bytes())).json()
+    assert scored["name"] == "ward.2_risks.csv"
 
 
 @pytest.mark.parametrize("content", [b"", b"age\n61\n", b"PK\x03\x04 damaged"])
@@ -192,6 +207,12 @@ def test_any_other_address_needs_a_token(host):
     with pytest.raises(suture.SutureError, match="16 or more"):
         Access.of(host, "short")
     assert Access.of(host, TOKEN).token == TOKEN
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:8000", "http://localhost"])
+def test_a_host_with_more_than_an_address_is_explained(host):
+    with pytest.raises(suture.SutureError, match="--port 8000"):
+        Access.of(host, None)
 
 
 def test_the_command_refuses_before_it_listens(model, monkeypatch):

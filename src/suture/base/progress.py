@@ -1,6 +1,8 @@
 """Long work announces its steps here. Nothing shows unless an interface listens."""
 
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
@@ -18,6 +20,22 @@ def listening(listener: Listener | None) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Once this block is left, work that it handed to a thread with its context ends at the next step."""
+    is_over = threading.Event()
+
+    def advance() -> None:
+        if is_over.is_set():
+            raise CancelledError
+
+    try:
+        with listening(lambda *_: nullcontext(advance)):
+            yield
+    finally:
+        is_over.set()
 
 
 @contextmanager

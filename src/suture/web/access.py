@@ -1,6 +1,7 @@
 """Who may use the server."""
 
 import binascii
+import re
 from base64 import b64decode
 from dataclasses import dataclass, field
 from ipaddress import ip_address
@@ -21,6 +22,10 @@ class Access:
     @classmethod
     def of(cls, host: str, token: str | None) -> "Access":
         """Refuse to listen on ``host`` if that would let strangers in."""
+        if re.search(r"/|^[^:]*:\d+$", host):
+            raise SutureError(
+                f"'{host}' is more than an address. Write it like --host 127.0.0.1 --port 8000."
+            )
         if not token and not is_loopback(host):
             raise SutureError(
                 f"Other machines could reach '{host}', so it needs a token. Set SUTURE_TOKEN to a secret of "

@@ -11,6 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from suture.analysis.advice.adviser import Adviser
+from suture.base import progress
 from suture.web.access import Access
 from suture.web.guard import Guard, Refusal, answer, read_body
 from suture.web.page import page, script
@@ -80,8 +81,13 @@ def _add_api(app: FastAPI, adviser: Adviser, form: Form) -> None:
     ) -> Response:
         """Advice for each row of a table. The body is the file itself."""
         content = await read_body(request, MOST_FILE_BYTES)
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise FieldError(
+                "file", "Send the file itself and not a form, as in curl --data-binary @ward.csv."
+            )
         async with one_file_at_a_time:
-            return answer(await run_in_threadpool(score_file, adviser, name, content))
+            with progress.interruptible():  # Or Ctrl-C would wait for the whole file.
+                return answer(await run_in_threadpool(score_file, adviser, name, content))
 
 
 def _parsed(body: bytes) -> Any:

@@ -1,5 +1,6 @@
 """What every request passes through: the checks before it is read, and the form of a refusal."""
 
+import asyncio
 import json
 import logging
 from dataclasses import asdict, dataclass
@@ -71,6 +72,8 @@ class Guard:
             return await (self._refusal(scope) or self.app)(scope, receive, send_with_headers)
         except ClientDisconnect:
             return None
+        except asyncio.CancelledError:
+            failure = answer(Refusal("The server was stopped before it could answer.", "body"), 503)
         except TooLargeError as error:
             failure = answer(Refusal(str(error), "body"), 413)
         except Exception as error:  # Its message could quote a value, so only its type is logged.

@@ -42,7 +42,12 @@ def serve(
     access = Access.of(host, token)
     adviser = adviser_for(as_classifier(model), threshold, costs, tolerance)
     config = uvicorn.Config(
-        build_app(adviser, access), log_level="error", access_log=False, server_header=False, ws="none"
+        build_app(adviser, access),
+        log_level="critical",
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=1,
     )
     with (
         _listen(host, port) as listener,

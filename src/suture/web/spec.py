@@ -13,6 +13,7 @@ _REFUSALS = {
     403: "The request came from another site's page.",
     413: "The request is too large.",
     422: "A field cannot be used.",
+    503: "The server was stopped before it could answer.",
 }
 
 

@@ -126,10 +126,12 @@ def _notes(form: Form, patient: Patients, record: Record) -> Iterator[Note]:
         if patient.unseen[0, at]:
             yield Note(name, "Not seen in training, so it counts as a gap.", True)
         elif patient.far[0, at]:
-            yield Note(name, f"Far outside the training range, {training_range(column)}. Another unit?", True)
+            start = f"Read as {value}, far" if name in noticed else "Far"
+            yield Note(
+                name, f"{start} outside the training range, {training_range(column)}. Another unit?", True
+            )
         elif name in noticed and value is None:
-            cause = "Cannot be read" if noticed[name] else "A code for missing"
-            yield Note(name, f"{cause}, so it counts as a gap.", True)
+            yield Note(name, "A code for missing, so it counts as a gap.", True)
         elif value is not None and (name in noticed or record.get(name) in (None, "")):
             yield Note(name, f"Read as {value}.", noticed.get(name, False))
         elif patient.inapplicable[0, at]:

@@ -63,7 +63,7 @@ class Field:
 
 
 class Form:
-    """Reads a record of field names and values as `predict` reads a table of one row."""
+    """Reads a record of field names and values as `predict` reads a table's row."""
 
     def __init__(self, model: ClassifierModel) -> None:
         decisions, columns = decisions_of(model), {column.name: column for column in model.inputs.schema}
@@ -88,13 +88,20 @@ class Form:
         return record
 
     def read(self, record: Record) -> Patients:
-        """A field that is left out is blank."""
+        """A field that is left out is blank. One that cannot be read is refused, as it can be corrected."""
         cells = {name: [_cell(record.get(name))] for name in self.fields}
         try:
-            return Patients.read(pd.DataFrame(cells), self.model)
+            patient = Patients.read(pd.DataFrame(cells), self.model)
         except SutureError as error:
             field = next((name for name in record if f"'{name}'" in str(error)), None)
             raise FieldError(field, str(error)) from None
+        for name in (notice.column for notice in patient.notices if notice.doubtful):
+            if record.get(name) is not None and pd.isna(patient.table.frame.at[0, name]):
+                wanted = (
+                    "a date, as 2024-01-31" if self.fields[name].decision.kind == "date" else "one number"
+                )
+                raise FieldError(name, f"'{name}' cannot be read. Enter {wanted}, or leave it blank.")
+        return patient
 
     def read_plain(self, record: Record) -> Matrix | None:
         """What `read` gives, far sooner, if each value is a listed level or a number in its usual range."""
@@ -138,7 +145,7 @@ def _fault(value: object) -> str | None:
             return f"is longer than {LONGEST_VALUE} characters, which is the limit"
         return "holds characters that are not Unicode text" if re.search("[\ud800-\udfff]", value) else None
     if isinstance(value, int | float):
-        return None if abs(value) <= LARGEST_VALUE else "must be a finite number, or null for a gap"
+        return None if abs(value) <= LARGEST_VALUE else f"must be a number within ±{LARGEST_VALUE:g}, or null"
     return None if value is None else "must be one number, one text or null"
 
 

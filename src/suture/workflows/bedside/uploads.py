@@ -15,6 +15,7 @@ from suture.base.errors import SutureError
 from suture.base.scratch import scratch_file
 from suture.tables.decisions import merged
 from suture.tables.encoding import plain
+from suture.tables.formats.text import PACKERS
 from suture.tables.limits import check_limit
 from suture.tables.writing import write_frame
 from suture.workflows.advice_tables import advice_table
@@ -44,9 +45,10 @@ class ScoredFile:
 def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
     """The readers need a path, so the file passes through a scratch file, in memory where that can be."""
     given = PureWindowsPath(name)  # It knows both kinds of slash.
-    ending = "".join(
-        suffix for suffix in given.suffixes[-2:] if re.fullmatch(r"\.\w{1,10}", suffix, re.ASCII)
-    )
+    stem = PureWindowsPath(given.stem).stem if given.suffix.lower() in PACKERS else given.stem
+    ending = given.name.removeprefix(stem)
+    if not re.fullmatch(r"(\.\w{1,10})+", ending, re.ASCII):
+        ending = ""
     scored = "risks.xlsx" if given.suffix.lower() in _WORKBOOKS else "risks.csv"
     disk = Path(_MEMORY if os.access(_MEMORY, os.W_OK) else tempfile.gettempdir())
     with scratch_file(f"upload{ending}", disk) as source, scratch_file(scored, disk) as output:
@@ -63,7 +65,7 @@ def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
     notices = merged([*patients.cautions(), *patients.notices])
     preview = risks.head(_PREVIEW_ROWS).itertuples(index=False)
     return ScoredFile(
-        name=f"{given.name.removesuffix(ending)}_{scored}",
+        name=f"{stem}_{scored}",
         content=b64encode(written).decode(),
         rows=len(risks),
         columns=list(risks.columns),
