@@ -295,3 +295,73 @@ def test_similar_notices_merge_and_doubts_come_first():
         Notice("d", "Check d.", True),
     ]
     assert [notice.text for notice in merged(notices)] == ["Check d.", "Empty: 'a', 'b', 'c'."]
+
+
+def test_a_limit_is_never_a_missing_code():
+    assert values(column([">999"] * 3 + AGES, "crp"))[:3] == [999] * 3
+    assert values(column([">999", "999", "999", *AGES], "crp"))[:3] == [999, None, None]
+    assert values(column([">999", "999", *AGES], missing={"x": ">999"}, keep_codes=True))[:2] == [None, 999]
+
+
+def test_an_odd_minus_is_doubted_and_is_a_level_of_a_short_scale():
+    assert "'(72)', read as negative (row 1)" in said(column(["(72)", *AGES]), doubtful=True)
+    grades = ["3", "4-", "4", "5-", "5"] * 10
+    assert values(column(grades)) == grades
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("6 months old", None), ("6 (months)", None), ("6 years old", 6), ("6 my guess", 6)]
+)
+def test_a_unit_in_a_remark_is_a_unit(text, value):
+    assert values(column([text, *map(str, AGES)], "age_years"))[0] == value
+
+
+@pytest.mark.parametrize(
+    ("cells", "doubt"),
+    [
+        (["55%", "0.6", "60%", "0.45"], "may be fractions (rows 2, 4)"),
+        (["1,250", "1.5", "2.25", "0,75"], "--decimal ,"),
+        (["normal"] * 300 + AGES, "each value is read as a level"),
+        (["55%", "0", "60"], ""),
+    ],
+)
+def test_a_column_typed_in_two_ways_is_doubted(cells, doubt):
+    doubts = said(column(cells), doubtful=True)
+    assert doubt in doubts if doubt else not doubts
+
+
+@pytest.mark.parametrize(
+    ("spellings", "levels"),
+    [
+        (["ja", "j", "nein", "N"], 2),
+        (["Sí", "si", "no"], 2),
+        (["WAHR", "FALSCH", "1", "0"], 2),
+        (["Y", "yes", "N", "no", "ex"], 3),
+        (["M", "male", "F", "Female", "U"], 3),
+        (["N", "no", "never", "yes"], 4),
+    ],
+)
+def test_short_and_foreign_spellings(spellings, levels):
+    assert len(set(values(column(spellings * 10)))) == levels
+
+
+def test_a_foreign_word_for_unknown_is_a_gap_among_numbers():
+    assert values(column(["unbekannt", "1", "2", "3"] * 10))[:4] == [None, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    "name", ["Patienten-Nr", "PatientenID", "id_paciente", "N° patient", "Proband", "subj", "patient_id_hash"]
+)
+def test_repeated_patients_group_under_other_names(name):
+    assert column(np.repeat(RNG.permutation(500)[:30], 3), name).decisions.group == name
+
+
+def test_a_named_index_is_a_column_and_groups():
+    visits = pd.DataFrame({"patient_id": np.repeat(np.arange(50) + 0.1, 4), "age": AGES})
+    table = read_table(visits.set_index("patient_id"))
+    assert (table.decisions.names, table.decisions.group) == (["patient_id", "age"], "patient_id")
+
+
+def test_a_spreadsheets_day_counts_are_dates_under_any_name():
+    assert column(RNG.integers(44_000, 45_000, 60), "Aufnahme").decisions.carried == {"Aufnahme": "date"}
+    assert column(RNG.integers(20_000, 50_000, 60), "income").decisions.predictors == ["income"]

@@ -124,3 +124,9 @@ def test_a_bad_option_is_refused():
 
 def test_no_means_zero_only_in_a_column_of_ones_and_zeros(typed, first):
     assert typed("age,diabetic\nno,no\n", decisions=first).frame.iloc[0].tolist() == [pd.NA, 0]
+
+
+def test_a_later_file_may_type_the_unit_that_a_name_states(typed):
+    first = typed("Height (cm),weight\n170,60\n181,70\n165,80\n").decisions
+    later = typed("Height (cm),weight\n176 cm,150 lb\n", decisions=first)
+    assert later.frame.astype(object).iloc[0].tolist() == [176, pd.NA]

@@ -126,3 +126,9 @@ def test_a_labelled_excuse_in_a_measurement_is_a_gap(tmp_path):
 def test_single_precision_numbers_keep_their_typed_decimals(tmp_path):
     pd.DataFrame({"x": pd.array([1.1, 2.3], "float32")}).to_stata(tmp_path / "a.dta", write_index=False)
     assert read_table(tmp_path / "a.dta").frame["x"].tolist() == [1.1, 2.3]
+
+
+def test_a_parquet_index_is_kept_unless_it_only_counts_rows(tmp_path):
+    for index, first_row in ((["P7", "P9"], [1.5, "P7"]), ([7, 3], [1.5])):
+        pd.DataFrame({"x": [1.5, 2.5]}, index).to_parquet(tmp_path / "a.parquet", index=True)
+        assert read_table(tmp_path / "a.parquet").frame.iloc[0].tolist() == first_row

@@ -162,3 +162,42 @@ def test_a_folder_of_other_files_is_refused(typed, tmp_path):
     typed(CLEAN)
     with pytest.raises(SutureError, match="folder without Parquet files"):
         read_table(tmp_path)
+
+
+VISITS = [f"P{row},{50 + row},{70.5 + row},{'fm'[row % 2]}\n" for row in range(8)]
+
+
+@pytest.mark.parametrize(
+    ("at", "lines"),
+    [
+        (0, ",-,kg,\n"),
+        (4, "Subtotal,206,288,\n"),
+        (8, ",428,592,\n"),
+        (8, "合計,428,592.0,\n"),
+        (8, "Mean,53.5,74,\nStd Dev,2.4,2.4,\nMin,50,70.5,\nMax,57,77.5,\n"),
+        (8, "Mittelwert,53.5,74,\n"),
+    ],
+)
+def test_units_and_totals_are_no_patients(typed, at, lines):
+    table = typed("".join(["id,age,weight,sex\n", *VISITS[:at], lines, *VISITS[at:]]))
+    assert table.frame["age"].tolist() == list(range(50, 58))
+    assert "left out" in table.notices[0].text
+
+
+def test_patients_that_resemble_totals_stay(typed):
+    assert len(typed("".join(["id,age,weight,sex\n", *VISITS, ",61,80,\n"])).frame) == 9
+    assert len(typed("name,age\nAnn,50\nBo,60\nMax,55\n").frame) == 3
+    assert len(typed("resection,age\n" + "Total,50\nPartial,60\n" * 4).frame) == 8
+
+
+def test_stray_quotes_that_swallow_rows_are_named(typed):
+    table = typed('id,note,age\n1,"big,5\n2,small,6\n3,tall",7\n4,a,8\n')
+    assert table.notices[0].doubtful
+    assert "line 2 joins" in table.notices[0].text
+
+
+def test_a_point_in_typed_text_does_not_outvote_decimal_commas(typed):
+    frame = typed(
+        "weight;urea;platelets;gravity\n88.6 kg;5,5;204.400;1,005\n70.1 kg;6,5;323.400;1,015\n"
+    ).frame
+    assert frame.iloc[0].tolist() == [88.6, 5.5, 204_400, 1.005]

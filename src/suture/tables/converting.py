@@ -47,9 +47,14 @@ class Numbers:
     def by_row(self, results: np.ndarray) -> np.ndarray:
         return results if self.distinct is None else self.distinct.spread(results)
 
-    def tally(self) -> tuple[Vector, Indices]:
+    @property
+    def bounds(self) -> Mask | np.bool_:
+        """The limits, such as >999, which are results and never missing codes."""
+        return self.marked.get("bound", np.False_)
+
+    def tally(self, without: Mask | np.bool_ = np.False_) -> tuple[Vector, Indices]:
         """The different values in order, and how often each occurs."""
-        present = ~np.isnan(self.values)
+        present = ~np.isnan(self.values) & ~without
         if self.distinct is None:
             return np.unique(self.values[present], return_counts=True)
         values, positions = np.unique(self.values[present], return_inverse=True)
@@ -75,7 +80,7 @@ def read_numbers(cells: Cells, column: ColumnDecision) -> Numbers:
         numbers = _typed_numbers(cells, column)
     values, marked = numbers.values, numbers.marked
     beyond = (values > LARGEST_VALUE) | (values < -LARGEST_VALUE)
-    coded = _is_code(values, cells, column)
+    coded = _is_code(values, cells, column) & ~numbers.bounds
     if not (gaps := beyond | coded).any():
         return numbers
     marked = marked | {"unreadable": marked.get("unreadable", np.False_) | beyond, "code": coded}
@@ -143,7 +148,7 @@ def _typed_numbers(cells: Cells, column: ColumnDecision) -> Numbers:
         number = Number(float(text)) if text in cells.stored_numbers else _number(text, column)
         if number is None and column.is_binary and (bit := as_bit(text)) is not None:
             number = Number(bit)
-        if number is not None:
+        if number is not None and not (number.bound and fold(text) in excused):
             values[at] = number.value
             marks = [name for name, flag in zip(Number._fields[1:], number[1:], strict=True) if flag]
         else:
@@ -158,7 +163,7 @@ def _typed_numbers(cells: Cells, column: ColumnDecision) -> Numbers:
 def _is_code(values: Vector, cells: Cells, column: ColumnDecision) -> Mask:
     def among(codes: tuple[str, ...]) -> Mask:
         numbers = (parse_number(code, ".") for code in codes)
-        return np.isin(values, [number.value for number in numbers if number])
+        return np.isin(values, [number.value for number in numbers if number and not number.bound])
 
     coded = among((*column.missing, *cells.missing))
     for low, high in (*column.missing_ranges, *cells.missing_ranges):

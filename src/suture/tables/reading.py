@@ -20,7 +20,7 @@ from suture.tables.deciding import decide, roles
 from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
 from suture.tables.declarations import declarations
 from suture.tables.formats import check_sheet, read_sheet
-from suture.tables.formats.frames import from_frame
+from suture.tables.formats.frames import from_frame, with_named_index
 from suture.tables.formats.names import name_key
 from suture.tables.formats.text import inner_suffix
 from suture.tables.options import ALWAYS, ReadOptions
@@ -59,7 +59,7 @@ def read_table(source: Any, options: ReadOptions = DEFAULTS, decisions: Decision
         path = Path(source)
         sheet = read_sheet(path, options, decisions.names if decisions else ())
         return interpret(sheet, path.name, options, decisions)
-    sheet = from_frame(source if isinstance(source, pd.DataFrame) else as_frame(source))
+    sheet = from_frame(with_named_index(source) if isinstance(source, pd.DataFrame) else as_frame(source))
     try:
         check_sheet(sheet)
     except SutureError as error:

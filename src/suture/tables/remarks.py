@@ -12,6 +12,7 @@ from suture.tables.cells import Cells, Sheet
 from suture.tables.converting import Converted, needs_dates
 from suture.tables.deciding.roles import quoted
 from suture.tables.decisions import ColumnDecision, Notice
+from suture.tables.values.numbers import shown_mark
 
 _QUOTED_LENGTH = 24
 # For each mark on cells: what they hold, what becomes of them, whether to doubt it, and the summary's words.
@@ -19,6 +20,7 @@ _WORDING = {
     "bound": ("with a limit", "read as the limit itself", False, "Limits such as >89 are read as the limit"),
     "unit": ("with a unit", "read as the number alone", False, "Numbers are read without their unit"),
     "remark": ("with a remark", "read as the number alone", True, "Numbers are read without their remarks"),
+    "odd_minus": ("with brackets or a last minus", "read as negative", True, "(4) and 4- are read as -4"),
     "respelled": ("spelled in another way", "merged with a level", False, "Spellings of a level are merged"),
 }
 
@@ -44,6 +46,8 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
             yield _grouping_notice(cells, column, ambiguous, _examples(cells, rows))
         elif mark == "undecided":
             yield _date_order_notice(column, sheet.locate_all(rows))
+    if "unit" in converted.marked and column.unit in ("", "%"):
+        yield from _fraction_notices(sheet, column.name, converted)
 
 
 def gap_notices(spellings: dict[str, Counter[str]]) -> Iterator[Notice]:
@@ -93,10 +97,20 @@ def _code_notice(cells: Cells, rows: Mask, count: str) -> Notice:
 def _grouping_notice(cells: Cells, column: ColumnDecision, ambiguous: Mask, examples: str) -> Notice:
     name, other = column.name, "." if column.decimal == "," else ","
     text = f"'{name}' has numbers such as {examples}, read with a separator of thousands"
-    if ambiguous.any() and column.decimal != ".":
+    shows_commas = any(shown_mark([cell]) == "," for cell in cells.typed_sample)
+    if ambiguous.any() and (column.decimal != "." or shows_commas):
         topic = f"'{other}' is read as a separator of thousands (else give --decimal {other})"
         return Notice(name, f"{text}. If it marks decimals, give --decimal {other}", True, topic)
     return Notice(name, f"{text}.", False, "Read with a separator of thousands")
+
+
+def _fraction_notices(sheet: Sheet, name: str, converted: Converted) -> Iterator[Notice]:
+    """Name the likes of 0.6 beside 55%: a spreadsheet stores 60% so."""
+    sizes, has_sign = converted.values.abs().to_numpy(float, na_value=np.nan), converted.marked["unit"]
+    bare = (sizes > 0) & ~has_sign
+    if bare.any() and sizes[bare].max() <= 1 < np.median(sizes[has_sign]):
+        text = f"'{name}' has percentages beside what may be fractions ({sheet.locate_all(bare)})"
+        yield Notice(name, f"{text}, and each is read as typed. Write them all in one way.", True)
 
 
 def _date_order_notice(column: ColumnDecision, where: str) -> Notice:

@@ -6,7 +6,7 @@ from typing import cast
 
 from suture.base.errors import counted
 from suture.tables.cells import Cells, Sheet
-from suture.tables.deciding import roles
+from suture.tables.deciding import roles, vocabulary
 from suture.tables.deciding.codes import Code, corroborated
 from suture.tables.deciding.conventions import Conventions
 from suture.tables.deciding.drafts import Draft, draft_numbers, draft_words, with_role
@@ -45,6 +45,8 @@ def _adapted(
         shown = declared.decimal or conventions.decimal(cells)
         earlier = "" if conventions.rules_out_commas(cells) else column.decimal
         column = replace(column, decimal=shown or earlier)
+        if not column.unit and vocabulary.names_unit(column.name, unit := usual_unit(cells, shown or ".")):
+            column = replace(column, unit=unit)
     if column.kind == "date":
         order = declared.date_order or conventions.date_order(cells) or column.date_order
         column = replace(column, date_order=order)

@@ -43,7 +43,9 @@ class Conventions:
 
     @cached_property
     def usual_decimal(self) -> str:
-        return commoner_mark(self._marks.values())
+        marks = list(self._marks.values())
+        # A spreadsheet that writes decimal commas parts cells by semicolons, and leaves typed text alone.
+        return commoner_mark(marks) or ("," if "," in marks and self._separator == ";" else "")
 
     @cached_property
     def _marks(self) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import numpy as np
 
@@ -12,13 +13,14 @@ from suture.tables.cells import Cells
 from suture.tables.converting import MILLION, Numbers, read_numbers, read_words
 from suture.tables.deciding import roles
 from suture.tables.deciding.codes import Code, find_codes
-from suture.tables.deciding.kinds import is_zero_padded
+from suture.tables.deciding.kinds import FEW_VALUES, is_zero_padded
 from suture.tables.decisions import ColumnDecision, Notice, Role
 from suture.tables.declarations import Declared
 from suture.tables.distinct import as_text
 from suture.tables.limits import MOST_LEVELS, check_limit
 from suture.tables.values.gaps import dashes_that_answer, is_no_measurement
 from suture.tables.values.levels import choose_levels, fold
+from suture.tables.values.numbers import parse_number
 
 _FEW = 0.02
 _AMONG_WORDS = (-999, -99, -9, 99, 999, 9999)
@@ -53,7 +55,8 @@ def draft_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> D
     column = with_role(column, declared, *roles.role_of_numbers(cells.name, values, rows, in_order))
     if column.role == "identifier":
         return Draft(replace(column, kind="text", decimal="", unit=""))
-    codes = [] if declared.codes_settled else find_codes(cells.name, values, counts)
+    exact = numbers.tally(without=numbers.bounds) if numbers.bounds.any() else (values, counts)
+    codes = [] if declared.codes_settled else find_codes(cells.name, *exact)
     codes = [code for code in codes if as_text(code.value) not in column.not_missing]
     is_whole = set(values[values != np.rint(values)][:9]) <= {code.value for code in codes if code.is_clear}
     column = replace(column, kind="whole" if is_whole and declared.kind != "number" else "number")
@@ -89,7 +92,8 @@ def draft_words(column: ColumnDecision, cells: Cells, declared: Declared) -> Dra
     for word, size in zip(words.to_pylist(), sizes.tolist(), strict=True):
         counts[word] += size
     column = replace(column, kind="category", levels=choose_levels(counts))
-    return Draft(column, _coded_levels(column, counts, declared))
+    notices = [] if declared.kind else _mixture_notices(cells.name, counts)
+    return Draft(column, _coded_levels(column, counts, declared), notices)
 
 
 def with_role(column: ColumnDecision, declared: Declared, role: Role, reason: str) -> ColumnDecision:
@@ -121,6 +125,18 @@ def _set_aside_as_damaged(column: ColumnDecision, cells: Cells, damaged: Mask) -
     )
     column = replace(column, kind="text", role="carried", reason=roles.DAMAGED, decimal="")
     return Draft(column, notices=[Notice(name, text, True)])
+
+
+def _mixture_notices(name: str, counts: Counter[str]) -> list[Notice]:
+    """Name a measurement that is read as levels because most of its cells hold a word, such as "normal"."""
+    words = list(islice((level for level in counts if not parse_number(level, ".")), 4))
+    if not 0 < len(words) < 4 or len(counts) - len(words) <= FEW_VALUES:
+        return []
+    text = (
+        f"'{name}' holds numbers, but so many words that each value is read as a level. "
+        f"Replace the words, or give --missing {roles.quoted(name + '=WORD')} if they stand for gaps."
+    )
+    return [Notice(name, text, True)]
 
 
 def _coded_levels(column: ColumnDecision, counts: Counter[str], declared: Declared) -> list[Code]:

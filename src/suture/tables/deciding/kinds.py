@@ -13,7 +13,7 @@ from suture.tables.values.gaps import is_no_measurement
 from suture.tables.values.numbers import Number, parse_number
 
 _JUDGED = 500
-_FEW_VALUES = 12
+FEW_VALUES = 12
 _PADDED = re.compile(r"0\d+", re.ASCII)
 _CODE = re.compile(r"[A-Za-z]{1,3}[-_]?\d[\d.]*|\d+[A-Za-z]{1,2}\d*")
 
@@ -52,9 +52,8 @@ def usual_unit(cells: Cells, decimal: str) -> str:
     numbers = (parse_number(text, decimal) for text in cells.typed_sample)
     units = Counter(number.unit for number in numbers if number)
     unit = next((unit for unit, _ in units.most_common() if unit), "")
-    is_named = f" {vocabulary.words(unit)} " in f" {vocabulary.words(cells.name)} "
     is_usual = cells.is_text and units[unit] > units.total() / 2
-    return unit if is_usual or is_named or unit in "%$€£" else ""
+    return unit if is_usual or vocabulary.names_unit(cells.name, unit) or unit in "%$€£" else ""
 
 
 def is_zero_padded(cells: Cells) -> bool:
@@ -99,10 +98,11 @@ def _is_numeric(texts: Counter[str], readable: dict[str, Number]) -> bool:
     if sum(bool(_CODE.fullmatch(text)) for text in words) >= max(3, len(words) / 2):
         return False  # Diagnosis codes, of which only some have a letter.
     values = {number.value for number in readable.values()}
-    if len(values) > _FEW_VALUES:
+    if len(values) > FEW_VALUES:
         return True
-    # Among a few values that repeat, a common word or bound is one more level, as in 1, 2, 3a, 3b.
-    unlike = words + Counter({text: texts[text] for text, number in readable.items() if number.bound})
+    # Among a few values that repeat, a common word or sign is one more level, as in 2, 3a, 3b or 4-, 4, 4+.
+    signed = (text for text, number in readable.items() if number.bound or number.odd_minus)
+    unlike = words + Counter({text: texts[text] for text in signed})
     if cells >= 3 * len(texts) and any(count >= max(3, cells / 25) for count in unlike.values()):
         return False
     return words.total() <= max(cells / 5, min(2, cells / 3))

@@ -10,7 +10,7 @@ import pandas as pd
 from suture.base.arrays import Vector
 from suture.tables.deciding import vocabulary
 from suture.tables.decisions import ColumnDecision, Notice, Role
-from suture.tables.encoding import names_rows as names_rows
+from suture.tables.encoding import names_rows
 from suture.tables.values.dates import looks_like_time
 
 EMPTY, CONSTANT, FLAG = "empty", "constant", "one value or blank"
@@ -28,18 +28,22 @@ _WORDING = {
     TIME: ("holds times of day", "Times of day"),
 }
 _MOST_CODES = 30
-_FIRST_SERIAL, _LAST_SERIAL = 5_000, 60_000
+_DAY_COUNTS = (5_000, 60_000)  # From a first day that differs between programs.
+_RECENT_DAYS = (36_526, 51_135)  # 2000 to 2039 in a spreadsheet.
 
 
 def role_of_numbers(name: str, values: Vector, rows: int, in_order: Vector | None) -> tuple[Role, str]:
     """The role of a column, from its sorted different values; and from its cells, if no value repeats."""
-    if vocabulary.names_moments(name) and values[0] > _FIRST_SERIAL and values[-1] < _LAST_SERIAL:
-        return "carried", DATE  # Counted in days, from a start that differs between programs.
-    if (values != np.rint(values)).any():
-        return "predictor", ""
-    if _is_named_identifier(name, len(values), rows):
+    if vocabulary.names_moments(name) and _lie_within(values, _DAY_COUNTS):
+        return "carried", DATE
+    is_whole = bool((values == np.rint(values)).all())
+    if (is_whole or vocabulary.names_patients(name)) and _is_named_identifier(name, len(values), rows):
         return "identifier", IDENTIFIER
     if vocabulary.is_quantity(name) or rows < 2 or values[0] < 0:
+        return "predictor", ""
+    if len(values) >= 30 and _lie_within(values, _RECENT_DAYS):
+        return "carried", DATE  # Hardly a measurement keeps to so narrow a band.
+    if not is_whole:
         return "predictor", ""
     if in_order is not None:
         steps = np.diff(in_order[~np.isnan(in_order)])
@@ -57,7 +61,7 @@ def role_of_words(name: str, some: Sequence[str], distinct: int, rows: int) -> t
     if _is_named_identifier(name, distinct, rows):
         return "identifier", IDENTIFIER
     is_prose = distinct > rows / 2 > 2 and np.mean([len(level.split()) for level in some]) > 4
-    if not is_prose and not names_rows(distinct, rows, False):
+    if not is_prose and not names_rows(distinct, rows, declared=False):
         return "predictor", ""
     is_coded = np.mean([bool(re.fullmatch(r"(?=\D*\d)[\w.#-]+", level)) for level in some]) > 0.9
     return ("identifier", IDENTIFIER) if is_coded else ("carried", FREE_TEXT)
@@ -136,6 +140,10 @@ def _is_named_identifier(name: str, distinct: int, rows: int) -> bool:
     if vocabulary.is_personal(name) or (is_record and vocabulary.may_name_patients(name)):
         return distinct > 2 or distinct == rows
     return is_record and (distinct > rows / 2 or distinct > max(100, rows / 20))
+
+
+def _lie_within(values: Vector, span: tuple[int, int]) -> bool:
+    return bool(span[0] <= values[0] and values[-1] <= span[1])
 
 
 def _are_long_codes(values: Vector, rows: int) -> bool:

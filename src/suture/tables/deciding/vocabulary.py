@@ -42,22 +42,28 @@ _NEVER_NEGATIVE = _any_of("""
     score sofa saps apache gcs nihss mmse news nyha ecog asa grade stage class count number num
     length_of_stay los duration survival income education
 """)
-_IDENTIFIER = _any_of("""
+# A patient's number in other European languages, as in Patienten-Nr, id_paciente and N° patient.
+_PERSON = "(patient(en|in)?|pa[cz]iente|pacjent|proband(en)?|suje(t|ito|to)|teilnehmer)"
+_SERIAL = "(id|n[or]?|num(mer|ero|ber)?|cod(e|igo|ice))"
+_PATIENT_ABROAD = f"^({_SERIAL}_(d[eiou]l?_)?)?{_PERSON}(_{_SERIAL})?$"
+_IDENTIFIER = _any_of(f"""
+    {_PATIENT_ABROAD} fall_(nr|nummer)
     id ids identifier uu?id guid mrn ssn nhs_(no|number) accession barcode
     eid seqn u?subjid ptid pid patid patno
     (patient|subject|record|case|study|participant|person)_(id|key)
     (encounter|visit|admission|sample|hadm|stay)_(id|key)
     (patient|pat|pt|subject|record|case|study|participant|encounter|sample)_(no|nr|nbr|num|number|code)$
     (hospital|chart|serial|row|^s|^sl)_(no|nr|nbr|num|number)$
-    ^(patient|subject|participant|record|case|person|index|row|rownames?|obs|nr|no|unnamed_0)$
+    ^(patient|subject|participant|record|case|person|subj|index|row|rownames?|obs|nr|no|unnamed_0)$
 """)
 _PERSONAL = _any_of("""
     ^((patient|first|last|full|family|given)_)?name$ surname forename initials
     (e_mail|phone|telephone|address)(_(no|number|\\d))?$
 """)
-_DATE = _any_of("date datum dob dt born")
+_DATE = _any_of("date [a-z]*datum fecha dob dt born")
 _MOMENT = _any_of("^(visit|admission|admitted|discharged?|enroll?(ed|ment)|birth|onset)$")
-_PATIENT = _any_of("""
+_PATIENT = _any_of(f"""
+    {_PATIENT_ABROAD} (patient|subject|participant)_id
     (patient|pat|pt|u?subj(ect)?|participant|person|individual|child|member)_(id|key|n[ob]?r?|num(ber)?|code)?$
     mrn ssn nhs pid
 """)
@@ -107,6 +113,11 @@ def names_dates(name: str) -> bool:
 
 def names_moments(name: str) -> bool:
     return names_dates(name) or bool(_MOMENT.search(words(name)))
+
+
+def names_unit(name: str, unit: str) -> bool:
+    """Whether a name such as ``Height (cm)`` or ``age_years`` states this unit."""
+    return bool(words(unit) and re.search(rf"\b{words(unit)}s?\b", words(name)))
 
 
 def names_records(name: str) -> bool:

@@ -14,18 +14,18 @@ import pyarrow.csv
 
 from suture.base.errors import SutureError
 from suture.tables.cells import Cells, Dialect, Sheet
+from suture.tables.decisions import Notice
 from suture.tables.formats.header import Header, find_header
 from suture.tables.formats.names import distinct_names
-from suture.tables.formats.ragged import lined_up
+from suture.tables.formats.ragged import Rows, lined_up
 from suture.tables.formats.rows import HEAD_ROWS
 from suture.tables.formats.tidying import tidy
 from suture.tables.limits import LONGEST_CELL, check_width
 from suture.tables.options import ReadOptions
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+")
-_ONE_COLUMN = re.compile(
-    r"[^\d,;\t|\r\n][^,;\t|\r\n]*(?:[\r\n]++-?\d++(?:,\d++)?)++[\r\n]*"
-)  # Decimal commas.
+# A heading above numbers with decimal commas.
+_ONE_COLUMN = re.compile(r"[^\d,;\t|\r\n][^,;\t|\r\n]*(?:[\r\n]++-?\d++(?:,\d++)?)++[\r\n]*")
 HEAD_LINES = 20 * HEAD_ROWS  # Cells may span lines.
 _BLOCK = 2**20
 _WINDOW = LONGEST_CELL // 2  # Where each window has a line end, no cell is too long.
@@ -78,17 +78,29 @@ def find_layout(text: str, encoding: str, options: ReadOptions, known: Collectio
 def read_body(body: memoryview, line: int, layout: Layout) -> Sheet:
     """The rows in UTF-8 text that starts on line ``line``."""
     header = layout.header
-    sheet = Sheet((), np.arange(0), "line", layout.dialect, header.headings is not None, "", header.notices)
+    has_header = header.headings is not None
+    sheet = Sheet((), np.arange(0), "line", layout.dialect, has_header=has_header, notices=header.notices)
     if (columns := _regular_columns(body, layout)) is not None:
         sheet = replace(sheet, places=line + np.arange(len(columns[0])))
     else:
         records = _records(str(body, "utf-8"), line, layout.dialect, layout.is_spaced)
         rows, notices = lined_up({at: row for at, _, row in records if row}, len(header.names))
+        notices += _swallowed_rows(rows, layout.dialect.separator)
         by_column = list(zip(*rows.values(), strict=True)) or [()] * len(header.names)
         columns = [pa.array(cells, pa.string()) for cells in by_column]
         sheet = replace(sheet, places=np.array(list(rows), dtype=np.int64)).noting(*notices)
     stored = (pd.Series(pd.arrays.ArrowExtensionArray(column), copy=False) for column in columns)
     return replace(sheet, columns=tuple(map(Cells, header.names, stored, header.headings or repeat(None))))
+
+
+def _swallowed_rows(rows: Rows, separator: str) -> list[Notice]:
+    """Name the first cell that holds whole rows, as when two stray quotes or ditto marks pair up."""
+    for line, row in rows.items():
+        for cell in row if len(row) > 2 else ():
+            if "\n" in cell and cell.count(separator) == cell.count("\n") * (len(row) - 1):
+                text = f"A quote in line {line} joins what look like several rows into one cell."
+                return [Notice("", f"{text} If it is a stray one, remove it.", True)]
+    return []
 
 
 def _sniff(lines: list[str], separator: str | None) -> tuple[str, str]:

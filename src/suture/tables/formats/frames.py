@@ -32,6 +32,12 @@ def from_frame(frame: pd.DataFrame, first_row: int = 1) -> Sheet:
     return Sheet(columns, first_row + np.arange(len(frame)), notices=tuple(renamings(headings, names)))
 
 
+def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index, such as the patient's number, as the first columns, where it can group the folds."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return frame.reset_index(named) if named else frame
+
+
 def simplified(cells: pd.Series) -> pd.Series:
     """A column in the plainest type that holds its cells: text, numbers, dates, or else a mixture."""
     cells = cells.reset_index(drop=True)
@@ -67,7 +73,9 @@ def read_parquet(path: Path) -> Sheet:
 
 def from_arrow(table: pa.Table, first_row: int = 1) -> Sheet:
     descriptions = json.loads((table.schema.metadata or {}).get(DESCRIPTIONS, b"{}"))
-    table = table.drop_columns([name for name in table.column_names if name.startswith("__index_level_")])
+    # pandas stores a nameless index so. Numbers there count the rows, but text identifies them.
+    indexes = (field for field in table.schema if field.name.startswith("__index_level_"))
+    table = table.drop_columns([field.name for field in indexes if pa.types.is_integer(field.type)])
     sheet = from_frame(table.to_pandas(types_mapper=_NULLABLE.get, ignore_metadata=True), first_row)
     described = (replace(cells, description=as_text(descriptions.get(cells.name))) for cells in sheet.columns)
     return replace(sheet, columns=tuple(described))

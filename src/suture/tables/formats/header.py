@@ -132,7 +132,8 @@ def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
         return False
     columns = [at for at in value_columns(below) if at < len(row)]
     words = {row[at] for at in columns if not is_no_measurement(row[at])}
-    return len(words) >= max(2, len(columns) / 4)
+    is_only_over_values = all(at in columns or is_gap(cell) for at, cell in enumerate(row))
+    return len(words) >= (1 if is_only_over_values and len(row) > 2 else max(2, len(columns) / 4))
 
 
 def _under_groups(headings: list[str], above: Row) -> list[str]:

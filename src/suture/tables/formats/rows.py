@@ -11,7 +11,12 @@ Row = list[str]
 HEAD_ROWS = 100
 MOST_NOTES = 20
 _JUDGED_ROWS = 20
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|median|sd|count)\s*:?", re.I)
+SUBTOTAL = r"(grand |sub-?)?total[se]?\s*:?"
+_TOTAL = re.compile(
+    rf"{SUBTOTAL}|(sum|summe|somme|suma|gesamt|mean|average|avg|mittelwert|moyenne|media|promedio|median"
+    r"|sd|st(d|andard)?\.? ?dev(iation)?|min(imum)?|max(imum)?|count)\s*[.:]?",
+    re.IGNORECASE,
+)
 
 
 def filled(row: Row) -> int:

@@ -8,33 +8,41 @@ import numpy as np
 import pyarrow.compute as pc
 
 from suture.base.arrays import Indices, Mask
-from suture.tables.cells import Sheet
+from suture.tables.cells import Cells, Sheet
 from suture.tables.decisions import Notice
 from suture.tables.distinct import as_text
 from suture.tables.formats.rows import (
     HEAD_ROWS,
     MOST_NOTES,
+    SUBTOTAL,
     Row,
     column_of,
+    filled,
     fitting_words,
     is_total,
+    is_value,
     may_be_note,
     value_columns,
 )
 from suture.tables.values.gaps import is_no_measurement
 
+_ENOUGH_TO_SUM = 6
+
 
 def tidy(sheet: Sheet, *, is_end: bool = True) -> Sheet:
     """Leave out blank rows, repeated headers and, at the end of a file, footnotes and totals."""
     blank = _rows_equal_to(sheet, [""] * len(sheet.columns))
-    found = {
-        "Blank rows": blank & np.logical_or.accumulate(~blank[::-1])[::-1]
-    }  # Those at the end go unsaid.
+    above_the_last = np.logical_or.accumulate(~blank[::-1])[::-1]
+    found = {"Blank rows": blank & above_the_last}
     if sheet.has_header and len(sheet.columns) > 1:
         headings = [as_text(cells.heading) for cells in sheet.columns]
         found["Repeated headers"] = _rows_equal_to(sheet, headings) & ~blank
-    if is_end and len(sheet.columns) > 1:
-        found["Notes or totals"] = _footnotes(sheet, blank)
+    if len(sheet.columns) > 1:
+        notes = _subtotals(sheet)
+        if is_end:
+            notes |= _footnotes(sheet, blank | notes)
+            notes |= _sums(sheet, blank | notes)
+        found["Notes or totals"] = notes
     for what, rows in found.items():
         if rows.any():
             sheet = sheet.noting(Notice("", f"{what} are left out: {sheet.locate_all(rows)}."))
@@ -71,9 +79,39 @@ def _rows_at(sheet: Sheet, rows: Indices) -> list[Row]:
     return [list(map(as_text, row)) for row in zip(*(span.tolist() for span in spans), strict=True)]
 
 
-def _footnotes(sheet: Sheet, blank: Mask) -> Mask:
+def _subtotals(sheet: Sheet) -> Mask:
+    """Rows marked "Total" among the identifiers or numbers of the first column. Among words it is a level."""
+    first, totals = sheet.columns[0], np.zeros(len(sheet.places), dtype=bool)
+    if first.direct_numbers is not None or not (marked := first.distinct.matching(f"(?i){SUBTOTAL}")).any():
+        return totals
+    if first.distinct.matching(r".*\d.*").sum() > 0.9 * (~marked & ~first.distinct.gaps).sum():
+        rows = np.flatnonzero(first.distinct.spread(marked))
+        totals[rows] = list(map(is_total, _rows_at(sheet, rows)))
+    return totals
+
+
+def _sums(sheet: Sheet, skipped: Mask) -> Mask:
+    """The last row, under any label or none, if each of its numbers is the sum of those above."""
+    total, used = np.zeros_like(skipped), np.flatnonzero(~skipped)
+    if len(used) < _ENOUGH_TO_SUM:
+        return total
+
+    def is_sum(cells: Cells) -> bool:
+        point, comma = (cells.distinct.plain_numbers(mark) for mark in ".,")
+        numbers = cells.distinct.spread(np.fmax(point, comma))[used]
+        above = np.nan_to_num(numbers[:-1])
+        return bool(numbers[-1] > 2 * above.max() > 0 and np.isclose(numbers[-1], above.sum(), rtol=1e-3))
+
+    last = _rows_at(sheet, used[-1:])[0]
+    summed = [cells for cells, text in zip(sheet.columns, last, strict=True) if is_value(text)]
+    is_bare = filled(last[1:]) == len(summed) > bool(last[0]) and not any(map(str.isdigit, last[0]))
+    total[used[-1]] = is_bare and all(map(is_sum, summed))
+    return total
+
+
+def _footnotes(sheet: Sheet, skipped: Mask) -> Mask:
     """The last rows, if they are totals or remarks. A patient with little recorded is neither."""
-    notes, used = np.zeros_like(blank), np.flatnonzero(~blank)[-HEAD_ROWS:]
+    notes, used = np.zeros_like(skipped), np.flatnonzero(~skipped)[-HEAD_ROWS:]
     if not any(map(may_be_note, _rows_at(sheet, used[-1:]))):
         return notes
     rows = _rows_at(sheet, used)
@@ -82,6 +120,8 @@ def _footnotes(sheet: Sheet, blank: Mask) -> Mask:
         end -= 1
     body, numeric = rows[:end], value_columns(rows[:end])
     unlike = [at for at in range(end, len(rows)) if not fitting_words(rows[at], body[::-1])]
+    if len(unlike) == 1 and rows[unlike[0]][0] in ("Min", "Max"):  # Alone, either is someone's name.
+        return notes
     if any(is_total(rows[at]) or _is_out_of_place(rows[at], body, numeric) for at in unlike):
         notes[used[unlike]] = True
     return notes

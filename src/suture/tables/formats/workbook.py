@@ -85,8 +85,9 @@ def _cells(page: Any, options: ReadOptions, known: Collection[str]) -> Sheet:
     grid[grid == ""] = None
     stored = (simplified(pd.Series(column, dtype=object)) for column in grid[header.start :].T)
     columns = tuple(map(Cells, header.names, stored, header.headings or repeat(None)))
+    has_header = bool(header.headings)
     return Sheet(
-        columns, places[header.start :], "row", None, bool(header.headings), page.name, header.notices
+        columns, places[header.start :], has_header=has_header, title=page.name, notices=header.notices
     )
 
 

@@ -15,7 +15,8 @@ _GAP = re.compile(GAP_PATTERN, re.IGNORECASE)
 # These can be answers in a column of categories, but not among numbers or dates.
 _EXCUSES = re.compile(
     r"unk(nown)?|n\.?/?[dkr]\.?|not (done|known|recorded|measured|tested|applicable|assessed|reported|stated)"
-    r"|no (data|result|value)|pending|refused|declined|tb[cd]|(don'?t|do not) know|k\.? ?a\.?|[x*/]+",
+    r"|no (data|result|value)|pending|refused|declined|tb[cd]|(don'?t|do not) know|k\.? ?a\.?|[x*/]+"
+    r"|unbekannt|fehlt|keine angabe|inconnue?|non renseignée?|desconocid[oa]|sconosciut[oa]|onbekend",
     re.IGNORECASE,
 )
 

@@ -7,9 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 _YES_NO = {
     **dict.fromkeys(("yes", "y", "true", "t", "1"), "1"),
     **dict.fromkeys(("no", "n", "false", "f", "0"), "0"),
+    **dict.fromkeys(("ja", "j", "oui", "sí", "sì", "si", "sim", "wahr", "vrai", "verdadero", "vero"), "1"),
+    **dict.fromkeys(("nein", "nee", "nej", "non", "não", "nao", "falsch", "faux", "falso"), "0"),
 }
 _SEXES = {**dict.fromkeys(("male", "m", "man"), "m"), **dict.fromkeys(("female", "f", "woman"), "f")}
 _RESULTS = {**dict.fromkeys(("positive", "pos", "+"), "+"), **dict.fromkeys(("negative", "neg", "-"), "-")}
+_SHORT_FOR = {"y": "yes", "n": "no", "m": "male", "f": "female", "pos": "positive", "neg": "negative"}
 _NEUTRAL = {"unknown", "other", "unsure", "not known"}
 _DRESSED = re.compile(r"(-?\d+)[.,]0{1,2}|(.*[^\W\d])\.|\*\*(\w.*)\*\*|<[a-z]+>([^<]+)</[a-z]+>")
 _NUMERAL = re.compile(r"-?\d+([.,]\d+)?", re.ASCII)
@@ -61,5 +64,15 @@ def _key(texts: Iterable[str]) -> Callable[[str], str]:
         return str
     folded = {fold(text) for text in spellings} - _NEUTRAL
     # A lone F is taken for female rather than false.
-    synonyms = next((family for family in (_SEXES, _YES_NO, _RESULTS) if folded <= family.keys()), {})
+    family = next((family for family in (_SEXES, _YES_NO, _RESULTS) if folded <= family.keys()), None)
+    synonyms = family or _abbreviations(folded)
     return lambda text: synonyms.get(fold(text), fold(text))
+
+
+def _abbreviations(levels: set[str]) -> dict[str, str]:
+    """Beside other levels, N is short for "no" unless one of them, such as "never", starts so too."""
+    return {
+        short: word
+        for short, word in _SHORT_FOR.items()
+        if all(level in (short, word) for level in levels if level.startswith(short))
+    }

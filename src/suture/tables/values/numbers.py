@@ -8,14 +8,16 @@ from typing import NamedTuple
 _LONGEST = 200
 _FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ") | _FULL_WIDTH
+_UNIT = r"[%‰$€£]|°[CF]?|[kmµμ]?g|[cm]?m|m[lLs]|mmHg|bpm|lbs?|yrs?|[a-zA-Zµμ]+/\w+"
 _NUMBER = re.compile(
     r"(?P<bound>[<>]=?|[≤≥~≈])? ?(?P<sign>[-+])? ?(?P<currency>[$€£¥])? ?(?P<late_sign>-)?"
     r"(?P<digits>\d(?:[\d.,]|[ '](?=\d{3}))*|[.,]\d+)(?P<exponent>[eE][-+]?\d+)?"
     r"(?:(?P<or_more>\+)|(?P<last_sign>-)"
-    r"| ?(?P<unit>[%‰$€£]|°[CF]?|[kmµμ]?g|[cm]?m|m[lLs]|mmHg|bpm|lbs?|yrs?|[a-zA-Zµμ]+/\w+)"
+    rf"| ?(?P<unit>{_UNIT})"
     r"|(?P<remark> ?\*+| [HL]| \([^\d/)]+\)|,?(?: [a-zA-Z]+){2,})| (?P<word>[^\W\d][\w/²]*))?",
     re.ASCII,
 )
+_UNIT_IN_REMARK = re.compile(rf"\W*({_UNIT}|(?:year|month|week|day|hour|minute|pound|stone|inche?)s?)(?!\w)")
 _ONE_MARK = re.compile(r"(\d*)([.,])(\d*)")
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
@@ -25,7 +27,10 @@ _GROUPED = {
 
 
 class Number(NamedTuple):
-    """A number, and how it was dressed. It is ambiguous if the other decimal mark gives another value."""
+    """A number, and how it was dressed.
+
+    It is ``ambiguous`` if the other decimal mark gives another value. An ``odd_minus`` is (4) or 4-.
+    """
 
     value: float
     bound: bool = False
@@ -33,6 +38,7 @@ class Number(NamedTuple):
     grouped: bool = False
     ambiguous: bool = False
     remark: bool = False
+    odd_minus: bool = False
 
 
 def parse_number(text: str, decimal: str) -> Number | None:
@@ -52,14 +58,16 @@ def parse_number(text: str, decimal: str) -> Number | None:
         value = float(bare.replace(mark, ".") + (match["exponent"] or ""))
     except ValueError:
         return None
-    unit = match["unit"] or match["word"] or match["currency"] or ""
+    remarked = _UNIT_IN_REMARK.match(match["remark"] or "")  # "6 months old" is not 6 years.
+    unit = remarked[1] if remarked else match["unit"] or match["word"] or match["currency"] or ""
     return Number(
         -value if "-" in (match["sign"], match["late_sign"], match["last_sign"]) else value,
-        bool(match["bound"] or match["or_more"]),
-        unit.lower().removesuffix("s") if len(unit) > 2 else unit.lower(),
-        grouped,
-        bool(_AMBIGUOUS.fullmatch(digits)),
-        bool(match["remark"]),
+        bound=bool(match["bound"] or match["or_more"]),
+        unit=unit.lower().removesuffix("s") if len(unit) > 2 else unit.lower(),
+        grouped=grouped,
+        ambiguous=bool(_AMBIGUOUS.fullmatch(digits)),
+        remark=bool(match["remark"]),
+        odd_minus=bool(match["last_sign"]) or text.startswith("("),
     )
 
 
