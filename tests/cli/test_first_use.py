@@ -3,6 +3,9 @@
 import errno
 import io
 import json
+import os
+import subprocess
+import sys
 
 import numba
 import numpy as np
@@ -150,6 +153,15 @@ def test_compiling_is_announced_once(capsys):
     with announcing():
         first()
     assert not capsys.readouterr().err
+
+
+def test_a_home_that_cannot_be_written_draws_no_complaint(clinic_csv, tmp_path):
+    blocked = dict.fromkeys(
+        ("HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "MPLCONFIGDIR"), str(clinic_csv / "x")
+    )
+    command = [sys.executable, "-m", "suture", "profile", clinic_csv, "-o", tmp_path / "page.html"]
+    done = subprocess.run(command, env=os.environ | blocked, capture_output=True, text=True, check=True)
+    assert "matplotlib" not in done.stderr.lower()
 
 
 def noise(rows, columns, gaps):

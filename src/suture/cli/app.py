@@ -1,6 +1,7 @@
 """The `suture` command."""
 
 import gc
+import logging
 import sys
 from contextlib import nullcontext
 from functools import wraps
@@ -83,6 +84,7 @@ for _module in iter_modules(commands.__path__):
 def main() -> None:
     # The libraries load many lasting objects, which the collector would scan again and again.
     gc.set_threshold(50_000)
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It complains of a read-only home, and copes.
     try:
         app(prog_name="suture")
     except OSError as error:  # Such as a full disk behind `> summary.txt`.
