@@ -83,3 +83,16 @@ def test_a_workbook_cannot_be_appended_to(files, tmp_path):
         output.add(sheet)
         with pytest.raises(SutureError, match="in chunks"):
             output.add(sheet)
+
+
+def test_no_stretch_of_a_file_is_judged_alone(tmp_path):
+    rows = [[str(row % 70), "1,5", "25/01/2024"] for row in range(1_000)]
+    rows[400:600] = [["see note", "1,250", "01/02/2024"] for _ in range(200)]
+    rows[500][1] = "2.5"
+    path, options = tmp_path / "table.csv", ReadOptions(keep="seen")
+    path.write_text("".join(";".join(row) + "\n" for row in [["age", "urea", "seen"], *rows]))
+    whole = read_table(path, options)
+    parts = list(read_chunks(path, options, read_sample(path, options, 500).decisions, 200))
+    pd.testing.assert_frame_equal(pd.concat([part.frame for part in parts], ignore_index=True), whole.frame)
+    assert whole.frame.loc[400, "urea"] == 1.25
+    assert "'see note' (lines 402" in parts[2].notices[0].text

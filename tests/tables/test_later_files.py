@@ -50,6 +50,11 @@ def test_words_in_place_of_numbers_are_refused(typed, first):
         typed("age,smoker\nold,No\nyoung,No\nold,Yes\n", decisions=first)
 
 
+def test_blanks_do_not_excuse_a_column_in_another_unit(typed, first):
+    with pytest.raises(SutureError, match="'age' must hold numbers, but holds '6 months'"):
+        typed("age,smoker\n" + "6 months,No\n,Yes\n" * 4, decisions=first)
+
+
 def spss(path, sex, labels):
     frame = pd.DataFrame({"sex": sex, "age": [999.0, 30, 40, 50][: len(sex)]})
     pyreadstat.write_sav(frame, path, variable_value_labels={"sex": labels}, missing_ranges={"age": [999]})
@@ -100,6 +105,7 @@ def test_an_edited_columns_file_is_obeyed_and_flags_win(typed, tmp_path):
         ("[age]\nkind = 'number'", r"\[columns.age\]"),
         ("[columns.age]\nkind = 'numeric'", "kind of 'age'"),
         ("[columns.age]\nmising = [9]", "Did you mean 'missing'"),
+        ("[columns.age]\n[columns.AGE]", "Two of its sections stand for 'age'"),
         ("[columns.agee]\nkind = 'number'", "Did you mean 'age'"),
     ],
 )
@@ -130,3 +136,9 @@ def test_a_later_file_may_type_the_unit_that_a_name_states(typed):
     first = typed("Height (cm),weight\n170,60\n181,70\n165,80\n").decisions
     later = typed("Height (cm),weight\n176 cm,150 lb\n", decisions=first)
     assert later.frame.astype(object).iloc[0].tolist() == [176, pd.NA]
+
+
+def test_a_columns_file_names_columns_in_any_style(typed, tmp_path, first):
+    (path := tmp_path / "columns.toml").write_text('[columns."AGE "]\nmissing = [40]\n')
+    for decisions in (None, first):
+        assert typed(FIRST, decisions=decisions, columns=path).frame["age"].tolist()[:2] == [pd.NA, 41]

@@ -1,4 +1,7 @@
+import struct
+import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
 import pyreadstat
@@ -40,16 +43,50 @@ def test_a_bad_arff_row_is_named(typed, row):
         typed(ARFF + row, "table.arff")
 
 
+KEEL = """@relation clinic
+@attribute Age integer [18, 90]
+@attribute Mass real[10.5,60.0]
+@attribute Class{well, ill}
+@inputs Age, Mass
+@outputs Class
+@data
+61, 21.5, well
+<null>, 30.0, ill
+45, ?, ill
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", ""),
+        ("@attribute", "@ATTRIBUTE"),
+        ("@outputs", "@output"),
+        ("\n", "\r\n"),
+        (" ", "\t"),
+        (", ", ","),
+        ("integer [18, 90]", "[18, 90]"),
+        (" integer [18, 90]", "[18, 90]"),
+        ("integer [18, 90]", "integer"),
+    ],
+)
+def test_keel(typed, old, new):
+    frame = typed(KEEL.replace(old, new), "table.dat").frame
+    assert frame.columns.tolist() == ["Age", "Mass", "Class"]
+    assert (frame.iloc[0].tolist(), frame.count().tolist()) == ([61, 21.5, "well"], [2, 2, 3])
+
+
 PIECES = st.sampled_from(
-    [*"'\"{},%\\?@ \t\n0-", "@data", "@attribute x ", "date ", "yyyy", "numeric", "é", ""]
+    [*"'\"{}[],%\\?@ \t\n0-", "@data", "@attribute x ", "@inputs ", "date ", "yyyy", "real", "é", ""]
 )
 
 
+@pytest.mark.parametrize("text", [ARFF, KEEL], ids=["arff", "keel"])
 @settings(max_examples=150)
 @given(st.lists(st.tuples(st.integers(0, len(ARFF)), st.integers(0, 6), PIECES), min_size=1, max_size=4))
-def test_a_mangled_arff_file_is_read_or_refused(edits):
-    text = ARFF
+def test_a_mangled_file_is_read_or_refused(text, edits):
     for at, removed, piece in edits:
+        at %= len(text) + 1
         text = text[:at] + piece + text[at + removed :]
     with suppress(SutureError):
         sheet = read_arff(text)
@@ -132,3 +169,49 @@ def test_a_parquet_index_is_kept_unless_it_only_counts_rows(tmp_path):
     for index, first_row in ((["P7", "P9"], [1.5, "P7"]), ([7, 3], [1.5])):
         pd.DataFrame({"x": [1.5, 2.5]}, index).to_parquet(tmp_path / "a.parquet", index=True)
         assert read_table(tmp_path / "a.parquet").frame.iloc[0].tolist() == first_row
+
+
+def test_a_sas_catalogue_labels_categories_and_spares_measurements(tmp_path):
+    """The archive holds six invented rows and their formats, written with the ReadStat library."""
+    with zipfile.ZipFile(Path(__file__).with_name("files") / "sas_catalogue.zip") as archive:
+        archive.extractall(tmp_path)
+    assert read_table(tmp_path / "trial.sas7bdat").frame.to_dict("list") == {
+        "sex": ["male", "female"] * 3,
+        "pain": [0, 2, 3, 5, 7, None],  # 0 is labelled "no pain", and 77 "refused".
+        "arm": ["active"] * 3 + ["placebo"] * 3,
+    }
+
+
+def write_xlsb(path, rows):
+    """The least that makes a binary workbook: records of a type, a length and a body."""
+
+    def record(kind, body=b""):
+        return bytes([kind] if kind < 128 else [kind % 128 + 128, kind // 128]) + bytes([len(body)]) + body
+
+    def wide(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    def cell(at, value):
+        place = struct.pack("<II", at, 0)
+        return (
+            record(6, place + wide(value))
+            if isinstance(value, str)
+            else record(5, place + struct.pack("<d", value))
+        )
+
+    page = record(148, struct.pack("<4I", 0, len(rows) - 1, 0, len(rows[0]) - 1)) + record(145)
+    for number, row in enumerate(rows):
+        page += record(0, struct.pack("<I13x", number))
+        page += b"".join(cell(at, value) for at, value in enumerate(row) if value is not None)
+    book = record(156, bytes(8) + wide("rId1") + wide("Visits")) + record(144) + record(132)
+    link = '<Relationships><Relationship Id="rId1" Target="worksheets/sheet1.bin"/></Relationships>'
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("xl/workbook.bin", book)
+        archive.writestr("xl/_rels/workbook.bin.rels", link)
+        archive.writestr("xl/worksheets/sheet1.bin", record(129) + page + record(146) + record(130))
+
+
+def test_a_binary_workbook(tmp_path):
+    write_xlsb(tmp_path / "book.xlsb", [["id", "âge"], ["007", 61], ["008", None], ["009", 45]])
+    frame = read_table(tmp_path / "book.xlsb").frame
+    assert frame.to_dict("list") == {"id": ["007", "008", "009"], "âge": [61, None, 45]}

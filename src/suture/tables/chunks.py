@@ -35,7 +35,7 @@ def read_chunks(path: PathLike, options: ReadOptions, decisions: Decisions, rows
     path, is_empty = Path(path), True
     for sheet in stream_sheets(path, options, decisions.names, rows):
         sheet = _headed(sheet, decisions, path.name) if sheet.has_header else sheet
-        table = interpret(sheet, path.name, options, decisions, may_be_empty=True)
+        table = interpret(sheet, path.name, options, decisions, is_chunk=True)
         added = (column for column in table.decisions if column.name not in decisions)
         decisions = replace(decisions, columns=(*decisions, *added))
         if len(table.frame):

@@ -1,6 +1,7 @@
 """The decisions as a small TOML file, which the user edits and passes back with ``--columns``."""
 
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,6 +11,7 @@ from suture.tables.decisions import ColumnDecision, Decisions, Kind, Role
 from suture.tables.declarations import Declared
 from suture.tables.distinct import as_text
 from suture.tables.formats import naming
+from suture.tables.formats.names import as_spelled
 from suture.tables.formats.text import decode, find_encoding
 from suture.tables.options import check_choice, several
 
@@ -45,21 +47,24 @@ def write_columns_file(decisions: Decisions, path: PathLike) -> None:
     Path(path).write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
-def read_columns_file(path: PathLike) -> dict[str, Declared]:
+def read_columns_file(path: PathLike, names: Collection[str]) -> dict[str, Declared]:
+    """Each section's declaration, under the one of ``names`` that it stands for, as a flag's name would."""
     with naming(Path(path)):
         data = Path(path).read_bytes()
         try:
-            document = tomllib.loads(decode(data, find_encoding(data, None)[0]))
+            document = tomllib.loads(decode(data, find_encoding(data)[0]))
         except tomllib.TOMLDecodeError as error:
             raise SutureError(f"It is not valid TOML: {error}.") from None
         columns = document.pop("columns", {})
-        if (
-            document
-            or not isinstance(columns, dict)
-            or not all(isinstance(e, dict) for e in columns.values())
-        ):
+        entries = columns.values() if isinstance(columns, dict) else [columns]
+        if document or not all(isinstance(entry, dict) for entry in entries):
             raise SutureError("Each of its sections must be named like [columns.age].")
-        return {name: _declared(name, entry) for name, entry in columns.items()}
+        filed: dict[str, Declared] = {}
+        for typed, entry in columns.items():
+            if (name := as_spelled(typed, names)) in filed:
+                raise SutureError(f"Two of its sections stand for '{name}'. Join them.")
+            filed[name] = _declared(typed, entry)
+        return filed
 
 
 def _entry(column: ColumnDecision) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """What the user declared about each column, by flags or in a columns file."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from suture.tables.decisions import ColumnDecision
 from suture.tables.distinct import as_text
 from suture.tables.formats.names import find_column, name_key
 from suture.tables.options import EVERY_COLUMN, ReadOptions
@@ -55,6 +56,15 @@ def declarations(
         "codes_settled": options.keep_codes,
     }
     return {name: replace(declared[name], **{k: v for k, v in general.items() if v}) for name in names}
+
+
+def as_settled(declared: dict[str, Declared], decided: Mapping[str, ColumnDecision]) -> dict[str, Declared]:
+    """Declare each decided decimal mark and order of dates, so that a slip in one chunk cannot turn them."""
+    return declared | {
+        name: replace(declared[name], decimal=column.decimal, date_order=column.date_order)
+        for name, column in decided.items()
+        if name in declared and (column.decimal or column.date_order)
+    }
 
 
 def _resolved(given: Iterable[str], known: Collection[str]) -> Iterator[str]:

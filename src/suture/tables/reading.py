@@ -18,13 +18,13 @@ from suture.tables.containers import as_frame
 from suture.tables.converting import convert
 from suture.tables.deciding import decide, roles
 from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
-from suture.tables.declarations import declarations
+from suture.tables.declarations import Declared, as_settled, declarations
 from suture.tables.formats import check_sheet, read_sheet
 from suture.tables.formats.frames import from_frame, with_named_index
-from suture.tables.formats.names import name_key
+from suture.tables.formats.names import as_spelled, name_key
 from suture.tables.formats.text import inner_suffix
 from suture.tables.options import ALWAYS, ReadOptions
-from suture.tables.remarks import gap_notices, remarks
+from suture.tables.remarks import check_readable, gap_notices, remarks
 from suture.tables.table import Table, not_applicable
 from suture.tables.values.numbers import commoner_mark
 
@@ -68,32 +68,39 @@ def read_table(source: Any, options: ReadOptions = DEFAULTS, decisions: Decision
 
 
 def interpret(
-    sheet: Sheet, name: str, options: ReadOptions, earlier: Decisions | None, *, may_be_empty: bool = False
+    sheet: Sheet, name: str, options: ReadOptions, earlier: Decisions | None, *, is_chunk: bool = False
 ) -> Table:
-    """The table in a sheet's cells."""
+    """The table in a sheet's cells. Whatever concerns a whole file is not judged from one chunk of it."""
     known = {column.name: column for column in earlier or ()}
     sheet = _with_known_names(sheet, known)
-    filed = read_columns_file(options.columns) if options.columns else {}
-    if earlier is None and (absent := [column for column in filed if column not in sheet.names]):
-        raise SutureError(
-            f"{options.columns} does not fit {name}. {unknown_name('column', absent[0], sheet.names)}"
-        )
-    declared = declarations(options, filed, sheet.names, known)
-    columns, doubts = decide(sheet, declared, known)
-    sheet = _selected(sheet, columns, options, may_be_empty)
-    frame, changes = _converted(sheet, columns)
+    declared = _declared(sheet, name, options, known)
+    columns, doubts = decide(sheet, as_settled(declared, known) if is_chunk else declared, known)
+    sheet = _selected(sheet, columns, options, is_chunk)
+    frame, changes = _converted(sheet, columns, is_chunk)
     fresh = [column for column in columns if column not in known]
     columns |= {column: roles.if_unvarying(columns[column], frame[column]) for column in fresh}
     set_aside = [notice for column in fresh for notice in roles.role_notices(columns[column])]
     identifiers = frame[[column for column in columns if columns[column].role == "identifier"]]
     saved = earlier.group if earlier else None
-    group, grouping = (saved, []) if saved in columns else roles.find_group(identifiers, options.identifiers)
+    flagged = [as_spelled(typed, columns) for typed in options.identifiers]
+    group, grouping = (saved, []) if saved in columns else roles.find_group(identifiers, flagged)
     for column in fresh:  # A mistyped rule is refused now, and not when the table is written.
         if columns[column].not_applicable not in ("", ALWAYS):
             rows_meeting(columns[column].not_applicable, frame, strict=not options.where)
     notices = (*sheet.notices, *changes, *doubts, *set_aside, *grouping)
     decisions = Decisions(tuple(columns.values()), group)
     return Table(frame, decisions, notices, name, _with_dialect(sheet, name, columns), len(frame))
+
+
+def _declared(
+    sheet: Sheet, name: str, options: ReadOptions, known: Mapping[str, ColumnDecision]
+) -> dict[str, Declared]:
+    """What the flags and the columns file say. A later file may lack some of the columns that it names."""
+    filed = read_columns_file(options.columns, {*sheet.names, *known}) if options.columns else {}
+    if not known and (absent := [column for column in filed if column not in sheet.names]):
+        mistake = unknown_name("column", absent[0], sheet.names)
+        raise SutureError(f"{options.columns} does not fit {name}. {mistake}")
+    return declarations(options, filed, sheet.names, known)
 
 
 def _with_known_names(sheet: Sheet, known: Mapping[str, ColumnDecision]) -> Sheet:
@@ -116,28 +123,33 @@ def _with_known_names(sheet: Sheet, known: Mapping[str, ColumnDecision]) -> Shee
 
 
 def _selected(
-    sheet: Sheet, columns: Mapping[str, ColumnDecision], options: ReadOptions, may_be_empty: bool
+    sheet: Sheet, columns: Mapping[str, ColumnDecision], options: ReadOptions, is_chunk: bool
 ) -> Sheet:
     if not options.where:
         return sheet
     used = set().union(*(columns_in(condition, columns) for condition in options.where))
     compared = {name: replace(columns[name], role="carried", kept=True) for name in used}
-    frame, _ = _converted(replace(sheet, columns=tuple(c for c in sheet.columns if c.name in used)), compared)
+    narrow = replace(sheet, columns=tuple(cells for cells in sheet.columns if cells.name in used))
+    frame, _ = _converted(narrow, compared, is_chunk)
     rows = np.all(
-        [rows_meeting(condition, frame, strict=not may_be_empty) for condition in options.where], axis=0
+        [rows_meeting(condition, frame, strict=not is_chunk) for condition in options.where], axis=0
     )
     conditions = " and ".join(f"'{condition}'" for condition in options.where)
-    if not rows.any() and not may_be_empty:
+    if not rows.any() and not is_chunk:
         raise SutureError(f"No row meets {conditions}.")
     return sheet.take(rows).noting(
         Notice("", f"{rows.sum():,} of {len(rows):,} rows meet {conditions}.", False, WHERE)
     )
 
 
-def _converted(sheet: Sheet, columns: Mapping[str, ColumnDecision]) -> tuple[pd.DataFrame, list[Notice]]:
+def _converted(
+    sheet: Sheet, columns: Mapping[str, ColumnDecision], is_chunk: bool
+) -> tuple[pd.DataFrame, list[Notice]]:
     typed, spellings, notices = {}, {}, list[Notice]()
     for cells in sheet.columns:
         converted = convert(cells, columns[cells.name])
+        if not is_chunk:
+            check_readable(sheet, cells, columns[cells.name], converted)
         typed[cells.name] = converted.values
         notices += remarks(sheet, cells, columns[cells.name], converted)
         if "gap" in converted.marked:

@@ -31,14 +31,10 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
         if mark in _WORDING:
             holding, result, doubtful, topic = _WORDING[mark]
             found = f"{_count(rows)} {holding}, such as {_examples(cells, rows)}"
-            yield Notice(
-                column.name,
-                f"'{column.name}' has {found}, {result} ({sheet.locate_all(rows)}).",
-                doubtful,
-                topic,
-            )
+            text = f"'{column.name}' has {found}, {result} ({sheet.locate_all(rows)})."
+            yield Notice(column.name, text, doubtful, topic)
         elif mark == "code":
-            yield _code_notice(cells, rows, _count(rows))
+            yield _code_notice(cells, rows)
         elif mark == "unreadable":
             yield _unreadable_notice(cells, column, rows, sheet.locate_all(rows))
         elif mark == "grouped":
@@ -48,6 +44,18 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
             yield _date_order_notice(column, sheet.locate_all(rows))
     if "unit" in converted.marked and column.unit in ("", "%"):
         yield from _fraction_notices(sheet, column.name, converted)
+
+
+def check_readable(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Converted) -> None:
+    """Refuse a predictor that would lose most of what was recorded, as when a later file has another unit."""
+    if (rows := converted.marked.get("unreadable")) is None or column.role != "predictor":
+        return
+    readable = converted.values.count() + np.sum(converted.marked.get("code", 0))
+    if rows.sum() >= 3 * max(1, readable):
+        raise SutureError(
+            f"Column '{column.name}' must hold {_plural(column)}, but holds {_examples(cells, rows)} "
+            f"({sheet.locate_all(rows)}). Correct the file, or declare a code with --missing."
+        )
 
 
 def gap_notices(spellings: dict[str, Counter[str]]) -> Iterator[Notice]:
@@ -63,28 +71,27 @@ def _count(rows: Mask) -> str:
     return counted(int(rows.sum()), "cell")
 
 
+def _plural(column: ColumnDecision) -> str:
+    return "dates" if column.kind == "date" else "numbers"
+
+
 def _unreadable_notice(cells: Cells, column: ColumnDecision, rows: Mask, where: str) -> Notice:
-    name, what = column.name, "dates" if column.kind == "date" else "numbers"
-    finding = f"'{name}' has {_count(rows)} that cannot be read as {what}"
+    name = column.name
+    finding = f"'{name}' has {_count(rows)} that cannot be read as {_plural(column)}"
     if column.kind == "date" and not needs_dates(column):
         return Notice(name, f"{finding} ({where}), so it stays text.")
-    examples = _examples(cells, rows)
-    if column.role == "predictor" and rows.sum() >= max(3, 0.75 * len(rows)):
-        raise SutureError(f"Column '{name}' must hold {what}, but holds {examples} ({where}).")
     advice = "Correct the file, or declare a code with --missing."
-    return Notice(name, f"{finding}, taken as gaps: {examples} ({where}). {advice}", True)
+    return Notice(name, f"{finding}, taken as gaps: {_examples(cells, rows)} ({where}). {advice}", True)
 
 
 def _examples(cells: Cells, rows: Mask) -> str:
-    texts = list(cells.take(np.flatnonzero(rows)[:50]).distinct.texts)
+    texts = cells.take(np.flatnonzero(rows)[:50]).distinct.texts
     return ", ".join(f"'{text[:_QUOTED_LENGTH]}'" for text in list(dict.fromkeys(filter(None, texts)))[:2])
 
 
-def _code_notice(cells: Cells, rows: Mask, count: str) -> Notice:
-    name, codes = (
-        cells.name,
-        list(dict.fromkeys(re.sub(r"[.,]0+$", "", code) for code in cells.texts_at(rows))),
-    )
+def _code_notice(cells: Cells, rows: Mask) -> Notice:
+    name, count = cells.name, _count(rows)
+    codes = list(dict.fromkeys(re.sub(r"[.,]0+$", "", code) for code in cells.texts_at(rows)))
     shown = ", ".join(codes[:4])
     if cells.missing_ranges or set(codes) <= set(cells.missing):
         text = f"'{name}' has {count} with {shown}, which the file declares missing."

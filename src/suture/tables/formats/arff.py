@@ -18,7 +18,8 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _CELL = re.compile(rf"""\s*+(?:({_QUOTED})\s*+|([^,'"%][^,]*+|))(,|%.*|$)""")
 _WORD = re.compile(rf"{_QUOTED}|\S+")
 _ENTRY = re.compile(rf"\s*+(\d{{1,9}})\s++({_QUOTED}|[^,]++)\s*+(?:,|$)", re.ASCII)
-_ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.+)", re.IGNORECASE)
+_BEFORE_RANGE = r"[^\s{[]++(?=\[[-\d.]++, ?[-\d.]++]$)"  # KEEL's Age[18, 90].
+_ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|{_BEFORE_RANGE}|[^\s{{]++)\s*+(.+)", re.IGNORECASE)
 _START = re.compile(r"(?:\s++|[%#][^\r\n]*+)*+@(?:relation|attribute)\b", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _JAVA_DATES = {
@@ -88,7 +89,7 @@ def _attribute(line: str) -> _Attribute:
     if word.lower() == "date":
         java = _unquoted(rest[0]).replace("'", "").replace("%", "%%") if rest else ""
         return _Attribute(name, date_format=re.sub("|".join(_JAVA_DATES), lambda m: _JAVA_DATES[m[0]], java))
-    if not re.match(r"numeric|real|integer|string", word, re.IGNORECASE):
+    if not re.match(r"numeric|real|integer|string|\[", word, re.IGNORECASE):  # KEEL may give only a range.
         raise SutureError(f"'{name}' needs the type numeric, string, date, or its levels in braces.")
     return _Attribute(name, omitted="" if word.lower() == "string" else "0")
 

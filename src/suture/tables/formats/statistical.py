@@ -14,7 +14,7 @@ from suture.tables.cells import TEXT, Cells, Sheet
 from suture.tables.decisions import Notice
 from suture.tables.distinct import as_text
 from suture.tables.formats.frames import from_frame
-from suture.tables.formats.text import find_encoding
+from suture.tables.formats.text import checked_encoding, encoding_notice
 from suture.tables.limits import check_cells, check_width
 
 READERS = {
@@ -26,6 +26,7 @@ READERS = {
     ".xpt": "xport",
 }
 
+_WESTERN = "cp1252"  # What these programs write on Windows, where a file states no encoding.
 _DAY, _SECOND = 86_400.0, 1.0
 _SPSS = ("1582-10-14", [(r"D?TIME|MTIME", None), (r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR", _SECOND)])
 _STATA = ("1960-01-01", [(r"%-?t[cC]H.*", None), (r"%-?t[cC].*", _SECOND / 1000), (r"%-?t?d.*", _DAY)])
@@ -45,16 +46,14 @@ _YEARS = np.array(["0001-01-01", "9999-12-31"], dtype="datetime64[s]")
 def read_statistical(path: Path, program: str, encoding: str | None) -> Sheet:
     import pyreadstat
 
-    read = partial(getattr(pyreadstat, f"read_{program}"), path, disable_datetime_conversion=True)
-    if program == "sav":
-        read = partial(read, user_missing=True)
-    if program == "sas7bdat" and path.with_suffix(".sas7bcat").exists():
-        read = partial(read, catalog_file=path.with_suffix(".sas7bcat"), formats_as_category=False)
+    is_assumed = encoding is None and not _states_encoding(path, program)
     try:
-        frame, about, notices = _decoded(read, path, program, encoding)
+        frame, about = _load(
+            path, program, _WESTERN if is_assumed else encoding and checked_encoding(encoding)
+        )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise SutureError(f"It is damaged, or needs --encoding ({error}).") from error
-    sheet = from_frame(frame).noting(*notices)
+    sheet = from_frame(frame)
     columns = []
     for cells in sheet.columns:
         stored, lost = _with_dates(cells.stored, about.original_variable_types.get(cells.heading), program)
@@ -64,35 +63,45 @@ def read_statistical(path: Path, program: str, encoding: str | None) -> Sheet:
             text = f"'{cells.name}' has impossible dates, taken as gaps ({sheet.locate_all(lost)})."
             sheet = sheet.noting(Notice(cells.name, text, True))
         columns.append(_described(replace(cells, stored=stored), about))
-    return replace(sheet, columns=tuple(columns))
+    sheet = replace(sheet, columns=tuple(columns))
+    return (
+        sheet.noting(encoding_notice(_WESTERN)) if is_assumed and not all(map(_is_ascii, columns)) else sheet
+    )
 
 
-def _decoded(read: Any, path: Path, program: str, encoding: str | None) -> tuple[pd.DataFrame, Any, Any]:
-    """Read a file in the encoding that it states. SAS transport files and old Stata files state none."""
+def _states_encoding(path: Path, program: str) -> bool:
+    """SAS transport files do not, nor those of Stata 13 and earlier."""
+    if program != "dta":
+        return program != "xport"
     with path.open("rb") as stream:
-        start = stream.read(40)
-    is_unstated = program == "xport" or (program == "dta" and not re.search(rb"<release>(11[89]|12)", start))
-    if program == "por":
-        frame, about = read()
-        return frame, about, ()
-    first = "latin1" if encoding is None and is_unstated else encoding and find_encoding(b"", encoding)[0]
-    about = read(metadataonly=True, encoding=first)[1]
+        return bool(re.search(rb"<release>(11[89]|12)", stream.read(40)))
+
+
+def _load(path: Path, program: str, encoding: str | None) -> tuple[pd.DataFrame, Any]:
+    """The stored cells, and what the file says of them."""
+    import pyreadstat
+
+    read = partial(getattr(pyreadstat, f"read_{program}"), path, disable_datetime_conversion=True)
+    if program != "por":
+        read = partial(read, encoding=encoding)
+    if program == "sav":
+        read = partial(read, user_missing=True)
+    about = read(metadataonly=True)[1]
     check_width(about.number_columns)
     check_cells(about.number_columns * (about.number_rows or 0))
-    frame, about = read(encoding=first)
-    if encoding is not None or not is_unstated:
-        return frame, about, ()
-    labels = (label for labels in about.variable_value_labels.values() for label in labels.values())
-    cells = (cell for _, column in frame.items() if column.dtype.kind == "O" for cell in column.unique())
-    texts = (
-        text for text in (*frame.columns, *about.column_labels, *labels, *cells) if isinstance(text, str)
-    )
-    typed = "\n".join(texts).encode("latin1")
-    if typed.isascii():
-        return frame, about, ()
-    found, notices = find_encoding(typed, None, among=("utf-8", "cp1252"))
-    frame, about = read(encoding=found)
-    return frame, about, notices
+    frame, about = read()
+    if program == "sas7bdat" and (catalogue := path.with_suffix(".sas7bcat")).exists():
+        # Given the catalogue itself, the library would put labels in place of a measurement's values.
+        formats = pyreadstat.read_sas7bcat(catalogue, encoding=encoding)[1].value_labels
+        about.variable_value_labels = {
+            name: formats.get(form, {}) for name, form in about.variable_to_label.items()
+        }
+    return frame, about
+
+
+def _is_ascii(cells: Cells) -> bool:
+    texts = cells.distinct.texts if cells.is_text else ()
+    return all(map(str.isascii, (cells.name, cells.description, *cells.labels.values(), *texts)))
 
 
 def _described(cells: Cells, about: Any) -> Cells:

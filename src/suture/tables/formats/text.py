@@ -45,29 +45,30 @@ def read_bytes(path: Path) -> bytes:
         return stream.read()
 
 
-def find_encoding(
-    data: bytes, given: str | None, among: tuple[str, ...] | None = None
-) -> tuple[str, tuple[Notice, ...]]:
+def find_encoding(data: bytes, given: str | None = None) -> tuple[str, tuple[Notice, ...]]:
     """The encoding's name, with a notice if it was a guess."""
     if given is not None:
-        try:
-            "".encode(given)
-        except LookupError:
-            raise SutureError(f"There is no encoding '{given}'. Try utf-8 or cp1252.") from None
-        return codecs.lookup(given).name, ()
+        return checked_encoding(given), ()
     import chardet
 
     telling = data[:_ENOUGH_ASCII] if data.isascii() else data
-    era = chardet.EncodingEra.MODERN_WEB
-    found = chardet.detect(telling, max_bytes=len(telling) + 1, encoding_era=era, include_encodings=among)[
-        "encoding"
-    ]
-    if found is None:
+    found = chardet.detect(telling, max_bytes=len(telling) + 1, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    if found["encoding"] is None:
         raise SutureError("It is not text, nor named as a format that suture reads. Save it as CSV or xlsx.")
-    name = codecs.lookup(found).name
-    if name == "ascii" or name.startswith("utf"):
-        return name.replace("ascii", "utf-8"), ()
-    return name, (Notice("", f"The text is read as {name}; if letters look wrong, give --encoding."),)
+    name = codecs.lookup(found["encoding"]).name.replace("ascii", "utf-8")
+    return name, () if name.startswith("utf") else (encoding_notice(name),)
+
+
+def checked_encoding(given: str) -> str:
+    try:
+        "".encode(given)
+    except LookupError:
+        raise SutureError(f"There is no encoding '{given}'. Try utf-8 or cp1252.") from None
+    return codecs.lookup(given).name
+
+
+def encoding_notice(name: str) -> Notice:
+    return Notice("", f"The text is read as {name}; if letters look wrong, give --encoding.")
 
 
 def as_utf8(data: bytes, encoding: str) -> bytes:

@@ -137,6 +137,11 @@ def redundant(standardised: Matrix) -> Mask:
     return found
 
 
+def whitening(standardised: Matrix) -> Matrix:
+    """What makes columns uncorrelated and of unit variance, each from itself and those before it."""
+    return np.linalg.inv(np.linalg.cholesky(standardised.T @ standardised / len(standardised))).T
+
+
 def _contrasts(basis: Basis) -> Basis:
     if isinstance(basis, Levels):
         return Levels(basis.label, basis.expression, basis.codes[1:], basis.levels[1:], basis.levels[0])
