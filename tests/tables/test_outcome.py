@@ -14,6 +14,8 @@ from suture.tables.outcome import BLANK, CENSORED
         ("ckd", "notckd", "ckd"),
         ("Cad", "Normal", "Cad"),
         ("YES", "NO", "YES"),
+        ("ja", "nein", "ja"),
+        ("oui", "non", "oui"),
         (1, 2, 2),
         (2, 1, 1),
         ("F", "M", "M"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
@@ -56,7 +57,7 @@ class ReadOptions:
             raise SutureError("The header's line is counted from 1.")
 
 
-def several(given: object) -> tuple[object, ...]:
+def several(given: Any) -> tuple[Any, ...]:
     """One value or a collection of them, as a tuple."""
     if given is None:
         return ()

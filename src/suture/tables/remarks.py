@@ -9,7 +9,8 @@ import numpy as np
 from suture.base.arrays import Mask
 from suture.base.errors import SutureError, counted, listed
 from suture.tables.cells import Cells, Sheet
-from suture.tables.converting import Converted, needs_dates
+from suture.tables.converting.dates import needs_dates
+from suture.tables.converting.marks import Converted
 from suture.tables.deciding.roles import quoted
 from suture.tables.decisions import ColumnDecision, Notice
 from suture.tables.values.numbers import shown_mark

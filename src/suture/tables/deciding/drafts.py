@@ -10,7 +10,8 @@ import numpy as np
 from suture.base.arrays import Mask
 from suture.base.errors import counted
 from suture.tables.cells import Cells
-from suture.tables.converting import MILLION, Numbers, read_numbers, read_words
+from suture.tables.converting.numbers import MILLION, Numbers, read_numbers
+from suture.tables.converting.words import read_words
 from suture.tables.deciding import roles
 from suture.tables.deciding.codes import Code, find_codes
 from suture.tables.deciding.kinds import FEW_VALUES, is_zero_padded

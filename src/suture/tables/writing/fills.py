@@ -11,7 +11,8 @@ from pandas.api import types
 
 from suture.base.arrays import Mask, Vector
 from suture.tables.cells import ARROW_TEXT, TEXT, Cells, Sheet
-from suture.tables.converting import EPOCH, convert
+from suture.tables.converting import convert
+from suture.tables.converting.dates import EPOCH
 from suture.tables.decisions import ColumnDecision
 from suture.tables.distinct import as_text
 from suture.tables.formats.frames import simplified

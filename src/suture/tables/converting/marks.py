@@ -1,0 +1,24 @@
+"""A typed column, with marks on the rows where something notable happened."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from suture.base.arrays import Mask
+
+
+@dataclass(frozen=True)
+class Converted:
+    """A typed column. ``marked`` has the rows where something notable happened, under the name of what did.
+
+    The names are "gap" (a word or sign for one), "code", "unreadable", "undecided" (a date), "respelled",
+    and the flags of ``Number``. A name without rows is absent.
+    """
+
+    values: pd.Series
+    marked: dict[str, Mask]
+
+
+def in_rows(marked: dict[str, Mask], by_row: Callable[[Mask], Mask]) -> dict[str, Mask]:
+    return {name: by_row(mask) for name, mask in marked.items() if mask.any()}
