@@ -8,9 +8,10 @@ from scipy.special import expit, softmax
 from sklearn.tree import DecisionTreeClassifier
 from support import run
 
-from suture import Classifier, SutureError, fit, simulate_clinic
+from suture import Classifier, Outcome, SutureError, compare, fit, impute, simulate_clinic
 from suture.methods.classifiers.equation import Equation
 from suture.reporting.report import report
+from suture.reporting.summary import judge_figures
 
 
 def quick(table, target="died", output=None, model=None, **options):
@@ -153,6 +154,33 @@ def test_fills_beat_the_mean_only_where_columns_are_related(made):
     assert league["normal"] < league["mean"] == 1
 
 
+def test_the_report_impute_and_compare_state_the_same_fill_errors(made, table):
+    unused = ["died", "hospital"]
+    reported = made.tables["fills"].set_index("column")[["error", "mean_fill_error"]].sort_index()
+    stated = impute(table, imputer="normal", drop=unused).errors[reported.columns].sort_index()
+    assert reported.to_numpy() == pytest.approx(stated.to_numpy())
+    by_mean = impute(table, imputer="mean", drop=unused).errors["error"].sort_index()
+    assert by_mean.tolist() == pytest.approx(stated["mean_fill_error"].tolist())
+    # compare hides other cells, so it agrees within their noise.
+    compared = compare(table.drop(columns=unused), imputer="normal", repeats=5).comparison.by_column
+    assert (compared.set_index("column")["error"] / stated["error"]).tolist() == pytest.approx(
+        [1] * 11, abs=0.2
+    )
+
+
+def test_the_checklist_claims_no_pooling_that_was_not_done(made):
+    assert "pooled" not in made.tables["tripod"].set_index("item").loc["12b", "answer"]
+
+
+def test_the_risks_of_several_classes_are_never_all_too_high():
+    names = ["auc", "calibration_slope", "calibration_intercept"]
+    figures = pd.DataFrame(
+        [[0.8, 0.7, 0.9], [1, 0.9, 1.1], [-1, -1.5, -0.5]], names, ["value", "low", "high"]
+    )
+    assert "too high" in judge_figures(figures, Outcome.of([0, 1]))[-1]
+    assert "too high" not in judge_figures(figures, Outcome.of([0, 1, 2]))[-1]
+
+
 def test_censoring_holdout_rival_and_formula_together():
     clinic = simulate_clinic(1_500, censored=0.4)
     rows, late = clinic.table.assign(period=np.resize(["early", "late"], 1_500)), slice(1, None, 2)
@@ -206,5 +234,6 @@ def test_a_tiny_table_with_odd_columns_has_a_report():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"huge": rng.normal(size=14) * 1e200, "rare": [1.5, 2.5, 4.0] + [None] * 11})
     made = report(quick(rows.assign(died=["yes", "no"] * 7)))
+    assert "calibration" not in made.figures
     assert made.tables["table_1"].query("column == 'rare'")["median"].isna().all()
     assert not re.search(r"\b(nan|inf)\b", re.sub(r'src="[^"]*"', "", made.html))

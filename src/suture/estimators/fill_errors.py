@@ -1,115 +1,118 @@
-"""How good an imputer's fills are, measured on rows that it was not fitted on."""
+"""The errors to expect at a table's real gaps, measured in rows that an imputer was not fitted on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from suture.base.arrays import Indices, Mask, Vector
+from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.estimators.chain import Filling
+from suture.estimators.hidden_cells import HiddenCells
 from suture.methods.contracts import ImputerMethod, Training
+from suture.methods.imputers.normal import NormalFill
 from suture.methods.imputers.typical import MeanMode
 from suture.sampling.folds import Split, sample_rows
 from suture.sampling.hiding import hide_like_gaps
 from suture.sampling.parallel import parallel_map
-from suture.tables.schema import Column
 
-_ENOUGH_ROWS = 2_000
-_MOST_WORK = 400**3
-_EVEN_GAPS = 10  # Imagined gaps, spread evenly, that steady the weights of a column with few.
+_YARDSTICKS = (MeanMode(), NormalFill())
+"""The baseline, and the model whose guesses weigh the cells. So neither depends on the method under test."""
+
+_MOST_WORK, _MOST_SHARES = 400**3, 100
 
 
 @dataclass(frozen=True)
-class FillErrors:
-    """For each column: its gaps, the cells tested, and the error of the method and of mean/mode filling.
+class Effort:
+    """Folds are tested until they hold ``rows``, each on about ``cells``.
 
-    An error is a root mean square in the column's unit, or for a category the share wrong. It is NaN for a
-    column that has no gaps or was not tested.
+    Testing only the emptiest ``columns`` changes the figures of none.
     """
 
-    gaps: Indices
-    tested: Indices
-    error: Vector
-    baseline: Vector
-
-    @property
-    def relative(self) -> float:
-        """The error as a share of mean/mode filling's, over all the table's gaps."""
-        scored = self.baseline > 0
-        if not scored.any():
-            return 1.0
-        return float(np.average(self.error[scored] / self.baseline[scored], weights=self.gaps[scored]))
+    rows: int = 2_000
+    cells: int = 10_000
+    columns: int | None = None
 
 
-class _Tested(NamedTuple):
-    """One column in held-out rows: the fills of its hidden cells, their losses, and its real gaps' fills."""
-
-    fills: Vector
-    losses: Vector
-    baseline_losses: Vector
-    real_fills: Vector
+FULL = Effort()
 
 
-def estimate_fill_errors(method: ImputerMethod, training: Training, label: str | None = None) -> FillErrors:
-    """Cross-validate by rows: hide each column in held-out rows, with the gaps that go with it, and fill."""
-    missing = np.isnan(training.values)
-    folds = training.inner_splits() if missing.any() and len(training) > 1 else []
-    folds = folds[: int(np.ceil(len(folds) * _ENOUGH_ROWS / len(training)))]
-    parts = parallel_map(lambda split: _test_fold(method, training, missing, split), folds, label)
-    counts, errors = np.zeros(missing.shape[1], dtype=np.int64), np.full((2, missing.shape[1]), np.nan)
-    for position in parts[0] if parts else ():
-        column = training.schema[position]
-        tested = _Tested(*map(np.concatenate, zip(*(part[position] for part in parts), strict=True)))
-        counts[position] = len(tested.fills)
-        if counts[position]:
-            losses = np.average(
-                [tested.losses, tested.baseline_losses], axis=1, weights=_likeness(tested, column)
-            )
-            errors[:, position] = losses if column.is_category else np.sqrt(losses) * _span(column)
-    return FillErrors(missing.sum(axis=0), counts, *errors)
+class _Probe(NamedTuple):
+    """One column in one fold: each method's fills of the hidden cells, and the guesses at its real gaps."""
+
+    column: int
+    rows: Indices
+    fills: Matrix
+    gap_guesses: Vector
 
 
-def _test_fold(method: ImputerMethod, training: Training, missing: Mask, split: Split) -> dict[int, _Tested]:
-    train, test = split
-    schema, rng = training.schema, training.rng(int(test[0]))
-    filling, baseline = (Filling(schema, each.fit(training.take(train))) for each in (method, MeanMode()))
+def estimate_fill_errors(
+    method: ImputerMethod, table: Training, effort: Effort = FULL, label: str | None = None
+) -> pd.DataFrame:
+    """For each column with gaps: the cells tested, and the error of the method and of mean or mode filling.
+
+    An error is a root mean square in the column's unit, or for a category the share wrong; NaN if untested.
+    """
+    cells, (fills,) = fill_hidden_cells([method], table, effort, label)
+    errors = {
+        "kind": [column.kind for column in table.schema],
+        "gaps": np.isnan(table.values).sum(axis=0),
+        "cells_tested": cells.counts,
+        "error": cells.errors(fills),
+        "mean_fill_error": cells.errors(cells.baseline),
+    }
+    return pd.DataFrame(errors, pd.Index(table.schema.names, name="column")).loc[
+        lambda found: found["gaps"] > 0
+    ]
+
+
+def fill_hidden_cells(
+    methods: Sequence[ImputerMethod], table: Training, effort: Effort = FULL, label: str | None = None
+) -> tuple[HiddenCells, list[Vector]]:
+    """Cross-validate by rows: hide each column in held-out rows, with the gaps that go with it, and fill.
+
+    Every method gets the same cells, which are weighted to stand for the real gaps.
+    """
+    missing = np.isnan(table.values)
+    entrants = [*_YARDSTICKS, *(method for method in methods if method not in _YARDSTICKS)]
     # Each column tested costs a refill of the whole row, so a very wide table tests only its emptiest.
-    affordable = min(int(missing.any(axis=0).sum()), max(20, _MOST_WORK // len(schema) ** 2))
-    positions = np.sort(np.argsort(-missing.sum(axis=0), kind="stable")[:affordable]).tolist()
-    most, tested = max(100, 10_000 // len(positions)), {}
-    for position in positions:
-        known, lacking = test[~missing[test, position]], test[missing[test, position]]
-        known, lacking = (
-            known[sample_rows(len(known), most, rng)],
-            lacking[sample_rows(len(lacking), most, rng)],
-        )
-        holed = np.where(hide_like_gaps(missing, known, position, rng), np.nan, training.values[known])
-        rows, truth = np.vstack([holed, training.values[lacking]]), training.values[known, position]
-        fills, real_fills = np.split(filling.column(rows, position), [len(known)])
-        losses = (
-            _losses(each, truth, schema[position]) for each in (fills, baseline.column(holed, position))
-        )
-        tested[position] = _Tested(fills, next(losses), next(losses), real_fills)
-    return tested
+    columns = emptiest_columns(missing)[: max(20, _MOST_WORK // max(len(table.schema), 1) ** 2)]
+    folds = table.inner_splits() if columns and len(table) > 1 else []
+
+    def test(split: Split) -> list[_Probe]:
+        training, most = table.take(split[0]), effort.cells // min(len(columns), _MOST_SHARES)
+        training.normal_model()  # Once, for all that draw on it.
+        fillings = parallel_map(lambda method: Filling(table.schema, method.fit(training)), entrants)
+        return [_probe(fillings, table, missing, split[1], at, most) for at in columns[: effort.columns]]
+
+    parts = parallel_map(test, folds[: -(-len(folds) * effort.rows // len(table))], label)
+    probes = [probe for part in parts for probe in part]
+    cells, fills = _gathered(
+        probes or [_Probe(0, np.arange(0), np.empty((len(entrants), 0)), np.empty(0))], table
+    )
+    return cells, [fills[entrants.index(method)] for method in methods]
 
 
-def _losses(fills: Vector, truth: Vector, column: Column) -> Vector:
-    if not column.is_category:
-        return ((fills - truth) / _span(column)) ** 2
-    # The pooled code stands for several levels, so it cannot be known to be right.
-    return ((fills != truth) | (bool(column.pooled) & (truth == column.high))).astype(float)
+def emptiest_columns(missing: Mask) -> list[int]:
+    """The columns that have gaps, from most to fewest."""
+    gaps = missing.sum(axis=0)
+    return np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)].tolist()
 
 
-def _likeness(tested: _Tested, column: Column) -> Vector:
-    """Weights that give the hidden cells the same mix of fills as the real gaps.
+def _probe(
+    fillings: list[Filling], table: Training, missing: Mask, test: Indices, column: int, most: int
+) -> _Probe:
+    rng, is_gap = table.rng(int(test[0]), column), missing[test, column]
+    known, lacking = (rows[sample_rows(len(rows), most, rng)] for rows in (test[~is_gap], test[is_gap]))
+    holed = np.where(hide_like_gaps(missing, known, column, rng), np.nan, table.values[known])
+    fills = np.array([filling.column(holed, column) for filling in fillings])
+    return _Probe(column, known, fills, fillings[1].column(table.values[lacking], column))
 
-    A test is ordered for the sick, whose values are higher and harder to guess than those of the untested.
-    """
-    edges = np.arange(column.high) if column.is_category else np.quantile(tested.fills, [0.2, 0.4, 0.6, 0.8])
-    bands = np.searchsorted(edges, tested.fills)
-    real = np.bincount(np.searchsorted(edges, tested.real_fills), minlength=len(edges) + 1)
-    return real[bands] / np.bincount(bands)[bands] + _EVEN_GAPS / len(bands)
 
-
-def _span(column: Column) -> float:
-    return column.high - column.low or 1.0
+def _gathered(probes: list[_Probe], table: Training) -> tuple[HiddenCells, Matrix]:
+    tested, rows, parts, gap_guesses = zip(*probes, strict=True)
+    columns, gap_columns = (np.repeat(tested, list(map(len, each))) for each in (rows, gap_guesses))
+    fills = np.hstack(parts)
+    cells = HiddenCells(table, np.concatenate(rows), columns, fills[0], np.ones(len(columns)))
+    return cells.like_gaps(fills[1], gap_columns, np.concatenate(gap_guesses)), fills

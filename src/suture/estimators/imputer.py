@@ -97,15 +97,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             values, schema, self.model_.settings["random_state"], groups=link_rows(values, groups)
         )
         with using_jobs(self.n_jobs):
-            found = estimate_fill_errors(self._in_use(), training, "Estimating the fills' error")
-        columns = {
-            "kind": [column.kind for column in schema],
-            "gaps": found.gaps,
-            "cells_tested": found.tested,
-            "error": found.error,
-            "mean_fill_error": found.baseline,
-        }
-        return pd.DataFrame(columns, index=pd.Index(schema.names, name="column"))[found.gaps > 0]
+            return estimate_fill_errors(self._in_use(), training, label="Estimating the fills' error")
 
     def save(self, path: PathLike) -> None:
         self._check_fitted()

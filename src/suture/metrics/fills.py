@@ -6,17 +6,17 @@ from suture.base.arrays import Mask, Matrix, Vector
 from suture.metrics.estimates import Estimate
 
 
-def relative_error(losses: Matrix, baseline: Matrix, hidden: Mask, is_category: Mask) -> Estimate:
+def relative_error(losses: Matrix, baseline: Matrix, hidden: Matrix | Mask, is_category: Mask) -> Estimate:
     """Fills' error as a share of a baseline's, from each hidden cell's loss (0 elsewhere).
 
     Numbers, whose loss is a square, give a ratio of root mean squares; categories, of shares wrong.
     The two are averaged by their numbers of cells. A kind that the baseline never gets wrong is left out.
     """
-    value, influence, cells = 0.0, np.zeros(len(losses)), 0
+    value, influence, cells = 0.0, np.zeros(len(losses)), 0.0
     for kind, power in ((~is_category, 0.5), (is_category, 1.0)):
         ratio = Estimate.ratio(losses[:, kind].sum(axis=1), baseline[:, kind].sum(axis=1))
         if not np.isnan(ratio.value):
-            count = int(hidden[:, kind].sum())
+            count = float(hidden[:, kind].sum())
             value += count * ratio.value**power
             influence += count * power * (ratio.value or 1.0) ** (power - 1) * ratio.influence
             cells += count

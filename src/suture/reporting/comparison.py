@@ -7,6 +7,7 @@ import pandas as pd
 
 from suture.analysis.compare.imputers import ImputerComparison
 from suture.analysis.compare.pipelines import STAGES, PipelineComparison
+from suture.analysis.interval_columns import interval_in
 from suture.analysis.scoring import FIGURES
 from suture.base.errors import counted
 from suture.reporting.summary import describe_outcome
@@ -76,10 +77,11 @@ def verdict(comparison: Comparison) -> list[str]:
         return [f"{headline} Its error is {percent(best['error'])} of mean filling's."]
     auc, loss = (with_interval(comparison.nested.loc[name]) for name in ("auc", "log_loss"))
     flags = " ".join(f"--{stage} {shlex.quote(best[stage])}" for stage in STAGES if best[stage] != "none")
+    flattered = " Report these: the winner's own figures flatter it, since it was picked for them."
     return [
         f"{headline} To build it: suture fit ... {flags}",
-        f"Taking the winner should give AUC {auc} and log loss {loss} on new patients. Report these: the "
-        "winner's own figures flatter it, since it was picked for them.",
+        f"Taking the winner should give AUC {auc} and log loss {loss} on new patients."
+        + flattered * (len(rows) > 1),
     ]
 
 
@@ -100,7 +102,7 @@ def ranking_table(comparison: Comparison, *, brief: bool = False) -> tuple[list[
 
     def cell(row: Any, name: str) -> str:
         if not brief and f"{name}_low" in row:
-            return with_interval(row[[name, f"{name}_low", f"{name}_high"]])
+            return with_interval(interval_in(row, name))
         return UNDEFINED if pd.isna(row[name]) else number(row[name])
 
     body = [

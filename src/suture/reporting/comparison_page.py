@@ -81,32 +81,16 @@ def _imputer_parts(comparison: ImputerComparison) -> dict[str, Any]:
             .reindex(index=order, columns=columns)
         )
 
-    errors = grid("relative")
+    alike = f"0 means that the fills are distributed as the hidden values are.{which}"
     maps = [
-        HeatMap.of(
-            "Error by column",
-            f"As a share of mean filling's.{which}",
-            errors,
-            min(errors.min().min(), 0.9),
-            1,
-        ),
-        HeatMap.of(
-            "Distribution by column",
-            f"0 means that the fills are distributed as the hidden values are.{which}",
-            grid("distribution"),
-            0,
-            0.6,
-        ),
+        _error_map("Error by column", grid("relative"), which),
+        HeatMap.of("Distribution by column", alike, grid("distribution"), best=0, worst=0.6),
     ]
     by_rate = comparison.by_rate
     if len(comparison.hidings) > 1:
         labels = by_rate["hiding"] + by_rate["rate"].map(lambda rate: f" {100 * rate:g}%")
-        errors = (
-            by_rate.assign(label=labels).pivot_table("error", "imputer", "label", sort=False).reindex(order)
-        )
-        maps.insert(
-            0, HeatMap.of("Error by rate", "As a share of mean filling's.", errors, errors.min().min(), 1)
-        )
+        errors = by_rate.assign(label=labels).pivot_table("error", "imputer", "label", sort=False)
+        maps.insert(0, _error_map("Error by rate", errors.reindex(order)))
     curves = [
         (_curves(rows, order), f"Error by the share of cells hidden {how}.")
         for mechanism, how in MECHANISMS.items()
@@ -118,6 +102,11 @@ def _imputer_parts(comparison: ImputerComparison) -> dict[str, Any]:
         "curves": curves,
         "measures": list(words.MEASURES.values()),
     }
+
+
+def _error_map(title: str, errors: pd.DataFrame, remark: str = "") -> HeatMap:
+    best = min(errors.min().min(), 0.9)  # So that no method which is level with the mean looks good.
+    return HeatMap.of(title, f"As a share of mean filling's.{remark}", errors, best, worst=1)
 
 
 def _curves(rows: pd.DataFrame, order: list[str]) -> str:

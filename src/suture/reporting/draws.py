@@ -9,7 +9,7 @@ from suture.base.errors import listed
 from suture.engines.chained.draws import Draws
 from suture.reporting.figures import COLOURS, as_image, drawing
 from suture.reporting.pages import render
-from suture.reporting.words import percent, quantity
+from suture.reporting.words import percent, quantity, short_name
 from suture.tables.schema import Column
 
 HEADERS = ("Column", "Drawn by", "Gaps", "Observed", "Imputed")
@@ -116,6 +116,6 @@ def _draw_shares(axes: Any, column: Column, observed: Vector, fills: Matrix) -> 
         (0.2, fills, _IMPUTED, "Imputed"),
     ):
         axes.barh(codes + offset, [(values == code).mean() for code in codes], 0.4, color=colour, label=label)
-    axes.set_yticks(codes, [str(column.levels[code])[:20] for code in codes])
+    axes.set_yticks(codes, [short_name(column.levels[code], 20) for code in codes])
     axes.set(title="Share of each level")
     axes.invert_yaxis()

@@ -7,7 +7,7 @@ import pandas as pd
 from suture.analysis.pooling.estimates import RATIOS, Estimates
 from suture.base.errors import counted
 from suture.reporting.draws import remarks
-from suture.reporting.words import UNDEFINED, percent
+from suture.reporting.words import UNDEFINED, number, percent
 
 TEST_HEADERS = ("Joint test", "F", "df", "p")
 _MODELS = {
@@ -86,4 +86,4 @@ def _interval(values: pd.Series, *, is_ratio: bool) -> str:
 
 
 def _p_value(value: float) -> str:
-    return "<0.001" if value < 0.001 else f"{value:.3f}"
+    return "<0.001" if value < 0.001 else number(value)

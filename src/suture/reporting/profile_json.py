@@ -1,8 +1,6 @@
 """A table's profile for programs to read. It holds no cell of an identifier, a date or free text."""
 
-import json
 from dataclasses import asdict
-from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
@@ -10,6 +8,7 @@ import pandas as pd
 from suture.analysis.leaks import Leaks
 from suture.analysis.profile.table_profile import Profile
 from suture.reporting.profile import CLOSE
+from suture.reporting.results_json import as_json
 
 _MOST_LISTED = 100
 
@@ -17,7 +16,6 @@ _MOST_LISTED = 100
 def profile_json(profile: Profile) -> str:
     patterns, copies, little = profile.patterns, profile.duplicates, profile.randomness
     content = {
-        "suture": version("suture"),
         "table": profile.table.name,
         "rows": len(profile.table.frame),
         "complete_rows": patterns.complete_rows,
@@ -45,7 +43,7 @@ def profile_json(profile: Profile) -> str:
         "leaks": profile.leaks and _leaks(profile.leaks),
         "notices": [{"column": n.column, "text": n.text, "doubtful": n.doubtful} for n in profile.notices],
     }
-    return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    return as_json(content)
 
 
 def _column(profile: Profile, name: str) -> dict[str, Any]:

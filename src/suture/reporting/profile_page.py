@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from suture.analysis.profile.kinship import Kinship
 from suture.analysis.profile.table_profile import Profile
-from suture.reporting.figures import COLOURS, as_image, drawing
-from suture.reporting.gap_map import gap_map, short_name
+from suture.reporting.figures import as_image, draw_dendrogram, drawing
+from suture.reporting.gap_map import gap_map
 from suture.reporting.pages import render
 from suture.reporting.profile import headline, sections
 
@@ -36,15 +36,8 @@ def profile_page(profile: Profile) -> str:
 
 
 def _dendrogram(kinship: Kinship) -> "Figure":
-    from scipy.cluster.hierarchy import dendrogram
-
-    tree = dendrogram(kinship.tree(), no_plot=True)
     with drawing(9, 0.2 * len(kinship.columns) + 0.8) as figure:
         axes = figure.subplots()
-        for places, distances in zip(tree["icoord"], tree["dcoord"], strict=True):
-            axes.plot([1 - distance for distance in distances], places, color=COLOURS[0], linewidth=1.2)
-        names = [short_name(kinship.columns[leaf]) for leaf in tree["leaves"]]
-        axes.set_yticks(range(5, 10 * len(names), 10), names)  # SciPy sets leaves ten apart.
-        axes.set(xlim=(1.005, -0.005), ylim=(10 * len(names), 0), xlabel="Mean size of the rank correlation")
-        axes.grid(False, axis="y")
+        draw_dendrogram(axes, kinship.tree(), kinship.columns)
+        axes.set_xlabel("Mean size of the rank correlation")
         return figure

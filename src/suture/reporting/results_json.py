@@ -1,11 +1,13 @@
 """results.json: a run's figures and decisions for programs to read. It holds no patient row."""
 
 import json
+from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
 
+from suture.analysis.external import ValidationResult
 from suture.analysis.fit_result import FitResult
 from suture.tables.decisions import shareable
 from suture.tables.outcome import CENSORED
@@ -14,7 +16,6 @@ from suture.tables.outcome import CENSORED
 def results_json(result: FitResult) -> str:
     evaluation, trial, card = result.evaluation, result.evaluation.trial, result.card
     content = {
-        "suture": version("suture"),
         "table": result.name,
         "seed": result.seed,
         "target": card.target,
@@ -42,23 +43,52 @@ def results_json(result: FitResult) -> str:
             "group": card.decisions.group,
             "holdout": result.holdout,
         },
-        "figures": figures_json(evaluation.figures),
-        "logistic_regression": figures_json(evaluation.baseline),
-        "differences": {name: figures_json(table) for name, table in evaluation.differences.items()},
+        "figures": _figures(evaluation.figures),
+        "logistic_regression": _figures(evaluation.baseline),
+        "differences": {name: _figures(table) for name, table in evaluation.differences.items()},
         "by_class": {
-            str(name): figures_json(figures.droplevel(0))
+            str(name): _figures(figures.droplevel(0))
             for name, figures in evaluation.by_class.groupby(level="class", sort=False)
         },
-        "subgroups": {
-            name: figures_json(table.set_index("stratum")) for name, table in result.subgroups.items()
-        },
-        "sites": None if result.sites is None else figures_json(result.sites.set_index("stratum")),
+        "subgroups": {name: _figures(table.set_index("stratum")) for name, table in result.subgroups.items()},
+        "sites": None if result.sites is None else _figures(result.sites.set_index("stratum")),
         "chosen": {"saved_model": result.model.chosen_, "folds": evaluation.chosen},
         "notices": [notice.text for notice in shareable(result.notices)],
     }
-    return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+    return as_json(content)
 
 
-def figures_json(figures: pd.DataFrame) -> dict[str, Any]:
+def validation_json(result: ValidationResult) -> str:
+    card, updated = result.card, result.recalibration
+    content = {
+        "command": "validate",
+        "table": result.name,
+        "seed": result.seed,
+        **{name: getattr(card, name) for name in ("target", "event", "time", "horizon", "competing")},
+        "threshold": result.scored.threshold,
+        "rows": {
+            "read": len(result.frame),
+            "without_outcome": result.without_outcome,
+            "without_predictors": result.without_predictors,
+            "used": len(result.rows),
+        },
+        "classes": {str(name): count for name, count in result.scored.outcome.counts.items()},
+        "figures": _figures(result.figures),
+        "earlier_figures": _figures(result.earlier),
+        "shifts": None if result.shifts is None else _figures(result.shifts.set_index("column")),
+        "repeats_training": result.repeats_training,
+        "recalibration": updated and asdict(updated.update) | {"figures": _figures(updated.figures)},
+        "notices": [notice.text for notice in shareable(result.notices)],
+    }
+    return as_json(content)
+
+
+def as_json(content: dict[str, Any]) -> str:
+    """The text of a JSON file, headed by the version that wrote it."""
+    versioned = {"suture": version("suture")} | content
+    return json.dumps(versioned, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _figures(figures: pd.DataFrame) -> dict[str, Any]:
     """Each figure's value, low and high; null where undefined."""
     return json.loads(figures.to_json(orient="index"))

@@ -1,11 +1,10 @@
 """The figures of a reproduced study."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from suture.reporting.figures import GRID, INK, MUTED, as_image, drawing
+from suture.reporting.figures import GRID, as_image, draw_dendrogram, drawing
+from suture.reporting.words import short_name
 from suture.studies.findings import Chart, Dendrogram, Histograms
 
 
@@ -70,7 +69,7 @@ def _histograms(chart: Histograms) -> str:
             for axes, imputer in zip(panels, imputers, strict=True):
                 axes.stairs(np.histogram(versions[imputer], edges)[0], edges, fill=True, label="fills")
                 axes.stairs(np.histogram(observed, edges)[0], edges, fill=True, color=GRID, label="observed")
-            panels[0].set_ylabel(name[:22])
+            panels[0].set_ylabel(short_name(name, 22))
         for axes, imputer in zip(grid[0], imputers, strict=True):
             axes.set_title(imputer)
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
@@ -78,18 +77,14 @@ def _histograms(chart: Histograms) -> str:
 
 
 def _dendrogram(chart: Dendrogram) -> str:
-    from scipy.cluster.hierarchy import dendrogram
-
-    tree: Any = dendrogram(chart.linkage, no_plot=True)
+    """Distances run to 2, and similarity is given in per cent of that."""
+    linkage = chart.linkage * [1, 1, 0.5, 1]
     with drawing(6, 0.8 + 0.15 * len(chart.names)) as figure:
         axes = figure.subplots()
-        for places, distances in zip(tree["icoord"], tree["dcoord"], strict=True):
-            axes.plot(100 * (1 - np.array(distances) / 2), places, color=INK, linewidth=0.8)
-        axes.set_yticks(5 + 10 * np.arange(len(chart.names)), [chart.names[at][:40] for at in tree["leaves"]])
-        axes.tick_params(axis="y", length=0, colors=MUTED, labelsize=8)
-        axes.set(xlabel="Similarity", ylim=(0, 10 * len(chart.names)))
-        axes.set_xlim(100, 100 * (1 - chart.linkage[-1, 2] / 2) - 2)
-        axes.grid(False, axis="y")
+        draw_dendrogram(axes, linkage, chart.names)
+        axes.tick_params(axis="y", length=0, labelsize=8)
+        axes.set(xlabel="Similarity", xlim=(1, 0.98 - linkage[-1, 2]))
+        axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}")
         return as_image(figure)
 
 

@@ -1,6 +1,7 @@
 """A fitted model's result in words that a clinician reads. The terminal and the report share them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -91,16 +92,20 @@ def describe_validation(result: FitResult) -> str:
     )
 
 
-def describe_choices(result: FitResult) -> list[str]:
-    """For each stage with several candidates, the saved model's choice and how often each won a fold."""
-    plan, lines = result.model.plan(), []
-    stages = {
+def candidates_by_stage(result: FitResult) -> dict[str, Mapping[str, Any]]:
+    plan = result.model.plan()
+    return {
         "imputer": plan.imputers,
         "selector": plan.selectors,
         "cleaner": plan.cleaners,
         "model": plan.classifiers,
     }
-    for stage, options in stages.items():
+
+
+def describe_choices(result: FitResult) -> list[str]:
+    """For each stage with several candidates, the saved model's choice and how often each won a fold."""
+    lines = []
+    for stage, options in candidates_by_stage(result).items():
         if len(options) > 1:
             wins = ", ".join(f"{name} {count}" for name, count in result.evaluation.chosen[stage].items())
             lines.append(f"Chosen {stage}: {result.model.chosen_[stage]} (folds won: {wins}).")
@@ -133,7 +138,10 @@ def figure_rows(evaluation: Evaluation) -> list[list[str]]:
 
 def describe_calls(scored: Scored) -> str:
     if scored.threshold is None:
-        return "Each row is called as its likeliest class; figures are means over the classes."
+        return (
+            "Each row is called as its likeliest class. The AUC, calibration, sensitivity, specificity, "
+            "precision and F measure are means over the classes; the Brier score is their sum, from 0 to 2."
+        )
     return f"A risk of {100 * scored.threshold:g}% or more counts as an alarm (--threshold changes it)."
 
 
@@ -183,9 +191,9 @@ def judge_figures(figures: pd.DataFrame, outcome: Outcome) -> list[str]:
     faults = {
         "too extreme": slope["high"] < 1,
         "too cautious": slope["low"] > 1,
-        "too high on average": shift["high"] < 0,
-        "too low on average": shift["low"] > 0,
     }
+    if outcome.event is not None:  # The risks of several classes add up to 1, so not all can be too high.
+        faults |= {"too high on average": shift["high"] < 0, "too low on average": shift["low"] > 0}
     if any(faults.values()):
         lines.append(f"Its risks are {' and '.join(fault for fault, found in faults.items() if found)}.")
     return lines

@@ -1,4 +1,4 @@
-"""Figures as people read them."""
+"""Figures and names as people read them."""
 
 import math
 from collections.abc import Iterable
@@ -34,6 +34,18 @@ def with_interval(interval: Iterable[float], digits: int = 3) -> str:
     """``0.812 (0.750 to 0.862)`` from a value and the ends of its interval."""
     value, low, high = (number(each, digits) for each in interval)
     return value if UNDEFINED in (value, low) else f"{value} ({low} to {high})"
+
+
+def share_with_interval(interval: Iterable[float]) -> str:
+    """``35% (29 to 41)``."""
+    value, low, high = map(percent, interval)
+    return value if UNDEFINED in (value, low) else f"{value} ({low[:-1]} to {high[:-1]})"
+
+
+def short_name(name: object, most: int = 30) -> str:
+    """A name cut to fit a chart. Where there is room it keeps its end, at which long names often differ."""
+    text, tail = " ".join(str(name).split()), most // 2 if most > 12 else 0
+    return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[len(text) - tail :]}"
 
 
 def fill_error(error: float, kind: str) -> str:

@@ -18,7 +18,7 @@ from suture.engines.archive import write_archive
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.reporting.report import report
-from suture.reporting.report.validation import validation_json
+from suture.reporting.results_json import validation_json
 from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.tables.decisions import Notice, merged

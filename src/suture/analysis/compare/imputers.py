@@ -10,14 +10,18 @@ import numpy as np
 import pandas as pd
 
 from suture.analysis.compare.cells import Cell, Failure, Store, attempt, finite, run_cells
-from suture.analysis.compare.fill_scores import MEASURES, HiddenCells, over_columns
+from suture.analysis.compare.fill_scores import MEASURES, by_column, over_columns
 from suture.analysis.compare.hidings import Exercise, Hiding, exercises
-from suture.analysis.compare.ranking import rank, spread, with_failures
+from suture.analysis.compare.ranking import rank, with_failures
+from suture.analysis.interval_columns import interval_columns
+from suture.base.arrays import Matrix
 from suture.base.errors import SutureError
 from suture.estimators.chain import Filling
+from suture.estimators.hidden_cells import HiddenCells
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers.typical import MeanMode
 from suture.metrics.estimates import Estimate
+from suture.sampling.parallel import parallel_map
 
 _NEEDS_OUTCOME = "fills from the outcome, so it is compared only in a pipeline (--target)"
 
@@ -52,8 +56,7 @@ def compare_imputers(
 ) -> ImputerComparison:
     """Give every method the same exercises: one fit and one fill a fold."""
     sets = [list(exercises(table, hiding, folds, repeats)) for hiding in hidings]
-    hidden = [HiddenCells.of(one) for one in sets]
-    if not all(cells.hidden.any() for cells in hidden):
+    if not all(any(exercise.hidden.any() for exercise in one) for one in sets):
         raise SutureError(
             "No cell could be hidden: the table is too small. Give more rows, or a higher --rates."
         )
@@ -62,26 +65,51 @@ def compare_imputers(
 
     names = [name for name in methods if name not in failed]
     errors: dict[str, list[Estimate]] = {name: [] for name in names}
-    by_rate, by_column = [], []
-    for hiding, one, cells in zip(hidings, sets, hidden, strict=True):
-        baseline = np.concatenate([_fill(MeanMode(), exercise)["fills"] for exercise in one])
+    hidden, rate_rows, column_rows = list(map(_hidden_cells, sets)), [], []
+    for hiding, cells in zip(hidings, hidden, strict=True):
         for name in names:
             fills = np.concatenate([cell["fills"] for cell in done[name, hiding]])
             about = {"imputer": name, "hiding": hiding.name, "rate": hiding.rate}
-            errors[name].append(cells.error(fills, baseline))
-            columns = cells.by_column(fills, baseline)
-            by_column += [about | column for column in columns]
+            errors[name].append(cells.relative_error(fills))
+            columns = list(by_column(cells, fills))
+            column_rows += [about | column for column in columns]
             # The median leaves out the one fit that had to compile or import.
             seconds = float(np.median([cell["seconds"] for cell in done[name, hiding]]))
-            error = spread("error", errors[name][-1].interval(table.groups))
-            by_rate.append(about | error | over_columns(columns) | {"seconds": seconds})
+            error = interval_columns("error", errors[name][-1].interval(table.groups))
+            rate_rows.append(about | error | over_columns(cells, columns) | {"seconds": seconds})
 
     failures = [{"imputer": name, "reason": failed[name]} for name in methods if name in failed]
-    ranking = with_failures(_ranked(errors, pd.DataFrame(by_rate), table), failures)
-    tested, count = len(np.unique(hidden[0].rows)), sum(int(cells.hidden.sum()) for cells in hidden)
+    by_rate = pd.DataFrame(rate_rows)
     return ImputerComparison(
-        ranking, pd.DataFrame(by_rate), pd.DataFrame(by_column), tuple(hidings), len(table), tested, count
+        ranking=with_failures(_ranked(errors, by_rate, table), failures),
+        by_rate=by_rate,
+        by_column=pd.DataFrame(column_rows),
+        hidings=tuple(hidings),
+        rows=len(table),
+        tested_rows=len(np.unique(np.concatenate([cells.rows for cells in hidden]))),
+        hidden_cells=sum(len(cells.rows) for cells in hidden),
     )
+
+
+def _hidden_cells(tasks: list[Exercise]) -> HiddenCells:
+    """One hiding's cells, in the order of their fills. The table's own patterns stand for its real gaps."""
+    table, tested = tasks[0].table, np.concatenate([task.test for task in tasks])
+    hidden = np.vstack([task.hidden for task in tasks])
+    places, columns = np.nonzero(hidden)
+    baseline = np.concatenate([_fill(MeanMode(), task)["fills"] for task in tasks])
+    cells = HiddenCells(table, tested[places], columns, baseline, np.ones(len(columns)))
+    if tasks[0].hiding.mechanism:
+        return cells
+    holed, whole = np.concatenate(parallel_map(_guesses, tasks), axis=1)
+    gaps = np.isnan(table.values[tested])
+    return cells.like_gaps(holed[hidden], np.nonzero(gaps)[1], whole[gaps])
+
+
+def _guesses(task: Exercise) -> list[Matrix]:
+    """The test rows as the normal model fills them: with the cells hidden, and as they are."""
+    training = task.training()
+    filling = Filling(training.schema, training.normal_model())
+    return [filling.transform(rows) for rows in (task.holed(), task.table.values[task.test])]
 
 
 def _run(
@@ -131,7 +159,7 @@ def _ranked(
         raise SutureError("Mean filling gets every hidden cell right, so there is nothing to rank by.")
     return [
         {"rank": place["rank"], "imputer": name}
-        | spread("error", overall[name].interval(table.groups))
+        | interval_columns("error", overall[name].interval(table.groups))
         | place
         | by_rate.loc[by_rate["imputer"] == name, [*MEASURES, "seconds"]].mean().to_dict()
         for name, place in rank(overall, table.groups).items()

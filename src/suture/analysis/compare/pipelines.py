@@ -10,7 +10,8 @@ import pandas as pd
 
 from suture.analysis.compare.bench import Bench, FoldRows, Stages, stages_of
 from suture.analysis.compare.cells import Cell, Failure, Slot, Store, run_cells
-from suture.analysis.compare.ranking import rank, spread, with_failures
+from suture.analysis.compare.ranking import rank, with_failures
+from suture.analysis.interval_columns import interval_columns
 from suture.analysis.scoring import Scored, checked_threshold
 from suture.analysis.trial import Trial
 from suture.estimators.chain import Chain
@@ -103,10 +104,10 @@ def _run(
 
 def _store_for(rows: FoldRows, store: Store) -> Store:
     training = rows.training
+    outcome = training.labels, training.classes, training.weights
     return store.within(
-        training.values, repr(training.schema), training.labels, training.classes,
-        training.weights, training.groups, training.seed, rows.test,
-    )  # fmt: skip
+        training.values, repr(training.schema), *outcome, training.groups, training.seed, rows.test
+    )
 
 
 def _named(names: Names) -> dict[str, Any]:
@@ -116,14 +117,14 @@ def _named(names: Names) -> dict[str, Any]:
 def _row(names: Names, place: dict[str, Any], scored: Scored) -> dict[str, Any]:
     row = {"rank": place["rank"]} | _named(names)
     for figure in FIGURES:
-        row |= spread(figure, scored.interval(figure))
+        row |= interval_columns(figure, scored.interval(figure))
     return row | place
 
 
 def _class_rows(scored: Scored) -> list[dict[str, Any]]:
     return [
         {"class": str(name)}
-        | spread("precision", scored.interval("precision", label))
-        | spread("recall", scored.interval("sensitivity", label))
+        | interval_columns("precision", scored.interval("precision", label))
+        | interval_columns("recall", scored.interval("sensitivity", label))
         for label, name in enumerate(scored.outcome.classes)
     ]

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
@@ -33,8 +32,3 @@ def with_failures(ranked: list[dict[str, Any]], failed: list[dict[str, Any]]) ->
         raise SutureError(f"No method gave a result. The first {failed[0]['reason']}.")
     table = pd.DataFrame([row | {"reason": ""} for row in ranked] + failed)
     return table.astype({"rank": "Int64", "within_noise": "boolean"})
-
-
-def spread(name: str, interval: tuple[float, float, float]) -> dict[str, float]:
-    """A figure and the ends of its interval, as three columns."""
-    return dict(zip((name, f"{name}_low", f"{name}_high"), np.array(interval).tolist(), strict=True))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from suture.analysis.interval_columns import interval_columns
 from suture.analysis.scoring import Scored
 from suture.base.arrays import Mask, Vector
 from suture.metrics import curves
@@ -89,10 +90,6 @@ def confusion(scored: Scored) -> pd.DataFrame:
     for repeat, weights in enumerate(scored.weights):
         np.add.at(counts, (scored.labels, scored.calls(repeat)), weights)
     return pd.DataFrame(counts / len(scored.weights), pd.Index(names, name="true class"), names)
-
-
-def interval_columns(name: str, interval: tuple[float, float, float]) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
 
 
 def _mean(

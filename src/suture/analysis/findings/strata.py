@@ -9,7 +9,7 @@ import pandas as pd
 
 from suture.analysis.evaluation import run_trial
 from suture.analysis.findings.cohort import MISSING, OTHER
-from suture.analysis.findings.curves import interval_columns
+from suture.analysis.interval_columns import interval_columns
 from suture.analysis.scoring import Scored
 from suture.analysis.trial import Trial
 from suture.base.arrays import Mask
@@ -87,9 +87,12 @@ def leave_sites_out(
             return {"stratum": site, "rows": int(here.sum())}
         kept = here | elsewhere
         split = replace(
-            trial, rows=trial.rows[kept], outcome=trial.outcome.take(kept), groups=trial.groups[kept],
+            trial,
+            rows=trial.rows[kept],
+            outcome=trial.outcome.take(kept),
+            groups=trial.groups[kept],
             fold_of=np.where(here[kept], 0, -1)[None],
-        )  # fmt: skip
+        )
         return _figures(site, run_trial(model, frame, split, {}, threshold, seed).scored)
 
     present = [site for site in sites.categories if site != MISSING and (sites == site).any()]

@@ -32,7 +32,7 @@ def common_answers(
         "20a": "See Rows.",
         "20b": "See Patients.",
         "23a": f"{headline(figures)} See Performance.",
-        "27a": "Any predictor may be blank: the model handles gaps as it learned to in training.",
+        "27a": "Any predictor may be blank. The figures hold for gaps like those in these rows; see Gaps.",
     }
 
 
@@ -47,6 +47,8 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
     answers = common_answers(
         result.card, evaluation.scored, evaluation.figures, [*result.subgroups], result.seed
     )
+    pooled = [column.name for column in schema if column.pooled]
+    pooling = f" The rare levels of {listed(pooled)} were pooled." if pooled else ""
     found = " ".join([headline(evaluation.figures), *summary.caution(result)])
     answers |= {
         "1": f"Development and internal validation of a model for {predicted} in [population].",
@@ -55,7 +57,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
         "10": sample_size,
         "11": "Rows without an outcome or any predictor were left out. For the rest, see Gaps and Methods.",
         "12a": methods.describe_splits(result),
-        "12b": "Numbers were not categorised beforehand, and rare levels were pooled. See Patients.",
+        "12b": f"Numbers were not categorised beforehand.{pooling} See Patients.",
         "12c": methods.describe_model(result),
         "13": "suture does not rebalance the classes, since that spoils calibration.",
         "16": "Development and evaluation used the same rows, through cross-validation.",

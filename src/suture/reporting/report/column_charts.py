@@ -8,10 +8,8 @@ import pandas as pd
 
 from suture.analysis.findings.cohort import shown_levels, summarise_column
 from suture.base.arrays import Matrix, Vector
-from suture.reporting.figures import COLOURS, MUTED, drawing, plotting
-from suture.reporting.gap_map import short_name
-from suture.reporting.report.curve_charts import GUIDE, legend
-from suture.reporting.words import quantity
+from suture.reporting.figures import COLOURS, GUIDE, MUTED, drawing, legend, plotting, room_for
+from suture.reporting.words import quantity, short_name
 from suture.tables.schema import Column
 
 if TYPE_CHECKING:
@@ -24,7 +22,7 @@ _BINS, _MOST_BARS, _PANELS_ACROSS = 14, 4, 4
 def interval_chart(names: Sequence[str], intervals: Matrix, label: str, guide: float) -> "Figure":
     """A line for each name, with a dot at its value and a bar across its interval."""
     names, places = list(map(short_name, names)), np.arange(len(names))
-    with plotting(WIDTH, 0.24 * len(names) + 0.7, left=0.4 + 0.085 * max(map(len, names)), right=0.3) as axes:
+    with plotting(WIDTH, 0.24 * len(names) + 0.7, left=room_for(names), right=0.3) as axes:
         axes.axvline(guide, **GUIDE)
         axes.hlines(places, intervals[:, 1], intervals[:, 2], color=COLOURS[0], linewidth=1.5)
         axes.plot(intervals[:, 0], places, "o", color=COLOURS[0], markersize=5)
@@ -61,7 +59,7 @@ def _draw_effect(axes: Any, shape: pd.DataFrame, classes: Sequence[str]) -> dict
     values, lines = shape["value"].unique().tolist(), {}
     is_category = isinstance(values[0], str)
     if is_category:
-        axes.set_xticks(range(len(values)), [_clipped(value, 36 // len(values)) for value in values])
+        axes.set_xticks(range(len(values)), [short_name(value, 36 // len(values)) for value in values])
         axes.set_xlim(-0.5, len(values) - 0.5)
     else:
         axes.locator_params("x", nbins=4, integer=all(float(value).is_integer() for value in values))
@@ -88,23 +86,22 @@ def fills_chart(columns: Mapping[Column, tuple[Vector, Vector]]) -> "Figure":
         for at, (column, cells) in enumerate(columns.items()):
             y, x = divmod(at, _PANELS_ACROSS)
             counts, labels = _bins(column, *cells)
-            tops = (
-                y + 0.8 - 0.55 * np.vstack([0 * counts[0], counts.cumsum(axis=0)]) / counts.sum(axis=0).max()
-            )
-            step = 0.88 / counts.shape[1]
-            for layer, place in np.ndindex(counts.shape):
-                left, right, (low, high) = (
-                    x + step * place,
-                    x + step * (place + 0.9),
-                    tops[layer : layer + 2, place],
-                )
-                bars[layer].append([(left, low), (left, high), (right, high), (right, low)])
+            for layer, corners in zip(bars, _stacked_bars(counts), strict=True):
+                layer.extend(corners * [0.88, -0.55] + [x, y + 0.8])
             axes.text(x, y + 0.18, short_name(column.name), fontsize=8.5)
             for place, text, side in labels:
                 axes.text(x + 0.88 * place, y + 0.92, text, ha=side, fontsize=7.5, color=MUTED)
         for layer, colour in zip(bars, COLOURS, strict=False):
             axes.add_collection(PolyCollection(layer, facecolors=colour, linewidths=0), autolim=False)
         return axes.figure
+
+
+def _stacked_bars(counts: Matrix) -> np.ndarray:
+    """For each layer and bar, its four corners within the unit square."""
+    tops = counts.cumsum(axis=0) / counts.sum(axis=0).max()
+    bottoms, lefts = np.vstack([0 * tops[0], tops[:-1]]), np.indices(counts.shape)[1]
+    across = (lefts[..., None] + [0, 0, 0.9, 0.9]) / counts.shape[1]
+    return np.stack([across, np.stack([bottoms, tops, tops, bottoms], axis=-1)], axis=-1)
 
 
 def _bins(column: Column, known: Vector, fills: Vector) -> tuple[Matrix, list[tuple[float, str, str]]]:
@@ -116,7 +113,7 @@ def _bins(column: Column, known: Vector, fills: Vector) -> tuple[Matrix, list[tu
             bar_of[codes] = bar
         places = [bar_of[part.astype(int)] for part in (known, fills)]
         size, room = len(names), 30 // len(names)
-        labels = [((at + 0.45) / size, _clipped(name, room), "center") for at, name in enumerate(names)]
+        labels = [((at + 0.45) / size, short_name(name, room), "center") for at, name in enumerate(names)]
     else:
         edge = max(0.02, min(2 / len(known), 0.25))
         low, high = np.quantile(known, [edge, 1 - edge])
@@ -129,8 +126,3 @@ def _bins(column: Column, known: Vector, fills: Vector) -> tuple[Matrix, list[tu
         places = [np.clip((np.clip(part, low, high) - low) // step, 0, size - 1) for part in (known, fills)]
         labels = [(0.0, quantity(low), "left"), (1.0, quantity(high), "right")]
     return np.array([np.bincount(part.astype(int), minlength=size) for part in places]), labels
-
-
-def _clipped(text: str, most: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= most else f"{text[: most - 1]}…"

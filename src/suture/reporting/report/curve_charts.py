@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Vector
-from suture.reporting.figures import COLOURS, MUTED, plotting
-from suture.reporting.gap_map import short_name
+from suture.reporting.figures import COLOURS, GUIDE, MUTED, legend, plotting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 Curves = Mapping[str, pd.DataFrame]
 
 MODEL = "This model"
-GUIDE: Any = {"color": MUTED, "linewidth": 0.8, "linestyle": (0, (4, 3))}
 _UNIT = (-0.01, 1.01)
 
 
@@ -94,10 +92,3 @@ def _draw(axes: Any, curves: Curves, x: str, y: str, corner: str, more: Any = No
     lines |= more or {}
     if len(lines) > 1:
         legend(axes, lines, loc=corner, frameon=True, edgecolor="none", framealpha=0.85)
-
-
-def legend(owner: Any, lines: Mapping[str, Any], **place: Any) -> None:
-    """Labels are set afterwards, as matplotlib would hide one that starts with an underscore."""
-    box = owner.legend(list(lines.values()), ["line"] * len(lines), fontsize=8, **place)
-    for text, name in zip(box.get_texts(), lines, strict=True):
-        text.set_text(short_name(name))

@@ -10,10 +10,11 @@ from suture.analysis.findings.cohort import summarise_column
 from suture.analysis.findings.equation import ShownEquation
 from suture.analysis.findings.fills import MOST_COLUMNS, MOST_ROWS, Fills
 from suture.base.arrays import Vector
-from suture.reporting.gap_map import gap_map, short_name
+from suture.estimators.fill_errors import emptiest_columns
+from suture.reporting.gap_map import gap_map
 from suture.reporting.report.column_charts import fills_chart
 from suture.reporting.report.document import Block, Chart, Table, Text
-from suture.reporting.words import UNDEFINED, fill_error, percent, quantity, with_interval
+from suture.reporting.words import UNDEFINED, fill_error, percent, quantity, short_name, with_interval
 from suture.tables.schema import Column, Schema
 
 _MOST_DRAWN = 12
@@ -35,7 +36,7 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
     if fills is None:
         return
     missing = np.isnan(fills.values)
-    emptiest = np.argsort(-missing.sum(axis=0), kind="stable")[: missing.any(axis=0).sum()].tolist()
+    emptiest = emptiest_columns(missing)
     cells = {
         schema[at]: (fills.values[~missing[:, at], at], fills.filled[missing[:, at], at]) for at in emptiest
     }
@@ -44,19 +45,24 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
         yield Text(
             "The equation averages over many draws for each gap. These single fills show their centre."
         )
-    if drawn := [column for column, (known, _) in cells.items() if len(known) >= 2 * FEWEST_SHOWN][
-        :_MOST_DRAWN
-    ]:
+    drawn = [column for column, (known, _) in cells.items() if len(known) >= 2 * FEWEST_SHOWN][:_MOST_DRAWN]
+    if drawn:
         caption = "Known values in blue, with the fills stacked on them in orange"
-        caption += f", for the {len(drawn)} emptiest columns." if len(drawn) < len(cells) else "."
+        caption += (
+            f", for {len(drawn)} of the {len(cells):,} columns with gaps." if len(drawn) < len(cells) else "."
+        )
         yield Chart("fills", fills_chart({column: cells[column] for column in drawn}), caption)
     yield _fills_table(cells, fills.accuracy)
-    sample = f" A random {MOST_ROWS:,} rows are used." if len(fills.values) == MOST_ROWS else ""
-    more = f" fills.csv has all {len(cells):,} columns." if len(cells) > MOST_COLUMNS else ""
+    sample = f" Before and after rest on {MOST_ROWS:,} rows." if len(fills.values) == MOST_ROWS else ""
+    more = (
+        f" fills.csv has all {len(cells):,} columns, with errors for these."
+        if len(cells) > MOST_COLUMNS
+        else ""
+    )
     yield Text(
         "Before and after are means (deviations), or the share of the commonest level. The error is a root "
-        "mean square in the column's unit, on known cells that were hidden in rows the imputer had not "
-        f"seen; real gaps may differ, which suture impute allows for.{sample}{more}",
+        "mean square in the column's unit, or the share wrong. It is measured on known cells, hidden "
+        f"in rows the imputer had not seen, weighted to resemble the real gaps.{sample}{more}",
         "note",
     )
     if len(fills.league):
@@ -72,12 +78,9 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
 
 
 def _fills_table(cells: dict[Column, tuple[Vector, Vector]], accuracy: pd.DataFrame) -> Table:
-    tested, records, rows = {row["column"]: row for row in accuracy.to_dict("records")}, [], []
+    records, rows = [], []
     for column, (known, fills) in cells.items():
-        errors = {
-            name: tested.get(column.name, {}).get(name, np.nan)
-            for name in ("cells", "error", "mean_fill_error")
-        }
+        errors = accuracy.loc[column.name, ["cells_tested", "error", "mean_fill_error"]].to_dict()
         before, after = (_centre(part, column, len(known)) for part in (known, np.append(known, fills)))
         share = len(fills) / (len(known) + len(fills))
         stages = dict(

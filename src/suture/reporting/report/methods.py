@@ -10,7 +10,7 @@ from suture.analysis.scoring import Scored
 from suture.base.errors import counted
 from suture.estimators.card import Card
 from suture.estimators.chain import Chain
-from suture.methods.contracts import Method
+from suture.methods.contracts import Method, SelectorMethod
 from suture.reporting import summary
 from suture.reporting.words import percent
 
@@ -60,17 +60,12 @@ def describe_censoring(card: Card) -> str:
 
 def describe_model(result: FitResult) -> str:
     """Each stage of the saved model, in the words of its method."""
-    plan, chosen = result.model.plan(), result.model.chosen_
-    stages = {
-        "model": plan.classifiers,
-        "imputer": plan.imputers,
-        "selector": plan.selectors,
-        "cleaner": plan.cleaners,
-    }
+    stages, chosen = summary.candidates_by_stage(result), result.model.chosen_
     methods = {stage: options[chosen[stage]] for stage, options in stages.items()}
-    chain, lines = Chain(*methods.values()), []  # type: ignore[arg-type]
+    chain, lines = Chain(methods["model"], methods["imputer"], methods["selector"], methods["cleaner"]), []
     for method in (*chain.preparation, chain.classifier):
-        stage = next((stage for stage, one in methods.items() if one is method), "imputer")
+        named = (stage for stage, one in methods.items() if one is method)
+        stage = next(named, "selector" if isinstance(method, SelectorMethod) else "imputer")
         among = f", chosen among {len(stages[stage])} within the training rows" * (len(stages[stage]) > 1)
         name = chosen[stage] if methods[stage] else "normal"
         lines.append(f"The {stage} was '{name}'{among}: {_in_its_words(method, stage == 'model')}")

@@ -8,6 +8,7 @@ import pandas as pd
 from suture.analysis.findings.effects import Effects
 from suture.analysis.findings.equation import ShownEquation
 from suture.analysis.findings.sample_size import rows_needed
+from suture.reporting.figures import COLOURS
 from suture.reporting.report.column_charts import effects_chart, interval_chart
 from suture.reporting.report.document import Block, Chart, Table, Text
 from suture.reporting.words import number
@@ -38,6 +39,8 @@ def effect_blocks(effects: Effects) -> Iterator[Block]:
             "The shape of each main effect: the mean risk of a sample of held-out patients, all given that "
             "value. It describes the model, and is no evidence of cause."
         )
+        if effects.shapes["class"].nunique() > len(COLOURS):
+            caption += f" The first {len(COLOURS)} classes are drawn."
         yield Chart("effects", effects_chart(effects.shapes), caption, effects.shapes)
 
 
@@ -96,16 +99,15 @@ def equation_blocks(equation: ShownEquation, event: int | None) -> Iterator[Bloc
 def _introduction(equation: ShownEquation) -> str:
     if not equation.is_saved:
         return (
-            "The saved model has no short equation; model.suture holds it in full. This is the logistic "
-            "regression that it was compared with, fitted on all rows. Its figures are those under that "
-            "name above."
+            "The saved model has no short equation in these columns; model.suture holds it in full. This is "
+            "the logistic regression that it was compared with, fitted on all rows. Its figures are those "
+            "under that name above."
         )
     text = "This is the saved model."
     if equation.formula is not None:
-        text += (
-            f" Its formula is {equation.formula.formula}, and a shrinkage of "
-            f"{equation.formula.shrinkage:.3f} is included."
-        )
+        factor = equation.formula.shrinkage
+        shrunk = "are not shrunk" if factor == 1 else f"include a shrinkage of {factor:.3f}"
+        text += f" Its formula is {equation.formula.formula}, and its coefficients {shrunk}."
     if equation.calibration is not None:
         text += " The saved model then calibrates these risks, so its own differ."
     return text

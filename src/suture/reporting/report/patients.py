@@ -61,7 +61,7 @@ def characteristics_blocks(
         f"Nothing is summarised from fewer than {FEWEST_SHOWN} values."
     )
     if len(columns) > MOST_DESCRIBED or len(sizes) > _MOST_GROUPS:
-        note += f" This is the part that matters most; {name}.csv has every column and group."
+        note += f" Only part is shown here; {name}.csv has every column and group."
     yield Text(note, "note")
 
 

@@ -1,16 +1,17 @@
 """How well risks did on unseen rows. Internal and external validation show the same tables and curves."""
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 import pandas as pd
 
 from suture.analysis.findings import curves
+from suture.analysis.interval_columns import interval_columns, interval_in
 from suture.analysis.scoring import FIGURES, Scored
+from suture.base.arrays import Vector
 from suture.reporting.figures import COLOURS
 from suture.reporting.report import curve_charts
 from suture.reporting.report.document import Block, Chart, Table, Text
-from suture.reporting.words import UNDEFINED, number, percent, with_interval
+from suture.reporting.words import number, percent, share_with_interval, with_interval
 
 _Lines = Mapping[str, tuple[Scored, int]]
 
@@ -29,15 +30,7 @@ def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block
         found = _each(curves.roc_curve, lines)
         caption = "ROC curve. The nearer the top left corner, the better; the dashed line is chance."
         yield Chart("roc", curve_charts.roc_chart(found), caption, _stacked(found))
-    found = _each(curves.calibration_curve, lines)
-    figure = curve_charts.calibration_chart(
-        found, None if event is None else curves.risk_spread(scored, event)
-    )
-    caption = "Smoothed calibration. True risks lie on the dashed line."
-    caption += (
-        "" if event is None else " The band is a 95% interval, and the grey bars show where the risks fall."
-    )
-    yield Chart("calibration", figure, caption, _stacked(found))
+    yield _calibration(lines, None if event is None else curves.risk_spread(scored, event))
     if ranks:
         found = _each(curves.precision_recall_curve, lines)
         figure = curve_charts.precision_recall_chart(found, None if event is None else shares[event])
@@ -56,6 +49,16 @@ def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block
         yield Text(f"Each curve sets one class against the rest.{drawn}", "note")
     if scored.outcome.follow_up is not None:
         yield Text("Every measure and curve is weighted for censoring; counts of rows are not.", "note")
+
+
+def _calibration(lines: _Lines, spread: Vector | None) -> Block:
+    found = _each(curves.calibration_curve, lines)
+    if not any(len(curve) > 1 for curve in found.values()):
+        return Text("The patients are too few, or their risks too alike, for a calibration curve.", "note")
+    caption = "Smoothed calibration. True risks lie on the dashed line."
+    if spread is not None:
+        caption += " The band is a 95% interval, and the grey bars show where the risks fall."
+    return Chart("calibration", curve_charts.calibration_chart(found, spread), caption, _stacked(found))
 
 
 def threshold_blocks(scored: Scored) -> Iterator[Block]:
@@ -98,7 +101,7 @@ def class_blocks(scored: Scored) -> Iterator[Block]:
     for label, (name, count) in enumerate(scored.outcome.counts.items()):
         records.append({"class": str(name), "rows": count})
         for figure in names:
-            records[-1] |= curves.interval_columns(figure, scored.interval(figure, label))
+            records[-1] |= interval_columns(figure, scored.interval(figure, label))
     rows = [
         [str(row["class"]), f"{row['rows']:,}", *(with_interval(interval_in(row, name), 2) for name in names)]
         for row in records
@@ -117,19 +120,9 @@ def class_blocks(scored: Scored) -> Iterator[Block]:
     yield Text(f"Each column is the class that was called, by its number.{means}", "note")
 
 
-def interval_in(row: Mapping[str, Any], name: str) -> tuple[float, float, float]:
-    return row[name], row[f"{name}_low"], row[f"{name}_high"]
-
-
 def _each(curve: Callable[[Scored, int], pd.DataFrame], lines: _Lines) -> dict[str, pd.DataFrame]:
     return {name: curve(*line) for name, line in lines.items()}
 
 
 def _stacked(found: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(found, names=["curve"]).reset_index(level=0).reset_index(drop=True)
-
-
-def share_with_interval(interval: tuple[float, float, float]) -> str:
-    """``35% (29 to 41)``."""
-    value, low, high = map(percent, interval)
-    return value if UNDEFINED in (value, low) else f"{value} ({low[:-1]} to {high[:-1]})"

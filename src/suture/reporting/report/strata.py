@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from suture.analysis.findings.strata import FEWEST_ROWS
+from suture.analysis.interval_columns import interval_in
 from suture.base.errors import listed
 from suture.reporting.report.document import Block, Table, Text
-from suture.reporting.report.performance import interval_in, share_with_interval
-from suture.reporting.words import UNDEFINED, number, percent, with_interval
+from suture.reporting.words import UNDEFINED, number, percent, share_with_interval, with_interval
 
 _COLUMNS: dict[str, tuple[str, Any]] = {
     "rows": ("Rows", lambda row: f"{row['rows']:,}"),
@@ -37,7 +37,7 @@ def strata_blocks(by_gaps: pd.DataFrame, subgroups: Mapping[str, pd.DataFrame]) 
     if len(by_gaps) > 1 or subgroups:
         yield Text(
             "An AUC falls within a group whose patients are alike, even if the model is as good there. "
-            f"A group needs {FEWEST_ROWS} rows, and each figure needs both outcomes.",
+            f"A group needs {FEWEST_ROWS} rows, and its AUC needs more than one outcome.",
             "note",
         )
 

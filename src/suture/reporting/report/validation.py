@@ -1,9 +1,6 @@
-"""The report of `suture validate`, with the words and the JSON that go with it."""
+"""The report of `suture validate`, and the words that its summary shares."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import asdict
-from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
@@ -19,8 +16,7 @@ from suture.reporting.report import gaps, methods, patients, performance, strata
 from suture.reporting.report.answers import common_answers, headline
 from suture.reporting.report.document import Block, Report, Section, Table, Text
 from suture.reporting.report.tripod import checklist_blocks
-from suture.reporting.results_json import figures_json
-from suture.reporting.words import number, percent, with_interval
+from suture.reporting.words import number, percent, share_with_interval, with_interval
 from suture.tables.decisions import shareable
 
 _FAR, _MORE_GAPS, _ENOUGH_CASES = 0.8, 0.2, 100
@@ -98,7 +94,7 @@ def verdict(result: ValidationResult) -> list[str]:
         observed, predicted = observed_and_predicted(scored, scored.outcome.event)
         lines.append(
             f"It predicts a mean risk of {percent(predicted)}, and "
-            f"{performance.share_with_interval(observed)} "
+            f"{share_with_interval(observed)} "
             "had the event."
         )
     if result.recalibration is not None:
@@ -115,32 +111,6 @@ def cohort_checks(result: ValidationResult) -> Iterator[str]:
             yield f"Missing much more often here: {listed(emptier)}."
     if (rarest := min(result.scored.outcome.counts.values())) < _ENOUGH_CASES:
         yield f"Rows with the rarest outcome: {rarest:,}. A precise validation needs about {_ENOUGH_CASES}."
-
-
-def validation_json(result: ValidationResult) -> str:
-    card, updated = result.card, result.recalibration
-    content = {
-        "suture": version("suture"),
-        "command": "validate",
-        "table": result.name,
-        "seed": result.seed,
-        **{name: getattr(card, name) for name in ("target", "event", "time", "horizon", "competing")},
-        "threshold": result.scored.threshold,
-        "rows": {
-            "read": len(result.frame),
-            "without_outcome": result.without_outcome,
-            "without_predictors": result.without_predictors,
-            "used": len(result.rows),
-        },
-        "classes": {str(name): count for name, count in result.scored.outcome.counts.items()},
-        "figures": figures_json(result.figures),
-        "earlier_figures": figures_json(result.earlier),
-        "shifts": None if result.shifts is None else figures_json(result.shifts.set_index("column")),
-        "repeats_training": result.repeats_training,
-        "recalibration": updated and asdict(updated.update) | {"figures": figures_json(updated.figures)},
-        "notices": [notice.text for notice in shareable(result.notices)],
-    }
-    return json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def _patients(result: ValidationResult) -> Iterator[Block]:
@@ -236,7 +206,7 @@ def _answers(result: ValidationResult) -> dict[str, str]:
         "16": "See Patients. Say how the settings, eligibility and definitions differ.",
         "20c": "See Patients." * (result.shifts is not None),
         "21": outcome,
-        "26": "See What to check, at the top.",
+        "26": "The figures hold for patients like these. Say how others would differ.",
     }
     if result.recalibration is not None:
         answers |= {"12f": _describe_update(result.recalibration.update), "24": "See Recalibration."}

@@ -1,0 +1,105 @@
+"""Known cells that were hidden, and how far fills are from them. Every stated fill error is made here."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.methods.contracts import Training
+from suture.metrics.estimates import Estimate
+from suture.metrics.fills import relative_error
+from suture.tables.schema import Column
+
+_EVEN_GAPS = 10  # Imagined gaps, spread evenly, that steady the weights of a column with few.
+
+
+@dataclass(frozen=True)
+class HiddenCells:
+    """Cells of ``table``, which may recur, each with its ``baseline`` fill: the mean or the commonest level.
+
+    Other fills are given in the same order.
+    """
+
+    table: Training
+    rows: Indices
+    columns: Indices
+    baseline: Vector
+    weights: Vector
+
+    def like_gaps(self, guesses: Vector, gap_columns: Indices, gap_guesses: Vector) -> Self:
+        """Weighted to stand for the table's real gaps, given one model's guesses at both.
+
+        A test is ordered for the sick, whose values are higher and harder to guess than the untested's. So
+        each column's cells get the same mix of guesses as its gaps, and in all weigh as much as they do.
+        """
+        weights, gaps = np.empty(len(self.rows)), np.isnan(self.table.values).sum(axis=0)
+        for at in self.tested:
+            own = self.columns == at
+            likeness = _likeness(guesses[own], gap_guesses[gap_columns == at], self.table.schema[at])
+            weights[own] = gaps[at] * likeness / likeness.sum()
+        return replace(self, weights=weights)
+
+    @cached_property
+    def tested(self) -> list[int]:
+        """The columns that have a hidden cell."""
+        return np.unique(self.columns).tolist()
+
+    @cached_property
+    def truth(self) -> Vector:
+        return self.table.values[self.rows, self.columns]
+
+    @property
+    def counts(self) -> Indices:
+        return np.bincount(self.columns, minlength=len(self.table.schema))
+
+    def errors(self, fills: Vector) -> Vector:
+        """Each column's root mean square error in its own unit, or its share wrong; NaN if untested."""
+        losses = self.column_means(self._losses(fills))
+        return np.where(self.table.schema.is_category, losses, np.sqrt(losses) * self.deviations)
+
+    def relative_error(self, fills: Vector) -> Estimate:
+        """The error as a share of the baseline's, with the influence of each row of the table."""
+        losses, baseline = (self._by_row_and_kind(self._losses(each)) for each in (fills, self.baseline))
+        return relative_error(losses, baseline, self._by_row_and_kind(1.0), np.array([False, True]))
+
+    def column_means(self, figures: Vector) -> Vector:
+        """The weighted mean of a figure of each cell, for each column."""
+        width = len(self.table.schema)
+        totals = np.bincount(self.columns, self.weights, width)
+        return np.bincount(self.columns, self.weights * figures, width) / np.where(totals, totals, np.nan)
+
+    @cached_property
+    def spans(self) -> Vector:
+        return np.array([column.high - column.low or 1.0 for column in self.table.schema])
+
+    @cached_property
+    def deviations(self) -> Vector:
+        """Taken in shares of each range, which keeps the squares finite."""
+        shares = np.ones(len(self.spans))
+        for at in self.tested:
+            cells = (self.table.values[:, at] - self.table.schema[at].low) / self.spans[at]
+            shares[at] = np.nanstd(cells) or 1.0
+        return shares * self.spans
+
+    def _losses(self, fills: Vector) -> Vector:
+        """Squared errors in deviations, and 1 for a wrong level or one of several that share a code."""
+        schema = self.table.schema
+        pooled = np.array([column.high if column.pooled else np.nan for column in schema])
+        wrong = (fills != self.truth) | (self.truth == pooled[self.columns])
+        squares = ((fills - self.truth) / self.deviations[self.columns]) ** 2
+        return np.where(schema.is_category[self.columns], wrong, squares)
+
+    def _by_row_and_kind(self, figures: Vector | float) -> Matrix:
+        """For each row of the table, the weighted sum over its numbers, and that over its categories."""
+        sums, kinds = np.zeros((len(self.table), 2)), self.table.schema.is_category[self.columns].astype(int)
+        np.add.at(sums, (self.rows, kinds), self.weights * figures)
+        return sums
+
+
+def _likeness(guesses: Vector, gap_guesses: Vector, column: Column) -> Vector:
+    edges = np.arange(column.high) if column.is_category else np.quantile(guesses, [0.2, 0.4, 0.6, 0.8])
+    bands = np.searchsorted(edges, guesses)
+    real = np.bincount(np.searchsorted(edges, gap_guesses), minlength=len(edges) + 1)
+    return real[bands] / np.bincount(bands)[bands] + _EVEN_GAPS / len(bands)
