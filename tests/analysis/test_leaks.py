@@ -87,6 +87,13 @@ def test_a_cause_of_death_is_left_out_although_half_of_the_deaths_lack_it():
     assert (found.left_out, found.suspects) == ({"cause_of_death": Sign.FILLED}, {"scan": Sign.BLANKS})
 
 
+def test_death_by_another_day_is_left_out_but_a_sign_of_one_class_is_not():
+    frame, y, rng = patients()
+    early, ever = y & (rng.random(400) < 0.4), y | (rng.random(400) < 0.5)
+    found = cohort(frame.assign(icu_death=early, died_ever=ever, discharge=early, sibling_death=early)).leaks
+    assert found.left_out == {"icu_death": Sign.PART, "died_ever": Sign.PART}
+
+
 def test_more_visits_of_the_same_patients_prove_nothing():
     frame, y, rng = patients(20)
     frame = frame.assign(patient_id=range(20), height=150 + 20 * y + rng.integers(0, 20, 20))

@@ -27,13 +27,15 @@ def certain_sign(column: Values, labels: Indices, *, is_named: bool) -> Sign | N
     return Sign.FILLED if _is_filled_for_one_class(blanks.counts(labels), is_named) else None
 
 
-def marks_only_events(column: Values, ever: Indices) -> bool:
-    """Whether the rarer answer of a yes/no column is given only where the event came."""
-    counts = column.counts(ever)
-    if counts.shape != (2, 2) or not counts.any():
-        return False
-    others, events = counts[:, counts.sum(axis=0).argmin()]
-    return bool(others == 0 and (counts[1].sum() / counts.sum()) ** events < _LUCK)
+def class_marked(column: Values, labels: Indices) -> int | None:
+    """The one class in which the rarer answer of a yes/no column is given, if that is beyond chance."""
+    counts = column.counts(labels)
+    if len(column.values) != 2 or not counts.any():
+        return None
+    rarer = counts[:, counts.sum(axis=0).argmin()]
+    label = int(rarer.argmax())
+    is_proven = rarer[label] == rarer.sum() and (counts[label].sum() / counts.sum()) ** rarer[label] < _LUCK
+    return label if is_proven else None
 
 
 def doubtful_sign(column: Values, labels: Indices) -> Sign | None:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suture.analysis.leaks import follow_up, names
-from suture.analysis.leaks.columns import certain_sign, doubtful_sign, marks_only_events
+from suture.analysis.leaks.columns import certain_sign, class_marked, doubtful_sign
 from suture.analysis.leaks.findings import Sign
 from suture.analysis.leaks.reading_off import Values
 from suture.analysis.leaks.truths import Truths
@@ -34,7 +34,9 @@ class Judge:
         certain = (certain_sign(column, labels, is_named=is_named) for labels in self.every)
         if sign := next(filter(None, certain), None) or self._from_follow_up(cells, column, is_time):
             return sign
-        if is_outcome and self.truths.ever is not None and marks_only_events(column, self.truths.ever):
+        if is_outcome and self.truths.ever is not None and class_marked(column, self.truths.ever) == 1:
+            return Sign.PART
+        if names.names_death(name) and any(class_marked(column, labels) is not None for labels in self.every):
             return Sign.PART
         if is_time or is_outcome:
             return Sign.MAYBE_FOLLOW_UP if is_time else Sign.NAME

@@ -21,9 +21,9 @@ _UNTIL_THE_END = (
 )
 _ONLY_FOLLOW_UP = re.compile(rf"(({_TIME_WORDS}|{_UNTIL_THE_END}{_UNIT}?) )+((from|after) .*)?")
 _ONLY_A_TIME = re.compile(rf"(\w |study ?)?{_UNIT}( {_UNIT})?|fup?|surv|tte|{_CAPPED}")
+_DEATH = r"\w*death|\w*dead|died|deceased|expired|mortality|alive|survived"
 _OUTCOME = re.compile(
-    r"\b(\w*death|\w*dead|died|deceased|expired|mortality|fatal|lethal|alive|survived|survivor"
-    r"|autopsy|post ?mortem"
+    rf"\b({_DEATH}|fatal|lethal|survivor|autopsy|post ?mortem"
     r"|outcome|end ?point|censor(ed|ing)?|vital status|discharged?|disposition|exit|final diagnosis)\b"
     r"|^(status|event|target|label|os|pfs|dfs|rfs)( status| event)?$"
 )
@@ -58,6 +58,10 @@ def names_only_follow_up(name: str, target: str) -> bool:
 
 def names_survival(event: str) -> bool:
     return bool(re.search(r"\b(surviv\w+|alive|lived)\b", words(event)))
+
+
+def names_death(name: str) -> bool:
+    return _speaks_of(re.compile(rf"\b({_DEATH})\b"), name)
 
 
 def names_outcomes(name: str, levels: Iterable[object]) -> bool:
