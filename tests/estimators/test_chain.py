@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from suture.estimators.chain import Chain
+from suture.estimators.choice import Plan, judging_splits
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
 from suture.methods.contracts import ClassifierMethod, Training
@@ -40,6 +41,32 @@ def test_weights_reach_a_classifier_that_takes_none_as_copies_of_rows():
     given = Chain(Witness()).fit(weighted).predictor
     assert given.groups.tolist() == [0, 1, 2, 3, 3, 3, 4, 4, 4, 5, 5, 5]
     assert (given.weights == 1).all()
+
+
+def test_joined_selectors_run_in_turn_around_the_imputer():
+    name, rng = "missing-share:most=1e+0+t-test:k=1", np.random.default_rng(0)
+    assert len(Plan.of(None, name, None, "j48", "hidden-cells").selectors[name]) == 2
+    labels = np.arange(100) % 2
+    values = rng.normal(size=(100, 3)) + np.outer(labels, [9, 0, 2])
+    values[:30, 0] = np.nan
+    [selectors] = Plan.of(None, "missing-share+t-test:k=1", None, "j48", "hidden-cells").selectors.values()
+    training = Training.of(values, Schema.of_numbers("abc", values), labels=labels)
+    assert Chain(Witness(), selector=selectors).prepare(training)[1].schema.names == ["c"]
+
+
+@pytest.mark.parametrize(("incomplete", "left"), [(40, 160), (170, 200)])
+def test_complete_cases_are_taken_only_where_enough_are_left(incomplete, left):
+    values = np.where(np.arange(200) < incomplete, np.nan, np.arange(200.0))[:, None]
+    training = Training.of(values, Schema.of_numbers("a", values), labels=np.arange(200) % 2)
+    assert len(Chain(Witness(), IMPUTERS.build("complete-cases")).prepare(training)[1]) == left
+
+
+@pytest.mark.parametrize(
+    ("rows", "events", "folds"), [(12_000, 6_000, 5), (50_000, 9_000, 1), (50_000, 900, 5)]
+)
+def test_a_long_table_is_judged_on_fewer_folds_unless_a_class_is_rare(rows, events, folds):
+    training = Training.of(np.zeros((rows, 1)), TRAINING.schema, labels=1 * (np.arange(rows) < events))
+    assert len(judging_splits(training)) == folds
 
 
 def test_only_training_rows_are_filled_from_their_class():

@@ -19,7 +19,7 @@ from suture.methods.contracts import (
     Selection,
     SelectorMethod,
     Training,
-)  # fmt: skip
+)
 from suture.methods.imputers.normal import NormalFill
 from suture.tables.schema import Schema
 
@@ -63,6 +63,7 @@ class FittedChain:
         return final_risks(self.predictor.predict(values), self.calibration)
 
 
+Selectors = SelectorMethod | tuple[SelectorMethod, ...]  # Several work in turn.
 Prepared = tuple[tuple[Selection, ...], Training]
 Memo = dict[tuple[Method, ...], Prepared]
 
@@ -71,14 +72,15 @@ Memo = dict[tuple[Method, ...], Prepared]
 class Chain:
     classifier: ClassifierMethod
     imputer: ImputerMethod | None = None
-    selector: SelectorMethod | None = None
+    selector: Selectors | None = None
     cleaner: CleanerMethod | None = None
 
     @property
     def preparation(self) -> tuple[Method, ...]:
         """The stages before the classifier, in order. Those that look at gaps come before the imputer, and
         the normal model fills for a stage that needs fills where no imputer is named."""
-        middle = [method for method in (self.selector, self.cleaner) if method is not None]
+        selectors = self.selector if isinstance(self.selector, tuple) else (self.selector,)
+        middle = [method for method in (*selectors, self.cleaner) if method is not None]
         early = [method for method in middle if method.takes_gaps]
         late = [method for method in middle if not method.takes_gaps]
         imputer = self.imputer or (NormalFill() if late or not self.classifier.takes_gaps else None)
@@ -94,9 +96,15 @@ class Chain:
     def keeps_rows(self) -> bool:
         return any(method.keeps_rows for method in (*self.preparation, self.classifier))
 
+    def prepare(self, training: Training, memo: Memo | None = None) -> Prepared:
+        """The fitted steps before the classifier, and the rows that they leave for it.
+
+        Chains that share a ``memo``, for the same training rows, fit their common first stages once.
+        """
+        return _prepare(self.preparation, training, {} if memo is None else memo)
+
     def fit(self, training: Training, memo: Memo | None = None) -> FittedChain:
-        """Chains that share a ``memo``, for the same training rows, fit their common first stages once."""
-        steps, prepared = _prepare(self.preparation, training, {} if memo is None else memo)
+        steps, prepared = self.prepare(training, memo)
         if not self.classifier.takes_weights and np.ptp(prepared.weights) > 1e-12:
             prepared = _resampled(prepared)
         return FittedChain(steps, self.classifier.fit(prepared))

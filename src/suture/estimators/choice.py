@@ -1,9 +1,9 @@
 """Choosing among candidates, and calibrating, on inner folds of the training rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from suture.base.arrays import Matrix
 from suture.base.errors import unknown_name
 from suture.engines.logistic import total_loss
 from suture.engines.pooling import Pool, fit_pool
-from suture.estimators.chain import Chain, FittedChain, Memo, as_scores
-from suture.estimators.fill_errors import estimate_fill_errors
+from suture.estimators.chain import Chain, FittedChain, Memo, Selectors, as_scores
+from suture.estimators.fill_errors import fill_hidden_cells
 from suture.estimators.stages import NONE, as_list, candidates, optional_candidates
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
 from suture.methods.cleaners.clusters import cluster_error
-from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, SelectorMethod, Training
+from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, Training
 from suture.methods.imputers import IMPUTERS
 from suture.methods.selectors import SELECTORS
 from suture.sampling.folds import Split
@@ -25,13 +25,15 @@ from suture.sampling.parallel import parallel_map
 
 ChooseBy = Literal["hidden-cells", "cluster-error"]
 
+_ENOUGH_OF_A_CLASS = 1_000
+
 
 @dataclass(frozen=True)
 class Plan:
     """The candidates for each stage, by name."""
 
     imputers: Mapping[str, ImputerMethod | None]
-    selectors: Mapping[str, SelectorMethod | None]
+    selectors: Mapping[str, Selectors | None]
     cleaners: Mapping[str, CleanerMethod | None]
     classifiers: Mapping[str, ClassifierMethod]
     choose_by: ChooseBy
@@ -39,10 +41,8 @@ class Plan:
     @classmethod
     def of(cls, imputer: Any, selector: Any, cleaner: Any, classifier: Any, choose_by: ChooseBy) -> "Plan":
         """A method that keeps training rows is a candidate only where it is named."""
-        if choose_by not in ("hidden-cells", "cluster-error"):
-            raise unknown_name(
-                "way to choose an imputer called", choose_by, ["hidden-cells", "cluster-error"]
-            )
+        if choose_by not in get_args(ChooseBy):
+            raise unknown_name("way to choose an imputer called", choose_by, get_args(ChooseBy))
         unnamed = as_list(imputer) in ([None], [NONE])
         return cls(
             {NONE: None} if unnamed else candidates(imputer, IMPUTERS, rows=False),
@@ -67,7 +67,8 @@ class Plan:
         ]
         best, calibration = 0, None
         if len(chains) > 1 or chains[0].needs_calibration:
-            trials = [calibrate(risks, training) for risks in held_out_risks(chains, training)]
+            folds = judging_splits(training)
+            trials = [calibrate(risks, training, folds) for risks in _held_out_risks(chains, training, folds)]
             best = int(np.argmin([loss for _, loss in trials]))
             calibration = trials[best][0] if chains[best].needs_calibration else None
         chosen = dict(zip(("imputer", "selector", "cleaner", "model"), (imputer, *names[best]), strict=True))
@@ -82,30 +83,35 @@ def choose_imputer(
     if len(names) == 1 or not np.isnan(training.values).any():
         return names[0]
 
+    if choose_by == "hidden-cells":
+        cells, fills = fill_hidden_cells(list(imputers.values()), training, label="Choosing an imputer")
+        return names[int(np.argmin([cells.relative_error(each).value for each in fills]))]
+
     def error(name: str) -> float:
-        if choose_by == "hidden-cells":
-            return estimate_fill_errors(imputers[name], training).relative
         return cluster_error(imputers[name].completed(imputers[name].fit(training), training))
 
     return names[int(np.argmin(parallel_map(error, names, "Choosing an imputer")))]
 
 
-def held_out_risks(chains: list[Chain], training: Training) -> Matrix:
-    """Each chain's risks for each row, from a chain fitted without that row's inner fold."""
-    folds = training.inner_splits()
+def judging_splits(training: Training) -> list[Split]:
+    """The inner folds that choose and calibrate: on a long table, only enough for many of each class."""
+    folds, rarest = training.inner_splits(), np.unique(training.labels, return_counts=True)[1].min()
+    return folds[: max(len(training.tuning_splits()), -(-len(folds) * _ENOUGH_OF_A_CLASS // rarest))]
 
-    def run(split: Split) -> Matrix:
+
+def calibrate(risks: Sequence[Matrix], training: Training, folds: Sequence[Split]) -> tuple[Pool, float]:
+    """The calibration of each fold's held-out ``risks``, and their summed log loss after it."""
+    rows = np.concatenate([test for _, test in folds])
+    scores, labels, weights = [as_scores(np.vstack(risks))], training.labels[rows], training.weights[rows]
+    pool = fit_pool(scores, labels, training.classes, weights)
+    return pool, total_loss(pool.combine(scores), labels, weights)
+
+
+def _held_out_risks(chains: list[Chain], training: Training, folds: list[Split]) -> list[tuple[Matrix, ...]]:
+    """Each chain's risks for each fold's test rows, from a chain fitted without them."""
+
+    def run(split: Split) -> list[Matrix]:
         rows, memo = training.take(split[0]), Memo()
-        return np.array([chain.fit(rows, memo).predict(training.values[split[1]]) for chain in chains])
+        return [chain.fit(rows, memo).predict(training.values[split[1]]) for chain in chains]
 
-    risks = np.empty((len(chains), len(training), training.classes))
-    for (_, test), part in zip(folds, parallel_map(run, folds, "Fitting on inner folds"), strict=True):
-        risks[:, test] = part
-    return risks
-
-
-def calibrate(risks: Matrix, training: Training) -> tuple[Pool, float]:
-    """The calibration of held-out risks, and their summed log loss after it."""
-    scores = [as_scores(risks)]
-    pool = fit_pool(scores, training.labels, training.classes, training.weights)
-    return pool, total_loss(pool.combine(scores), training.labels, training.weights)
+    return list(zip(*parallel_map(run, folds, "Fitting on inner folds"), strict=True))

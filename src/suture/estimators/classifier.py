@@ -55,7 +55,7 @@ class Classifier(ClassifierMixin, TableEstimator):
     imputer
         Fills the gaps first. The default model needs none, and others get the normal model's fills.
     selector
-        Chooses or combines columns.
+        Chooses or combines columns. ``"missing-share+t-test"`` runs two in turn.
     cleaner
         Drops training rows.
     estimator

@@ -21,16 +21,25 @@ class Recipe:
     parameters: Mapping[str, Any]
 
 
-# The first wins a tie, as in the paper. Its eleventh method, case deletion, cannot fill a new row.
+# The first wins a tie, as in the paper.
 HPM_MI_IMPUTERS = (
-    "concept-mean", "fuzzy-kmeans", "kmeans", "knn", "lls", "mean", "svd", "svm", "weighted-knn",
+    "concept-mean",
+    "fuzzy-kmeans",
+    "kmeans",
+    "knn",
+    "lls",
+    "mean",
+    "svd",
+    "svm",
+    "weighted-knn",
     "factorisation",
-)  # fmt: skip
+    "complete-cases",
+)
 
 RECIPES: Mapping[str, Recipe] = {
     "hpm-mi": Recipe(
         "Purwar 2015",
-        "The best of ten imputers by cluster error, mis-clustered training rows dropped, then a perceptron.",
+        "The best of eleven imputers by cluster error, mis-clustered rows dropped, then a perceptron.",
         {"imputer": HPM_MI_IMPUTERS, "choose_by": "cluster-error", "cleaner": "kmeans", "estimator": "mlp"},
     ),
     "som-mlp": Recipe(
@@ -45,8 +54,8 @@ RECIPES: Mapping[str, Recipe] = {
     ),
     "nlga-j48": Recipe(
         "Poolsawad 2014",
-        "Fills from networks, columns chosen by non-linear gain analysis, then a C4.5 tree.",
-        {"imputer": "mlp", "selector": "nlga", "estimator": "j48"},
+        "Columns over 20% missing dropped, fills from networks, non-linear gain analysis, then a C4.5 tree.",
+        {"imputer": "mlp", "selector": "missing-share+nlga", "estimator": "j48"},
     ),
     "pca-mlp": Recipe(
         "Julie 2011",

@@ -14,7 +14,7 @@ from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
 from suture.estimators.classifier import check_lengths
 from suture.estimators.stages import candidates
-from suture.methods.contracts import Selection, Training
+from suture.methods.contracts import Selection, SelectorMethod, Training
 from suture.methods.selectors import SELECTORS
 from suture.methods.selectors.kept import KeptColumns
 from suture.sampling.parallel import using_jobs
@@ -65,9 +65,7 @@ class Selector(TransformerMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from ``X`` and, if the method uses the outcome, only from the rows where ``y`` is known."""
-        if not isinstance(self.method, str) or len(methods := candidates(self.method, SELECTORS)) > 1:
-            raise SutureError("A Selector takes one method's name. Classifier(selector=...) takes several.")
-        method, frame, seed = methods.popitem()[1], as_frame(X), seed_of(self.random_state)
+        method, frame, seed = self._method(), as_frame(X), seed_of(self.random_state)
         outcome = self._outcome(y, len(frame)) if method.uses_outcome else None
         frame = frame if outcome is None else frame[outcome.known]
         inputs = Inputs.of(frame, has_names(X))
@@ -109,6 +107,12 @@ class Selector(TransformerMixin, TableEstimator):
 
     def save(self, path: PathLike) -> None:
         raise SutureError("A selector is saved as part of a model. Save Classifier(selector=...) instead.")
+
+    def _method(self) -> SelectorMethod:
+        methods = list(candidates(self.method, SELECTORS).values()) if isinstance(self.method, str) else []
+        if len(methods) != 1 or not isinstance(methods[0], SelectorMethod):
+            raise SutureError("A Selector takes one method's name. Classifier(selector=...) takes several.")
+        return methods[0]
 
     def _outcome(self, y: Any, rows: int) -> Outcome:
         if y is None:

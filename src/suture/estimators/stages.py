@@ -11,6 +11,7 @@ from suture.methods.contracts import Method
 NONE = "none"
 
 _BETWEEN_SPECS = re.compile(r",(?![^,:]*=)")  # A comma before key=value continues the parameters.
+_BETWEEN_SELECTORS = re.compile(r"\+(?=\s*[a-z])")
 _ADAPTERS: dict[str, Any] = {
     "imputer": OwnImputer,
     "selector": OwnSelector,
@@ -25,7 +26,7 @@ def candidates(
     """The methods to choose among, by name.
 
     "all" stands for the whole catalogue, less the methods that keep ``rows`` or use the ``outcome`` where
-    that is ruled out.
+    that is ruled out. Selectors joined by a plus sign are one candidate: a tuple of methods to run in turn.
     """
     found: dict[str, M] = {}
     for item in as_list(given):
@@ -59,7 +60,8 @@ def as_list(given: Any) -> list[Any]:
 
 def _named(item: Any, catalogue: Catalogue[M]) -> tuple[str, Any]:
     if isinstance(item, str):
-        return item, catalogue.build(item)
+        specs = _BETWEEN_SELECTORS.split(item) if catalogue.stage == "selector" else [item]
+        return item, tuple(map(catalogue.build, specs)) if len(specs) > 1 else catalogue.build(item)
     if isinstance(item, Method):
         return type(item).__name__.lower(), item
     adapter = _ADAPTERS[catalogue.stage]

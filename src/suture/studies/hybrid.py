@@ -20,7 +20,7 @@ from suture.studies.weka_folds import weka_splits
 from suture.tables.schema import Column, Schema
 
 CASE_DELETION = "case-deletion"
-METHODS = (*HPM_MI_IMPUTERS, CASE_DELETION)
+METHODS = tuple(CASE_DELETION if name == "complete-cases" else name for name in HPM_MI_IMPUTERS)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from suture.estimators.recipes import RECIPES
 from suture.methods.contracts import Training
 from suture.methods.selectors.components import PrincipalComponents
 from suture.studies.findings import PUBLISHED, REPRODUCED, UNKNOWN, Finding, Plot, tabulate
-from suture.studies.protocols import Grid, chain
+from suture.studies.protocols import Grid, chain, filled_by
 from suture.studies.samples import Sample, Setting
 
 PAPER = (
@@ -101,7 +101,7 @@ def _readings(sample: Sample, grid: Grid[str]) -> Finding:
 
 
 def _components(training: Training) -> Finding:
-    filled = Grid.prepare({_PIPELINE: chain("naive-bayes", "closest-fit")}, training)[_PIPELINE]
+    filled = filled_by("closest-fit", training)
     left = 1 - np.cumsum(PrincipalComponents(k=len(_MERITS)).fit(filled).explained)
     rows = {
         number: {PUBLISHED: merit, REPRODUCED: max(found, 0)}

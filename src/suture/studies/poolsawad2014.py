@@ -11,7 +11,7 @@ from suture.base.errors import SutureError
 from suture.methods.selectors.filters import MissingShare
 from suture.studies.columns import before_and_after, column_tree
 from suture.studies.findings import REPRODUCED, UNSEEN, Finding, Plot, tabulate
-from suture.studies.protocols import Grid, chain
+from suture.studies.protocols import Grid, chain, filled_by
 from suture.studies.samples import Sample, Setting
 from suture.tables.outcome import Outcome
 
@@ -46,7 +46,7 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
         notes.append("Survival bands are left out: they need an event, and --time with --time-unit.")
     else:
         findings += _grid("Survival bands", banded, _BAND_MODELS, count, setting.folds)
-    filled = Grid.prepare({name: chain("naive-bayes", name) for name in _IMPUTERS}, training)
+    filled = {name: filled_by(name, training) for name in _IMPUTERS}
     return notes, [*findings, *before_and_after(training, filled), *column_tree(filled["mlp"])]
 
 

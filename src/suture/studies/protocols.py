@@ -29,6 +29,11 @@ def chain(model: str, imputer: str | None = None, selector: str | None = None) -
     )
 
 
+def filled_by(imputer: str, training: Training) -> Training:
+    method = IMPUTERS.build(imputer)
+    return method.completed(method.fit(training), training)
+
+
 def _held_out(
     predict: Callable[[Training, Matrix], Sequence[Matrix]],
     training: Training,
@@ -65,22 +70,14 @@ class Grid(Generic[Key]):
     @classmethod
     def run(cls, chains: Mapping[Key, Chain], training: Training, folds: int) -> "Grid[Key]":
         """No chain may have a cleaner."""
-        prepared, splits = cls.prepare(chains, training), weka_splits(training.labels, folds)
+        memo, splits = Memo(), weka_splits(training.labels, folds)
+        prepared = {key: each.prepare(training, memo)[1] for key, each in chains.items()}
         reproduced = parallel_map(
             lambda key: risks_of(chains[key].classifier.fit, prepared[key], splits),
             chains,
             "The paper's protocol",
         )
         return cls(prepared, dict(zip(chains, reproduced, strict=True)), on_unseen(chains, training, folds))
-
-    @staticmethod
-    def prepare(chains: Mapping[Key, Chain], training: Training) -> dict[Key, Training]:
-        """The rows as each chain's classifier would get them."""
-        memo = Memo({(): ((), training)})
-        for each in chains.values():
-            if each.preparation not in memo:
-                each.fit(training, memo)
-        return {key: memo[each.preparation][1] for key, each in chains.items()}
 
     def sides(self, key: Key) -> dict[str, Matrix]:
         return {REPRODUCED: self.reproduced[key], UNSEEN: self.unseen[key]}

@@ -3,14 +3,13 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from suture.analysis.compare.cells import Cell, Failure, attempt, finite
 from suture.analysis.trial import Fold, Trial
 from suture.base.arrays import Matrix
 from suture.estimators.chain import Chain, Memo, final_risks
-from suture.estimators.choice import calibrate
+from suture.estimators.choice import calibrate, judging_splits
 from suture.methods.contracts import Method, Training
 from suture.sampling.groups import link_rows
 from suture.tables.encoding import encode, infer_schema
@@ -65,18 +64,17 @@ class Bench:
     def __init__(self, rows: FoldRows, time_limit: float, failed: dict[Stages, str]) -> None:
         self._training, self._time_limit, self._failed = rows.training, time_limit, failed
         self._outer = _Split(rows)
+        self._folds = judging_splits(rows.training)
         self._inner = [
-            (test, _Split(FoldRows(rows.training.take(train), rows.training.values[test])))
-            for train, test in rows.training.inner_splits()
+            _Split(FoldRows(rows.training.take(train), rows.training.values[test]))
+            for train, test in self._folds
         ]
 
     def run(self, chain: Chain) -> Cell:
         """The chain's risks for the test rows, and its log loss on the inner folds."""
-        held_out = np.empty((len(self._training), self._training.classes))
-        for test, split in self._inner:
-            held_out[test] = final_risks(self._risks(split, chain), None)
+        held_out = [final_risks(self._risks(split, chain), None) for split in self._inner]
         risks = self._risks(self._outer, chain)
-        calibration, loss = calibrate(held_out, self._training)
+        calibration, loss = calibrate(held_out, self._training, self._folds)
         risks = final_risks(risks, calibration if chain.needs_calibration else None)
         return {"risks": risks, "inner_loss": loss}
 

@@ -16,7 +16,7 @@ from suture.methods.imputers.neighbours import (
 from suture.methods.imputers.networks import MlpFill, NonlinearPca
 from suture.methods.imputers.normal import ExpectationMaximisation, Norm, NormalFill
 from suture.methods.imputers.svm import SvmFill
-from suture.methods.imputers.typical import ConceptMeanMode, MeanMode
+from suture.methods.imputers.typical import CompleteCases, ConceptMeanMode, MeanMode
 
 IMPUTERS: Catalogue[ImputerMethod] = Catalogue(
     "imputer",
@@ -44,5 +44,6 @@ IMPUTERS: Catalogue[ImputerMethod] = Catalogue(
         "nlpca": NonlinearPca,
         "mlp": MlpFill,
         "svm": SvmFill,
+        "complete-cases": CompleteCases,
     },
 )

@@ -10,6 +10,8 @@ from suture.base.states import require_array, state
 from suture.methods.contracts import Filler, ImputerMethod, Training
 from suture.tables.schema import Column, Schema
 
+_FEWEST_COMPLETE, _LEAST_COMPLETE_SHARE = 10, 0.2
+
 
 @state("typical-values")
 class TypicalValues:
@@ -41,6 +43,25 @@ class ConceptMeanMode(MeanMode):
 
     def fill_training(self, filler: Filler, training: Training) -> Matrix:
         return fill_by_class(self.fit, filler, training)
+
+
+@dataclass(frozen=True)
+class CompleteCases(MeanMode):
+    """Case deletion as a rival to the imputers: train on complete rows, and give a new row means and modes.
+
+    A handful of rows would win any choice by luck. So where a class has fewer than ten complete rows, or
+    under a fifth of its own, all rows are kept and filled.
+    """
+
+    source = "Purwar 2015"
+    uses_outcome = True
+
+    def completed(self, filler: Filler, training: Training) -> Training:
+        filled, missing = super().completed(filler, training), np.isnan(training.values)
+        complete = missing[:, ~missing.all(axis=0)].sum(axis=1) == 0
+        rows, kept = np.bincount(training.labels), np.bincount(training.labels, complete)
+        is_enough = kept >= np.maximum(_FEWEST_COMPLETE, _LEAST_COMPLETE_SHARE * rows)
+        return filled.take(complete) if is_enough[rows > 0].all() else filled
 
 
 def fill_by_class(fit: Callable[[Training], Filler], overall: Filler, training: Training) -> Matrix:
