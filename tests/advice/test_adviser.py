@@ -233,3 +233,16 @@ def test_far_values(low, typical, high, near, far):
 def test_bad_settings_are_refused(linear, options, message):
     with pytest.raises(SutureError, match=message):
         Adviser.of(linear, **options)
+
+
+def test_a_typical_value_keeps_the_digits_in_which_its_column_varies():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"year": rng.integers(2010, 2017, 900), "density": rng.normal(1.015, 0.002, 900)})
+    assert typical_row(model_of(table, None)) == pytest.approx([2013, 1.015], abs=5e-4)
+
+
+def test_the_assumed_value_is_the_named_imputers_after_a_cut_of_columns():
+    table = pd.DataFrame({"sparse": [1.5, GAP] * 30, "a": np.arange(60.0) / 3, "b": np.arange(60.0) / 7})
+    model = Classifier(imputer="mean", selector="missing-share", estimator="logistic")
+    assumed = Adviser.of(model.fit(table, np.arange(60) % 2).model_).advise(np.array([[GAP, GAP, 0]])).assumed
+    assert assumed[0, :2] == pytest.approx([1.5, table["a"].mean()])

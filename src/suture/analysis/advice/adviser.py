@@ -10,6 +10,7 @@ from suture.analysis.advice.ladders import RUNGS
 from suture.analysis.advice.outlook import NO_TEST, Outlook
 from suture.analysis.advice.reasons import REASONS, Reasons, find_reasons
 from suture.analysis.advice.rule import Rule
+from suture.analysis.scoring import DEFAULT_THRESHOLD
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.errors import SutureError, unknown_name
 from suture.estimators.chain import Filling
@@ -18,7 +19,6 @@ from suture.sampling.parallel import in_chunks, parallel_map
 
 TOLERANCE = 0.05
 
-_DEFAULT_THRESHOLD = 0.5
 _LEAST_COST = 1e-9
 _CELLS_AT_ONCE = 500_000
 
@@ -73,10 +73,16 @@ class Adviser:
         risks, measurable, count = self.risks(values), np.isnan(values) & ~barred, len(values)
         decisions = self.rule.decide(risks)
         advice = Advice(
-            risks, decisions, risks.copy(), risks.copy(), np.zeros(count),
-            np.full(count, NO_TEST), np.full(count, np.nan), np.full(values.shape, np.nan),
-            self._reasons(values, barred, decisions) if explain else None,
-        )  # fmt: skip
+            risks=risks,
+            decisions=decisions,
+            low=risks.copy(),
+            high=risks.copy(),
+            change_chance=np.zeros(count),
+            test=np.full(count, NO_TEST),
+            test_chance=np.full(count, np.nan),
+            assumed=np.full(values.shape, np.nan),
+            reasons=self._reasons(values, barred, decisions) if explain else None,
+        )
         gap_counts, width = measurable.sum(axis=1), self.model.normal.coding.width
         chunks = [
             chunk
@@ -102,12 +108,15 @@ class Adviser:
             advice.test[tested], advice.test_chance[tested] = outlook.best_tests(unsettled, reach, self.costs)
 
     def _filled(self, values: Matrix) -> Matrix:
-        """The fills of the model's own imputer, where it starts with one; otherwise the normal model's."""
-        first = next(iter(self.model.chain.steps), None)
-        filling = (
-            first if isinstance(first, Filling) else Filling(self.model.inputs.schema, self.model.normal)
-        )
-        return filling.transform(values)
+        """The fills of the model's own imputer, if it has one, and the normal model's in other columns."""
+        schema, kept = self.model.inputs.schema, values
+        filled = Filling(schema, self.model.normal).transform(values)
+        for step in self.model.chain.steps:
+            kept = step.transform(kept)
+            if isinstance(step, Filling):
+                filled[:, np.isin(schema.names, step.schema.names)] = kept
+                break
+        return filled
 
     def _reasons(self, values: Matrix, barred: Mask, decisions: Indices) -> Reasons:
         classes = self.rule.reported(decisions)
@@ -136,7 +145,7 @@ def _rule(model: ClassifierModel, threshold: float | None) -> Rule:
         return Rule(None, None)
     if threshold is not None and not 0 < threshold < 1:
         raise SutureError(f"The threshold is a risk between 0 and 1, such as 0.2, not {threshold:g}.")
-    return Rule(model.event, threshold or (model.card and model.card.threshold) or _DEFAULT_THRESHOLD)
+    return Rule(model.event, threshold or (model.card and model.card.threshold) or DEFAULT_THRESHOLD)
 
 
 def _costs(model: ClassifierModel, given: Mapping[str, float]) -> Vector:

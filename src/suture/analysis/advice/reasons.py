@@ -1,11 +1,13 @@
 """The columns that moved a patient's risk most."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.estimators.classifier import ClassifierModel
+from suture.tables.schema import Column
 
 REASONS = 3
 
@@ -21,11 +23,17 @@ class Reasons:
 
 
 def typical_row(model: ClassifierModel) -> Vector:
-    """The middle of each number, to three digits, and the commonest level of each category."""
+    """The middle of each number, rounded, and the commonest level of each category."""
     schema = model.inputs.schema
     unknown = np.full((1, len(schema)), np.nan)
-    middles = [float(f"{middle:.3g}") for middle in model.normal.fill(unknown)[0]]
+    middles = list(map(_rounded, model.normal.fill(unknown)[0].tolist(), schema))
     return schema.complete(unknown, np.array([middles]))[0]
+
+
+def _rounded(middle: float, column: Column) -> float:
+    """To three digits, or more where the column varies only after those, as a year or a density does."""
+    size = min(abs(middle), 10 * (column.high - column.low))
+    return round(middle, 2 - math.floor(math.log10(size))) if size else middle
 
 
 def find_reasons(model: ClassifierModel, values: Matrix, barred: Mask, classes: Indices) -> Reasons:
