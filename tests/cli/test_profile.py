@@ -78,6 +78,11 @@ def test_copies_are_found_under_another_identifier(ward):
     assert (found.rows.tolist(), found.originals.tolist(), found.columns) == ([300], [4], {"again": "age"})
 
 
+def test_a_copied_column_is_found_among_columns_without_ties(ward):
+    table = ward.assign(first=ward.index**1.1, second=(ward.index * 7 % 300) ** 1.2)
+    assert profile(table.assign(again=table["second"])).duplicates.columns == {"again": "second"}
+
+
 def test_related_columns_have_spearmans_correlation(ward):
     expected = ward["weight"].corr(ward["pounds"], method="spearman")
     assert profile(ward).kinship.pairs(0.9) == [("weight", "pounds", pytest.approx(expected))]

@@ -21,11 +21,11 @@ class Duplicates:
     def of(cls, frame: pd.DataFrame) -> "Duplicates":
         """Rows count as copies only where they are too detailed to agree by chance."""
         codes = np.empty(frame.shape)
-        firsts: dict[bytes, str] = {}
+        firsts: dict[tuple[bytes, int], str] = {}
         columns = {}
         for at, (name, cells) in enumerate(frame.items()):
             codes[:, at], values = pd.factorize(cells)
-            original = firsts.setdefault(codes[:, at].tobytes(), name)
+            original = firsts.setdefault((codes[:, at].tobytes(), hash(tuple(values.tolist()))), name)
             if original != name and list(values) == list(frame[original].dropna().unique()):
                 columns[name] = original
         originals = first_copies(np.where(codes < 0, np.nan, codes))

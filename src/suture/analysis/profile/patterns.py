@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Vector
+from suture.engines import conditioning
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,8 @@ class Patterns:
         order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
         if not len(order):
             return cls((), np.zeros((1, 0), dtype=bool), np.array([len(frame)]))
-        packed = np.ascontiguousarray(np.packbits(gaps[:, order], axis=1))
-        _, first, counts = np.unique(
-            packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True
-        )
+        grouped = conditioning.Patterns.of(np.where(gaps[:, order], np.float32(np.nan), 0))
+        first, counts = grouped.order[grouped.bounds[:-1]], np.diff(grouped.bounds)
         ranked = np.argsort(-counts, kind="stable")
         return cls(tuple(frame.columns[order]), gaps[np.ix_(first[ranked], order)], counts[ranked])
 

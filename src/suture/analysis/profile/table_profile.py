@@ -55,14 +55,14 @@ class Profile:
         values = encode(sample, schema)
         ranks = Ranks.of(values, schema) if len(schema) > 1 else None
         return cls(
-            table,
-            decisions,
-            notices,
-            leaks,
-            Patterns.of(frame),
-            tuple(find_implausible(frame)),
-            Duplicates.of(frame),
-            len(sample),
+            table=table,
+            decisions=decisions,
+            notices=notices,
+            leaks=leaks,
+            patterns=Patterns.of(frame),
+            implausible=tuple(find_implausible(frame)),
+            duplicates=Duplicates.of(frame),
+            sampled=len(sample),
             clues=find_clues(values, schema, ranks) if ranks else {},
             rules={
                 name: rule for name, rule in find_rules(sample).items() if not decisions[name].not_applicable
