@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.analysis.scoring import FIGURES, Scored, checked_threshold
+from suture.analysis.scoring import Scored, checked_threshold
+from suture.analysis.side_by_side import SideBySide
 from suture.analysis.trial import FOLDS, Fold, Trial
 from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError, unknown_name
@@ -36,7 +37,7 @@ class Rival:
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation:
+class Evaluation(SideBySide):
     """Validated figures. ``figures`` is the main table, and ``differences`` holds it against each rival.
 
     ``scored`` has the held-out risks, ``models`` the first repeat's fitted models, and ``chosen`` counts how
@@ -73,15 +74,8 @@ class Evaluation:
             {name: self.scored.figures(names, at) for at, name in enumerate(classes)}, names=["class"]
         )
 
-    def _side_by_side(self) -> pd.DataFrame:
-        tables = {"model": self.figures} | ({BASELINE: self.baseline} if BASELINE in self.rivals else {})
-        return pd.concat(tables, axis="columns").rename(index=FIGURES).round(3)
-
-    def __repr__(self) -> str:
-        return self._side_by_side().to_string()
-
-    def _repr_html_(self) -> str:
-        return self._side_by_side().to_html()
+    def _shown(self) -> dict[str, pd.DataFrame]:
+        return {"model": self.figures} | ({BASELINE: self.baseline} if BASELINE in self.rivals else {})
 
 
 def evaluate(

@@ -10,7 +10,8 @@ import pandas as pd
 
 from suture.analysis.findings.cohort import shifts, summarise
 from suture.analysis.recalibration import Recalibration
-from suture.analysis.scoring import FIGURES, Scored
+from suture.analysis.scoring import Scored
+from suture.analysis.side_by_side import SideBySide
 from suture.base.arrays import Indices, Level, Matrix
 from suture.base.errors import SutureError, listed, unknown_name
 from suture.estimators.card import Card, CohortSummary
@@ -21,7 +22,7 @@ from suture.tables.outcome import Outcome
 
 
 @dataclass(frozen=True, repr=False)
-class ValidationResult:
+class ValidationResult(SideBySide):
     """``figures`` is the main table. ``rows`` are the usable rows of ``frame``, encoded in ``values``.
 
     ``card`` is the model's, in this table's names. ``recalibration`` holds the updated model, if asked for.
@@ -71,15 +72,8 @@ class ValidationResult:
             return False
         return bool(self.shifts["difference"].abs().max() < 1e-9)
 
-    def _side_by_side(self) -> pd.DataFrame:
-        tables = {"here": self.figures} | ({"earlier": self.earlier} if self.card.figures else {})
-        return pd.concat(tables, axis="columns").rename(index=FIGURES).round(3)
-
-    def __repr__(self) -> str:
-        return self._side_by_side().to_string()
-
-    def _repr_html_(self) -> str:
-        return self._side_by_side().to_html()
+    def _shown(self) -> dict[str, pd.DataFrame]:
+        return {"here": self.figures} | ({"earlier": self.earlier} if self.card.figures else {})
 
 
 def outcome_like(
@@ -127,11 +121,8 @@ def _renamed(card: Card, found: list[Level], event: Sequence[Any], competing: Se
             raise unknown_name("outcome level", level, found)
     roles = {_key(level): card.competing[0] for level in competing or card.competing}
     roles |= {_key(level): card.event[0] for level in event or card.event}
-    if (
-        card.competing
-        and not competing
-        and any(_key(level) not in {*roles, *map(_key, others)} for level in found)
-    ):
+    has_strangers = not {*map(_key, found)} <= {*roles, *map(_key, others)}
+    if card.competing and not competing and has_strangers:
         raise SutureError(
             f"The model has the competing event {listed(card.competing)}. Name it here (--competing)."
         )

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.logistic import Linear, fit_logistic, prior_scores, total_loss
-from suture.tables.formula.design import redundant, standardise
+from suture.tables.formula.design import redundant, standardise, whitening
 
 LEAST_SHRINKAGE_FACTOR = 0.05  # A model that is no better than chance still ranks its patients.
 
@@ -25,7 +25,7 @@ def fit_shrunk(
     standard, back = standardise(np.vstack(matrices))
     usable = np.flatnonzero(~redundant(standard))
     standard = standard[:, usable]
-    whiten = np.linalg.inv(np.linalg.cholesky(standard.T @ standard / len(standard))).T
+    whiten = whitening(standard)
     tables = np.split((standard @ whiten)[:, 1:], len(matrices))
     fits: list[Linear] = []
     for table in tables:

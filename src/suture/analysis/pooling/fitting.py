@@ -9,7 +9,7 @@ from suture.analysis.pooling.results import Fit
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.errors import SutureError, counted, listed
 from suture.engines.chained.problem import Analysis
-from suture.tables.formula.design import redundant, standardise
+from suture.tables.formula.design import redundant, standardise, whitening
 from suture.tables.schema import Schema
 
 INTERCEPT = "Intercept"
@@ -35,7 +35,7 @@ def fit_analysis(
             f"{listed(np.array(names)[aliased])} cannot be estimated, being constant or determined by the "
             "terms before. Remove a term, or merge levels."
         )
-    whiten = np.linalg.inv(np.linalg.cholesky(standard.T @ standard / len(values))).T
+    whiten = whitening(standard)
     kept = slice(analysis.family == "cox", None)
     design, back, names = (standard @ whiten)[:, kept], (back @ whiten)[kept, kept], names[kept]
     response = analysis.response.where_known(values, schema, "The outcome")
@@ -44,15 +44,8 @@ def fit_analysis(
     time = None if analysis.time is None else analysis.time.where_known(values, schema, "The time")
     start = None if near is None else np.linalg.solve(back, near.estimates).astype(float)
     estimates, covariance = _estimate(analysis, design, response, time, groups, start)
-    errors = np.sqrt(np.abs(np.diag(covariance)))
-    if analysis.family != "linear" and not (errors < _RUNAWAY_ERROR).all():
-        spread = np.abs(np.diag(whiten[kept, kept] @ covariance @ whiten[kept, kept].T))
-        worst = [name for name, size in zip(names, spread, strict=True) if not size < spread.max() / 100]
-        raise SutureError(
-            f"The estimate for {listed([name for name in worst if name != INTERCEPT])} is infinite: some "
-            "level or range has only events, or none, or one value is extreme. Merge levels, correct the "
-            "value, or remove the term."
-        )
+    if analysis.family != "linear":
+        _check_finite(names, covariance, whiten[kept, kept])
     df = (response.sum() if analysis.family == "cox" else len(values)) - len(names)
     df = df if groups is None else min(df, len(np.unique(groups)) - 1)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -64,10 +57,27 @@ def fit_analysis(
     return Fit(names, estimates, covariance, max(float(df), 1.0))
 
 
+def _check_finite(names: list[str], covariance: Matrix, whiten: Matrix) -> None:
+    """Name the terms whose estimates ran away, given the covariance on the whitened scale."""
+    if (np.abs(np.diag(covariance)) < _RUNAWAY_ERROR**2).all():
+        return
+    spread = np.abs(np.diag(whiten @ covariance @ whiten.T))
+    worst = [name for name, size in zip(names, spread, strict=True) if not size < spread.max() / 100]
+    raise SutureError(
+        f"The estimate for {listed([name for name in worst if name != INTERCEPT])} is infinite: some "
+        "level or range has only events, or none, or one value is extreme. Merge levels, correct the "
+        "value, or remove the term."
+    )
+
+
 def _estimate(
-    analysis: Analysis, design: Matrix, response: Vector, time: Vector | None,
-    groups: Indices | None, start: Vector | None,
-) -> tuple[Vector, Matrix]:  # fmt: skip
+    analysis: Analysis,
+    design: Matrix,
+    response: Vector,
+    time: Vector | None,
+    groups: Indices | None,
+    start: Vector | None,
+) -> tuple[Vector, Matrix]:
     """The estimates and their covariance; the plain covariance where that shows an infinite estimate."""
     clusters = {} if groups is None else {"cov_type": "cluster", "cov_kwds": {"groups": groups}}
     with warnings.catch_warnings(), np.errstate(all="ignore"):

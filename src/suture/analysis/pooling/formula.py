@@ -59,17 +59,16 @@ def pool_formula(
                 f"The table has '{IMPUTATION}', so it is imputed already. Drop the imputing options."
             )
         auxiliary, (rows, *copies) = (), split_long(frame)
-    kept, notes = analysed_rows(
-        frame.iloc[rows], parse_formula(formula), read_passive(imputer.passive), skipped.iloc[rows],
-        impute_outcome=impute_outcome,
-    )  # fmt: skip
-    analysed = frame.iloc[rows[kept]]
+    parsed, passive = parse_formula(formula), read_passive(imputer.passive)
+    original, skipped = frame.iloc[rows], skipped.iloc[rows]
+    kept, notes = analysed_rows(original, parsed, passive, skipped, impute_outcome=impute_outcome)
+    analysed = original[kept]
     if (clusters := clusters_of(analysed, groups)) is not None:
         notes.append(f"Rows repeat within '{groups}', so the standard errors are cluster-robust.")
     helpers = [
         str(name) for name in (frame.columns if auxiliary is None else several(auxiliary)) if name != groups
     ]
-    prepared = imputer.prepare(analysed, helpers, skipped.iloc[rows[kept]])
+    prepared = imputer.prepare(analysed, helpers, skipped[kept])
     tables: Draws | list[Matrix] = [prepared.problem.values]
     if copies:
         _warn_if_curved(prepared)
@@ -105,14 +104,14 @@ def _pooled(
         rarer = events if analysis.family == "cox" else min(events, (response == 0).sum())
         _check_events(int(rarer), len(analysis.design.names))
     return Estimates(
-        model,
-        Pooled(fits, min(fit.df for fit in fits)) if len(fits) > 1 else alone(fits[0]),
-        cases,
-        tables if isinstance(tables, Draws) else None,
-        len(values),
-        int(complete.sum()),
-        None if analysis.family == "linear" else int(events),
-        tuple(notes),
+        model=model,
+        pooled=Pooled(fits, min(fit.df for fit in fits)) if len(fits) > 1 else alone(fits[0]),
+        complete_cases=cases,
+        draws=tables if isinstance(tables, Draws) else None,
+        rows=len(values),
+        complete_rows=int(complete.sum()),
+        events=None if analysis.family == "linear" else int(events),
+        notes=tuple(notes),
     )
 
 

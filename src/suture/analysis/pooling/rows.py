@@ -16,9 +16,13 @@ _OTHER_LONG_NAMES = (("imp", "id"), ("_mi_m", "_mi_id"), ("_mj", "_mi"))
 
 
 def analysed_rows(
-    frame: pd.DataFrame, formula: Formula, passive: Mapping[str, Expression], not_applicable: pd.DataFrame,
-    *, impute_outcome: bool,
-) -> tuple[Mask, list[str]]:  # fmt: skip
+    frame: pd.DataFrame,
+    formula: Formula,
+    passive: Mapping[str, Expression],
+    not_applicable: pd.DataFrame,
+    *,
+    impute_outcome: bool,
+) -> tuple[Mask, list[str]]:
     """The rows to analyse, and a sentence for each reason that others are not."""
 
     def recorded(names: Iterable[str]) -> Iterator[str]:
