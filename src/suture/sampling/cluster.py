@@ -12,7 +12,7 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import joblib
-from joblib._dask import DaskDistributedBackend
+from joblib.parallel import ParallelBackendBase
 
 from suture.base.errors import SutureError, SutureWarning
 
@@ -48,7 +48,7 @@ class Cluster:
         with self._reachable():
             yield from joblib.Parallel(
                 -1,
-                backend=_Backend(client=self.client),
+                backend=_Watched(self.client),
                 return_as="generator_unordered",
                 pre_dispatch="all",
                 batch_size=1,
@@ -105,36 +105,46 @@ def _check_workers(client: Any, address: str) -> None:
             raise SutureError(f"The worker at {worker} lacks suture {ours}. Install that version there.")
 
 
-class _Backend(DaskDistributedBackend):
-    """joblib's backend, which alone would wait for ever on a lost scheduler or a task that Dask gave up."""
+class _Watched(ParallelBackendBase):
+    """joblib's Dask backend, which alone would wait for ever on a lost scheduler or an abandoned task."""
+
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(nesting_level=0)
+        with joblib.parallel_config("dask", client=client) as config:
+            self._client, self._dask = client, config["backend"]
 
     def effective_n_jobs(self, n_jobs: int) -> int:
         return 2  # With 1, joblib would run the tasks here. All are sent at once, so more would do nothing.
 
     def start_call(self) -> None:
-        super().start_call()
+        self._dask.start_call()
         self._ended, self._waiting = threading.Event(), list[tuple[Future[Any], Any]]()
         threading.Thread(target=self._watch, daemon=True).start()
 
     def stop_call(self) -> None:
         self._ended.set()
-        super().stop_call()
+        self._dask.stop_call()
+
+    def abort_everything(self, ensure_ready: bool = True) -> None:
+        self._dask.abort_everything(ensure_ready)
 
     def submit(self, func: Any, callback: Any = None) -> Future[Any]:
-        future: Future[Any] = super().submit(func, callback)
+        future: Future[Any] = self._dask.submit(func, callback)
         self._waiting.append((future, callback))
         return future
 
     def retrieve_result_callback(self, out: Any) -> Any:
         if isinstance(out, BaseException):
             raise out
-        return super().retrieve_result_callback(out)
+        return self._dask.retrieve_result_callback(out)
 
     def _watch(self) -> None:
         """Fail one task, and so the whole map, when no answer can come."""
         while not self._ended.wait(_SECONDS_BETWEEN_CHECKS):
             for future, callback in self._waiting:
-                if not future.done() and self.client.status != "running":
+                if not future.done() and self._client.status != "running":
                     return callback(CancelledError())
                 if future.done() and (error := future.exception()):
                     return callback(
