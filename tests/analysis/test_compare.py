@@ -270,3 +270,13 @@ def test_a_group_is_found_in_any_case(clinic):
         "mean",
         "normal",
     }
+
+
+@pytest.mark.parametrize(("enough", "rows", "used"), [(10, None, 150), (900, None, 400), (900, 120, 120)])
+def test_a_long_table_is_sampled_unless_a_class_is_rare(enough, rows, used, monkeypatch):
+    monkeypatch.setattr("suture.workflows.compare._ENOUGH_ROWS", 150)
+    monkeypatch.setattr("suture.workflows.compare._ENOUGH_OF_A_CLASS", enough)
+    stages = {"imputer": "mean", "selector": "none", "model": "naive-bayes"}
+    result = compare(suture.simulate_clinic(400).table, "died", rows=rows, folds=2, **stages)
+    assert len(result.comparison.trial.rows) == used
+    assert any(f"{used} rows drawn at random from 400" in n.text for n in result.notices) == (used < 400)

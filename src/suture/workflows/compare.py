@@ -12,6 +12,7 @@ from suture.analysis.compare.hidings import hidings_for
 from suture.analysis.compare.imputers import ImputerComparison, compare_imputers
 from suture.analysis.compare.pipelines import PipelineComparison, compare_pipelines
 from suture.analysis.trial import FOLDS, Trial
+from suture.base.arrays import Indices
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.choice import Plan
@@ -22,12 +23,14 @@ from suture.methods.contracts import Training
 from suture.methods.imputers import IMPUTERS
 from suture.methods.selectors import SELECTORS
 from suture.reporting.comparison_page import comparison_page
+from suture.sampling.folds import sample_rows
 from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.tables.decisions import Notice
 from suture.tables.encoding import encode, infer_schema
 from suture.tables.formats.names import find_column
 from suture.tables.options import ReadOptions
+from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import read_table
 from suture.tables.writing import write_frame
 from suture.tables.writing.inert import SIGNED, inert
@@ -41,6 +44,7 @@ _DEFAULT_SELECTORS = "none,t-test"
 _DEFAULT_MODELS = "default,logistic,j48,naive-bayes"
 _FEWEST_ROWS = 10
 _ROWS_WORTH_REPEATING = 1_000
+_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 5_000, 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,6 +77,7 @@ def compare(
     mechanism: Any = (),
     folds: int = FOLDS,
     repeats: int | None = None,
+    rows: int | None = None,
     time_limit: float = TIME_LIMIT,
     reading: ReadOptions | None = None,
     seed: int = 0,
@@ -89,6 +94,8 @@ def compare(
     """
     if folds < 2 or (repeats is not None and repeats < 1) or not time_limit > 0:
         raise SutureError("A comparison needs at least 2 folds, 1 repeat and a time limit above 0.")
+    if rows is not None and rows < _FEWEST_ROWS:
+        raise SutureError(f"A comparison needs {_FEWEST_ROWS} rows. Give a higher --rows.")
     options, rates = CohortOptions(target or "", **cohort_options), split_names(rates)
     reading = reading or ReadOptions()
     folder = None if output is None else Path(output)
@@ -102,12 +109,12 @@ def compare(
     with using_jobs(jobs):
         if target:
             _refuse({"rates": rates, "mechanism": mechanism}, "ranks imputers alone. Leave out --target")
-            result = run.pipelines(_plan(imputer, selector, cleaner, model))
+            result = run.pipelines(_plan(imputer, selector, cleaner, model), rows)
         else:
             outcome_flags = {
                 name: getattr(options, name) for name in ("event", "time", "horizon", "competing")
             }
-            stages = {"selector": selector, "cleaner": cleaner, "model": model}
+            stages = {"selector": selector, "cleaner": cleaner, "model": model, "rows": rows}
             _refuse(stages | outcome_flags, "needs an outcome. Name it with --target COL")
             result = run.imputers(imputer, [_share(rate) for rate in rates], split_names(mechanism))
     if folder is not None:
@@ -134,16 +141,16 @@ class _Run:
     seed: int
     store: Store
 
-    def pipelines(self, plan: Plan) -> CompareResult:
+    def pipelines(self, plan: Plan, most: int | None) -> CompareResult:
         cohort = read_cohort(self.source, self.options, self.reading)
-        frame, repeats = cohort.predictors, self.repeats or 1
-        trial = Trial.of(
-            frame, cohort.outcome, cohort.groups, folds=self.folds, repeats=repeats, seed=self.seed
-        )
+        rows, notices = _drawn_rows(cohort.outcome, most, self.seed)
+        frame, outcome = cohort.predictors.iloc[rows], cohort.outcome.take(rows)
+        groups = None if cohort.groups is None else cohort.groups.iloc[rows]
+        trial = Trial.of(frame, outcome, groups, folds=self.folds, repeats=self.repeats or 1, seed=self.seed)
         found = compare_pipelines(
             plan, frame, trial, seed=self.seed, time_limit=self.time_limit, store=self.store
         )
-        return CompareResult(cohort.table.name, cohort.options.target, found, cohort.notices)
+        return CompareResult(cohort.table.name, cohort.options.target, found, (*notices, *cohort.notices))
 
     def imputers(self, given: Any, rates: list[float], mechanisms: list[str]) -> CompareResult:
         methods = candidates(_given(given, "all"), IMPUTERS, outcome=False)
@@ -183,6 +190,20 @@ class _Run:
         groups = link_rows(values[rows], frame[group][rows] if group else None)
         notices = tuple(notice for notice in read.notices if notice.column not in dropped)
         return read.name, Training.of(values[rows], schema, self.seed, groups=groups), notices
+
+
+def _drawn_rows(outcome: Outcome, most: int | None, seed: int) -> tuple[Indices, list[Notice]]:
+    """The rows to compare pipelines on, and a notice if they are a sample. A rare class enlarges it."""
+    rarest = min(filter(None, outcome.counts.values()), default=1)
+    labelled = np.flatnonzero(outcome.labels != BLANK)
+    most = most or max(_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS * len(labelled) // rarest)
+    if len(labelled) <= most:
+        return np.arange(len(outcome)), []
+    text = (
+        f"The pipelines were compared on {most:,} rows drawn at random from {len(labelled):,}; --rows sets "
+        "how many. On all the rows the figures may be better, most of all a flexible model's."
+    )
+    return labelled[sample_rows(len(labelled), most, np.random.default_rng(seed))], [Notice("", text, True)]
 
 
 def _plan(imputer: Any, selector: Any, cleaner: Any, model: Any) -> Plan:

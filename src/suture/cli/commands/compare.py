@@ -43,6 +43,10 @@ class _Design(Flags):
     ] = None
     folds: Folds = 5
     repeats: Repeats = None
+    rows: Annotated[
+        int | None,
+        validation_flag("N", "With --target, draw so many rows of a long table; by default 5,000."),
+    ] = None
     time_limit: Annotated[
         float, validation_flag("SECONDS", "Give up on a method once one fit takes longer.")
     ] = 600
