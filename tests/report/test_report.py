@@ -11,7 +11,7 @@ from support import run
 from suture import Classifier, Outcome, SutureError, compare, fit, impute, simulate_clinic
 from suture.methods.classifiers.equation import Equation
 from suture.reporting.report import report
-from suture.reporting.summary import judge_figures
+from suture.reporting.summary import _finding, judge_figures
 
 
 def quick(table, target="died", output=None, model=None, **options):
@@ -166,6 +166,27 @@ def test_the_report_impute_and_compare_state_the_same_fill_errors(made, table):
     assert (compared.set_index("column")["error"] / stated["error"]).tolist() == pytest.approx(
         [1] * 11, abs=0.2
     )
+
+
+def test_logistic_regression_is_not_compared_with_itself(made):
+    assert "differences" not in made.tables
+    assert "was compared with" not in made.html
+
+
+def test_a_clear_difference_is_never_called_unclear():
+    def finding(auc, brier):
+        return _finding(*(pd.Series(each, ["value", "low", "high"]) for each in (auc, brier)))
+
+    assert finding([-0.2, -0.4, -0.1], [0.01, -0.01, 0.03]) == "worse than"
+    assert finding([0.2, -0.1, 0.4], [-0.02, -0.03, -0.01]) == "better than"
+    assert finding([-0.2, -0.4, -0.1], [-0.01, -0.03, 0.01]).startswith("neither")
+    assert finding([-0.2, -0.4, 0.1], [0.01, -0.01, 0.03]).startswith("not clearly")
+
+
+def test_more_visits_do_not_meet_the_sample_size(table):
+    visits = table.loc[table.index[:100].repeat(8), ["patient_id", "age", "died"]]
+    checks = " ".join(report(quick(visits, group="patient_id")).checks)
+    assert "800 have a known outcome. They come from 100 patients" in checks
 
 
 def test_the_checklist_claims_no_pooling_that_was_not_done(made):

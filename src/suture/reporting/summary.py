@@ -17,6 +17,7 @@ from suture.tables.decisions import Notice, merged
 from suture.tables.outcome import CENSORED, Outcome, describe_counts
 
 _NOTICE_LINES, _LINE_WIDTH = 12, 90
+_LEVEL = "not clearly different from"
 _MEANINGS = {
     "auc": "0.5 is chance",
     "brier": "0 is perfect",
@@ -171,23 +172,23 @@ def caution(result: FitResult) -> list[str]:
 
 def verdict(evaluation: Evaluation) -> list[str]:
     """How well the model ranks, whether its risks can be taken as they are, and how it compares."""
-    return [
-        *judge_figures(evaluation.figures, evaluation.scored.outcome),
-        *(
-            _judge_rival(name, evaluation)
-            for name, (ours, theirs) in evaluation.rivals.items()
-            if not np.array_equal(ours.risks, theirs.risks)
-        ),
-    ]
+    rivals = (_judge_rival(name, evaluation) for name in true_rivals(evaluation))
+    return [*judge_figures(evaluation.figures, evaluation.scored.outcome), *rivals]
+
+
+def true_rivals(evaluation: Evaluation) -> dict[str, Scored]:
+    """Each rival's risks, unless they are the model's own, as when the model is logistic regression."""
+    pairs = evaluation.rivals.items()
+    return {name: theirs for name, (ours, theirs) in pairs if not np.array_equal(ours.risks, theirs.risks)}
 
 
 def judge_figures(figures: pd.DataFrame, outcome: Outcome) -> list[str]:
     auc, slope, shift = (figures.loc[name] for name in ("auc", "calibration_slope", "calibration_intercept"))
     if not auc["low"] > 0.5:
         return ["The model is not shown to do better than chance."]
-    pair = "a class above one outside it" if outcome.event is None else "the event above one without"
+    pair = "in a class above one outside it" if outcome.event is None else "with the event above one without"
     value, low, high = (percent(share, 1 if auc["high"] > 0.99 else 0) for share in auc)
-    lines = [f"The model ranks a patient with {pair} {value} of the time (plausibly {low} to {high})."]
+    lines = [f"The model ranks a patient {pair} {value} of the time (plausibly {low} to {high})."]
     faults = {
         "too extreme": slope["high"] < 1,
         "too cautious": slope["low"] > 1,
@@ -202,17 +203,25 @@ def judge_figures(figures: pd.DataFrame, outcome: Outcome) -> list[str]:
 def _judge_rival(name: str, evaluation: Evaluation) -> str:
     differences, shared = evaluation.differences[name], evaluation.rivals[name][0]
     auc, brier = differences.loc["auc"], differences.loc["brier"]
-    # One figure must differ clearly, and the other must not point the other way.
-    better = (auc["low"] > 0 or brier["high"] < 0) and auc["value"] > 0 > brier["value"]
-    worse = (auc["high"] < 0 or brier["low"] > 0) and auc["value"] < 0 < brier["value"]
-    finding = "not clearly different from" if better == worse else "better than" if better else "worse than"
-    shown = ["auc"] if name == BASELINE and better == worse else ["auc", "brier"]
+    finding = _finding(auc, brier)
+    shown = ["auc"] if name == BASELINE and finding == _LEVEL else ["auc", "brier"]
     shown += ["net_benefit"] * (name != BASELINE and "net_benefit" in differences.index)
     labels = FIGURES | {"net_benefit": "net benefit"}
     changes = ", ".join(f"{labels[figure]} {_signed(differences.loc[figure])}" for figure in shown)
     rows = len(shared.outcome)
     where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
     return f"It is {finding} {name if name in (BASELINE, DEFAULT_MODEL) else repr(name)}{where}: {changes}."
+
+
+def _finding(auc: pd.Series, brier: pd.Series) -> str:
+    """One figure must differ clearly, and the other must not point the other way."""
+    if not any(figure["low"] > 0 or figure["high"] < 0 for figure in (auc, brier)):
+        return _LEVEL
+    if auc["value"] > 0 > brier["value"]:
+        return "better than"
+    return (
+        "worse than" if auc["value"] < 0 < brier["value"] else "neither better nor worse on both counts than"
+    )
 
 
 def _signed(interval: pd.Series) -> str:

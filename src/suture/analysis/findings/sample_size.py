@@ -5,6 +5,7 @@ import pandas as pd
 
 from suture.analysis.findings.curves import class_shares
 from suture.analysis.fit_result import FitResult
+from suture.analysis.trial import Trial
 from suture.methods.classifiers.equation import FittedEquation
 from suture.metrics.risks import log_loss
 from suture.metrics.sample_size import cox_snell, riley
@@ -38,6 +39,11 @@ def sample_sizes(result: FitResult) -> pd.DataFrame:
 def rows_needed(sizes: pd.DataFrame) -> int:
     """The most that any class needs, at the better-founded R²."""
     return int(sizes.drop_duplicates("class")["needed"].max())
+
+
+def separate_rows(trial: Trial) -> int:
+    """The rows with a known outcome, counting those of one patient or group as one."""
+    return len(np.unique(trial.groups[trial.outcome.known]))
 
 
 def count_parameters(result: FitResult) -> int:

@@ -102,7 +102,7 @@ class FittedEquation:
 
 @state("equation-settings")
 class Equation(ClassifierMethod):
-    """A logistic model from a formula, fitted to multiple imputations and shrunk.
+    """A logistic model from a formula, fitted to multiple imputations and, unless told otherwise, shrunk.
 
     Only the formula's right side is read here: the outcome is the classifier's ``y``.
 

@@ -16,18 +16,16 @@ def common_answers(
     card: Card, scored: Scored, figures: pd.DataFrame, subgroups: list[str], seed: int
 ) -> dict[str, str]:
     """The items that development and external validation answer alike."""
-    called = (
-        "the likeliest class is called"
-        if scored.threshold is None
-        else f"{100 * scored.threshold:g}% or more is an alarm"
-    )
+    output = "a risk for each class; the likeliest is called"
+    if scored.threshold is not None:
+        output = f"{summary.what_is_predicted(card)}; {100 * scored.threshold:g}% or more is an alarm"
     examined = f"See Subgroups for {listed(subgroups)}." if subgroups else "No --subgroup was examined."
     return {
         "7": "See Automatic decisions.",
         "12e": methods.describe_measures(scored),
         "12g": "By suture predict. predictions.csv holds the risks that were scored here.",
         "14": f"{examined} Nothing was done to equalise performance.",
-        "15": f"The output is {summary.what_is_predicted(card)}; {called}.",
+        "15": f"The output is {output}.",
         "18f": methods.describe_software(seed),
         "20a": "See Rows.",
         "20b": "See Patients.",

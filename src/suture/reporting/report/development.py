@@ -1,20 +1,20 @@
 """The report of `suture fit`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from suture.analysis.evaluation import BASELINE, Evaluation
+from suture.analysis.evaluation import Evaluation
 from suture.analysis.findings.cohort import by_outcome
 from suture.analysis.findings.effects import study_effects
 from suture.analysis.findings.equation import find_equation
 from suture.analysis.findings.fills import study_fills
-from suture.analysis.findings.sample_size import rows_needed, sample_sizes
+from suture.analysis.findings.sample_size import rows_needed, sample_sizes, separate_rows
 from suture.analysis.findings.strata import by_stratum, gap_bands
 from suture.analysis.fit_result import FitResult
-from suture.analysis.scoring import FIGURES
+from suture.analysis.scoring import FIGURES, Scored
 from suture.reporting import summary
 from suture.reporting.report import gaps, model, patients, performance, strata
 from suture.reporting.report.answers import development_answers
@@ -33,13 +33,13 @@ _TOO_GOOD = 0.97
 def development_report(result: FitResult) -> Report:
     evaluation, trial, scored = result.evaluation, result.evaluation.trial, result.evaluation.scored
     predictors, schema = result.predictors, result.model.model_.inputs.schema
-    values, known = encode(predictors, schema, warn=False), int(trial.outcome.known.sum())
+    values = encode(predictors, schema, warn=False)
     studies: list[Any] = [study_fills, study_effects, find_equation]
     fills, effects, equation = parallel_map(lambda study: study(result), studies, "Making the report")
     sizes, notices = sample_sizes(result), shareable(result.notices)
     by_gaps = by_stratum(scored, gap_bands(np.isnan(values[trial.tested]).sum(axis=1)))
     table_one = by_outcome(values, schema, trial.outcome, result.card.target)
-    answers = development_answers(result, equation, model.describe_sample_size(sizes, known))
+    answers = development_answers(result, equation, model.describe_sample_size(sizes, trial))
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
         Section("Performance", _performance(evaluation)),
@@ -52,7 +52,7 @@ def development_report(result: FitResult) -> Report:
         Section("Patients", patients.characteristics_blocks("table_1", table_one, effects.ranked)),
         Section("Automatic decisions", patients.decision_blocks(notices, left_out)),
         Section("Gaps", [*gaps.gap_blocks(predictors), *gaps.fill_blocks(fills, schema, equation)]),
-        Section("Sample size", model.sample_size_blocks(sizes, known)),
+        Section("Sample size", model.sample_size_blocks(sizes, trial)),
         Section("Equation", model.equation_blocks(equation, trial.outcome.event)),
         Section("Methods", [Text(methods_paragraph(result))]),
         Section("TRIPOD+AI", checklist_blocks(answers)),
@@ -63,13 +63,13 @@ def development_report(result: FitResult) -> Report:
 
 
 def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -> Iterator[str]:
-    evaluation, known = result.evaluation, int(result.evaluation.trial.outcome.known.sum())
+    evaluation, trial = result.evaluation, result.evaluation.trial
     auc = evaluation.figures.loc["auc", "value"]
     yield from patients.doubts(notices)
     if auc > _TOO_GOOD:
         yield "An AUC this high is rare. Make sure that each main predictor is known before the outcome."
-    if known < rows_needed(sizes):
-        yield model.describe_sample_size(sizes, known)
+    if separate_rows(trial) < rows_needed(sizes):
+        yield model.describe_sample_size(sizes, trial)
     yield from performance.threshold_checks(evaluation.scored, evaluation.figures)
     sites = {} if result.site is None else {result.site: result.sites}
     yield from strata.strata_checks(result.subgroups | sites, auc)
@@ -82,19 +82,25 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
     headers = ["", "Model (95% interval)", "Logistic regression", ""]
     yield Table("performance", data.reset_index(), headers, summary.figure_rows(evaluation))
     yield Text(summary.describe_calls(scored), "note")
-    rivals = {name: theirs for name, (_, theirs) in evaluation.rivals.items()}
+    rivals = summary.true_rivals(evaluation)
     on_all_rows = {name: rival for name, rival in rivals.items() if len(rival.outcome) == len(scored.outcome)}
     yield from performance.curve_blocks(scored, on_all_rows)
+    if rivals:
+        yield from _differences({name: evaluation.differences[name] for name in rivals}, rivals)
+    if len(on_all_rows) < len(rivals):
+        yield Text("A rival that lacks some rows has no curve.", "note")
+
+
+def _differences(differences: Mapping[str, pd.DataFrame], rivals: Mapping[str, Scored]) -> Iterator[Block]:
     yield Text("This model less each rival, on the same rows", "heading")
-    differences, labels = evaluation.differences, FIGURES | {"net_benefit": "Net benefit"}
+    labels = FIGURES | {"net_benefit": "Net benefit"}
     rows = [
         [labels[figure], *(with_interval(table.loc[figure]) for table in differences.values())]
-        for figure in differences[BASELINE].index
+        for figure in next(iter(differences.values())).index
     ]
     headers = ["", *(f"{name}\nn = {len(rivals[name].outcome):,}" for name in differences)]
     yield Table("differences", pd.concat(differences, names=["rival"]).reset_index(), headers, rows)
-    undrawn = " A rival that lacks some rows has no curve." * (len(on_all_rows) < len(rivals))
-    yield Text(f"A lower Brier score and log loss are better; otherwise higher is.{undrawn}", "note")
+    yield Text("A lower Brier score and log loss are better; otherwise higher is.", "note")
 
 
 def _sites(result: FitResult) -> Iterator[Block]:

@@ -4,7 +4,7 @@ import inspect
 import platform
 from importlib.metadata import version
 
-from suture.analysis.evaluation import BASELINE
+from suture.analysis.evaluation import BASELINE, DEFAULT_MODEL
 from suture.analysis.fit_result import FitResult
 from suture.analysis.scoring import Scored
 from suture.base.errors import counted
@@ -14,6 +14,7 @@ from suture.methods.contracts import Method, SelectorMethod
 from suture.reporting import summary
 from suture.reporting.words import percent
 
+_RIVALS = {BASELINE: "ridge logistic regression", DEFAULT_MODEL: DEFAULT_MODEL}
 _LIBRARIES = {
     "NumPy": "numpy",
     "SciPy": "scipy",
@@ -115,10 +116,9 @@ def describe_software(seed: int) -> str:
 
 
 def _describe_rivals(result: FitResult) -> str:
-    names = [
-        "ridge logistic regression" if name == BASELINE else f"'{name}'" for name in result.evaluation.rivals
-    ]
-    return f"The model was compared with {' and '.join(names)} on the same splits, by paired differences."
+    rivals = summary.true_rivals(result.evaluation)
+    names = " and ".join(_RIVALS.get(name, f"'{name}'") for name in rivals)
+    return f"The model was compared with {names} on the same splits, by paired differences." * bool(names)
 
 
 def _in_its_words(method: Method, in_full: bool) -> str:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from suture.analysis.findings.effects import Effects
 from suture.analysis.findings.equation import ShownEquation
-from suture.analysis.findings.sample_size import rows_needed
+from suture.analysis.findings.sample_size import rows_needed, separate_rows
+from suture.analysis.trial import Trial
 from suture.reporting.figures import COLOURS
 from suture.reporting.report.column_charts import effects_chart, interval_chart
 from suture.reporting.report.document import Block, Chart, Table, Text
@@ -44,17 +45,20 @@ def effect_blocks(effects: Effects) -> Iterator[Block]:
         yield Chart("effects", effects_chart(effects.shapes), caption, effects.shapes)
 
 
-def describe_sample_size(sizes: pd.DataFrame, known: int) -> str:
-    needed = rows_needed(sizes)
+def describe_sample_size(sizes: pd.DataFrame, trial: Trial) -> str:
+    needed, known, separate = rows_needed(sizes), int(trial.outcome.known.sum()), separate_rows(trial)
+    linked = f" They come from {separate:,} patients or groups, and the criteria assume independent rows."
     return (
         f"Riley's criteria ask for {needed:,} rows to estimate {sizes['parameters'].iloc[0]:,} parameters, "
         f"{'and' if known >= needed else 'but only'} {known:,} have a known outcome."
+        + linked
+        * (separate < known)
     )
 
 
-def sample_size_blocks(sizes: pd.DataFrame, known: int) -> Iterator[Block]:
+def sample_size_blocks(sizes: pd.DataFrame, trial: Trial) -> Iterator[Block]:
     several = sizes["class"].nunique() > 1
-    yield Text(describe_sample_size(sizes, known))
+    yield Text(describe_sample_size(sizes, trial))
     rows = [
         [row["class"]] * several
         + [f"{number(row['r_squared'])} ({row['basis']})"]

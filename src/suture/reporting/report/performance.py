@@ -28,7 +28,10 @@ def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block
     ranks = (shares > 0).sum() > 1
     if ranks:
         found = _each(curves.roc_curve, lines)
-        caption = "ROC curve. The nearer the top left corner, the better; the dashed line is chance."
+        averaged = ", averaged over the folds" * bool(scored.folds.max())
+        caption = (
+            f"ROC curve{averaged}. The nearer the top left corner, the better; the dashed line is chance."
+        )
         yield Chart("roc", curve_charts.roc_chart(found), caption, _stacked(found))
     yield _calibration(lines, None if event is None else curves.risk_spread(scored, event))
     if ranks:
@@ -88,9 +91,10 @@ def threshold_blocks(scored: Scored) -> Iterator[Block]:
 def threshold_checks(scored: Scored, figures: pd.DataFrame) -> Iterator[str]:
     sensitivity = figures.loc["sensitivity", "value"]
     if scored.threshold is not None and sensitivity < 0.5:
+        found = f"only {percent(sensitivity)}" if sensitivity else "none"
         yield (
-            f"At the threshold of {100 * scored.threshold:g}%, only {percent(sensitivity)} of the cases are "
-            "found. See Thresholds for others."
+            f"At the threshold of {100 * scored.threshold:g}%, {found} of the cases are found. "
+            "See Thresholds for others."
         )
 
 
