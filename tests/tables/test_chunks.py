@@ -8,7 +8,7 @@ from suture.tables.chunks import read_chunks, read_sample
 from suture.tables.formats.streams import stream_sheets
 from suture.tables.options import ReadOptions
 from suture.tables.reading import read_table
-from suture.tables.writing import check_format, write_filled
+from suture.tables.writing import check_format, write_sheet
 from suture.tables.writing.appending import appending
 from suture.tables.writing.exports import Export
 from suture.tables.writing.styles import Styles
@@ -59,11 +59,12 @@ def test_a_sample_is_spread_over_the_file(files, name):
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_appending_equals_writing_at_once(files, tmp_path, suffix):
     whole, fills = read_table(files / "table.csv"), {"bmi": 27.12345, "smoking": "never"}
-    write_filled(whole, whole.frame.fillna(fills), tmp_path / f"whole.{suffix}")
+    form = check_format(f"a.{suffix}")
+    write_sheet(Export.of(whole, whole.frame.fillna(fills)).sheet(form), tmp_path / f"whole.{suffix}")
     with appending(tmp_path / f"parts.{suffix}") as output:
         for part in read_chunks(files / "table.csv", ReadOptions(), whole.decisions, 700):
             export = Export.of(part, part.frame.fillna(fills), Styles(whole, list(fills)))
-            output.add(export.sheet(check_format(f"a.{suffix}")))
+            output.add(export.sheet(form))
     assert read_table(tmp_path / f"parts.{suffix}").frame.equals(
         read_table(tmp_path / f"whole.{suffix}").frame
     )

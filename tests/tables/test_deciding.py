@@ -365,3 +365,9 @@ def test_a_named_index_is_a_column_and_groups():
 def test_a_spreadsheets_day_counts_are_dates_under_any_name():
     assert column(RNG.integers(44_000, 45_000, 60), "Aufnahme").decisions.carried == {"Aufnahme": "date"}
     assert column(RNG.integers(20_000, 50_000, 60), "income").decisions.predictors == ["income"]
+
+
+@pytest.mark.parametrize("dtype", ["timedelta64[ns]", object])
+def test_a_duration_is_a_number_of_days(dtype):
+    stays = pd.Series(pd.to_timedelta(["36h", None, "2D"])).astype(dtype)
+    assert values(column(stays)) == [1.5, None, 2]

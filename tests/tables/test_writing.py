@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from suture import SutureError
 from suture.tables.options import ReadOptions
 from suture.tables.reading import read_table
-from suture.tables.writing import check_format, write_filled, write_frame
+from suture.tables.writing import check_format, write_frame, write_sheet
+from suture.tables.writing.exports import Export
 
 SUFFIXES = ["csv", "tsv.gz", "xlsx", "parquet", "sav", "dta"]
 GAPPY = """id,age,bmi,smoker,seen
@@ -19,6 +20,11 @@ GAPPY = """id,age,bmi,smoker,seen
 """
 FILLED = GAPPY.replace("?,NA", "61,24.30").replace("30.00,,", "30.00,no,")
 FILLS = {"age": 61, "bmi": 24.3, "smoker": "no", "id": "never written"}
+
+
+def write_filled(table, filled, path):
+    export = Export.of(table, filled)
+    write_sheet(export.sheet(check_format(path)), path, export.marks)
 
 
 def written(table, path, fills=FILLS):
@@ -143,3 +149,12 @@ def test_what_is_written_reads_back(tmp_path_factory, suffix, names, rows):
     filled = back.frame.fillna(back.frame.iloc[0].to_dict()).assign(**{names[3]: back.frame[names[3]]})
     write_filled(back, filled, path)
     pd.testing.assert_frame_equal(read_table(path, decisions=table.decisions).frame, filled)
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_names_keep_their_letters_in_any_script(tmp_path, suffix):
+    names = ["Größe", "体重", "Вес пациента", "ж" * 40, "ж" * 41]
+    write_frame(pd.DataFrame([[1.5] * 5, [2.5] * 5], columns=names), tmp_path / f"a.{suffix}")
+    columns = read_table(tmp_path / f"a.{suffix}").sheet.columns
+    assert [cells.name for cells in columns[:3]] == ["Größe", "体重", "Вес_пациента"]
+    assert [cells.description or cells.name for cells in columns[:4]] == names[:4]

@@ -39,13 +39,18 @@ def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def simplified(cells: pd.Series) -> pd.Series:
-    """A column in the plainest type that holds its cells: text, numbers, dates, or else a mixture."""
+    """A column in the plainest type that holds its cells: text, numbers, dates, or else a mixture.
+
+    A duration becomes a number of days.
+    """
     cells = cells.reset_index(drop=True)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object)
     if cells.dtype.kind in "iufM":
         return cells
     content = types.infer_dtype(cells)
+    if content in ("timedelta", "timedelta64"):
+        return pd.to_timedelta(cells) / pd.Timedelta(days=1)
     if content in ("string", "empty"):
         return cells.astype(TEXT)
     if content in ("floating", "mixed-integer-float", "decimal"):

@@ -12,13 +12,9 @@ from suture.tables.formats.frames import from_frame
 from suture.tables.formats.text import PACKERS, inner_suffix
 from suture.tables.table import Table
 from suture.tables.writing.delimited import dialect_for, open_text, write_header, write_rows
-from suture.tables.writing.exports import Export
-from suture.tables.writing.fills import filled_cells
 from suture.tables.writing.inert import inert
 from suture.tables.writing.typed import write_parquet, write_statistical
 from suture.tables.writing.workbook import write_workbook
-
-__all__ = ["check_format", "filled_cells", "write_filled", "write_frame"]
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
 _BINARY = {".xlsx": "excel", ".parquet": "parquet", ".sav": "spss", ".zsav": "spss", ".dta": "stata"}
@@ -38,15 +34,6 @@ def check_format(path: PathLike) -> str:
     raise SutureError(
         f"Cannot tell how to write {path.name}. End its name in .csv, .tsv, .xlsx, .parquet, .sav or .dta."
     )
-
-
-def write_filled(table: Table, filled: pd.DataFrame, path: PathLike) -> None:
-    """Write a table with its gaps taken from ``filled``, and every other cell as it was typed.
-
-    ``filled`` has the table's rows, and any of its columns. ``filled_cells`` says which cells are taken.
-    """
-    form, export = check_format(path), Export.of(table, filled)
-    write_sheet(export.sheet(form), Path(path), export.marks)
 
 
 def write_frame(

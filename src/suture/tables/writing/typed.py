@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -107,11 +108,12 @@ def _clipped(text: str, size: int) -> str:
 
 def _valid_names(names: list[str], longest: int) -> list[str]:
     def valid(name: str) -> str:
-        word = re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_")
+        word = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
         word = word if word[:1].isalpha() and not _RESERVED.fullmatch(word) else f"v_{word}".rstrip("_")
-        return word if word == name and len(word) <= longest else word[: longest - 5].rstrip("_")
+        fits = word == name and len(word) <= longest and len(word.encode()) <= _LONGEST_NAME["spss"]
+        return word if fits else _clipped(word, longest - 5).rstrip("_")
 
     wanted = [valid(name) for name in names]
     # SPSS takes names that differ only in case for one.
     distinct = distinct_names([name.lower() for name in wanted])
-    return [name + unique[len(name) :] for name, unique in zip(wanted, distinct, strict=True)]
+    return [name + unique[len(name.lower()) :] for name, unique in zip(wanted, distinct, strict=True)]
