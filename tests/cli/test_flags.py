@@ -2,10 +2,13 @@
 
 import shutil
 
+import numpy as np
+import pandas as pd
 import pytest
 from support import run
 
 import suture
+from suture.workflows.cohort import CohortOptions, read_cohort
 
 QUICK = ("--model", "logistic", "--repeats", 1, "--folds", 2)
 
@@ -100,3 +103,21 @@ def test_no_command_replaces_the_results_of_another(table, model, tmp_path):
             assert "would be lost" in run(*command, "-o", tmp_path / other, expect=1)
     assert "add --recalibrate" in run("validate", model, table, "-o", tmp_path / "validate", expect=1)
     assert contents(tmp_path) == before
+
+
+def test_the_time_and_the_group_never_predict():
+    rng, frame = np.random.default_rng(0), suture.simulate_clinic(200, seed=1).table[["age", "died"]]
+    frame = frame.assign(seen=rng.uniform(1, 9, 200).round(2), ward=rng.integers(10, 40, 200))
+    cohort = read_cohort(frame, CohortOptions("died", time="seen", horizon=5, group="ward"))
+    assert list(cohort.predictors) == ["age"]
+
+
+def test_a_patients_repeated_rows_widen_a_validations_interval(table, model):
+    once = suture.read(table).drop(columns="patient_id").assign(code=np.arange(200) + 0.5)
+    visits = pd.concat([once.assign(age=once["age"] + visit / 100) for visit in range(4)], ignore_index=True)
+
+    def width(**flags):
+        auc = suture.validate(model, visits, **flags).figures.loc["auc"]
+        return auc["high"] - auc["low"]
+
+    assert width(group="code") > 1.5 * width()
