@@ -307,6 +307,7 @@ def test_an_odd_minus_is_doubted_and_is_a_level_of_a_short_scale():
     assert "'(72)', read as negative (row 1)" in said(column(["(72)", *AGES]), doubtful=True)
     grades = ["3", "4-", "4", "5-", "5"] * 10
     assert values(column(grades)) == grades
+    assert values(column(["(2)", "(1)", "0", "1", "2"] * 10))[:3] == [-2, -1, 0]
 
 
 @pytest.mark.parametrize(
@@ -335,6 +336,7 @@ def test_a_column_typed_in_two_ways_is_doubted(cells, doubt):
     [
         (["ja", "j", "nein", "N"], 2),
         (["Sí", "si", "no"], 2),
+        (["Crohn's", "Crohn’s", "ex-smoker", "ex–smoker"], 2),
         (["WAHR", "FALSCH", "1", "0"], 2),
         (["Y", "yes", "N", "no", "ex"], 3),
         (["M", "male", "F", "Female", "U"], 3),

@@ -101,7 +101,10 @@ def _is_numeric(texts: Counter[str], readable: dict[str, Number]) -> bool:
     if len(values) > FEW_VALUES:
         return True
     # Among a few values that repeat, a common word or sign is one more level, as in 2, 3a, 3b or 4-, 4, 4+.
-    signed = (text for text, number in readable.items() if number.bound or number.odd_minus)
+    crosses_zero = any(-1 <= value < 0 for value in values)
+    signed = (
+        text for text, number in readable.items() if number.bound or (number.odd_minus and not crosses_zero)
+    )
     unlike = words + Counter({text: texts[text] for text in signed})
     if cells >= 3 * len(texts) and any(count >= max(3, cells / 25) for count in unlike.values()):
         return False

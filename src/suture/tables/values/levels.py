@@ -15,12 +15,13 @@ _RESULTS = {**dict.fromkeys(("positive", "pos", "+"), "+"), **dict.fromkeys(("ne
 _SHORT_FOR = {"y": "yes", "n": "no", "m": "male", "f": "female", "pos": "positive", "neg": "negative"}
 _NEUTRAL = {"unknown", "other", "unsure", "not known"}
 _DRESSED = re.compile(r"(-?\d+)[.,]0{1,2}|(.*[^\W\d])\.|\*\*(\w.*)\*\*|<[a-z]+>([^<]+)</[a-z]+>")
+_PLAIN_PUNCTUATION = str.maketrans("‘’“”„‐–—−", '\'\'"""----')
 _NUMERAL = re.compile(r"-?\d+([.,]\d+)?", re.ASCII)
 
 
 def fold(text: str) -> str:
-    """A spelling without its case, extra spaces, emphasis, full stop or zero decimals."""
-    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """A spelling without its case, extra spaces, emphasis, curly quotes, full stop or zero decimals."""
+    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().translate(_PLAIN_PUNCTUATION).split())
     match = _DRESSED.fullmatch(folded)
     return next(filter(None, match.groups())) if match else folded
 
