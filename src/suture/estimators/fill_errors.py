@@ -20,13 +20,15 @@ from suture.sampling.parallel import parallel_map
 _YARDSTICKS = (MeanMode(), NormalFill())
 """The baseline, and the model whose guesses weigh the cells. So neither depends on the method under test."""
 
-_MOST_WORK, _MOST_SHARES = 400**3, 100
+WIDE = 100
+_MOST_WORK, _SHARE_IF_WIDE = 400**3, 0.3
 
 
 @dataclass(frozen=True)
 class Effort:
     """Folds are tested until they hold ``rows``, each on about ``cells``.
 
+    A table of over WIDE columns gets fewer folds, as each fit is dear.
     Testing only the emptiest ``columns`` changes the figures of none.
     """
 
@@ -78,15 +80,17 @@ def fill_hidden_cells(
     entrants = [*_YARDSTICKS, *(method for method in methods if method not in _YARDSTICKS)]
     # Each column tested costs a refill of the whole row, so a very wide table tests only its emptiest.
     columns = emptiest_columns(missing)[: max(20, _MOST_WORK // max(len(table.schema), 1) ** 2)]
+    rows = effort.rows * (_SHARE_IF_WIDE if len(table.schema) > WIDE else 1)
     folds = table.inner_splits() if columns and len(table) > 1 else []
+    folds = folds[: int(np.ceil(len(folds) * rows / len(table)))]
 
     def test(split: Split) -> list[_Probe]:
-        training, most = table.take(split[0]), effort.cells // min(len(columns), _MOST_SHARES)
+        training, most = table.take(split[0]), effort.cells // min(len(columns), WIDE)
         training.normal_model()  # Once, for all that draw on it.
         fillings = parallel_map(lambda method: Filling(table.schema, method.fit(training)), entrants)
         return [_probe(fillings, table, missing, split[1], at, most) for at in columns[: effort.columns]]
 
-    parts = parallel_map(test, folds[: -(-len(folds) * effort.rows // len(table))], label)
+    parts = parallel_map(test, folds, label)
     probes = [probe for part in parts for probe in part]
     cells, fills = _gathered(
         probes or [_Probe(0, np.arange(0), np.empty((len(entrants), 0)), np.empty(0))], table

@@ -8,7 +8,7 @@ import pandas as pd
 from suture.analysis.fit_result import FitResult
 from suture.base.arrays import Matrix
 from suture.estimators.chain import Filling
-from suture.estimators.fill_errors import Effort, estimate_fill_errors, fill_hidden_cells
+from suture.estimators.fill_errors import WIDE, Effort, estimate_fill_errors, fill_hidden_cells
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers import IMPUTERS
 from suture.sampling.folds import sample_rows
@@ -16,9 +16,7 @@ from suture.tables.encoding import encode
 
 QUICK, QUICK_IF_NARROW = ("mean", "normal", "knn", "kmeans"), ("svd",)
 MOST_ROWS, MOST_COLUMNS = 2_000, 40
-_WIDE = 100
 _LEAGUE = Effort(rows=400, cells=2_000, columns=MOST_COLUMNS)
-_WIDE_LEAGUE = Effort(rows=100, cells=10_000, columns=MOST_COLUMNS)  # Each fit is dear, so there are fewer.
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,9 @@ def study_fills(result: FitResult) -> Fills | None:
 
 
 def _league(in_use: dict[str, ImputerMethod], table: Training) -> pd.DataFrame:
-    names, effort = (QUICK, _WIDE_LEAGUE) if len(table.schema) > _WIDE else (QUICK + QUICK_IF_NARROW, _LEAGUE)
+    names = QUICK + QUICK_IF_NARROW * (len(table.schema) <= WIDE)
     methods = {name: IMPUTERS.build(name) for name in names} | in_use
-    cells, fills = fill_hidden_cells(list(methods.values()), table, effort)
+    cells, fills = fill_hidden_cells(list(methods.values()), table, _LEAGUE)
     errors = [cells.relative_error(each).interval(table.groups) for each in fills]
     league = pd.DataFrame(errors, pd.Index(methods, name="imputer"), ["error", "low", "high"])
     return league.dropna().sort_values("error").reset_index()
