@@ -72,6 +72,5 @@ def tabulate(rows: Mapping[Any, Mapping[Any, Any]], *names: str) -> pd.DataFrame
     """A table in the order given, without its empty columns. Tuples make levels; ``names`` name the rows'."""
     table = pd.DataFrame([dict(cells) for cells in rows.values()], pd.Index(list(rows)), dtype=float)
     table.columns = pd.Index(list(table.columns))
-    return table.rename_axis(index=list(names) if len(names) > 1 else names[0]).dropna(
-        axis="columns", how="all"
-    )
+    table.index.names = list(names)
+    return table.dropna(axis="columns", how="all")

@@ -6,6 +6,9 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Matrix
+from suture.estimators.chain import FittedChain
+from suture.methods.classifiers.bayes import NaiveBayes
+from suture.methods.contracts import Training
 from suture.sampling.parallel import parallel_map
 from suture.studies import hybrid
 from suture.studies.fills import one_gap
@@ -14,6 +17,7 @@ from suture.studies.hybrid import Completion
 from suture.studies.protocols import Grid, chain, on_unseen, risks_of
 from suture.studies.public import public_sample
 from suture.studies.samples import Sample, Setting
+from suture.studies.weka_folds import weka_splits
 from suture.tables.outcome import Outcome
 from suture.tables.schema import Schema
 
@@ -49,10 +53,11 @@ _WDBC_BY_SHARE = {
     50: (99.37, 98.82, 99.19, 99.37, 99.24, 98.58, 98.11, 98.11, 96.23),
     75: (99.16, 99.06, 99.19, 99.06, 98.86, 99.53, 99.37, 100, 100),
 }
+_FILLED_BAYES = "naive-bayes, best fills"
 _WDBC_BY_MODEL = {
     "hpm-mi": {25: 99.43, 50: 99.24, 75: 99.06},
     "naive-bayes": {25: 93.14, 50: 92.97, 75: 93.14},
-    "naive-bayes, best fills": {25: 93.14, 50: 93.49, 75: 94.02},
+    _FILLED_BAYES: {25: 93.14, 50: 93.49, 75: 94.02},
     "bayes-net": {25: 94.55, 50: 94.37, 75: 94.20},
     "j48": {25: 94.72, 50: 93.32, 75: 93.32},
 }
@@ -224,15 +229,24 @@ def _by_share(runs: dict[int, _Run], setting: Setting) -> Finding:
     )
 
 
+def _bayes_on_best_fills(training: Training) -> FittedChain:
+    """The choice of the fills reads the labels, so it too is made without the rows to be scored."""
+    chosen = hybrid.best(hybrid.completions(training))
+    return FittedChain((chosen.filling,), NaiveBayes().fit(chosen.filled))
+
+
 def _by_model(runs: dict[int, _Run], setting: Setting) -> Finding:
     rows = {}
     for rate, one in runs.items():
-        best_fills = "mean" if one.chosen.method == hybrid.CASE_DELETION else one.chosen.method
+        training = one.sample.training
         chains = {name: chain(name) for name in ("naive-bayes", "bayes-net", "j48")}
-        chains["naive-bayes, best fills"] = chain("naive-bayes", best_fills)
-        grid = Grid.run(chains, one.sample.training, setting.folds)
+        grid = Grid.run(chains, training, setting.folds)
         reproduced = {"hpm-mi": one.reproduced, **grid.reproduced}
         unseen = {"hpm-mi": one.unseen, **grid.unseen}
+        reproduced[_FILLED_BAYES] = risks_of(
+            NaiveBayes().fit, one.chosen.filled, weka_splits(training.labels, setting.folds)
+        )
+        unseen[_FILLED_BAYES] = risks_of(_bayes_on_best_fills, training, training.inner_splits(setting.folds))
         for model, published in _WDBC_BY_MODEL.items():
             rows[one.sample.name, model] = {
                 PUBLISHED: UNKNOWN if setting.own else published[rate],
