@@ -2,22 +2,23 @@
 
 python benchmarks/commands.py [start-up] [cores] [sizes] [largest]
 
-It needs Linux or macOS, for a child's peak memory.
+It needs Linux or macOS, for a child's peak memory. That counts this process's own, so it holds no long table.
 """
 
+import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import chdir
+from http.client import HTTPConnection
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from common import DATA
-
-import suture
 
 SUTURE = [sys.executable, "-m", "suture"]
 FLOOR = """
@@ -33,10 +34,32 @@ def run(*command, **environment):
     """The seconds and the peak gigabytes of a command, which must succeed."""
     start = time.perf_counter()
     child = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, env=os.environ | environment)
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = status
+    status, peak = wait(child)
     assert status == 0, command
-    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return time.perf_counter() - start, peak
+
+
+def wait(child):
+    """A child's exit status and peak gigabytes."""
+    _, child.returncode, usage = os.wait4(child.pid, 0)
+    return child.returncode, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def first_answer(model):
+    """The seconds from starting a server to its advice for a patient, and its peak gigabytes."""
+    start = time.perf_counter()
+    child = subprocess.Popen([*SUTURE, "serve", model, "--port", "0"], stdout=subprocess.PIPE, text=True)
+    try:
+        port = int(re.search(r"127\.0\.0\.1:(\d+)", child.stdout.readline())[1])
+        connection = HTTPConnection("127.0.0.1", port)
+        connection.request(
+            "POST", "/api/advice", json.dumps({"age": 70}), {"Content-Type": "application/json"}
+        )
+        assert "risk" in json.load(connection.getresponse())
+        seconds = time.perf_counter() - start
+    finally:
+        child.terminate()
+    return seconds, wait(child)[1]
 
 
 def best(*command, runs=3):
@@ -46,7 +69,10 @@ def best(*command, runs=3):
 def clinic(rows):
     """A file with 30 predictors."""
     path = Path(f"clinic_{rows}.csv")
-    suture.simulate_clinic(rows, markers=15).table.to_csv(path, index=False)
+    simulate = (
+        f"import suture; suture.simulate_clinic({rows}, markers=15).table.to_csv('{path}', index=False)"
+    )
+    run(sys.executable, "-c", simulate)
     return path
 
 
@@ -72,7 +98,12 @@ def cores():
         print(f"| `{command}` | {one:.1f} | {two:.1f} | {one / two:.2f} |", flush=True)
 
 
+def cell(seconds, peak):
+    return f"{seconds:.1f} s, {peak:.2f} GB"
+
+
 def sizes():
+    """`serve` is timed to its first answer. `reproduce` and `compare --target` sample a long table."""
     tables = {f"{rows:,} x 30": (clinic(rows), "marker_1") for rows in (300, 10_000, 100_000)}
     if DATA.exists():
         wide = pd.read_csv(DATA / "arrhythmia.csv").copy()
@@ -88,12 +119,17 @@ def sizes():
         "predict": "predict out/model.suture TABLE -o risks.csv",
         "validate": "validate out/model.suture TABLE -o validated",
         "pool --draws 5": "pool TABLE --formula died~age+TERM --draws 5",
+        "compare": "compare TABLE -o imputers",
+        "compare --target": "compare TABLE --target died -o pipelines",
+        "reproduce julie2011": "reproduce julie2011 TABLE --target died",
     }
-    rows = {name: [] for name in commands}
+    rows = {name: [] for name in (*commands, "serve")}
     for table, term in tables.values():
         for name, command in commands.items():
-            seconds, peak = run(*SUTURE, *command.replace("TABLE", str(table)).replace("TERM", term).split())
-            rows[name].append(f"{seconds:.1f} s, {peak:.2f} GB")
+            words = command.replace("TABLE", str(table)).replace("TERM", term).split()
+            is_refused = words[0] == "reproduce" and table == "wide.csv"
+            rows[name].append("over 150 columns" if is_refused else cell(*run(*SUTURE, *words)))
+        rows["serve"].append(cell(*first_answer("out/model.suture")))
     print(f"| Command | {' | '.join(tables)} |\n|---|{'---:|' * len(tables)}")
     for name, cells in rows.items():
         print(f"| `{name}` | {' | '.join(cells)} |")
