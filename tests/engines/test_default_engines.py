@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 from suture.engines.logistic import fit_logistic, probabilities
-from suture.engines.normal import fit_normal
+from suture.engines.normal import Normal, fit_normal
+from suture.engines.pooling import fit_pool
 from suture.engines.trees.boosting import fit_boosted_trees
 from suture.engines.trees.forest import fit_forest
+from suture.engines.trees.symmetric import Bins
 
 COVARIANCE = 0.6 ** np.abs(np.subtract.outer(range(6), range(6)))
 
@@ -90,3 +94,45 @@ def test_stored_boosted_trees_give_the_scores_that_stopped_them():
     )
     np.testing.assert_allclose(trees.predict(features[test]), unseen[test], atol=1e-5)
     assert (unseen[test].argmax(axis=1) == labels[test]).mean() > 0.95
+
+
+def test_every_boosted_leaf_holds_five_training_rows():
+    rng = np.random.default_rng(0)
+    features, train = rng.normal(size=(300, 4)), np.arange(200)
+    labels = (features.sum(axis=1) > rng.normal(size=300)).astype(int)
+    trees, _ = fit_boosted_trees(
+        features, labels, np.ones(300), np.zeros(1), [(train, np.arange(200, 300))], rng
+    )
+    count = len(trees.leaves)
+    counting = replace(trees, outputs=count, leaves=np.eye(count, dtype=np.float32))
+    assert counting.predict(features[train]).sum(axis=0).min() == 5
+
+
+def test_bins_agree_with_the_thresholds_that_trees_store():
+    rng = np.random.default_rng(0)
+    neighbours = np.nextafter(np.float32(1), np.float32([1, 2]))[rng.integers(2, size=500)]
+    columns = [rng.normal(size=500), rng.integers(3, size=500), np.ones(500), neighbours]
+    features = np.column_stack(columns).astype(np.float32)
+    bins = Bins.of(features, 9)
+    assert bins.counts.tolist() == [9, 2, 0, 1]
+    assert np.bincount(bins.codes[0]).min() >= 49
+    for column, codes, edges, count in zip(features.T, *bins, strict=True):
+        np.testing.assert_array_equal(codes, (column[:, None] > edges[:count]).sum(axis=1))
+
+
+def test_the_pool_does_not_mind_a_members_scale():
+    rng = np.random.default_rng(0)
+    parts = rng.normal(size=(2, 400, 1))
+    labels = (parts.sum(axis=0)[:, 0] > rng.logistic(size=400)).astype(int)
+    first, timid = (fit_pool([parts[0], parts[1] / by], labels, 2, np.ones(400)) for by in (1, 3))
+    np.testing.assert_allclose(timid.weights, first.weights * [1, 3], rtol=0.03)
+
+
+def test_a_column_that_is_hardly_seen_does_not_hold_em_up(monkeypatch):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(500, 1)) + rng.normal(size=(500, 30))
+    features[rng.random(features.shape) < 0.3] = np.nan
+    features[4:, 0], rounds, expect = np.nan, [], Normal.expect
+    monkeypatch.setattr(Normal, "expect", lambda *given: rounds.append(1) or expect(*given))
+    fit_normal((features - np.nanmean(features, axis=0)) / np.nanstd(features, axis=0), 0.05)
+    assert 3 < len(rounds) < 25

@@ -117,7 +117,7 @@ def test_a_foreign_file_is_refused(tmp_path, content):
     ("array", "value"), [("child", 0), ("child", 10**6), ("feature", 999), ("roots", -1)]
 )
 def test_a_tree_that_points_outside_itself_never_reaches_a_kernel(model, tmp_path, array, value):
-    trees = replace(model.model_.chain.predictor.members[-1].trees)
+    trees = replace(model.model_.chain.predictor.forest.trees)
     broken = getattr(trees, array).copy()
     broken[0] = value
     object.__setattr__(trees, array, broken)

@@ -97,7 +97,7 @@ def fill_gaps(
 ) -> Matrix:
     """Each gap's expected value. The gaps' covariances are stored in ``kept``, and added to ``total``."""
     require_array(features, np.float64, None, len(mean))
-    centred = dense(np.nan_to_num(features - mean, copy=False))
+    centred = dense(np.where(np.isnan(features), 0.0, features - mean))
     kept = kept or _Covariances.empty(np.zeros(0, dtype=np.int64))
     total = np.empty((0, 0)) if total is None else total
     _condition(centred, dense(centred @ precision), dense(precision), patterns, kept, total)

@@ -137,7 +137,8 @@ def fit_logistic_path(
 def _newton_step(design: Matrix, risks: Matrix, weights: Vector, ridge: Matrix, gradient: Matrix) -> Matrix:
     """Solve for the step exactly in a small two-class model, and otherwise by conjugate gradients."""
     curvature = weights[:, None] * risks * (1 - risks)
-    if risks.shape[1] == 1 and design.shape[1] <= _MOST_NEWTON_TERMS:
+    rows, terms = design.shape
+    if risks.shape[1] == 1 and terms <= (_MOST_NEWTON_TERMS if rows < 3_000 else _MOST_NEWTON_TERMS // 2):
         rooted = design * np.sqrt(curvature)
         return np.linalg.solve(rooted.T @ rooted + np.diag(ridge[:, 0] + 1e-10), gradient).astype(float)
     precondition = _preconditioner(design, curvature, ridge + 1e-6)

@@ -11,7 +11,7 @@ from suture.tables.schema import Schema
 
 _MOST_ROWS = 10_000
 _MOST_ROUNDS = 60
-_TOLERANCE = 4e-3
+_TOLERANCE = 2e-3
 
 
 @state("normal")
@@ -96,22 +96,19 @@ def fit_normal(
 ) -> Normal:
     """EM on standardised features, with the covariance shrunk towards the identity by ``shrinkage``.
 
-    It stops once no mean or covariance moves by more than ``tolerance``. A shrinkage near zero gives the
+    It stops once the fills move by less than ``tolerance`` on average. The largest move would wait for
+    columns that are hardly ever seen, which more rounds only overfit. A shrinkage near zero gives the
     maximum-likelihood estimate.
     """
     rows, width = features.shape
-    patterns = Patterns.of(features)
-    identity = np.eye(width)
-    mean, covariance = np.zeros(width), identity
-    filled, uncertainty = np.nan_to_num(features), np.diag(np.isnan(features).sum(axis=0))
+    patterns, gaps = Patterns.of(features), np.isnan(features)
+    filled, uncertainty = np.where(gaps, 0.0, features), np.diag(gaps.sum(axis=0))
     for _ in range(most_rounds):
-        before = mean, covariance
         mean = filled.mean(axis=0)
         centred = filled - mean
-        covariance = (1 - shrinkage) * (centred.T @ centred + uncertainty) / rows + shrinkage * identity
-        normal = Normal.of(mean, covariance)
-        moved = max(np.abs(mean - before[0]).max(), np.abs(covariance - before[1]).max())
-        if moved < tolerance or not len(patterns.gaps):
-            break
+        covariance = (1 - shrinkage) * (centred.T @ centred + uncertainty) / rows + shrinkage * np.eye(width)
+        normal, before = Normal.of(mean, covariance), filled
         filled, uncertainty = normal.expect(features, patterns)
+        if not gaps.any() or np.abs(filled - before).sum() < tolerance * gaps.sum():
+            break
     return normal

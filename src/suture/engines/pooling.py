@@ -9,6 +9,7 @@ from suture.base.states import require_array, state
 from suture.engines.logistic import loss_and_gradient, prior_scores
 
 _LEAST_WEIGHT = 1e-3  # Keeps the order of the risks even where there is no signal to calibrate.
+_EVENNESS = 20.0  # Draws the weights towards each other.
 
 
 @state("log-odds-pool")
@@ -26,18 +27,24 @@ class Pool:
         return np.tensordot(self.weights, scores, axes=1) + self.intercepts
 
 
-def fit_pool(
-    scores: Sequence[Matrix],
-    labels: Indices,
-    classes: int,
-    weights: Vector,
-    evenness: float = 30.0,
-    trust: float = 1.0,
-) -> Pool:
+def fit_pool(scores: Sequence[Matrix], labels: Indices, classes: int, weights: Vector) -> Pool:
     """Fit positive weights and intercepts to held-out scores.
 
-    ``evenness`` draws the weights towards each other, and ``trust`` draws their sum towards 1.
+    Several models are first calibrated one by one, so that equal weights are a fair guess to draw towards.
     """
+    if len(scores) == 1:
+        return _fit_weights(scores, labels, classes, weights, trust=1.0)
+    alone = [_fit_weights([each], labels, classes, weights, trust=0.2) for each in scores]
+    calibrated = [pool.combine([each]) for pool, each in zip(alone, scores, strict=True)]
+    joint = _fit_weights(calibrated, labels, classes, weights, trust=30.0)
+    slopes, intercepts = np.concatenate([p.weights for p in alone]), np.array([p.intercepts for p in alone])
+    return Pool(joint.weights * slopes, joint.weights @ intercepts + joint.intercepts)
+
+
+def _fit_weights(
+    scores: Sequence[Matrix], labels: Indices, classes: int, weights: Vector, trust: float
+) -> Pool:
+    """``trust`` draws the sum of the weights towards 1."""
     from scipy.optimize import minimize
 
     members, outputs = len(scores), scores[0].shape[1]
@@ -52,8 +59,8 @@ def fit_pool(
             np.tensordot(share, evidence, axes=1) + prior + shift, labels, weights
         )
         uneven, excess = share - share.mean(), share.sum() - 1
-        loss += (evenness * uneven @ uneven + trust * excess**2 + steadiness * shift @ shift) / 2
-        by_share = np.tensordot(evidence, gradient, axes=2) + evenness * uneven + trust * excess
+        loss += (_EVENNESS * uneven @ uneven + trust * excess**2 + steadiness * shift @ shift) / 2
+        by_share = np.tensordot(evidence, gradient, axes=2) + _EVENNESS * uneven + trust * excess
         return loss, np.concatenate([by_share, gradient.sum(axis=0) + steadiness * shift])
 
     start = np.concatenate([np.full(members, 1 / members), np.zeros(outputs)])

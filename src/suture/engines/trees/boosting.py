@@ -1,4 +1,4 @@
-"""Boosted randomised trees, grown on several splits in step and stopped on the held-out rows."""
+"""Boosted symmetric trees, grown on several splits in step and stopped on the held-out rows."""
 
 from collections.abc import Sequence
 
@@ -8,13 +8,16 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.kernels import dense
 from suture.engines.logistic import total_loss
 from suture.engines.trees.flat import Trees
-from suture.engines.trees.growing import Nursery, Rows, Rules, boost
+from suture.engines.trees.nursery import Nursery
+from suture.engines.trees.symmetric import CELLS, DEPTH, Bins, Lesson, boost
 
 _ROUNDS_A_STAGE = 20
 _MOST_STAGES = 40
 _PATIENCE = 2
 _LEAST_GAIN = 2e-4
-_LARGEST_SAMPLE = 20_000
+_RATE = 0.1
+_SHARE = 0.3  # Of the features, tried for each question.
+_LUCK = 4.0  # Lets a feature win that is nearly as good, so that trees differ.
 
 
 def fit_boosted_trees(
@@ -27,21 +30,19 @@ def fit_boosted_trees(
 ) -> tuple[Trees, Matrix]:
     """The mean of the splits' trees, whose scores add to ``prior``, and the held-out rows' scores."""
     (count, width), outputs = features.shape, len(prior)
-    rows = Rows(
-        dense(features, np.float32),
-        np.zeros(count, np.int64),
-        np.zeros(count, np.float32),
-        np.zeros(count, np.float32),
-    )
+    bins = Bins.of(features.astype(np.float32, copy=False), int(np.clip(count // 6, 15, 127)))
     labels, weights = dense(labels, np.int64), dense(weights)
-    rate = 0.06 if count < _LARGEST_SAMPLE else 0.12
     scores = [np.tile(prior, (count, 1)) for _ in splits]
     held = np.concatenate([test for _, test in splits])
 
     def advance(train: Indices, own_scores: Matrix) -> Trees:
-        rules = Rules(min(int(np.ceil(0.7 * len(train))), _LARGEST_SAMPLE), 6, 0.6, 1.0, sharp=True)
-        nursery = Nursery.of(_ROUNDS_A_STAGE * outputs, rules, width, 1, rng)
-        boost(rows, labels, weights, train.copy(), own_scores, rate, rules, nursery)
+        sample = min(0.4 * len(train), 25 * len(train) ** 0.5)
+        lesson = Lesson(labels, weights, rng.permutation(train), sample, _RATE)
+        shape = _ROUNDS_A_STAGE * outputs, DEPTH, width
+        luck = _LUCK * rng.standard_normal(shape, np.float32)
+        luck[rng.random(shape, np.float32) > _SHARE] = np.nan
+        nursery = Nursery.of(len(luck), CELLS, 1)
+        boost(bins, lesson, luck, own_scores, nursery)
         return nursery.harvest(width, outputs)
 
     stages: list[Trees] = []

@@ -5,9 +5,8 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.kernels import Singles, dense
 from suture.engines.trees.flat import Trees
-from suture.engines.trees.growing import Nursery, Rows, Rules, grow_forest
-
-_DEEPEST = 60
+from suture.engines.trees.growing import Rows, Rules, grow_forest
+from suture.engines.trees.nursery import SMALLEST_LEAF, Nursery
 
 
 def fit_forest(
@@ -36,8 +35,9 @@ def fit_forest(
         dense(amount, np.float32),
         dense(weights, np.float32),
     )
-    rules = Rules(max(1, min(sample, len(target))), _DEEPEST, float(share), 0.0, sharp=False)
-    nursery, unseen = Nursery.of(trees, rules, width, outputs, rng), np.zeros((scored, outputs + 1))
+    sample, uniform = max(1, min(sample, len(target))), rng.random(4096 + 2 * width, dtype=np.float32)
+    rules = Rules(sample, float(share), uniform, int(rng.integers(2**31)))
+    nursery, unseen = Nursery.of(trees, sample // SMALLEST_LEAF, outputs), np.zeros((scored, outputs + 1))
     grow_forest(rows, rules, nursery, unseen)
     with np.errstate(invalid="ignore"):
         return nursery.harvest(width, outputs, 1 / trees), unseen[:, :-1] / unseen[:, -1:]

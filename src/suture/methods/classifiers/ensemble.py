@@ -1,6 +1,7 @@
 """The default classifier."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from suture.engines.pooling import Pool, fit_pool
 from suture.engines.trees.boosting import fit_boosted_trees
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.forest import fit_forest
-from suture.engines.trees.growing import SMALLEST_LEAF
+from suture.engines.trees.nursery import SMALLEST_LEAF
 from suture.methods.contracts import ClassifierMethod, Predictor, Training
 from suture.sampling.folds import Split, sample_rows
 from suture.sampling.parallel import in_chunks, parallel_map
@@ -20,27 +21,38 @@ from suture.sampling.parallel import in_chunks, parallel_map
 _FOREST_TREES = 250
 _ADDITIVE_ROWS = 40_000
 _STEP_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_BELOW_ALL = -1e6
 
 
 @state("ensemble-inputs")
 class _Inputs:
-    """The normal model's filled features, and an indicator for each column in ``flagged`` being a gap."""
+    """The normal model's filled features, and an indicator for each column in ``flagged`` being a gap.
+
+    ``gappy`` are the numeric columns that often have gaps.
+    """
 
     normal: NormalModel
     flagged: Indices
+    gappy: Indices
 
     @classmethod
     def of(cls, training: Training) -> "_Inputs":
         missing = np.isnan(training.values)
         often = np.flatnonzero(missing.sum(axis=0) >= SMALLEST_LEAF)
         distinct = {missing[:, column].tobytes(): column for column in often}
-        return cls(training.normal_model(), np.array(sorted(distinct.values()), dtype=np.int64))
+        flagged = np.array(sorted(distinct.values()), dtype=np.int64)
+        return cls(training.normal_model(), flagged, often[~training.schema.is_category[often]])
 
     def expand(self, values: Matrix) -> Matrix:
         # Standardising would let a rare level escape the penalty; this puts each on an even yes/no's scale.
         coding = self.normal.coding
         scaled = self.normal.features(values) * np.where(coding.level < 0, 1.0, 2 * coding.scale)
         return np.hstack([scaled, np.isnan(values[:, self.flagged])])
+
+    def with_unfilled(self, features: Matrix, values: Matrix) -> Matrix:
+        """Adds each gappy number with its gaps below all values, so that a fill cannot blur a cut-off."""
+        filled = features[:, self.normal.coding.starts[self.gappy]]
+        return np.hstack([features, np.where(np.isnan(values[:, self.gappy]), _BELOW_ALL, filled)])
 
 
 @state("ensemble-additive")
@@ -78,7 +90,9 @@ class EnsembleModel:
     """Each member predicts log odds from the inputs."""
 
     inputs: _Inputs
-    members: tuple[Predictor, ...]
+    boosted: Predictor
+    additive: Predictor
+    forest: Predictor
     pool: Pool
 
     def predict(self, values: Matrix) -> Matrix:
@@ -86,7 +100,9 @@ class EnsembleModel:
 
     def _predict(self, values: Matrix) -> Matrix:
         features = self.inputs.expand(values)
-        return probabilities(self.pool.combine([member.predict(features) for member in self.members]))
+        boosted = self.boosted.predict(self.inputs.with_unfilled(features, values))
+        scores = [boosted, self.additive.predict(features), self.forest.predict(features)]
+        return probabilities(self.pool.combine(scores))
 
 
 @dataclass(frozen=True)
@@ -104,13 +120,18 @@ class Ensemble(ClassifierMethod):
     def fit(self, training: Training) -> EnsembleModel:
         inputs, splits = _Inputs.of(training), training.tuning_splits()
         features = in_chunks(lambda chunk: inputs.expand(chunk).astype(np.float32), training.values)
-        fitted = parallel_map(
-            lambda fit: fit(features, training, splits), [_fit_boosted, _fit_additive, _fit_forest]
+        fits = [
+            partial(_fit_boosted, inputs.with_unfilled(features, training.values)),
+            partial(_fit_additive, features),
+            partial(_fit_forest, features),
+        ]
+        (boosted, additive, forest), unseen = zip(
+            *parallel_map(lambda fit: fit(training, splits), fits), strict=True
         )
         held = np.concatenate([test for _, test in splits])
-        scores = [unseen[held] for _, unseen in fitted]
+        scores = [each[held] for each in unseen]
         pool = fit_pool(scores, training.labels[held], training.classes, training.weights[held])
-        return EnsembleModel(inputs, tuple(member for member, _ in fitted), pool)
+        return EnsembleModel(inputs, boosted, additive, forest, pool)
 
 
 def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:

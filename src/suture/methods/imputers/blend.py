@@ -17,7 +17,7 @@ from suture.sampling.parallel import in_chunks, parallel_map
 from suture.tables.schema import Column
 
 _INPUTS = 32
-_TREES = 48
+_FEWEST_TREES, _MOST_TREES = 48, 96  # Short columns need more, and can afford them.
 _ROWS_A_TREE = 2_000
 _ROWS_A_COLUMN = 6_000
 _MOST_ROWS = 20_000
@@ -161,14 +161,14 @@ class _Lessons:
             seen if target.levels > 2 else truth[:, 0],
             self.training.rng(position),
             classes=target.levels,
-            trees=_TREES,
+            trees=int(np.clip(40_000 // len(rows), _FEWEST_TREES, _MOST_TREES)),
             sample=min(int(0.7 * len(rows)), _ROWS_A_TREE),
-            share=0.4,
+            share=0.6,
             scored=scored,
         )
         mean = truth.mean(axis=0)
         linear = target.of_guesses(coding.unscale(refilled[:scored, block], block))
-        weights = _blend_weights([linear - mean, unseen - mean], truth[:scored] - mean)
+        weights = _blend_weights(linear - mean, unseen - mean, truth[:scored] - mean)
         worth = np.ones(target.levels)
         worth[-1:] /= 1 + len(column.pooled)
         return _ColumnModel(target, inputs, trees, mean, weights, worth)
@@ -190,11 +190,11 @@ def _correlations(covariance: Matrix) -> Matrix:
     return np.abs(covariance) / np.outer(spread, spread)
 
 
-def _blend_weights(parts: list[Matrix], truth: Matrix) -> Vector:
-    """Non-negative least squares, drawn towards equal weights by the worth of two rows."""
+def _blend_weights(linear: Matrix, trees: Matrix, truth: Matrix) -> Vector:
+    """Non-negative least squares, drawn firmly towards equal weights and gently towards a sum of 1."""
     from scipy.optimize import nnls
 
-    design, wanted = np.nan_to_num(np.column_stack([part.ravel() for part in parts])), truth.ravel()
-    pull = np.sqrt(2 * np.mean((wanted - design.mean(axis=1)) ** 2)) + 1e-12
-    prior = np.full(len(parts), pull / len(parts))
-    return nnls(np.vstack([design, pull * np.eye(len(parts))]), np.concatenate([wanted, prior]))[0]
+    design, wanted = np.nan_to_num(np.column_stack([linear.ravel(), trees.ravel()])), truth.ravel()
+    error = np.sqrt(np.mean((wanted - design.mean(axis=1)) ** 2)) + 1e-12
+    prior = error * np.array([[3, -3], [1, 1]])
+    return nnls(np.vstack([design, prior]), np.append(wanted, [0, error]))[0]
