@@ -36,6 +36,14 @@ def test_the_figures_are_those_of_the_held_out_risks():
     pd.testing.assert_frame_equal(result.baseline, result.figures)
 
 
+def test_a_refit_is_the_model_of_all_rows_and_changes_no_figure():
+    result = quick(refit=True, random_state=3)
+    alone = Classifier(estimator="logistic", random_state=3).fit(X, Y)
+    np.testing.assert_array_equal(result.final.predict_proba(X), alone.predict_proba(X))
+    pd.testing.assert_frame_equal(result.figures, quick(random_state=3).figures)
+    assert len(result.models) == 5
+
+
 def test_a_test_rows_outcome_never_reaches_its_risk():
     held = np.arange(300) >= 200
     flipped = Y.mask(held, Y.map({"yes": "no", "no": "yes"}))

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,7 @@ class Evaluation(SideBySide):
 
     ``scored`` has the held-out risks, ``models`` the first repeat's fitted models, and ``chosen`` counts how
     often each method won its stage. Each of ``rivals`` is a pair: this model and the rival, on the same rows.
+    ``final`` is the model fitted on all rows, if ``refit`` asked for it.
     """
 
     trial: Trial
@@ -49,6 +51,7 @@ class Evaluation(SideBySide):
     rivals: Mapping[str, tuple[Scored, Scored]]
     models: tuple[Any, ...]
     chosen: Mapping[str, Mapping[str, int]]
+    final: Any = None
 
     @cached_property
     def figures(self) -> pd.DataFrame:
@@ -92,6 +95,7 @@ def evaluate(
     against: Any = None,
     rivals: Mapping[str, Any] | None = None,
     baseline: bool = True,
+    refit: bool = False,
     n_jobs: int | None = None,
     random_state: int = 0,
 ) -> Evaluation:
@@ -115,6 +119,8 @@ def evaluate(
         Names of columns in ``X``, or a table of them: an existing score or a smaller model to compare with.
     rivals
         More models, by name, to validate on the same columns and folds.
+    refit
+        Also fit the model on all rows, beside the folds, and keep it as ``final``.
 
     Examples
     --------
@@ -132,7 +138,7 @@ def evaluate(
     if against is not None:
         entrants |= score_rival(frame, against)
     with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
-        return run_trial(model, frame, trial, entrants, threshold, random_state)
+        return run_trial(model, frame, trial, entrants, threshold, random_state, refit=refit)
 
 
 def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Rival]:
@@ -148,6 +154,12 @@ def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Rival]:
     return {" + ".join(columns.columns): Rival(Classifier(estimator="logistic"), columns)}
 
 
+class _Run(NamedTuple):
+    risks: Matrix
+    chosen: dict[str, str]
+    model: Any
+
+
 def run_trial(
     model: Any,
     frame: pd.DataFrame,
@@ -155,6 +167,8 @@ def run_trial(
     rivals: Mapping[str, Rival],
     threshold: float | None,
     seed: int,
+    *,
+    refit: bool = False,
 ) -> Evaluation:
     """Fit the model and each rival on every fold of ``trial``, and score them on its test rows."""
     entrants = [Rival(model), *rivals.values()]
@@ -164,17 +178,21 @@ def run_trial(
     elif not hasattr(model, "predict_proba"):
         raise SutureError(f"{model!r} gives no risks. Wrap it: suture.Classifier(estimator=...).")
 
-    def run(job: tuple[int, Fold]) -> tuple[Matrix, dict[str, str], Any]:
+    def run(job: tuple[int, Fold | None]) -> _Run:
         entrant, fold = job
-        fitted = _fit(seeded_clone(entrants[entrant].model, seed), tables[entrant], trial, fold.train)
+        train = np.arange(len(trial.rows)) if fold is None else fold.train
+        fitted = _fit(seeded_clone(entrants[entrant].model, seed), tables[entrant], trial, train)
+        if fold is None:
+            return _Run(np.empty(0), {}, fitted)
         risks = _predict(fitted, tables[entrant].iloc[fold.test], len(trial.outcome.classes))
-        return risks, getattr(fitted, "chosen_", {}), fitted if entrant == fold.repeat == 0 else None
+        return _Run(risks, getattr(fitted, "chosen_", {}), fitted if entrant == fold.repeat == 0 else None)
 
     folds = trial.folds
-    done = cluster_map(
-        run, [(entrant, fold) for entrant in range(len(entrants)) for fold in folds], "Validating"
-    )
-    risks = [part for part, _, _ in done]
+    # The longest job goes first, so that no core waits for it at the end.
+    jobs = [*([(0, None)] if refit else []), *product(range(len(entrants)), folds)]
+    done = cluster_map(run, jobs, "Validating")
+    final = done.pop(0).model if refit else None
+    risks = [one.risks for one in done]
     ours, *theirs = (
         trial.score(risks[at : at + len(folds)], threshold) for at in range(0, len(done), len(folds))
     )
@@ -183,11 +201,10 @@ def run_trial(
         name: (ours.take(rows), rival.take(rows))
         for name, rival, rows in zip(rivals, theirs, known, strict=True)
     }
-    choices = [chosen for _, chosen, _ in done[: len(folds)]]
+    choices = [one.chosen for one in done[: len(folds)]]
     counts = {stage: dict(Counter(one[stage] for one in choices).most_common()) for stage in choices[0]}
-    return Evaluation(
-        trial, ours, pairs, tuple(fitted for _, _, fitted in done if fitted is not None), counts
-    )
+    models = tuple(one.model for one in done if one.model is not None)
+    return Evaluation(trial, ours, pairs, models, counts, final)
 
 
 def _fit(model: Any, table: pd.DataFrame, trial: Trial, rows: Indices) -> Any:

@@ -98,9 +98,9 @@ def fit(
             against=None if scores.empty else scores,
             random_state=seed,
             rivals={DEFAULT_MODEL: Classifier()} if formula else None,
+            refit=True,
         )
-        trial = evaluation.trial
-        model.fit(cohort.predictors.iloc[trial.rows], trial.outcome, trial.groups)
+        model = evaluation.final
         card = _card(cohort, evaluation, model)
         model.model_ = replace(model.model_, card=card)
         result = FitResult(
