@@ -85,6 +85,15 @@ def test_out_of_bag_predictions_know_nothing_of_their_row():
     assert abs(np.corrcoef(unseen[:, 0], noise)[0, 1]) < 0.15
 
 
+def test_one_tree_predicts_out_of_bag_exactly_the_rows_that_it_did_not_see():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(200, 4))
+    tree, unseen = fit_forest(features, features[:, 0], rng, trees=1, sample=120, share=1.0, scored=200)
+    left_out = ~np.isnan(unseen[:, 0])
+    assert left_out.sum() == 80
+    np.testing.assert_allclose(unseen[left_out], tree.predict(features[left_out]))
+
+
 def test_stored_boosted_trees_give_the_scores_that_stopped_them():
     rng = np.random.default_rng(0)
     features = rng.normal(size=(400, 3))

@@ -31,13 +31,14 @@ def fit_forest(
     outputs, width = classes if classes > 2 else 1, features.shape[1]
     rows = Rows(
         dense(features, np.float32),
-        dense(slot, np.int64),
+        dense(slot, np.uint32),
         dense(amount, np.float32),
         dense(weights, np.float32),
     )
     sample, uniform = max(1, min(sample, len(target))), rng.random(4096 + 2 * width, dtype=np.float32)
     rules = Rules(sample, float(share), uniform, int(rng.integers(2**31)))
-    nursery, unseen = Nursery.of(trees, sample // SMALLEST_LEAF, outputs), np.zeros((scored, outputs + 1))
-    grow_forest(rows, rules, nursery, unseen)
-    with np.errstate(invalid="ignore"):
-        return nursery.harvest(width, outputs, 1 / trees), unseen[:, :-1] / unseen[:, -1:]
+    nursery, seen = Nursery.of(trees, sample // SMALLEST_LEAF, outputs), np.zeros((scored, outputs + 1))
+    grow_forest(rows, rules, nursery, np.arange(len(target), dtype=np.uint32), seen)
+    forest = nursery.harvest(width, outputs, 1 / trees)
+    unseen, count = trees * forest.predict(rows.features[:scored]) - seen[:, :-1], trees - seen[:, -1:]
+    return forest, unseen / np.where(count > 0, count, np.nan)

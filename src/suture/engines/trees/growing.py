@@ -1,17 +1,21 @@
 """The kernels that grow randomised trees.
 
 At each node every feature gets one random threshold, and the best of a random share of them splits it.
-Rows are stored whole, so that one pass tests all features with vector instructions.
+Rows are stored whole, so that one pass tests all features with vector instructions. Row numbers are
+unsigned, which spares the check for negative indices.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.arrays import Matrix, Vector
 from suture.engines.kernels import Singles, kernel, vector_kernel
 from suture.engines.trees.flat import LEAF
 from suture.engines.trees.nursery import LEAVES, NODES, SMALLEST_LEAF, Nursery
+
+Members = NDArray[np.uint32]
 
 _DEEPEST = 60
 
@@ -20,7 +24,7 @@ class Rows(NamedTuple):
     """Each row adds ``target`` to the output ``slot``. A leaf is its rows' sum over their ``weight``."""
 
     features: Singles
-    slot: Indices
+    slot: Members
     target: Singles
     weight: Singles
 
@@ -38,105 +42,97 @@ class Rules(NamedTuple):
 
 
 @kernel
-def grow_forest(rows: Rows, rules: Rules, nursery: Nursery, unseen: Matrix) -> None:
-    """Grow each tree on its own sample. ``unseen`` sums, then counts, the predictions for rows left out."""
-    roots, feature, threshold, child, leaves, _ = nursery
-    order, dice, features = np.arange(len(rows.slot)), rules.seed, rows.features
-    for tree in range(len(roots)):
+def grow_forest(rows: Rows, rules: Rules, nursery: Nursery, order: Members, seen: Matrix) -> None:
+    """Grow each tree on its own sample of the rows in ``order``.
+
+    For its first rows, ``seen`` sums, then counts, the predictions of the trees that saw them.
+    """
+    dice = rules.seed
+    for tree in range(len(nursery.roots)):
         for place in range(rules.sample):
             dice = _roll(dice)
             other = place + (dice * (len(order) - place) >> 31)
             order[place], order[other] = order[other], order[place]
-        roots[tree] = nursery.used[NODES]
-        dice = _grow(rows, order[: rules.sample], rules, dice, nursery)
-        for row in order[rules.sample :]:
-            if row < len(unseen):
-                node = roots[tree]
-                while feature[node] != LEAF:
-                    node = child[node] + (features[row, feature[node]] > threshold[node])
-                for output in range(leaves.shape[1]):
-                    unseen[row, output] += leaves[child[node], output]
-                unseen[row, -1] += 1
+        nursery.roots[tree] = nursery.used[NODES]
+        dice = _grow(rows, order[: rules.sample], rules, dice, nursery, seen)
 
 
 @kernel
-def _grow(rows: Rows, members: Indices, rules: Rules, dice: int, nursery: Nursery) -> int:
+def _grow(rows: Rows, members: Members, rules: Rules, dice: int, nursery: Nursery, seen: Matrix) -> int:
     """Append a tree on the rows ``members``, and return the state of the ``dice``."""
     features, slot, target, weight = rows
     _, feature, threshold, child, leaves, used = nursery
     width, outputs, uniform = features.shape[1], leaves.shape[1], rules.uniform
     sums, splits = np.empty((outputs, width), np.float32), np.empty((3, width), np.float32)
-    totals, spare = np.empty(outputs + 1), np.empty(len(members), np.int64)
+    totals, spare = np.empty(outputs + 1), np.empty(len(members), np.uint32)
     pending = [(used[NODES], 0, len(members), 0)]
     used[NODES] += 1
     while pending:
         node, start, stop, depth = pending.pop()
-        here = members[start:stop]
+        here, all_weight = members[start:stop], 0.0
         totals[:] = 0
-        mixed, first = False, here[0]
         for row in here:
             totals[slot[row]] += target[row]
-            totals[outputs] += weight[row]
-            mixed |= (slot[row] != slot[first]) | (target[row] * weight[first] != target[first] * weight[row])
+            all_weight += weight[row]
+        totals[outputs] = all_weight
         best = left = LEAF
-        if mixed and depth < _DEEPEST and len(here) >= 2 * SMALLEST_LEAF:
+        if depth < _DEEPEST and len(here) >= 2 * SMALLEST_LEAF and _are_mixed(rows, here):
             for _attempt in range(2):
                 dice = _roll(dice)
                 draws = uniform[(dice >> 8) % (len(uniform) - 2 * width) :]
                 _try_thresholds(rows, here, rules.share, draws, totals, sums, splits)
-                best, left = _best_split(features, here, splits)
+                best, left = _split(features, here, splits, spare)
                 if best != LEAF:
                     break
         feature[node] = best
-        if best == LEAF:
-            threshold[node], child[node] = 0, used[LEAVES]
-            for output in range(outputs):
-                leaves[used[LEAVES], output] = totals[output] / totals[outputs]
-            used[LEAVES] += 1
+        if best != LEAF:
+            threshold[node], child[node] = splits[0, best], used[NODES]
+            pending.append((used[NODES] + 1, start + left, stop, depth + 1))
+            pending.append((used[NODES], start, start + left, depth + 1))
+            used[NODES] += 2
             continue
-        threshold[node], child[node] = splits[0, best], used[NODES]
-        lower, upper = 0, left
+        leaf = used[LEAVES]
+        threshold[node], child[node], used[LEAVES] = 0, leaf, leaf + 1
+        for output in range(outputs):
+            leaves[leaf, output] = totals[output] / all_weight
         for row in here:
-            goes_left = features[row, best] <= splits[0, best]
-            spare[lower if goes_left else upper] = row
-            lower += goes_left
-            upper += not goes_left
-        for place in range(len(here)):
-            here[place] = spare[place]
-        pending.append((used[NODES] + 1, start + left, stop, depth + 1))
-        pending.append((used[NODES], start, start + left, depth + 1))
-        used[NODES] += 2
+            if row < len(seen):
+                for output in range(outputs):
+                    seen[row, output] += leaves[leaf, output]
+                seen[row, outputs] += 1
     return dice
+
+
+@kernel
+def _are_mixed(rows: Rows, here: Members) -> bool:
+    _, slot, target, weight = rows
+    first = here[0]
+    for row in here:
+        if slot[row] != slot[first] or target[row] * weight[first] != target[first] * weight[row]:
+            return True
+    return False
 
 
 @vector_kernel
 def _try_thresholds(
-    rows: Rows, here: Indices, share: float, draws: Singles, totals: Vector, sums: Singles, splits: Singles
+    rows: Rows, here: Members, share: float, draws: Singles, totals: Vector, sums: Singles, splits: Singles
 ) -> None:
     """Leave each feature's random threshold in ``splits[0]``, and the gain there in ``splits[1]``."""
-    features, width = rows.features, rows.features.shape[1]
+    features, width, last = rows.features, rows.features.shape[1], len(here) - 1
     low, high, left_weight = splits[0], splits[1], splits[2]
     for f in range(width):
         low[f] = high[f] = features[here[0], f]
-        left_weight[f] = 0
-    for place in range(1, len(here), 2):
-        one, other = here[place], here[min(place + 1, len(here) - 1)]
+    for place in range(0, last, 4):
+        a, b = here[place + 1], here[min(place + 2, last)]
+        c, d = here[min(place + 3, last)], here[min(place + 4, last)]
         for f in range(width):
-            low[f] = min(low[f], min(features[one, f], features[other, f]))
-            high[f] = max(high[f], max(features[one, f], features[other, f]))
+            low[f] = min(low[f], min(features[a, f], features[b, f]), min(features[c, f], features[d, f]))
+            high[f] = max(high[f], max(features[a, f], features[b, f]), max(features[c, f], features[d, f]))
     threshold, gain = low, high
     for f in range(width):
         threshold[f] += draws[f] * (high[f] - low[f])
-        gain[f] = 0
-    for output in range(len(sums)):
-        for f in range(width):
-            sums[output, f] = 0
-    for row in here:
-        output, target, weight = rows.slot[row], rows.target[row], rows.weight[row]
-        for f in range(width):
-            goes_left = np.float32(features[row, f] <= threshold[f])
-            sums[output, f] += goes_left * target
-            left_weight[f] += goes_left * weight
+        gain[f] = left_weight[f] = 0
+    _sum_left(rows, here, threshold, sums, left_weight)
     ridge, all_weight = np.float32(1e-6), np.float32(totals[-1])
     for output in range(len(sums)):
         total = np.float32(totals[output])
@@ -153,19 +149,49 @@ def _try_thresholds(
         gain[f] *= divides * (1.0 if draws[width + f] < share else 1e-6)
 
 
+@vector_kernel
+def _sum_left(rows: Rows, here: Members, threshold: Singles, sums: Singles, left_weight: Singles) -> None:
+    """Sum the rows at or below each threshold: four at a time, where all add to one output."""
+    features, slot, target, weight = rows
+    for output in range(len(sums)):
+        for f in range(len(threshold)):
+            sums[output, f] = 0
+    in_fours = len(here) // 4 * 4 if len(sums) == 1 else 0
+    for place in range(0, in_fours, 4):
+        a, b, c, d = here[place], here[place + 1], here[place + 2], here[place + 3]
+        ta, tb, tc, td = target[a], target[b], target[c], target[d]
+        wa, wb, wc, wd = weight[a], weight[b], weight[c], weight[d]
+        for f in range(len(threshold)):
+            la, lb = np.float32(features[a, f] <= threshold[f]), np.float32(features[b, f] <= threshold[f])
+            lc, ld = np.float32(features[c, f] <= threshold[f]), np.float32(features[d, f] <= threshold[f])
+            sums[0, f] += la * ta + lb * tb + lc * tc + ld * td
+            left_weight[f] += la * wa + lb * wb + lc * wc + ld * wd
+    for row in here[in_fours:]:
+        output, own_target, own_weight = slot[row], target[row], weight[row]
+        for f in range(len(threshold)):
+            goes_left = np.float32(features[row, f] <= threshold[f])
+            sums[output, f] += goes_left * own_target
+            left_weight[f] += goes_left * own_weight
+
+
 @kernel
-def _best_split(features: Singles, here: Indices, splits: Singles) -> tuple[int, int]:
-    """The feature with most gain that leaves enough rows on each side, and how many go left."""
+def _split(features: Singles, here: Members, splits: Singles, spare: Members) -> tuple[int, int]:
+    """Part ``here`` by the best feature that leaves enough rows each side. Return it, and the left count."""
     for _ in range(8):
         best = 0
         for f in range(splits.shape[1]):
             best = f if splits[1, f] > splits[1, best] else best
         if not splits[1, best] > 0:
             break
-        left = 0
+        left, right, threshold = 0, len(here) - 1, splits[0, best]
         for row in here:
-            left += features[row, best] <= splits[0, best]
+            # Writing to both ends spares a branch that cannot be predicted.
+            spare[np.uint32(left)] = spare[np.uint32(right)] = row
+            goes_left = features[row, np.uint32(best)] <= threshold
+            left, right = left + goes_left, right - (not goes_left)
         if SMALLEST_LEAF <= left <= len(here) - SMALLEST_LEAF:
+            for place in range(len(here)):
+                here[place] = spare[place]
             return best, left
         splits[1, best] = 0
     return LEAF, LEAF
