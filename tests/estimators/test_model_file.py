@@ -124,3 +124,24 @@ def test_a_tree_that_points_outside_itself_never_reaches_a_kernel(model, tmp_pat
     write_archive(trees, tmp_path / "broken")
     with pytest.raises(SutureError, match="points outside"):
         suture.load(tmp_path / "broken")
+
+
+def test_level_counts_that_overflow_never_reach_a_kernel(path):
+    model = Classifier(imputer="lambda-cut", estimator="naive-bayes", random_state=0)
+    model.fit(TABLE.drop(columns="died"), TABLE["died"])
+    model.model_.chain.steps[0].filler.donors.levels[:2] = np.iinfo(np.int64).max
+    model.save(path)
+    with pytest.raises(SutureError, match="is damaged"):
+        suture.load(path)
+
+
+def test_parts_that_do_not_fit_together_are_refused(model, path):
+    state, ensemble = model.model_, model.model_.chain.predictor
+    narrower = replace(ensemble.inputs, flagged=ensemble.inputs.flagged[1:])
+    for broken in (
+        replace(state, chain=replace(state.chain, predictor=replace(ensemble, inputs=narrower))),
+        replace(state, classes=(*state.classes, "lost")),
+    ):
+        write_archive(broken, path)
+        with pytest.raises(SutureError, match="is damaged"):
+            suture.load(path)

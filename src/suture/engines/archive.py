@@ -19,17 +19,9 @@ FORMAT = 1
 LARGEST_UNPACKED = 4 * 2**30
 
 _HEADER, _STATE = "suture.json", "state.json"
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    EOFError,
-    RuntimeError,
-    ValueError,
-    TypeError,
-    LookupError,
-    AttributeError,
-    OSError,
-)
+MISFITS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+"""What states raise when their parts do not fit together."""
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, *MISFITS)
 
 
 def write_archive(root: object, path: Path) -> None:
@@ -62,9 +54,11 @@ def read_archive(path: Path) -> Any:
         except SutureError:
             raise
         except _DAMAGE as error:
-            raise SutureError(
-                f"{path} is damaged ({error}). Copy it again, or fit the model again."
-            ) from error
+            raise damaged(path, error) from error
+
+
+def damaged(path: Path, cause: Exception) -> SutureError:
+    return SutureError(f"{path} is damaged ({cause}). Copy it again, or fit the model again.")
 
 
 def _unpack(archive: zipfile.ZipFile, path: Path) -> Any:

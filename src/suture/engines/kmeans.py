@@ -11,6 +11,7 @@ from suture.base.arrays import Indices, Matrix
 from suture.base.states import require, require_array, state
 from suture.engines.java_random import JavaRandom
 from suture.engines.kernels import dense, kernel
+from suture.engines.ruler import require_levels
 
 WEKA_SEED = 10
 
@@ -23,7 +24,7 @@ class Centres:
     levels: Indices
 
     def __post_init__(self) -> None:
-        require_array(self.levels, np.int64, None)
+        require_levels(self.levels)
         require_array(self.points, np.float64, None, len(self.levels))
         require(len(self.points) > 0, "there is no centre")
 
@@ -48,6 +49,7 @@ class Centres:
 
         A row counts once in its cluster or, given a row of ``clusters`` each, by ``weights`` in all of those.
         """
+        require_array(rows, np.float64, None, len(self.levels))
         clusters = dense(clusters.reshape(len(rows), -1), np.int64)
         weights = np.ones(clusters.shape) if weights is None else weights
         tally = np.zeros((len(self), self._slots[-1]))

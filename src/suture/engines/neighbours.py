@@ -13,6 +13,7 @@ import numpy as np
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.states import require, require_array, state
 from suture.engines.kernels import Singles, dense, kernel
+from suture.engines.ruler import require_levels
 
 _TILE = 256  # Donors whose columns stay in the processor's cache while a block of rows passes over them.
 _BLOCK_CELLS = 400_000
@@ -37,7 +38,7 @@ class Donors:
     levels: Indices
 
     def __post_init__(self) -> None:
-        require_array(self.levels, np.int64, None)
+        require_levels(self.levels)
         require_array(self.rows, np.float64, None, len(self.levels))
         require(len(self.rows) > 0, "there is no donor")
 

@@ -5,6 +5,7 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require, require_array, state
 from suture.engines.coding import FARTHEST
+from suture.tables.encoding import MOST_LEVELS
 from suture.tables.schema import Schema
 
 
@@ -17,10 +18,10 @@ class Ruler:
     levels: Indices
 
     def __post_init__(self) -> None:
-        require_array(self.levels, np.int64, None)
+        require_levels(self.levels)
         require_array(self.origin, np.float64, len(self.levels))
         require_array(self.unit, np.float64, len(self.levels))
-        require((self.unit > 0).all() and (self.levels >= 0).all(), "a column has no scale")
+        require((self.unit > 0).all(), "a column has no scale")
 
     def scale(self, values: Matrix) -> Matrix:
         with np.errstate(over="ignore"):
@@ -29,6 +30,12 @@ class Ruler:
     def unscale(self, scaled: Matrix) -> Matrix:
         with np.errstate(over="ignore"):
             return scaled * self.unit + self.origin
+
+
+def require_levels(levels: Indices) -> None:
+    """Kernels size their tallies by these counts, whose sum must not overflow."""
+    require_array(levels, np.int64, None)
+    require(((levels >= 0) & (levels <= MOST_LEVELS)).all(), "a column has an impossible number of levels")
 
 
 def fit_ruler(values: Matrix, schema: Schema) -> Ruler:

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
-from suture.engines.archive import read_archive
+from suture.base.states import require
+from suture.engines.archive import MISFITS, damaged, read_archive
 from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.estimators.imputer import Imputer, ImputerModel
 from suture.methods.classifiers import equation  # noqa: F401  Registers its states; it has no name in a table.
@@ -13,6 +16,10 @@ from suture.methods.classifiers import equation  # noqa: F401  Registers its sta
 def load(path: PathLike) -> Classifier | Imputer:
     """Open what `save` or ``suture fit`` wrote. No code in the file is run, whoever made it."""
     model = read_archive(Path(path))
+    try:
+        _try_a_blank_row(model)
+    except MISFITS as error:
+        raise damaged(Path(path), error) from error
     if isinstance(model, ClassifierModel):
         return Classifier.from_state(model)
     if isinstance(model, ImputerModel):
@@ -27,3 +34,13 @@ def load_classifier(path: PathLike) -> Classifier:
             f"{path} holds an imputer, which gives no risks. Give a model that `suture fit` wrote."
         )
     return model
+
+
+def _try_a_blank_row(model: object) -> None:
+    """Each state checks only itself. A row of gaps passes through them all, and shows if they fit."""
+    if isinstance(model, ClassifierModel):
+        blank = np.full((1, len(model.inputs.schema)), np.nan)
+        fills, risks = model.normal.fill(blank), model.predict(blank)
+        require(fills.shape == blank.shape and risks.shape == (1, len(model.classes)), "its parts differ")
+    elif isinstance(model, ImputerModel) and model.filling is not None:
+        model.filling.transform(np.full((1, len(model.inputs.schema)), np.nan))
