@@ -1,15 +1,16 @@
 """The one way in which suture compiles a loop.
 
-Numba's cache misses an edit to a callee in another file, so a kernel calls only kernels beside it.
+Numba's cache misses an edit in another file, to a callee or a constant. So a kernel calls only kernels beside
+it, and after changing a constant that one imports, delete the ``__pycache__`` folders.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any, TypeVar
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-
-from suture.base.kernel_cache import cached_njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Singles = NDArray[np.float32]
@@ -17,15 +18,22 @@ Singles = NDArray[np.float32]
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
-    return cast(Function, cached_njit(function, nogil=True, error_model="numpy"))
+    return _compiled(function, fastmath=False)
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered to use vector instructions. It must not meet NaN."""
-    liberties = {"reassoc", "contract", "nnan", "nsz", "arcp"}
-    return cast(Function, cached_njit(function, nogil=True, error_model="numpy", fastmath=liberties))
+    return _compiled(function, fastmath={"reassoc", "contract", "nnan", "nsz", "arcp"})
 
 
 def dense(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """An array in the one layout that kernels are compiled for: row-major and writable."""
     return np.require(array, dtype, ["C", "W", "E"])
+
+
+def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
+    njit = partial(numba.njit, function, nogil=True, error_model="numpy", fastmath=fastmath)
+    try:
+        return njit(cache=True)
+    except RuntimeError:  # Numba found no folder that it can write.
+        return njit()
