@@ -97,3 +97,13 @@ def test_no_stretch_of_a_file_is_judged_alone(tmp_path):
     pd.testing.assert_frame_equal(pd.concat([part.frame for part in parts], ignore_index=True), whole.frame)
     assert whole.frame.loc[400, "urea"] == 1.25
     assert "'see note' (lines 402" in parts[2].notices[0].text
+
+
+@pytest.mark.parametrize(("share", "rows"), [(1, ROWS), (0.5, ROWS + 1)])
+def test_a_last_row_of_sums_is_left_out_of_a_stream_as_of_the_whole(tmp_path, share, rows):
+    table = simulate_clinic(ROWS).table[["patient_id", "age", "bmi"]]
+    table["rare"] = (table.index < 5) * 1
+    sums = ",".join(f"{share * total:.1f}" for total in table.iloc[:, 1:].sum())
+    (path := tmp_path / "summed.csv").write_text(f"{table.to_csv(index=False)},{sums}\n")
+    assert len(read_table(path).frame) == rows
+    assert sum(len(sheet.places) for sheet in stream_sheets(path, ReadOptions(), (), 700)) == rows

@@ -126,15 +126,15 @@ def _text(path: Path, options: ReadOptions, known: Collection[str], rows: int) -
         layout = find_layout(head, encoding, options, known)
         lines, line = chain(io.StringIO(head[layout.offset :], newline=""), lines), layout.line
         size = max(rows, HEAD_ROWS)
-        block = _whole_records(lines, size, layout)
+        block, done = _whole_records(lines, size, layout), 0
         while block:
             following = _whole_records(lines, size, layout)
             if len(following) < HEAD_ROWS:  # Footnotes are told from the rows above them.
                 block, following = block + following, []
-            yield tidy(
-                read_body(memoryview("".join(block).encode()), line, layout), is_end=not following
-            ).noting(*notices)
-            block, line = following, line + len(block)
+            sheet = read_body(memoryview("".join(block).encode()), line, layout)
+            earlier = islice(_text(path, options, known, rows), done)
+            yield tidy(sheet, is_end=not following, earlier=earlier).noting(*notices)
+            block, line, done = following, line + len(block), done + 1
 
 
 def _telling_bytes(path: Path) -> bytes:

@@ -1,13 +1,14 @@
 """What stands among a table's rows without being data: blanks, repeated headers, footnotes and totals."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pyarrow.compute as pc
 
-from suture.base.arrays import Indices, Mask
+from suture.base.arrays import Indices, Mask, Vector
 from suture.tables.cells import Cells, Sheet
 from suture.tables.decisions import Notice
 from suture.tables.distinct import as_text
@@ -29,8 +30,11 @@ from suture.tables.values.gaps import is_no_measurement
 _ENOUGH_TO_SUM = 6
 
 
-def tidy(sheet: Sheet, *, is_end: bool = True) -> Sheet:
-    """Leave out blank rows, repeated headers and, at the end of a file, footnotes and totals."""
+def tidy(sheet: Sheet, *, is_end: bool = True, earlier: Iterable[Sheet] = ()) -> Sheet:
+    """Leave out blank rows, repeated headers and, at the end of a file, footnotes and totals.
+
+    The ``earlier`` sheets of a streamed file are read only if the last row may be their sum.
+    """
     blank = _rows_equal_to(sheet, [""] * len(sheet.columns))
     above_the_last = np.logical_or.accumulate(~blank[::-1])[::-1]
     found = {"Blank rows": blank & above_the_last}
@@ -41,7 +45,7 @@ def tidy(sheet: Sheet, *, is_end: bool = True) -> Sheet:
         notes = _subtotals(sheet)
         if is_end:
             notes |= _footnotes(sheet, blank | notes)
-            notes |= _sums(sheet, blank | notes)
+            notes |= _sums(sheet, blank | notes, earlier)
         found["Notes or totals"] = notes
     for what, rows in found.items():
         if rows.any():
@@ -90,23 +94,30 @@ def _subtotals(sheet: Sheet) -> Mask:
     return totals
 
 
-def _sums(sheet: Sheet, skipped: Mask) -> Mask:
+def _sums(sheet: Sheet, skipped: Mask, earlier: Iterable[Sheet]) -> Mask:
     """The last row, under any label or none, if each of its numbers is the sum of those above."""
     total, used = np.zeros_like(skipped), np.flatnonzero(~skipped)
     if len(used) < _ENOUGH_TO_SUM:
         return total
 
-    def is_sum(cells: Cells) -> bool:
-        point, comma = (cells.distinct.plain_numbers(mark) for mark in ".,")
-        numbers = cells.distinct.spread(np.fmax(point, comma))[used]
-        above = np.nan_to_num(numbers[:-1])
-        return bool(numbers[-1] > 2 * above.max() > 0 and np.isclose(numbers[-1], above.sum(), rtol=1e-3))
+    def stands_out(at: int) -> bool:
+        numbers = _numbers(sheet.columns[at])[used]
+        return bool(numbers[-1] > 2 * numbers[:-1].max())
 
     last = _rows_at(sheet, used[-1:])[0]
-    summed = [cells for cells, text in zip(sheet.columns, last, strict=True) if is_value(text)]
+    summed = [at for at, text in enumerate(last) if is_value(text)]
     is_bare = filled(last[1:]) == len(summed) > bool(last[0]) and not any(map(str.isdigit, last[0]))
-    total[used[-1]] = is_bare and all(map(is_sum, summed))
+    if is_bare and all(map(stands_out, summed)):
+        parts = chain(earlier, [sheet.take(used[:-1])])
+        sums = np.sum([[_numbers(part.columns[at]).sum() for at in summed] for part in parts], axis=0)
+        total[used[-1]] = np.allclose([_numbers(sheet.columns[at])[used[-1]] for at in summed], sums, 1e-3, 0)
     return total
+
+
+def _numbers(cells: Cells) -> Vector:
+    """Each row's number, with either decimal mark; 0 for any other cell."""
+    point, comma = (cells.distinct.plain_numbers(mark) for mark in ".,")
+    return np.nan_to_num(cells.distinct.spread(np.fmax(point, comma)))
 
 
 def _footnotes(sheet: Sheet, skipped: Mask) -> Mask:
