@@ -1,5 +1,6 @@
 """A flag means the same in every command, and none is silently ignored."""
 
+import json
 import shutil
 
 import numpy as np
@@ -121,3 +122,19 @@ def test_a_patients_repeated_rows_widen_a_validations_interval(table, model):
         return auc["high"] - auc["low"]
 
     assert width(group="code") > 1.5 * width()
+
+
+@pytest.mark.parametrize("typed", ["Weight, kg,Age", "age, weight,KG"])
+def test_a_name_with_a_comma_is_listed_alike_for_every_flag(clinic, typed, tmp_path):
+    frame = clinic.table.rename(columns={"bmi": "Weight, kg", "age": "Age"})
+    frame.to_csv(path := tmp_path / "commas.csv", index=False)
+    both = {"Weight, kg", "Age"}
+
+    def roles(flag):
+        columns = json.loads(run("profile", path, "--target", "died", flag, typed, "--json"))["columns"]
+        return {name: column["reason"] for name, column in columns.items()}
+
+    assert {name for name, reason in roles("--drop").items() if reason == "dropped"} == both
+    assert {name for name, reason in roles("--use").items() if not reason} == both
+    assert {roles("--identifiers")[name] for name in both} == {"identifier"}
+    assert set(suture.read_table(frame, suture.ReadOptions(keep=typed)).decisions.kept) == both

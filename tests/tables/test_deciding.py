@@ -235,7 +235,7 @@ def test_every_kind_of_null_is_a_gap_and_the_frame_is_untouched():
 
 
 def test_names_with_commas_and_mistyped_names():
-    assert column(range(30), "âge, ans", keep=["âge", "ans"]).decisions.kept == ["âge, ans"]
+    assert column(range(30), "âge, ans", keep="âge,ans").decisions.kept == ["âge, ans"]
     with pytest.raises(SutureError, match="Did you mean 'glucose'"):
         column(AGES, "glucose", missing={"glucos": 0})
 

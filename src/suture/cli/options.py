@@ -53,11 +53,6 @@ class Flags:
         return {name: value for name, value in vars(self).items() if value not in (None, [])}
 
 
-def names(options: Several) -> list[str]:
-    """The names in an option that may be repeated, or hold several with commas between."""
-    return [name.strip() for option in options or [] for name in option.split(",") if name.strip()]
-
-
 def one_each(pairs: Iterable[tuple[str, Any]], spelling: str) -> dict[str, Any]:
     """A flag's value for each column. A second would silently replace the first, so it is refused."""
     values: dict[str, Any] = {}

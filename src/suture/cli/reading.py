@@ -8,7 +8,7 @@ from rich.table import Table
 
 from suture.base.errors import SutureError
 from suture.cli.console import out
-from suture.cli.options import Several, names, one_each, option_group, panel
+from suture.cli.options import Several, one_each, option_group, panel
 from suture.tables.options import ALWAYS, EVERY_COLUMN, ReadOptions
 
 if TYPE_CHECKING:
@@ -54,10 +54,10 @@ def _build(
         keep_codes=keep_codes,
         blank=answers,
         not_applicable=one_each(map(_rule, not_applicable or []), "--not-applicable"),
-        keep=names(keep),
-        categories=names(categories),
-        numbers=names(numbers),
-        identifiers=names(identifiers),
+        keep=keep or (),
+        categories=categories or (),
+        numbers=numbers or (),
+        identifiers=identifiers or (),
         columns=columns,
         where=where or (),
     )
@@ -71,7 +71,7 @@ def _column_and_value(option: str) -> tuple[str, str]:
 def _codes(options: Several) -> dict[str, list[str]]:
     codes: dict[str, list[str]] = {}
     for column, value in map(_column_and_value, options or []):
-        codes.setdefault(column, []).extend(names([value]))
+        codes.setdefault(column, []).extend(filter(None, map(str.strip, value.split(","))))
     return codes
 
 

@@ -1,12 +1,12 @@
 """What the user declared about each column, by flags or in a columns file."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from suture.tables.decisions import ColumnDecision
 from suture.tables.distinct import as_text
-from suture.tables.formats.names import find_column, name_key
+from suture.tables.formats.names import columns_named
 from suture.tables.options import EVERY_COLUMN, ReadOptions
 
 
@@ -36,7 +36,7 @@ def declarations(
     declared = {name: filed.get(name, Declared()) for name in known}
 
     def declare(columns: Iterable[str], **fields: Any) -> None:
-        for name in _resolved(columns, known):
+        for name in columns_named(columns, declared):
             declared[name] = replace(declared[name], **fields)
 
     declare(options.categories, kind="category")
@@ -48,7 +48,7 @@ def declarations(
             declare([name], **{field: as_text(text)})
     for field in ("missing", "not_missing"):
         for column, codes in getattr(options, field).items():
-            for name in known if column == EVERY_COLUMN else _resolved([column], known):
+            for name in known if column == EVERY_COLUMN else columns_named(column, declared):
                 declare([name], **{field: (*getattr(declared[name], field), *map(as_text, codes))})
     general: dict[str, Any] = {
         "decimal": options.decimal,
@@ -65,17 +65,3 @@ def as_settled(declared: dict[str, Declared], decided: Mapping[str, ColumnDecisi
         for name, column in decided.items()
         if name in declared and (column.decimal or column.date_order)
     }
-
-
-def _resolved(given: Iterable[str], known: Collection[str]) -> Iterator[str]:
-    """The columns meant, where a name with a comma may have been split at it."""
-    pieces = [str(name).strip() for name in given]
-    while pieces:
-        if pieces[0] in known:
-            yield pieces.pop(0)
-            continue
-        split = {name: name.count(",") + 1 for name in known if "," in name}
-        whole = (name for name, size in split.items() if name_key(name) == name_key(",".join(pieces[:size])))
-        name = next(whole, None) or find_column(pieces[0], known)
-        del pieces[: split.get(name, 1)]
-        yield name

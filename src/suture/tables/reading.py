@@ -21,7 +21,7 @@ from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
 from suture.tables.declarations import Declared, as_settled, declarations
 from suture.tables.formats import check_sheet, read_sheet
 from suture.tables.formats.frames import from_frame, with_named_index
-from suture.tables.formats.names import as_spelled, name_key
+from suture.tables.formats.names import columns_named, name_key
 from suture.tables.formats.text import inner_suffix
 from suture.tables.options import ALWAYS, ReadOptions
 from suture.tables.remarks import check_readable, gap_notices, remarks
@@ -82,7 +82,7 @@ def interpret(
     set_aside = [notice for column in fresh for notice in roles.role_notices(columns[column])]
     identifiers = frame[[column for column in columns if columns[column].role == "identifier"]]
     saved = earlier.group if earlier else None
-    flagged = [as_spelled(typed, columns) for typed in options.identifiers]
+    flagged = columns_named(options.identifiers, columns | known)
     group, grouping = (saved, []) if saved in columns else roles.find_group(identifiers, flagged)
     for column in fresh:  # A mistyped rule is refused now, and not when the table is written.
         if columns[column].not_applicable not in ("", ALWAYS):

@@ -14,11 +14,11 @@ from suture.base.errors import SutureError, counted
 from suture.tables.deciding.roles import MAY_BE_CODES
 from suture.tables.decisions import Decisions, Notice
 from suture.tables.encoding import infer_schema
-from suture.tables.formats.names import find_column
+from suture.tables.formats.names import columns_named, find_column
 from suture.tables.options import ReadOptions
 from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import Table, read_table
-from suture.workflows.naming import columns_named, levels_named
+from suture.workflows.naming import levels_named
 
 Aside = Callable[[pd.Index], dict[str, str]]
 

@@ -28,14 +28,13 @@ from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.tables.decisions import Notice
 from suture.tables.encoding import encode, infer_schema
-from suture.tables.formats.names import find_column
+from suture.tables.formats.names import columns_named, find_column, split_names
 from suture.tables.options import ReadOptions
 from suture.tables.outcome import BLANK, Outcome
 from suture.tables.reading import read_table
 from suture.tables.writing import write_frame
 from suture.tables.writing.inert import SIGNED, inert
 from suture.workflows.cohort import CohortOptions, read_cohort
-from suture.workflows.naming import columns_named, split_names
 
 CELLS = ".unfinished-compare"
 

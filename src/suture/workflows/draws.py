@@ -10,11 +10,12 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.multiple.imputations import Imputations, check_long
 from suture.estimators.multiple.imputer import MultipleImputer
 from suture.reporting.draws import diagnostics_page
+from suture.tables.formats.names import columns_named, split_names
 from suture.tables.formula.parsing import parse_formula, respelled, respelled_definition
 from suture.tables.options import ReadOptions, several
 from suture.tables.reading import Table, not_applicable, read_table
 from suture.tables.writing import check_format, write_frame
-from suture.workflows.naming import by_column, columns_named, split_names
+from suture.workflows.naming import by_column
 
 
 @dataclass(frozen=True)

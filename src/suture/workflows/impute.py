@@ -16,13 +16,13 @@ from suture.reporting.profile import not_applicable_advice
 from suture.sampling.parallel import using_jobs
 from suture.tables.deciding.roles import role_notices
 from suture.tables.decisions import Decisions, Notice
+from suture.tables.formats.names import columns_named
 from suture.tables.options import ReadOptions
 from suture.tables.schema import Schema
 from suture.tables.table import Table
 from suture.tables.writing import check_format
 from suture.tables.writing.appending import appending
 from suture.workflows.filling import ChunkFiller, FilledPart, Sampled
-from suture.workflows.naming import columns_named
 from suture.workflows.streaming import PartNotices, Source
 
 

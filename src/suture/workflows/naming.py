@@ -1,22 +1,14 @@
-"""The columns and levels that flags name. A column may be typed in any style."""
+"""The values that flags give to columns, and the levels that they name."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from suture.base.errors import SutureError
-from suture.tables.formats.names import as_spelled, find_column
-from suture.tables.options import several
+from suture.tables.formats.names import as_spelled, split_names
 
 Value = TypeVar("Value")
-
-
-def columns_named(given: Any, columns: Iterable[str]) -> list[str]:
-    """The columns that the user named, each of which must exist."""
-    known = list(columns)
-    names = split_names([as_spelled(str(item), known) for item in several(given)], known)
-    return list(dict.fromkeys(find_column(name, known) for name in names))
 
 
 def by_column(given: Mapping[str, Value], columns: Collection[str], flag: str) -> dict[str, Value]:
@@ -31,12 +23,3 @@ def by_column(given: Mapping[str, Value], columns: Collection[str], flag: str) -
 
 def levels_named(given: Any, cells: pd.Series) -> list[Any]:
     return split_names(given, [str(level) for level in cells.dropna().unique()])
-
-
-def split_names(given: Any, known: Sequence[str] = ()) -> list[Any]:
-    """Names given one by one or with commas between. A known name may itself hold a comma."""
-    names: list[Any] = []
-    for item in several(given):
-        whole = not isinstance(item, str) or item in known
-        names += [item] if whole else [part.strip() for part in str(item).split(",") if part.strip()]
-    return list(dict.fromkeys(names))

@@ -15,7 +15,7 @@ from suture.estimators.multiple.imputations import IMPUTATION
 from suture.reporting.draws import diagnostics_page
 from suture.tables.deciding.roles import find_group
 from suture.tables.decisions import Notice
-from suture.tables.formats.names import find_column
+from suture.tables.formats.names import columns_named, find_column
 from suture.tables.formula.parsing import parse_formula
 from suture.tables.options import ReadOptions
 from suture.tables.reading import Table, not_applicable
@@ -96,7 +96,8 @@ def _grouping(table: Table, reading: ReadOptions | None) -> tuple[str | None, tu
     if IMPUTATION not in (long := with_long_names(table.frame)):
         return table.decisions.group, table.notices
     identifiers = table.frame[table.decisions.identifiers]
-    group, _ = find_group(identifiers.iloc[split_long(long)[0]], reading.identifiers if reading else ())
+    flagged = columns_named(reading and reading.identifiers, table.frame.columns)
+    group, _ = find_group(identifiers.iloc[split_long(long)[0]], flagged)
     return group, tuple(notice for notice in table.notices if notice.column not in identifiers)
 
 

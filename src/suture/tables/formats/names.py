@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from suture.base.errors import listed, unknown_name
 from suture.tables.decisions import Notice
 from suture.tables.distinct import as_text
+from suture.tables.options import several
 
 
 def distinct_names(headings: Sequence[str]) -> list[str]:
@@ -47,6 +49,33 @@ def find_column(name: str, known: Collection[str]) -> str:
     if (found := as_spelled(name, known)) not in known:
         raise unknown_name("column", name, known)
     return found
+
+
+def columns_named(given: Any, known: Collection[str]) -> list[str]:
+    """The columns that the user listed, each of which must exist.
+
+    >>> columns_named("weight, kg,age", ["Age", "Sex", "Weight, kg"])
+    ['Weight, kg', 'Age']
+    """
+    return list(dict.fromkeys(find_column(str(name), known) for name in split_names(given, known)))
+
+
+def split_names(given: Any, known: Collection[str] = ()) -> list[Any]:
+    """Names given one by one or with commas between. A known name may itself hold commas."""
+    names: list[Any] = []
+    for item in several(given):
+        names += _between_commas(item, known) if isinstance(item, str) and item not in known else [item]
+    return list(dict.fromkeys(names))
+
+
+def _between_commas(text: str, known: Collection[str]) -> Iterator[str]:
+    spans = {name_key(name): name.count(",") + 1 for name in map(str, known) if "," in name}
+    pieces = text.split(",")
+    while pieces:
+        span = max((n for key, n in spans.items() if name_key(",".join(pieces[:n])) == key), default=1)
+        if name := ",".join(pieces[:span]).strip():
+            yield name
+        del pieces[:span]
 
 
 def renamings(headings: Sequence[str], names: Sequence[str]) -> list[Notice]:
