@@ -22,7 +22,7 @@ def test_flags_become_options():
     assert seen == [
         ReadOptions(
             missing={"age": ["999", "-9"], "*": "-99"},
-            keep=["a", "b"],
+            keep="a,b",
             separator="\t",
             header=0,
             blank={"smoker": "no"},
