@@ -5,7 +5,7 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require, require_array, state
 from suture.engines.coding import FARTHEST
-from suture.tables.encoding import MOST_LEVELS
+from suture.tables.encoding import MOST_MODELLED_LEVELS
 from suture.tables.schema import Schema
 
 
@@ -35,7 +35,10 @@ class Ruler:
 def require_levels(levels: Indices) -> None:
     """Kernels size their tallies by these counts, whose sum must not overflow."""
     require_array(levels, np.int64, None)
-    require(((levels >= 0) & (levels <= MOST_LEVELS)).all(), "a column has an impossible number of levels")
+    require(
+        ((levels >= 0) & (levels <= MOST_MODELLED_LEVELS)).all(),
+        "a column has an impossible number of levels",
+    )
 
 
 def fit_ruler(values: Matrix, schema: Schema) -> Ruler:

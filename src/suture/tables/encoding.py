@@ -11,8 +11,8 @@ from suture.base.arrays import Level, Matrix, Vector
 from suture.base.errors import SutureError, SutureWarning, listed
 from suture.tables.schema import Column, Schema
 
-MOST_COLUMNS = 2_000
-MOST_LEVELS = 64
+MOST_MODELLED_COLUMNS = 2_000
+MOST_MODELLED_LEVELS = 64
 LARGEST_VALUE = 1e300  # Sums and differences of such values are still finite.
 
 _MOST_STEPS = 20
@@ -29,9 +29,9 @@ def infer_schema(frame: pd.DataFrame) -> tuple[Schema, dict[str, str]]:
             columns.append(described)
         else:
             carried[name] = described
-    if len(columns) > MOST_COLUMNS:
+    if len(columns) > MOST_MODELLED_COLUMNS:
         raise SutureError(
-            f"The table has {len(columns):,} columns to model, and the limit is {MOST_COLUMNS:,}. "
+            f"The table has {len(columns):,} columns to model, and the limit is {MOST_MODELLED_COLUMNS:,}. "
             "Choose those that matter: --use for a predictor, --auxiliary for pool, or --drop the rest."
         )
     return Schema(tuple(columns)), carried
@@ -108,7 +108,7 @@ def _describe_levels(name: str, seen: pd.Series, *, declared: bool) -> Column | 
     ranked = sorted(counts, key=lambda level: (-counts[level], str(level)))
     common = sum(count >= min(5, len(seen) / 100) for count in counts.values())
     # The commonest of the rare levels stands for them all.
-    levels = ranked[: min(common + 1, MOST_LEVELS)]
+    levels = ranked[: min(common + 1, MOST_MODELLED_LEVELS)]
     return Column(name, "category", 0.0, len(levels) - 1.0, tuple(levels), tuple(ranked[len(levels) :]))
 
 
@@ -116,7 +116,7 @@ def names_rows(distinct: int, rows: int, declared: bool) -> bool:
     """Whether text varies so much that it tells rows or patients apart, rather than sorting them."""
     if distinct == rows:
         return rows >= (10 if declared else 5)
-    return not declared and (distinct > max(20, rows / 2) or distinct > max(MOST_LEVELS, rows / 8))
+    return not declared and (distinct > max(20, rows / 2) or distinct > max(MOST_MODELLED_LEVELS, rows / 8))
 
 
 def _warn_of_numbers_as_text(name: str, texts: Iterable[Level]) -> None:

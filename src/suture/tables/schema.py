@@ -1,14 +1,14 @@
 """What the methods know of a table: each modelled column's kind, range and levels."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
 from suture.base.arrays import Indices, Level, Mask, Matrix
 from suture.base.states import require, state
 
-Kind = Literal["number", "whole", "category"]
+ModelledKind = Literal["number", "whole", "category"]
 
 
 @state("column")
@@ -22,7 +22,7 @@ class Column:
     """
 
     name: str
-    kind: Kind
+    kind: ModelledKind
     low: float
     high: float
     levels: tuple[Level, ...] = ()
@@ -30,7 +30,7 @@ class Column:
     steps: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        require(self.kind in ("number", "whole", "category"), "unknown kind of column")
+        require(self.kind in get_args(ModelledKind), "unknown kind of column")
         require(self.is_category == bool(self.levels), "only categories have levels")
 
     @property

@@ -15,8 +15,8 @@ from suture.sampling.folds import sample_rows
 from suture.tables.encoding import encode
 
 QUICK, QUICK_IF_NARROW = ("mean", "normal", "knn", "kmeans"), ("svd",)
-MOST_ROWS, MOST_COLUMNS = 2_000, 40
-_LEAGUE = Effort(rows=400, cells=2_000, columns=MOST_COLUMNS)
+MOST_ROWS, MOST_TESTED_COLUMNS = 2_000, 40
+_LEAGUE = Effort(rows=400, cells=2_000, columns=MOST_TESTED_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def study_fills(result: FitResult) -> Fills | None:
         return None
     sample = table.take(sample_rows(len(table), MOST_ROWS, table.rng()))
     filled = _saved_filling(result, method, sample).transform(sample.values)
-    accuracy = estimate_fill_errors(method, table, Effort(columns=MOST_COLUMNS))
+    accuracy = estimate_fill_errors(method, table, Effort(columns=MOST_TESTED_COLUMNS))
     return Fills(name, sample.values, filled, accuracy, _league({name: method}, sample))
 
 

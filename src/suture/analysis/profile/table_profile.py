@@ -14,7 +14,7 @@ from suture.analysis.profile.patterns import Patterns
 from suture.analysis.profile.randomness import Randomness, judge_randomness
 from suture.analysis.profile.ranks import Ranks
 from suture.tables.decisions import Decisions, Notice
-from suture.tables.encoding import MOST_COLUMNS, encode, infer_schema
+from suture.tables.encoding import MOST_MODELLED_COLUMNS, encode, infer_schema
 from suture.tables.table import Table
 
 MOST_ROWS = 20_000
@@ -48,8 +48,10 @@ class Profile:
         """Study the columns that the reader would model, whether or not they may predict this outcome."""
         frame = table.frame[table.decisions.predictors]
         sample = bounded_sample(frame, seed)
-        if frame.shape[1] > MOST_COLUMNS:
-            text = f"A model takes {MOST_COLUMNS:,} columns. Only the first so many are compared here."
+        if frame.shape[1] > MOST_MODELLED_COLUMNS:
+            text = (
+                f"A model takes {MOST_MODELLED_COLUMNS:,} columns. Only the first so many are compared here."
+            )
             notices = (Notice("", text, True), *notices)
         schema = infer_schema(sample)[0]
         values = encode(sample, schema)
@@ -65,7 +67,9 @@ class Profile:
             sampled=len(sample),
             clues=find_clues(values, schema, ranks) if ranks else {},
             rules={
-                name: rule for name, rule in find_rules(sample).items() if not decisions[name].not_applicable
+                name: rule
+                for name, rule in find_rules(sample).items()
+                if decisions[name].role == "predictor" and not decisions[name].not_applicable
             },
             randomness=judge_randomness(values, schema),
             kinship=Kinship.of(ranks, schema.names) if ranks else None,
@@ -74,5 +78,5 @@ class Profile:
 
 def bounded_sample(frame: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Random rows, few enough to compare every column with every other."""
-    most = min(MOST_ROWS, _MOST_CELLS // int(np.clip(frame.shape[1], 1, MOST_COLUMNS)))
-    return frame.iloc[np.random.default_rng(seed).permutation(len(frame))[:most], :MOST_COLUMNS]
+    most = min(MOST_ROWS, _MOST_CELLS // int(np.clip(frame.shape[1], 1, MOST_MODELLED_COLUMNS)))
+    return frame.iloc[np.random.default_rng(seed).permutation(len(frame))[:most], :MOST_MODELLED_COLUMNS]

@@ -10,7 +10,7 @@ import pandas as pd
 from suture.base.arrays import Matrix, Vector
 from suture.base.errors import SutureError, counted, listed, unknown_name
 from suture.engines.chained.problem import Analysis, Family
-from suture.tables.encoding import MOST_LEVELS, infer_schema, plain
+from suture.tables.encoding import MOST_MODELLED_LEVELS, infer_schema, plain
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.expressions import Expression, column_named, has_text
 from suture.tables.formula.parsing import Formula
@@ -112,9 +112,10 @@ def _check_times(times: Vector, formula: Formula) -> None:
 
 def _every_level(cells: pd.Series) -> Column:
     counts = cells.dropna().astype(object).map(plain).astype(object).value_counts()
-    if len(counts) > MOST_LEVELS:
+    if len(counts) > MOST_MODELLED_LEVELS:
         raise SutureError(
-            f"Column '{cells.name}' has {len(counts):,} levels, over the limit of {MOST_LEVELS}. Merge some."
+            f"Column '{cells.name}' has {len(counts):,} levels, over the limit of {MOST_MODELLED_LEVELS}. "
+            "Merge some."
         )
     levels = sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))
     return Column(str(cells.name), "category", 0.0, len(levels) - 1.0, tuple(plain(lv) for lv, _ in levels))

@@ -14,7 +14,7 @@ from suture.engines.normal import NormalModel, fit_normal_model
 from suture.engines.shrinkage import fit_shrunk
 from suture.methods.contracts import ClassifierMethod, Training
 from suture.sampling.imputations import draw_imputations
-from suture.tables.encoding import MOST_LEVELS, plain
+from suture.tables.encoding import MOST_MODELLED_LEVELS, plain
 from suture.tables.formula.design import Design, learn_design
 from suture.tables.formula.expressions import Expression
 from suture.tables.formula.parsing import parse_formula
@@ -194,8 +194,10 @@ class Equation(ClassifierMethod):
 
 def _as_category(column: Column, values: Vector) -> Column:
     found, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if len(found) > MOST_LEVELS:
-        raise SutureError(f"C({column.name}) has {len(found):,} levels, and the limit is {MOST_LEVELS}.")
+    if len(found) > MOST_MODELLED_LEVELS:
+        raise SutureError(
+            f"C({column.name}) has {len(found):,} levels, and the limit is {MOST_MODELLED_LEVELS}."
+        )
     levels = tuple(map(plain, found[np.argsort(-counts, kind="stable")])) or (plain(column.low),)
     return replace(column, kind="category", low=0.0, high=len(levels) - 1.0, levels=levels)
 

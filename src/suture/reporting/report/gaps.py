@@ -8,7 +8,7 @@ import pandas as pd
 from suture.analysis.findings import FEWEST_SHOWN
 from suture.analysis.findings.cohort import summarise_column
 from suture.analysis.findings.equation import ShownEquation
-from suture.analysis.findings.fills import MOST_COLUMNS, MOST_ROWS, Fills
+from suture.analysis.findings.fills import MOST_ROWS, MOST_TESTED_COLUMNS, Fills
 from suture.base.arrays import Vector
 from suture.estimators.fill_errors import emptiest_columns
 from suture.reporting.gap_map import gap_map
@@ -56,7 +56,7 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
     sample = f" Before and after rest on {MOST_ROWS:,} rows." if len(fills.values) == MOST_ROWS else ""
     more = (
         f" fills.csv has all {len(cells):,} columns, with errors for these."
-        if len(cells) > MOST_COLUMNS
+        if len(cells) > MOST_TESTED_COLUMNS
         else ""
     )
     yield Text(
@@ -90,7 +90,7 @@ def _fills_table(cells: dict[Column, tuple[Vector, Vector]], accuracy: pd.DataFr
         scores = [fill_error(errors[name], column.kind) for name in ("error", "mean_fill_error")]
         rows.append([column.name, percent(share), _shown(column, *before), _shown(column, *after), *scores])
     headers = ["Column", "Missing", "Before", "After", "Error of\na fill", "Error of a mean\nor mode fill"]
-    return Table("fills", pd.DataFrame(records), headers, rows[:MOST_COLUMNS])
+    return Table("fills", pd.DataFrame(records), headers, rows[:MOST_TESTED_COLUMNS])
 
 
 def _centre(cells: Vector, column: Column, known: int) -> tuple[float, float]:
