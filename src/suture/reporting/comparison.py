@@ -12,7 +12,7 @@ from suture.analysis.scoring import FIGURES
 from suture.base.errors import counted
 from suture.reporting.summary import describe_outcome
 from suture.reporting.words import UNDEFINED, number, percent, with_interval
-from suture.sampling.mechanisms import MECHANISMS
+from suture.sampling.hiding import MECHANISMS
 
 Comparison = ImputerComparison | PipelineComparison
 

@@ -14,7 +14,7 @@ from suture.reporting import comparison as words
 from suture.reporting.figures import COLOURS, MUTED, as_image, drawing
 from suture.reporting.pages import render
 from suture.reporting.words import number, with_interval
-from suture.sampling.mechanisms import MECHANISMS
+from suture.sampling.hiding import MECHANISMS
 from suture.tables.decisions import Notice, merged, shareable
 
 _MOST_COLUMNS = 30

@@ -9,7 +9,7 @@ from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import SutureError, unknown_name
 from suture.methods.contracts import Training
 from suture.sampling.folds import Split, sample_rows
-from suture.sampling.mechanisms import MECHANISMS, Mechanism, hide_at_rate, hide_own_patterns
+from suture.sampling.hiding import MECHANISMS, Mechanism, hide_at_rate, hide_own_patterns
 from suture.tables.schema import Schema
 
 OWN_PATTERNS = "own patterns"
