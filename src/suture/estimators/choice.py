@@ -94,8 +94,12 @@ def choose_imputer(
 
 
 def judging_splits(training: Training) -> list[Split]:
-    """The inner folds that choose and calibrate: on a long table, only enough for many of each class."""
-    folds, rarest = training.inner_splits(), np.unique(training.labels, return_counts=True)[1].min()
+    """The inner folds that choose and calibrate: on a long table, only enough for many of each class.
+
+    A group counts once, or the risks would be calibrated to the few hospitals of one fold.
+    """
+    folds, labels = training.inner_splits(), training.labels
+    rarest = min(len(np.unique(training.groups[labels == label])) for label in np.unique(labels))
     return folds[: max(len(training.tuning_splits()), -(-len(folds) * _ENOUGH_OF_A_CLASS // rarest))]
 
 
