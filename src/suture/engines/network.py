@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from suture.base.arrays import Matrix
 from suture.base.states import require_array, state
@@ -85,7 +86,7 @@ class Descent:
 
 
 def _sigmoid(sums: Matrix) -> Matrix:
-    return 1 / (1 + np.exp(-np.clip(sums, -_SATURATED, _SATURATED)))
+    return expit(np.clip(sums, -_SATURATED, _SATURATED))
 
 
 @vector_kernel

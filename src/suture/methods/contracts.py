@@ -53,7 +53,7 @@ class Training:
         rows = len(values)
         labels = np.zeros(rows, dtype=np.int64) if labels is None else labels
         groups = np.arange(rows) if groups is None else groups
-        return cls(values, schema, seed, labels, int(labels.max()) + 1, np.ones(rows), groups)
+        return cls(values, schema, seed, labels, int(labels.max(initial=0)) + 1, np.ones(rows), groups)
 
     @classmethod
     def of_outcome(
@@ -74,6 +74,12 @@ class Training:
     def indicators(self) -> Matrix:
         """A column for each class, with 1 in its rows and 0 elsewhere."""
         return np.eye(self.classes)[self.labels]
+
+    @property
+    def is_complete(self) -> Mask:
+        """The rows without a gap. An empty column does not count, or it would leave none."""
+        missing = np.isnan(self.values)
+        return missing[:, ~missing.all(axis=0)].sum(axis=1) == 0
 
     def rng(self, *stream: int) -> np.random.Generator:
         """A fresh generator. Parts that run side by side each name a stream, such as their column."""

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from suture.base.arrays import Mask
 from suture.methods.cleaners.sparing import sparing_classes
 from suture.methods.contracts import CleanerMethod, Training
@@ -17,6 +15,4 @@ class CaseDeletion(CleanerMethod):
     takes_gaps = True
 
     def keep(self, training: Training) -> Mask:
-        missing = np.isnan(training.values)
-        gaps = missing[:, ~missing.all(axis=0)].sum(axis=1)  # An empty column would leave no row.
-        return sparing_classes(gaps == 0, training.labels)
+        return sparing_classes(training.is_complete, training.labels)

@@ -57,8 +57,7 @@ class CompleteCases(MeanMode):
     uses_outcome = True
 
     def completed(self, filler: Filler, training: Training) -> Training:
-        filled, missing = super().completed(filler, training), np.isnan(training.values)
-        complete = missing[:, ~missing.all(axis=0)].sum(axis=1) == 0
+        filled, complete = super().completed(filler, training), training.is_complete
         rows, kept = np.bincount(training.labels), np.bincount(training.labels, complete)
         is_enough = kept >= np.maximum(_FEWEST_COMPLETE, _LEAST_COMPLETE_SHARE * rows)
         return filled.take(complete) if is_enough[rows > 0].all() else filled
