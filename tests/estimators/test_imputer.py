@@ -31,6 +31,17 @@ def test_noise_is_not_claimed_to_be_predictable():
     assert 0.98 < (errors["error"] / errors["mean_fill_error"]).mean() < 1.06
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("known", [0, 1])
+def test_no_error_is_claimed_for_a_column_with_nothing_to_learn_from(clinic, known):
+    table = clinic.table.assign(bmi=[25.5] + [np.nan] * 239)
+    imputer = Imputer("mean", random_state=0).fit(table)
+    errors = imputer.estimate_errors(table[1 - known :])
+    assert errors.loc["bmi", "cells_tested"] == 0
+    assert np.isnan(errors.loc["bmi", "error"])
+    assert imputer.estimate_errors(table[:0]).empty
+
+
 def test_collinear_columns_fill_each_other():
     rng = np.random.default_rng(0)
     x = rng.normal(size=300)

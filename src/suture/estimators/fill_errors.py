@@ -17,7 +17,7 @@ from suture.sampling.folds import Split, sample_rows
 from suture.sampling.hiding import hide_like_gaps
 from suture.sampling.parallel import parallel_map
 
-_YARDSTICKS = (MeanMode(), NormalFill())
+_YARDSTICKS, _BASELINE, _GUESSER = (MeanMode(), NormalFill()), 0, 1
 """The baseline, and the model whose guesses weigh the cells. So neither depends on the method under test."""
 
 WIDE = 100
@@ -64,9 +64,7 @@ def estimate_fill_errors(
         "error": cells.errors(fills),
         "mean_fill_error": cells.errors(cells.baseline),
     }
-    return pd.DataFrame(errors, pd.Index(table.schema.names, name="column")).loc[
-        lambda found: found["gaps"] > 0
-    ]
+    return pd.DataFrame(errors, pd.Index(table.schema.names, name="column")).query("gaps > 0")
 
 
 def fill_hidden_cells(
@@ -82,19 +80,19 @@ def fill_hidden_cells(
     columns = emptiest_columns(missing)[: max(20, _MOST_WORK // max(len(table.schema), 1) ** 2)]
     rows = effort.rows * (_SHARE_IF_WIDE if len(table.schema) > WIDE else 1)
     folds = table.inner_splits() if columns and len(table) > 1 else []
-    folds = folds[: int(np.ceil(len(folds) * rows / len(table)))]
+    folds = folds[: int(np.ceil(len(folds) * rows / max(len(table), 1)))]
 
     def test(split: Split) -> list[_Probe]:
         training, most = table.take(split[0]), effort.cells // min(len(columns), WIDE)
         training.normal_model()  # Once, for all that draw on it.
         fillings = parallel_map(lambda method: Filling(table.schema, method.fit(training)), entrants)
-        return [_probe(fillings, table, missing, split[1], at, most) for at in columns[: effort.columns]]
+        # With no value to learn from, a fill comes from the column's range, and so from the test rows.
+        learned = [at for at in columns[: effort.columns] if not missing[split[0], at].all()]
+        return [_probe(fillings, table, missing, split[1], at, most) for at in learned]
 
-    parts = parallel_map(test, folds, label)
-    probes = [probe for part in parts for probe in part]
-    cells, fills = _gathered(
-        probes or [_Probe(0, np.arange(0), np.empty((len(entrants), 0)), np.empty(0))], table
-    )
+    probes = [probe for part in parallel_map(test, folds, label) for probe in part]
+    nothing = _Probe(0, np.arange(0), np.empty((len(entrants), 0)), np.empty(0))
+    cells, fills = _gathered(probes or [nothing], table)
     return cells, [fills[entrants.index(method)] for method in methods]
 
 
@@ -111,12 +109,12 @@ def _probe(
     known, lacking = (rows[sample_rows(len(rows), most, rng)] for rows in (test[~is_gap], test[is_gap]))
     holed = np.where(hide_like_gaps(missing, known, column, rng), np.nan, table.values[known])
     fills = np.array([filling.column(holed, column) for filling in fillings])
-    return _Probe(column, known, fills, fillings[1].column(table.values[lacking], column))
+    return _Probe(column, known, fills, fillings[_GUESSER].column(table.values[lacking], column))
 
 
 def _gathered(probes: list[_Probe], table: Training) -> tuple[HiddenCells, Matrix]:
     tested, rows, parts, gap_guesses = zip(*probes, strict=True)
     columns, gap_columns = (np.repeat(tested, list(map(len, each))) for each in (rows, gap_guesses))
     fills = np.hstack(parts)
-    cells = HiddenCells(table, np.concatenate(rows), columns, fills[0], np.ones(len(columns)))
-    return cells.like_gaps(fills[1], gap_columns, np.concatenate(gap_guesses)), fills
+    cells = HiddenCells(table, np.concatenate(rows), columns, fills[_BASELINE], np.ones(len(columns)))
+    return cells.like_gaps(fills[_GUESSER], gap_columns, np.concatenate(gap_guesses)), fills
