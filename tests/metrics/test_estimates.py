@@ -38,3 +38,27 @@ def test_relative_error_averages_root_mean_squares_and_shares_wrong_by_their_cel
     hidden = np.array([[True, True], [True, False], [True, False]])
     found = relative_error(losses, baseline, hidden, is_category=np.array([False, True]))
     assert found.value == approx((3 * 0.5 + 1) / 4)
+
+
+def test_repeats_restore_the_variance_that_rows_add_by_training():
+    rng, studies = np.random.default_rng(0), []
+    for x in rng.normal(size=(1_500, 100)):
+        repeats = []
+        for _ in range(4):
+            fold = rng.permutation(100) % 5
+            training_mean = (x.sum() - np.bincount(fold, x)[fold]) / 80
+            repeats.append(Estimate.ratio(x * training_mean, np.ones(100), "plain"))
+        pooled = Estimate.over_repeats(repeats, 5)
+        studies.append((pooled.value, pooled.variance(), Estimate.mean(repeats).variance()))
+    values, stated, influences_alone = np.transpose(studies)
+    assert stated.mean() / values.var() == approx(1.05, abs=0.15)
+    assert influences_alone.mean() / values.var() < 0.6
+
+
+def test_what_two_models_share_between_repeats_leaves_their_difference():
+    ours, theirs = (
+        Estimate.over_repeats([Estimate(value + lead, np.zeros(9)) for value in (0.6, 0.7, 0.8)], 5)
+        for lead in (0.1, 0.0)
+    )
+    assert ours.variance() == approx(2.5 * 0.01)
+    assert (ours - theirs).variance() == approx(0)

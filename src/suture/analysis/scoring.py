@@ -102,7 +102,8 @@ class Scored:
         With several classes, figures that need an event are averaged over the classes.
         """
         label = self.outcome.event if label is None else label
-        return Estimate.mean([self._estimate(figure, repeat, label) for repeat in range(len(self.risks))])
+        repeats = [self._estimate(figure, repeat, label) for repeat in range(len(self.risks))]
+        return Estimate.over_repeats(repeats, len(np.unique(self.folds)))
 
     def interval(self, figure: str, label: int | None = None) -> Interval:
         """A handful of cases cannot show how cases vary, so their AUC and slope have no interval."""

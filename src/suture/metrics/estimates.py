@@ -5,7 +5,7 @@ that respect groups then all come from adding influences, without resampling.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -30,12 +30,14 @@ class Estimate:
     """``value`` errs by about the sum of ``influence``. ``scale`` says what range the interval stays in.
 
     ``cases`` is how many rows a share rests on. It sets the interval when all of them agree.
+    ``wobble`` has a term for each repeat of a cross-validation; see `over_repeats`.
     """
 
     value: float
     influence: Vector
     scale: Scale = "plain"
     cases: float = 0.0
+    wobble: Vector = field(default_factory=lambda: np.zeros(1))
 
     @classmethod
     def undefined(cls, rows: int) -> "Estimate":
@@ -52,7 +54,7 @@ class Estimate:
 
     @classmethod
     def mean(cls, estimates: Sequence["Estimate"]) -> "Estimate":
-        """The mean of those that are defined, such as one figure over repeats or over classes."""
+        """The mean of those that are defined, such as one figure over the classes."""
         defined = [estimate for estimate in estimates if not np.isnan(estimate.value)]
         if not defined:
             return estimates[0]
@@ -63,13 +65,26 @@ class Estimate:
             cases=float(np.mean([estimate.cases for estimate in defined])),
         )
 
+    @classmethod
+    def over_repeats(cls, estimates: Sequence["Estimate"], folds: int) -> "Estimate":
+        """The mean of repeated cross-validations, with the variance that rows add by training too.
+
+        Row i sways the risk of row j as j sways that of i, and influences count only one of the two. A new
+        split turns this off for one pair in ``folds``, so the other is ``folds`` / 2 times the variance
+        between repeats.
+        """
+        mean, values = cls.mean(estimates), np.array([estimate.value for estimate in estimates])
+        freedom = max(np.count_nonzero(~np.isnan(values)) - 1, 1)
+        return replace(mean, wobble=np.nan_to_num(values - mean.value) * (folds / 2 / freedom) ** 0.5)
+
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The paired difference of two figures on the same rows."""
-        return Estimate(self.value - other.value, self.influence - other.influence)
+        influence, wobble = self.influence - other.influence, self.wobble - other.wobble
+        return Estimate(self.value - other.value, influence, wobble=wobble)
 
     def variance(self, groups: Indices | None = None) -> float:
         sums = self.influence if groups is None else np.bincount(groups, self.influence)
-        return float(sums @ sums)
+        return float(sums @ sums + self.wobble @ self.wobble)
 
     def interval(self, groups: Indices | None = None) -> Interval:
         """The 95 % interval, with the rows of one group counted as one draw."""

@@ -100,10 +100,11 @@ def describe_measures(scored: Scored) -> str:
         if scored.threshold is None
         else ", and net benefit"
     )
+    repeats = ", and allow for the variation between repeats" * (len(scored.risks) > 1)
     return (
         f"We report the area under the ROC curve (AUC{within}), the Brier score, the calibration slope and "
         f"intercept{last}. The 95% intervals come from each row's influence on a measure (DeLong's method "
-        "for the AUC), with linked rows counted as one."
+        f"for the AUC), with linked rows counted as one{repeats}."
     )
 
 
