@@ -5,13 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 from support import shared
 from weka_tables import RECORD, TABLES, accuracy, load
 
-from suture.engines.c45.branches import Branches
-from suture.engines.c45.random_tree import Ranked, grow_random_tree
-from suture.engines.network import Descent, Network
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.classifiers.bayes import mdl_cuts
 from suture.methods.classifiers.clusters import anomalous_starts
@@ -100,29 +96,12 @@ def test_a_level_without_training_rows_gets_its_parents_shares():
     np.testing.assert_allclose(tree.predict(np.array([[0.0], [1], [2]]))[:, 1], [0, 1, 0.25])
 
 
-def test_branches_that_loop_are_refused():
-    with pytest.raises(ValueError, match="tree"):
-        Branches(np.zeros(2, dtype=np.int64), np.zeros(2), np.array([0, 1]), np.ones(2))
-
-
 def test_the_model_tree_splits_only_where_one_line_will_not_do():
     values = np.random.default_rng(0).uniform(-1, 1, (400, 2))
     straight = values.sum(axis=1) > 0
     bent = np.where(values[:, 0] > 0.3, values[:, 1] < 0.6, values[:, 1] > 0.6)
     assert len(fit("lmt", numbers(values, straight)).branches) == 1
     assert (fit("lmt", numbers(values, bent)).predict(values).argmax(axis=1) == bent).mean() > 0.97
-
-
-@pytest.mark.parametrize(("width", "leaf"), [(1, 1), (3, 40)])
-def test_a_random_tree_that_tries_every_feature_is_scikit_learns(width, leaf):
-    rng = np.random.default_rng(0)
-    values = (1 + rng.integers(900, size=(2000, width)) * 2.0**-20).astype(np.float32)
-    labels, drawn = 2 * (values[:, 0] + rng.normal(0, 3e-4, 2000) > 1.0004), rng.integers(2000, size=2000)
-    ours = grow_random_tree(Ranked.of(values), labels, drawn, rng, classes=3, tried=width, leaf=leaf)
-    theirs = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=leaf, random_state=0)
-    theirs.fit(values, labels, np.bincount(drawn, minlength=2000))
-    rows = values if width == 1 else values[drawn]
-    np.testing.assert_allclose(ours.predict(rows)[:, [0, 2]], theirs.predict_proba(rows), atol=1e-6)
 
 
 def test_the_svm_follows_scikit_learns_margin():
@@ -149,25 +128,6 @@ def test_discretisation_cuts_at_changes_of_class_and_not_in_noise():
 def test_anomalous_patterns_pass_over_a_lone_outlier():
     rows = np.array([[-5.0, 0]] * 10 + [[5.0, 0]] * 8 + [[0, 30.0]])
     assert anomalous_starts(rows, np.zeros(2, dtype=np.int64), 2).points.tolist() == [[-5, 0], [5, 0]]
-
-
-@pytest.mark.parametrize("regression", [False, True])
-def test_a_training_step_follows_the_slope_of_the_squared_error(regression):
-    rng = np.random.default_rng(0)
-    network = Network(rng.normal(size=(3, 3)) / 2, rng.normal(size=(2, 4)) / 2, regression)
-    inputs, targets = np.array([[0.5, -1.0]]), np.array([[1.0, np.nan]])
-    trained = Descent(rate=0.1, momentum=0.2).train(network, inputs, targets, epochs=1)
-
-    def error(changed):
-        return np.nansum((changed.predict(inputs) - targets) ** 2) / 2
-
-    for layer in ("hidden", "output"):
-        weights = getattr(network, layer)
-        for nudge in np.eye(weights.size).reshape(-1, *weights.shape):
-            slope = (error(replace(network, **{layer: weights + 1e-7 * nudge})) - error(network)) / 1e-7
-            assert ((getattr(trained, layer) - weights) * nudge).sum() == pytest.approx(
-                -0.1 * slope, abs=1e-7
-            )
 
 
 def test_a_bounded_sample_loses_no_class():

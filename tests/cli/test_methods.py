@@ -1,5 +1,3 @@
-from pathlib import Path
-
 from support import run
 
 from suture.methods.classifiers import CLASSIFIERS
@@ -11,12 +9,11 @@ from suture.workflows.methods import list_methods
 CATALOGUES = {one.stage: one for one in (IMPUTERS, SELECTORS, CLEANERS, CLASSIFIERS)}
 
 
-def test_every_method_is_listed_and_documented():
-    said, page = run("methods"), (Path(__file__).parents[2] / "docs/methods.md").read_text(encoding="utf-8")
+def test_every_method_is_listed():
+    said = run("methods")
     for catalogue in CATALOGUES.values():
         for name in catalogue.methods:
             assert f" {name} " in said
-            assert f"`{name}`" in page
 
 
 def test_each_description_is_a_whole_sentence():

@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import numpy as np
+
+from suture.engines.trees.boosting import fit_boosted_trees
+from suture.engines.trees.forest import fit_forest
+from suture.engines.trees.symmetric import Bins
+
+
+def test_every_leaf_holds_five_rows():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(300, 4))
+    tree, _ = fit_forest(features, rng.normal(size=300), rng, trees=1, sample=300, share=1.0)
+    sizes = np.unique(tree.predict(features), return_counts=True)[1]
+    assert len(sizes) == len(tree.leaves) > 30
+    assert sizes.min() == 5
+
+
+def test_out_of_bag_predictions_know_nothing_of_their_row():
+    rng = np.random.default_rng(0)
+    features, noise = rng.normal(size=(500, 4)), rng.normal(size=500)
+    forest, unseen = fit_forest(features, noise, rng, trees=50, sample=350, share=1.0, scored=500)
+    assert np.corrcoef(forest.predict(features)[:, 0], noise)[0, 1] > 0.6
+    assert abs(np.corrcoef(unseen[:, 0], noise)[0, 1]) < 0.15
+
+
+def test_one_tree_predicts_out_of_bag_exactly_the_rows_that_it_did_not_see():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(200, 4))
+    tree, unseen = fit_forest(features, features[:, 0], rng, trees=1, sample=120, share=1.0, scored=200)
+    left_out = ~np.isnan(unseen[:, 0])
+    assert left_out.sum() == 80
+    np.testing.assert_allclose(unseen[left_out], tree.predict(features[left_out]))
+
+
+def test_stored_boosted_trees_give_the_scores_that_stopped_them():
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(400, 3))
+    labels, test = np.digitize(features[:, 0], [-0.5, 0.5]), np.arange(300, 400)
+    trees, unseen = fit_boosted_trees(
+        features, labels, np.ones(400), np.zeros(3), [(np.arange(300), test)], rng
+    )
+    np.testing.assert_allclose(trees.predict(features[test]), unseen[test], atol=1e-5)
+    assert (unseen[test].argmax(axis=1) == labels[test]).mean() > 0.95
+
+
+def test_every_boosted_leaf_holds_five_training_rows():
+    rng = np.random.default_rng(0)
+    features, train = rng.normal(size=(300, 4)), np.arange(200)
+    labels = (features.sum(axis=1) > rng.normal(size=300)).astype(int)
+    trees, _ = fit_boosted_trees(
+        features, labels, np.ones(300), np.zeros(1), [(train, np.arange(200, 300))], rng
+    )
+    count = len(trees.leaves)
+    counting = replace(trees, outputs=count, leaves=np.eye(count, dtype=np.float32))
+    assert counting.predict(features[train]).sum(axis=0).min() == 5
+
+
+def test_bins_agree_with_the_thresholds_that_trees_store():
+    rng = np.random.default_rng(0)
+    neighbours = np.nextafter(np.float32(1), np.float32([1, 2]))[rng.integers(2, size=500)]
+    columns = [rng.normal(size=500), rng.integers(3, size=500), np.ones(500), neighbours]
+    features = np.column_stack(columns).astype(np.float32)
+    bins = Bins.of(features, 9)
+    assert bins.counts.tolist() == [9, 2, 0, 1]
+    assert np.bincount(bins.codes[0]).min() >= 49
+    for column, codes, edges, count in zip(features.T, *bins, strict=True):
+        np.testing.assert_array_equal(codes, (column[:, None] > edges[:count]).sum(axis=1))
