@@ -14,9 +14,10 @@ from suture.analysis.advice.outlook import NO_TEST
 from suture.analysis.advice.reasons import typical_row
 from suture.analysis.advice.rule import Rule
 from suture.analysis.advice.unusual import far_values
+from suture.engines.coding import fit_coding
 from suture.estimators.chain import FittedChain
 from suture.sampling.parallel import using_jobs
-from suture.tables.encoding import encode
+from suture.tables.encoding import encode, infer_schema
 from suture.tables.schema import Column, Schema
 
 GAP = np.nan
@@ -204,21 +205,31 @@ def test_a_risk_at_the_threshold_is_an_alarm_whichever_class_is_the_event():
 
 
 @pytest.mark.parametrize(
-    ("low", "typical", "high", "near", "far"),
+    ("low", "middle", "high", "near", "far"),
     [
-        (0.4, 1.0, 4.0, [0.2, 7.5], [88.0]),  # Creatinine, then in µmol/L.
-        (44.0, 120.0, 199.0, [30.0, 250.0], [5.5]),  # Glucose, then in mmol/L.
-        (18.0, 60.0, 90.0, [104.0], [150.0]),
-        (34.0, 37.0, 41.0, [32.0, 42.5], [98.6]),
-        (0.0, 0.0, 17.0, [0.0, 20.0], [-1.0, 999.0]),
-        (-3.0, 0.1, 3.0, [-5.0, 5.0], [-9.0]),
+        (0.4, (0.6, 1.4), 4.0, [0.2, 7.5], [88.0]),  # Creatinine, then in µmol/L.
+        (44.0, (80, 160), 199.0, [30.0, 250.0], [5.5]),  # Glucose, then in mmol/L.
+        (18.0, (40, 80), 90.0, [104.0], [150.0]),
+        (34.0, (36, 38), 41.0, [32.0, 42.5], [98.6]),
+        (0.0, (0, 0), 17.0, [0.0, 20.0], [-1.0, 999.0]),
+        (1.0, (1, 5), 85.0, [101.0], [999.0]),  # Ages, mostly of children.
+        (140.0, (155, 180), 200.0, [210.0], [1.7]),  # Height, then in metres.
+        (-3.0, (-1, 1.2), 3.0, [-5.0, 5.0], [-9.0]),
     ],
 )
-def test_far_values(low, typical, high, near, far):
-    flags = far_values(
-        np.array([[GAP, *near, *far]]).T, Schema((Column("x", "number", low, high),)), np.array([typical])
-    )
+def test_far_values(low, middle, high, near, far):
+    schema, bulk = Schema((Column("x", "number", low, high),)), np.linspace(*middle, 101)
+    coding = fit_coding(np.r_[low, bulk, high][:, None], schema, "compressed")
+    flags = far_values(np.array([[GAP, *near, *far]]).T, schema, coding)
     assert flags.ravel().tolist() == [False] * (1 + len(near)) + [True] * len(far)
+
+
+def test_a_skewed_tests_tails_are_not_far_but_another_unit_is():
+    table = simulate_clinic(600).table[["troponin", "nt_probnp", "creatinine"]]
+    schema = infer_schema(table)[0]
+    coding = fit_coding(encode(table, schema), schema, "compressed")
+    assert not far_values(np.array([[366, 11, 5.0], [0.8, 70_000, 0.3]]), schema, coding).any()
+    assert far_values(np.array([[0.016, 1, 0.5 * 88.4], [16_000, 0, 0.011]]), schema, coding).all()
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,16 @@ def test_another_unit_is_flagged_in_its_row(predict):
     assert "(line 4)" in printed
 
 
+def test_the_tails_of_skewed_tests_raise_no_alarm(model):
+    assert not suture.predict(model, simulate_clinic(20_000, seed=3).complete, risk_only=True).cautions
+
+
+def test_a_row_without_any_predictor_is_named(predict):
+    table = NEW.head(3).copy()
+    table.iloc[1, 1:] = None
+    assert "No predictor is known in 1 row (line 3)" in predict(table)[1]
+
+
 def test_a_shifted_column_is_flagged_though_each_value_is_possible(model):
     assert not suture.predict(model, NEW).cautions
     with pytest.warns(SutureWarning, match="'sodium' has a median of 151"):
@@ -150,7 +160,8 @@ def test_several_classes_get_a_range_each_and_the_likeliest_as_decision():
     fitted = suture.Classifier(estimator="logistic", random_state=0).fit(
         table[["age", "urea"]], table["rhythm"]
     )
-    risks = suture.predict(fitted, NEW.assign(age=None), explain=True).risks
+    with pytest.warns(SutureWarning, match="No predictor is known"):
+        risks = suture.predict(fitted, NEW.assign(age=None), explain=True).risks
     assert risks["decision"].tolist() == fitted.predict(NEW.assign(age=None)).tolist()
     for name in fitted.classes_:
         assert risks[f"risk_{name}"].between(risks[f"range_low_{name}"], risks[f"range_high_{name}"]).all()

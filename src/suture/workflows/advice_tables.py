@@ -12,6 +12,7 @@ from suture.analysis.advice.outlook import NO_TEST
 from suture.analysis.advice.reasons import Reasons
 from suture.base.arrays import Indices, Mask, Vector
 from suture.estimators.classifier import ClassifierModel
+from suture.reporting.summary import what_is_predicted
 from suture.tables.schema import Column
 from suture.workflows.patients import Patients
 from suture.workflows.risk_tables import risk_columns, with_identifiers
@@ -41,10 +42,8 @@ def describe_rule(model: ClassifierModel, threshold: float | None) -> str:
     if model.event is None or threshold is None:
         return f"Each risk is the chance of one class of {target}. The decision is the likeliest class."
     event = model.classes[model.event]
-    meaning = f"{target} is '{model.card.event_name if model.card else event}'"
-    if model.card and model.card.horizon is not None:
-        meaning += f" by '{model.card.time}' {model.card.horizon:g}"
-    return f"The risk is the chance that {meaning}. From {100 * threshold:g}% on, the decision is '{event}'."
+    meaning = what_is_predicted(model.card) if model.card else f"the risk that {target} is '{event}'"
+    return f"The model predicts {meaning}. From {100 * threshold:g}% on, the decision is '{event}'."
 
 
 def _advice_columns(advice: Advice, model: ClassifierModel) -> dict[str, Any]:

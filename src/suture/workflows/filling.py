@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from suture.analysis.advice.unusual import far_values
-from suture.base.arrays import Matrix, Vector
+from suture.base.arrays import Matrix
 from suture.base.errors import counted, listed
+from suture.engines.coding import Coding, fit_coding
 from suture.estimators.imputer import ImputerModel
 from suture.reporting.words import quantity
 from suture.tables.cells import Sheet
@@ -41,7 +42,7 @@ class Sampled:
     """What the chunks must know of the sample. ``unvarying`` has the one value, or None, of some columns."""
 
     styles: Styles
-    typical: Vector
+    coding: Coding
     unvarying: dict[str, Any]
 
     @classmethod
@@ -53,8 +54,8 @@ class Sampled:
             for name, reason in reasons.items()
             if reason in (EMPTY, CONSTANT, FLAG)
         }
-        typical = np.nanmedian(encode(frame, schema), axis=0)
-        return cls(Styles(sample, schema.names), typical, unvarying)
+        coding = fit_coding(encode(frame, schema), schema, "compressed")
+        return cls(Styles(sample, schema.names), coding, unvarying)
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class ChunkFiller:
         schema = self.model.inputs.schema
         if not len(schema):
             return
-        far = far_values(values, schema, sampled.typical)
+        far = far_values(values, schema, sampled.coding)
         for at, name in enumerate(schema.names):
             cells = part.frame[name]
             if (rows := np.isnan(values[:, at]) & cells.notna().to_numpy()).any():

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from suture.analysis.advice.reasons import typical_row
 from suture.analysis.advice.unusual import far_values, shifted_columns
 from suture.base.arrays import Mask, Matrix
 from suture.base.errors import SutureError, counted, listed
@@ -52,7 +51,7 @@ class Patients:
         values = encode(frame, schema, warn=False)
         inapplicable = not_applicable(frame, table.decisions).reindex(columns=schema.names, fill_value=False)
         unseen = np.isnan(values) & frame[schema.names].notna().to_numpy()
-        far = far_values(values, schema, typical_row(model))
+        far = far_values(values, schema, model.normal.coding)
         return cls(table, model, values, inapplicable.to_numpy(dtype=bool), unseen, far)
 
     @property
@@ -61,15 +60,25 @@ class Patients:
         return self.inapplicable | self.unseen
 
     @property
+    def blank(self) -> Mask:
+        """The rows without any predictor."""
+        return np.isnan(self.values).sum(axis=1) == self.values.shape[1]
+
+    @property
     def notices(self) -> tuple[Notice, ...]:
-        """What the reader says of the file and of the model's columns."""
-        used = {"", *self.model.inputs.schema.names}
+        return self.notices_with(())
+
+    def notices_with(self, others: Collection[str | None]) -> tuple[Notice, ...]:
+        """What the reader says of the file, of the model's columns and of some ``others``."""
+        used = {"", *self.model.inputs.schema.names, *others}
         return tuple(notice for notice in self.table.notices if notice.column in used)
 
     def cautions(self) -> list[Notice]:
         """Notices of the values that are unlike the training table's; many of one kind become one."""
         shifts = self.shift_notices()
-        return merged([*shifts, *self.cell_notices({notice.column for notice in shifts})])
+        return merged(
+            [*shifts, *self.cell_notices({notice.column for notice in shifts}), *self.row_notices()]
+        )
 
     def shift_notices(self) -> list[Notice]:
         """Notices of the columns that, as a whole, are unlike the training table's."""
@@ -87,6 +96,13 @@ class Patients:
         """Notices of unseen levels, and of far values outside the ``shifted`` columns."""
         far = (notice for notice in self._far_notices() if notice.column not in shifted)
         return [*self._unseen_notices(), *far]
+
+    def row_notices(self) -> Iterator[Notice]:
+        if self.blank.any():
+            where = f"{counted(int(self.blank.sum()), 'row')} ({self.table.sheet.locate_all(self.blank)})"
+            yield Notice(
+                "", f"No predictor is known in {where}. Such a risk says nothing of the patient.", True
+            )
 
     def _unseen_notices(self) -> Iterator[Notice]:
         for name, rows in zip(self.model.inputs.schema.names, self.unseen.T, strict=True):

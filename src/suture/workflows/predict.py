@@ -116,7 +116,7 @@ class _Predictor:
             as_sheet(risks, table, self.form == "text") if self.form else None,
             Counter({name: int(count) for name, count in tests.items()}),
             patients.notices,
-            tuple(patients.cell_notices(self.shifted)),
+            (*patients.cell_notices(self.shifted), *patients.row_notices()),
         )
 
 

@@ -3,26 +3,42 @@
 import numpy as np
 
 from suture.base.arrays import Mask, Matrix, Vector
+from suture.engines.coding import Coding
 from suture.estimators.classifier import ClassifierModel
 from suture.tables.schema import Schema
 
 _WIDTHS = 0.5
-_RATIO = 3.0
-_DEVIATIONS = 2.5
+_RATIO, _SKEWED_RATIO = 3.0, 10.0
+_DEVIATIONS, _TAIL_DEVIATIONS = 2.5, 6.0
+_SPREAD_IN_DEVIATIONS = 1.349
 _ROWS_FOR_A_SHIFT = 10
 
 
-def far_values(values: Matrix, schema: Schema, typical: Vector) -> Mask:
+def far_values(values: Matrix, schema: Schema, coding: Coding) -> Mask:
     """Cells beyond the training range by half its width, or negative where training stopped at zero.
 
     Positive quantities also go by ratios. A larger unit crowds them towards zero, which is never many widths
-    away, and a long tail above the ``typical`` value goes on past the highest that training saw.
+    away, and a long tail goes on past the highest that training saw. A compressed ``coding`` has the medians.
     """
     low, high = np.array([(column.low, column.high) for column in schema]).T
-    margin, positive = _WIDTHS * (high - low), (low >= 0) & (typical > 0)
+    median, spread = coding.pivot[coding.starts[:-1]], coding.spread[coding.starts[:-1]]
+    margin, positive = _WIDTHS * (high - low), (low >= 0) & (median > 0)
     least = np.where(low >= 0, np.maximum(low - margin, low / _RATIO), low - margin)
-    tail = np.minimum(np.sqrt(np.divide(high, typical, out=np.ones(len(high)), where=positive)), _RATIO)
-    return (values < least) | (values > np.maximum(high + margin, high * tail))
+    tail = np.minimum(np.sqrt(np.divide(high, median, out=np.ones(len(high)), where=positive)), _RATIO)
+    outside = (values < least) | (values > np.maximum(high + margin, high * tail))
+    return outside & ~_in_skewed_tails(values, low, high, median, spread)
+
+
+def _in_skewed_tails(values: Matrix, low: Vector, high: Vector, median: Vector, spread: Vector) -> Mask:
+    """Ordinary values of a log-normal test, such as troponin, whose bulk already spans a wide ratio."""
+    skewed = (low > 0) & (high - median > 2 * (median - low))
+    log_deviation = np.divide(spread / _SPREAD_IN_DEVIATIONS, median, out=np.zeros(len(low)), where=skewed)
+    reach = np.exp(_TAIL_DEVIATIONS * np.minimum(log_deviation, 2))
+    least, most = (
+        np.maximum(median / reach, low / _SKEWED_RATIO),
+        np.minimum(median * reach, high * _SKEWED_RATIO),
+    )
+    return (values > least) & (values < most)
 
 
 def shifted_columns(values: Matrix, model: ClassifierModel) -> Mask:
