@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import brier_score_loss, roc_auc_score
 from support import run
 
-from suture import Classifier, SutureError, SutureWarning, fit, load, simulate_clinic
+from suture import Classifier, ReadOptions, SutureError, SutureWarning, fit, load, simulate_clinic
 from suture.reporting.report import report
 from suture.workflows.validate import validate
 
@@ -58,6 +58,25 @@ def test_a_changed_unit_and_more_gaps_are_named(model, first, other):
 def test_the_training_rows_are_recognised(model, first, other):
     assert "flatters" in report(validate(model, first[::-1])).verdict[0]
     assert not validate(model, other).repeats_training
+
+
+def test_a_part_of_the_training_table_is_no_validation(model, first, other):
+    older = ReadOptions(where="age > 65")
+    with pytest.raises(SutureError, match=r"fitted on all of.*--holdout"):
+        validate(model, first, reading=older)
+    assert len(validate(model, other, reading=older).rows) == (other["age"] > 65).sum()
+    pending = other.assign(died=other["died"].where(other["age"] > 65, "in hospital"))
+    assert len(validate(model, pending, reading=older).rows) == (other["age"] > 65).sum()
+
+
+def test_figures_that_are_too_good_raise_the_question_of_overlap(first, other):
+    remembering = fitted(first, model=Classifier(estimator="random-forest"))
+    assert "trained the model" in " ".join(report(validate(remembering, first[:300])).checks)
+    assert "trained the model" not in " ".join(report(validate(remembering, other)).checks)
+
+
+def test_columns_that_the_model_does_not_use_draw_no_notice(model, other):
+    assert not validate(model, other.assign(ward="B")).notices
 
 
 def test_an_outcome_in_other_words(model, other):

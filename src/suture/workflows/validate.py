@@ -1,6 +1,7 @@
 """`suture validate`: how a saved model does on another cohort."""
 
 import warnings
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -71,14 +72,18 @@ def validate(
     saved = state.card or _plain_card(state, read, target)
     card = _in_these_names(saved, read, target, time)
     outcome = _read_outcome(read, card, event, competing)
+    if reading and reading.where and card.cohort:
+        naming = {"target": target, "event": event, "time": time, "competing": competing}
+        _check_unseen(classifier, table, reading=replace(reading, where=()), jobs=jobs, **naming)
     parting = other_columns(subgroup, frame, (card.target, card.time), "define a subgroup")
     parts = {name: subgroups_of(frame[name]) for name in parting}
     patients = Patients.of(read, state)
-    notices = _notices(patients)
-    rows = np.flatnonzero((outcome.labels != BLANK) & ~np.isnan(patients.values).all(axis=1))
+    group = _group_column(read, card, group)
+    notices = _notices(patients, (card.target, card.time, group, *parting))
+    rows = np.flatnonzero((outcome.labels != BLANK) & ~patients.blank)
     if not outcome.known[rows].any():
         raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
-    values, group = patients.values[rows], _group_column(read, card, group)
+    values = patients.values[rows]
     groups = link_rows(values, frame[group].to_numpy(dtype=object)[rows] if group else None)
     with using_jobs(jobs):
         cut_off = card.threshold if threshold is None else threshold
@@ -110,6 +115,20 @@ def _check_folder(folder: Path, inputs: list[Any], recalibrate: bool) -> None:
         raise SutureError(
             f"{folder} holds a recalibrated model, whose report would be lost. "
             "Choose another folder, or add --recalibrate to replace both."
+        )
+
+
+def _check_unseen(model: Classifier, table: Any, **unselected: Any) -> None:
+    """A part of the training table has statistics of its own, so only the whole can be recognised."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            whole = validate(model, table, **unselected)
+    except SutureError:  # Training could use its table, so this is another.
+        return
+    if whole.repeats_training:
+        raise SutureError(
+            f"The model was fitted on all of {whole.name}, so any part of it would flatter the model. For "
+            "honest figures in a part, give `suture fit` --holdout CONDITION or --subgroup COL."
         )
 
 
@@ -153,12 +172,12 @@ def _read_outcome(read: Table, card: Card, event: Any, competing: Any) -> Outcom
         raise SutureError(f"{read.name}, column '{card.target}': {error}") from error
 
 
-def _notices(patients: Patients) -> tuple[Notice, ...]:
+def _notices(patients: Patients, others: Collection[str | None]) -> tuple[Notice, ...]:
     """What the report may say. Those that quote a patient's cell are only warnings."""
     shifts = patients.shift_notices()
     for caution in merged(patients.cell_notices({notice.column for notice in shifts})):
         warnings.warn(caution.text, SutureWarning, stacklevel=3)
-    return (*_unseen_levels(patients), *shifts, *patients.table.notices)
+    return (*_unseen_levels(patients), *shifts, *patients.notices_with(others))
 
 
 def _unseen_levels(patients: Patients) -> list[Notice]:

@@ -104,9 +104,11 @@ def verdict(result: ValidationResult) -> list[str]:
 
 
 def cohort_checks(result: ValidationResult) -> Iterator[str]:
+    if result.figures.loc["auc", "low"] > result.earlier.loc["auc", "high"] and not result.repeats_training:
+        yield "The AUC is clearly higher than before. Check that none of these patients trained the model."
     if (shifts := result.shifts) is not None:
         if len(far := shifts["column"][shifts["difference"].abs() > _FAR]):
-            yield f"Far from the first cohort: {listed(far)}. Check the unit and the coding."
+            yield f"Far from the first cohort: {listed(far)}. Other patients, or another unit or coding?"
         if len(emptier := shifts["column"][shifts["missing_here"] - shifts["missing_before"] > _MORE_GAPS]):
             yield f"Missing much more often here: {listed(emptier)}."
     if (rarest := min(result.scored.outcome.counts.values())) < _ENOUGH_CASES:
