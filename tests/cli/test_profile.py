@@ -127,3 +127,14 @@ def test_refusals(ward_csv, tmp_path):
     assert "--drop needs the outcome" in run("profile", ward_csv, "--drop", "age", expect=1)
     (columns := tmp_path / "c.toml").write_text("")
     assert "is an input" in run("profile", ward_csv, "--columns", columns, "-o", columns, expect=1)
+
+
+def test_the_terminal_explains_only_the_emptiest_columns(ward):
+    found = profile(ward)
+    assert len(sections(found)["clues"].rows) > 1
+    assert [row[0] for row in sections(found, 1)["clues"].rows] == ["cause"]
+
+
+def test_only_a_predictors_gaps_are_called_not_applicable(ward):
+    assert {"pr", "cause"} <= profile(ward).rules.keys()
+    assert list(profile(ward, target="died").rules) == ["pr"]

@@ -39,12 +39,12 @@ def headline(profile: Profile) -> str:
     )
 
 
-def sections(profile: Profile) -> dict[str, Section]:
-    """Those that have something to say."""
+def sections(profile: Profile, most_clues: int | None = None) -> dict[str, Section]:
+    """Those that have something to say. ``most_clues`` bounds the columns whose gaps are explained."""
     found = {
         "columns": _columns(profile),
         "patterns": _patterns(profile),
-        "clues": _clues(profile),
+        "clues": _clues(profile, most_clues),
         "implausible": _implausible(profile),
         "duplicates": _duplicates(profile),
         "kinship": _kinship(profile),
@@ -123,9 +123,15 @@ def not_applicable_advice(name: str, rule: str) -> str:
     )
 
 
-def _clues(profile: Profile) -> Section:
+def _clues(profile: Profile, most: int | None) -> Section:
     lines = [not_applicable_advice(name, rule) for name, rule in profile.rules.items()]
-    rows = [[name, "; ".join(map(_clue, clues))] for name, clues in profile.clues.items() if clues]
+    explained = [name for name, clues in profile.clues.items() if clues]
+    emptiest = set(profile.table.frame[explained].count().sort_values(kind="stable").index[:most])
+    rows = [[name, "; ".join(map(_clue, profile.clues[name]))] for name in explained if name in emptiest]
+    if len(rows) < len(explained):
+        lines.append(
+            f"Below are the {len(rows)} emptiest of {len(explained):,} columns; -o FILE.html has all."
+        )
     if unexplained := [
         name for name, clues in profile.clues.items() if not clues and name not in profile.rules
     ]:

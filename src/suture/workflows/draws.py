@@ -1,6 +1,6 @@
 """`suture impute --draws`: a table to one long table of its imputations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -15,6 +15,7 @@ from suture.tables.formula.parsing import parse_formula, respelled, respelled_de
 from suture.tables.options import ReadOptions, several
 from suture.tables.reading import Table, not_applicable, read_table
 from suture.tables.writing import check_format, write_frame
+from suture.workflows.cohort import implausible_notices
 from suture.workflows.naming import by_column
 
 
@@ -45,14 +46,15 @@ def impute_draws(
     read = read_for_draws(table, reading, output, diagnostics)
     check_long(read.frame, draws or 0)
     imputer = MultipleImputer(draws, random_state=seed, n_jobs=jobs, **in_table_terms(options, read.frame))
-    imputations = imputer.impute(read.frame, modelled(read, drop), not_applicable(read.frame, read.decisions))
+    columns = modelled(read, drop)
+    imputations = imputer.impute(read.frame, columns, not_applicable(read.frame, read.decisions))
     if not imputations.draws.problem.gaps.any():
         raise SutureError(f"{read.name} has no gaps that can be imputed, so every draw would be the same.")
     with staged_outputs() as stage:
         write_frame(imputations.long(), stage(output), like=read, as_typed=True)
         if diagnostics is not None:
             stage(diagnostics).write_text(diagnostics_page(imputations.draws, read.name), encoding="utf-8")
-    return Drawn(read, imputations)
+    return Drawn(replace(read, notices=(*read.notices, *implausible_notices(read, columns))), imputations)
 
 
 def read_for_draws(table: Any, reading: ReadOptions | None, *outputs: PathLike | None) -> Table:

@@ -22,6 +22,7 @@ from suture.tables.schema import Schema
 from suture.tables.table import Table
 from suture.tables.writing import check_format
 from suture.tables.writing.appending import appending
+from suture.workflows.cohort import implausible_notices
 from suture.workflows.filling import ChunkFiller, FilledPart, Sampled
 from suture.workflows.streaming import PartNotices, Source
 
@@ -88,6 +89,7 @@ def impute(
     }
     notices = (
         *_with_missed(whole.notices, missed, sample.decisions),
+        *implausible_notices(sample, decisions.predictors),
         *_not_applicable_notices(sample, counts.index[counts["filled"] > 0], seed),
     )
     errors = _with_gaps(errors, counts["filled"], model.inputs.schema)

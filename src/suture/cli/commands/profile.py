@@ -13,6 +13,7 @@ from suture.cli.reading import print_notices, reading_options
 if TYPE_CHECKING:
     from suture.analysis.profile.table_profile import Profile
 
+_MOST_CLUES = 12
 _OUTPUT = "Write a page (.html), the findings (.json), or a file for --columns (.toml). May be repeated."
 
 
@@ -52,7 +53,7 @@ def _print_summary(result: "Profile") -> None:
     from suture.reporting.profile import headline, sections
 
     out.print(headline(result), style="bold")
-    for section in sections(result).values():
+    for section in sections(result, _MOST_CLUES).values():
         out.print(f"\n{section.title}", style="bold underline")
         for line in section.lines:
             out.print(line)
