@@ -138,3 +138,9 @@ def test_a_name_with_a_comma_is_listed_alike_for_every_flag(clinic, typed, tmp_p
     assert {name for name, reason in roles("--use").items() if not reason} == both
     assert {roles("--identifiers")[name] for name in both} == {"identifier"}
     assert set(suture.read_table(frame, suture.ReadOptions(keep=typed)).decisions.kept) == both
+
+
+def test_a_table_without_predictors_is_refused_with_the_reasons():
+    frame = pd.DataFrame({"dose": 1, "scan": np.nan, "died": np.arange(40) % 2})
+    with pytest.raises(suture.SutureError, match=r"no column left.*'dose' never varies.*'scan' is empty"):
+        suture.fit(frame, "died")

@@ -1,8 +1,12 @@
+import warnings
+
 import pandas as pd
 import pytest
 from pytest import approx
 from support import run
 
+from suture import SutureWarning
+from suture.cli.console import running
 from suture.workflows.draws import impute_draws
 
 FORMULA = "died ~ age + smoking + log(nt_probnp)"
@@ -63,3 +67,11 @@ def test_refusals(clinic_csv, flags, message):
 
 def test_the_input_is_never_replaced(clinic_csv):
     assert "is an input" in run("pool", clinic_csv, "--formula", FORMULA, "-o", clinic_csv, expect=1)
+
+
+def test_only_sutures_own_warnings_are_shown(capsys):
+    with running():
+        warnings.simplefilter("always")
+        warnings.warn("Check mle_retvals", stacklevel=1)
+        warnings.warn("Check the unit", SutureWarning, stacklevel=1)
+    assert capsys.readouterr().err == "Note: Check the unit\n"

@@ -26,7 +26,7 @@ def running() -> Iterator[None]:
         with warnings.catch_warnings(), progress.listening(_bar), tidy_if_terminated():
             warnings.simplefilter("ignore")
             warnings.simplefilter("default", SutureWarning)
-            warnings.showwarning = lambda message, *_: err.print(f"Note: {message}", style="yellow")
+            warnings.showwarning = _show_note
             yield
     except SutureError as error:
         err.print(f"Error: {error}", style="red", soft_wrap=True)
@@ -37,6 +37,12 @@ def running() -> Iterator[None]:
     except KeyboardInterrupt:
         err.print("Stopped. No file was left half-written.")
         raise typer.Exit(130) from None
+
+
+def _show_note(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+    """Filters alone will not do: statsmodels turns its own warnings on when it is imported."""
+    if issubclass(category, SutureWarning):
+        err.print(f"Note: {message}", style="yellow")
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:

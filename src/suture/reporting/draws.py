@@ -38,9 +38,9 @@ def remarks(draws: Draws) -> list[str]:
     plan, found = draws.plan, []
     if trimmed := [equation.column.name for equation in plan.equations if equation.is_trimmed]:
         kept = "the formula's columns and " if plan.problem.analysis else ""
-        found.append(f"For {listed(trimmed)}, the rows allowed only {kept}the most correlated columns.")
+        found.append(f"For want of rows, only {kept}the most correlated columns impute {listed(trimmed)}.")
     if weighed := [equation.column.name for equation in plan.equations if equation.without_outcome]:
-        found.append(f"The draws of {listed(weighed)} are weighed by the likelihood of the formula's model.")
+        found.append(f"Imputed to agree with the formula (substantive-model-compatible): {listed(weighed)}.")
     if plan.problem.delta:
         found.append(f"The draws of {listed(plan.problem.delta)} are shifted by their delta.")
     return found

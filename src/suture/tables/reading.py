@@ -152,7 +152,7 @@ def _converted(
             check_readable(sheet, cells, columns[cells.name], converted)
         typed[cells.name] = converted.values
         notices += remarks(sheet, cells, columns[cells.name], converted)
-        if "gap" in converted.marked:
+        if "gap" in converted.marked and columns[cells.name].role != "carried":
             spellings[cells.name] = cells.texts_at(converted.marked["gap"])
     return pd.DataFrame(typed, copy=False), [*gap_notices(spellings), *notices]
 

@@ -65,7 +65,9 @@ def gap_notices(spellings: dict[str, Counter[str]]) -> Iterator[Notice]:
     if totals:
         found = ", ".join(f"'{text}' ({count:,})" for text, count in totals.most_common(8))
         columns = listed([name for name, counts in spellings.items() if counts], 3)
-        yield Notice("", f"Read as gaps: {found}, in {columns}; --not-missing COL=TEXT keeps one as a level.")
+        yield Notice(
+            "", f"Gaps are written {found} in {columns}; --not-missing COL=TEXT keeps one as a level."
+        )
 
 
 def _count(rows: Mask) -> str:

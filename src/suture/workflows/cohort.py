@@ -12,7 +12,7 @@ from suture.analysis.leaks.notices import leak_notices, refusal
 from suture.analysis.profile.implausible import find_implausible
 from suture.base.errors import SutureError, counted
 from suture.tables.deciding.roles import MAY_BE_CODES
-from suture.tables.decisions import Decisions, Notice
+from suture.tables.decisions import Decisions, Notice, merged
 from suture.tables.encoding import infer_schema
 from suture.tables.formats.names import columns_named, find_column
 from suture.tables.options import ReadOptions
@@ -162,10 +162,8 @@ def _unmodelled_notice(name: str, reason: str) -> Notice:
 def _check_predictors(cohort: Cohort) -> None:
     leaks = cohort.leaks
     if not cohort.decisions.predictors:
-        gone = [
-            notice.text for notice in cohort.notices if notice.column in cohort.table.decisions.predictors
-        ]
-        why = " ".join(gone[:3]) or "`suture profile` says why."
+        gone = [notice for notice in cohort.notices if notice.column not in ("", cohort.options.target)]
+        why = " ".join(notice.text for notice in merged(gone)[:3]) or "`suture profile` says why."
         raise SutureError(f"{cohort.table.name} has no column left to predict from. {why}")
     if leaks.gaps_alone and leaks.gaps_separate and not cohort.options.accept_gaps:
         raise SutureError(refusal(leaks.gaps_alone))

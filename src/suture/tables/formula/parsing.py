@@ -111,7 +111,10 @@ def _outcome(source: Source, node: ast.expr) -> tuple[Factor | None, Factor]:
             raise source.fault("gives Surv() the wrong arguments. It takes Surv(time, event)")
         return source.plain_factor(node.args[0]), source.plain_factor(node.args[1])
     if isinstance(node, ast.BinOp):
-        raise source.fault("has more than one outcome. Put arithmetic inside I(), as in I(after - before)")
+        raise source.fault(
+            "has more than one outcome. Put an unusual name between `backticks`, and arithmetic inside "
+            "I(), as in I(after - before)"
+        )
     return None, source.plain_factor(node)
 
 
