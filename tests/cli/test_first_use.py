@@ -125,8 +125,9 @@ def test_ratios_need_events(table, saved, events, code, words):
     assert words in run("pool", path, "--formula", "DIED ~ Age + `Weight, kg`", expect=code)
 
 
-def test_a_unit_beyond_arithmetic_is_refused(table, saved):
-    path = saved(table.assign(dose=table["Age"] * 1e-200))
+@pytest.mark.parametrize("unit", [1e-200, 1e158, 1e200])
+def test_a_unit_beyond_arithmetic_is_refused(table, saved, unit):
+    path = saved(table.assign(dose=table["Age"] * unit))
     assert "'dose' is too extreme" in run("pool", path, "--formula", "DIED ~ dose", expect=1)
 
 

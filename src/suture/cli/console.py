@@ -40,7 +40,7 @@ def running() -> Iterator[None]:
 
 
 def _show_note(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
-    """Filters alone will not do: statsmodels turns its own warnings on when it is imported."""
+    """Filters alone will not do: a library may turn its own warnings on when it is imported."""
     if issubclass(category, SutureWarning):
         err.print(f"Note: {message}", style="yellow")
 

@@ -74,7 +74,7 @@ class Estimate:
         between repeats.
         """
         mean, values = cls.mean(estimates), np.array([estimate.value for estimate in estimates])
-        freedom = max(np.count_nonzero(~np.isnan(values)) - 1, 1)
+        freedom = max(int(np.isfinite(values).sum()) - 1, 1)
         return replace(mean, wobble=np.nan_to_num(values - mean.value) * (folds / 2 / freedom) ** 0.5)
 
     def __sub__(self, other: "Estimate") -> "Estimate":

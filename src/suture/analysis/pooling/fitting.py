@@ -1,7 +1,7 @@
 """One complete table's linear, logistic or Cox fit, by statsmodels."""
 
+import pkgutil
 import warnings
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from suture.tables.schema import Schema
 
 INTERCEPT = "Intercept"
 
+_MODELS = {
+    "linear": "statsmodels.regression.linear_model:OLS",
+    "logistic": "statsmodels.discrete.discrete_model:Logit",
+    "cox": "statsmodels.duration.hazard_regression:PHReg",
+}
 _RUNAWAY_ERROR = 100.0  # On a whitened scale, no finite log odds or log hazard is this uncertain.
 
 
@@ -48,9 +53,12 @@ def fit_analysis(
         _check_finite(names, covariance, whiten[kept, kept])
     df = (response.sum() if analysis.family == "cox" else len(values)) - len(names)
     df = df if groups is None else min(df, len(np.unique(groups)) - 1)
+    is_perfect = not covariance.any()
     with np.errstate(over="ignore", invalid="ignore"):
         estimates, covariance = back @ estimates, back @ covariance @ back.T
-    if not (finite := np.isfinite(np.diag(covariance))).all():
+    # A variance may overflow or underflow; only a perfect fit has none to begin with.
+    variances = np.diag(covariance)
+    if not (finite := np.isfinite(variances) & ((variances > np.finfo(float).tiny) | is_perfect)).all():
         raise SutureError(
             f"The unit of {listed(np.array(names)[~finite])} is too extreme to compute with. Rescale it."
         )
@@ -80,25 +88,21 @@ def _estimate(
 ) -> tuple[Vector, Matrix]:
     """The estimates and their covariance; the plain covariance where that shows an infinite estimate."""
     clusters = {} if groups is None else {"cov_type": "cluster", "cov_kwds": {"groups": groups}}
+    # Importing statsmodels turns its warnings on, so that comes before they are silenced.
+    kind = pkgutil.resolve_name(_MODELS[analysis.family])
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         try:
             if analysis.family == "linear":
-                from statsmodels.regression.linear_model import OLS
-
-                result: Any = OLS(response, design, hasconst=True).fit(**clusters)
+                result = kind(response, design, hasconst=True).fit(**clusters)
             elif analysis.family == "logistic":
-                from statsmodels.discrete.discrete_model import Logit
-
-                model = Logit(response, design, hasconst=True, check_rank=False)
+                model = kind(response, design, hasconst=True, check_rank=False)
                 result = model.fit(start, disp=False, tol=1e-6, **clusters)
             else:
-                from statsmodels.duration.hazard_regression import PHReg
-
                 assert time is not None
                 # statsmodels gives rows that were never at risk no residual, which spoils robust errors.
                 used = time >= time[response == 1].min()
-                model = PHReg(time[used], design[used], response[used], ties="efron")
+                model = kind(time[used], design[used], response[used], ties="efron")
                 result = model.fit(None if groups is None else groups[used], start_params=start, tol=1e-6)
             covariance = result.cov_params()
             if groups is not None and analysis.family != "linear":
