@@ -28,6 +28,14 @@ def total(values):
     return values.sum()
 total(numpy.ones(3))
 """
+ONCE_LOADED = """
+import sys, timeit, suture
+command, table = sys.argv[1:]
+arguments = {"fit": ("died", "out"), "impute": ("filled.csv",)}[command]
+for jobs in (1, 2):
+    call = lambda: getattr(suture, command)(table, *arguments, jobs=jobs)
+    print(min(timeit.repeat(call, number=1, repeat=2)))
+"""
 
 
 def run(*command, **environment):
@@ -91,11 +99,19 @@ def start_up():
 
 
 def cores():
-    table = clinic(10_000)
-    print("| 10,000 x 30 | One core, s | Two cores, s | Ratio |\n|---|---:|---:|---:|")
-    for command, flags in {"fit": ["--target", "died", "-o", "out"], "impute": ["-o", "filled.csv"]}.items():
-        one, two = (run(*SUTURE, command, table, *flags, "--jobs", jobs)[0] for jobs in (1, 2))
-        print(f"| `{command}` | {one:.1f} | {two:.1f} | {one / two:.2f} |", flush=True)
+    """A command spends its first second or two on imports, so the same work is also timed once loaded."""
+    print("| Job | Rows x 30 | One core, s | Two cores, s | Ratio |\n|---|---:|---:|---:|---:|")
+    jobs = {"fit": ["--target", "died", "-o", "out"], "impute": ["-o", "filled.csv"]}
+    for rows in (10_000, 100_000):
+        table = clinic(rows)
+        for command, flags in jobs.items():
+            whole = [best(*SUTURE, command, table, *flags, "--jobs", count, runs=2) for count in (1, 2)]
+            loaded = subprocess.check_output([sys.executable, "-c", ONCE_LOADED, command, table]).split()
+            for name, (one, two) in {
+                f"suture {command}": whole,
+                f"suture.{command}": map(float, loaded),
+            }.items():
+                print(f"| `{name}` | {rows:,} | {one:.1f} | {two:.1f} | {one / two:.2f} |", flush=True)
 
 
 def cell(seconds, peak):
