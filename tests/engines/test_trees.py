@@ -1,10 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from suture.engines.trees.boosting import fit_boosted_trees
 from suture.engines.trees.forest import fit_forest
-from suture.engines.trees.symmetric import Bins
+from suture.engines.trees.symmetric import Bins, Lesson, _best_edge, _draw_sample, _Sample
 
 
 def test_every_leaf_holds_five_rows():
@@ -66,3 +67,31 @@ def test_bins_agree_with_the_thresholds_that_trees_store():
     assert np.bincount(bins.codes[0]).min() >= 49
     for column, codes, edges, count in zip(features.T, *bins, strict=True):
         np.testing.assert_array_equal(codes, (column[:, None] > edges[:count]).sum(axis=1))
+
+
+def test_weights_decide_between_identical_rows_in_boosting():
+    labels, splits = np.arange(400) % 2, [(np.arange(300), np.arange(300, 400))]
+    weights, rng = np.where(labels, 1.6, 0.4), np.random.default_rng(0)
+    trees, _ = fit_boosted_trees(np.ones((400, 1)), labels, weights, np.zeros(1), splits, rng)
+    assert trees.predict(np.ones((1, 1))).item() == pytest.approx(np.log(4), abs=0.05)
+
+
+def test_a_boosting_sample_stands_for_all_the_rows():
+    rng = np.random.default_rng(0)
+    pulls, weights = rng.beta(0.5, 3, 20_000), rng.uniform(0.5, 1.5, 20_000)
+    lesson = Lesson(np.ones(20_000, dtype=np.int64), weights, np.arange(20_000), 2_000.0, 0.1)
+    sample, _ = _draw_sample(lesson, pulls, pulls * (1 - pulls), 0.5)
+    assert len(sample.rows) == 2_000
+    assert pulls[sample.rows].mean() > 1.3 * pulls.mean()
+    assert [sample.pull.sum(), sample.weight.sum()] == pytest.approx([pulls.sum(), weights.sum()], rel=0.1)
+
+
+def test_a_questions_gain_is_summed_over_both_sides_of_every_cell():
+    rng = np.random.default_rng(0)
+    codes, cell = rng.integers(4, size=(2, 200), dtype=np.uint8)
+    pull, weight = rng.normal(size=200).astype(np.float32), rng.random(200, dtype=np.float32)
+    parts = [2 * cell + (codes > edge) for edge in range(3)]
+    gains = [(np.bincount(part, pull) ** 2 / (np.bincount(part, weight) + 1)).sum() for part in parts]
+    sample = _Sample(np.arange(200, dtype=np.uint32), cell, pull, weight)
+    found = _best_edge(codes, 3, sample, 4, np.empty(32, dtype=np.float32))
+    assert found == pytest.approx((np.argmax(gains), max(gains)), rel=1e-4)

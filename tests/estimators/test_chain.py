@@ -54,10 +54,10 @@ def test_joined_selectors_run_in_turn_around_the_imputer():
     assert Chain(Witness(), selector=selectors).prepare(training)[1].schema.names == ["c"]
 
 
-@pytest.mark.parametrize(("incomplete", "left"), [(40, 160), (170, 200)])
-def test_complete_cases_are_taken_only_where_enough_are_left(incomplete, left):
-    values = np.where(np.arange(200) < incomplete, np.nan, np.arange(200.0))[:, None]
-    training = Training.of(values, Schema.of_numbers("a", values), labels=np.arange(200) % 2)
+@pytest.mark.parametrize(("rows", "incomplete", "left"), [(200, 40, 160), (200, 170, 200), (40, 22, 40)])
+def test_complete_cases_are_taken_only_where_enough_are_left(rows, incomplete, left):
+    values = np.where(np.arange(rows) < incomplete, np.nan, np.arange(rows))[:, None]
+    training = Training.of(values, Schema.of_numbers("a", values), labels=np.arange(rows) % 2)
     assert len(Chain(Witness(), IMPUTERS.build("complete-cases")).prepare(training)[1]) == left
 
 

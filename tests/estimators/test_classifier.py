@@ -70,6 +70,14 @@ def test_a_patient_seen_often_does_not_make_the_model_sure_of_noise(declared):
     assert model.predict_proba(rng.normal(size=(200, 10)))[:, 1].std() < 0.15
 
 
+def test_a_model_that_memorises_its_rows_is_calibrated_on_others():
+    values = np.random.default_rng(0).normal(size=(400, 5))
+    model = Classifier(estimator="random-forest:trees=20", random_state=0).fit(
+        values[:200], np.arange(200) % 2
+    )
+    assert model.predict_proba(values[200:])[:, 1].std() < 0.1
+
+
 def test_every_stage_takes_a_scikit_learn_estimator():
     own = Classifier(
         imputer=SimpleImputer(),

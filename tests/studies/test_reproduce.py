@@ -69,6 +69,15 @@ def test_only_the_papers_protocol_finds_signal_in_noise():
     assert figures["accuracy", "unseen"] < 60
 
 
+def test_the_bayes_baseline_chooses_its_fills_without_the_unseen_rows(monkeypatch):
+    table, setting = simulate_clinic(60).table, Setting(folds=2)
+    sample = Sample.of("clinic", table[["age", "bmi"]], Outcome.of(table["died"]), seed=0)
+    whole, sizes, completions = purwar2015._Run.of(sample, setting), [], hybrid.completions
+    monkeypatch.setattr(hybrid, "completions", lambda rows: sizes.append(len(rows)) or completions(rows))
+    purwar2015._by_model({25: whole}, setting)
+    assert sizes == [30, 30]
+
+
 def test_survival_bands_close_on_the_right_and_leave_out_short_follow_up():
     months = np.array([6, 6.1, 36, 36.1, 36, 40, np.nan])
     died = np.array([True, True, True, True, False, False, True])
