@@ -184,6 +184,12 @@ def test_units_and_totals_are_no_patients(typed, at, lines):
     assert "left out" in table.notices[0].text
 
 
+def test_total_is_a_level_beside_a_few_that_hold_digits(typed):
+    operations = ["Total", "Billroth 1", "Subtotal", "Billroth 2"] * 5
+    rows = (f"{operation},{50 + at},{70 + at % 7}\n" for at, operation in enumerate(operations))
+    assert typed("".join(["gastrectomy,age,weight\n", *rows])).frame["gastrectomy"].tolist() == operations
+
+
 def test_patients_that_resemble_totals_stay(typed):
     assert len(typed("".join(["id,age,weight,sex\n", *VISITS, ",61,80,\n"])).frame) == 9
     assert len(typed("name,age\nAnn,50\nBo,60\nMax,55\n").frame) == 3

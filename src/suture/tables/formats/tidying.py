@@ -84,12 +84,15 @@ def _rows_at(sheet: Sheet, rows: Indices) -> list[Row]:
 
 
 def _subtotals(sheet: Sheet) -> Mask:
-    """Rows marked "Total" among the identifiers or numbers of the first column. Among words it is a level."""
+    """Rows marked "Total" among the identifiers or numbers of the first column.
+
+    Among words it is a level, as it is among fewer different entries than it would have to sum up.
+    """
     first, totals = sheet.columns[0], np.zeros(len(sheet.places), dtype=bool)
     if first.direct_numbers is not None or not (marked := first.distinct.matching(f"(?i){SUBTOTAL}")).any():
         return totals
-    if first.distinct.matching(r".*\d.*").sum() > 0.9 * (~marked & ~first.distinct.gaps).sum():
-        rows = np.flatnonzero(first.distinct.spread(marked))
+    rows, others = np.flatnonzero(first.distinct.spread(marked)), (~marked & ~first.distinct.gaps).sum()
+    if first.distinct.matching(r".*\d.*").sum() > 0.9 * others and len(rows) <= others + 1:
         totals[rows] = list(map(is_total, _rows_at(sheet, rows)))
     return totals
 
