@@ -176,6 +176,7 @@ VISITS = [f"P{row},{50 + row},{70.5 + row},{'fm'[row % 2]}\n" for row in range(8
         (8, "合計,428,592.0,\n"),
         (8, "Mean,53.5,74,\nStd Dev,2.4,2.4,\nMin,50,70.5,\nMax,57,77.5,\n"),
         (8, "Mittelwert,53.5,74,\n"),
+        (8, "Suma,428,592,\n"),
     ],
 )
 def test_units_and_totals_are_no_patients(typed, at, lines):
@@ -192,8 +193,15 @@ def test_total_is_a_level_beside_a_few_that_hold_digits(typed):
 
 def test_patients_that_resemble_totals_stay(typed):
     assert len(typed("".join(["id,age,weight,sex\n", *VISITS, ",61,80,\n"])).frame) == 9
-    assert len(typed("name,age\nAnn,50\nBo,60\nMax,55\n").frame) == 3
+    for name in ("Max", "Suma"):
+        assert len(typed(f"name,age\nAnn,50\nBo,60\n{name},55\n").frame) == 3
     assert len(typed("resection,age\n" + "Total,50\nPartial,60\n" * 4).frame) == 8
+
+
+@pytest.mark.parametrize("codes", ["YJ", "TJ", "NF"])
+def test_two_letters_that_could_both_mean_yes_or_no_stay_apart(typed, codes):
+    rows = (f"{50 + at},{codes[at % 2]}\n" for at in range(12))
+    assert "".join(typed("".join(["age,arm\n", *rows])).frame["arm"]) == codes * 6
 
 
 def test_stray_quotes_that_swallow_rows_are_named(typed):

@@ -28,6 +28,7 @@ from suture.tables.formats.rows import (
 from suture.tables.values.gaps import is_no_measurement
 
 _ENOUGH_TO_SUM = 6
+_ALSO_NAMES = ("Min", "Max", "Suma")  # Alone and below words, each is taken for a patient.
 
 
 def tidy(sheet: Sheet, *, is_end: bool = True, earlier: Iterable[Sheet] = ()) -> Sheet:
@@ -134,7 +135,7 @@ def _footnotes(sheet: Sheet, skipped: Mask) -> Mask:
         end -= 1
     body, numeric = rows[:end], value_columns(rows[:end])
     unlike = [at for at in range(end, len(rows)) if not fitting_words(rows[at], body[::-1])]
-    if len(unlike) == 1 and rows[unlike[0]][0] in ("Min", "Max"):  # Alone, either is someone's name.
+    if len(unlike) == 1 and rows[unlike[0]][0] in _ALSO_NAMES and 0 not in numeric:
         return notes
     if any(is_total(rows[at]) or _is_out_of_place(rows[at], body, numeric) for at in unlike):
         notes[used[unlike]] = True

@@ -66,6 +66,8 @@ def _key(texts: Iterable[str]) -> Callable[[str], str]:
     folded = {fold(text) for text in spellings} - _NEUTRAL
     # A lone F is taken for female rather than false.
     family = next((family for family in (_SEXES, _YES_NO, _RESULTS) if folded <= family.keys()), None)
+    if family and len(folded) > 1 and len({family[text] for text in folded}) == max(map(len, folded)) == 1:
+        family = None  # T and J, with no word and no opposite, are two codes rather than two ways to agree.
     synonyms = family or _abbreviations(folded)
     return lambda text: synonyms.get(fold(text), fold(text))
 
