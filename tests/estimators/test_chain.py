@@ -69,12 +69,13 @@ def test_a_long_table_is_judged_on_fewer_folds_unless_a_class_is_rare(rows, even
     assert len(judging_splits(training)) == folds
 
 
-def test_a_long_table_from_a_few_hospitals_is_calibrated_to_them_all():
+@pytest.mark.parametrize("model", ["default", "logistic", "naive-bayes"])
+def test_a_long_table_from_a_few_hospitals_is_calibrated_to_them_all(model):
     rng, hospital = np.random.default_rng(0), np.arange(50_000) % 5
     values = rng.normal(size=(50_000, 1))
     labels = 1 * (values[:, 0] - 2 + np.linspace(-1.5, 1.5, 5)[hospital] > rng.logistic(size=50_000))
     training = Training.of(values, TRAINING.schema, labels=labels, groups=hospital)
-    chain = Plan.of(None, None, None, "naive-bayes", "hidden-cells").fit(training)[0]
+    chain = Plan.of(None, None, None, model, "hidden-cells").fit(training)[0]
     assert chain.predict(values)[:, 1].mean() == pytest.approx(labels.mean(), abs=0.01)
 
 

@@ -10,7 +10,7 @@ from suture.analysis.trial import FOLDS
 from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError
 from suture.engines.logistic import probabilities
-from suture.engines.pooling import Pool, fit_pool
+from suture.engines.stacking import Pool, fit_pool
 from suture.estimators.card import Card, Update
 from suture.estimators.chain import as_scores
 from suture.estimators.classifier import Classifier, ClassifierModel

@@ -8,7 +8,7 @@ import numpy as np
 from suture.base.arrays import Matrix, Vector
 from suture.base.states import state
 from suture.engines.logistic import log_odds, probabilities
-from suture.engines.pooling import Pool
+from suture.engines.stacking import Pool
 from suture.methods.contracts import (
     ClassifierMethod,
     CleanerMethod,

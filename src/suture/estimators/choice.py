@@ -10,7 +10,7 @@ import numpy as np
 from suture.base.arrays import Matrix
 from suture.base.errors import unknown_name
 from suture.engines.logistic import total_loss
-from suture.engines.pooling import Pool, fit_pool
+from suture.engines.stacking import Pool, fit_pool
 from suture.estimators.chain import Chain, FittedChain, Memo, Selectors, as_scores
 from suture.estimators.fill_errors import fill_hidden_cells
 from suture.estimators.stages import NONE, as_list, candidates, optional_candidates
@@ -94,10 +94,7 @@ def choose_imputer(
 
 
 def judging_splits(training: Training) -> list[Split]:
-    """The inner folds that choose and calibrate: on a long table, only enough for many of each class.
-
-    A group counts once, or the risks would be calibrated to the few hospitals of one fold.
-    """
+    """The inner folds that choose and calibrate: on a long table, enough for many groups a class."""
     folds, labels = training.inner_splits(), training.labels
     rarest = min(len(np.unique(training.groups[labels == label])) for label in np.unique(labels))
     return folds[: max(len(training.tuning_splits()), -(-len(folds) * _ENOUGH_OF_A_CLASS // rarest))]

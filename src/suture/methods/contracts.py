@@ -102,8 +102,11 @@ class Training:
         return list(splits(fold_of)) if len(self) > 1 else [(np.arange(1), np.arange(1))]
 
     def tuning_splits(self) -> list[Split]:
-        """The inner splits, or as many of them as hold out enough rows to tune on."""
-        return self.inner_splits()[: -(-INNER_FOLDS * _ENOUGH_HELD_OUT // len(self))]
+        """The inner splits, or as many of them as hold out enough rows to tune on.
+
+        A group counts once, or the risks would be calibrated to the few hospitals of one fold.
+        """
+        return self.inner_splits()[: -(-INNER_FOLDS * _ENOUGH_HELD_OUT // len(np.unique(self.groups)))]
 
     def normal_model(self) -> NormalModel:
         """The normal model of these rows, fitted once however many ask."""

@@ -8,7 +8,7 @@ import pandas as pd
 from suture.analysis.findings.cohort import is_nameable, summarise_column
 from suture.analysis.fit_result import FitResult
 from suture.base.arrays import Matrix, Vector
-from suture.engines.pooling import Pool
+from suture.engines.stacking import Pool
 from suture.estimators.chain import Filling
 from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.methods.classifiers.equation import FittedEquation

@@ -9,7 +9,7 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import state
 from suture.engines.logistic import Linear, fit_logistic_path, log_odds, prior_scores, probabilities
 from suture.engines.normal import NormalModel
-from suture.engines.pooling import Pool, fit_pool
+from suture.engines.stacking import Pool, fit_pool
 from suture.engines.trees.boosting import fit_boosted_trees
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.forest import fit_forest

@@ -1,7 +1,7 @@
 import numpy as np
 
 from suture.engines.logistic import probabilities
-from suture.engines.pooling import fit_pool
+from suture.engines.stacking import fit_pool
 
 
 def test_the_pool_does_not_mind_a_members_scale():
