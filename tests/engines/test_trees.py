@@ -62,9 +62,9 @@ def test_bins_agree_with_the_thresholds_that_trees_store():
     neighbours = np.nextafter(np.float32(1), np.float32([1, 2]))[rng.integers(2, size=500)]
     columns = [rng.normal(size=500), rng.integers(3, size=500), np.ones(500), neighbours]
     features = np.column_stack(columns).astype(np.float32)
-    bins = Bins.of(features, 9)
-    assert bins.counts.tolist() == [9, 2, 0, 1]
-    assert np.bincount(bins.codes[0]).min() >= 49
+    bins = Bins.of(features, 10)
+    assert bins.counts.tolist() == [15, 2, 0, 1]
+    np.testing.assert_allclose(np.bincount(bins.codes[0]), [6, 6, 12, 25, *[50] * 8, 25, 12, 6, 6], atol=2)
     for column, codes, edges, count in zip(features.T, *bins, strict=True):
         np.testing.assert_array_equal(codes, (column[:, None] > edges[:count]).sum(axis=1))
 

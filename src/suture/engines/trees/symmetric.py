@@ -32,20 +32,25 @@ class Bins(NamedTuple):
     counts: Indices
 
     @classmethod
-    def of(cls, features: Singles, most_edges: int) -> "Bins":
-        """Edges lie midway between distinct values: all of them, or those nearest to even quantiles."""
+    def of(cls, features: Singles, even_bins: int) -> "Bins":
+        """Edges lie midway between distinct values: all of them, or those nearest to even quantiles.
+
+        The outer bins are halved up to seven times, since the cut-off of a rare outcome lies far out.
+        """
         rows, width = features.shape
+        tail = rows / even_bins / 2 ** np.arange(1, 8)
+        tail = tail[tail >= SMALLEST_LEAF]
+        ranks = np.concatenate([tail, np.arange(1, even_bins) * rows // even_bins, rows - tail])
         bins = cls(
             np.empty((width, rows), np.uint8),
-            np.zeros((width, most_edges), np.float32),
+            np.zeros((width, len(ranks)), np.float32),
             np.zeros(width, np.int64),
         )
-        quantiles = np.arange(1, most_edges + 1) * rows // (most_edges + 1)
         for at, column in enumerate(features.T):
             ordered = np.sort(column)
             steps = np.flatnonzero(ordered[1:] > ordered[:-1])
-            if len(steps) > most_edges:
-                steps = np.unique(steps[np.minimum(np.searchsorted(steps, quantiles), len(steps) - 1)])
+            if len(steps) > len(ranks):
+                steps = np.unique(steps[np.minimum(np.searchsorted(steps, ranks), len(steps) - 1)])
             edges = (ordered[steps] + ordered[steps + 1]) / 2
             bins.codes[at] = np.searchsorted(edges, column)
             bins.edges[at, : len(edges)], bins.counts[at] = edges, len(edges)
