@@ -32,9 +32,8 @@ ONCE_LOADED = """
 import sys, timeit, suture
 command, table = sys.argv[1:]
 arguments = {"fit": ("died", "out"), "impute": ("filled.csv",)}[command]
-for jobs in (1, 2):
-    call = lambda: getattr(suture, command)(table, *arguments, jobs=jobs)
-    print(min(timeit.repeat(call, number=1, repeat=2)))
+for jobs in (1, 2) * 3:
+    print(timeit.timeit(lambda: getattr(suture, command)(table, *arguments, jobs=jobs), number=1))
 """
 
 
@@ -105,12 +104,10 @@ def cores():
     for rows in (10_000, 100_000):
         table = clinic(rows)
         for command, flags in jobs.items():
-            whole = [best(*SUTURE, command, table, *flags, "--jobs", count, runs=2) for count in (1, 2)]
+            whole = [run(*SUTURE, command, table, *flags, "--jobs", count)[0] for count in (1, 2) * 3]
             loaded = subprocess.check_output([sys.executable, "-c", ONCE_LOADED, command, table]).split()
-            for name, (one, two) in {
-                f"suture {command}": whole,
-                f"suture.{command}": map(float, loaded),
-            }.items():
+            for name, seconds in {f"suture {command}": whole, f"suture.{command}": loaded}.items():
+                one, two = np.array(seconds, dtype=float).reshape(-1, 2).min(axis=0)
                 print(f"| `{name}` | {rows:,} | {one:.1f} | {two:.1f} | {one / two:.2f} |", flush=True)
 
 

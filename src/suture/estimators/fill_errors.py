@@ -75,7 +75,8 @@ def fill_hidden_cells(
     Every method gets the same cells, which are weighted to stand for the real gaps.
     """
     missing = np.isnan(table.values)
-    entrants = [*_YARDSTICKS, *(method for method in methods if method not in _YARDSTICKS)]
+    others = [method for method in methods if method not in _YARDSTICKS]
+    entrants = [*_YARDSTICKS, *others]
     # Each column tested costs a refill of the whole row, so a very wide table tests only its emptiest.
     columns = emptiest_columns(missing)[: max(20, _MOST_WORK // max(len(table.schema), 1) ** 2)]
     rows = effort.rows * (_SHARE_IF_WIDE if len(table.schema) > WIDE else 1)
@@ -84,11 +85,13 @@ def fill_hidden_cells(
 
     def test(split: Split) -> list[_Probe]:
         training, most = table.take(split[0]), effort.cells // min(len(columns), WIDE)
-        training.normal_model()  # Once, for all that draw on it.
-        fillings = parallel_map(lambda method: Filling(table.schema, method.fit(training)), entrants)
+        # The yardsticks go first: they fit the normal model for all, and a lone other then has every core.
+        fillers = [method.fit(training) for method in _YARDSTICKS]
+        fillers += parallel_map(lambda method: method.fit(training), others)
+        fillings = [Filling(table.schema, filler) for filler in fillers]
         # With no value to learn from, a fill comes from the column's range, and so from the test rows.
         learned = [at for at in columns[: effort.columns] if not missing[split[0], at].all()]
-        return [_probe(fillings, table, missing, split[1], at, most) for at in learned]
+        return parallel_map(lambda at: _probe(fillings, table, missing, split[1], at, most), learned)
 
     probes = [probe for part in parallel_map(test, folds, label) for probe in part]
     nothing = _Probe(0, np.arange(0), np.empty((len(entrants), 0)), np.empty(0))
