@@ -14,6 +14,7 @@ import tempfile
 import time
 from contextlib import chdir
 from http.client import HTTPConnection
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,13 @@ import pandas, sklearn.base, numba, numpy
 def total(values):
     return values.sum()
 total(numpy.ones(3))
+"""
+AUTOGLUON = """
+import sys, time, pandas
+from autogluon.tabular import TabularPredictor
+table, start = pandas.read_csv(sys.argv[1]).drop(columns="patient_id"), time.perf_counter()
+TabularPredictor("died", eval_metric="log_loss", verbosity=0).fit(table)
+print(time.perf_counter() - start)
 """
 ONCE_LOADED = """
 import sys, timeit, suture
@@ -95,6 +103,10 @@ def start_up():
     print(f"| `predict`, one row | {best(*one, '-o', 'risks.csv', runs=5):.2f} |")
     print(f"| `fit` with its report, 1,000 x 30 | {later:.1f} |")
     print(f"| The same, first run after installing | {first:.1f} |")
+    if find_spec("autogluon"):
+        rival = [sys.executable, "-c", AUTOGLUON, clinic(1_000)]
+        seconds = min(float(subprocess.check_output(rival)) for _ in range(3))
+        print(f"| One AutoGluon `fit` call on that table, without starting or reading | {seconds:.1f} |")
 
 
 def cores():
