@@ -10,7 +10,7 @@ import pandas as pd
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.estimators.chain import Filling
 from suture.estimators.hidden_cells import HiddenCells
-from suture.methods.contracts import ImputerMethod, Training
+from suture.methods.contracts import Filler, ImputerMethod, Training
 from suture.methods.imputers.normal import NormalFill
 from suture.methods.imputers.typical import MeanMode
 from suture.sampling.folds import Split, sample_rows
@@ -86,7 +86,7 @@ def fill_hidden_cells(
     def test(split: Split) -> list[_Probe]:
         training, most = table.take(split[0]), effort.cells // min(len(columns), WIDE)
         # The yardsticks go first: they fit the normal model for all, and a lone other then has every core.
-        fillers = [method.fit(training) for method in _YARDSTICKS]
+        fillers: list[Filler] = [method.fit(training) for method in _YARDSTICKS]
         fillers += parallel_map(lambda method: method.fit(training), others)
         fillings = [Filling(table.schema, filler) for filler in fillers]
         # With no value to learn from, a fill comes from the column's range, and so from the test rows.
