@@ -9,7 +9,7 @@ import pandas as pd
 
 from suture.analysis.leaks.reading_off import BLANKS, Split, Values
 from suture.analysis.profile.ranks import Ranks
-from suture.base.arrays import Mask, Matrix, Vector
+from suture.base.arrays import Mask, Matrix
 from suture.tables.deciding.vocabulary import words
 from suture.tables.distinct import as_text
 from suture.tables.schema import Schema
@@ -83,6 +83,7 @@ def _rule(name: str, column: Values, blank: Mask) -> tuple[float, str] | None:
 def _aucs(marks: Matrix, features: Matrix, seen: Matrix) -> Matrix:
     """Each feature's AUC for each column's blanks; 0.5 unless its rank-sum test passes Bonferroni's bar."""
     from scipy.special import ndtri
+    from scipy.stats import hypergeom
 
     rows, inside, sums = seen.sum(axis=0), marks.T @ seen, marks.T @ features
     outside = rows - inside
@@ -97,18 +98,10 @@ def _aucs(marks: Matrix, features: Matrix, seen: Matrix) -> Matrix:
     )
     mark, at = np.nonzero(is_real & is_split)
     overlap = (marks.T @ high)[mark, at]
-    is_real[mark, at] = _log_chance(overlap, inside[mark, at], high.sum(axis=0)[at], rows[at]) < np.log(bar)
+    # Far out, the chance of just this overlap is nearly the whole tail.
+    log_chance = hypergeom.logpmf(overlap, rows[at], inside[mark, at], high.sum(axis=0)[at])
+    is_real[mark, at] = log_chance < np.log(bar)
     return 0.5 + np.where(is_real & (np.minimum(inside, outside) >= _FEWEST_ROWS), sums * rows / pairs, 0)
-
-
-def _log_chance(overlap: Vector, first: Vector, second: Vector, rows: Vector) -> Vector:
-    """Of two unrelated sets of rows sharing just so many. Far out, that is nearly the whole tail."""
-    from scipy.special import gammaln
-
-    def ways(among: Vector, chosen: Vector) -> Vector:
-        return gammaln(among + 1) - gammaln(chosen + 1) - gammaln(among - chosen + 1)
-
-    return ways(first, overlap) + ways(rows - first, second - overlap) - ways(rows, second)
 
 
 def _clue(schema: Schema, position: int, level: int | None, auc: float) -> Clue:
