@@ -67,9 +67,7 @@ def _training(result: FitResult, method: ImputerMethod) -> Training:
     trial, schema = result.evaluation.trial, result.model.model_.inputs.schema
     values, known = encode(result.predictors, schema, warn=False), trial.outcome.known
     if method.uses_outcome:
-        return Training.of(
-            values[known], schema, result.seed, trial.outcome.labels[known], trial.groups[known]
-        )
+        return Training.of_outcome(values[known], schema, result.seed, trial.outcome, trial.groups[known])
     return Training.of(values, schema, result.seed, groups=trial.groups)
 
 
