@@ -92,7 +92,8 @@ def clinic(rows):
 
 
 def start_up():
-    fit = [*SUTURE, "fit", clinic(1_000), "--target", "died", "-o", "out"]
+    table = clinic(1_000)
+    fit = [*SUTURE, "fit", table, "--target", "died", "-o", "out"]
     first = run(*fit, NUMBA_CACHE_DIR=str(Path("empty-cache").resolve()))[0]
     later = best(*fit)
     Path("floor.py").write_text(FLOOR)
@@ -104,7 +105,7 @@ def start_up():
     print(f"| `fit` with its report, 1,000 x 30 | {later:.1f} |")
     print(f"| The same, first run after installing | {first:.1f} |")
     if find_spec("autogluon"):
-        rival = [sys.executable, "-c", AUTOGLUON, clinic(1_000)]
+        rival = [sys.executable, "-c", AUTOGLUON, table]
         seconds = min(float(subprocess.check_output(rival)) for _ in range(3))
         print(f"| One AutoGluon `fit` call on that table, without starting or reading | {seconds:.1f} |")
 

@@ -97,7 +97,7 @@ def judging_splits(training: Training) -> list[Split]:
     """The inner folds that choose and calibrate: on a long table, enough for many groups a class."""
     folds, labels = training.inner_splits(), training.labels
     rarest = min(len(np.unique(training.groups[labels == label])) for label in np.unique(labels))
-    return folds[: max(len(training.tuning_splits()), -(-len(folds) * _ENOUGH_OF_A_CLASS // rarest))]
+    return folds[: max(training.folds_to_tune, -(-len(folds) * _ENOUGH_OF_A_CLASS // rarest))]
 
 
 def calibrate(risks: Sequence[Matrix], training: Training, folds: Sequence[Split]) -> tuple[Pool, float]:

@@ -101,12 +101,17 @@ class Training:
         fold_of = assign_folds(self.labels, groups, folds, self.rng(repeat))
         return list(splits(fold_of)) if len(self) > 1 else [(np.arange(1), np.arange(1))]
 
-    def tuning_splits(self) -> list[Split]:
-        """The inner splits, or as many of them as hold out enough rows to tune on.
+    @property
+    def folds_to_tune(self) -> int:
+        """How many inner folds would hold out enough rows to tune on.
 
         A group counts once, or the risks would be calibrated to the few hospitals of one fold.
         """
-        return self.inner_splits()[: -(-INNER_FOLDS * _ENOUGH_HELD_OUT // len(np.unique(self.groups)))]
+        return -(-INNER_FOLDS * _ENOUGH_HELD_OUT // len(np.unique(self.groups)))
+
+    def tuning_splits(self) -> list[Split]:
+        """The inner splits, or on a long table as many of them as are needed."""
+        return self.inner_splits()[: self.folds_to_tune]
 
     def normal_model(self) -> NormalModel:
         """The normal model of these rows, fitted once however many ask."""
