@@ -15,6 +15,7 @@ from .reporting.report import report as report
 from .sampling.parallel import using_cluster as using_cluster
 from .tables.options import ReadOptions as ReadOptions
 from .tables.outcome import Outcome as Outcome
+from .tables.questions import OpenQuestions as OpenQuestions
 from .tables.reading import read as read
 from .tables.reading import read_table as read_table
 from .web.server import serve as serve

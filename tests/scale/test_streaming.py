@@ -36,14 +36,15 @@ def test_a_streamed_fill_keeps_every_typed_cell(table, tmp_path, stream):
     stream()
     result = impute(table, tmp_path / "out.csv", imputer="em", mask=tmp_path / "mask.csv")
     before, after, mask = texts(table), texts(tmp_path / "out.csv"), pd.read_csv(tmp_path / "mask.csv") == 1
-    gaps = before.isin(["", "tall"]).assign(rare=False)
+    gaps = (before == "").assign(rare=False)
     assert result.filled is None
     assert mask.equals(gaps)
     assert after.mask(gaps).equals(before.mask(gaps))
-    assert after["bmi"].str.fullmatch(r"\d+\.\d").all()
+    assert after["bmi"].str.fullmatch(r"\d+\.\d|tall").all()
     assert result.errors["gaps"].to_dict() == gaps.sum()[gaps.any()].to_dict()
     expected = result.imputer.transform(read_table(table).frame.drop(UNSAMPLED))["bmi"]
-    np.testing.assert_allclose(after["bmi"].drop(UNSAMPLED).astype(float), expected, atol=0.0501)
+    filled = np.flatnonzero(gaps["bmi"])
+    np.testing.assert_allclose(after["bmi"][filled].astype(float), expected[filled], atol=0.0501)
 
 
 def test_what_only_late_rows_show_is_said_once_and_truly(table, tmp_path, stream):

@@ -42,7 +42,7 @@ class Cells:
     """One column. ``stored`` holds text as typed, or the numbers, dates or mixture that the format stores.
 
     The other fields are what the file says of the column: its heading as typed, its description, its value
-    labels, its missing codes, and whether it holds categories.
+    labels, its missing codes, whether it holds categories, and the ``levels`` that it declares, in order.
     """
 
     name: str
@@ -53,6 +53,7 @@ class Cells:
     missing: tuple[str, ...] = ()
     missing_ranges: tuple[tuple[float, float], ...] = ()
     nominal: bool = False
+    levels: tuple[str, ...] = ()
 
     @property
     def is_text(self) -> bool:

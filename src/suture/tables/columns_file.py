@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from suture.base.errors import SutureError, unknown_name
 from suture.base.outputs import PathLike
+from suture.tables.cells import Sheet
 from suture.tables.decisions import ColumnDecision, Decisions, Kind, Role
 from suture.tables.declarations import Declared
 from suture.tables.distinct import as_text
@@ -45,6 +46,21 @@ def write_columns_file(decisions: Decisions, path: PathLike) -> None:
             columns[column.name]["role"].comment(" ".join(column.reason.split()))
     document["columns"] = columns
     Path(path).write_text(tomlkit.dumps(document), encoding="utf-8")
+
+
+def apply_columns_file(
+    path: PathLike | None, sheet: Sheet, table_name: str, known: Collection[str]
+) -> tuple[Sheet, dict[str, Declared]]:
+    """The sheet as a columns file describes it, and the file's declarations.
+
+    A later table, whose columns are ``known`` from an earlier one, may lack some that the file names.
+    """
+    filed = read_columns_file(path, {*sheet.names, *known}) if path else {}
+    if not known and (absent := [column for column in filed if column not in sheet.names]):
+        raise SutureError(
+            f"{path} does not fit {table_name}. {unknown_name('column', absent[0], sheet.names)}"
+        )
+    return sheet, filed
 
 
 def read_columns_file(path: PathLike, names: Collection[str]) -> dict[str, Declared]:

@@ -20,13 +20,15 @@ _QUOTED_CELLS = re.compile(r"(,? such as|(?<=taken as gaps):) '.*'(?=, (read|mer
 class Notice:
     """One sentence about one automatic decision. ``column`` is empty when it concerns the whole file.
 
-    A doubtful notice asks the user to check. ``topic`` stands for several similar notices in a summary.
+    A doubtful notice asks the user to check. One that ``is_open`` stops any task that would use its column.
+    ``topic`` stands for several similar notices in a summary.
     """
 
     column: str
     text: str
     doubtful: bool = False
     topic: str = ""
+    is_open: bool = False
 
 
 @state("column-decision")

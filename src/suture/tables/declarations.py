@@ -14,7 +14,8 @@ from suture.tables.options import EVERY_COLUMN, ReadOptions
 class Declared:
     """The user's word on one column; what is empty is left to the reader.
 
-    ``role`` may also be "keep". ``codes_settled`` stops the search for undeclared missing codes.
+    ``role`` may also be "keep". ``codes_settled`` stops the search for undeclared missing codes. ``limits``
+    are the lowest and highest possible number, and either may be infinite.
     """
 
     kind: str = ""
@@ -26,6 +27,7 @@ class Declared:
     decimal: str = ""
     date_order: str = ""
     not_applicable: str = ""
+    limits: tuple[float, float] | None = None
 
 
 def declarations(

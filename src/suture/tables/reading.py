@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.errors import SutureError, SutureWarning, unknown_name
+from suture.base.arrays import Mask
+from suture.base.errors import SutureError, SutureWarning
 from suture.tables.cells import Sheet
-from suture.tables.columns_file import read_columns_file
+from suture.tables.columns_file import apply_columns_file
 from suture.tables.conditions import columns_in, rows_meeting
 from suture.tables.containers import as_frame
 from suture.tables.converting import convert
 from suture.tables.deciding import decide, roles
 from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
-from suture.tables.declarations import Declared, as_settled, declarations
+from suture.tables.declarations import as_settled, declarations
 from suture.tables.formats import check_sheet, read_sheet
 from suture.tables.formats.frames import from_frame, with_named_index
 from suture.tables.formats.names import columns_named, name_key
@@ -73,10 +74,11 @@ def interpret(
     """The table in a sheet's cells. Whatever concerns a whole file is not judged from one chunk of it."""
     known = {column.name: column for column in earlier or ()}
     sheet = _with_known_names(sheet, known)
-    declared = _declared(sheet, name, options, known)
+    sheet, filed = apply_columns_file(options.columns, sheet, name, known)
+    declared = declarations(options, filed, sheet.names, known)
     columns, doubts = decide(sheet, as_settled(declared, known) if is_chunk else declared, known)
     sheet = _selected(sheet, columns, options, is_chunk)
-    frame, changes = _converted(sheet, columns, is_chunk)
+    frame, changes, unread = _converted(sheet, columns, is_chunk)
     fresh = [column for column in columns if column not in known]
     columns |= {column: roles.if_unvarying(columns[column], frame[column]) for column in fresh}
     set_aside = [notice for column in fresh for notice in roles.role_notices(columns[column])]
@@ -89,18 +91,7 @@ def interpret(
             rows_meeting(columns[column].not_applicable, frame, strict=not options.where)
     notices = (*sheet.notices, *changes, *doubts, *set_aside, *grouping)
     decisions = Decisions(tuple(columns.values()), group)
-    return Table(frame, decisions, notices, name, _with_dialect(sheet, name, columns), len(frame))
-
-
-def _declared(
-    sheet: Sheet, name: str, options: ReadOptions, known: Mapping[str, ColumnDecision]
-) -> dict[str, Declared]:
-    """What the flags and the columns file say. A later file may lack some of the columns that it names."""
-    filed = read_columns_file(options.columns, {*sheet.names, *known}) if options.columns else {}
-    if not known and (absent := [column for column in filed if column not in sheet.names]):
-        mistake = unknown_name("column", absent[0], sheet.names)
-        raise SutureError(f"{options.columns} does not fit {name}. {mistake}")
-    return declarations(options, filed, sheet.names, known)
+    return Table(frame, decisions, notices, name, _with_dialect(sheet, name, columns), len(frame), unread)
 
 
 def _with_known_names(sheet: Sheet, known: Mapping[str, ColumnDecision]) -> Sheet:
@@ -130,7 +121,7 @@ def _selected(
     used = set().union(*(columns_in(condition, columns) for condition in options.where))
     compared = {name: replace(columns[name], role="carried", kept=True) for name in used}
     narrow = replace(sheet, columns=tuple(cells for cells in sheet.columns if cells.name in used))
-    frame, _ = _converted(narrow, compared, is_chunk)
+    frame = _converted(narrow, compared, is_chunk)[0]
     rows = np.all(
         [rows_meeting(condition, frame, strict=not is_chunk) for condition in options.where], axis=0
     )
@@ -144,17 +135,19 @@ def _selected(
 
 def _converted(
     sheet: Sheet, columns: Mapping[str, ColumnDecision], is_chunk: bool
-) -> tuple[pd.DataFrame, list[Notice]]:
-    typed, spellings, notices = {}, {}, list[Notice]()
+) -> tuple[pd.DataFrame, list[Notice], dict[str, Mask]]:
+    typed, spellings, unread, notices = {}, {}, {}, list[Notice]()
     for cells in sheet.columns:
         converted = convert(cells, columns[cells.name])
         if not is_chunk:
             check_readable(sheet, cells, columns[cells.name], converted)
         typed[cells.name] = converted.values
+        if (rows := converted.unread).any():
+            unread[cells.name] = rows
         notices += remarks(sheet, cells, columns[cells.name], converted)
         if "gap" in converted.marked and columns[cells.name].role != "carried":
             spellings[cells.name] = cells.texts_at(converted.marked["gap"])
-    return pd.DataFrame(typed, copy=False), [*gap_notices(spellings), *notices]
+    return pd.DataFrame(typed, copy=False), [*gap_notices(spellings), *notices], unread
 
 
 def _with_dialect(sheet: Sheet, name: str, columns: Mapping[str, ColumnDecision]) -> Sheet:

@@ -1,9 +1,11 @@
 """A table that was read: its typed frame, what was decided, and its cells as the file holds them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
+from suture.base.arrays import Mask
 from suture.base.errors import SutureError
 from suture.tables.cells import Sheet
 from suture.tables.conditions import rows_meeting
@@ -15,7 +17,8 @@ from suture.tables.options import ALWAYS
 class Table:
     """``frame`` has a RangeIndex and nulls for gaps, and ``decisions`` covers exactly its columns.
 
-    ``rows_in_file`` counts the rows that were read, or that a sample was drawn from.
+    ``rows_in_file`` counts the rows that were read, or that a sample was drawn from. ``unread`` marks, in
+    the columns that have any, the cells that say something but are null in ``frame``. They are no gaps.
     """
 
     frame: pd.DataFrame
@@ -24,6 +27,7 @@ class Table:
     name: str
     sheet: Sheet
     rows_in_file: int
+    unread: Mapping[str, Mask]
 
     def locate(self, row: int) -> str:
         """Where the user finds a row of the frame: "line 12" or "row 12"."""

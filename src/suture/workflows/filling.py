@@ -70,10 +70,10 @@ class ChunkFiller:
         frame, schema, filling = part.frame, self.model.inputs.schema, self.model.filling
         values = encode(frame, schema, warn=False)
         filled = with_fills(frame, schema, filling.transform(values)) if filling else frame.copy()
-        for name, exempt in not_applicable(frame, part.decisions).items():
+        for name, exempt in (*not_applicable(frame, part.decisions).items(), *part.unread.items()):
             filled[name] = filled[name].mask(exempt)
-        left = filled.isna()
-        marks = frame.isna() & ~left
+        marks = frame.isna() & filled.notna()
+        left = filled.isna() & ~pd.DataFrame(part.unread, frame.index).reindex_like(frame).eq(True)
         sheets = {}
         if "filled" in self.forms:
             sheets["filled"] = self.sheet(part, filled)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Mask
@@ -18,6 +19,13 @@ class Converted:
 
     values: pd.Series
     marked: dict[str, Mask]
+
+    @property
+    def unread(self) -> Mask:
+        """The cells that say something, but have no value."""
+        if "unreadable" not in self.marked:
+            return np.zeros(len(self.values), dtype=bool)
+        return self.marked["unreadable"] & self.values.isna().to_numpy()
 
 
 def in_rows(marked: dict[str, Mask], by_row: Callable[[Mask], Mask]) -> dict[str, Mask]:

@@ -31,6 +31,8 @@ def filled_cells(table: Table, filled: pd.DataFrame) -> pd.DataFrame:
     for name in table.decisions.predictors:
         if name in filled:
             marks[name] = table.frame[name].isna().to_numpy() & filled[name].notna().to_numpy()
+        if name in table.unread:
+            marks[name] = marks[name] & ~table.unread[name]
         if name in skipped:
             marks[name] = marks[name] & ~skipped[name].to_numpy()
     return pd.DataFrame(marks)

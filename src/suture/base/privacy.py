@@ -1,0 +1,3 @@
+"""The least that a saved model or a report may rest on."""
+
+FEWEST_PATIENTS = 5
