@@ -205,6 +205,20 @@ def test_a_full_disk_behind_standard_output_gives_no_traceback(monkeypatch, caps
     assert "No space left" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_a_narrow_encoding_loses_no_text(encoding):
+    def printed(encoding):
+        command, env = (
+            [sys.executable, "-m", "suture", "methods"],
+            os.environ | {"PYTHONIOENCODING": encoding},
+        )
+        return subprocess.run(command, env=env, capture_output=True, check=True).stdout
+
+    whole = printed("utf-8").decode()
+    assert "ş" in whole
+    assert printed(encoding).split() == whole.encode(encoding, "backslashreplace").split()
+
+
 def test_rows_that_are_left_out_make_no_suspects(table):
     empty = pd.DataFrame({"DIED": 1, "Centre": ["A", "B"] * 20})
     cohort, model = pd.concat([table, empty], ignore_index=True), suture.Classifier(estimator="logistic")

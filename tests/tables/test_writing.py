@@ -121,7 +121,7 @@ def test_an_unknown_format_is_refused(name):
 
 NAMES = st.lists(
     st.sampled_from(
-        ["Na+ [mmol/L]", "âge, ans", "if", "2nd", "Dose", "dose", 'a "b"', "血压", "=x", "y" * 70]
+        ["Na+ [mmol/L]", "âge, ans", "if", "2nd", "Dose", "dose", 'a "b"', "血压", "+x", "y" * 70]
     ),
     min_size=4,
     max_size=4,
@@ -130,7 +130,7 @@ NAMES = st.lists(
 ROW = st.tuples(
     st.none() | st.integers(-(10**7), 10**7).map(lambda number: number / 1000),
     st.none() | st.integers(-500, 500),
-    st.none() | st.sampled_from(["none", "a,b", "c;d", 'say "e"', "two\nlines", "=f", "ü", "it's"]),
+    st.none() | st.sampled_from(["none", "a,b", "c;d", 'say "e"', "two\nlines", "+f", "ü", "it's"]),
     st.none() | st.dates(pd.Timestamp("1850-01-01").date(), pd.Timestamp("2100-01-01").date()),
 )
 
@@ -143,7 +143,7 @@ def test_what_is_written_reads_back(tmp_path_factory, suffix, names, rows):
     options = ReadOptions(keep_codes=True, categories=[names[2]], keep=names[:3])
     table = read_table(pd.DataFrame(rows, columns=names), options)
     path = tmp_path_factory.getbasetemp() / f"round.{suffix}"
-    write_frame(table.frame, path, as_typed=True)
+    write_frame(table.frame, path)
     back = read_table(path, decisions=table.decisions)
     pd.testing.assert_frame_equal(back.frame, table.frame)
     filled = back.frame.fillna(back.frame.iloc[0].to_dict()).assign(**{names[3]: back.frame[names[3]]})

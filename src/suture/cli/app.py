@@ -14,7 +14,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from suture.cli import commands
 from suture.cli.compiling import announcing
-from suture.cli.console import running
+from suture.cli.console import escape_what_cannot_be_encoded, running
 from suture.cli.options import Command
 
 _WITHOUT_KERNELS = ("methods", "pool")
@@ -85,6 +85,7 @@ def main() -> None:
     # The libraries load many lasting objects, which the collector would scan again and again.
     gc.set_threshold(50_000)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It complains of a read-only home, and copes.
+    escape_what_cannot_be_encoded()
     try:
         app(prog_name="suture")
     except OSError as error:  # Such as a full disk behind `> summary.txt`.

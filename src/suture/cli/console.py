@@ -1,5 +1,7 @@
 """The terminal: results on standard output; progress, notes and errors on standard error."""
 
+import io
+import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,18 +14,23 @@ from rich.table import Table
 
 from suture.base import progress
 from suture.base.errors import SutureError, SutureWarning
-from suture.base.scratch import tidy_if_terminated
 
 # Users' names and levels stay text: no markup, emoji codes or colouring by pattern.
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
+def escape_what_cannot_be_encoded() -> None:
+    """Write a character that the encoding of standard output lacks as an escape, as standard error does."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 @contextmanager
 def running() -> Iterator[None]:
     """Show a command's progress and warnings, and end it on bad input or Ctrl-C without a traceback."""
     try:
-        with warnings.catch_warnings(), progress.listening(_bar), tidy_if_terminated():
+        with warnings.catch_warnings(), progress.listening(_bar):
             warnings.simplefilter("ignore")
             warnings.simplefilter("default", SutureWarning)
             warnings.showwarning = _show_note

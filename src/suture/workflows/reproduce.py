@@ -9,7 +9,7 @@ import pandas as pd
 
 from suture.base.arrays import Vector
 from suture.base.errors import SutureError, counted, unknown_name
-from suture.base.outputs import PathLike, staged_outputs
+from suture.base.outputs import PathLike
 from suture.reporting.study import long_table, study_page
 from suture.sampling.folds import sample_rows
 from suture.sampling.parallel import using_jobs
@@ -21,7 +21,7 @@ from suture.tables.formats.names import find_column
 from suture.tables.options import ReadOptions, several
 from suture.tables.writing import write_frame
 from suture.workflows.cohort import CohortOptions, read_cohort
-from suture.workflows.folders import PAGE, STUDY_RESULTS, check_folder
+from suture.workflows.folders import PAGE, STUDY_RESULTS, check_folder, writing_run
 
 _MONTHS_IN = {"days": 1 / 30.4375, "weeks": 7 / 30.4375, "months": 1.0, "years": 12.0}
 
@@ -53,15 +53,15 @@ def reproduce(
     _check_flags(table is not None, options, data, time_unit, folds)
     if table is None and reading not in (None, ReadOptions()):
         raise SutureError("The reading flags are for a table of your own. Give one, or leave them out.")
+    inputs = [table, reading and reading.columns]
     if output is not None:
-        check_folder(Path(output), "reproduce", [table, reading and reading.columns])
+        check_folder(Path(output), "reproduce", inputs)
     with using_jobs(jobs):
         own, remarks = (None, []) if table is None else _own_sample(table, options, time_unit, reading, seed)
         notes, findings = STUDIES[study].run(Setting(own, None if data is None else Path(data), folds, seed))
     result = Reproduction(STUDIES[study].PAPER, (*notes, *remarks), {each.title: each for each in findings})
     if output is not None:
-        with staged_outputs() as stage:
-            stage(Path(output, PAGE)).write_text(study_page(result), encoding="utf-8")
+        with writing_run(Path(output, PAGE), study_page(result), inputs) as stage:
             write_frame(long_table(result), stage(Path(output, STUDY_RESULTS)))
     return result
 

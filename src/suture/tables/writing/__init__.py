@@ -12,8 +12,8 @@ from suture.tables.formats.frames import from_frame
 from suture.tables.formats.text import PACKERS, inner_suffix
 from suture.tables.table import Table
 from suture.tables.writing.delimited import dialect_for, open_text, write_header, write_rows
-from suture.tables.writing.inert import inert
-from suture.tables.writing.typed import write_parquet, write_statistical
+from suture.tables.writing.parquet import write_parquet
+from suture.tables.writing.statistical import write_statistical
 from suture.tables.writing.workbook import write_workbook
 
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".data", ".dat")
@@ -39,18 +39,12 @@ def check_format(path: PathLike) -> str:
 def write_frame(
     frame: pd.DataFrame, path: PathLike, like: Table | None = None, *, as_typed: bool = False
 ) -> None:
-    """Write results, without their index. Text takes the dialect of the table ``like``.
-
-    There a cell that a spreadsheet would run gets an apostrophe, unless it is data to keep ``as_typed``.
-    """
-    form = check_format(path)
-    write_sheet(as_sheet(frame, like, form == "text" and not as_typed), Path(path))
+    """Write results, without their index. Text takes the dialect of the table ``like``."""
+    write_sheet(as_sheet(frame, like), Path(path))
 
 
-def as_sheet(frame: pd.DataFrame, like: Table | None, guarded: bool) -> Sheet:
-    return replace(
-        from_frame(inert(frame) if guarded else frame), dialect=like.sheet.dialect if like else None
-    )
+def as_sheet(frame: pd.DataFrame, like: Table | None, _guarded: bool = True) -> Sheet:
+    return replace(from_frame(frame), dialect=like.sheet.dialect if like else None)
 
 
 def write_sheet(sheet: Sheet, path: Path, marks: pd.DataFrame | None = None) -> None:

@@ -1,5 +1,6 @@
 """Cells to delimited text."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import IO
@@ -7,10 +8,12 @@ from typing import IO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from suture.base.arrays import Mask
 from suture.base.errors import SutureError
 from suture.tables.cells import Cells, Dialect, Sheet
 from suture.tables.distinct import as_text
 from suture.tables.formats.text import PACKERS, inner_suffix
+from suture.tables.writing.formulas import CopiedSheet, guarded
 
 _ROWS_AT_ONCE = 50_000
 
@@ -30,20 +33,31 @@ def dialect_for(path: Path, own: Dialect | None) -> Dialect:
 
 
 def write_header(sheet: Sheet, dialect: Dialect, stream: IO[str]) -> None:
-    if sheet.has_header:
-        headings = (cells.name if cells.heading is None else cells.heading for cells in sheet.columns)
-        columns = [(_texts([heading]), dialect.quotes_header) for heading in headings]
-        _write(columns, replace(dialect, quotes_gaps=True), stream)
+    if not sheet.has_header:
+        return
+    columns = []
+    for cells in sheet.columns:
+        heading = _texts([cells.name if cells.heading is None else cells.heading])
+        columns.append(
+            (heading if cells.name in _verbatim(sheet) else guarded(heading), dialect.quotes_header)
+        )
+    _write(columns, replace(dialect, quotes_gaps=True), stream)
 
 
 def write_rows(sheet: Sheet, dialect: Dialect, stream: IO[str]) -> None:
+    verbatim = _verbatim(sheet)
     for start in range(0, len(sheet.places), _ROWS_AT_ONCE):
-        parts = (cells.take(slice(start, start + _ROWS_AT_ONCE)) for cells in sheet.columns)
-        _write(
-            [(_as_texts(part, dialect.decimal), part.name in dialect.quoted) for part in parts],
-            dialect,
-            stream,
-        )
+        rows, columns = slice(start, start + _ROWS_AT_ONCE), []
+        for cells in sheet.columns:
+            texts = _as_texts(cells.take(rows), dialect.decimal)
+            if not cells.is_numeric:
+                texts = guarded(texts, verbatim[cells.name][rows] if cells.name in verbatim else None)
+            columns.append((texts, cells.name in dialect.quoted))
+        _write(columns, dialect, stream)
+
+
+def _verbatim(sheet: Sheet) -> Mapping[str, Mask]:
+    return sheet.verbatim if isinstance(sheet, CopiedSheet) else {}
 
 
 def _texts(values: list[str] | pa.Array) -> pa.Array:

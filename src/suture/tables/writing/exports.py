@@ -1,55 +1,68 @@
 """A filled table's cells as each kind of format should hold them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
-from suture.tables.cells import Cells, Sheet
-from suture.tables.converting import convert
+from suture.base.arrays import Mask
+from suture.tables.cells import TEXT, Cells, Sheet
+from suture.tables.distinct import as_text
 from suture.tables.table import Table
 from suture.tables.writing.fills import filled_cells, own_cells, typed_fills
-from suture.tables.writing.styles import Styles
-from suture.tables.writing.typed import holds_labels
+from suture.tables.writing.formulas import CopiedSheet
+from suture.tables.writing.statistical import holds_labels
+from suture.tables.writing.styles import BEYOND_A_VALUE, Styles, marked_cells
 
 
 @dataclass(frozen=True)
 class Export:
-    """A table with its fills: ``frame`` has them typed, ``own`` among the file's cells, at ``marks``.
-
-    A table that ``is_chunk`` gives each column a type that every other chunk can take too.
-    """
+    """A table with its fills: ``frame`` has them typed, ``own`` among the file's cells, at ``marks``."""
 
     table: Table
     marks: pd.DataFrame
     frame: pd.DataFrame
     own: Sheet
-    is_chunk: bool
+    styles: Styles
 
     @classmethod
-    def of(cls, table: Table, filled: pd.DataFrame, of_sample: Styles | None = None) -> "Export":
-        """Fills take the table's own styles or, in a chunk, those of the file's sample."""
+    def of(cls, table: Table, filled: pd.DataFrame, styles: Styles | None = None) -> "Export":
+        """Fills take the table's own styles, unless others are given, as a chunk is given its sample's."""
         marks = filled_cells(table, filled)
-        styles = of_sample or Styles(table, list(marks.columns[marks.any()]))
+        styles = styles or Styles(table, list(marks.columns[marks.any()]), is_sample=False)
         frame = typed_fills(table, filled, marks, styles)
-        return cls(table, marks, frame, own_cells(table, frame, marks, styles), of_sample is not None)
+        return cls(table, marks, frame, own_cells(table, frame, marks, styles), styles)
 
     def sheet(self, form: str) -> Sheet:
-        def shaped(cells: Cells) -> Cells:
-            if form == "text":
-                return self._spelled_out(cells)
-            return self._for_workbook(cells) if form == "excel" else self._of_one_type(cells, form)
+        sheet = replace(self.own, columns=tuple(self.shaped(cells, form) for cells in self.own.columns))
+        if form != "text" or sheet.dialect is None:
+            return sheet
+        unlabelled = (cells.name for cells in self.own.columns if not cells.labels)
+        return CopiedSheet(
+            **vars(sheet), verbatim={name: ~self.marks[name].to_numpy() for name in unlabelled}
+        )
 
-        return replace(self.own, columns=tuple(map(shaped, self.own.columns)))
+    def shaped(self, cells: Cells, form: str) -> Cells:
+        """One of the ``own`` columns, as a format should hold it."""
+        if form == "text":
+            return self._spelled_out(cells)
+        return self._for_workbook(cells) if form == "excel" else self._of_one_type(cells, form)
+
+    def _gaps(self, name: str) -> Mask:
+        return self.frame[name].isna().to_numpy() & ~self.table.unread.get(name, np.False_)
 
     def _spelled_out(self, cells: Cells) -> Cells:
         """Labels in place of codes, and blanks for declared codes, for a format that can declare neither."""
-        typed = self.frame[cells.name]
         if cells.labels and self.table.decisions[cells.name].kind == "category":
-            return replace(cells, stored=typed.astype(object), labels={})
+            levels = self.frame[cells.name].astype(object)
+            if (unread := self.table.unread.get(cells.name)) is not None:
+                levels = levels.mask(unread, cells.stored.map(as_text))
+            return replace(cells, stored=levels, labels={})
         if cells.missing or cells.missing_ranges:
-            cells = replace(cells, stored=cells.stored.mask(typed.isna()))
+            cells = replace(cells, stored=cells.stored.mask(self._gaps(cells.name)))
         return replace(cells, labels={})
 
     def _for_workbook(self, cells: Cells) -> Cells:
@@ -57,24 +70,58 @@ class Export:
         cells, typed = self._spelled_out(cells), self.frame[cells.name]
         if cells.is_numeric or typed.dtype.kind not in "iufM":
             return cells
-        marked = convert(cells, self.table.decisions[cells.name]).marked
-        is_plain = typed.notna()
-        for mark in ("bound", "unit", "remark"):
-            is_plain &= ~marked.get(mark, np.False_)
+        is_plain = typed.notna() & ~marked_cells(self.table, cells.name, (*BEYOND_A_VALUE, "unit", "recoded"))
         return replace(cells, stored=typed.astype(object).where(is_plain, cells.stored.astype(object)))
 
     def _of_one_type(self, cells: Cells, form: str) -> Cells:
-        if form == "spss" and (cells.labels or cells.missing or cells.missing_ranges):
+        name, typed, column = cells.name, self.frame[cells.name], self.table.decisions[cells.name]
+        if form == "spss" and (cells.missing or cells.missing_ranges):
             return cells
-        typed, column = self.frame[cells.name], self.table.decisions[cells.name]
         if cells.labels and not holds_labels(cells, form):
             cells = self._spelled_out(cells)
-        is_loose = cells.is_text or types.is_object_dtype(cells.stored)
-        if not is_loose or typed.dtype.kind not in "iufM":
-            stored = cells.stored.mask(typed.isna())
-            return replace(cells, stored=stored.fillna(typed) if column.blank and cells.is_text else stored)
-        if self.is_chunk:  # A later one may bring a decimal among whole numbers, or a cell that is no date.
-            widened = typed if typed.dtype.kind == "M" else typed.astype(float)
-            return replace(cells, stored=widened) if column.role == "predictor" else cells
-        unreadable = convert(cells, column).marked.get("unreadable", np.False_)
-        return cells if column.role != "predictor" and unreadable.any() else replace(cells, stored=typed)
+        is_mixed = types.is_object_dtype(cells.stored) and types.infer_dtype(cells.stored) != "date"
+        if (cells.is_text or is_mixed) and typed.dtype.kind in "iufM":
+            return self._parsed(cells)
+        stored = cells.stored.mask(self._gaps(name))
+        if cells.is_text and column.blank:
+            stored = stored.fillna(typed)
+        if cells.is_text and column.kind == "category":
+            stored = self._with_recoded(stored, name)
+        if cells.is_numeric and form == "parquet":
+            stored = _narrowed(stored, self.table.sheet.columns[self.frame.columns.get_loc(name)].stored)
+        return replace(cells, stored=stored)
+
+    def _parsed(self, cells: Cells) -> Cells:
+        """Numbers or dates that were text, as values; but as text if a cell says more than a value can."""
+        name, typed, column = cells.name, self.frame[cells.name], self.table.decisions[cells.name]
+        if self.styles.is_sample and column.role != "predictor":  # A later chunk may hold anything here.
+            return cells
+        says_more = marked_cells(self.table, name, BEYOND_A_VALUE)
+        if says_more.any() or name in self.styles.worded:
+            texts = cells.stored if cells.is_text else cells.stored.map(as_text, na_action="ignore")
+            texts = self._with_recoded(texts.astype(TEXT).mask(typed.isna() & ~says_more), name)
+            if column.blank:
+                texts = texts.fillna(typed.map(as_text, na_action="ignore").astype(TEXT))
+            return replace(cells, stored=texts)
+        # A later chunk may bring a decimal among whole numbers.
+        is_widened = self.styles.is_sample and typed.dtype.kind != "M"
+        return replace(cells, stored=typed.astype(float) if is_widened else typed)
+
+    def _with_recoded(self, texts: pd.Series, name: str) -> pd.Series:
+        """The value, in each cell that the user gave one."""
+        if not (rows := marked_cells(self.table, name, ("recoded",))).any():
+            return texts
+        values = self.frame[name].astype(object).map(as_text, na_action="ignore").astype(TEXT)
+        if self.table.decisions[name].decimal == ",":
+            values = values.str.replace(".", ",")
+        return texts.astype(TEXT).mask(rows, values)
+
+
+def _narrowed(numbers: pd.Series, original: pd.Series) -> pd.Series:
+    """Filled numbers in the column's original type, if that holds them."""
+    if numbers.dtype == original.dtype:
+        return numbers
+    with suppress(pa.ArrowInvalid):
+        narrow = pa.array(numbers, from_pandas=True).cast(pa.array(original[:0]).type)
+        return pd.Series(pd.arrays.ArrowExtensionArray(narrow))
+    return numbers

@@ -72,6 +72,13 @@ def own_cells(table: Table, frame: pd.DataFrame, marks: pd.DataFrame, styles: St
     return replace(table.sheet, columns=tuple(columns))
 
 
+def widened(stored: pd.Series) -> pd.Series:
+    """Single precision as double, by its digits: 1.1 and not 1.100000023841858."""
+    if stored.dtype.kind != "f" or stored.dtype.itemsize != 4:
+        return stored
+    return pd.Series(stored.to_numpy(np.float32, na_value=np.nan).astype(str).astype(float))
+
+
 def _floats(cells: pd.Series) -> Vector:
     return cells.to_numpy(dtype=float, na_value=np.nan)
 
@@ -84,7 +91,9 @@ def _as_typed(fills: pd.Series, cells: Cells, column: ColumnDecision, styles: St
         texts = [styles.numbers[cells.name].text(number) for number in numbers.tolist()]
         return np.array(texts, dtype=object)[positions].tolist()
     if column.kind == "date":
-        return (fills.dt.strftime(_DATE_FORMS[column.date_order]) if cells.is_text else fills).tolist()
+        if cells.is_text:
+            return fills.dt.strftime(_DATE_FORMS[column.date_order]).tolist()
+        return (fills.dt.date if types.infer_dtype(cells.stored) == "date" else fills).tolist()
     return [styles.levels[cells.name].get(level, level) for level in fills.tolist()]
 
 
@@ -101,12 +110,12 @@ def _put(stored: pd.Series, rows: Mask, fills: list[object]) -> pd.Series:
         numbers = stored.to_numpy(copy=True)
         numbers[rows] = fills
         return pd.Series(numbers)
-    merged = stored.to_numpy(dtype=object, copy=True)
-    if stored.dtype == np.float32:
-        merged[:] = [float(str(cell)) for cell in stored.to_numpy()]
+    merged = widened(stored).to_numpy(dtype=object, copy=True)
     merged[rows] = pd.Series(fills, dtype=object).to_numpy()
     if stored.dtype.kind in "iu":  # Long integers would not survive as floats.
         merged[rows] = [
             int(fill) if isinstance(fill, float) and fill.is_integer() else fill for fill in fills
         ]
+        if types.infer_dtype(merged) == "integer":
+            return pd.Series(merged).convert_dtypes()
     return simplified(pd.Series(merged, dtype=object))

@@ -1,17 +1,21 @@
 """How a column's values are typed, so that its fills can be typed alike."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Vector
+from suture.base.arrays import Mask, Vector
 from suture.tables.cells import Cells
 from suture.tables.converting import convert
 from suture.tables.decisions import ColumnDecision
 from suture.tables.table import Table
+
+BEYOND_A_VALUE = ("unreadable", "undecided", "bound", "remark")
+"""The marks of cells that say more than a number or a date can."""
 
 _MOST_DECIMALS = 12
 _ENOUGH_VALUES = 10  # A few new rows do not show a column's precision.
@@ -64,18 +68,38 @@ class NumberStyle:
 
 
 class Styles:
-    """A table's styles of numbers, and the cell that stands for each level, in these columns."""
+    """A table's styles of numbers, and the cell that stands for each level, in these columns.
 
-    def __init__(self, table: Table, names: list[str]) -> None:
+    The styles of a table that ``is_sample`` serve all the chunks of its file, which must agree in their
+    types. So they also name the numbers and dates that are ``worded``: some cell says more than a value can.
+    """
+
+    def __init__(
+        self, table: Table, names: list[str], *, is_sample: bool = True, rounds: bool = True
+    ) -> None:
+        self.is_sample = is_sample
+        self.worded = {
+            name for name in names if is_sample and marked_cells(table, name, BEYOND_A_VALUE).any()
+        }
         self.numbers: dict[str, NumberStyle] = {}
         self.levels: dict[str, dict[object, object]] = {}
         decimal = table.sheet.dialect.decimal if table.sheet.dialect else "."
         for cells in table.sheet.columns:
             name, column = cells.name, table.decisions[cells.name]
             if name in names and column.is_numeric:
-                self.numbers[name] = NumberStyle.of(table.frame[name], cells, column, decimal)
+                style = NumberStyle.of(table.frame[name], cells, column, decimal)
+                self.numbers[name] = style if rounds else replace(style, decimals=None)
             elif name in names and column.kind != "date":
                 self.levels[name] = _commonest_cells(cells, column)
+
+
+def marked_cells(table: Table, name: str, marks: Iterable[str]) -> Mask:
+    """The cells of a column that have any of these marks from the reader."""
+    cells = table.sheet.columns[table.frame.columns.get_loc(name)]
+    marked = convert(cells, table.decisions[name]).marked
+    if name in table.unread:
+        marked = marked | {"unreadable": table.unread[name] | marked.get("unreadable", np.False_)}
+    return np.any([np.zeros(len(table.frame), bool), *(marked[mark] for mark in marks if mark in marked)], 0)
 
 
 def _decimals(seen: Vector) -> int | None:

@@ -11,6 +11,7 @@ import pandas as pd
 from suture.tables.cells import Sheet
 from suture.tables.distinct import as_text
 from suture.tables.limits import check_limit
+from suture.tables.writing.fills import widened
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_575, 16_384, 32_767
 _ADVICE = "Excel holds no more; write a CSV or Parquet file."
@@ -36,7 +37,9 @@ def write_workbook(sheet: Sheet, path: Path, marks: pd.DataFrame | None = None) 
             page.set_column(column, column, min(max(len(cells.name) + 2, 12), 40))
             _write_text(page, 0, column, cells.heading or cells.name, bold)
             filled = [False] * len(cells.stored) if marks is None else marks[cells.name].tolist()
-            for row, (cell, is_filled) in enumerate(zip(cells.stored.tolist(), filled, strict=True), 1):
+            for row, (cell, is_filled) in enumerate(
+                zip(widened(cells.stored).tolist(), filled, strict=True), 1
+            ):
                 if pd.isna(cell) is not True:
                     _write_cell(page, row, column, cell, styles[is_filled])
     path.write_bytes(packed.getvalue())

@@ -12,7 +12,6 @@ import pandas as pd
 from suture.analysis.advice.adviser import Adviser
 from suture.base.arrays import Level
 from suture.base.errors import SutureError
-from suture.base.scratch import scratch_file
 from suture.tables.decisions import merged
 from suture.tables.encoding import plain
 from suture.tables.formats.text import PACKERS
@@ -43,15 +42,16 @@ class ScoredFile:
 
 
 def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
-    """The readers need a path, so the file passes through a scratch file, in memory where that can be."""
+    """The readers need a path, so the file passes through a private folder, in memory where that can be."""
     given = PureWindowsPath(name)  # It knows both kinds of slash.
     stem = PureWindowsPath(given.stem).stem if given.suffix.lower() in PACKERS else given.stem
     ending = given.name.removeprefix(stem)
     if not re.fullmatch(r"(\.\w{1,10})+", ending, re.ASCII):
         ending = ""
     scored = "risks.xlsx" if given.suffix.lower() in _WORKBOOKS else "risks.csv"
-    disk = Path(_MEMORY if os.access(_MEMORY, os.W_OK) else tempfile.gettempdir())
-    with scratch_file(f"upload{ending}", disk) as source, scratch_file(scored, disk) as output:
+    disk = _MEMORY if os.access(_MEMORY, os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="suture-", dir=disk) as folder:
+        source, output = Path(folder, f"upload{ending}"), Path(folder, scored)
         source.write_bytes(content)
         try:
             patients = Patients.read(source, adviser.model)

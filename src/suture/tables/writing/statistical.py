@@ -1,20 +1,20 @@
-"""Cells to the formats that give each column one type: Parquet, SPSS and Stata."""
+"""Cells to SPSS and Stata files."""
 
-import json
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 from pandas.api import types
 
 from suture.base.errors import SutureError
-from suture.tables.cells import TEXT, Cells, Sheet
+from suture.tables.cells import Cells, Sheet
 from suture.tables.distinct import as_text
-from suture.tables.formats.frames import DESCRIPTIONS
 from suture.tables.formats.names import distinct_names
+from suture.tables.writing.fills import widened
 
 _RESERVED = re.compile(
     r"all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with|byte|double|float|if|in|int|long|strl?\d*|using",
@@ -22,18 +22,11 @@ _RESERVED = re.compile(
 )
 _LONGEST_NAME = {"spss": 64, "stata": 32}
 _LONGEST_DESCRIPTION = {"spss": 255, "stata": 80}
-
-
-def to_arrow(sheet: Sheet) -> pa.Table:
-    columns = {cells.name: pa.array(_one_type(cells.stored), from_pandas=True) for cells in sheet.columns}
-    descriptions = {cells.name: cells.description for cells in sheet.columns if cells.description}
-    return pa.table(columns, metadata={DESCRIPTIONS: json.dumps(descriptions)})
-
-
-def write_parquet(sheet: Sheet, path: Path) -> None:
-    import pyarrow.parquet
-
-    pyarrow.parquet.write_table(to_arrow(sheet), path)
+_LONGEST_LABEL = {"spss": 120, "stata": 8_000}
+_LENGTH: dict[str, Callable[[str], int]] = {"spss": lambda text: len(text.encode()), "stata": len}
+_STATA_VERSION = 14  # Format 118. Only Stata/MP reads format 119.
+_SPSS_FORMATS = {"date": "DATE11", "integer": "F10.0"}
+_WHOLE = re.compile(r"-?\d{1,9}")
 
 
 def write_statistical(sheet: Sheet, path: Path, program: str) -> None:
@@ -41,22 +34,26 @@ def write_statistical(sheet: Sheet, path: Path, program: str) -> None:
     import pyreadstat
 
     columns = dict(zip(_valid_names(sheet.names, _LONGEST_NAME[program]), sheet.columns, strict=True))
-    frame = pd.DataFrame({name: _plain(cells.stored) for name, cells in columns.items()})
-    descriptions = [
-        _clipped(
-            cells.description or ("" if name == cells.name else cells.name), _LONGEST_DESCRIPTION[program]
-        )
+    frame = pd.DataFrame({name: _plain(cells) for name, cells in columns.items()})
+    descriptions = {
+        name: cells.description or cells.name
         for name, cells in columns.items()
-    ]
+        if cells.description or name != cells.name
+    }
     extras: dict[str, Any] = {
-        "column_labels": [description or None for description in descriptions],
-        "variable_value_labels": {name: _labels(cells) for name, cells in columns.items() if cells.labels},
+        "column_labels": _shortened(descriptions, _LONGEST_DESCRIPTION[program], program),
+        "variable_value_labels": {name: _labels(cells, program) for name, cells in columns.items()},
     }
     try:
         if program == "stata":
-            pyreadstat.write_dta(frame, path, **extras)
+            pyreadstat.write_dta(frame, path, version=_STATA_VERSION, **extras)
         else:
             declared = {name: codes for name, cells in columns.items() if (codes := _declared_codes(cells))}
+            extras["variable_format"] = {
+                name: _SPSS_FORMATS[content]
+                for name, values in frame.items()
+                if (content := types.infer_dtype(values)) in _SPSS_FORMATS
+            }
             is_packed = path.suffix.lower() == ".zsav"
             pyreadstat.write_sav(frame, path, compress=is_packed, missing_ranges=declared, **extras)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
@@ -65,23 +62,22 @@ def write_statistical(sheet: Sheet, path: Path, program: str) -> None:
 
 def holds_labels(cells: Cells, program: str) -> bool:
     """Whether a format can store a column's codes with their labels. Stata labels only whole numbers."""
-    is_whole = cells.is_numeric and all(re.fullmatch(r"-?\d{1,9}", code) for code in cells.labels)
+    is_whole = cells.is_numeric and all(map(_WHOLE.fullmatch, cells.labels))
     return program == "spss" or (program == "stata" and is_whole)
 
 
-def _one_type(stored: pd.Series) -> pd.Series:
-    if not types.is_object_dtype(stored) or types.infer_dtype(stored) in ("boolean", "integer", "date"):
-        return stored
-    return stored.map(as_text, na_action="ignore").astype(TEXT)
-
-
-def _plain(stored: pd.Series) -> pd.Series:
-    """A column as floats, dates or text, which is all that these programs store."""
+def _plain(cells: Cells) -> pd.Series:
+    """A column as whole numbers, decimals, days, moments or text, which is all that these programs store."""
+    stored = cells.stored
     if stored.dtype.kind == "M":
-        return stored.dt.tz_localize(None)
+        moments = stored.dt.tz_localize(None)
+        has_clock = (moments.dropna() != moments.dropna().dt.normalize()).any()
+        return moments if has_clock or moments.isna().all() else moments.dt.date
     content = types.infer_dtype(stored)
     if stored.dtype.kind == "f" or (content == "integer" and not (stored.dropna().abs() > 2**53).any()):
-        return pd.Series(stored.to_numpy(dtype=float, na_value=float("nan")))
+        numbers = pd.Series(widened(stored).to_numpy(dtype=float, na_value=float("nan")))
+        is_whole = content == "integer" and all(map(_WHOLE.fullmatch, cells.labels))
+        return numbers.astype("Int32") if is_whole and not (numbers.abs() >= 1e9).any() else numbers
     if content == "date":
         return stored
     return pd.Series(
@@ -93,8 +89,23 @@ def _code(code: str, cells: Cells) -> object:
     return code if cells.is_text else int(code) if re.fullmatch(r"-?\d+", code) else float(code)
 
 
-def _labels(cells: Cells) -> dict[object, str]:
-    return {_code(code, cells): label for code, label in cells.labels.items()}
+def _labels(cells: Cells, program: str) -> dict[object, str]:
+    labels = _shortened(cells.labels, _LONGEST_LABEL[program], program)
+    return {_code(code, cells): label for code, label in labels.items()}
+
+
+def _shortened(labels: Mapping[str, str], longest: int, program: str) -> dict[str, str]:
+    """Labels that fit. A long one loses its middle, and gains its key if it would then equal another."""
+    length = _LENGTH[program]
+
+    def fitted(label: str, ending: str = "") -> str:
+        if length(label) <= longest:
+            return label
+        shorter = (f"{label[: 2 * size]}...{label[-size:]}{ending}" for size in range(longest // 3, 0, -1))
+        return next((text for text in shorter if length(text) <= longest), ending)
+
+    uses = Counter(map(fitted, set(labels.values())))
+    return {key: fitted(label, f" [{key}]" * (uses[fitted(label)] > 1)) for key, label in labels.items()}
 
 
 def _declared_codes(cells: Cells) -> list[Any]:
