@@ -112,7 +112,11 @@ def _spread(sheets: Iterator[Sheet], rows: int) -> tuple[Sheet, int]:
 def _earliest(sheets: list[Sheet], turns: Vector, rows: int) -> tuple[Sheet, Vector]:
     kept = np.sort(np.argsort(turns, kind="stable")[:rows])
     columns = tuple(
-        replace(parts[0], stored=_joined([cells.stored for cells in parts]))
+        replace(
+            parts[0],
+            stored=_joined([cells.stored for cells in parts]),
+            levels=tuple(dict.fromkeys(level for cells in parts for level in cells.levels)),
+        )
         for parts in zip(*(sheet.columns for sheet in sheets), strict=True)
     )
     # What --where said of one chunk is not true of the sample.
@@ -125,4 +129,6 @@ def _earliest(sheets: list[Sheet], turns: Vector, rows: int) -> tuple[Sheet, Vec
 def _joined(parts: list[pd.Series]) -> pd.Series:
     if all(part.dtype == ARROW_TEXT for part in parts):
         return pd.concat(parts, ignore_index=True)
-    return simplified(pd.concat(parts))
+    is_uniform = all(part.dtype == parts[0].dtype for part in parts)
+    # A long record number would not survive in a common type of floats.
+    return simplified(pd.concat(parts if is_uniform else [part.astype(object) for part in parts]))

@@ -6,24 +6,28 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
-from narwhals.dependencies import is_into_dataframe
+import pyarrow as pa
+from narwhals.dependencies import is_into_dataframe, is_polars_lazyframe
 
 from suture.base.errors import SutureError, listed
+
+EXACT_IN_FLOAT = 2**53  # Beyond this, neighbouring whole numbers are one float.
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.int32(): pd.Int32Dtype()}
 
 
 def has_names(table: Any) -> bool:
     """Whether columns are matched by name, as in a frame with text headers, or else by position."""
     if isinstance(table, pd.DataFrame):
         return any(isinstance(name, str) for name in table.columns)
-    return bool(is_into_dataframe(table))
+    return _is_of_other_library(table)
 
 
 def as_frame(table: Any) -> pd.DataFrame:
     """Any table as a DataFrame with distinct text names; nameless columns become x0, x1 and so on."""
     if isinstance(table, pd.DataFrame):
         frame = table
-    elif is_into_dataframe(table):
-        frame = _from_other_library(table)
+    elif _is_of_other_library(table):
+        frame = _from_other_library(_collected(table))
     else:
         frame = _from_array(table)
     names = [str(name) if has_names(table) else f"x{at}" for at, name in enumerate(frame.columns)]
@@ -33,12 +37,36 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 
 def like(table: Any, frame: pd.DataFrame) -> Any:
-    """``frame``, which has the columns of ``table``, in the same kind of container."""
+    """``frame``, which has the columns of ``table``, in the same kind of container, but never a lazy one."""
     if isinstance(table, pd.DataFrame):
         return frame.set_axis(table.columns, axis="columns")
-    if is_into_dataframe(table):
+    if _is_of_other_library(table):
         return _to_other_library(table, frame)
     return frame.to_numpy()
+
+
+def arrow_to_pandas(table: pa.Table) -> pd.DataFrame:
+    """Long integers stay integers beside nulls."""
+    return table.to_pandas(types_mapper=_NULLABLE.get, ignore_metadata=True)
+
+
+def exact_numbers(cells: pd.Series) -> pd.Series:
+    """Decimals or mixed numbers as floats; or as integers, if they are whole and too long for floats."""
+    cells = cells.astype(object)
+    floats = cells.where(cells.notna(), np.nan).astype(float)
+    known = cells[floats.notna().to_numpy()]
+    if not EXACT_IN_FLOAT <= floats.abs().max() < np.inf or any(cell != int(cell) for cell in known):
+        return floats
+    whole = [None if is_gap else int(cell) for cell, is_gap in zip(cells, floats.isna(), strict=True)]
+    return pd.Series(whole, cells.index, "Int64" if floats.abs().max() < 2**63 else object)
+
+
+def _is_of_other_library(table: Any) -> bool:
+    return bool(is_into_dataframe(table) or is_polars_lazyframe(table))
+
+
+def _collected(table: Any) -> nw.DataFrame[Any]:
+    return nw.from_native(table.collect() if is_polars_lazyframe(table) else table, eager_only=True)
 
 
 def _from_array(table: Any) -> pd.DataFrame:
@@ -52,25 +80,35 @@ def _from_array(table: Any) -> pd.DataFrame:
     return pd.DataFrame(array)
 
 
-def _from_other_library(table: Any) -> pd.DataFrame:
-    source = nw.from_native(table, eager_only=True)
-    whole = {name: "Int64" for name, dtype in source.schema.items() if dtype.is_integer()}
-    return source.to_pandas().astype(whole)
+def _from_other_library(source: nw.DataFrame[Any]) -> pd.DataFrame:
+    frame = arrow_to_pandas(source.to_arrow())
+    for name, dtype in source.schema.items():
+        if dtype == nw.Decimal:
+            frame[name] = exact_numbers(frame[name])
+        elif dtype.is_integer() and dtype != nw.UInt64:
+            frame[name] = frame[name].astype("Int64")
+        elif dtype == nw.Categorical and source.implementation.is_polars():  # Only an Enum has an order.
+            frame[name] = frame[name].astype(object).astype("category")
+    return frame
 
 
 def _to_other_library(table: Any, frame: pd.DataFrame) -> Any:
-    import pyarrow
-
-    source = nw.from_native(table, eager_only=True)
-    before = _from_other_library(table)
-    changed = [name for name in source.columns if before[name].count() != frame[name].count()]
-    arrow = pyarrow.Table.from_pandas(frame[changed], preserve_index=False)
+    source = _collected(table)
+    before = _from_other_library(source)
+    # A lazy query may give its rows in another order each time, so none is taken from it again.
+    is_lazy = is_polars_lazyframe(table)
+    changed = [name for name in source.columns if is_lazy or before[name].count() != frame[name].count()]
+    arrow = pa.Table.from_pandas(frame[changed], preserve_index=False)
     fills = nw.from_arrow(arrow, backend=source.implementation)
 
     def typed(name: str) -> Any:
         dtype = source.schema[name]
         blank = source[name].null_count() == len(source)
         loses_decimals = dtype.is_integer() and fills.schema[name].is_float()
-        return fills[name] if blank or loses_decimals else fills[name].cast(dtype)
+        if blank or loses_decimals:
+            return fills[name]
+        cast = fills[name].cast(dtype)
+        has_more_digits = dtype == nw.Decimal and not is_lazy  # Than the floats that stood for them.
+        return cast.zip_with(source[name].is_null(), source[name]) if has_more_digits else cast
 
     return source.with_columns(*map(typed, changed)).to_native()

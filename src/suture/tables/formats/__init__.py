@@ -15,7 +15,8 @@ from suture.base.errors import SutureError
 from suture.tables.cells import Sheet
 from suture.tables.formats.arff import is_arff, read_arff
 from suture.tables.formats.delimited import read_delimited
-from suture.tables.formats.frames import read_parquet
+from suture.tables.formats.parquet import read_parquet
+from suture.tables.formats.r import R_SUFFIXES, read_r
 from suture.tables.formats.statistical import READERS, read_statistical
 from suture.tables.formats.text import as_utf8, find_encoding, read_bytes
 from suture.tables.formats.tidying import without_spacers
@@ -24,7 +25,7 @@ from suture.tables.limits import LONGEST_CELL, check_limit
 from suture.tables.options import ReadOptions
 
 _START = 2**18
-_FOREIGN = (".rds", ".rda", ".rdata", ".pdf", ".doc", ".docx", ".json", ".suture", ".numbers")
+_FOREIGN = (".pdf", ".doc", ".docx", ".json", ".suture", ".numbers")
 _MARKUP = re.compile(r"""\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*")""", re.IGNORECASE)
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowInvalid, pa.ArrowNotImplementedError)
 
@@ -71,6 +72,8 @@ def find_format(path: Path) -> str:
     suffix = path.suffix.lower()
     if path.is_dir() or suffix in (".parquet", ".pq"):
         return "parquet"
+    if suffix in R_SUFFIXES:
+        return "r"
     if suffix in _FOREIGN:
         raise SutureError(f"suture does not read {suffix} files. Save the table as CSV, xlsx or Parquet.")
     if suffix in READERS or suffix == ".zip" or not path.is_file():
@@ -85,6 +88,8 @@ def _read(path: Path, options: ReadOptions, known: Collection[str]) -> Sheet:
         return read_parquet(path)
     if form == "workbook":
         return read_workbook(path, options, known)
+    if form == "r":
+        return read_r(path, options)
     if form != "text":
         return read_statistical(path, form, options.encoding)
     data = read_bytes(path)

@@ -1,15 +1,18 @@
 """Weka's ARFF files, and KEEL's variety of them."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
 from suture.base.errors import SutureError
 from suture.tables.cells import TEXT, Cells, Sheet
+from suture.tables.distinct import as_text
 from suture.tables.formats.names import distinct_names, renamings
 from suture.tables.formats.ragged import lined_up
 from suture.tables.limits import check_cells, check_width
@@ -22,15 +25,31 @@ _BEFORE_RANGE = r"[^\s{[]++(?=\[[-\d.]++, ?[-\d.]++]$)"  # KEEL's Age[18, 90].
 _ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|{_BEFORE_RANGE}|[^\s{{]++)\s*+(.+)", re.IGNORECASE)
 _START = re.compile(r"(?:\s++|[%#][^\r\n]*+)*+@(?:relation|attribute)\b", re.IGNORECASE)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_QUOTED_MARK = "\0?"  # Stands for '?' in quotes, which is a value.
+_DATE_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*")
+# Java's SimpleDateFormat in strptime's terms: by the whole run of a letter, or else by the letter.
 _JAVA_DATES = {
-    "yyyy": "%Y",
     "yy": "%y",
+    "y": "%Y",
+    "YY": "%y",
+    "Y": "%Y",
+    "MMMM": "%B",
     "MMM": "%b",
-    "MM": "%m",
-    "dd": "%d",
-    "HH": "%H",
-    "mm": "%M",
-    "ss": "%S",
+    "M": "%m",
+    "d": "%d",
+    "D": "%j",
+    "EEEE": "%A",
+    "E": "%a",
+    "H": "%H",
+    "k": "%H",
+    "h": "%I",
+    "a": "%p",
+    "m": "%M",
+    "s": "%S",
+    "S": "%f",
+    "z": "%Z",
+    "Z": "%z",
+    "X": "%z",
 }
 
 
@@ -39,7 +58,7 @@ class _Attribute:
     """``omitted`` is the value of a cell that a sparse row leaves out."""
 
     name: str
-    nominal: bool = False
+    levels: tuple[str, ...] = ()
     omitted: str = "0"
     date_format: str = ""
 
@@ -82,21 +101,36 @@ def _attribute(line: str) -> _Attribute:
         raise SutureError("An attribute needs a name and a type.")
     name, kind = _unquoted(match[1]), match[2]
     if kind.startswith("{") and "}" in kind:
-        return _Attribute(name, True, _cells(kind[1 : kind.rindex("}")])[0])
+        levels = _cells(kind[1 : kind.rindex("}")])
+        return _Attribute(name, tuple(levels), levels[0])
     word, *rest = _WORD.findall(kind)
     if word.lower() == "relational":
         raise SutureError(f"'{name}' is a relational attribute: each cell is a table. Flatten it first.")
     if word.lower() == "date":
-        java = _unquoted(rest[0]).replace("'", "").replace("%", "%%") if rest else ""
-        return _Attribute(name, date_format=re.sub("|".join(_JAVA_DATES), lambda m: _JAVA_DATES[m[0]], java))
+        java = " ".join(map(_unquoted, takewhile(lambda word: word[0] != "%", rest)))
+        return _Attribute(name, omitted="", date_format=_strptime_format(java))
     if not re.match(r"numeric|real|integer|string|\[", word, re.IGNORECASE):  # KEEL may give only a range.
         raise SutureError(f"'{name}' needs the type numeric, string, date, or its levels in braces.")
     return _Attribute(name, omitted="" if word.lower() == "string" else "0")
 
 
+def _strptime_format(java: str) -> str:
+    """A declared date format, or "" if it is only a time of day."""
+
+    def field(match: re.Match[str]) -> str:
+        if match[2] is None:
+            return match[1] or "'"
+        return _JAVA_DATES.get(match[0]) or _JAVA_DATES.get(match[2], match[0])
+
+    form = _DATE_FIELD.sub(field, java.replace("%", "%%"))
+    return form if re.search("%[yYmbBdj]", form) else ""
+
+
 def _unquoted(cell: str) -> str:
     if not re.fullmatch(_QUOTED, cell):
         return cell.strip()
+    if cell[1:-1] == "?":
+        return _QUOTED_MARK
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), cell[1:-1])
 
 
@@ -133,13 +167,17 @@ def _sparse(line: str, attributes: list[_Attribute]) -> list[str]:
     return row
 
 
-def _column(name: str, attribute: _Attribute, texts: tuple[str, ...]) -> Cells:
+def _column(name: str, attribute: _Attribute, texts: Sequence[str | None]) -> Cells:
     if attribute.date_format:
-        texts = tuple(_iso(text, attribute.date_format) for text in texts)
-    return Cells(name, pd.Series(texts, dtype=TEXT), attribute.name, nominal=attribute.nominal)
+        texts = [text and _iso(text, attribute.date_format) for text in texts]
+    levels = [as_text(level) for level in attribute.levels if level != "?"]
+    if "?" in levels or _QUOTED_MARK in texts:
+        texts = [None if text == "?" else "?" if text == _QUOTED_MARK else text for text in texts]
+    stored, declared = pd.Series(texts, dtype=TEXT), tuple(dict.fromkeys(filter(None, levels)))
+    return Cells(name, stored, attribute.name, nominal=bool(attribute.levels), levels=declared)
 
 
 def _iso(text: str, form: str) -> str:
     with suppress(ValueError, re.error):
-        return datetime.strptime(text, form).isoformat(" ").removesuffix(" 00:00:00")
+        return datetime.strptime(text, form).replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")
     return text

@@ -1,34 +1,23 @@
-"""DataFrames and Parquet files, whose columns already have types."""
-
-import json
-from dataclasses import replace
-from pathlib import Path
-from typing import Any
+"""DataFrames, whose columns already have types."""
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api import types
 
-from suture.base.errors import SutureError
 from suture.tables.cells import TEXT, Cells, Sheet
+from suture.tables.containers import exact_numbers
 from suture.tables.distinct import as_text
 from suture.tables.formats.names import distinct_names, renamings
-from suture.tables.limits import check_unpacked, check_width
+from suture.tables.limits import check_width
 
-DESCRIPTIONS = b"suture.descriptions"
-_MOST_CELLS_A_BYTE = 100  # A real table packs a few cells into a byte, and may be of any size.
-_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype(), pa.int32(): pd.Int32Dtype()}
+DESCRIPTIONS = b"suture.descriptions"  # The key of the columns' descriptions in an Arrow schema.
 
 
 def from_frame(frame: pd.DataFrame, first_row: int = 1) -> Sheet:
     check_width(frame.shape[1])
     headings = [str(name) for name in frame.columns]
     names = distinct_names(headings)
-    columns = tuple(
-        Cells(name, simplified(cells), heading, nominal=isinstance(cells.dtype, pd.CategoricalDtype))
-        for name, heading, (_, cells) in zip(names, headings, frame.items(), strict=True)
-    )
+    columns = tuple(map(_column, names, headings, (cells for _, cells in frame.items())))
     return Sheet(columns, first_row + np.arange(len(frame)), notices=tuple(renamings(headings, names)))
 
 
@@ -54,33 +43,12 @@ def simplified(cells: pd.Series) -> pd.Series:
     if content in ("string", "empty"):
         return cells.astype(TEXT)
     if content in ("floating", "mixed-integer-float", "decimal"):
-        return pd.to_numeric(cells).astype(float)
+        return exact_numbers(cells)
     return cells.astype(object)
 
 
-def open_parquet(path: Path) -> Any:
-    """A Parquet file, or a folder of them, as one dataset."""
-    import pyarrow.dataset
-
-    if path.is_dir() and not any(part.suffix in (".parquet", ".pq", "") for part in path.iterdir()):
-        raise SutureError("It is a folder without Parquet files. Name one table.")
-    return pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
-
-
-def read_parquet(path: Path) -> Sheet:
-    dataset = open_parquet(path)
-    check_width(len(dataset.schema))
-    cells = dataset.count_rows() * len(dataset.schema)
-    if cells > _MOST_CELLS_A_BYTE * sum(Path(part).stat().st_size for part in dataset.files):
-        check_unpacked(8 * cells)
-    return from_arrow(dataset.to_table())
-
-
-def from_arrow(table: pa.Table, first_row: int = 1) -> Sheet:
-    descriptions = json.loads((table.schema.metadata or {}).get(DESCRIPTIONS, b"{}"))
-    # pandas stores a nameless index so. Numbers there count the rows, but text identifies them.
-    indexes = (field for field in table.schema if field.name.startswith("__index_level_"))
-    table = table.drop_columns([field.name for field in indexes if pa.types.is_integer(field.type)])
-    sheet = from_frame(table.to_pandas(types_mapper=_NULLABLE.get, ignore_metadata=True), first_row)
-    described = (replace(cells, description=as_text(descriptions.get(cells.name))) for cells in sheet.columns)
-    return replace(sheet, columns=tuple(described))
+def _column(name: str, heading: str, cells: pd.Series) -> Cells:
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        return Cells(name, simplified(cells), heading)
+    levels = dict.fromkeys(filter(None, map(as_text, cells.cat.categories)))
+    return Cells(name, simplified(cells), heading, nominal=True, levels=tuple(levels))

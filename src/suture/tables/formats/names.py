@@ -51,6 +51,14 @@ def find_column(name: str, known: Collection[str]) -> str:
     return found
 
 
+def find_sheet(wanted: str | int, names: Sequence[str]) -> str:
+    """One of a file's tables, by its name or else by its number from 1."""
+    numbered = {str(number): name for number, name in enumerate(names, 1)}
+    if (name := str(wanted) if str(wanted) in names else numbered.get(str(wanted))) is None:
+        raise unknown_name("sheet", wanted, names)
+    return name
+
+
 def columns_named(given: Any, known: Collection[str]) -> list[str]:
     """The columns that the user listed, each of which must exist.
 

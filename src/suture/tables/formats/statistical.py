@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from suture.base.errors import SutureError
-from suture.tables.cells import TEXT, Cells, Sheet
+from suture.tables.cells import Cells, Sheet
 from suture.tables.decisions import Notice
 from suture.tables.distinct import as_text
+from suture.tables.formats.calendars import with_dates
 from suture.tables.formats.frames import from_frame
 from suture.tables.formats.text import checked_encoding, encoding_notice
 from suture.tables.limits import check_cells, check_width
@@ -27,20 +28,6 @@ READERS = {
 }
 
 _WESTERN = "cp1252"  # What these programs write on Windows, where a file states no encoding.
-_DAY, _SECOND = 86_400.0, 1.0
-_SPSS = ("1582-10-14", [(r"D?TIME|MTIME", None), (r"[AEJS]?DATE|DATETIME|YMDHMS|MOYR|QYR|WKYR", _SECOND)])
-_STATA = ("1960-01-01", [(r"%-?t[cC]H.*", None), (r"%-?t[cC].*", _SECOND / 1000), (r"%-?t?d.*", _DAY)])
-_SAS = (
-    "1960-01-01",
-    [
-        (r"TIME|HHMM|TOD|TIMEAMPM|[BE]8601TM|IS8601TM", None),
-        (r"DATETIME|DATEAMPM|[BE]8601D[TNXZ]|IS8601DT|MDYAMPM|DTDATE", _SECOND),
-        (r"DATE|(DDMMYY|MMDDYY|YYMMDD)[BCDNPS]?|(WEEK|WORD)DAT[EX]|MONYY|[BE]8601DA|IS8601DA", _DAY),
-    ],
-)
-# Each program's first day, and the seconds in a unit of each display format; None marks a time of day.
-_CALENDARS = {"sav": _SPSS, "por": _SPSS, "dta": _STATA, "sas7bdat": _SAS, "xport": _SAS}
-_YEARS = np.array(["0001-01-01", "9999-12-31"], dtype="datetime64[s]")
 
 
 def read_statistical(path: Path, program: str, encoding: str | None) -> Sheet:
@@ -56,7 +43,7 @@ def read_statistical(path: Path, program: str, encoding: str | None) -> Sheet:
     sheet = from_frame(frame)
     columns = []
     for cells in sheet.columns:
-        stored, lost = _with_dates(cells.stored, about.original_variable_types.get(cells.heading), program)
+        stored, lost = with_dates(cells.stored, about.original_variable_types.get(cells.heading), program)
         if about.readstat_variable_types.get(cells.heading) == "float" and stored.dtype.kind == "f":
             stored = stored.astype(np.float32)  # Or 1.1 would be 1.100000023841858.
         if lost.any():
@@ -119,30 +106,3 @@ def _described(cells: Cells, about: Any) -> Cells:
         missing=tuple(as_text(low) for low, high in declared if low == high),
         missing_ranges=tuple((max(low, -1e308), min(high, 1e308)) for low, high in declared if low != high),
     )
-
-
-def _with_dates(stored: pd.Series, display: str | None, program: str) -> tuple[pd.Series, np.ndarray]:
-    """Numbers that are displayed as dates or times, converted; and the rows that no calendar holds."""
-    first_day, formats = _CALENDARS[program]
-    lost = np.zeros(len(stored), dtype=bool)
-    if stored.dtype.kind == "O" and pd.api.types.infer_dtype(stored) == "integer":
-        stored = stored.astype("Int64")
-    for pattern, unit in formats:
-        if stored.dtype.kind not in "iuf" or not re.fullmatch(rf"(?:{pattern})[\d.]*", display or ""):
-            continue
-        numbers = stored.to_numpy(dtype=float, na_value=np.nan)
-        if unit is None:
-            seconds = numbers / 1000 % _DAY if program == "dta" else numbers
-            return pd.Series(map(_clock, seconds), dtype=TEXT), lost
-        earliest, latest = (_YEARS - np.datetime64(first_day)).astype(float) / unit
-        lost = (numbers < earliest) | (numbers > latest)
-        elapsed = np.rint(np.where(lost, np.nan, numbers) * unit * 1000).astype("timedelta64[ms]")
-        return pd.Series(np.datetime64(first_day, "us") + elapsed), lost
-    return stored, lost
-
-
-def _clock(seconds: float) -> str | None:
-    if not np.isfinite(seconds):
-        return None
-    minutes, second = divmod(round(abs(seconds)), 60)
-    return f"{'-' * bool(seconds < 0)}{minutes // 60:02}:{minutes % 60:02}:{second:02}"

@@ -14,18 +14,18 @@ from suture.tables.cells import Sheet
 from suture.tables.formats import check_cell_sizes, find_format, naming, read_sheet
 from suture.tables.formats.arff import is_arff
 from suture.tables.formats.delimited import HEAD_LINES, Layout, find_layout, read_body
-from suture.tables.formats.frames import from_arrow, open_parquet
+from suture.tables.formats.parquet import batches, from_arrow, open_parquet
 from suture.tables.formats.rows import HEAD_ROWS
 from suture.tables.formats.text import PACKERS, find_encoding, open_bytes
 from suture.tables.formats.tidying import tidy
-from suture.tables.limits import LONGEST_CELL, MOST_COLUMNS, check_limit, check_width
+from suture.tables.limits import LONGEST_CELL, MOST_COLUMNS, check_limit
 from suture.tables.options import ReadOptions
 
 LARGE_BYTES, LARGE_CELLS = 40_000_000, 8_000_000
 
 _PACKING = 5  # About how far a table packs.
 _BYTES_A_CELL = 24
-_BLOCK, _PAGE = 2**20, 2**16
+_BLOCK = 2**20
 _LONGEST_LINE = MOST_COLUMNS * LONGEST_CELL // 100
 
 
@@ -76,36 +76,15 @@ def _cut(sheet: Sheet, rows: int) -> Iterator[Sheet]:
 
 def _parquet(path: Path, rows: int) -> Iterator[Sheet]:
     first_row = 1
-    for table in _gathered(_batches(path, rows), rows):
+    for table in _gathered(batches(open_parquet(path), rows), rows):
         yield from_arrow(table, first_row)
         first_row += len(table)
 
 
-def _batches(path: Path, rows: int) -> Iterator[pa.RecordBatch]:
-    """Each file's rows in the folder's schema. A dataset's own scanner would hold whole row groups."""
-    from pyarrow.dataset import get_partition_keys
-    from pyarrow.parquet import ParquetFile
-
-    dataset = open_parquet(path)
-    check_width(len(dataset.schema))
-    for fragment in dataset.get_fragments():
-        in_path = get_partition_keys(fragment.partition_expression)
-        with ParquetFile(fragment.path, buffer_size=_PAGE, pre_buffer=False) as file:
-            for batch in file.iter_batches(rows):
-                stored = dict(zip(batch.schema.names, batch.columns, strict=True))
-                columns = [
-                    stored[field.name].cast(field.type)
-                    if field.name in stored
-                    else pa.repeat(pa.scalar(in_path.get(field.name), field.type), len(batch))
-                    for field in dataset.schema
-                ]
-                yield pa.RecordBatch.from_arrays(columns, schema=dataset.schema)
-
-
-def _gathered(batches: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
+def _gathered(parts: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
     """Batches joined into tables of ``rows``, so that a folder of tiny files is not read in tiny chunks."""
     held, count = [], 0
-    for batch in batches:
+    for batch in parts:
         held.append(batch)
         count += len(batch)
         if count >= rows:

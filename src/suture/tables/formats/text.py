@@ -5,6 +5,7 @@ import codecs
 import gzip
 import lzma
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -36,12 +37,16 @@ def open_bytes(path: Path) -> IO[bytes]:
 def read_bytes(path: Path) -> bytes:
     if path.suffix.lower() not in (*PACKERS, ".zip"):
         return path.read_bytes()
-    with open_bytes(path) as stream:  # Measured first, so that a refusal takes no memory.
+    return unpacked(lambda: open_bytes(path))
+
+
+def unpacked(opened: Callable[[], IO[bytes]]) -> bytes:
+    with opened() as stream:  # Measured first, so that a refusal takes no memory.
         size = 0
         while size <= MOST_UNPACKED_BYTES and (block := stream.read(_BLOCK)):
             size += len(block)
         check_unpacked(size)
-    with open_bytes(path) as stream:
+    with opened() as stream:
         return stream.read()
 
 

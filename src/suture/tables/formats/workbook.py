@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.errors import SutureError, listed, unknown_name
+from suture.base.errors import SutureError, listed
 from suture.tables.cells import Cells, Sheet
 from suture.tables.decisions import Notice
 from suture.tables.formats.frames import simplified
 from suture.tables.formats.header import find_header
+from suture.tables.formats.names import find_sheet
 from suture.tables.formats.rows import HEAD_ROWS
 from suture.tables.formats.tidying import tidy, without_spacers
 from suture.tables.limits import check_cells, check_unpacked, check_width
@@ -54,11 +55,7 @@ def _choose(
     sheets = [sheet for sheet in listing if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
     if wanted is not None:
-        numbered = {str(number): name for number, name in enumerate(names, 1)}
-        name = str(wanted) if str(wanted) in names else numbered.get(str(wanted))
-        if name is None:
-            raise unknown_name("sheet", wanted, names)
-        return load(name), []
+        return load(find_sheet(wanted, names)), []
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
     pages = [page for page in map(load, visible) if page.height]
     if not pages:
