@@ -208,3 +208,18 @@ def test_parquet_keeps_declared_levels_and_narrow_types(tmp_path):
     assert stage.tolist() == ["low", "high", "high", "low"]
     assert back.schema.types[1:] == [pa.int32(), pa.float32(), pa.date32()]
     assert back["count"].to_pylist() == [3, 5, 7, 12]
+
+
+def test_parquet_keeps_the_order_of_value_labels(tmp_path):
+    labels = {"smokes": {10: "current", 2: "former", 1: "never", 99: "refused"}}
+    frame, source = pd.DataFrame({"smokes": [10.0, 2, 1, 99]}), tmp_path / "in.sav"
+    pyreadstat.write_sav(frame, source, variable_value_labels=labels, missing_ranges={"smokes": [99]})
+    back = pd.read_parquet(written(read_table(source), tmp_path / "out.parquet", smokes="never"))
+    assert list(back["smokes"].cat.categories) == ["never", "former", "current"]
+
+
+def test_numbers_that_are_categories_stay_so_in_parquet(tmp_path):
+    frame = pd.DataFrame({"ward": pd.Categorical([*range(1, 30), None] * 3), "age": np.arange(90) / 2})
+    path = written(read_table(frame), tmp_path / "out.parquet", ward="7")
+    assert pd.read_parquet(path)["ward"][28:30].tolist() == [29, 7]
+    assert read_table(path).decisions["ward"].kind == "category"

@@ -60,7 +60,9 @@ class Export:
             levels = self.frame[cells.name].astype(object)
             if (unread := self.table.unread.get(cells.name)) is not None:
                 levels = levels.mask(unread, cells.stored.map(as_text))
-            return replace(cells, stored=levels, labels={})
+            in_order = sorted(cells.labels, key=float) if cells.is_numeric else cells.labels
+            declared = tuple(cells.labels[code] for code in in_order if code not in cells.missing)
+            return replace(cells, stored=levels, labels={}, levels=declared)
         if cells.missing or cells.missing_ranges:
             cells = replace(cells, stored=cells.stored.mask(self._gaps(cells.name)))
         return replace(cells, labels={})

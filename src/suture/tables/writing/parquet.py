@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
@@ -16,7 +17,13 @@ from suture.tables.formats.frames import DESCRIPTIONS
 def to_arrow(sheet: Sheet) -> pa.Table:
     columns = {cells.name: _with_levels(_one_type(cells), cells) for cells in sheet.columns}
     descriptions = {cells.name: cells.description for cells in sheet.columns if cells.description}
-    return pa.table(columns, metadata={DESCRIPTIONS: json.dumps(descriptions)})
+    metadata = {DESCRIPTIONS: json.dumps(descriptions)}
+    # Parquet has dictionaries only of text. That numbers are categories is noted as pandas notes it.
+    nominal = (cells.name for cells in sheet.columns if cells.nominal)
+    if coded := [name for name in nominal if not pa.types.is_dictionary(columns[name].type)]:
+        categories = pd.DataFrame(columns=coded, dtype="category")
+        metadata |= pa.Schema.from_pandas(categories, preserve_index=False).metadata
+    return pa.table(columns, metadata=metadata)
 
 
 def write_parquet(sheet: Sheet, path: Path) -> None:
