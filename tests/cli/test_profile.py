@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from support import run
+from support import run, shared
 
 from suture.reporting.figures import as_svg
 from suture.reporting.gap_map import gap_map
@@ -76,6 +76,20 @@ def test_copies_are_found_under_another_identifier(ward):
     twice = pd.concat([ward, ward.iloc[[4]].assign(patient_id="SECRET999")]).assign(again=lambda f: f["age"])
     found = profile(twice).duplicates
     assert (found.rows.tolist(), found.originals.tolist(), found.columns) == ([300], [4], {"again": "age"})
+
+
+def test_an_identifier_that_never_repeats_tells_alike_patients_apart():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({name: rng.integers(20, 70, 400) for name in ("age", "weight", "pulse")})
+    rows = pd.concat([rows.drop_duplicates(), rows[:1]], ignore_index=True)
+    assert profile(rows).duplicates.rows.tolist() == [len(rows) - 1]
+    assert not len(profile(rows.assign(patient_id=rows.index + 1_000)).duplicates.rows)
+
+
+def test_rotterdams_patients_are_no_copies():
+    outcomes = ["rtime", "dtime", "recur", "death", "first_event", "first_event_days"]
+    rows = pd.read_csv(shared("data/rotterdam.csv")).drop(columns=outcomes)
+    assert not len(profile(rows).duplicates.rows)
 
 
 def test_a_copied_column_is_found_among_columns_without_ties(ward):

@@ -1,35 +1,68 @@
 """Multiple imputations as words and figures: what was drawn, and whether the chains have settled."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from suture.base.arrays import Matrix, Vector
+from suture.analysis.findings.cohort import is_nameable, level_patients, shown_codes, shown_levels
+from suture.analysis.findings.disclosure import count_patients, moments, quantiles
+from suture.analysis.findings.suppression import Counts
+from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.errors import listed
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.engines.chained.draws import Draws
 from suture.reporting.figures import COLOURS, as_image, drawing
 from suture.reporting.pages import render
-from suture.reporting.words import percent, quantity, short_name
+from suture.reporting.words import UNDEFINED, percent, quantity, short_name
 from suture.tables.schema import Column
 
 HEADERS = ("Column", "Drawn by", "Gaps", "Observed", "Imputed")
-MOST_FIGURES, _MOST_LINES, _MOST_BARS = 40, 20, 10
+MOST_FIGURES, _MOST_LINES, _MOST_BARS, _MOST_STEPS = 40, 20, 10, 50
 _OBSERVED, _IMPUTED = COLOURS[:2]
 
 
-def summary_rows(draws: Draws) -> list[tuple[str, ...]]:
-    """For each column with gaps, its mean or the share of its commonest level, observed and imputed."""
-    rows = []
-    for column, observed, fills in _filled_columns(draws):
-        method = "logistic" if column.is_category else "matching"
-        rows.append(
-            (
-                column.name,
-                "its definition" if column.name in draws.problem.passive else method,
-                f"{fills.shape[1]:,}",
-                *(_typical(values, column) for values in (observed, fills)),
-            )
-        )
+@dataclass(frozen=True)
+class _Imputed:
+    """A column's ``observed`` values and each draw's ``fills``, with the patients that they are in."""
+
+    column: Column
+    observed: Vector
+    observed_in: Indices
+    fills: Matrix
+    filled_in: Indices
+
+    @property
+    def reference(self) -> tuple[Vector, Indices]:
+        """The observed values and their patients. A column that is only calculated has its first draw."""
+        return (self.observed, self.observed_in) if len(self.observed) else (self.fills[0], self.filled_in)
+
+    @property
+    def may_be_shown(self) -> bool:
+        """Fills are copied from donors, so they tell no less than the observed values do."""
+        return min(map(count_patients, (self.reference[1], self.filled_in))) >= FEWEST_PATIENTS
+
+    @property
+    def has_a_mean(self) -> bool:
+        """Without one, the fills' mean would jump by a far value whenever that is drawn."""
+        return self.column.is_category or not np.isnan(moments(*self.reference)[0])
+
+    @property
+    def level_patients(self) -> Indices:
+        values, groups = self.reference
+        return level_patients(values, self.column, groups)
+
+
+def summary_rows(draws: Draws, groups: Indices | None = None) -> list[tuple[str, ...]]:
+    """For each column with gaps, its mean or the share of its commonest level, observed and imputed.
+
+    ``groups`` numbers each row's patient.
+    """
+    rows: list[tuple[str, ...]] = []
+    for cells in _imputed_columns(draws, groups):
+        name, method = cells.column.name, "logistic" if cells.column.is_category else "matching"
+        method = "its definition" if name in draws.problem.passive else method
+        rows.append((name, method, f"{cells.fills.shape[1]:,}", *_typical(cells)))
     return rows
 
 
@@ -46,13 +79,12 @@ def remarks(draws: Draws) -> list[str]:
     return found
 
 
-def diagnostics_page(draws: Draws, name: str) -> str:
+def diagnostics_page(draws: Draws, name: str, groups: Indices | None = None) -> str:
     """A page with each column's traces, and its observed values beside the imputed."""
     traces = draws.traces
-    filled = sorted(_filled_columns(draws), key=lambda item: -item[2].shape[1])
-    figures = {
-        c.name: _figure(c, seen, fills, traces.get(c.name)) for c, seen, fills in filled[:MOST_FIGURES]
-    }
+    shown = [cells for cells in _imputed_columns(draws, groups) if cells.may_be_shown]
+    shown.sort(key=lambda cells: -cells.fills.shape[1])
+    figures = {one.column.name: _figure(one, traces.get(one.column.name)) for one in shown[:MOST_FIGURES]}
     return render(
         "draws.html",
         name=name,
@@ -61,29 +93,42 @@ def diagnostics_page(draws: Draws, name: str) -> str:
         unsettled=draws.unsettled,
         remarks=remarks(draws),
         headers=HEADERS,
-        rows=summary_rows(draws),
+        rows=summary_rows(draws, groups),
+        fewest=FEWEST_PATIENTS,
         figures=figures,
     )
 
 
-def _filled_columns(draws: Draws) -> list[tuple[Column, Vector, Matrix]]:
+def _imputed_columns(draws: Draws, groups: Indices | None) -> list[_Imputed]:
     problem = draws.problem
-    columns = zip(problem.schema, problem.values.T, problem.gaps.sum(axis=0), strict=True)
+    groups = np.arange(len(problem.values)) if groups is None else groups
+    columns = zip(problem.schema, problem.values.T, ~np.isnan(problem.values.T), problem.gaps.T, strict=True)
     return [
-        (c, values[~np.isnan(values)], draws.fills(c.name)) for c, values, has_gaps in columns if has_gaps
+        _Imputed(column, values[is_known], groups[is_known], draws.fills(column.name), groups[gaps])
+        for column, values, is_known, gaps in columns
+        if gaps.any()
     ]
 
 
-def _typical(values: Vector, column: Column) -> str:
-    if column.is_category:
-        return f"{percent(float((values == 0).mean()))} {column.levels[0]}"
-    return quantity(float(values.mean()) if values.size else np.nan)
+def _typical(cells: _Imputed) -> tuple[str, str]:
+    """Of the observed values, and of the fills."""
+    column, shows_fills = cells.column, cells.may_be_shown and cells.has_a_mean
+    if not column.is_category:
+        imputed = quantity(cells.fills.mean()) if shows_fills else UNDEFINED
+        return quantity(moments(cells.observed, cells.observed_in)[0]), imputed
+    if not is_nameable(column, cells.level_patients, 0):
+        return UNDEFINED, UNDEFINED
+    counts = Counts.of((cells.observed > 0).astype(int), cells.observed_in, 2)
+    observed = "≈" * (not counts.is_exact[0]) + percent(counts.middle[0] / (len(cells.observed) or np.nan))
+    imputed = f"{percent((cells.fills == 0).mean())} {column.levels[0]}" if shows_fills else UNDEFINED
+    return f"{observed} {column.levels[0]}", imputed
 
 
-def _figure(column: Column, observed: Vector, fills: Matrix, trace: np.ndarray | None) -> str:
+def _figure(cells: _Imputed, trace: np.ndarray | None) -> str:
+    column, trace = cells.column, trace if cells.has_a_mean else None
     with drawing(9.5, 2.3) as figure:
         spread, *chains = figure.subplots(1, 3)
-        (_draw_shares if column.is_category else _draw_distributions)(spread, column, observed, fills)
+        (_draw_shares if column.is_category else _draw_distributions)(spread, cells)
         spread.legend()
         titles = ("Share of the commonest level" if column.is_category else "Mean", "Standard deviation")
         for measure, axes in enumerate(chains):
@@ -98,24 +143,31 @@ def _figure(column: Column, observed: Vector, fills: Matrix, trace: np.ndarray |
         return as_image(figure)
 
 
-def _draw_distributions(axes: Any, column: Column, observed: Vector, fills: Matrix) -> None:
-    shares = np.linspace(0.01, 0.99, 99)
-    lines = axes.plot(
-        np.quantile(fills[:_MOST_LINES], shares, axis=1), shares, color=_IMPUTED, alpha=0.35, lw=0.8
-    )
-    lines[0].set_label("Imputed")
-    if len(observed):
-        axes.plot(np.quantile(observed, shares), shares, color=_OBSERVED, linewidth=2, label="Observed")
+def _draw_distributions(axes: Any, cells: _Imputed) -> None:
+    """Both are read off at quantiles of the observed values, several patients apart."""
+    steps = min(count_patients(cells.reference[1]) // FEWEST_PATIENTS, _MOST_STEPS)
+    grid = np.unique(quantiles(*cells.reference, np.arange(1, steps) / steps))
+    grid = grid[~np.isnan(grid)]
+
+    def shares(values: Vector) -> Vector:
+        return np.searchsorted(np.sort(values), grid, side="right") / len(values)
+
+    imputed = np.transpose([shares(fills) for fills in cells.fills[:_MOST_LINES]])
+    axes.plot(grid, imputed, color=_IMPUTED, alpha=0.35, lw=0.8)[0].set_label("Imputed")
+    if len(cells.observed):
+        axes.plot(grid, shares(cells.observed), color=_OBSERVED, linewidth=2, label="Observed")
     axes.set(title="Share at or below each value", ylim=(0, 1))
 
 
-def _draw_shares(axes: Any, column: Column, observed: Vector, fills: Matrix) -> None:
-    codes = np.arange(min(len(column.levels), _MOST_BARS))
-    for offset, values, colour, label in (
-        (-0.2, observed, _OBSERVED, "Observed"),
-        (0.2, fills, _IMPUTED, "Imputed"),
+def _draw_shares(axes: Any, cells: _Imputed) -> None:
+    levels = shown_levels(cells.column, cells.level_patients, _MOST_BARS)
+    places, fills = np.arange(len(levels)), shown_codes(cells.fills.ravel(), levels)
+    observed = Counts.of(shown_codes(cells.observed, levels), cells.observed_in, len(levels))
+    for offset, counts, colour, label in (
+        (-0.2, observed.high * ~observed.few, _OBSERVED, "Observed"),
+        (0.2, np.bincount(fills, minlength=len(levels)), _IMPUTED, "Imputed"),
     ):
-        axes.barh(codes + offset, [(values == code).mean() for code in codes], 0.4, color=colour, label=label)
-    axes.set_yticks(codes, [short_name(column.levels[code], 20) for code in codes])
+        axes.barh(places + offset, counts / max(counts.sum(), 1), 0.4, color=colour, label=label)
+    axes.set_yticks(places, [short_name(name, 20) for name in levels])
     axes.set(title="Share of each level")
     axes.invert_yaxis()

@@ -3,17 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from suture.analysis.findings.cohort import OTHER
+from suture.analysis.findings.suppression import FEW
+from suture.analysis.profile.distribution import Levels, five_numbers
 from suture.analysis.profile.gap_causes import Clue
 from suture.analysis.profile.table_profile import Profile
+from suture.base.arrays import Indices
 from suture.base.errors import counted, listed
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.reporting.words import percent, quantity
 from suture.tables.deciding.roles import quoted
 from suture.tables.decisions import ColumnDecision
 
 CLOSE = 0.9
 _MOST_PATTERNS, _MOST_PAIRS, _MOST_EXAMPLES, _LONGEST_LEVEL = 8, 10, 3, 24
+_DISCLOSURE = (
+    f"A range leaves out the {FEWEST_PATIENTS - 1} patients at each end. Levels and patterns that fewer than "
+    f"{FEWEST_PATIENTS} patients have are not named."
+)
 
 
 @dataclass(frozen=True)
@@ -39,13 +49,18 @@ def headline(profile: Profile) -> str:
     )
 
 
-def sections(profile: Profile, most_clues: int | None = None) -> dict[str, Section]:
-    """Those that have something to say. ``most_clues`` bounds the columns whose gaps are explained."""
+def sections(
+    profile: Profile, most_clues: int | None = None, *, quote_cells: bool = False
+) -> dict[str, Section]:
+    """Those that have something to say. ``most_clues`` bounds the columns whose gaps are explained.
+
+    Only the terminal may ``quote_cells``, so that the table's owner can correct them.
+    """
     found = {
         "columns": _columns(profile),
         "patterns": _patterns(profile),
         "clues": _clues(profile, most_clues),
-        "implausible": _implausible(profile),
+        "implausible": _implausible(profile, quote_cells),
         "duplicates": _duplicates(profile),
         "kinship": _kinship(profile),
     }
@@ -57,24 +72,41 @@ def _columns(profile: Profile) -> Section:
     for column in profile.decisions:
         cells = profile.table.frame[column.name]
         gaps = int(cells.isna().sum())
-        values = _values(cells.dropna(), profile.table.decisions[column.name])
+        values = _values(cells, profile.table.decisions[column.name], profile.groups)
         kind, role = profile.table.decisions[column.name].kind, column.reason or column.role
         rows.append([column.name, kind, role, values, _count(gaps, len(cells)) if gaps else ""])
-    return Section("Columns", (), ("Column", "Kind", "Role", "Values", "Gaps"), rows, 4)
+    return Section("Columns", [_DISCLOSURE], ("Column", "Kind", "Role", "Values", "Gaps"), rows, 4)
 
 
-def _values(seen: pd.Series, column: ColumnDecision) -> str:
+def _values(cells: pd.Series, column: ColumnDecision, groups: Indices) -> str:
     """No cell of an identifier, a date or free text is shown."""
-    if seen.empty:
+    if not (distinct := cells.nunique()):
         return ""
-    if column.role != "predictor":
-        return f"{seen.nunique():,} different"
-    if pd.api.types.is_numeric_dtype(seen) and seen.nunique() > 2:
-        low, middle, high = map(quantity, seen.astype(float).quantile([0, 0.5, 1]))
-        return f"{low} to {high}, median {middle}"
-    shares = seen.value_counts(normalize=True).loc[lambda shares: shares > 0]
-    common = [f"{str(level)[:_LONGEST_LEVEL]} ({percent(share)})" for level, share in shares.head(3).items()]
-    return ", ".join(common) + (f" and {len(shares) - 3:,} more" if len(shares) > 3 else "")
+    if column.role == "predictor":
+        is_quantity = pd.api.types.is_numeric_dtype(cells) and distinct > 2
+        if described := (_range if is_quantity else _commonest)(cells, groups):
+            return described
+    return f"{distinct:,} different"
+
+
+def _range(cells: pd.Series, groups: Indices) -> str:
+    low, _, median, _, high = five_numbers(cells, groups).values()
+    middle = "" if np.isnan(median) else f", median {quantity(median)}"
+    return "" if np.isnan(low) else f"{quantity(low)} to {quantity(high)}{middle}"
+
+
+def _commonest(cells: pd.Series, groups: Indices) -> str:
+    levels = Levels.of(cells, groups)
+    if levels.names == [OTHER]:
+        return ""
+    counts = levels.counts[:_MOST_EXAMPLES]
+    shares = [
+        FEW if few else "≈" * (not is_exact) + percent(rows / cells.count())
+        for rows, few, is_exact in zip(counts.middle, counts.few, counts.is_exact, strict=True)
+    ]
+    common = [f"{name[:_LONGEST_LEVEL]} ({share})" for name, share in zip(levels.names, shares, strict=False)]
+    more = f" and {cells.nunique() - _MOST_EXAMPLES:,} more" * (len(levels.names) > _MOST_EXAMPLES)
+    return ", ".join(common) + more
 
 
 def _count(rows: int, total: int) -> str:
@@ -146,12 +178,13 @@ def _clue(clue: Clue) -> str:
     return f"{clue.column} {state} ({clue.auc:.2f})"
 
 
-def _implausible(profile: Profile) -> Section:
+def _implausible(profile: Profile, quote_cells: bool) -> Section:
     rows = []
     for found in profile.implausible:
-        first = zip(found.rows[:_MOST_EXAMPLES], found.values, strict=False)
-        examples = ", ".join(f"{value:g} ({profile.table.locate(int(row))})" for row, value in first)
-        rows.append([found.column, found.reason, examples, f"{len(found.rows):,}"])
+        examples = [profile.table.locate(row) for row in found.rows[:_MOST_EXAMPLES].tolist()]
+        if quote_cells:
+            examples = [f"{value:g} ({place})" for value, place in zip(found.values, examples, strict=False)]
+        rows.append([found.column, found.reason, ", ".join(examples), f"{len(found.rows):,}"])
     advice = "These are used as they are. Correct the file, or make one a gap with --missing COL=VALUE."
     headers = ("Column", "Why", "Such as", "Cells")
     return Section("Implausible values", [advice if rows else "None found."], headers, rows, 3)

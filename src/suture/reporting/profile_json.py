@@ -1,14 +1,18 @@
-"""A table's profile for programs to read. It holds no cell of an identifier, a date or free text."""
+"""A table's profile for programs to read. It quotes no patient's cell."""
 
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from suture.analysis.leaks import Leaks
+from suture.analysis.profile.distribution import Levels, five_numbers
 from suture.analysis.profile.table_profile import Profile
+from suture.base.arrays import Indices
 from suture.reporting.profile import CLOSE
 from suture.reporting.results_json import as_json
+from suture.tables.decisions import shareable
 
 _MOST_LISTED = 100
 
@@ -27,10 +31,7 @@ def profile_json(profile: Profile) -> str:
         "little": little and little.test._asdict() | {"rows": little.rows, "columns": little.columns},
         "implausible": [
             {"column": found.column, "reason": found.reason, "count": len(found.rows)}
-            | {
-                "rows": (found.rows[:_MOST_LISTED] + 1).tolist(),
-                "values": found.values[:_MOST_LISTED].tolist(),
-            }
+            | {"rows": (found.rows[:_MOST_LISTED] + 1).tolist()}
             for found in profile.implausible
         ],
         "duplicates": {
@@ -41,7 +42,9 @@ def profile_json(profile: Profile) -> str:
         },
         "related": profile.kinship.pairs(CLOSE)[:_MOST_LISTED] if profile.kinship else [],
         "leaks": profile.leaks and _leaks(profile.leaks),
-        "notices": [{"column": n.column, "text": n.text, "doubtful": n.doubtful} for n in profile.notices],
+        "notices": [
+            {"column": n.column, "text": n.text, "doubtful": n.doubtful} for n in shareable(profile.notices)
+        ],
     }
     return as_json(content)
 
@@ -56,19 +59,22 @@ def _column(profile: Profile, name: str) -> dict[str, Any]:
         "gaps": int(cells.isna().sum()),
         "distinct": int(cells.nunique()),
         "missing_codes": read.missing,
-        **(_values(cells.dropna()) if read.role == "predictor" else {}),
+        **(_values(cells, profile.groups) if read.role == "predictor" else {}),
         "gap_predictors": [asdict(clue) for clue in profile.clues.get(name, ())],
         "probably_not_applicable": profile.rules.get(name),
     }
 
 
-def _values(seen: pd.Series) -> dict[str, Any]:
-    if len(seen) and pd.api.types.is_numeric_dtype(seen):
-        quartiles = seen.astype(float).quantile([0, 0.25, 0.5, 0.75, 1])
-        return dict(zip(("min", "q1", "median", "q3", "max"), quartiles, strict=True))
-    return {
-        "levels": {str(level): int(rows) for level, rows in seen.value_counts().head(_MOST_LISTED).items()}
-    }
+def _values(cells: pd.Series, groups: Indices) -> dict[str, Any]:
+    """A number that is withheld is null, and a count is then text: ``<5`` or a range."""
+    if cells.count() and pd.api.types.is_numeric_dtype(cells):
+        return {
+            name: None if np.isnan(value) else value for name, value in five_numbers(cells, groups).items()
+        }
+    levels = Levels.of(cells, groups)
+    counts = levels.counts[:_MOST_LISTED]
+    found = zip(levels.names, counts.low.tolist(), counts.texts(), counts.is_exact, strict=False)
+    return {"levels": {name: rows if is_exact else text for name, rows, text, is_exact in found}}
 
 
 def _leaks(leaks: Leaks) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from suture.reporting.figures import as_image, draw_dendrogram, drawing
 from suture.reporting.gap_map import gap_map
 from suture.reporting.pages import render
 from suture.reporting.profile import headline, sections
+from suture.tables.decisions import shareable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,7 +19,7 @@ _MOST_LEAVES = 60
 def profile_page(profile: Profile) -> str:
     figures = {}
     if profile.patterns.columns:
-        image = as_image(gap_map(profile.table.frame[list(profile.patterns.columns)]))
+        image = as_image(gap_map(profile.table.frame[list(profile.patterns.columns)], profile.groups))
         figures["patterns"] = image, "The gap map: which columns are blank together, and in how many rows."
     if profile.kinship:
         caption = "Columns that join near the left carry much the same information."
@@ -29,7 +30,7 @@ def profile_page(profile: Profile) -> str:
         "profile.html",
         name=profile.table.name,
         headline=headline(profile),
-        notices=sorted(dict.fromkeys(profile.notices), key=lambda notice: not notice.doubtful),
+        notices=sorted(shareable(profile.notices), key=lambda notice: not notice.doubtful),
         sections=sections(profile),
         figures=figures,
     )

@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from suture.analysis.findings.disclosure import are_few, count_patients, patients_by
 from suture.analysis.interval_columns import interval_columns
 from suture.analysis.scoring import Scored
 from suture.base.arrays import Mask, Vector
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.metrics import curves
 
-_PERCENTS = np.arange(101) / 100
+_PERCENTS, _BINS = np.arange(101) / 100, 20
 _THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
@@ -26,14 +28,18 @@ def roc_curve(scored: Scored, label: int) -> pd.DataFrame:
 
 
 def precision_recall_curve(scored: Scored, label: int) -> pd.DataFrame:
-    recalls = _PERCENTS[2::2]
+    """It starts where enough cases have been found."""
+    cases = count_patients(scored.groups[scored.outcome.labels == label])
+    recalls = _PERCENTS[2::2][_PERCENTS[2::2] * cases >= FEWEST_PATIENTS]
     return pd.DataFrame(
         {"sensitivity": recalls, "precision": _mean(curves.precision_at, scored, label, recalls)}
     )
 
 
 def decision_curve(scored: Scored, label: int) -> pd.DataFrame:
+    """It skips the thresholds that set a few patients apart."""
     thresholds, share = _PERCENTS[1:-1], class_shares(scored)[label]
+    thresholds = thresholds[~_isolates_few(scored, label, thresholds)]
     return pd.DataFrame(
         {
             "threshold": thresholds,
@@ -56,9 +62,10 @@ def calibration_curve(scored: Scored, label: int) -> pd.DataFrame:
 
 
 def risk_spread(scored: Scored, label: int) -> Vector:
-    """The share of the risks in each twentieth from 0 to 1."""
-    risks = scored.risks[:, :, label]
-    return np.histogram(risks, 20, (0, 1))[0] / risks.size
+    """The share of the risks in each twentieth from 0 to 1; none where only a few patients are."""
+    bins = np.minimum(scored.risks[:, :, label] * _BINS, _BINS - 1).astype(int).ravel()
+    patients = patients_by(bins, np.tile(scored.groups, len(scored.risks)), _BINS)
+    return np.bincount(bins, minlength=_BINS) * ~are_few(patients) / len(bins)
 
 
 def class_shares(scored: Scored) -> Vector:
@@ -68,12 +75,13 @@ def class_shares(scored: Scored) -> Vector:
 
 
 def threshold_table(scored: Scored) -> pd.DataFrame:
-    """What follows from each cut-off that parts the rows, and from the one in force."""
+    """What follows from each cut-off that has enough patients on both sides, and from the one in force."""
     event, rows = scored.outcome.event, []
     assert event is not None and scored.threshold is not None
     figures = {name: (name, event) for name in ("sensitivity", "specificity", "precision", "net_benefit")}
     figures["negative_predictive_value"] = ("precision", 1 - event)
-    for threshold in sorted({*_THRESHOLDS, scored.threshold}):
+    usual = np.array(_THRESHOLDS)
+    for threshold in sorted({*usual[~_isolates_few(scored, event, usual)].tolist(), scored.threshold}):
         alarms = np.average(scored.risks[:, :, event] >= threshold, weights=scored.weights)
         if 0.005 < alarms < 0.995 or threshold == scored.threshold:
             cut, row = replace(scored, threshold=threshold), {"threshold": threshold, "alarms": alarms}
@@ -90,6 +98,16 @@ def confusion(scored: Scored) -> pd.DataFrame:
     for repeat, weights in enumerate(scored.weights):
         np.add.at(counts, (scored.labels, scored.calls(repeat)), weights)
     return pd.DataFrame(counts / len(scored.weights), pd.Index(names, name="true class"), names)
+
+
+def _isolates_few(scored: Scored, label: int, thresholds: Vector) -> Mask:
+    """Whether only a few patients ever have a risk on one side of each threshold."""
+    risks, patients = scored.risks[:, :, label], pd.factorize(scored.groups)[0]
+    highest, lowest = np.zeros(patients.max() + 1), np.ones(patients.max() + 1)
+    np.maximum.at(highest, patients, risks.max(axis=0))
+    np.minimum.at(lowest, patients, risks.min(axis=0))
+    above = len(highest) - np.searchsorted(np.sort(highest), thresholds)
+    return are_few(above) | are_few(np.searchsorted(np.sort(lowest), thresholds))
 
 
 def _mean(

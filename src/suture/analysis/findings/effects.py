@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from suture.analysis.findings import FEWEST_SHOWN
-from suture.analysis.findings.cohort import OTHER, shown_levels, summarise_column
+from suture.analysis.findings.cohort import OTHER, level_patients, shown_levels
+from suture.analysis.findings.disclosure import inner_range
 from suture.analysis.fit_result import FitResult
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.estimators.classifier import ClassifierModel
@@ -112,7 +112,8 @@ def _importance(result: FitResult, folds: list[_HeldOut], names: list[str]) -> p
 
 def _shapes(result: FitResult, folds: list[_HeldOut], columns: list[Column]) -> pd.DataFrame:
     classes, predictors = result.model.model_.classes, result.predictors
-    points = [(column, value) for column in columns for value in _grid(predictors, column)]
+    groups = result.evaluation.trial.groups
+    points = [(column, value) for column in columns for value in _grid(predictors, column, groups)]
     total, count = np.zeros((len(points), len(classes))), 0.0
     weights = result.evaluation.trial.outcome.weights()
     for fold in folds:
@@ -130,17 +131,17 @@ def _shapes(result: FitResult, folds: list[_HeldOut], columns: list[Column]) -> 
     return pd.DataFrame(rows, columns=["column", "value", "class", "risk"])
 
 
-def _grid(frame: pd.DataFrame, column: Column) -> list[object]:
+def _grid(frame: pd.DataFrame, column: Column, groups: Indices) -> list[object]:
     """A category's common levels, or a number's quantiles short of the most extreme patients."""
     cells = encode(frame, Schema((column,)), warn=False)[:, 0]
-    seen = cells[~np.isnan(cells)]
     if column.is_category:
-        named = shown_levels(column, summarise_column(cells, column).counts, _MOST_LEVELS)
+        named = shown_levels(column, level_patients(cells, column, groups), _MOST_LEVELS)
         return [column.levels[codes[0]] for name, codes in named.items() if name != OTHER]
-    if len(seen) < 2 * FEWEST_SHOWN:
+    is_known = ~np.isnan(cells)
+    low, high = inner_range(cells[is_known], groups[is_known])
+    if not low < high:
         return []
-    edge = FEWEST_SHOWN / len(seen)
-    return np.unique(np.quantile(seen, np.clip(_QUANTILES, edge, 1 - edge), method="nearest")).tolist()
+    return np.unique(np.quantile(cells[is_known], _QUANTILES, method="nearest").clip(low, high)).tolist()
 
 
 def _coded(value: object, column: Column) -> Vector:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from suture.analysis.findings.cohort import is_nameable, summarise_column
+from suture.analysis.findings.cohort import is_nameable, level_patients
 from suture.analysis.fit_result import FitResult
-from suture.base.arrays import Matrix, Vector
+from suture.base.arrays import Indices, Matrix
 from suture.engines.stacking import Pool
 from suture.estimators.chain import Filling
 from suture.estimators.classifier import Classifier, ClassifierModel
@@ -44,10 +44,12 @@ def find_equation(result: FitResult) -> ShownEquation:
         baseline = Classifier(estimator="logistic", random_state=result.seed)
         state = baseline.fit(result.predictors, trial.outcome, trial.groups).model_
     values = encode(result.predictors, state.inputs.schema, warn=False)
-    return ShownEquation(_in_original_units(state, values), is_saved, None, state.chain.calibration)
+    return ShownEquation(
+        _in_original_units(state, values, trial.groups), is_saved, None, state.chain.calibration
+    )
 
 
-def _in_original_units(state: ClassifierModel, values: Matrix) -> pd.DataFrame:
+def _in_original_units(state: ClassifierModel, values: Matrix, groups: Indices) -> pd.DataFrame:
     """Each level is set against its column's commonest. ``[a = b]`` is 1 if true, and else 0."""
     model, schema = state.chain.predictor, state.inputs.schema
     assert isinstance(model, LogisticModel)
@@ -62,18 +64,18 @@ def _in_original_units(state: ClassifierModel, values: Matrix) -> pd.DataFrame:
             continue
         effects = (np.arange(len(column.levels))[:, None] == coding.level[block]) @ slopes[block]
         intercepts = intercepts + effects[0]
-        for code, level in _level_names(column, values[:, at]).items():
+        for code, level in _level_names(column, level_patients(values[:, at], column, groups)).items():
             terms.append((f"[{column.name} = {level}]", effects[code] - effects[0]))
     names, rows = zip((INTERCEPT, intercepts), *terms, strict=True)
     sign, columns = (1, state.classes) if state.event is None else (2 * state.event - 1, ["coefficient"])
     return pd.DataFrame(sign * np.array(rows) + 0.0, pd.Index(names, name="term"), list(map(str, columns)))
 
 
-def _level_names(column: Column, cells: Vector) -> dict[int, str]:
+def _level_names(column: Column, patients: Indices) -> dict[int, str]:
     """Each code after the first. Rare levels go unnamed, since one could point to a patient."""
-    counts, last = summarise_column(cells, column).counts, len(column.levels) - 1
+    last = len(column.levels) - 1
     names = {
-        code: str(column.levels[code]) if is_nameable(column, counts, code) else f"rare level {code}"
+        code: str(column.levels[code]) if is_nameable(column, patients, code) else f"rare level {code}"
         for code in range(1, last + 1)
     }
     return names | ({last: "any rarer level"} if column.pooled and last else {})

@@ -6,17 +6,42 @@ import numpy as np
 import pandas as pd
 
 from suture.analysis.fit_result import FitResult
-from suture.base.arrays import Matrix
+from suture.base.arrays import Indices, Matrix, Vector
 from suture.estimators.chain import Filling
 from suture.estimators.fill_errors import WIDE, Effort, estimate_fill_errors, fill_hidden_cells
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers import IMPUTERS
 from suture.sampling.folds import sample_rows
 from suture.tables.encoding import encode
+from suture.tables.schema import Column
 
 QUICK, QUICK_IF_NARROW = ("mean", "normal", "knn", "kmeans"), ("svd",)
 MOST_ROWS, MOST_TESTED_COLUMNS = 2_000, 40
 _LEAGUE = Effort(rows=400, cells=2_000, columns=MOST_TESTED_COLUMNS)
+
+
+@dataclass(frozen=True)
+class FilledColumn:
+    """A column's ``values`` with their gaps, the same ``filled``, and each row's patient."""
+
+    column: Column
+    values: Vector
+    filled: Vector
+    groups: Indices
+
+    @property
+    def known(self) -> Vector:
+        return self.values[~np.isnan(self.values)]
+
+    @property
+    def known_in(self) -> Indices:
+        return self.groups[~np.isnan(self.values)]
+
+    @property
+    def layers(self) -> list[tuple[Vector, Indices]]:
+        """The known values and then the fills, each with their patients."""
+        gaps = np.isnan(self.values)
+        return [(self.known, self.known_in), (self.filled[gaps], self.groups[gaps])]
 
 
 @dataclass(frozen=True)
@@ -25,11 +50,13 @@ class Fills:
 
     ``accuracy`` has that imputer's errors as `suture impute` states them, in the emptiest columns. ``league``
     has each imputer's error as a share of mean or mode filling's, or no row if too few cells are known.
+    ``groups`` numbers each sampled row's patient.
     """
 
     imputer: str
     values: Matrix
     filled: Matrix
+    groups: Indices
     accuracy: pd.DataFrame
     league: pd.DataFrame
 
@@ -43,7 +70,7 @@ def study_fills(result: FitResult) -> Fills | None:
     sample = table.take(sample_rows(len(table), MOST_ROWS, table.rng()))
     filled = _saved_filling(result, method, sample).transform(sample.values)
     accuracy = estimate_fill_errors(method, table, Effort(columns=MOST_TESTED_COLUMNS))
-    return Fills(name, sample.values, filled, accuracy, _league({name: method}, sample))
+    return Fills(name, sample.values, filled, sample.groups, accuracy, _league({name: method}, sample))
 
 
 def _league(in_use: dict[str, ImputerMethod], table: Training) -> pd.DataFrame:

@@ -9,18 +9,22 @@ import pandas as pd
 
 from suture.analysis.evaluation import run_trial
 from suture.analysis.findings.cohort import MISSING, OTHER
+from suture.analysis.findings.disclosure import are_few, count_patients, patients_by
+from suture.analysis.findings.suppression import cross_counts
 from suture.analysis.interval_columns import interval_columns
 from suture.analysis.scoring import Scored
 from suture.analysis.trial import Trial
-from suture.base.arrays import Mask
+from suture.base.arrays import Indices, Mask
 from suture.base.errors import SutureError
 from suture.metrics.estimates import Estimate, Interval
 from suture.sampling.parallel import cluster_map
 from suture.tables.deciding.vocabulary import is_personal, names_patients
-from suture.tables.outcome import CENSORED
+from suture.tables.outcome import CENSORED, Outcome
 
 FEWEST_ROWS, MOST_STRATA = 10, 100
 _FEW_VALUES = 6
+_TELL_THE_EVENTS = ("events", "observed", "sensitivity", "specificity")
+_REST_ON_THE_EVENTS = ("auc", "brier", "calibration_slope")
 
 
 def subgroups_of(cells: pd.Series) -> pd.Categorical:
@@ -71,14 +75,16 @@ def gap_bands(gaps: np.ndarray) -> pd.Categorical:
 
 def by_stratum(scored: Scored, strata: pd.Categorical) -> pd.DataFrame:
     """The figures in each stratum that has rows."""
-    parts = {name: np.asarray(strata == name) for name in strata.categories}
-    return pd.DataFrame([_figures(name, scored.take(rows)) for name, rows in parts.items() if rows.any()])
+    strata = _without_small(strata, scored.groups)
+    rows = [_figures(name, scored.take(np.asarray(strata == name))) for name in strata.categories]
+    return _with_events_suppressed(pd.DataFrame(rows), strata, scored.outcome, scored.groups)
 
 
 def leave_sites_out(
     model: Any, frame: pd.DataFrame, trial: Trial, sites: pd.Categorical, threshold: float | None, seed: int
 ) -> pd.DataFrame:
     """The figures at each site, of a model fitted on the others. A patient seen at that site never trains."""
+    sites = _without_small(sites, trial.groups)
 
     def test(site: str) -> dict[str, Any]:
         here: Mask = np.asarray(sites == site)
@@ -95,8 +101,9 @@ def leave_sites_out(
         )
         return _figures(site, run_trial(model, frame, split, {}, threshold, seed).scored)
 
-    present = [site for site in sites.categories if site != MISSING and (sites == site).any()]
-    return pd.DataFrame(cluster_map(test, present, "Leaving out each site"))
+    present = [site for site in sites.categories if site != MISSING]
+    table = pd.DataFrame(cluster_map(test, present, "Leaving out each site"))
+    return _with_events_suppressed(table, sites, trial.outcome, trial.groups)
 
 
 def observed_and_predicted(scored: Scored, label: int) -> tuple[Interval, float]:
@@ -104,6 +111,40 @@ def observed_and_predicted(scored: Scored, label: int) -> tuple[Interval, float]
     shares = [Estimate.ratio(weights * (scored.labels == label), weights) for weights in scored.weights]
     predicted = np.average(scored.risks[:, :, label], weights=scored.weights)
     return Estimate.mean(shares).interval(scored.groups), float(predicted)
+
+
+def _without_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
+    """The strata that have rows. Those of few patients are pooled and, if still few, join the largest.
+
+    Left by themselves, their size and their events would follow from the totals.
+    """
+    names = np.array(strata.categories, dtype=object)
+    is_small = are_few(patients_by(strata.codes, groups, len(names)))
+    names[is_small] = OTHER
+    is_other = names == OTHER
+    if are_few(count_patients(groups[is_other[strata.codes]])):
+        largest = (np.bincount(strata.codes, minlength=len(names)) * ~is_other).argmax()
+        names[is_other] = names[largest] = f"{names[largest]} + {OTHER}"
+    return pd.Categorical(names[strata.codes], pd.unique(names)).remove_unused_categories()
+
+
+def _with_events_suppressed(
+    table: pd.DataFrame, strata: pd.Categorical, outcome: Outcome, groups: Indices
+) -> pd.DataFrame:
+    """Blank what rests on a few patients with or without the event, and what would give their number back.
+
+    ``events_withheld`` then says what may be said of that number.
+    """
+    if "events" not in table:
+        return table
+    shape, is_event = (len(strata.categories), 2), outcome.labels == outcome.event
+    counts = cross_counts(strata.codes.astype(np.int64), is_event.astype(np.int64), groups, shape)
+    counts = counts[strata.categories.get_indexer(table["stratum"])]
+    is_withheld = ~counts.is_exact[:, 1]
+    for figures, rows in ((_TELL_THE_EVENTS, is_withheld), (_REST_ON_THE_EVENTS, counts.few.any(axis=1))):
+        for name in table.columns[table.columns.str.startswith(figures)]:
+            table[name] = table[name].mask(rows)
+    return table.assign(events_withheld=pd.Series(counts[:, 1].texts()).where(is_withheld))
 
 
 def _figures(name: str, scored: Scored) -> dict[str, Any]:
@@ -120,6 +161,9 @@ def _figures(name: str, scored: Scored) -> dict[str, Any]:
         observed, predicted = observed_and_predicted(scored, event)
         row |= {"events": int((outcome.labels == event).sum()), "predicted": predicted}
         row |= interval_columns("observed", observed)
+        row["risks"] = (
+            "too high" if predicted > observed.high else "too low" if predicted < observed.low else None
+        )
     for figure in figures:
         row |= interval_columns(figure, scored.interval(figure))
     return row

@@ -7,14 +7,17 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from suture.analysis.findings.cohort import OTHER
+from suture.analysis.findings.disclosure import parts_few, without_rare_levels
 from suture.analysis.leaks.reading_off import BLANKS, Split, Values
 from suture.analysis.profile.ranks import Ranks
-from suture.base.arrays import Mask, Matrix
+from suture.base.arrays import Indices, Mask, Matrix
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.tables.deciding.vocabulary import words
 from suture.tables.distinct import as_text
 from suture.tables.schema import Schema
 
-_FEWEST_ROWS, _MOST_CLUES, _WEAKEST_AUC, _LUCK, _MOST_LEVELS = 5, 3, 0.6, 0.01, 12
+_MOST_CLUES, _WEAKEST_AUC, _LUCK, _MOST_LEVELS = 3, 0.6, 0.01, 12
 _DETERMINES = replace(BLANKS, slips=0.05)
 # A value that such a column marks as not measured does exist.
 _MARKS_A_GAP = re.compile(r"\b(measured|available|tested|recorded|missing|done)\b")
@@ -30,11 +33,11 @@ class Clue:
     level: str = ""
 
 
-def find_clues(values: Matrix, schema: Schema, ranks: Ranks) -> dict[str, list[Clue]]:
+def find_clues(values: Matrix, schema: Schema, ranks: Ranks, groups: Indices) -> dict[str, list[Clue]]:
     """For each column with gaps, the few others that best tell its blank rows from its filled ones."""
     blank = np.isnan(values)
     gappy = np.flatnonzero(blank.any(axis=0))
-    marks = blank[:, gappy].astype(float)
+    marks = blank[:, gappy] * np.array([not parts_few(blank[:, at], groups) for at in gappy], dtype=float)
     features = np.hstack([ranks.centred, (marks - marks.mean(axis=0)) / 2])
     aucs = _aucs(marks, features, np.hstack([ranks.seen, np.ones_like(marks)]))
     sources = np.concatenate([ranks.source, gappy])
@@ -51,17 +54,21 @@ def find_clues(values: Matrix, schema: Schema, ranks: Ranks) -> dict[str, list[C
     return found
 
 
-def find_rules(frame: pd.DataFrame) -> dict[str, str]:
-    """Gaps that another column's level determines, which probably do not apply, and the condition for it."""
+def find_rules(frame: pd.DataFrame, groups: Indices | None = None) -> dict[str, str]:
+    """Gaps that another column's level determines, which probably do not apply, and the condition for it.
+
+    No condition names a level that few patients hold; ``groups`` numbers each row's patient.
+    """
+    groups = np.arange(len(frame)) if groups is None else groups
     coded = {
-        name: Values.of(cells)
+        name: Values.of(without_rare_levels(cells, groups))
         for name, cells in frame.items()
         if 1 < cells.nunique() <= _MOST_LEVELS and not _MARKS_A_GAP.search(words(name))
     }
     rules = {}
     for name, cells in frame.items():
         blank = cells.isna().to_numpy()
-        if _FEWEST_ROWS <= blank.sum() < len(blank):
+        if 0 < blank.sum() < len(blank) and not parts_few(blank, groups):
             found = (_rule(other, column, blank) for other, column in coded.items() if other != name)
             if best := min(filter(None, found), default=None):
                 rules[name] = best[1]
@@ -101,7 +108,7 @@ def _aucs(marks: Matrix, features: Matrix, seen: Matrix) -> Matrix:
     # Far out, the chance of just this overlap is nearly the whole tail.
     log_chance = hypergeom.logpmf(overlap, rows[at], inside[mark, at], high.sum(axis=0)[at])
     is_real[mark, at] = log_chance < np.log(bar)
-    return 0.5 + np.where(is_real & (np.minimum(inside, outside) >= _FEWEST_ROWS), sums * rows / pairs, 0)
+    return 0.5 + np.where(is_real & (np.minimum(inside, outside) >= FEWEST_PATIENTS), sums * rows / pairs, 0)
 
 
 def _clue(schema: Schema, position: int, level: int | None, auc: float) -> Clue:
@@ -113,4 +120,5 @@ def _clue(schema: Schema, position: int, level: int | None, auc: float) -> Clue:
         return Clue(column.name, "high" if rises else "low", size)
     if len(column.levels) == 2 and not rises:
         level, rises = 0, True
-    return Clue(column.name, "is" if rises else "is not", size, str(column.levels[level]))
+    name = OTHER if column.pooled and level == len(column.levels) - 1 else str(column.levels[level])
+    return Clue(column.name, "is" if rises else "is not", size, name)

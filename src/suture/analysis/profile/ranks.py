@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from suture.analysis.findings.disclosure import inner_range
 from suture.base.arrays import Indices, Matrix
 from suture.engines.coding import fit_coding
 from suture.tables.schema import Schema
@@ -16,6 +18,7 @@ class Ranks:
     """A feature for each number and for each common level: its rank from -0.5 to 0.5, and 0 at a gap.
 
     ``seen`` is 1 where a feature has a value. ``source`` is its column, and ``level`` its code, or -1.
+    A feature that varies in only a few patients is 0 throughout, so that nothing is found through them.
     """
 
     centred: Matrix
@@ -24,9 +27,14 @@ class Ranks:
     level: Indices
 
     @classmethod
-    def of(cls, values: Matrix, schema: Schema) -> "Ranks":
+    def of(cls, values: Matrix, schema: Schema, groups: Indices) -> "Ranks":
         coding = fit_coding(values, schema, "range", _MOST_LEVELS)
         features = pd.DataFrame(coding.expand(values))
         centred = (features.rank() - 0.5) / features.count() - 0.5
-        seen = features.notna().to_numpy(dtype=float)
-        return cls(centred.fillna(0).to_numpy(), seen, coding.source, coding.level)
+        seen = features.notna().to_numpy()
+        ranges = [
+            inner_range(cells[at], groups[at])
+            for cells, at in zip(features.to_numpy().T, seen.T, strict=True)
+        ]
+        varies = np.array([low < high for low, high in ranges])
+        return cls(centred.fillna(0).to_numpy() * varies, seen.astype(float), coding.source, coding.level)

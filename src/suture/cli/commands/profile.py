@@ -53,7 +53,7 @@ def _print_summary(result: "Profile") -> None:
     from suture.reporting.profile import headline, sections
 
     out.print(headline(result), style="bold")
-    for section in sections(result, _MOST_CLUES).values():
+    for section in sections(result, _MOST_CLUES, quote_cells=True).values():
         out.print(f"\n{section.title}", style="bold underline")
         for line in section.lines:
             out.print(line)

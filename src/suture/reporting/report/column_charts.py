@@ -1,22 +1,27 @@
 """Charts with a line or a panel for each column of the table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from suture.analysis.findings.cohort import shown_levels, summarise_column
-from suture.base.arrays import Matrix, Vector
+from suture.analysis.findings.cohort import level_patients, shown_codes, shown_levels
+from suture.analysis.findings.disclosure import are_few, count_patients, histogram, inner_range
+from suture.analysis.findings.fills import FilledColumn
+from suture.analysis.findings.suppression import Counts
+from suture.base.arrays import Matrix
 from suture.reporting.figures import COLOURS, GUIDE, MUTED, drawing, legend, plotting, room_for
 from suture.reporting.words import quantity, short_name
-from suture.tables.schema import Column
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 WIDTH = 9.0
 _BINS, _MOST_BARS, _PANELS_ACROSS = 14, 4, 4
+
+_Bars = tuple[Matrix, list[tuple[float, str, str]]]
+"""The heights of the known values and of the fills, and each label's place, text and alignment."""
 
 
 def interval_chart(names: Sequence[str], intervals: Matrix, label: str, guide: float) -> "Figure":
@@ -71,7 +76,7 @@ def _draw_effect(axes: Any, shape: pd.DataFrame, classes: Sequence[str]) -> dict
     return lines
 
 
-def fills_chart(columns: Mapping[Column, tuple[Vector, Vector]]) -> "Figure":
+def fills_chart(columns: Sequence[FilledColumn]) -> "Figure":
     """A histogram of each column's known values, with its fills stacked on top.
 
     The panels share one set of axes, which draws several times faster than one each.
@@ -83,12 +88,12 @@ def fills_chart(columns: Mapping[Column, tuple[Vector, Vector]]) -> "Figure":
         axes.set_axis_off()
         axes.set(xlim=(0, _PANELS_ACROSS), ylim=(down, 0))
         bars: list[list[Any]] = [[], []]
-        for at, (column, cells) in enumerate(columns.items()):
+        for at, cells in enumerate(columns):
             y, x = divmod(at, _PANELS_ACROSS)
-            counts, labels = _bins(column, *cells)
+            counts, labels = (_level_bars if cells.column.is_category else _bins)(cells)
             for layer, corners in zip(bars, _stacked_bars(counts), strict=True):
                 layer.extend(corners * [0.88, -0.55] + [x, y + 0.8])
-            axes.text(x, y + 0.18, short_name(column.name), fontsize=8.5)
+            axes.text(x, y + 0.18, short_name(cells.column.name), fontsize=8.5)
             for place, text, side in labels:
                 axes.text(x + 0.88 * place, y + 0.92, text, ha=side, fontsize=7.5, color=MUTED)
         for layer, colour in zip(bars, COLOURS, strict=False):
@@ -98,31 +103,34 @@ def fills_chart(columns: Mapping[Column, tuple[Vector, Vector]]) -> "Figure":
 
 def _stacked_bars(counts: Matrix) -> np.ndarray:
     """For each layer and bar, its four corners within the unit square."""
-    tops = counts.cumsum(axis=0) / counts.sum(axis=0).max()
+    tops = counts.cumsum(axis=0) / (counts.sum(axis=0).max() or 1)
     bottoms, lefts = np.vstack([0 * tops[0], tops[:-1]]), np.indices(counts.shape)[1]
     across = (lefts[..., None] + [0, 0, 0.9, 0.9]) / counts.shape[1]
     return np.stack([across, np.stack([bottoms, tops, tops, bottoms], axis=-1)], axis=-1)
 
 
-def _bins(column: Column, known: Vector, fills: Vector) -> tuple[Matrix, list[tuple[float, str, str]]]:
-    """The counts of both, and the labels beneath. The outer bins take in the extremes."""
-    if column.is_category:
-        names = shown_levels(column, summarise_column(known, column).counts, _MOST_BARS)
-        bar_of = np.zeros(len(column.levels))
-        for bar, codes in enumerate(names.values()):
-            bar_of[codes] = bar
-        places = [bar_of[part.astype(int)] for part in (known, fills)]
-        size, room = len(names), 30 // len(names)
-        labels = [((at + 0.45) / size, short_name(name, room), "center") for at, name in enumerate(names)]
+def _level_bars(cells: FilledColumn) -> _Bars:
+    """A bar of few patients is left out, and one that would give it back is rough."""
+    names = shown_levels(cells.column, level_patients(cells.known, cells.column, cells.known_in), _MOST_BARS)
+    size, room, counts = len(names), 30 // len(names), []
+    for values, groups in ((cells.values, cells.groups), cells.layers[1]):
+        found = Counts.of(shown_codes(values, names), groups, size + 1)[:size]
+        counts.append(found.middle * ~found.few)
+    labels = [((at + 0.45) / size, short_name(name, room), "center") for at, name in enumerate(names)]
+    return np.array(counts), labels
+
+
+def _bins(cells: FilledColumn) -> _Bars:
+    """The outer bins take in the extremes."""
+    low, high = np.quantile(cells.known, [0.02, 0.98]).clip(*inner_range(cells.known, cells.known_in))
+    if cells.column.kind == "whole":
+        low, high = np.floor(low), np.ceil(high)
+        step = np.ceil((high - low + 1) / _BINS)
+        size = int((high - low) // step) + 1
     else:
-        edge = max(0.02, min(2 / len(known), 0.25))
-        low, high = np.quantile(known, [edge, 1 - edge])
-        if column.kind == "whole":
-            low, high = np.floor(low), np.ceil(high)
-            step = np.ceil((high - low + 1) / _BINS)
-            size = int((high - low) // step) + 1
-        else:
-            step, size = (high - low) / _BINS or 1.0, _BINS
-        places = [np.clip((np.clip(part, low, high) - low) // step, 0, size - 1) for part in (known, fills)]
-        labels = [(0.0, quantity(low), "left"), (1.0, quantity(high), "right")]
-    return np.array([np.bincount(part.astype(int), minlength=size) for part in places]), labels
+        step, size = (high - low) / _BINS or 1.0, _BINS
+    counts = []
+    for values, groups in cells.layers:
+        places = np.clip((values.clip(low, high) - low) // step, 0, size - 1).astype(int)
+        counts.append(histogram(places, groups, size) * ~are_few(count_patients(groups)))
+    return np.array(counts), [(0.0, quantity(low), "left"), (1.0, quantity(high), "right")]

@@ -47,7 +47,7 @@ def calibration_chart(curves: Curves, spread: Vector | None) -> "Figure":
         axes.plot([0, 1], [0, 1], **GUIDE)
         if spread is not None:
             first, edges = next(iter(curves.values())), np.linspace(0, 1, len(spread) + 1)
-            axes.stairs(0.12 * top * spread / spread.max(), edges, fill=True, color=MUTED, alpha=0.25)
+            axes.stairs(0.12 * top * spread / (spread.max() or 1), edges, fill=True, color=MUTED, alpha=0.25)
             axes.fill_between(
                 first["predicted"], first["low"], first["high"], color=COLOURS[0], alpha=0.15, lw=0
             )

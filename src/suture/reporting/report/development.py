@@ -38,7 +38,7 @@ def development_report(result: FitResult) -> Report:
     fills, effects, equation = parallel_map(lambda study: study(result), studies, "Making the report")
     sizes, notices = sample_sizes(result), shareable(result.notices)
     by_gaps = by_stratum(scored, gap_bands(np.isnan(values[trial.tested]).sum(axis=1)))
-    table_one = by_outcome(values, schema, trial.outcome, result.card.target)
+    table_one = by_outcome(values, schema, trial.outcome, result.card.target, trial.groups)
     answers = development_answers(result, equation, model.describe_sample_size(sizes, trial))
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
@@ -51,7 +51,9 @@ def development_report(result: FitResult) -> Report:
         Section("Rows", [*patients.selection_notes(notices), _flow(result)]),
         Section("Patients", patients.characteristics_blocks("table_1", table_one, effects.ranked)),
         Section("Automatic decisions", patients.decision_blocks(notices, left_out)),
-        Section("Gaps", [*gaps.gap_blocks(predictors), *gaps.fill_blocks(fills, schema, equation)]),
+        Section(
+            "Gaps", [*gaps.gap_blocks(predictors, trial.groups), *gaps.fill_blocks(fills, schema, equation)]
+        ),
         Section("Sample size", model.sample_size_blocks(sizes, trial)),
         Section("Equation", model.equation_blocks(equation, trial.outcome.event)),
         Section("Methods", [Text(methods_paragraph(result))]),
@@ -108,6 +110,7 @@ def _sites(result: FitResult) -> Iterator[Block]:
         return
     yield Text(f"Each '{result.site}' was scored by a model that was fitted on the other sites alone.")
     yield strata.strata_table("by_site", result.site, result.sites)
+    yield from strata.withheld_notes(result.sites)
     scored = result.sites.reindex(columns=["stratum", "auc", "auc_low", "auc_high"]).dropna()
     if len(scored):
         overall = result.evaluation.figures.loc["auc", "value"]

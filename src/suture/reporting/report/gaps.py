@@ -1,15 +1,19 @@
 """The gaps, and how well they are filled."""
 
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from suture.analysis.findings import FEWEST_SHOWN
-from suture.analysis.findings.cohort import summarise_column
+from suture.analysis.findings.cohort import counts_of, summarise_column
+from suture.analysis.findings.disclosure import are_few, count_patients, inner_range, moments, parts_few
 from suture.analysis.findings.equation import ShownEquation
-from suture.analysis.findings.fills import MOST_ROWS, MOST_TESTED_COLUMNS, Fills
-from suture.base.arrays import Vector
+from suture.analysis.findings.fills import MOST_ROWS, MOST_TESTED_COLUMNS, FilledColumn, Fills
+from suture.analysis.findings.suppression import FEW
+from suture.base.arrays import Indices
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.estimators.fill_errors import emptiest_columns
 from suture.reporting.gap_map import gap_map
 from suture.reporting.report.column_charts import fills_chart
@@ -18,40 +22,40 @@ from suture.reporting.words import UNDEFINED, fill_error, percent, quantity, sho
 from suture.tables.schema import Column, Schema
 
 _MOST_DRAWN = 12
+_ERRORS = ("error", "mean_fill_error")
 
 
-def gap_blocks(predictors: pd.DataFrame) -> Iterator[Block]:
+def gap_blocks(predictors: pd.DataFrame, groups: Indices) -> Iterator[Block]:
     missing = predictors.isna().to_numpy()
     if not missing.any():
         yield Text("No predictor has a gap.")
         return
-    yield Text(
-        f"{percent(missing.mean())} of the predictors' cells are missing, and "
-        f"{percent(missing.any(axis=1).mean())} of the rows have a gap."
-    )
-    yield Chart("gap_map", gap_map(predictors), "Which predictors are missing together.")
+    incomplete = missing.any(axis=1)
+    rows = f", and {percent(incomplete.mean())} of the rows have a gap" * (not parts_few(incomplete, groups))
+    yield Text(f"{percent(missing.mean())} of the predictors' cells are missing{rows}.")
+    yield Chart("gap_map", gap_map(predictors, groups), "Which predictors are missing together.")
 
 
 def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) -> Iterator[Block]:
     if fills is None:
         return
-    missing = np.isnan(fills.values)
-    emptiest = emptiest_columns(missing)
-    cells = {
-        schema[at]: (fills.values[~missing[:, at], at], fills.filled[missing[:, at], at]) for at in emptiest
-    }
+    cells = [
+        FilledColumn(schema[at], fills.values[:, at], fills.filled[:, at], fills.groups)
+        for at in emptiest_columns(np.isnan(fills.values))
+    ]
     yield Text(f"Before and after filling (imputer: {fills.imputer})", "heading")
     if equation.formula is not None:
         yield Text(
             "The equation averages over many draws for each gap. These single fills show their centre."
         )
-    drawn = [column for column, (known, _) in cells.items() if len(known) >= 2 * FEWEST_SHOWN][:_MOST_DRAWN]
+    drawn = list(islice(filter(_varies, cells), _MOST_DRAWN))
     if drawn:
         caption = "Known values in blue, with the fills stacked on them in orange"
         caption += (
             f", for {len(drawn)} of the {len(cells):,} columns with gaps." if len(drawn) < len(cells) else "."
         )
-        yield Chart("fills", fills_chart({column: cells[column] for column in drawn}), caption)
+        caption += " The outer bins take in the extremes, and bins of few patients are evened out."
+        yield Chart("fills", fills_chart(drawn), caption)
     yield _fills_table(cells, fills.accuracy)
     sample = f" Before and after rest on {MOST_ROWS:,} rows." if len(fills.values) == MOST_ROWS else ""
     more = (
@@ -62,7 +66,8 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
     yield Text(
         "Before and after are means (deviations), or the share of the commonest level. The error is a root "
         "mean square in the column's unit, or the share wrong. It is measured on known cells, hidden "
-        f"in rows the imputer had not seen, weighted to resemble the real gaps.{sample}{more}",
+        f"in rows the imputer had not seen, weighted to resemble the real gaps. "
+        f"Nothing is shown that rests on fewer than {FEWEST_PATIENTS} patients.{sample}{more}",
         "note",
     )
     if len(fills.league):
@@ -77,27 +82,44 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
         )
 
 
-def _fills_table(cells: dict[Column, tuple[Vector, Vector]], accuracy: pd.DataFrame) -> Table:
-    records, rows = [], []
-    for column, (known, fills) in cells.items():
-        errors = accuracy.loc[column.name, ["cells_tested", "error", "mean_fill_error"]].to_dict()
-        before, after = (_centre(part, column, len(known)) for part in (known, np.append(known, fills)))
-        share = len(fills) / (len(known) + len(fills))
-        stages = dict(
-            zip(("mean_before", "sd_before", "mean_after", "sd_after"), (*before, *after), strict=True)
-        )
-        records.append({"column": column.name, "kind": column.kind, "missing": share} | stages | errors)
-        scores = [fill_error(errors[name], column.kind) for name in ("error", "mean_fill_error")]
-        rows.append([column.name, percent(share), _shown(column, *before), _shown(column, *after), *scores])
+def _varies(cells: FilledColumn) -> bool:
+    """Whether the known values differ in more than a few patients."""
+    low, high = inner_range(cells.known, cells.known_in)
+    return low < high
+
+
+def _fills_table(columns: list[FilledColumn], accuracy: pd.DataFrame) -> Table:
+    records, rows = [_fills_record(cells, accuracy) for cells in columns], []
+    for cells, found in zip(columns[:MOST_TESTED_COLUMNS], records, strict=False):
+        column, has_few_gaps = cells.column, are_few(count_patients(cells.groups[np.isnan(cells.values)]))
+        stages = (_shown(column, found[f"mean_{when}"], found[f"sd_{when}"]) for when in ("before", "after"))
+        scores = (fill_error(found[name], column.kind) for name in _ERRORS)
+        rows.append([column.name, FEW if has_few_gaps else percent(found["missing"]), *stages, *scores])
     headers = ["Column", "Missing", "Before", "After", "Error of\na fill", "Error of a mean\nor mode fill"]
-    return Table("fills", pd.DataFrame(records), headers, rows[:MOST_TESTED_COLUMNS])
+    return Table("fills", pd.DataFrame(records), headers, rows)
 
 
-def _centre(cells: Vector, column: Column, known: int) -> tuple[float, float]:
-    if known < FEWEST_SHOWN:
-        return np.nan, np.nan
-    found = summarise_column(cells, column)
-    return (found.counts[0] / found.known, np.nan) if column.is_category else (found.mean, found.deviation)
+def _fills_record(cells: FilledColumn, accuracy: pd.DataFrame) -> dict[str, Any]:
+    """A figure is NaN where it rests on few patients, or would give back a count that Table 1 withholds."""
+    column, gaps = cells.column, np.isnan(cells.values)
+    summary = summarise_column(cells.values, column, cells.groups)
+    is_exact, before, after = counts_of(summary).is_exact, (np.nan, np.nan), (np.nan, np.nan)
+    if not column.is_category:
+        before = summary.mean, summary.deviation
+        after = (
+            moments(cells.filled, cells.groups) if is_exact.all() and not np.isnan(summary.mean) else after
+        )
+    elif is_exact[[0, -1]].all() and len(cells.known):
+        before, after = (((values == 0).mean(), np.nan) for values in (cells.known, cells.filled))
+    has_errors = _varies(cells) if column.is_category else not np.isnan(summary.mean)
+    return {
+        "column": column.name,
+        "kind": column.kind,
+        "missing": gaps.mean() if is_exact[-1] else np.nan,
+        **dict(zip(("mean_before", "sd_before", "mean_after", "sd_after"), (*before, *after), strict=True)),
+        "cells_tested": accuracy.loc[column.name, "cells_tested"] if is_exact[-1] else np.nan,
+        **{name: accuracy.loc[column.name, name] if has_errors else np.nan for name in _ERRORS},
+    }
 
 
 def _shown(column: Column, centre: float, deviation: float) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from suture.analysis.findings import FEWEST_SHOWN
 from suture.analysis.findings.cohort import MISSING, OTHER
+from suture.analysis.findings.suppression import FOOTNOTE
 from suture.base.errors import counted
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.reporting.report.document import Block, Table, Text
 from suture.reporting.words import UNDEFINED, number, percent, quantity
 from suture.tables.decisions import Notice, merged
@@ -58,8 +59,10 @@ def characteristics_blocks(
     yield Table(name, table, headers + ["Standardised\ndifference"] * (differences is not None), rows)
     note = (
         "Numbers are medians (quartiles); levels are counts (share of the known values). "
-        f"Nothing is summarised from fewer than {FEWEST_SHOWN} values."
+        f"A median or a quartile needs {FEWEST_PATIENTS} patients on each side."
     )
+    if table["withheld"].notna().any():
+        note += f" {FOOTNOTE} A share with ≈ takes the middle of such a range."
     if len(columns) > MOST_DESCRIBED or len(sizes) > _MOST_GROUPS:
         note += f" Only part is shown here; {name}.csv has every column and group."
     yield Text(note, "note")
@@ -71,7 +74,7 @@ def _lines(column: str, records: Iterable[Mapping[str, Any]]) -> list[list[str]]
     has_gaps = False
     for record in records:
         cells.setdefault(record["level"], []).append(_cell(record))
-        has_gaps |= record["level"] == MISSING and record["count"] > 0
+        has_gaps |= record["level"] == MISSING and record["count"] != 0
     gaps = [[f"{_INDENT}{MISSING}", *cells[MISSING]]] * has_gaps
     levels = [level for level in cells if level != MISSING]
     if len(levels) <= 2 and OTHER not in levels:
@@ -86,11 +89,12 @@ def _lines(column: str, records: Iterable[Mapping[str, Any]]) -> list[list[str]]
 
 def _cell(record: Mapping[str, Any]) -> str:
     if record["level"]:
-        return (
-            UNDEFINED if pd.isna(record["count"]) else f"{record['count']:,.0f} ({percent(record['share'])})"
-        )
+        count = record["withheld"] if pd.isna(record["count"]) else f"{record['count']:,.0f}"
+        if pd.isna(record["share"]):
+            return count
+        return f"{count} ({'≈' * record['share_is_rough']}{percent(record['share'])})"
     median, low, high = (quantity(record[name]) for name in ("median", "q1", "q3"))
-    return median if median == UNDEFINED else f"{median} ({low}, {high})"
+    return median if low == high == UNDEFINED else f"{median} ({low}, {high})"
 
 
 def decision_blocks(notices: Sequence[Notice], left_out: Mapping[str, str]) -> Iterator[Block]:

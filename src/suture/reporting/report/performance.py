@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
 from suture.analysis.findings import curves
+from suture.analysis.findings.disclosure import patients_by
 from suture.analysis.interval_columns import interval_columns, interval_in
 from suture.analysis.scoring import FIGURES, Scored
-from suture.base.arrays import Vector
+from suture.base.arrays import Mask, Vector
+from suture.base.privacy import FEWEST_PATIENTS
+from suture.metrics.estimates import Interval
 from suture.reporting.figures import COLOURS
 from suture.reporting.report import curve_charts
 from suture.reporting.report.document import Block, Chart, Table, Text
@@ -19,13 +23,14 @@ _Lines = Mapping[str, tuple[Scored, int]]
 def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block]:
     """The model beside ``rivals`` that were scored on the same rows or, with several classes, each class."""
     event, shares = scored.outcome.event, curves.class_shares(scored)
+    is_common = _common_classes(scored)
     if event is None:
-        commonest = sorted(shares.nonzero()[0].tolist(), key=lambda label: -shares[label])
+        commonest = sorted(is_common.nonzero()[0].tolist(), key=lambda label: -shares[label])
         order = sorted(commonest[: len(COLOURS)]) + commonest[len(COLOURS) :]
         lines = {str(scored.outcome.classes[label]): (scored, label) for label in order}
     else:
         lines = {name: (one, event) for name, one in {curve_charts.MODEL: scored, **rivals}.items()}
-    ranks = (shares > 0).sum() > 1
+    ranks = is_common.sum() > 1
     if ranks:
         found = _each(curves.roc_curve, lines)
         averaged = ", averaged over the folds" * bool(scored.folds.max())
@@ -52,6 +57,12 @@ def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block
         yield Text(f"Each curve sets one class against the rest.{drawn}", "note")
     if scored.outcome.follow_up is not None:
         yield Text("Every measure and curve is weighted for censoring; counts of rows are not.", "note")
+
+
+def _common_classes(scored: Scored) -> Mask:
+    """Only a class with enough patients has curves and figures of its own."""
+    known, classes = scored.outcome.known, len(scored.outcome.classes)
+    return patients_by(scored.labels[known], scored.groups[known], classes) >= FEWEST_PATIENTS
 
 
 def _calibration(lines: _Lines, spread: Vector | None) -> Block:
@@ -102,10 +113,13 @@ def class_blocks(scored: Scored) -> Iterator[Block]:
     if scored.outcome.event is not None:
         return
     names, records = ["auc", "sensitivity", "specificity", "precision"], []
+    is_common, undefined = _common_classes(scored), Interval(np.nan, np.nan, np.nan)
     for label, (name, count) in enumerate(scored.outcome.counts.items()):
         records.append({"class": str(name), "rows": count})
         for figure in names:
-            records[-1] |= interval_columns(figure, scored.interval(figure, label))
+            records[-1] |= interval_columns(
+                figure, scored.interval(figure, label) if is_common[label] else undefined
+            )
     rows = [
         [str(row["class"]), f"{row['rows']:,}", *(with_interval(interval_in(row, name), 2) for name in names)]
         for row in records

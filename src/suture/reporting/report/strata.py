@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from suture.analysis.findings.strata import FEWEST_ROWS
+from suture.analysis.findings.suppression import FOOTNOTE
 from suture.analysis.interval_columns import interval_in
 from suture.base.errors import listed
 from suture.reporting.report.document import Block, Table, Text
@@ -40,29 +40,35 @@ def strata_blocks(by_gaps: pd.DataFrame, subgroups: Mapping[str, pd.DataFrame]) 
             f"A group needs {FEWEST_ROWS} rows, and its AUC needs more than one outcome.",
             "note",
         )
+        yield from withheld_notes(by_gaps, *subgroups.values())
+
+
+def withheld_notes(*tables: pd.DataFrame) -> Iterator[Text]:
+    if any("events_withheld" in table and table["events_withheld"].notna().any() for table in tables):
+        yield Text(f"{FOOTNOTE} Figures that rest on such a count, or would reveal it, are left out.", "note")
 
 
 def strata_table(name: str, heading: str, table: pd.DataFrame) -> Table:
     present = {key: column for key, column in _COLUMNS.items() if key in table}
-    rows = [
-        [
-            row["stratum"],
-            *(UNDEFINED if np.isnan(row[key]) else show(row) for key, (_, show) in present.items()),
-        ]
-        for row in table.to_dict("records")
-    ]
+    rows = [[row["stratum"], *(_cell(row, key) for key in present)] for row in table.to_dict("records")]
     data = pd.concat([pd.Series(heading, table.index, name="by"), table], axis="columns")
     return Table(name, data, [heading, *(title for title, _ in present.values())], rows)
+
+
+def _cell(row: Any, key: str) -> str:
+    if pd.notna(withheld := row.get(f"{key}_withheld")):
+        return withheld
+    return UNDEFINED if pd.isna(row[key]) else _COLUMNS[key][1](row)
 
 
 def strata_checks(tables: Mapping[str, pd.DataFrame], auc: float) -> Iterator[str]:
     """Name the strata whose interval leaves out the overall AUC, or their own mean risk."""
     for column, table in tables.items():
-        table = table.reindex(columns=["stratum", "auc_high", "predicted", "observed_low", "observed_high"])
+        table = table.reindex(columns=["stratum", "auc_high", "risks"])
         faults = {
             "The AUC is below the overall one": table["auc_high"] < auc,
-            "Risks are too high": table["predicted"] > table["observed_high"],
-            "Risks are too low": table["predicted"] < table["observed_low"],
+            "Risks are too high": table["risks"] == "too high",
+            "Risks are too low": table["risks"] == "too low",
         }
         for fault, found in faults.items():
             if found.any():

@@ -39,7 +39,7 @@ def validation_report(result: ValidationResult) -> Report:
         Section("Rows", [*patients.selection_notes(notices), flow]),
         Section("Patients", _patients(result)),
         Section("Automatic decisions", patients.decision_blocks(notices, {})),
-        Section("Gaps", gaps.gap_blocks(predictors)),
+        Section("Gaps", gaps.gap_blocks(predictors, scored.groups)),
         Section("Methods", [Text(_methods(result))]),
         Section("TRIPOD+AI", checklist_blocks(_answers(result))),
     ]
@@ -120,7 +120,7 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
     if first is None or result.shifts is None:
         yield Text("The model holds no description of its training rows to compare with.")
         yield from patients.characteristics_blocks(
-            "cohorts", characteristics({"This cohort": here.columns}, schema), schema.names
+            "cohorts", characteristics({"This cohort": here}, schema), schema.names
         )
         return
     outcome = result.scored.outcome
@@ -145,7 +145,7 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
     distance = (
         shifts["difference"].abs().fillna(0) + (shifts["missing_here"] - shifts["missing_before"]).abs()
     )
-    table = characteristics({"First cohort": first.columns, "This cohort": here.columns}, schema)
+    table = characteristics({"First cohort": first, "This cohort": here}, schema)
     farthest = distance.sort_values(ascending=False, kind="stable").index.tolist()
     yield from patients.characteristics_blocks("cohorts", table, farthest, shifts["difference"])
     yield Text(

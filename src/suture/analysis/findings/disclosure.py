@@ -1,0 +1,100 @@
+"""Disclosure control of measurements: no summary rests on fewer than FEWEST_PATIENTS patients.
+
+Throughout, ``groups`` numbers each row's patient, so that the visits of one patient count once.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Mask, Vector
+from suture.base.privacy import FEWEST_PATIENTS
+
+_DOMINANT_SHARE = 0.9
+
+
+def groups_of(frame: pd.DataFrame, group: str | None) -> Indices:
+    """The ``groups`` of a table whose column ``group`` names the patients. A blank there stands alone."""
+    if group is None:
+        return np.arange(len(frame))
+    numbers, names = pd.factorize(frame[group])
+    return np.where(numbers < 0, len(names) + np.arange(len(frame)), numbers)
+
+
+def count_patients(groups: Indices) -> int:
+    return int(np.count_nonzero(np.bincount(groups)))
+
+
+def patients_by(codes: Indices, groups: Indices, size: int) -> Indices:
+    """How many patients have a row with each code from 0 to ``size - 1``."""
+    width = groups.max(initial=0) + 1
+    return np.bincount(pd.unique(codes.astype(np.int64) * width + groups) // width, minlength=size)
+
+
+def are_few(patients: Indices | int) -> Mask:
+    """Some patients, but too few to hide one among them."""
+    return np.greater(patients, 0) & np.less(patients, FEWEST_PATIENTS)
+
+
+def parts_few(marked: Mask, groups: Indices) -> bool:
+    """Whether the marked rows, or the others, are those of a few patients."""
+    return any(are_few(count_patients(groups[side])) for side in (marked, ~marked))
+
+
+def without_rare_levels(cells: pd.Series, groups: Indices) -> pd.Series:
+    """The cells, blank where few patients share their value."""
+    codes, levels = pd.factorize(cells)
+    return cells.mask(are_few(patients_by(codes + 1, groups, len(levels) + 1))[codes + 1])
+
+
+def inner_range(values: Vector, groups: Indices) -> tuple[float, float]:
+    """The fifth-lowest patient's value and the fifth-highest's; NaN if there is nothing between them."""
+    if count_patients(groups) < FEWEST_PATIENTS:
+        return np.nan, np.nan
+    low, high = _fifth_lowest(values, groups), -_fifth_lowest(-values, groups)
+    return (low, high) if low <= high else (np.nan, np.nan)
+
+
+def quantiles(values: Vector, groups: Indices, shares: Sequence[float] | Vector) -> Vector:
+    """Each quantile, or NaN for one that does not have five patients on either side, ties included."""
+    low, high = inner_range(values, groups)
+    if np.isnan(low):
+        return np.full(len(shares), np.nan)
+    found = np.quantile(values, shares)
+    return np.where((low <= found) & (found <= high), found, np.nan)
+
+
+def moments(values: Vector, groups: Indices) -> tuple[float, float]:
+    """The mean and the deviation, or NaN where they would give a few patients' values back.
+
+    That is the (n, k) dominance rule, applied to the squared distances from the median. It catches a far
+    value, and a column that is zero in all but a few patients.
+    """
+    if count_patients(groups) < FEWEST_PATIENTS:
+        return np.nan, np.nan
+    unit = float(np.abs(values).max()) or 1.0  # Keeps the squares finite.
+    scaled = values / unit
+    squares = np.bincount(groups, (scaled - np.median(scaled)) ** 2)
+    largest = np.partition(squares, -FEWEST_PATIENTS)[1 - FEWEST_PATIENTS :]
+    if largest.sum() > _DOMINANT_SHARE * squares.sum():
+        return np.nan, np.nan
+    return float(scaled.mean()) * unit, float(scaled.std(ddof=1)) * unit
+
+
+def histogram(bins: Indices, groups: Indices, size: int) -> Vector:
+    """The rows in each bin. Neighbouring bins share theirs evenly until they hold enough patients."""
+    counts, starts = np.bincount(bins, minlength=size), [0]
+    for end in range(1, size):
+        sides = (starts[-1] <= bins) & (bins < end), bins >= end
+        is_empty = not sides[0].any()
+        if all(count_patients(groups[side]) >= FEWEST_PATIENTS for side in sides[is_empty:]):
+            starts.append(end)
+    widths = np.diff([*starts, size])
+    return np.repeat(np.add.reduceat(counts, starts) / widths, widths)
+
+
+def _fifth_lowest(values: Vector, groups: Indices) -> float:
+    lowest = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(lowest, groups, values)
+    return float(np.partition(lowest, FEWEST_PATIENTS - 1)[FEWEST_PATIENTS - 1])
