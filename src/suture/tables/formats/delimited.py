@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, repeat
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from suture.base.errors import SutureError
-from suture.tables.cells import Cells, Dialect, Sheet
+from suture.tables.cells import Dialect, Sheet
 from suture.tables.decisions import Notice
 from suture.tables.formats.header import Header, find_header
 from suture.tables.formats.names import distinct_names
@@ -51,7 +51,8 @@ def read_delimited(data: bytes, encoding: str, options: ReadOptions, known: Coll
         size *= 4
     head = data[:size].decode(errors="ignore")
     layout = find_layout(head, encoding, options, known)
-    return tidy(read_body(memoryview(data)[len(head[: layout.offset].encode()) :], layout.line, layout))
+    body = memoryview(data)[len(head[: layout.offset].encode()) :]
+    return tidy(read_body(body, layout.line, layout), layout.header)
 
 
 def find_layout(text: str, encoding: str, options: ReadOptions, known: Collection[str]) -> Layout:
@@ -71,7 +72,7 @@ def find_layout(text: str, encoding: str, options: ReadOptions, known: Collectio
     rows = {offset: row for _, offset, row in head[header.start :] if any(row)}
     header = _with_row_names(header, list(rows.values()))
     if not is_spaced and any(quote in line for line in lines):
-        dialect = _with_quoting(dialect, text, header, rows, head[max(header.start - 1, 0)][1])
+        dialect = _with_quoting(dialect, text, header, rows, head[header.position][1])
     return Layout(dialect, header, offset, line, is_spaced)
 
 
@@ -90,7 +91,7 @@ def read_body(body: memoryview, line: int, layout: Layout) -> Sheet:
         columns = [pa.array(cells, pa.string()) for cells in by_column]
         sheet = replace(sheet, places=np.array(list(rows), dtype=np.int64)).noting(*notices)
     stored = (pd.Series(pd.arrays.ArrowExtensionArray(column), copy=False) for column in columns)
-    return replace(sheet, columns=tuple(map(Cells, header.names, stored, header.headings or repeat(None))))
+    return replace(sheet, columns=header.columns(stored))
 
 
 def _swallowed_rows(rows: Rows, separator: str) -> list[Notice]:
@@ -164,7 +165,14 @@ def _with_row_names(header: Header, rows: list[list[str]]) -> Header:
     if not any(row[-1] for row in rows) or len({row[0] for row in rows}) < max(len(rows), 2):
         return header
     headings = ["", *header.headings]
-    return replace(header, names=distinct_names(headings), headings=headings)
+    shifted = [["", *row] for row in header.rows]
+    return replace(
+        header,
+        names=distinct_names(headings),
+        headings=headings,
+        rows=shifted,
+        descriptions=["", *header.descriptions],
+    )
 
 
 def _with_quoting(

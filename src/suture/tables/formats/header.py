@@ -1,13 +1,23 @@
 """Where a table starts: below any titles, with or without a header."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, repeat, takewhile
+
+import pandas as pd
 
 from suture.base.errors import SutureError
+from suture.tables.cells import Cells
 from suture.tables.decisions import Notice
 from suture.tables.distinct import as_text
+from suture.tables.formats.descriptions import (
+    are_labels_of,
+    are_subheadings,
+    count_descriptions,
+    is_markup,
+    stands_above_names,
+)
 from suture.tables.formats.names import distinct_names, name_key, renamings
 from suture.tables.formats.rows import (
     HEAD_ROWS,
@@ -24,12 +34,22 @@ from suture.tables.values.gaps import is_gap, is_no_measurement
 
 @dataclass(frozen=True)
 class Header:
-    """The columns' names and their headings as typed, and the position of the first row of data."""
+    """The columns' names, their headings as typed, and the positions of the headings and of the first data.
+
+    ``rows`` are the headings' row and those that describe the columns, which joined files repeat.
+    """
 
     names: list[str]
     headings: list[str] | None
+    position: int
     start: int
     notices: tuple[Notice, ...] = ()
+    descriptions: Sequence[str] = ()
+    rows: Sequence[Row] = ()
+
+    def columns(self, stored: Iterable[pd.Series]) -> tuple[Cells, ...]:
+        headings, descriptions = self.headings or repeat(None), chain(self.descriptions, repeat(""))
+        return tuple(map(Cells, self.names, stored, headings, descriptions))
 
 
 def find_header(
@@ -47,17 +67,35 @@ def find_header(
         text = "The first row looks like data, so the columns are numbered; --header LINE names the header."
         notices = [Notice("", text, True)] * (line is None and "column_1" not in known)
         skipped = [Notice("", f"What stands above row {places[first]} is left out.", True)] * titled
-        return Header(distinct_names([""] * width), None, first, (*notices, *skipped))
+        return Header(distinct_names([""] * width), None, first, first, (*notices, *skipped))
+    start = first + 1 + count_descriptions(rows[first], rows[first + 1 :])
+    described = [row for row in rows[first + 1 : start] if not is_markup(row)]
+    is_open = line is None and _matches(rows[first], known) < 2
+    if is_open and described and are_labels_of(rows[first], rows[first + 1]):
+        first, titled, described = first + 1, True, described[1:]
+    if first and are_labels_of(rows[first - 1], rows[first]):
+        described.insert(0, rows[first - 1])
     typed = [cell if isinstance(cell, str) else as_text(cell) for cell in head[first]]
-    headings = _under_groups(typed, rows[first - 1]) if first else typed
+    if described and are_subheadings(rows[first], described[0], below[1:]):
+        headings = _with_subheadings(typed, described.pop(0))
+    else:
+        headings = (
+            _under_groups(typed, rows[first - 1]) if first and not is_markup(rows[first - 1]) else typed
+        )
     names = distinct_names(headings)
     text = f"The header is row {places[first]}, and what stands above is left out; --header sets another."
     notices = [Notice("", text)] * titled + renamings(headings, names)
-    start = first + 1
-    if start < len(rows) and _is_second_header(rows[start], below[1:]):
-        notices.append(Notice("", f"Row {places[start]} holds units or descriptions, and is left out."))
-        start += 1
-    return Header(names, headings, start, tuple(notices))
+    notices += [
+        Notice("", f"Row {place} holds units or descriptions, and is left out.")
+        for place in places[first + 1 : start]
+    ]
+    descriptions = ["" if is_gap(cell) else cell for cell in described[0]] if described else []
+    return Header(names, headings, first, start, tuple(notices), descriptions, rows[first:start])
+
+
+def _matches(row: Row, known: Collection[str]) -> int:
+    names = set(map(name_key, known))
+    return sum(name_key(cell) in names for cell in row) if names else 0
 
 
 def _given_row(rows: Sequence[Row], places: Sequence[int], line: int) -> int:
@@ -78,6 +116,11 @@ def _first_row(rows: Sequence[Row], known: Collection[str]) -> int:
         row, after = rows[at], rows[following]
         is_comment = row[0].startswith("#") and len(row) != len(after)
         is_narrow = filled(row) < max(min(2, width), 0.5 * width)
+        below = [other for other in rows[following + 1 :] if any(other)]
+        if stands_above_names(row, after, below):
+            continue
+        if filled(row) > 1 and are_subheadings(row, after, below):
+            return at
         if sum(map(is_value, row)) > len(row) / 4 and len(row) == len(after) and filled(row) > 2:
             return at
         # Words with holes between, above a fuller row of words, are notes or the upper half of a header.
@@ -90,8 +133,7 @@ def _first_row(rows: Sequence[Row], known: Collection[str]) -> int:
 
 
 def _is_header(row: Row, below: Sequence[Row], known: Collection[str]) -> bool:
-    names = set(map(name_key, known))
-    if sum(name_key(cell) in names for cell in row) >= min(2, len(row)):
+    if _matches(row, known) >= min(2, len(row)):
         return True
     if not below:
         return is_words(row)
@@ -124,16 +166,15 @@ def _is_even(cells: Row) -> bool:
     return len(set(_steps(cells))) == 1
 
 
-def _is_second_header(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row holds units or descriptions, or only rules the header off."""
-    if filled(row) > 1 and not "".join(row).strip("-=:"):
-        return True
-    if len(below) < 2 or any(map(is_value, row)) or fitting_words(row, below):
-        return False
-    columns = [at for at in value_columns(below) if at < len(row)]
-    words = {row[at] for at in columns if not is_no_measurement(row[at])}
-    is_only_over_values = all(at in columns or is_gap(cell) for at, cell in enumerate(row))
-    return len(words) >= (1 if is_only_over_values and len(row) > 2 else max(2, len(columns) / 4))
+def _with_subheadings(headings: list[str], parts: Row) -> list[str]:
+    """Name each column under a heading that spans several: "Symptoms" over "Cough" gives "Symptoms Cough"."""
+    texts = [*map(as_text, headings), "the end"]
+    group, completed = "", []
+    for at, part in enumerate(parts):
+        group = texts[at] or group
+        is_spanned = part and not (texts[at] and texts[at + 1])
+        completed.append(f"{group} {part}" if is_spanned else headings[at])
+    return completed
 
 
 def _under_groups(headings: list[str], above: Row) -> list[str]:

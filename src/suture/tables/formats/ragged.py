@@ -19,8 +19,11 @@ def lined_up(rows: Rows, width: int) -> tuple[Rows, list[Notice]]:
     kinds = [_kinds(column) for column in zip(*islice(whole, 200), strict=True)] or [set()] * width
     ends_blank = any(not row[-1].strip() for row in whole)
     uses_blanks = any(not cell.strip() for row in whole for cell in row)
+    is_keyed = bool(whole) and all(any(map(str.isdigit, row[0])) for row in whole[:200])
     short = {
-        line: row for line, row in ragged.items() if len(row) < width and not may_be_note(_padded(row, width))
+        line: row
+        for line, row in ragged.items()
+        if len(row) < width and not may_be_note(_padded(row, width)) and not (is_keyed and _may_be_total(row))
     }
     mended, doubtful = {}, []
     for line, row in ragged.items():
@@ -44,6 +47,12 @@ def lined_up(rows: Rows, width: int) -> tuple[Rows, list[Notice]]:
 
 def _padded(row: list[str], width: int) -> list[str]:
     return [*row, *[""] * (width - len(row))] if any(cell.strip() for cell in row) else [""] * width
+
+
+def _may_be_total(row: list[str]) -> bool:
+    """Whether a line holds a word where others hold a key, and then only numbers."""
+    label, *rest = map(str.strip, row)
+    return label.rstrip(".:").replace(" ", "").isalpha() and all(map(is_value, filter(None, rest)))
 
 
 def _kinds(cells: tuple[str, ...]) -> set[bool]:

@@ -1,8 +1,12 @@
-"""What a row of a file looks like: names, a patient, a remark or a total."""
+"""What a row of a file looks like: names, a patient or a remark."""
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
+from suture.base.arrays import Indices
+from suture.tables.cells import Sheet
+from suture.tables.distinct import as_text
 from suture.tables.values.dates import looks_like_date, looks_like_time
 from suture.tables.values.gaps import is_gap, is_no_measurement
 from suture.tables.values.numbers import parse_number
@@ -11,18 +15,13 @@ Row = list[str]
 HEAD_ROWS = 100
 MOST_NOTES = 20
 _JUDGED_ROWS = 20
-SUBTOTAL = r"(grand |sub-?)?total[se]?\s*:?"
-_TOTAL = re.compile(
-    rf"{SUBTOTAL}|(sum|summe|somme|suma|gesamt|mean|average|avg|mittelwert|moyenne|media|promedio|median"
-    r"|sd|st(d|andard)?\.? ?dev(iation)?|min(imum)?|max(imum)?|count)\s*[.:]?",
-    re.IGNORECASE,
-)
 
 
 def filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
+@lru_cache(maxsize=4_096)  # The first rows are judged several times.
 def is_value(text: str) -> bool:
     """Whether a cell is a number, a date or a time, rather than a word."""
     if not any(map(str.isdigit, text)):
@@ -36,14 +35,23 @@ def is_words(row: Row) -> bool:
     return not any(is_value(cell) or (is_gap(cell) and cell.lower() != "na") for cell in row if cell)
 
 
-def is_total(row: Row) -> bool:
-    words = [cell for cell in row if not is_gap(cell) and not is_value(cell)]
-    return len(words) == 1 and words[0] == next(filter(None, row)) and bool(_TOTAL.fullmatch(words[0]))
-
-
 def may_be_note(row: Row) -> bool:
-    """Whether a row is a total, or holds only a few words."""
-    return is_total(row) or (filled(row) <= min(3, len(row) / 2) and is_words(row))
+    """Whether a row holds only a few words, or a caption and its value: "Exported:", 2024-01-31."""
+    is_captioned = next(filter(None, row), "").endswith(":")
+    return (is_captioned and filled(row) <= 2) or (filled(row) <= min(3, len(row) / 2) and is_words(row))
+
+
+def rows_at(sheet: Sheet, rows: Indices) -> list[Row]:
+    """Some rows, in rising order, as text."""
+    if not len(rows):
+        return []
+    spans = (cells.stored.array[rows[0] : rows[-1] + 1].take(rows - rows[0]) for cells in sheet.columns)
+    return [list(map(as_text, row)) for row in zip(*(span.tolist() for span in spans), strict=True)]
+
+
+def shape(cell: str) -> str:
+    """What the keys of one column have in common: P0 for P7 and P112."""
+    return re.sub(r"\d+", "0", cell)
 
 
 def column_of(rows: Sequence[Row], at: int) -> list[str]:
@@ -57,10 +65,6 @@ def value_columns(rows: Sequence[Row]) -> list[int]:
 
 def fitting_words(row: Row, others: Sequence[Row]) -> int:
     """How many of a row's words are levels of their column, or are shaped like its identifiers."""
-
-    def shape(cell: str) -> str:
-        return re.sub(r"\d+", "0", cell)
-
     words = ((at, cell) for at, cell in enumerate(row) if not is_gap(cell) and not is_value(cell))
     return sum(
         any(shape(cell) == shape(other[at]) for other in others[:_JUDGED_ROWS] if at < len(other))

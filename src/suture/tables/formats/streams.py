@@ -16,6 +16,7 @@ from suture.tables.formats.arff import is_arff
 from suture.tables.formats.delimited import HEAD_LINES, Layout, find_layout, read_body
 from suture.tables.formats.parquet import batches, from_arrow, open_parquet
 from suture.tables.formats.rows import HEAD_ROWS
+from suture.tables.formats.summaries import Summaries
 from suture.tables.formats.text import PACKERS, find_encoding, open_bytes
 from suture.tables.formats.tidying import tidy
 from suture.tables.limits import LONGEST_CELL, MOST_COLUMNS, check_limit
@@ -105,15 +106,14 @@ def _text(path: Path, options: ReadOptions, known: Collection[str], rows: int) -
         layout = find_layout(head, encoding, options, known)
         lines, line = chain(io.StringIO(head[layout.offset :], newline=""), lines), layout.line
         size = max(rows, HEAD_ROWS)
-        block, done = _whole_records(lines, size, layout), 0
+        block, summaries = _whole_records(lines, size, layout), Summaries()
         while block:
             following = _whole_records(lines, size, layout)
             if len(following) < HEAD_ROWS:  # Footnotes are told from the rows above them.
                 block, following = block + following, []
             sheet = read_body(memoryview("".join(block).encode()), line, layout)
-            earlier = islice(_text(path, options, known, rows), done)
-            yield tidy(sheet, is_end=not following, earlier=earlier).noting(*notices)
-            block, line, done = following, line + len(block), done + 1
+            yield tidy(sheet, layout.header, summaries, is_end=not following).noting(*notices)
+            block, line = following, line + len(block)
 
 
 def _telling_bytes(path: Path) -> bytes:

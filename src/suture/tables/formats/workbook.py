@@ -4,7 +4,6 @@ import zipfile
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
-from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.errors import SutureError, listed
-from suture.tables.cells import Cells, Sheet
+from suture.tables.cells import Sheet
 from suture.tables.decisions import Notice
 from suture.tables.formats.frames import simplified
 from suture.tables.formats.header import find_header
@@ -43,7 +42,7 @@ def read_workbook(path: Path, options: ReadOptions, known: Collection[str]) -> S
         raise SutureError(
             f"It cannot be opened as a workbook ({error}). Save the table in a new one."
         ) from error
-    return without_spacers(tidy(_cells(page, options, known))).noting(*notices)
+    return without_spacers(_table(page, options, known)).noting(*notices)
 
 
 def _choose(
@@ -69,7 +68,7 @@ def _choose(
     return chosen, [Notice("", text, len(tables) > 1)] * bool(others)
 
 
-def _cells(page: Any, options: ReadOptions, known: Collection[str]) -> Sheet:
+def _table(page: Any, options: ReadOptions, known: Collection[str]) -> Sheet:
     check_width(page.width)
     check_cells(page.height * page.width)
     rows = page.to_python(empty_as_none=True)
@@ -81,11 +80,10 @@ def _cells(page: Any, options: ReadOptions, known: Collection[str]) -> Sheet:
     _fill_merged(page, grid, top, left, header.start)
     grid[grid == ""] = None
     stored = (simplified(pd.Series(column, dtype=object)) for column in grid[header.start :].T)
-    columns = tuple(map(Cells, header.names, stored, header.headings or repeat(None)))
-    has_header = bool(header.headings)
-    return Sheet(
-        columns, places[header.start :], has_header=has_header, title=page.name, notices=header.notices
+    sheet = Sheet(
+        header.columns(stored), places[header.start :], has_header=bool(header.headings), title=page.name
     )
+    return tidy(sheet.noting(*header.notices), header)
 
 
 def _fill_merged(page: Any, grid: np.ndarray, top: int, left: int, start: int) -> None:
