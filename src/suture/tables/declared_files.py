@@ -1,12 +1,15 @@
-"""What ``--columns`` names: a file that declares how a table's columns are read."""
+"""What ``--columns`` names: a TOML file of declarations, or a REDCap data dictionary."""
 
 from collections.abc import Collection
+from pathlib import Path
 
 from suture.base.errors import SutureError, unknown_name
 from suture.base.outputs import PathLike
 from suture.tables.cells import Sheet
 from suture.tables.columns_file import read_columns_file
 from suture.tables.declarations import Declared
+from suture.tables.redcap.dictionary import read_dictionary
+from suture.tables.redcap.export import describe_export, match_columns
 
 
 def apply_columns_file(
@@ -16,6 +19,11 @@ def apply_columns_file(
 
     A later table, whose columns are ``known`` from an earlier one, may lack some that the file names.
     """
+    if path and (fields := read_dictionary(Path(path))) is not None:
+        columns = match_columns(fields, sheet)
+        if not columns and not known:
+            raise SutureError(f"{path} does not fit {table_name}. None of its fields is a column there.")
+        return describe_export(sheet, fields, columns, known)
     filed = read_columns_file(path, {*sheet.names, *known}) if path else {}
     if not known and (absent := [column for column in filed if column not in sheet.names]):
         raise SutureError(

@@ -1,0 +1,1 @@
+"""A REDCap data dictionary, as declarations about the columns of its project's exports."""
