@@ -139,6 +139,11 @@ def test_long_record_numbers_stay_apart(tmp_path, kind, numbers):
         assert distinct.spread(distinct.texts).tolist() == [*map(str, numbers), ""]
 
 
+def test_polars_widest_integers_stay_apart():
+    frame = pl.DataFrame({"patient_id": pl.Series([10**25, 10**25 + 1, None], dtype=pl.Int128)})
+    assert read_table(frame).sheet.columns[0].stored.tolist() == [10**25, 10**25 + 1, None]
+
+
 @pytest.fixture
 def decimals():
     weights = [None if at % 5 == 0 else Decimal(6_000 + 37 * at) / 100 for at in range(40)]

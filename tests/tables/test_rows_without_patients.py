@@ -94,6 +94,11 @@ def test_subtotals_of_subtotals_and_of_one_patient_go(kept):
     assert kept(*parts) == KEYS["codes"]
 
 
+def test_a_total_of_zeros_goes(kept):
+    table = patients(KEYS["numbers"]).assign(died=0)
+    assert kept(table, pd.DataFrame([{"key": "Razem", "died": 0}])) == texts(table["key"])
+
+
 def test_the_median_of_a_long_file_goes(kept):
     table = patients(range(1, 3_001))
     assert kept(table, summary(table, "median", "Mediana"), chunk=700) == texts(table["key"])

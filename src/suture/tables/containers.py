@@ -1,12 +1,14 @@
 """Arrays and other libraries' frames to pandas, and back to what the user gave."""
 
 from collections import Counter
+from decimal import Decimal
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from narwhals.dependencies import is_into_dataframe, is_polars_lazyframe
 
 from suture.base.errors import SutureError, listed
@@ -47,6 +49,10 @@ def like(table: Any, frame: pd.DataFrame) -> Any:
 
 def arrow_to_pandas(table: pa.Table) -> pd.DataFrame:
     """Long integers stay integers beside nulls."""
+    for at, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):  # polars' indices are unsigned, which older Arrows refuse.
+            signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)
+            table = table.set_column(at, field.name, table[at].cast(signed))
     return table.to_pandas(types_mapper=_NULLABLE.get, ignore_metadata=True)
 
 
@@ -81,10 +87,13 @@ def _from_array(table: Any) -> pd.DataFrame:
 
 
 def _from_other_library(source: nw.DataFrame[Any]) -> pd.DataFrame:
-    frame = arrow_to_pandas(source.to_arrow())
+    widest = [name for name, dtype in source.schema.items() if dtype == nw.Int128]  # Arrow lacks it.
+    frame = arrow_to_pandas(
+        source.with_columns(*(source[name].cast(nw.String) for name in widest)).to_arrow()
+    )
     for name, dtype in source.schema.items():
-        if dtype == nw.Decimal:
-            frame[name] = exact_numbers(frame[name])
+        if dtype == nw.Decimal or name in widest:
+            frame[name] = exact_numbers(frame[name].astype(object).map(Decimal, na_action="ignore"))
         elif dtype.is_integer() and dtype != nw.UInt64:
             frame[name] = frame[name].astype("Int64")
         elif dtype == nw.Categorical and source.implementation.is_polars():  # Only an Enum has an order.
@@ -99,16 +108,22 @@ def _to_other_library(table: Any, frame: pd.DataFrame) -> Any:
     is_lazy = is_polars_lazyframe(table)
     changed = [name for name in source.columns if is_lazy or before[name].count() != frame[name].count()]
     arrow = pa.Table.from_pandas(frame[changed], preserve_index=False)
+    for at, name in enumerate(changed):
+        if source.schema[name] == nw.Decimal and before[name].count():
+            arrow = arrow.set_column(at, name, _as_decimals(frame[name], source[name].to_arrow(), is_lazy))
     fills = nw.from_arrow(arrow, backend=source.implementation)
 
     def typed(name: str) -> Any:
         dtype = source.schema[name]
         blank = source[name].null_count() == len(source)
         loses_decimals = dtype.is_integer() and fills.schema[name].is_float()
-        if blank or loses_decimals:
-            return fills[name]
-        cast = fills[name].cast(dtype)
-        has_more_digits = dtype == nw.Decimal and not is_lazy  # Than the floats that stood for them.
-        return cast.zip_with(source[name].is_null(), source[name]) if has_more_digits else cast
+        return fills[name] if blank or loses_decimals or dtype == nw.Decimal else fills[name].cast(dtype)
 
     return source.with_columns(*map(typed, changed)).to_native()
+
+
+def _as_decimals(filled: pd.Series, given: pa.Array, is_lazy: bool) -> pa.Array:
+    """A filled column in its given type. Given cells keep the digits that a float lacks."""
+    numbers = pa.array(filled, from_pandas=True)
+    wide = numbers.cast(pa.decimal128(38, given.type.scale)) if pa.types.is_integer(numbers.type) else numbers
+    return wide.cast(given.type) if is_lazy else pc.coalesce(given, wide.cast(given.type))

@@ -35,12 +35,13 @@ class Hit(NamedTuple):
 class Match:
     """A row against some rows: the ``hits`` among its numbers, and how many are ``misses``.
 
-    It ``is_uniform`` if one statistic explains all hits.
+    It ``is_uniform`` if one statistic explains all hits, and ``adds_up`` if each number is its column's sum.
     """
 
     hits: tuple[Hit, ...] = ()
     misses: int = 0
     is_uniform: bool = False
+    adds_up: bool = False
 
     @classmethod
     def of(cls, cells: Iterable[tuple[str, Tally]]) -> "Match":
@@ -54,7 +55,8 @@ class Match:
         if len(found) < max(1, 2 * misses):
             return cls()
         shared = sorted(set.intersection(*map(set, found)))
-        choices = [cls(tuple(hits[name] for hits in found), misses, True) for name in shared]
+        adds_up = "sum" in shared and not misses
+        choices = [cls(tuple(hits[name] for hits in found), misses, True, adds_up) for name in shared]
         mixed = cls(tuple(min(hits.values(), key=lambda hit: hit.chance) for hits in found), misses)
         return min([*choices, mixed], key=lambda match: match.chance)
 

@@ -43,6 +43,8 @@ class _Suspect:
     def is_proven(self, is_last: bool) -> bool:
         """Whether the row is a summary on its own evidence."""
         match = self.match
+        if self.is_worded and is_last and match.adds_up and not self.has_words:
+            return True  # Even if each sum is zero.
         if self.is_worded:
             is_telling = match.is_uniform and not self.has_words and (is_last or len(match.hits) > 1)
             return (match.is_computed or is_telling) and match.chance <= (0.05 if is_last else 0.01)
