@@ -12,10 +12,10 @@ from suture.analysis.advice.adviser import Adviser
 from suture.analysis.advice.gaps import Gaps
 from suture.analysis.advice.outlook import NO_TEST
 from suture.analysis.advice.reasons import typical_row
-from suture.analysis.advice.rule import Rule
 from suture.analysis.advice.unusual import far_values
 from suture.engines.coding import fit_coding
 from suture.estimators.chain import FittedChain
+from suture.estimators.rule import Rule
 from suture.sampling.parallel import using_jobs
 from suture.tables.encoding import encode, infer_schema
 from suture.tables.schema import Column, Schema

@@ -317,6 +317,7 @@ def test_tiny_ragged_tables_of_noise_lose_nothing():
         }
         frame = pd.DataFrame(noise).mask(rng.random((rows, 4)) < rng.random())
         y = pd.Series([0, 1, *rng.choice([0, 1, 2, np.nan], rows - 2)], name="y")
-        censored = Outcome.of(y, event=1, time=rng.integers(9, 20, rows), horizon=9) if attempt % 2 else None
+        timing = {"time": rng.integers(9, 20, rows), "horizon": 9, "censored": set(y.dropna()) - {1}}
+        censored = Outcome.of(y, event=1, **timing) if attempt % 2 else None
         groups = pd.Series(rng.integers(0, 3, rows)) if attempt % 3 else None
         assert not find_leaks(frame, y, censored, groups).left_out

@@ -118,6 +118,7 @@ def test_rare_and_declared_levels_stay_apart_and_in_order():
 def test_repeating_each_patient_does_not_narrow_the_intervals(table, formula):
     once = table.dropna().rename_axis("patient").reset_index()
     once.loc[0, ["years", "died"]] = 0.0, 0  # Censored before any event, and so never at risk.
+    once["patient"] //= 3  # Families, whose members have follow-ups of their own.
     twice, four_times = (pooled(pd.concat([once] * times), formula, groups="patient") for times in (2, 4))
     assert four_times.table()["std_error"].to_numpy() == approx(twice.table()["std_error"], rel=0.03)
 
@@ -151,7 +152,7 @@ def test_results_of_other_models_are_pooled_by_name(table):
         ("Surv(years, died) ~ age + spared", {}, "'spared' is infinite"),
         ("died ~ age + score", {}, "is infinite"),
         ("smoking ~ age", {}, "Name the event"),
-        ("Surv(years, status) ~ age", {}, "Name the event"),
+        ("Surv(years, status) ~ age", {}, "which is the event"),
         ("urea ~ age", {"model": "logistic"}, "continuous"),
         ("died ~ age", {"model": "cox"}, r"Surv\(time, event\)"),
         ("died ~ C(bmi)", {}, "levels"),

@@ -114,7 +114,7 @@ def test_a_coded_outcome_is_not_doubted_as_a_quantity(table, saved):
 
 
 def test_a_mistyped_number_is_named_beside_the_estimate(table, saved):
-    table.loc[3, "Age"] = 650
+    table.loc[3, "Age"] = 130
     printed = run("pool", saved(table), "--formula", "DIED ~ Age")
     assert "'Age' has 1 implausible value, outside 0 to 120 (line 5)" in printed
 

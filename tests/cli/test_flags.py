@@ -37,7 +37,8 @@ def test_a_cost_names_its_column_in_any_style(table, model, tmp_path):
         run("predict", model, table, *flags, "-o", tmp_path / "risks.csv")
         return (tmp_path / "risks.csv").read_text()
 
-    assert advised("--cost", "nt_probnp=500") == advised("--cost", "NT proBNP=500") != advised()
+    flags = "--tolerance", 0, "--cost"
+    assert advised(*flags, "nt_probnp=0.001") == advised(*flags, "NT proBNP=0.001") != advised(*flags[:2])
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,7 @@ def test_a_patients_repeated_rows_widen_a_validations_interval(table, model):
         auc = suture.validate(model, visits, **flags).figures.loc["auc"]
         return auc["high"] - auc["low"]
 
-    assert width(group="code") > 1.5 * width()
+    assert width(group="code") == width() > 1.5 * width(group="none")
 
 
 @pytest.mark.parametrize("typed", ["Weight, kg,Age", "age, weight,KG"])

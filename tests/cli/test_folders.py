@@ -14,6 +14,7 @@ FILES = {
     "fit": ["report.html", "results.json", "predictions.csv", "model.suture"],
     "validate": ["report.html", "results.json", "predictions.csv", "model.suture"],
     "reproduce": ["report.html", "results.csv"],
+    "compare": ["imputers.html", "imputers.csv", "imputers_by_column.csv"],
 }
 EACH_FILE = [(command, name) for command, names in FILES.items() for name in names]
 
@@ -36,6 +37,7 @@ def arguments(command, home):
         "fit": ["fit", home / "in.csv", "--target", "died", *QUICK],
         "validate": ["validate", home / "fit/model.suture", home / "in.csv", "--recalibrate"],
         "reproduce": ["reproduce", "julie2011", "--folds", 2],
+        "compare": ["compare", home / "in.csv", "--imputer", "mean", "--repeats", 1],
     }[command]
 
 
@@ -86,7 +88,7 @@ def test_a_rerun_replaces_its_own_files(home, tmp_path, command, ledger):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
-@pytest.mark.parametrize("command", ["fit", "validate"])
+@pytest.mark.parametrize("command", ["fit", "validate", "compare"])
 def test_a_private_table_gives_private_files(home, tmp_path, command):
     shutil.copytree(home, tmp_path, dirs_exist_ok=True)
     (tmp_path / "in.csv").chmod(0o600)

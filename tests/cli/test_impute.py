@@ -63,7 +63,7 @@ def test_a_real_table_is_filled_with_its_own_codes(tmp_path):
 
 @pytest.mark.parametrize("flags", [(), ("--draws", 2)])
 def test_a_mistyped_value_that_would_shape_the_fills_is_named(clinic, tmp_path, flags):
-    clinic.table.loc[3, "age"] = 670
+    clinic.table.loc[3, "age"] = 130
     clinic.table.to_csv(tmp_path / "in.csv", index=False)
     printed = run("impute", tmp_path / "in.csv", "-o", tmp_path / "out.csv", *flags)
     assert "'age' has 1 implausible value, outside 0 to 120 (line 5)" in printed

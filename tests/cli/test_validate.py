@@ -171,7 +171,9 @@ def test_a_fits_folder_is_never_overwritten(model, other, tmp_path):
 
 
 def test_a_model_saved_from_python_needs_only_its_target(first, other, tmp_path):
-    model = Classifier(estimator="logistic", random_state=0).fit(first.drop(columns="died"), first["died"])
+    model = Classifier(estimator="logistic", random_state=0).fit(
+        first.drop(columns="died"), first["died"].to_numpy()
+    )
     with pytest.raises(SutureError, match="--target"):
         validate(model, other)
     result = validate(model, other, tmp_path, target="died", recalibrate=True)

@@ -79,7 +79,7 @@ def test_weights_decide_between_identical_rows_in_boosting():
 def test_a_boosting_sample_stands_for_all_the_rows():
     rng = np.random.default_rng(0)
     pulls, weights = rng.beta(0.5, 3, 20_000), rng.uniform(0.5, 1.5, 20_000)
-    lesson = Lesson(np.ones(20_000, dtype=np.int64), weights, np.arange(20_000), 2_000.0, 0.1)
+    lesson = Lesson(np.ones(20_000, dtype=np.int64), weights, np.arange(20_000), 2_000.0, 0.1, weights)
     sample, _ = _draw_sample(lesson, pulls, pulls * (1 - pulls), 0.5)
     assert len(sample.rows) == 2_000
     assert pulls[sample.rows].mean() > 1.3 * pulls.mean()

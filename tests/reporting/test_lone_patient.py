@@ -10,8 +10,11 @@ import pandas as pd
 import pytest
 from support import run
 
-from suture import Classifier, fit, validate
+from suture import Classifier, SutureError, fit, load, validate
+from suture.methods.contracts import Training
 from suture.reporting.report import report
+from suture.studies.columns import before_and_after
+from suture.tables.schema import Column, Schema
 
 PATIENTS = 150
 TRACES = re.compile(r"(?i)zanzibar|reactive|ask quill|\b7,?777\b|7\.78e|\b4,?321\b|\b6,?543\b")
@@ -106,6 +109,56 @@ def test_a_validations_files(visits, tmp_path):
     model = fit(rows[visits:], "died", model=Classifier(estimator="logistic"), repeats=1).model
     validate(model, rows.assign(ferritin=rows["ferritin"].clip(upper=160)), tmp_path, subgroup="born")
     assert_no_trace(tmp_path)
+
+
+def test_the_cohort_in_the_model_file(visits, tmp_path):
+    fitted(ward(visits), tmp_path)
+    columns = load(tmp_path / "model.suture").model_.card.cohort.columns
+    assert visits not in {count for one in columns for count in (one.known, one.missing, *one.counts)}
+    assert np.nanmax([(one.mean, one.deviation, *one.quartiles) for one in columns]) < 145
+
+
+def test_the_training_rows_are_recognised_by_their_blurred_summary(visits):
+    rows = ward(visits)[["patient_id", "age", "born", "hiv", "died"]]
+    model = fit(rows, "died", model=Classifier(estimator="logistic"), repeats=1).model
+    assert validate(model, rows).repeats_training
+    with pytest.raises(SutureError, match="has 4 patients to validate on"):
+        validate(model, rows[visits : 5 * visits])
+
+
+@pytest.mark.parametrize(
+    "command", [["impute", "-o", "long.csv"], ["pool", "--formula", "died ~ age + ferritin"]]
+)
+def test_the_diagnostics_of_draws(visits, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = ward(visits).drop(columns=["sodium", "dose"])
+    rows["ferritin"] = rows["ferritin"].clip(upper=160)
+    rows["pulse"] = (rows["age"] + rows.index % 7).mask(rows.index < visits)
+    rows.to_csv("ward.csv", index=False)
+    (folder := tmp_path / "out").mkdir()
+    run(
+        command[0],
+        "ward.csv",
+        *command[1:],
+        "--draws",
+        3,
+        "--sweeps",
+        2,
+        "--diagnostics",
+        folder / "page.html",
+    )
+    assert_no_trace(folder)
+    page = (folder / "page.html").read_text(encoding="utf-8")
+    assert "<h2>ferritin" in page and "<h2>pulse" not in page
+
+
+def test_a_studys_histograms(visits):
+    values = ward(visits)[["ferritin", "titre"]].to_numpy()
+    schema = Schema((Column("ferritin", "number", 0, 1), Column("titre", "number", 0, 1)))
+    table = Training.of(values, schema, groups=np.arange(len(values)) // visits)
+    (found,) = before_and_after(table, {"zero": Training.of(np.nan_to_num(values), schema)})
+    assert found.table.index.unique("column").tolist() == ["ferritin"] and "mean" not in found.table
+    assert found.charts[0].edges["ferritin"].max() < 140
 
 
 def test_a_profile(visits, tmp_path):

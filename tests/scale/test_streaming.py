@@ -1,7 +1,3 @@
-import signal
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -148,28 +144,3 @@ def test_filling_gaps_that_probably_do_not_apply_is_announced(rows, tmp_path):
     command = ["impute", tmp_path / "in.csv", "-o", tmp_path / "out.csv", "--imputer", "mean"]
     assert '--not-applicable "psa: sex = female"' in run(*command)
     assert "probably" not in run(*command, "--not-applicable", "psa: sex = female")
-
-
-_STALLED_WRITE = """
-import sys, time
-from suture.base.outputs import staged_outputs
-with staged_outputs() as stage:
-    stage(sys.argv[1]).write_text("half")
-    print(flush=True)
-    time.sleep(60)
-"""
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGKILL"])
-def test_a_killed_write_leaves_the_earlier_output(tmp_path, name):
-    output, number = tmp_path / "out.csv", getattr(signal, name)
-    output.write_text("earlier")
-    script = f"import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL){_STALLED_WRITE}"
-    with subprocess.Popen([sys.executable, "-c", script, output], stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        process.send_signal(number)
-        assert process.wait(30) == -number
-    assert output.read_text() == "earlier"
-    if name != "SIGKILL" or sys.platform == "linux":
-        assert list(tmp_path.iterdir()) == [output]

@@ -118,7 +118,8 @@ def test_a_kept_date_is_a_number_of_days():
 @pytest.mark.parametrize(
     ("name", "real", "code", "times"),
     [
-        ("x", AGES, 999, 1),
+        ("age", AGES, 999, 1),
+        ("x", AGES, 999, 2),
         ("x", AGES, -9, 4),
         ("x", AGES, -1, 4),
         ("x", COUNTS, 99, 4),

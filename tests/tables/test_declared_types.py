@@ -139,6 +139,11 @@ def test_long_record_numbers_stay_apart(tmp_path, kind, numbers):
         assert distinct.spread(distinct.texts).tolist() == [*map(str, numbers), ""]
 
 
+def test_record_numbers_that_are_all_one_float_identify_the_rows():
+    table = read_table(pd.DataFrame({"hosp": [9 * 10**18 + at for at in range(100)]}))
+    assert (table.decisions.identifiers, table.frame["hosp"].nunique()) == (["hosp"], 100)
+
+
 def test_polars_widest_integers_stay_apart():
     frame = pl.DataFrame({"patient_id": pl.Series([10**25, 10**25 + 1, None], dtype=pl.Int128)})
     assert read_table(frame).sheet.columns[0].stored.tolist() == [10**25, 10**25 + 1, None]

@@ -86,10 +86,10 @@ def test_only_a_cell_that_a_delimited_file_held_stays_a_formula(typed, tmp_path)
     assert {row[2] for row in rows_of(out)} == {"'=h()", "'=f()", "b", ""}
 
 
-def test_a_label_in_place_of_a_typed_code_is_no_formula(typed, tmp_path):
+def test_a_typed_code_is_not_replaced_by_its_label(typed, tmp_path):
     table = with_column(typed("a,n\nx,1\nx,2\ny,3\ny,4\n"), "a", labels={"x": "=f()"})
     table = replace(table, frame=table.frame.replace({"x": "=f()"}))
-    assert rows_of(written(table, tmp_path / "out.csv"))[1][0] == "'=f()"
+    assert rows_of(written(table, tmp_path / "out.csv"))[1][0] == "x"
 
 
 @pytest.fixture

@@ -46,7 +46,7 @@ def test_several_levels_count_as_one_event():
         ([0, 1], {"time": [1, 2], "horizon": 3}, "not within the follow-up, which runs from 0 to 2"),
         ([0, 1], {"time": [-1, 5], "horizon": 3}, "negative"),
         ([0, 1], {"time": ["soon", "late"], "horizon": 3}, "must be a number"),
-        ([0, 1, 2], {"time": [1, 2, 4], "horizon": 3}, "Name the event"),
+        ([0, 1, 2], {"time": [1, 2, 4], "horizon": 3}, "which is the event"),
     ],
 )
 def test_refusals_say_what_was_found(y, settings, message):

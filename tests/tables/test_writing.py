@@ -121,7 +121,7 @@ def test_an_unknown_format_is_refused(name):
 
 NAMES = st.lists(
     st.sampled_from(
-        ["Na+ [mmol/L]", "âge, ans", "if", "2nd", "Dose", "dose", 'a "b"', "血压", "+x", "y" * 70]
+        ["Na+ [mmol/L]", "âge, ans", "if", "2nd", "Dose", "dose", 'a "b"', "血压", "=x", "y" * 70]
     ),
     min_size=4,
     max_size=4,
@@ -130,7 +130,7 @@ NAMES = st.lists(
 ROW = st.tuples(
     st.none() | st.integers(-(10**7), 10**7).map(lambda number: number / 1000),
     st.none() | st.integers(-500, 500),
-    st.none() | st.sampled_from(["none", "a,b", "c;d", 'say "e"', "two\nlines", "+f", "ü", "it's"]),
+    st.none() | st.sampled_from(["none", "a,b", "c;d", 'say "e"', "two\nlines", "=f", "ü", "it's"]),
     st.none() | st.dates(pd.Timestamp("1850-01-01").date(), pd.Timestamp("2100-01-01").date()),
 )
 

@@ -13,14 +13,17 @@ import pandas as pd
 from suture.analysis.scoring import Scored, checked_threshold
 from suture.analysis.side_by_side import SideBySide
 from suture.analysis.trial import FOLDS, Fold, Trial
-from suture.base.arrays import Indices, Matrix
+from suture.base.arrays import Indices, Level, Matrix
 from suture.base.errors import SutureError, unknown_name
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.classifier import Classifier
+from suture.estimators.learning import find_patients, trusted_columns
 from suture.sampling.parallel import cluster_map, using_jobs
+from suture.sampling.seeds import seed_of
 from suture.tables.containers import as_frame
 from suture.tables.encoding import encode
 from suture.tables.outcome import Levels, Outcome
+from suture.tables.stray_notices import StrayCells, without_strays
 
 BASELINE = "logistic regression"
 DEFAULT_MODEL = "the default model on the same columns"
@@ -97,7 +100,7 @@ def evaluate(
     baseline: bool = True,
     refit: bool = False,
     n_jobs: int | None = None,
-    random_state: int = 0,
+    random_state: Any = 0,
 ) -> Evaluation:
     """Cross-validate ``model``, beside penalised logistic regression on the same folds.
 
@@ -108,7 +111,8 @@ def evaluate(
     y
         The classes, or an `Outcome` for censored follow-up. Rows without one are counted and left out.
     groups
-        Rows with the same label, such as one patient's visits, stay in one fold. So do copied records.
+        Rows with the same label, such as one patient's visits, stay in one fold. So do copied records. By
+        default a patient's rows are told by a key in ``X``, or by the values that they share.
     event, threshold
         The level, or levels, whose risk is reported, and the risk at which a row is called (0.5).
     folds, repeats
@@ -132,13 +136,20 @@ def evaluate(
     """
     frame, outcome = as_frame(X), Outcome.of(y, event=event)
     threshold = checked_threshold(threshold, outcome)
-    trial = Trial.of(frame, outcome, groups, folds=folds, repeats=repeats, holdout=holdout, seed=random_state)
+    seed, is_own = seed_of(random_state), isinstance(model, Classifier)
+    trust, vital = (model.trust, model.vital_columns(frame)) if is_own else (True, [])
+    strays = StrayCells.find(frame, trusted_columns(trust, frame))
+    grouping = find_patients(frame, outcome, groups, (one.notice(stops=one.name in vital) for one in strays))
+    usable = frame.drop(columns=[grouping.key]) if grouping.key else frame
+    trial = Trial.of(
+        usable, outcome, grouping.labels, folds=folds, repeats=repeats, holdout=holdout, seed=seed
+    )
     others = {BASELINE: Classifier(estimator="logistic")} if baseline else {}
     entrants = {name: Rival(other) for name, other in {**others, **(rivals or {})}.items()}
     if against is not None:
         entrants |= score_rival(frame, against)
     with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
-        return run_trial(model, frame, trial, entrants, threshold, random_state, refit=refit)
+        return run_trial(model, usable if is_own else frame, trial, entrants, threshold, seed, refit=refit)
 
 
 def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Rival]:
@@ -173,6 +184,12 @@ def run_trial(
     """Fit the model and each rival on every fold of ``trial``, and score them on its test rows."""
     entrants = [Rival(model), *rivals.values()]
     tables = [(frame if one.columns is None else one.columns).iloc[trial.rows] for one in entrants]
+    # No fold learns from a stray value, so none may be judged on one either.
+    trusted = trusted_columns(getattr(model, "trust", ()), frame)
+    screened = [
+        without_strays(table, StrayCells.find(table, trusted)) if isinstance(one.model, Classifier) else table
+        for one, table in zip(entrants, tables, strict=True)
+    ]
     if isinstance(model, Classifier):
         model.plan()
     elif not hasattr(model, "predict_proba"):
@@ -180,11 +197,13 @@ def run_trial(
 
     def run(job: tuple[int, Fold | None]) -> _Run:
         entrant, fold = job
-        train = np.arange(len(trial.rows)) if fold is None else fold.train
-        fitted = _fit(seeded_clone(entrants[entrant].model, seed), tables[entrant], trial, train)
+        unfitted = seeded_clone(entrants[entrant].model, seed)
         if fold is None:
-            return _Run(np.empty(0), {}, fitted)
-        risks = _predict(fitted, tables[entrant].iloc[fold.test], len(trial.outcome.classes))
+            return _Run(np.empty(0), {}, _fit(unfitted, tables[entrant], trial, np.arange(len(trial.rows))))
+        if isinstance(unfitted, Classifier):
+            unfitted.set_params(trust=True)
+        fitted = _fit(unfitted, screened[entrant], trial, fold.train)
+        risks = _predict(fitted, screened[entrant].iloc[fold.test], trial.outcome.classes)
         return _Run(risks, getattr(fitted, "chosen_", {}), fitted if entrant == fold.repeat == 0 else None)
 
     folds = trial.folds
@@ -215,12 +234,12 @@ def _fit(model: Any, table: pd.DataFrame, trial: Trial, rows: Indices) -> Any:
         raise SutureError(
             "Censored follow-up needs weights. Wrap the model: suture.Classifier(estimator=...)."
         )
-    return model.fit(table.iloc[rows], outcome.labels)
+    return model.fit(table.iloc[rows], pd.Series(outcome.classes).to_numpy()[outcome.labels])
 
 
-def _predict(model: Any, table: pd.DataFrame, classes: int) -> Matrix:
+def _predict(model: Any, table: pd.DataFrame, classes: tuple[Level, ...]) -> Matrix:
     if isinstance(model, Classifier):  # A level that one fold never saw is nothing to warn of.
         return model.model_.predict(encode(table, model.model_.inputs.schema, warn=False))
-    risks = np.zeros((len(table), classes))
-    risks[:, model.classes_] = model.predict_proba(table)
+    risks = np.zeros((len(table), len(classes)))
+    risks[:, [classes.index(level) for level in model.classes_]] = model.predict_proba(table)
     return risks

@@ -19,6 +19,8 @@ from suture.estimators.classifier import Classifier
 from suture.tables.decisions import Notice
 from suture.tables.encoding import plain
 from suture.tables.outcome import Outcome
+from suture.tables.outcome.endings import Endings, Statuses
+from suture.tables.outcome.follow_up import read_times
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,7 +55,9 @@ class ValidationResult(SideBySide):
 
     @cached_property
     def cohort(self) -> CohortSummary:
-        return summarise(self.values, self.model.model_.inputs.schema, self.scored.outcome)
+        return summarise(
+            self.values, self.model.model_.inputs.schema, self.scored.outcome, self.scored.patients
+        )
 
     @cached_property
     def shifts(self) -> pd.DataFrame | None:
@@ -77,23 +81,64 @@ class ValidationResult(SideBySide):
 
 
 def outcome_like(
-    card: Card, cells: pd.Series, time: Any, event: Sequence[Any], competing: Sequence[Any]
+    card: Card,
+    cells: pd.Series,
+    time: Any,
+    event: Sequence[Any],
+    competing: Sequence[Any],
+    censored: Sequence[Any] = (),
 ) -> Outcome:
     """The outcome with the model's classes, whichever of them occur.
 
-    ``event`` and ``competing`` name this table's levels, where it words them in another way.
+    ``event``, ``competing`` and ``censored`` name this table's levels, where it words them in another way.
     """
     codes, distinct = pd.factorize(cells)
     if not len(distinct):
         raise SutureError("It is blank in every row, so there is nothing to validate against.")
     found = [plain(level) for level in distinct]
+    if censored and card.horizon is None:
+        raise SutureError("This model has no horizon, so nothing is censored. Leave out --censored.")
+    if card.horizon is not None:
+        statuses = Statuses(card.target, found, codes, *read_times(time, len(cells)))
+        return _by_horizon(card, statuses, event, competing, censored)
     meant = _renamed(card, found, event, competing) if event or competing else _matched(card, found)
     # One more row for each of the model's levels gives the same classes as it has.
     levels = np.array([*meant, None], dtype=object)[codes]
     padded = pd.Series([*levels, *card.levels], dtype=object)
-    times = None if time is None else time.reset_index(drop=True).reindex(padded.index)
-    outcome = Outcome.of(padded, event=card.event, time=times, horizon=card.horizon, competing=card.competing)
-    return replace(outcome.take(np.arange(len(cells))), event_reason="")
+    return replace(Outcome.of(padded, event=card.event).take(np.arange(len(cells))), event_reason="")
+
+
+def _by_horizon(
+    card: Card, statuses: Statuses, event: Sequence[Any], competing: Sequence[Any], censored: Sequence[Any]
+) -> Outcome:
+    """Unnamed levels mean what they did in training, and new ones are placed as in `fit`."""
+    assert card.horizon is not None
+    if not (event or competing or censored):
+        _matched(card, statuses.levels)
+    named = {_key(level) for level in (*event, *competing, *censored)}
+
+    def here(given: Sequence[Any], trained: Sequence[Level]) -> list[Level]:
+        """The levels of this table that have a role. One that is given must exist here or in training."""
+        if strange := {*map(_key, given)} - {*map(_key, (*statuses.levels, *card.levels))}:
+            raise unknown_name("outcome level", strange.pop(), statuses.levels)
+        keys = {*map(_key, given)} or {*map(_key, trained)} - named
+        return [level for level in statuses.levels if _key(level) in keys]
+
+    others = [level for level in card.levels if level not in (*card.event, *card.competing)]
+    events, rivals, lost = here(event, card.event), here(competing, card.competing), here(censored, others)
+    is_placed = len({*events, *rivals, *lost}) == len(statuses.levels)
+    if card.competing and not (is_placed or competing or censored):
+        raise SutureError(
+            f"The model has the competing event {listed(card.competing)}. Name it here (--competing)."
+        )
+    if events or not is_placed:
+        endings = Endings.of(statuses, events, rivals, lost if is_placed or censored else ())
+    else:
+        endings = Endings([], [statuses.levels.index(level) for level in rivals], "")
+    if endings.rivals and not card.competing:
+        raise SutureError("The model has no competing event, so none can be named. Give it to --censored.")
+    outcome = Outcome.of_endings(statuses, replace(endings, reason=""), card.horizon)
+    return replace(outcome, event_levels=card.event)
 
 
 def _key(level: Any) -> str:
@@ -112,18 +157,9 @@ def _matched(card: Card, found: list[Level]) -> list[Level]:
 
 
 def _renamed(card: Card, found: list[Level], event: Sequence[Any], competing: Sequence[Any]) -> list[Level]:
-    others = [level for level in card.levels if level not in (*card.event, *card.competing)]
-    if not card.event or (competing and not card.competing):
+    if not card.event or competing:
         raise SutureError(f"The model has no {'competing ' * bool(card.event)}event, so none can be named.")
-    keys = {_key(level) for level in (*found, *card.levels)}
-    for level in (*event, *competing):
-        if _key(level) not in keys:
-            raise unknown_name("outcome level", level, found)
-    roles = {_key(level): card.competing[0] for level in competing or card.competing}
-    roles |= {_key(level): card.event[0] for level in event or card.event}
-    has_strangers = not {*map(_key, found)} <= {*roles, *map(_key, others)}
-    if card.competing and not competing and has_strangers:
-        raise SutureError(
-            f"The model has the competing event {listed(card.competing)}. Name it here (--competing)."
-        )
-    return [roles.get(_key(level), others[0] if others else "censored") for level in found]
+    if strange := {*map(_key, event)} - {*map(_key, (*found, *card.levels))}:
+        raise unknown_name("outcome level", strange.pop(), found)
+    other = next(level for level in card.levels if level not in card.event)
+    return [card.event[0] if _key(level) in map(_key, event) else other for level in found]

@@ -57,6 +57,7 @@ class Scored:
     weights: Matrix
     risks: Matrix
     threshold: float | None
+    are_centres: bool = False
 
     @classmethod
     def once(
@@ -84,6 +85,11 @@ class Scored:
             weights=self.weights[:, rows],
             risks=self.risks[:, rows],
         )
+
+    @property
+    def patients(self) -> Indices:
+        """Each row's patient, by which a report counts."""
+        return np.arange(len(self.groups)) if self.are_centres else self.groups
 
     @property
     def labels(self) -> Indices:

@@ -9,11 +9,11 @@ import pandas as pd
 from suture.analysis.scoring import FEWEST_CASES, Scored
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import SutureError
-from suture.estimators.classifier import check_lengths
 from suture.sampling.folds import assign_folds, splits
 from suture.sampling.groups import first_copies, link_rows
 from suture.tables.encoding import encode, infer_schema
 from suture.tables.outcome import BLANK, Outcome, describe_counts
+from suture.tables.patients import are_patients
 
 FOLDS = 5
 _ROWS_WORTH_REPEATING = 2_000
@@ -40,6 +40,7 @@ class Trial:
     without_outcome: int
     without_predictors: int
     copies: int
+    are_centres: bool = False
 
     @classmethod
     def of(
@@ -57,11 +58,10 @@ class Trial:
 
         Small tables are split up to five times over, so that the luck of one split does not show.
         """
-        check_lengths(len(frame), outcome, groups)
         if folds < 2 or (repeats is not None and repeats < 1):
             raise SutureError("Validation needs at least 2 folds and 1 repeat.")
         labelled = outcome.labels != BLANK
-        values = encode(frame, infer_schema(frame[labelled])[0], warn=False)
+        values = encode(frame, infer_schema(frame[labelled], frame.columns)[0], warn=False)
         if values.shape[1] == 0:
             raise SutureError(
                 "No column can be a predictor: each is empty, an identifier, a date or free text."
@@ -76,9 +76,17 @@ class Trial:
             fold_of = np.array([assign_folds(kept.labels, linked, folds, rng) for _ in range(repeats)])
         else:
             fold_of = _given_split(_as_mask(holdout, len(frame))[rows], kept, linked, rows)
-        copies = int((first_copies(values) != np.arange(len(rows))).sum())
+        originals = first_copies(values)
+        copies = int(((originals != np.arange(len(rows))) & (linked == linked[originals])).sum())
         return cls(
-            rows, kept, linked, fold_of, int((~labelled).sum()), int(labelled.sum()) - len(rows), copies
+            rows,
+            kept,
+            linked,
+            fold_of,
+            int((~labelled).sum()),
+            int(labelled.sum()) - len(rows),
+            copies,
+            not are_patients(frame.iloc[rows], linked),
         )
 
     @property
@@ -86,6 +94,11 @@ class Trial:
         return [
             Fold(repeat, *split) for repeat, fold_of in enumerate(self.fold_of) for split in splits(fold_of)
         ]
+
+    @property
+    def patients(self) -> Indices:
+        """Each row's patient, by which a report counts."""
+        return np.arange(len(self.groups)) if self.are_centres else self.groups
 
     @property
     def tested(self) -> Mask:
@@ -104,7 +117,8 @@ class Trial:
             # Another period or site loses patients at its own pace, so it supplies its own weights.
             reference = None if self.is_holdout else self.outcome.take(fold.train)
             weights[fold.repeat, fold.test] = self.outcome.take(fold.test).weights(reference)
-        return Scored(self.outcome, self.groups, self.fold_of, weights, risks, threshold).take(self.tested)
+        scored = Scored(self.outcome, self.groups, self.fold_of, weights, risks, threshold, self.are_centres)
+        return scored.take(self.tested)
 
 
 def _check_cases(outcome: Outcome, groups: Indices, subject: str) -> None:

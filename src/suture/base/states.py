@@ -13,6 +13,9 @@ from numpy.typing import DTypeLike
 
 T = TypeVar("T")
 
+UNSAVED = {"saved": False}
+"""The metadata of a field that a model file leaves out."""
+
 STATES: dict[str, type[Any]] = {}
 TAGS: dict[type[Any], str] = {}
 

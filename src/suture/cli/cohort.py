@@ -16,7 +16,7 @@ class OutcomeFlags(Flags):
     ] = None
     drop: Annotated[Several, _outcome("COLS", "Columns that must not predict.")] = None
     use: Annotated[Several, _outcome("COLS", "The only columns that may predict, dates included.")] = None
-    group: Annotated[str | None, _outcome("COL", "Rows with the same value stay in one fold.")] = None
+    group: Annotated[str | None, _outcome("COL", "The patient, whose rows stay in one fold; or none.")] = None
     accept_gaps: Annotated[
         bool, _outcome(None, "Go on although the gaps alone nearly give the outcome away.", "--accept-gaps")
     ] = False
@@ -27,6 +27,7 @@ class OutcomeFlags(Flags):
 class CohortFlags(OutcomeFlags):
     horizon: Annotated[float | None, _censored("T", "Predict the event by this time.")] = None
     competing: Annotated[Several, _censored("LEVELS", "Outcomes that rule the event out.")] = None
+    censored: Annotated[Several, _censored("LEVELS", "Levels that only end follow-up.")] = None
 
 
 outcome_options = option_group("cohort", OutcomeFlags)

@@ -20,6 +20,8 @@ class DrawFlags(Flags):
     event: Annotated[Several, _flag("LEVELS", "The outcome of interest, or several that count as one.")] = (
         None
     )
+    competing: Annotated[Several, _flag("LEVELS", "With Surv(), outcomes that rule the event out.")] = None
+    censored: Annotated[Several, _flag("LEVELS", "With Surv(), levels that only end follow-up.")] = None
     passive: Annotated[Several, _flag("COL=EXPR", "A column to calculate, not draw.")] = None
     delta: Annotated[
         Several, _flag("COL=SHIFT", "Shift imputed values: sbp=-5, or smoker[yes]=0.7 in log odds.")

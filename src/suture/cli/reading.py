@@ -1,5 +1,6 @@
 """The flags that every command takes for reading a table, and what the reader has to say."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -19,7 +20,7 @@ _flag = panel("Reading")
 
 
 def _build(
-    sheet: Annotated[str | None, _flag("NAME", "The workbook's sheet, by name or number.")] = None,
+    sheet: Annotated[str | None, _flag("NAME", "The sheet or R data frame, by name or number.")] = None,
     encoding: Annotated[str | None, _flag("NAME", "The text's encoding, such as cp1252.")] = None,
     separator: Annotated[str | None, _flag("CHAR", "What separates cells, such as ';' or tab.")] = None,
     decimal: Annotated[str | None, _flag("MARK", "The decimal mark: '.' or ','.")] = None,
@@ -32,11 +33,16 @@ def _build(
     not_applicable: Annotated[
         Several, _flag("COL[:WHEN]", "Leave gaps unfilled, such as 'pr: rhythm != sinus'.")
     ] = None,
+    recode: Annotated[Several, _flag("COL:CELL=VALUE", "What a cell stands for: 'packs: none=0'.")] = None,
+    convert: Annotated[Several, _flag("RULE", "One unit for a column: 'creatinine > 20: /88.4'.")] = None,
+    trust: Annotated[Several, _flag("COLS", "Columns whose far values, or two heaps, are real.")] = None,
     keep: Annotated[Several, _flag("COLS", "Predictors, whatever they look like.")] = None,
     categories: Annotated[Several, _flag("COLS", "Columns whose numbers stand for categories.")] = None,
     numbers: Annotated[Several, _flag("COLS", "Columns of numbers, whatever else they hold.")] = None,
     identifiers: Annotated[Several, _flag("COLS", "Columns that name a patient or a record.")] = None,
-    columns: Annotated[Path | None, _flag("FILE", "A TOML file of choices, from `suture profile`.")] = None,
+    columns: Annotated[
+        Path | None, _flag("FILE", "Choices from `suture profile`, or a REDCap dictionary.")
+    ] = None,
     where: Annotated[Several, _flag("CONDITION", "Read only some rows, such as 'age >= 18'.")] = None,
 ) -> ReadOptions:
     answers = one_each(map(_column_and_value, blank or []), "--blank")
@@ -60,6 +66,9 @@ def _build(
         identifiers=identifiers or (),
         columns=columns,
         where=where or (),
+        recode=_recodings(recode or []),
+        convert=one_each(map(_conversion, convert or []), "--convert"),
+        trust=trust or (),
     )
 
 
@@ -73,6 +82,26 @@ def _codes(options: Several) -> dict[str, list[str]]:
     for column, value in map(_column_and_value, options or []):
         codes.setdefault(column, []).extend(filter(None, map(str.strip, value.split(","))))
     return codes
+
+
+def _recodings(options: list[str]) -> dict[str, dict[object, object]]:
+    recodings: dict[str, dict[object, object]] = {}
+    for option in options:
+        column, _, rest = option.partition(":")
+        cell, sign, value = rest.rpartition("=")
+        if not (column.strip() and sign and cell.strip() and value.strip()):
+            raise SutureError(f"Cannot read --recode '{option}'. Write it like --recode 'packs: none=0'.")
+        recodings.setdefault(column.strip(), {})[cell.strip()] = value.strip()
+    return recodings
+
+
+def _conversion(option: str) -> tuple[str, str]:
+    match = re.fullmatch(r"(.+?)\s*([<>][^<>]*)", option.strip())
+    if match is None:
+        raise SutureError(
+            f"Cannot read --convert '{option}'. Write it like --convert 'creatinine > 20: /88.4'."
+        )
+    return match[1], match[2]
 
 
 def _rule(option: str) -> tuple[str, str]:
@@ -91,6 +120,7 @@ def print_notices(notices: Iterable["Notice"]) -> None:
     lines.add_column(no_wrap=True)
     lines.add_column(overflow="fold")
     for notice in merged(notices):
-        lines.add_row("Check" if notice.doubtful else "Read", notice.text, style="yellow" * notice.doubtful)
+        label = "Ask" if notice.is_open else "Check" if notice.doubtful else "Read"
+        lines.add_row(label, notice.text, style="yellow" * notice.doubtful)
     if lines.row_count:
         out.print(lines)

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from suture.base.errors import SutureError
-from suture.base.states import STATES, TAGS, require
+from suture.base.states import STATES, TAGS, UNSAVED, require
 
-FORMAT = 1
+FORMAT = 2
 LARGEST_UNPACKED = 4 * 2**30
 
 _HEADER, _STATE = "suture.json", "state.json"
@@ -104,7 +104,8 @@ def _flatten(value: Any, members: dict[str, bytes], stored: dict[int, str]) -> A
             f"A model file cannot hold {value!r}: it stores suture's own methods only, as arrays. "
             "Name one of those, or keep this model with joblib."
         )
-    content = {field.name: _flatten(getattr(value, field.name), members, stored) for field in fields(value)}
+    saved = (field for field in fields(value) if field.metadata != UNSAVED)
+    content = {field.name: _flatten(getattr(value, field.name), members, stored) for field in saved}
     return {"state": TAGS[type(value)], "fields": content}
 
 

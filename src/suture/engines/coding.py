@@ -93,13 +93,14 @@ def fit_coding(
     starts = np.cumsum([0, *map(len, levels)], dtype=np.int64)
     level = np.array([code for codes in levels for code in codes], dtype=np.int64)
     source = np.repeat(np.arange(len(schema)), np.diff(starts))
+    bounds = np.array([(column.low, column.high) for column in schema]).reshape(-1, 2).T
     # A long table is measured a few features at a time, to bound the memory.
     parts = np.array_split(np.arange(len(level)), min(len(level), len(values) * len(level) // _CELLS) + 1)
-    found = np.hstack([_measure(values, source[part], level[part], scaling) for part in parts])
+    found = np.hstack([_measure(values, bounds, source[part], level[part], scaling) for part in parts])
     return Coding(starts, level, scaling == "compressed", *found)
 
 
-def _measure(values: Matrix, source: Indices, level: Indices, scaling: Scaling) -> Matrix:
+def _measure(values: Matrix, bounds: Matrix, source: Indices, level: Indices, scaling: Scaling) -> Matrix:
     """Some features' pivots, spreads, centres, scales, lows and highs."""
     raw = _indicate(values, source, level)
     raw[:, np.isnan(raw).all(axis=0)] = 0.0
@@ -114,9 +115,10 @@ def _measure(values: Matrix, source: Indices, level: Indices, scaling: Scaling) 
         centre, scale = np.nanmean(squashed, axis=0), np.nanstd(squashed, axis=0)
         scale[scale < 1e-12] = 1.0
     low, high = np.full(len(level), -FARTHEST), np.full(len(level), FARTHEST)
-    if compressed:  # A new value counts for at most one deviation beyond the training range.
-        low = (np.nanmin(squashed, axis=0) - centre) / scale - 1
-        high = (np.nanmax(squashed, axis=0) - centre) / scale + 1
+    if compressed:  # A value counts for at most one deviation beyond the schema's bounds.
+        ends = np.array([np.nanmin(raw, axis=0), np.nanmax(raw, axis=0)])
+        ends = np.where(level < 0, np.clip(ends, *bounds[:, source]), ends)
+        low, high = (_squash(ends, level, pivot, spread, compressed) - centre) / scale + [[-1], [1]]
     return np.array([pivot, spread, centre, scale, low, high])
 
 

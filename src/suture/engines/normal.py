@@ -88,11 +88,20 @@ def fit_normal_model(values: Matrix, schema: Schema, rng: np.random.Generator) -
         values if len(values) <= _MOST_ROWS else values[rng.choice(len(values), _MOST_ROWS, replace=False)]
     )
     shrinkage = min(0.9, 0.02 + 0.8 * coding.width / len(sample))
-    return NormalModel(coding, fit_normal(coding.expand(sample), shrinkage), (1 - shrinkage) / len(values))
+    return NormalModel(
+        coding,
+        fit_normal(coding.expand(sample), shrinkage, hides_lone_rows=True),
+        (1 - shrinkage) / len(values),
+    )
 
 
 def fit_normal(
-    features: Matrix, shrinkage: float, tolerance: float = _TOLERANCE, most_rounds: int = _MOST_ROUNDS
+    features: Matrix,
+    shrinkage: float,
+    tolerance: float = _TOLERANCE,
+    most_rounds: int = _MOST_ROUNDS,
+    *,
+    hides_lone_rows: bool = False,
 ) -> Normal:
     """EM on standardised features, with the covariance shrunk towards the identity by ``shrinkage``.
 
@@ -103,12 +112,31 @@ def fit_normal(
     rows, width = features.shape
     patterns, gaps = Patterns.of(features), np.isnan(features)
     filled, uncertainty = np.where(gaps, 0.0, features), np.diag(gaps.sum(axis=0))
+
+    def maximised(centred: Matrix) -> Normal:
+        covariance = (1 - shrinkage) * (centred.T @ centred + uncertainty) / rows + shrinkage * np.eye(width)
+        return Normal.of(mean, covariance)
+
     for _ in range(most_rounds):
         mean = filled.mean(axis=0)
-        centred = filled - mean
-        covariance = (1 - shrinkage) * (centred.T @ centred + uncertainty) / rows + shrinkage * np.eye(width)
-        normal, before = Normal.of(mean, covariance), filled
+        normal, before = maximised(filled - mean), filled
         filled, uncertainty = normal.expect(features, patterns)
         if not gaps.any() or np.abs(filled - before).sum() < tolerance * gaps.sum():
             break
-    return normal
+    hidden = _with_lone_rows_hidden(before - mean) if hides_lone_rows and rows > 2 * width else None
+    return normal if hidden is None else maximised(hidden)
+
+
+def _with_lone_rows_hidden(centred: Matrix) -> Matrix | None:
+    """Centred rows in which no sum of features singles out one row, or None if that holds already.
+
+    Where two columns agree in all patients but one, the difference of their covariances is that patient's
+    record. Such a row has a leverage of 1, and is moved the least that makes it agree.
+    """
+    directions = centred @ np.linalg.pinv(centred.T @ centred, 1e-10, hermitian=True)
+    lone = np.einsum("rf,rf->r", directions, centred) + 1 / len(centred) > 0.999
+    if not lone.any():
+        return None
+    moved = centred.copy()
+    moved[lone] -= np.linalg.pinv(directions[lone]).T
+    return moved - moved.mean(axis=0)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from suture.base.arrays import Mask, Matrix
-from suture.base.errors import SutureError
+from suture.base.arrays import Level, Mask, Matrix
+from suture.base.errors import SutureError, unknown_name
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.logistic import probabilities
 from suture.methods.cleaners.sparing import sparing_classes
@@ -82,7 +82,8 @@ class OwnSelector(_Own, SelectorMethod):
 
     def fit(self, training: Training) -> _Fitted:
         coding, features = _coded(training)
-        estimator = seeded_clone(self.estimator, training.seed).fit(features, training.labels)
+        estimator = _in_class_numbers(seeded_clone(self.estimator, training.seed), training.class_names)
+        estimator.fit(features, training.labels)
         selected = np.asarray(estimator.transform(features), dtype=float)
         names = [f"{self}{position}" for position in range(selected.shape[1])]
         return _Fitted(estimator, coding, Schema.of_numbers(names, selected), 0)
@@ -103,9 +104,17 @@ class OwnClassifier(_Own, ClassifierMethod):
 
     def fit(self, training: Training) -> _Fitted:
         coding, features = _coded(training)
-        return _Fitted(
-            seeded_clone(self.estimator, training.seed).fit(features, training.labels),
-            coding,
-            training.schema,
-            training.classes,
-        )
+        estimator = _in_class_numbers(seeded_clone(self.estimator, training.seed), training.class_names)
+        return _Fitted(estimator.fit(features, training.labels), coding, training.schema, training.classes)
+
+
+def _in_class_numbers(estimator: Any, classes: tuple[Level, ...]) -> Any:
+    """An estimator sees classes numbered from 0, so weights that name the user's classes are renumbered."""
+    for name, weights in estimator.get_params().items() if classes else ():
+        if name.endswith("class_weight") and isinstance(weights, dict):
+            if strange := [level for level in weights if level not in classes]:
+                raise unknown_name(f"class, for {name}, called", strange[0], classes)
+            estimator.set_params(
+                **{name: {classes.index(level): weight for level, weight in weights.items()}}
+            )
+    return estimator

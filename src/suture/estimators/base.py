@@ -12,7 +12,7 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.base.states import state
 from suture.engines.archive import write_archive
 from suture.tables.containers import as_frame, has_names
-from suture.tables.encoding import encode, infer_schema
+from suture.tables.encoding import encode
 from suture.tables.schema import Schema
 
 
@@ -24,14 +24,6 @@ class Inputs:
     named: bool
     schema: Schema
     carried: dict[str, str]
-
-    @classmethod
-    def of(cls, frame: pd.DataFrame, named: bool) -> "Inputs":
-        if frame.empty:
-            raise SutureError(
-                f"The table has {len(frame)} rows and {frame.shape[1]} columns: nothing to learn from."
-            )
-        return cls(tuple(frame.columns), named, *infer_schema(frame))
 
 
 class TableEstimator(BaseEstimator):

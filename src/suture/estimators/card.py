@@ -3,12 +3,16 @@
 from suture.base.arrays import Level
 from suture.base.states import state
 from suture.tables.decisions import Decisions
-from suture.tables.outcome import either
+from suture.tables.outcome import Outcome, either
 
 
 @state("column-summary")
 class ColumnSummary:
-    """A number has a ``mean``, a ``deviation`` and ``quartiles``; a category, each code's ``counts``."""
+    """A number has a ``mean``, a ``deviation`` and ``quartiles``; a category, each code's ``counts``.
+
+    Nothing here rests on few patients. Such a statistic is NaN. Such a count is ``-n``, for at most n rows,
+    and the column's largest count, be it of a level or of ``missing``, includes those rows.
+    """
 
     known: int
     missing: int
@@ -35,6 +39,24 @@ class Update:
     rows: int
     slope: float
     intercepts: tuple[float, ...]
+
+
+@state("outcome-terms")
+class OutcomeTerms:
+    """What a model's classes mean in the words of its table. A column's name is empty where it had none."""
+
+    target: str
+    levels: tuple[Level, ...]
+    event: tuple[Level, ...]
+    time: str = ""
+    horizon: float | None = None
+    competing: tuple[Level, ...] = ()
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> "OutcomeTerms":
+        follow_up = outcome.follow_up
+        timing = (follow_up.name, follow_up.horizon, follow_up.competing) if follow_up else ()
+        return cls(outcome.name, outcome.levels or outcome.classes, outcome.event_levels, *timing)
 
 
 @state("card")

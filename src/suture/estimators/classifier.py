@@ -4,6 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from suture.base.arrays import Level, Matrix
@@ -11,22 +12,34 @@ from suture.base.errors import SutureError, SutureWarning, counted
 from suture.base.states import state
 from suture.engines.normal import NormalModel
 from suture.estimators.base import Inputs, TableEstimator
-from suture.estimators.card import Card
+from suture.estimators.card import Card, OutcomeTerms
 from suture.estimators.chain import FittedChain
 from suture.estimators.choice import ChooseBy, Plan
-from suture.methods.contracts import Training
-from suture.sampling.groups import link_rows
+from suture.estimators.learning import (
+    Learning,
+    Purpose,
+    find_patients,
+    heed,
+    notices_of_strays,
+    trusted_columns,
+)
+from suture.estimators.rule import Rule
+from suture.estimators.stages import as_list
+from suture.methods.classifiers.equation import Equation
 from suture.sampling.parallel import using_jobs
 from suture.sampling.seeds import seed_of
 from suture.tables.containers import as_frame, has_names
 from suture.tables.decisions import Decisions
-from suture.tables.encoding import encode
 from suture.tables.outcome import BLANK, Outcome, describe_counts
+from suture.tables.stray_notices import StrayCells, stray_notices
 
 
 @state("classifier")
 class ClassifierModel:
-    """All that a fitted `Classifier` knows. ``normal`` says what a row's gaps could hold."""
+    """All that a fitted `Classifier` knows. ``normal`` says what a row's gaps could hold.
+
+    It ``keeps_rows`` if a method does, or if some of it rests on under five patients.
+    """
 
     inputs: Inputs
     classes: tuple[Level, ...]
@@ -37,6 +50,7 @@ class ClassifierModel:
     chosen: dict[str, str]
     settings: dict[str, Any]
     card: Card | None = None
+    terms: OutcomeTerms | None = None
 
     def predict(self, values: Matrix) -> Matrix:
         """Each encoded row's probability of each class."""
@@ -62,6 +76,9 @@ class Classifier(ClassifierMixin, TableEstimator):
         The model itself. Its risks are calibrated on inner folds.
     choose_by
         How imputers are ranked: ``"hidden-cells"`` or ``"cluster-error"``. Other stages go by log loss.
+    trust
+        Columns whose far values, or two heaps of values, are real; True for all. Elsewhere such a value is
+        taken for a slip or another unit, and is not learnt from.
     n_jobs
         How many cores to use; by default all. Results do not depend on it.
     random_state
@@ -86,6 +103,7 @@ class Classifier(ClassifierMixin, TableEstimator):
         cleaner: Any = None,
         estimator: Any = "default",
         choose_by: ChooseBy = "hidden-cells",
+        trust: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -94,6 +112,7 @@ class Classifier(ClassifierMixin, TableEstimator):
         self.cleaner = cleaner
         self.estimator = estimator
         self.choose_by = choose_by
+        self.trust = trust
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -111,13 +130,23 @@ class Classifier(ClassifierMixin, TableEstimator):
         """The candidates for each stage. It raises at once for a name or a parameter that is wrong."""
         return Plan.of(self.imputer, self.selector, self.cleaner, self.estimator, self.choose_by)
 
+    def vital_columns(self, frame: pd.DataFrame) -> list[str]:
+        """The columns of a prespecified equation, in which no value or level may be set aside unasked."""
+        named = (
+            name for one in as_list(self.estimator) if isinstance(one, Equation) for name in one.predictors
+        )
+        return [name for name in dict.fromkeys(named) if name in frame]
+
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from the rows whose outcome is known. ``y`` holds classes, or is an `Outcome`.
 
-        Rows of one of the ``groups``, such as a patient's visits, stay together in every inner fold.
+        Rows of one of the ``groups``, such as a patient's visits, stay together in every inner fold. Without
+        ``groups``, a patient's rows are told by a key among the columns, or by the values that they share.
         """
         plan, frame, outcome, seed = self.plan(), as_frame(X), Outcome.of(y), seed_of(self.random_state)
-        check_lengths(len(frame), outcome, groups)
+        trusted, vital = trusted_columns(self.trust, frame), self.vital_columns(frame)
+        far = stray_notices(StrayCells.find(frame[vital], trusted), vital)
+        grouping = find_patients(frame, outcome, groups, far)
         if blank := int((outcome.labels == BLANK).sum()):
             warnings.warn(
                 f"{counted(blank, 'row')} without an outcome left out.", SutureWarning, stacklevel=2
@@ -126,19 +155,28 @@ class Classifier(ClassifierMixin, TableEstimator):
             raise SutureError(
                 f"The rows hold only one class ({describe_counts(outcome.counts)}), and two are needed."
             )
-        known = outcome.known
-        inputs = Inputs.of(frame[known], has_names(X))
+        purpose: Purpose = "describe" if vital else "predict"
+        learning = Learning.of(
+            frame, grouping, outcome, purpose=purpose, seed=seed, named=has_names(X), trusted=trusted
+        )
+        inputs, training = learning.inputs, learning.training
         if not len(inputs.schema):
             reasons = "; ".join(f"'{name}': {reason}" for name, reason in list(inputs.carried.items())[:6])
             raise SutureError(f"No column can be a predictor ({reasons}). Add measurements to the table.")
-        values = encode(frame[known], inputs.schema)
-        linked = link_rows(values, None if groups is None else np.asarray(groups, dtype=object)[known])
-        training = Training.of_outcome(values, inputs.schema, seed, outcome, linked)
+        heed(notices_of_strays(frame, inputs.schema, trusted))
         with using_jobs(self.n_jobs):
             chain, chosen, keeps_rows = plan.fit(training)
             normal = training.normal_model()
         self.model_ = ClassifierModel(
-            inputs, outcome.classes, outcome.event, chain, normal, keeps_rows, chosen, self._settings(seed)
+            inputs,
+            outcome.classes,
+            outcome.event,
+            chain,
+            normal,
+            keeps_rows or bool(learning.exposed),
+            chosen,
+            self._settings(seed),
+            terms=OutcomeTerms.of(outcome),
         )
         return self
 
@@ -149,12 +187,6 @@ class Classifier(ClassifierMixin, TableEstimator):
             return self.model_.predict(values)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
-
-def check_lengths(rows: int, outcome: Outcome, groups: Any) -> None:
-    for what, given in (("outcomes", outcome), ("group labels", groups)):
-        if given is not None and len(given) != rows:
-            raise SutureError(f"There are {len(given):,} {what} for {rows:,} rows. Give one for each row.")
+        """Each row's likeliest class or, for a model of ``suture fit``, the decision at its threshold."""
+        risks, model = self.predict_proba(X), self.model_
+        return self.classes_[Rule(model.event, model.card.threshold if model.card else None).decide(risks)]

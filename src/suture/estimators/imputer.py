@@ -1,18 +1,21 @@
 """`Imputer`: learn a table once, then fill its gaps and those of new rows."""
 
+import warnings
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
-from suture.base.errors import SutureError, listed
+from suture.base.errors import SutureError, SutureWarning, listed
 from suture.base.outputs import PathLike
-from suture.base.states import state
+from suture.base.states import UNSAVED, state
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
 from suture.estimators.choice import choose_imputer
 from suture.estimators.fill_errors import estimate_fill_errors
+from suture.estimators.learning import Learning, heed, notices_of_strays, trusted_columns
 from suture.estimators.stages import as_list, candidates
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers import IMPUTERS
@@ -20,7 +23,8 @@ from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.sampling.seeds import seed_of
 from suture.tables.containers import as_frame, has_names, like
-from suture.tables.encoding import encode, with_fills
+from suture.tables.encoding import with_fills
+from suture.tables.patients import Grouping
 
 
 @state("imputer")
@@ -29,6 +33,7 @@ class ImputerModel:
     filling: Filling | None
     chosen: dict[str, str]
     settings: dict[str, Any]
+    exposed: tuple[str, ...] = field(default=(), metadata=UNSAVED)
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
@@ -43,6 +48,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     method
         A name from ``suture methods``, perhaps with parameters (``"knn:k=5"``), or a scikit-learn imputer.
         A list, or ``"all"``, chooses by the error on hidden cells.
+    trust
+        Columns whose far values, or two heaps of values, are real; True for all. Elsewhere such a value is
+        taken for a slip or another unit, and is not learnt from.
     n_jobs
         How many cores to use; by default all. Results do not depend on it.
     random_state
@@ -57,25 +65,38 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     """
 
     def __init__(
-        self, method: Any = "default", *, n_jobs: int | None = None, random_state: Any = None
+        self,
+        method: Any = "default",
+        *,
+        trust: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
     ) -> None:
         self.method = method
+        self.trust = trust
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from ``X``. ``y`` is ignored: a fill never depends on the outcome."""
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn from ``X``. ``y`` is ignored: a fill never depends on the outcome.
+
+        ``groups`` labels each row's patient, where ``X`` has no key that does.
+        """
         methods, frame, seed = self._candidates(), as_frame(X), seed_of(self.random_state)
-        inputs = Inputs.of(frame, has_names(X))
-        name, filling = next(iter(methods)), None
+        grouping = Grouping.of(frame, None, groups)
+        if grouping.key and frame[grouping.key].hasnans:  # It may be a category, whose gaps want filling.
+            grouping = replace(grouping, key=None)
+        trusted = trusted_columns(self.trust, frame)
+        learning = Learning.of(
+            frame, grouping, None, purpose="fill", seed=seed, named=has_names(X), trusted=trusted
+        )
+        inputs, name, filling = learning.inputs, next(iter(methods)), None
+        heed(notices_of_strays(frame, inputs.schema, trusted))
         if len(inputs.schema):
-            values = encode(frame, inputs.schema)
-            groups = link_rows(values) if len(methods) > 1 else None
-            training = Training.of(values, inputs.schema, seed, groups=groups)
             with using_jobs(self.n_jobs):
-                name = choose_imputer(methods, training)
-                filling = Filling(inputs.schema, methods[name].fit(training))
-        self.model_ = ImputerModel(inputs, filling, {"imputer": name}, self._settings(seed))
+                name = choose_imputer(methods, learning.training)
+                filling = Filling(inputs.schema, methods[name].fit(learning.training))
+        self.model_ = ImputerModel(inputs, filling, {"imputer": name}, self._settings(seed), learning.exposed)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -92,9 +113,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         The method is fitted again on parts of ``X``, and scored on cells hidden in the other rows; rows of
         one of the ``groups`` stay together. An error is a root mean square, or a category's share wrong.
         """
-        values, schema = self._read(X)[1], self.model_.inputs.schema
+        (frame, values), schema = self._read(X), self.model_.inputs.schema
         training = Training.of(
-            values, schema, self.model_.settings["random_state"], groups=link_rows(values, groups)
+            values,
+            schema,
+            self.model_.settings["random_state"],
+            groups=link_rows(values, Grouping.of(frame, None, groups).labels),
         )
         with using_jobs(self.n_jobs):
             return estimate_fill_errors(self._in_use(), training, label="Estimating the fills' error")
@@ -104,6 +128,15 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         name = self.chosen_["imputer"]
         if self._in_use().keeps_rows and "all" in as_list(self.method) and name not in as_list(self.method):
             raise SutureError(f"'{name}' was chosen, and it keeps training rows. Name it to save it.")
+        exposed = () if self._in_use().keeps_rows else self.model_.exposed
+        if exposed and len(exposed) < len(self.model_.inputs.schema):
+            raise SutureError(
+                f"Under five patients inform {listed(exposed)}, so a saved imputer would give their records "
+                "away. Fit it without those columns."
+            )
+        if exposed:
+            message = "The table has too few patients to hide among. Guard the saved imputer as patient data."
+            warnings.warn(message, SutureWarning, stacklevel=2)
         super().save(path)
 
     def _candidates(self) -> dict[str, ImputerMethod]:

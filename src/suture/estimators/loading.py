@@ -10,7 +10,6 @@ from suture.base.states import require
 from suture.engines.archive import MISFITS, damaged, read_archive
 from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.estimators.imputer import Imputer, ImputerModel
-from suture.methods.classifiers import equation  # noqa: F401  Registers its states; it has no name in a table.
 
 
 def load(path: PathLike) -> Classifier | Imputer:

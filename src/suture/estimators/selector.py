@@ -12,16 +12,16 @@ from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
-from suture.estimators.classifier import check_lengths
+from suture.estimators.learning import Learning, check_length, heed, notices_of_strays
 from suture.estimators.stages import candidates
-from suture.methods.contracts import Selection, SelectorMethod, Training
+from suture.methods.contracts import Selection, SelectorMethod
 from suture.methods.selectors import SELECTORS
 from suture.methods.selectors.kept import KeptColumns
 from suture.sampling.parallel import using_jobs
 from suture.sampling.seeds import seed_of
 from suture.tables.containers import as_frame, has_names
-from suture.tables.encoding import encode
 from suture.tables.outcome import Outcome
+from suture.tables.patients import Grouping
 
 
 @dataclass(frozen=True)
@@ -67,13 +67,13 @@ class Selector(TransformerMixin, TableEstimator):
         """Learn from ``X`` and, if the method uses the outcome, only from the rows where ``y`` is known."""
         method, frame, seed = self._method(), as_frame(X), seed_of(self.random_state)
         outcome = self._outcome(y, len(frame)) if method.uses_outcome else None
-        frame = frame if outcome is None else frame[outcome.known]
-        inputs = Inputs.of(frame, has_names(X))
+        learning = Learning.of(
+            frame, Grouping.of(frame, None), outcome, purpose="describe", seed=seed, named=has_names(X)
+        )
+        inputs, training, filling = learning.inputs, learning.training, None
         if not len(inputs.schema):
             raise SutureError("The table has no column of numbers or categories to choose. Add some.")
-        training, filling = Training.of(encode(frame, inputs.schema), inputs.schema, seed), None
-        if outcome is not None:
-            training = Training.of_outcome(training.values, inputs.schema, seed, outcome)
+        heed(notices_of_strays(frame, inputs.schema))
         with using_jobs(None):
             if not method.takes_gaps:
                 filling = Filling(inputs.schema, training.normal_model())
@@ -120,7 +120,7 @@ class Selector(TransformerMixin, TableEstimator):
                 f"The selector '{self.method}' requires y to be passed, but the target y is None."
             )
         outcome = Outcome.of(y)
-        check_lengths(rows, outcome, None)
+        check_length(outcome, rows)
         if sum(count > 0 for count in outcome.counts.values()) < 2:
             raise SutureError(f"The rows hold only one class, and the selector '{self.method}' needs two.")
         return outcome

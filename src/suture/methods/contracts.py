@@ -11,7 +11,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.sampling.folds import Split, assign_folds, splits
 from suture.sampling.parallel import in_chunks
@@ -29,6 +29,7 @@ class Training:
 
     ``labels`` run from 0 to ``classes - 1``. Without an outcome there is one class. ``weights`` have mean
     1, and differ only under censored follow-up. Rows that share a number in ``groups`` share every fold.
+    ``patients`` is like it where the groups are patients, and None where they are centres or single rows.
     """
 
     values: Matrix
@@ -38,6 +39,8 @@ class Training:
     classes: int
     weights: Vector
     groups: Indices
+    patients: Indices | None = None
+    class_names: tuple[Level, ...] = ()
     _normal: list[NormalModel] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @classmethod
@@ -65,7 +68,12 @@ class Training:
         """
         weights = outcome.weights()[outcome.known]
         training = cls.of(values, schema, seed, outcome.labels[outcome.known], groups)
-        return replace(training, classes=len(outcome.classes), weights=weights / weights.mean())
+        return replace(
+            training,
+            classes=len(outcome.classes),
+            weights=weights / weights.mean(),
+            class_names=outcome.classes,
+        )
 
     def __len__(self) -> int:
         return len(self.values)
@@ -74,6 +82,11 @@ class Training:
     def indicators(self) -> Matrix:
         """A column for each class, with 1 in its rows and 0 elsewhere."""
         return np.eye(self.classes)[self.labels]
+
+    @property
+    def heads(self) -> Vector:
+        """Each row's share of a patient, so that a sum over some rows is at most their number of patients."""
+        return np.ones(len(self)) if self.patients is None else 1 / np.bincount(self.patients)[self.patients]
 
     @property
     def is_complete(self) -> Mask:
@@ -93,6 +106,7 @@ class Training:
             labels=self.labels[rows],
             weights=weights / weights.mean(),
             groups=self.groups[rows],
+            patients=None if self.patients is None else self.patients[rows],
         )
 
     def inner_splits(self, folds: int = INNER_FOLDS, repeat: int = 0) -> list[Split]:

@@ -64,11 +64,10 @@ def _histograms(chart: Histograms) -> str:
     with drawing(8, 0.5 + 1.3 * len(chart.columns)) as figure:
         grid = figure.subplots(len(chart.columns), len(imputers), sharey="row", squeeze=False)
         for panels, (name, versions) in zip(grid, chart.columns.items(), strict=True):
-            observed = next(iter(versions.values()))
-            edges = np.histogram_bin_edges(observed, 20)
+            observed, edges = next(iter(versions.values())), chart.edges[name]
             for axes, imputer in zip(panels, imputers, strict=True):
-                axes.stairs(np.histogram(versions[imputer], edges)[0], edges, fill=True, label="fills")
-                axes.stairs(np.histogram(observed, edges)[0], edges, fill=True, color=GRID, label="observed")
+                axes.stairs(versions[imputer], edges, fill=True, label="fills")
+                axes.stairs(observed, edges, fill=True, color=GRID, label="observed")
             panels[0].set_ylabel(short_name(name, 22))
         for axes, imputer in zip(grid[0], imputers, strict=True):
             axes.set_title(imputer)

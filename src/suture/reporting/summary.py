@@ -53,6 +53,8 @@ def describe_outcome(outcome: Outcome) -> str:
         f"{events:,} of {len(outcome):,} rows had the event by then, and "
         f"{(outcome.labels == CENSORED).sum():,} were censored earlier; allowing for those, "
         f"the risk is {percent(risk)}."
+        + f" Competing: {listed(outcome.follow_up.competing)}."
+        * bool(outcome.follow_up.competing)
     )
 
 
@@ -112,7 +114,8 @@ def describe_choices(result: FitResult) -> list[str]:
             lines.append(f"Chosen {stage}: {result.model.chosen_[stage]} (folds won: {wins}).")
     if result.model.model_.keeps_rows:
         lines.append(
-            "The saved model holds training rows, as a method you named must. Guard it as patient data."
+            "The saved model holds training rows, as a method you named must, or rests in part on under five "
+            "patients. Guard it as patient data."
         )
     return lines
 

@@ -3,30 +3,26 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from suture.base.arrays import Indices, Matrix
-from suture.base.errors import SutureError
+from suture.tables.patients import Grouping, joined
 
 _COINCIDENCE = 0.01
 
 
 def link_rows(values: Matrix, groups: ArrayLike | None = None) -> Indices:
-    """A group number for each row. A row whose declared group is blank stands alone."""
-    rows = len(values)
+    """A group number for each row. A row whose declared group is blank stands alone.
+
+    Rows of different groups are different patients who happen to agree, unless such pairs are many.
+    """
     copies = first_copies(values)
     if groups is None:
         return copies
-    declared = pd.factorize(np.asarray(groups, dtype=object).ravel())[0]
-    if len(declared) != rows:
-        raise SutureError(
-            f"There are {len(declared):,} group labels for {rows:,} rows. Give one for each row."
-        )
-    known = np.flatnonzero(declared >= 0)
-    links = (np.r_[np.arange(rows), known], np.r_[copies, rows + declared[known]])
-    graph = coo_array((np.ones(len(links[0])), links), shape=(2 * rows, 2 * rows))
-    return connected_components(graph, directed=False)[1][:rows].astype(np.int64)
+    declared, rows = Grouping.declared(groups, len(values)).numbers, np.arange(len(values))
+    across = (declared >= 0) & (declared[copies] >= 0) & (declared != declared[copies])
+    return joined(
+        np.where(across, rows, copies) if across.sum() < _COINCIDENCE * len(rows) else copies, declared
+    )
 
 
 def first_copies(values: Matrix) -> Indices:

@@ -4,45 +4,54 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from suture.base.arrays import Vector
+from suture.analysis.findings.disclosure import histogram, inner_range, moments, parts_few
+from suture.base.arrays import Indices, Vector
 from suture.engines.coding import fit_coding
 from suture.methods.contracts import Training
 from suture.metrics.fills import distribution_distance
 from suture.studies.findings import Dendrogram, Finding, Histograms, tabulate
 
-_MOST_DRAWN = 6
+_MOST_DRAWN, _BINS = 6, 20
 _MOST_JOINS = 10
 
 
 def before_and_after(training: Training, filled: Mapping[str, Training]) -> list[Finding]:
-    """Each column of numbers that has gaps, as observed and as each imputer leaves it."""
-    shares = np.isnan(training.values).mean(axis=0) * ~training.schema.is_category
-    columns = {
-        training.schema[at].name: {"observed": training.values[~np.isnan(training.values[:, at]), at]}
-        | {imputer: rows.values[:, at] for imputer, rows in filled.items()}
-        for at in np.argsort(-shares, kind="stable")
-        if 0 < shares[at] < 1
-    }
-    if not columns:
+    """Each column of numbers, as observed and as each imputer leaves it.
+
+    Its values and its gaps must each be those of more than a few patients.
+    """
+    blank, groups = np.isnan(training.values), training.groups
+    rows, heights = {}, {}
+    edges: dict[str, Vector] = {}
+    for at in np.argsort(-blank.sum(axis=0), kind="stable"):
+        name, gaps = training.schema[at].name, blank[:, at]
+        observed = training.values[~gaps, at], groups[~gaps]
+        low, high = inner_range(*observed)
+        if training.schema[at].is_category or not gaps.any() or parts_few(gaps, groups) or not low < high:
+            continue
+        versions = {"observed": observed} | {key: (one.values[:, at], groups) for key, one in filled.items()}
+        for key, (values, patients) in versions.items():
+            rows[name, key] = _summary(values, patients, observed[0], len(training))
+        if len(edges) < _MOST_DRAWN:
+            edges[name] = np.linspace(low, high, _BINS + 1)
+            heights[name] = {
+                key: histogram(np.digitize(values, edges[name][1:-1]), patients, _BINS)
+                for key, (values, patients) in versions.items()
+            }
+    if not rows:
         return []
-    rows = {
-        (name, version): _summary(values, versions["observed"], len(training))
-        for name, versions in columns.items()
-        for version, values in versions.items()
-    }
-    chart = Histograms(dict(list(columns.items())[:_MOST_DRAWN]), "The columns with the most gaps")
+    chart = Histograms(edges, heights, "The columns with the most gaps. The outer bins take in the extremes.")
     note = "The distance is Kolmogorov and Smirnov's, from the observed values: 0 is the same distribution."
     return [Finding("Before and after filling", note, tabulate(rows, "column", "fills"), 3, (chart,))]
 
 
-def _summary(values: Vector, observed: Vector, rows: int) -> dict[str, float]:
-    unit = np.abs(values).max() or 1.0  # Keeps the squares finite.
-    mean, deviation = unit * (values / unit).mean(), unit * (values / unit).std(ddof=len(values) > 1)
+def _summary(values: Vector, groups: Indices, observed: Vector, rows: int) -> dict[str, float]:
+    mean, deviation = moments(values, groups)
     return {
         "missing (%)": 100 * (1 - len(values) / rows),
         "mean": mean,
         "SD": deviation,
-        "within 1 SD": (np.abs(values - mean) <= deviation).sum(),
+        "within 1 SD": np.nan if np.isnan(mean) else (np.abs(values - mean) <= deviation).sum(),
         "distance": distribution_distance(observed, values, is_category=False),
     }
 

@@ -23,8 +23,9 @@ class Plot:
 
 @dataclass(frozen=True)
 class Histograms:
-    """For each column, the values to count under each name."""
+    """For each column, the ``edges`` of its bins, and their heights under each name."""
 
+    edges: Mapping[str, Vector]
     columns: Mapping[str, Mapping[str, Vector]]
     caption: str
 

@@ -43,7 +43,7 @@ class Sample:
         groups: Any = None,
         months: Any = None,
     ) -> "Sample":
-        schema = infer_schema(frame)[0]
+        schema = infer_schema(frame, frame.columns)[0]
         _check_size(name, len(schema), outcome)
         values = encode(frame, schema, warn=False)
         training = Training.of_outcome(values, schema, seed, outcome, link_rows(values, groups))

@@ -43,6 +43,7 @@ class Cells:
 
     The other fields are what the file says of the column: its heading as typed, its description, its value
     labels, its missing codes, whether it holds categories, and the ``levels`` that it declares, in order.
+    They are ``ordered`` if the file says that this order is a ranking.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Cells:
     missing_ranges: tuple[tuple[float, float], ...] = ()
     nominal: bool = False
     levels: tuple[str, ...] = ()
+    ordered: bool = False
 
     @property
     def is_text(self) -> bool:

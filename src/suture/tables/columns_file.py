@@ -7,7 +7,6 @@ from typing import Any, get_args
 
 from suture.base.errors import SutureError, unknown_name
 from suture.base.outputs import PathLike
-from suture.tables.cells import Sheet
 from suture.tables.decisions import ColumnDecision, Decisions, Kind, Role
 from suture.tables.declarations import Declared
 from suture.tables.distinct import as_text
@@ -21,15 +20,17 @@ _CHOICES = {
     "role": (*get_args(Role), "keep"),
     "decimal": (".", ","),
     "date_order": ("dmy", "mdy"),
+    "unreadable": ("unknown",),
 }
 _CODES = ("missing", "not_missing")
-_TEXTS = ("blank", "not_applicable")
+_TEXTS = ("blank", "not_applicable", "convert")
 _GUIDE = """\
 How suture reads each column. Edit this file, and give it to any command with --columns FILE.
 kind: number, whole, category, date or text
 role: predictor, identifier, carried (not modelled), or keep (a predictor even if it looks like a leak)
 missing: the codes that stand for a gap; with [] no number is taken for one
-Also: not_missing = ["NA"], blank = "no", decimal = ",", date_order = "dmy", not_applicable = "sex = male"\
+Also: not_missing = ["NA"], blank = "no", decimal = ",", date_order = "dmy", not_applicable = "sex = male",
+recode = {none = 0}, unreadable = "unknown", convert = "> 20: /88.4", trust = true\
 """
 
 
@@ -46,21 +47,6 @@ def write_columns_file(decisions: Decisions, path: PathLike) -> None:
             columns[column.name]["role"].comment(" ".join(column.reason.split()))
     document["columns"] = columns
     Path(path).write_text(tomlkit.dumps(document), encoding="utf-8")
-
-
-def apply_columns_file(
-    path: PathLike | None, sheet: Sheet, table_name: str, known: Collection[str]
-) -> tuple[Sheet, dict[str, Declared]]:
-    """The sheet as a columns file describes it, and the file's declarations.
-
-    A later table, whose columns are ``known`` from an earlier one, may lack some that the file names.
-    """
-    filed = read_columns_file(path, {*sheet.names, *known}) if path else {}
-    if not known and (absent := [column for column in filed if column not in sheet.names]):
-        raise SutureError(
-            f"{path} does not fit {table_name}. {unknown_name('column', absent[0], sheet.names)}"
-        )
-    return sheet, filed
 
 
 def read_columns_file(path: PathLike, names: Collection[str]) -> dict[str, Declared]:
@@ -89,6 +75,12 @@ def _entry(column: ColumnDecision) -> dict[str, Any]:
         entry["missing"] = list(column.missing)
     if column.not_missing:
         entry["not_missing"] = list(column.not_missing)
+    if column.recode:
+        entry["recode"] = dict(column.recode)
+    if column.words_settled:
+        entry["unreadable"] = "unknown"
+    if column.trusted:
+        entry["trust"] = True
     # Decimal marks and date orders are found for each file, so that this one serves for others too.
     return entry | {key: getattr(column, key) for key in _TEXTS if getattr(column, key)}
 
@@ -98,7 +90,20 @@ def _declared(name: str, entry: dict[str, Any]) -> Declared:
     for key, value in entry.items():
         if key in _CHOICES:
             check_choice(f"The {key} of '{name}'", value, *_CHOICES[key])
-        elif key not in (*_CODES, *_TEXTS):
-            raise unknown_name(f"setting, under '{name}', called", key, (*_CHOICES, *_CODES, *_TEXTS))
-        fields[key] = tuple(map(as_text, several(value))) if key in _CODES else as_text(value)
+        if key in _CODES:
+            fields[key] = tuple(map(as_text, several(value)))
+        elif key == "unreadable":
+            fields["words_settled"] = True
+        elif key in (*_CHOICES, *_TEXTS):
+            fields[key] = as_text(value)
+        elif key == "recode" and isinstance(value, dict):
+            fields[key] = tuple((cell, as_text(meant)) for cell, meant in value.items())
+        elif key == "trust" and isinstance(value, bool):
+            fields[key] = value
+        elif key in ("recode", "trust"):
+            raise SutureError(f"Under '{name}', write it like recode = {{none = 0}} or trust = true.")
+        else:
+            raise unknown_name(
+                f"setting, under '{name}', called", key, (*_CHOICES, *_CODES, *_TEXTS, "recode", "trust")
+            )
     return Declared(**fields)

@@ -13,7 +13,8 @@ Kind = Literal["number", "whole", "category", "date", "text"]
 Role = Literal["predictor", "identifier", "carried"]
 
 _FEW_LEVELS = 10
-_QUOTED_CELLS = re.compile(r"(,? such as|(?<=taken as gaps):) '.*'(?=, (read|merged|so) | \()", re.DOTALL)
+_CELL_IN_A_FLAG = re.compile(r"(--missing [^=]+=)-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+_QUOTED_CELLS = re.compile(r",? such as '.*'(?=, (read|merged|so) | \()", re.DOTALL)
 
 
 @state("notice")
@@ -41,6 +42,10 @@ class ColumnDecision:
     A column that ``is_binary`` holds 0 and 1, which a later file may spell as no and yes. ``damaged`` says
     that a spreadsheet turned some decimals into millions. ``not_applicable`` is the condition under which
     a gap is left unfilled, or "always". ``kept`` marks a predictor that the user asked for.
+
+    ``order`` is the declared order of the levels. ``recode`` maps a cell to what it stands for, and
+    ``convert`` brings values to one unit. A number outside the ``limits`` is not used. In a ``trusted``
+    column far values are real, and with ``words_settled`` whatever cannot be read counts as unknown.
     """
 
     name: str
@@ -60,6 +65,12 @@ class ColumnDecision:
     date_order: str = ""
     not_applicable: str = ""
     kept: bool = False
+    order: tuple[str, ...] = ()
+    recode: tuple[tuple[str, str], ...] = ()
+    convert: str = ""
+    limits: tuple[float, ...] = ()
+    trusted: bool = False
+    words_settled: bool = False
 
     def __post_init__(self) -> None:
         require(self.kind in get_args(Kind), "unknown kind of column")
@@ -120,6 +131,11 @@ class Decisions:
         """The predictors that the user asked for, by ``--keep`` or in a columns file."""
         return [column.name for column in self if column.kept]
 
+    @property
+    def trusted(self) -> list[str]:
+        """The columns in which no number is taken for a stray."""
+        return [column.name for column in self if column.trusted]
+
     def leaving_out(self, reasons: Mapping[str, str]) -> "Decisions":
         """These decisions, with more columns only carried through. Long lists of levels are forgotten."""
         changed = {name: _left_out(self[name], reason) for name, reason in reasons.items()}
@@ -129,7 +145,9 @@ class Decisions:
 def merged(notices: Iterable[Notice]) -> list[Notice]:
     """Notices for a summary: the doubtful first, and three or more of one topic as one."""
     similar: dict[tuple[bool, str], list[Notice]] = {}
-    for notice in sorted(dict.fromkeys(notices), key=lambda notice: not notice.doubtful):
+    for notice in sorted(
+        dict.fromkeys(notices), key=lambda notice: (not notice.is_open, not notice.doubtful)
+    ):
         similar.setdefault((notice.doubtful, notice.topic or notice.text), []).append(notice)
     summary = []
     for (doubtful, topic), group in similar.items():
@@ -140,12 +158,15 @@ def merged(notices: Iterable[Notice]) -> list[Notice]:
 
 def shareable(notices: Iterable[Notice]) -> list[Notice]:
     """The notices without the cells that they quote, which could be a patient's name or a remark on one."""
-    return [replace(notice, text=_QUOTED_CELLS.sub("", notice.text)) for notice in dict.fromkeys(notices)]
+    return [
+        replace(notice, text=_CELL_IN_A_FLAG.sub(r"\1VALUE", _QUOTED_CELLS.sub("", notice.text)))
+        for notice in dict.fromkeys(notices)
+    ]
 
 
 def _left_out(column: ColumnDecision, reason: str) -> ColumnDecision:
     if column.role != "predictor":
         return column
     if len(column.levels) > _FEW_LEVELS:
-        column = replace(column, kind="text", levels=(), labels=())
+        column = replace(column, kind="text", levels=(), labels=(), order=())
     return replace(column, role="carried", reason=reason, kept=False)

@@ -15,7 +15,8 @@ class Declared:
     """The user's word on one column; what is empty is left to the reader.
 
     ``role`` may also be "keep". ``codes_settled`` stops the search for undeclared missing codes. ``limits``
-    are the lowest and highest possible number, and either may be infinite.
+    are the lowest and highest possible number, and either may be infinite. ``words_settled`` says that
+    whatever cannot be read may count as unknown.
     """
 
     kind: str = ""
@@ -28,6 +29,10 @@ class Declared:
     date_order: str = ""
     not_applicable: str = ""
     limits: tuple[float, float] | None = None
+    words_settled: bool = False
+    recode: tuple[tuple[str, str], ...] = ()
+    convert: str = ""
+    trust: bool = False
 
 
 def declarations(
@@ -42,10 +47,13 @@ def declarations(
             declared[name] = replace(declared[name], **fields)
 
     declare(options.categories, kind="category")
-    declare(options.numbers, kind="number")
+    declare(options.numbers, kind="number", words_settled=True)
+    declare(known if EVERY_COLUMN in options.trust else options.trust, trust=True)
+    for name, cells in options.recode.items():
+        declare([name], recode=tuple((as_text(cell), as_text(value)) for cell, value in cells.items()))
     declare(options.identifiers, role="identifier")
     declare(options.keep, role="keep")
-    for field in ("blank", "not_applicable"):
+    for field in ("blank", "not_applicable", "convert"):
         for name, text in getattr(options, field).items():
             declare([name], **{field: as_text(text)})
     for field in ("missing", "not_missing"):

@@ -16,6 +16,7 @@ from suture.base.arrays import Indices, Mask, Vector
 from suture.tables.values.gaps import GAP_PATTERN
 
 _INVISIBLE = "[\x00\ufeff\u200b\u200e\u200f]|\x1b\\[[0-9;]*m"
+_GUARDED = r"(?s)^'\s*([-+=@].*[^'])$"  # An apostrophe keeps a spreadsheet from running a formula.
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Distinct:
         entries = pc.fill_null(parts[-1].dictionary, "")
         if not pc.all(pc.ascii_is_printable(entries)).as_py():
             entries = pc.replace_substring_regex(entries, _INVISIBLE, "")
+        if pc.any(pc.starts_with(entries, "'")).as_py():
+            entries = pc.replace_substring_regex(entries, _GUARDED, r"\1")
         positions = np.concatenate([part.indices.to_numpy() for part in parts], dtype=np.int64)
         return cls(pc.utf8_trim_whitespace(entries), positions)
 
@@ -83,7 +86,8 @@ class Distinct:
 def as_text(cell: object) -> str:
     """Any cell as trimmed text. Whole numbers have no decimals, dates are ISO, and a null is ""."""
     if isinstance(cell, str):
-        return (cell if cell.isprintable() else re.sub(_INVISIBLE, "", cell)).strip()
+        text = (cell if cell.isprintable() else re.sub(_INVISIBLE, "", cell)).strip()
+        return re.sub(_GUARDED, r"\1", text) if text.startswith("'") else text
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return ""
     if isinstance(cell, float | np.floating):

@@ -1,7 +1,11 @@
 """DataFrames to a float matrix with NaN for gaps, and fills back into the frame."""
 
+import re
 import warnings
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -9,22 +13,29 @@ from pandas.api import types
 
 from suture.base.arrays import Level, Matrix, Vector
 from suture.base.errors import SutureError, SutureWarning, listed
+from suture.tables.limits import MOST_LEVELS
 from suture.tables.schema import Column, Schema
+from suture.tables.strays import find_strays, within
+from suture.tables.values.numbers import SAS_ZERO
 
 MOST_MODELLED_COLUMNS = 2_000
 MOST_MODELLED_LEVELS = 64
 LARGEST_VALUE = 1e300  # Sums and differences of such values are still finite.
 
 _MOST_STEPS = 20
+_TWO_CODES = ((0, 1), (1, 2), (-1, 1))
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period", "interval"}
 
 
-def infer_schema(frame: pd.DataFrame) -> tuple[Schema, dict[str, str]]:
-    """Describe the columns that can be modelled, and say why each other one is only carried through."""
+def infer_schema(frame: pd.DataFrame, trusted: Collection[str] = ()) -> tuple[Schema, dict[str, str]]:
+    """Describe the columns that can be modelled, and say why each other one is only carried through.
+
+    Stray numbers do not count, except in the ``trusted`` columns.
+    """
     columns, carried = [], {}
     for name, cells in frame.items():
-        described = _describe(name, cells.dropna())
+        described = _describe(name, cells.dropna(), is_trusted=name in trusted)
         if isinstance(described, Column):
             columns.append(described)
         else:
@@ -48,8 +59,10 @@ def encode(frame: pd.DataFrame, schema: Schema, *, warn: bool = True) -> Matrix:
     for position, column in enumerate(schema):
         cells = frame[column.name]
         values[:, position] = (
-            _codes(cells, column, warn) if column.is_category else _numbers(cells, column.name)
+            _codes(cells, column, warn) if column.is_category else as_numbers(cells, column.name)
         )
+        if column.strays:
+            values[within(column.strays, values[:, position]), position] = np.nan
     return values
 
 
@@ -78,7 +91,7 @@ def plain(value: object) -> Level:
     return value if isinstance(value, str | int | float) else str(value)
 
 
-def _describe(name: str, seen: pd.Series) -> Column | str:
+def _describe(name: str, seen: pd.Series, *, is_trusted: bool) -> Column | str:
     if seen.empty:
         return "empty"
     content = types.infer_dtype(seen)
@@ -86,37 +99,65 @@ def _describe(name: str, seen: pd.Series) -> Column | str:
         return "date or time"
     if content not in _NUMBERS:
         return _describe_levels(name, seen, declared=content == "categorical")
-    numbers = _numbers(seen, name)
+    numbers = as_numbers(seen, name)
+    if strays := () if is_trusted else find_strays(numbers).spans:
+        numbers = numbers[~within(strays, numbers)]
     low, high = float(numbers.min()), float(numbers.max())
-    if low < high and low.is_integer() and high.is_integer() and np.isin(numbers, (low, high)).all():
-        return _describe_levels(name, seen, declared=True)
-    if content != "integer":
-        return Column(name, "number", low, high)
+    is_pair = low < high and low.is_integer() and high.is_integer() and np.isin(numbers, (low, high)).all()
+    if is_pair and (low, high) in _TWO_CODES:
+        codes = _ranked(name, Counter(map(plain, numbers.tolist())) if strays else _counted(seen))
+        return replace(codes, withheld=tuple(map(plain, set(seen) - {low, high}))) if strays else codes
+    if content != "integer" and not is_pair:
+        return Column(name, "number", low, high, strays=strays)
     distinct = np.unique(numbers)
-    scattered = len(distinct) <= min(_MOST_STEPS, len(numbers) / 5, high - low)
-    return Column(name, "whole", low, high, steps=tuple(distinct.tolist()) if scattered else ())
+    scattered = len(distinct) <= min(_MOST_STEPS, max(2, len(numbers) / 5), high - low)
+    return Column(
+        name, "whole", low, high, steps=tuple(distinct.tolist()) if scattered else (), strays=strays
+    )
 
 
 def _describe_levels(name: str, seen: pd.Series, *, declared: bool) -> Column | str:
-    codes, found = _factorize(seen)
-    counts: dict[Level, int] = {}
-    for level, count in zip(found, np.bincount(codes), strict=True):
-        counts[level] = counts.get(level, 0) + int(count)
-    if names_rows(len(counts), len(seen), declared):
+    counts = _counted(seen)
+    if names_rows(counts, len(counts), len(seen), declared):
         _warn_of_numbers_as_text(name, counts)
         return "identifier or free text"
+    order = [plain(level) for level in seen.cat.categories] if declared else []
+    return replace(_ranked(name, counts), order=tuple(level for level in order if level in counts))
+
+
+def _counted(seen: pd.Series) -> Counter[Level]:
+    codes, found = _factorize(seen)
+    counts = Counter[Level]()
+    for level, count in zip(found, np.bincount(codes).tolist(), strict=True):
+        counts[level] += count
+    return counts
+
+
+def _ranked(name: str, counts: Counter[Level]) -> Column:
     ranked = sorted(counts, key=lambda level: (-counts[level], str(level)))
-    common = sum(count >= min(5, len(seen) / 100) for count in counts.values())
+    common = sum(count >= min(5, counts.total() / 100) for count in counts.values())
     # The commonest of the rare levels stands for them all.
     levels = ranked[: min(common + 1, MOST_MODELLED_LEVELS)]
     return Column(name, "category", 0.0, len(levels) - 1.0, tuple(levels), tuple(ranked[len(levels) :]))
 
 
-def names_rows(distinct: int, rows: int, declared: bool) -> bool:
-    """Whether text varies so much that it tells rows or patients apart, rather than sorting them."""
-    if distinct == rows:
-        return rows >= (10 if declared else 5)
-    return not declared and (distinct > max(20, rows / 2) or distinct > max(MOST_MODELLED_LEVELS, rows / 8))
+def names_rows(levels: Iterable[Level], distinct: int, rows: int, declared: bool) -> bool:
+    """Whether text varies so much that it tells rows apart, rather than sorting them.
+
+    Codes that recur, as those of diagnoses do, sort the rows however many they are.
+    """
+    if distinct >= 0.8 * rows:
+        return rows >= 5 and (not declared or distinct == rows >= 10)
+    is_varied = distinct > max(MOST_MODELLED_LEVELS, rows / 8) and (
+        distinct > MOST_LEVELS or not are_codes(levels)
+    )
+    return not declared and (distinct > max(20, rows / 2) or is_varied)
+
+
+def are_codes(levels: Iterable[Level]) -> bool:
+    """Whether nearly all levels are single words with a digit, such as I21.4 or P0042."""
+    some = list(islice(levels, 300))
+    return sum(bool(re.fullmatch(r"(?=\D*\d)[\w.#/-]+", str(level))) for level in some) > 0.9 * len(some)
 
 
 def _warn_of_numbers_as_text(name: str, texts: Iterable[Level]) -> None:
@@ -145,17 +186,28 @@ def _codes(cells: pd.Series, column: Column, warn: bool) -> Vector:
     by_text = {str(level): code for level, code in code_of.items()}
     positions, found = _factorize(cells)
     codes = np.array([code_of.get(level, by_text.get(str(level), np.nan)) for level in found] + [np.nan])
-    unseen = [level for level, code in zip(found, codes, strict=False) if np.isnan(code)]
-    if unseen and warn:
-        warnings.warn(
-            f"Column '{column.name}' holds {listed(unseen)}, not seen in training and treated as a gap.",
-            SutureWarning,
-            stacklevel=2,
-        )
+    unseen = [at for at in np.flatnonzero(np.isnan(codes[:-1])) if found[at] not in column.withheld]
+    codes[unseen] = [_nearest_code(found[at], column) for at in unseen]
+    for is_gap, fate in ((True, "treated as a gap"), (False, "taken as the nearest value that was")):
+        if warn and (levels := [found[at] for at in unseen if np.isnan(codes[at]) == is_gap]):
+            message = f"Column '{column.name}' holds {listed(levels)}, not seen in training and {fate}."
+            warnings.warn(message, SutureWarning, stacklevel=2)
     return codes[positions]
 
 
-def _numbers(cells: pd.Series, name: str) -> Vector:
+def _nearest_code(level: Level, column: Column) -> float:
+    """Where training saw two steps of a scale, the next step or two count as the nearer. Else it is a gap."""
+    if (
+        len(column.levels) != 2
+        or column.order
+        or not all(type(one) is int for one in (level, *column.levels))
+    ):
+        return np.nan
+    distances = np.abs(np.array(column.levels) - level)
+    return float(distances.argmin()) if distances.min() <= 2 and int(level) >= 0 else np.nan
+
+
+def as_numbers(cells: pd.Series, name: str) -> Vector:
     if types.is_numeric_dtype(cells):
         numbers = cells.to_numpy(dtype=float, na_value=np.nan)
         faulty = np.abs(numbers) > LARGEST_VALUE
@@ -168,7 +220,7 @@ def _numbers(cells: pd.Series, name: str) -> Vector:
             f"Column '{name}' needs finite numbers, but holds '{cells.iloc[first]}' at index "
             f"{cells.index[first]}. Correct the cell or leave it blank."
         )
-    return numbers
+    return np.where((numbers > SAS_ZERO[0]) & (numbers < SAS_ZERO[1]), 0.0, numbers)
 
 
 def _put(cells: pd.Series, gaps: np.ndarray, fills: np.ndarray, column: Column) -> pd.Series:

@@ -18,7 +18,9 @@ class ReadOptions:
     ``header`` is the number of the line that holds the names, or False when there are none. ``missing`` and
     ``not_missing`` map a column, or "*" for all, to its codes. ``blank`` maps a column to the answer that
     an empty cell stands for, and ``not_applicable`` maps it to a condition or to "always". ``columns`` is a
-    TOML file of such choices. A row is read if it meets every condition in ``where``.
+    TOML file of such choices. A row is read if it meets every condition in ``where``. ``recode`` maps a
+    column to what some of its cells stand for, as in ``{"packs": {"none": 0}}``, and ``convert`` maps it to a
+    change of unit, as in ``{"creatinine": "> 20: /88.4"}``.
 
     >>> ReadOptions(missing={"age": 999}, keep="visit_date", where="site = Leeds").keep
     ('visit_date',)
@@ -41,9 +43,12 @@ class ReadOptions:
     identifiers: Sequence[str] = ()
     columns: PathLike | None = None
     where: Sequence[str] = ()
+    recode: Mapping[str, Mapping[object, object]] = field(default_factory=dict)
+    convert: Mapping[str, str] = field(default_factory=dict)
+    trust: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        for name in ("keep", "categories", "numbers", "identifiers", "where"):
+        for name in ("keep", "categories", "numbers", "identifiers", "where", "trust"):
             object.__setattr__(self, name, several(getattr(self, name)))
         for name in ("missing", "not_missing"):
             codes = getattr(self, name)

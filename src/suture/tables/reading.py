@@ -13,19 +13,21 @@ import pandas as pd
 from suture.base.arrays import Mask
 from suture.base.errors import SutureError, SutureWarning
 from suture.tables.cells import Sheet
-from suture.tables.columns_file import apply_columns_file
 from suture.tables.conditions import columns_in, rows_meeting
 from suture.tables.containers import as_frame
 from suture.tables.converting import convert
 from suture.tables.deciding import decide, roles
 from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
 from suture.tables.declarations import as_settled, declarations
+from suture.tables.declared_files import apply_columns_file
 from suture.tables.formats import check_sheet, read_sheet
 from suture.tables.formats.frames import from_frame, with_named_index
 from suture.tables.formats.names import columns_named, name_key
 from suture.tables.formats.text import inner_suffix
 from suture.tables.options import ALWAYS, ReadOptions
-from suture.tables.remarks import check_readable, gap_notices, remarks
+from suture.tables.patients import find_key, key_notice
+from suture.tables.questions import stop_for
+from suture.tables.remarks import check_readable, gap_notices, remarks, unread_question, would_mislead
 from suture.tables.table import Table, not_applicable
 from suture.tables.values.numbers import commoner_mark
 
@@ -39,12 +41,14 @@ def read(source: Any, *, decisions: Decisions | None = None, **options: Any) -> 
     """Read a table as a DataFrame in which every gap, however it was written, is a null.
 
     The keywords are the fields of :class:`ReadOptions`. With the ``decisions`` of an earlier table, its
-    columns are read in the same way. What the reader doubts is a warning; ``read_table`` gives every notice.
+    columns are read in the same way. What the reader doubts is a warning, and where no reading is safe it
+    raises `OpenQuestions`; ``read_table`` gives every notice instead.
 
     >>> read(pd.DataFrame({"age": ["61", ">89", "n/a"]}))["age"].tolist()
     [61, 89, <NA>]
     """
     table = read_table(source, ReadOptions(**options), decisions)
+    stop_for(table.notices)
     for notice in merged(notice for notice in table.notices if notice.doubtful):
         warnings.warn(notice.text, SutureWarning, stacklevel=2)
     return table.frame
@@ -81,17 +85,36 @@ def interpret(
     frame, changes, unread = _converted(sheet, columns, is_chunk)
     fresh = [column for column in columns if column not in known]
     columns |= {column: roles.if_unvarying(columns[column], frame[column]) for column in fresh}
+    group = earlier.group if earlier and earlier.group in columns else None
+    if group is None and not is_chunk:
+        # Of a columns file's identifiers, the first is the record's; the others may be surnames or postcodes.
+        first = [column for column, own in filed.items() if own.role == "identifier"][:1]
+        group = _key(frame, columns, [*columns_named(options.identifiers, columns | known), *first], fresh)
+    if (
+        group in fresh
+        and columns[group].role != "identifier"
+        and not (declared[group].role or declared[group].kind)
+    ):
+        columns[group] = ColumnDecision(group, "text", "identifier", roles.IDENTIFIER, columns[group].missing)
+        frame[group] = convert(sheet.columns[sheet.names.index(group)], columns[group]).values
+        doubts, changes = ([one for one in said if one.column != group] for said in (doubts, changes))
     set_aside = [notice for column in fresh for notice in roles.role_notices(columns[column])]
-    identifiers = frame[[column for column in columns if columns[column].role == "identifier"]]
-    saved = earlier.group if earlier else None
-    flagged = columns_named(options.identifiers, columns | known)
-    group, grouping = (saved, []) if saved in columns else roles.find_group(identifiers, flagged)
+    grouping = [key_notice(frame[group])] if group in fresh else []
     for column in fresh:  # A mistyped rule is refused now, and not when the table is written.
         if columns[column].not_applicable not in ("", ALWAYS):
-            rows_meeting(columns[column].not_applicable, frame, strict=not options.where)
+            levels = {cells.name: cells.levels for cells in sheet.columns}
+            rows_meeting(columns[column].not_applicable, frame, strict=not options.where, levels=levels)
     notices = (*sheet.notices, *changes, *doubts, *set_aside, *grouping)
     decisions = Decisions(tuple(columns.values()), group)
     return Table(frame, decisions, notices, name, _with_dialect(sheet, name, columns), len(frame), unread)
+
+
+def _key(
+    frame: pd.DataFrame, columns: Mapping[str, ColumnDecision], flagged: list[str], fresh: list[str]
+) -> str | None:
+    """The patient key. A column that an earlier table made a predictor stays one."""
+    identifiers = [name for name, column in columns.items() if column.role == "identifier"]
+    return find_key(frame, identifiers, [name for name in flagged if name in frame], [*fresh, *identifiers])
 
 
 def _with_known_names(sheet: Sheet, known: Mapping[str, ColumnDecision]) -> Sheet:
@@ -144,7 +167,10 @@ def _converted(
         typed[cells.name] = converted.values
         if (rows := converted.unread).any():
             unread[cells.name] = rows
-        notices += remarks(sheet, cells, columns[cells.name], converted)
+        said = list(remarks(sheet, cells, columns[cells.name], converted))
+        if cells.name in unread and not is_chunk and would_mislead(columns[cells.name], converted):
+            said = [unread_question(sheet, cells, rows), *(one for one in said if not one.doubtful)]
+        notices += said
         if "gap" in converted.marked and columns[cells.name].role != "carried":
             spellings[cells.name] = cells.texts_at(converted.marked["gap"])
     return pd.DataFrame(typed, copy=False), [*gap_notices(spellings), *notices], unread

@@ -13,15 +13,19 @@ from suture.tables.converting.dates import needs_dates
 from suture.tables.converting.marks import Converted
 from suture.tables.deciding.roles import quoted
 from suture.tables.decisions import ColumnDecision, Notice
-from suture.tables.values.numbers import shown_mark
+from suture.tables.distinct import as_text
+from suture.tables.questions import question
+from suture.tables.values.numbers import parse_number, shown_mark
 
 _QUOTED_LENGTH = 24
+_MANY_CELLS, _MANY_OF_ALL = 3, 0.015
 # For each mark on cells: what they hold, what becomes of them, whether to doubt it, and the summary's words.
 _WORDING = {
     "bound": ("with a limit", "read as the limit itself", False, "Limits such as >89 are read as the limit"),
     "unit": ("with a unit", "read as the number alone", False, "Numbers are read without their unit"),
     "remark": ("with a remark", "read as the number alone", True, "Numbers are read without their remarks"),
     "odd_minus": ("with brackets or a last minus", "read as negative", True, "(4) and 4- are read as -4"),
+    "converted": ("in another unit", "read in the unit asked for", False, "Converted to one unit"),
     "respelled": ("spelled in another way", "merged with a level", False, "Spellings of a level are merged"),
 }
 
@@ -38,6 +42,8 @@ def remarks(sheet: Sheet, cells: Cells, column: ColumnDecision, converted: Conve
             yield _code_notice(cells, rows)
         elif mark == "unreadable":
             yield _unreadable_notice(cells, column, rows, sheet.locate_all(rows))
+        elif mark == "outside":
+            yield _outside_notice(sheet, column, rows)
         elif mark == "grouped":
             ambiguous = rows & converted.marked.get("ambiguous", np.False_)
             yield _grouping_notice(cells, column, ambiguous, _examples(cells, rows))
@@ -55,8 +61,33 @@ def check_readable(sheet: Sheet, cells: Cells, column: ColumnDecision, converted
     if rows.sum() >= 3 * max(1, readable):
         raise SutureError(
             f"Column '{column.name}' must hold {_plural(column)}, but holds {_examples(cells, rows)} "
-            f"({sheet.locate_all(rows)}). Correct the file, or declare a code with --missing."
+            f"({sheet.locate_all(rows)}). Correct the file, give a cell its value with --recode, or "
+            "declare a code with --missing."
         )
+
+
+def unread_question(sheet: Sheet, cells: Cells, rows: Mask) -> Notice:
+    """Ask what the cells that could not be used stand for."""
+    name, first = cells.name, as_text(cells.stored.iloc[int(rows.argmax())])
+    recode = quoted(f"{name}: CELL=VALUE")
+    ways = (
+        f"Correct them, or if they are real give --trust {quoted(name)}"
+        if parse_number(first, ".") and cells.is_plain(".")
+        else f"Give a cell its value with --recode {recode}, or name one that means no result with --missing"
+    )
+    return question(
+        name,
+        f"'{name}' has {_count(rows)} that cannot be used but may say something, such as "
+        f"{_examples(cells, rows)} ({sheet.locate_all(rows)}). Taking them for blanks would mislead. {ways}; "
+        f"--numbers {quoted(name)} takes them all as unknown.",
+    )
+
+
+def would_mislead(column: ColumnDecision, converted: Converted) -> bool:
+    """Whether so many of a predictor's cells are unread that the rest could give a wrong picture."""
+    unread = int(converted.unread.sum())
+    is_many = unread >= _MANY_CELLS and unread >= _MANY_OF_ALL * (unread + converted.values.count())
+    return is_many and column.role == "predictor" and not column.words_settled
 
 
 def gap_notices(spellings: dict[str, Counter[str]]) -> Iterator[Notice]:
@@ -83,8 +114,17 @@ def _unreadable_notice(cells: Cells, column: ColumnDecision, rows: Mask, where: 
     finding = f"'{name}' has {_count(rows)} that cannot be read as {_plural(column)}"
     if column.kind == "date" and not needs_dates(column):
         return Notice(name, f"{finding} ({where}), so it stays text.")
-    advice = "Correct the file, or declare a code with --missing."
-    return Notice(name, f"{finding}, taken as gaps: {_examples(cells, rows)} ({where}). {advice}", True)
+    advice = "They are kept, and count as unknown; --recode gives one a value, and --missing makes it a gap."
+    return Notice(name, f"{finding}, such as {_examples(cells, rows)} ({where}). {advice}", True)
+
+
+def _outside_notice(sheet: Sheet, column: ColumnDecision, rows: Mask) -> Notice:
+    name, (low, high) = column.name, column.limits
+    text = (
+        f"'{name}' has {_count(rows)} outside its declared range of {low:g} to {high:g} "
+        f"({sheet.locate_all(rows)}). They are kept, and count as unknown; --trust {quoted(name)} uses them."
+    )
+    return Notice(name, text, True)
 
 
 def _examples(cells: Cells, rows: Mask) -> str:

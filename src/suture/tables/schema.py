@@ -1,12 +1,14 @@
 """What the methods know of a table: each modelled column's kind, range and levels."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import field
 from typing import Literal, get_args
 
 import numpy as np
 
 from suture.base.arrays import Indices, Level, Mask, Matrix
-from suture.base.states import require, state
+from suture.base.states import UNSAVED, require, state
+from suture.tables.strays import Spans
 
 ModelledKind = Literal["number", "whole", "category"]
 
@@ -19,6 +21,9 @@ class Column:
     levels in ``pooled`` are too rare to model apart, and share the code of the last of ``levels``.
     ``low`` and ``high`` bound what training saw: values for a number, codes for a category. A whole
     column that takes a few scattered values, such as the codes 3, 6 and 7, lists them in ``steps``.
+    ``order`` is the order of the levels, where one was declared. A number within one of the ``strays``, or a
+    level that is ``withheld`` because too few patients have it, counts as a gap. Where a column is
+    ``top_coded``, a few patients lay beyond its bounds.
     """
 
     name: str
@@ -28,6 +33,10 @@ class Column:
     levels: tuple[Level, ...] = ()
     pooled: tuple[Level, ...] = ()
     steps: tuple[float, ...] = ()
+    order: tuple[Level, ...] = ()
+    strays: Spans = ()
+    top_coded: bool = False
+    withheld: tuple[Level, ...] = field(default=(), compare=False, metadata=UNSAVED)
 
     def __post_init__(self) -> None:
         require(self.kind in get_args(ModelledKind), "unknown kind of column")

@@ -13,6 +13,7 @@ from suture.analysis.advice.reasons import Reasons
 from suture.base.arrays import Indices, Mask, Vector
 from suture.estimators.classifier import ClassifierModel
 from suture.reporting.summary import what_is_predicted
+from suture.tables.outcome import either
 from suture.tables.schema import Column
 from suture.workflows.patients import Patients
 from suture.workflows.risk_tables import risk_columns, with_identifiers
@@ -25,7 +26,11 @@ def advice_table(
 ) -> pd.DataFrame:
     """One row for each patient, in order."""
     model, values = adviser.model, patients.values
-    advice = None if risk_only else adviser.advise(values, patients.barred, explain=explain)
+    advice = (
+        None
+        if risk_only
+        else adviser.advise(values, patients.inapplicable, unseen=patients.unseen, explain=explain)
+    )
     columns: dict[str, Any] = {
         **risk_columns(advice.risks if advice else adviser.risks(values), model.classes, model.event),
         "gaps": np.isnan(values).sum(axis=1),
@@ -43,6 +48,8 @@ def describe_rule(model: ClassifierModel, threshold: float | None) -> str:
         return f"Each risk is the chance of one class of {target}. The decision is the likeliest class."
     event = model.classes[model.event]
     meaning = what_is_predicted(model.card) if model.card else f"the risk that {target} is '{event}'"
+    if not model.card and model.terms and model.terms.horizon:
+        meaning = f"the risk that {target} is '{either(model.terms.event)}' by {model.terms.horizon:g}"
     return f"The model predicts {meaning}. From {100 * threshold:g}% on, the decision is '{event}'."
 
 

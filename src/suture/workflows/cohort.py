@@ -1,7 +1,8 @@
 """From a file to what a model learns from: predictors, an outcome and groups."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,20 @@ import pandas as pd
 
 from suture.analysis.leaks import Leaks, find_leaks
 from suture.analysis.leaks.notices import leak_notices, refusal
-from suture.analysis.profile.implausible import find_implausible
-from suture.base.errors import SutureError, counted
+from suture.base.errors import SutureError
 from suture.tables.deciding.roles import MAY_BE_CODES
 from suture.tables.decisions import Decisions, Notice, merged
 from suture.tables.encoding import infer_schema
 from suture.tables.formats.names import columns_named, find_column
 from suture.tables.options import ReadOptions
 from suture.tables.outcome import BLANK, Outcome
+from suture.tables.outcome.episodes import episode_questions
+from suture.tables.outcome.follow_up import read_times
+from suture.tables.patients import Grouping
+from suture.tables.questions import OpenQuestions, question, stop_for
 from suture.tables.reading import Table, read_table
 from suture.workflows.naming import levels_named
+from suture.workflows.screening import group_column, notices_for, patients_of, screened, value_notices
 
 Aside = Callable[[pd.Index], dict[str, str]]
 
@@ -35,6 +40,7 @@ class CohortOptions:
     time: str | None = None
     horizon: float | None = None
     competing: Sequence[Any] = ()
+    censored: Sequence[Any] = ()
     accept_gaps: bool = False
 
 
@@ -46,7 +52,7 @@ class Cohort:
     options: CohortOptions
     decisions: Decisions
     outcome: Outcome
-    group: str | None
+    grouping: Grouping
     notices: tuple[Notice, ...]
     leaks: Leaks
 
@@ -55,31 +61,45 @@ class Cohort:
         return self.table.frame[self.decisions.predictors]
 
     @property
-    def groups(self) -> pd.Series | None:
-        return None if self.group is None else self.table.frame[self.group]
+    def screened(self) -> pd.DataFrame:
+        """The predictors, with gaps for their strays."""
+        return screened(self.table, self.decisions.predictors)
+
+    @property
+    def groups(self) -> pd.Series:
+        return self.grouping.labels
 
 
 def read_cohort(
-    source: Any, options: CohortOptions, reading: ReadOptions | None = None, aside: Aside | None = None
+    source: Any,
+    options: CohortOptions,
+    reading: ReadOptions | None = None,
+    aside: Aside | None = None,
+    *,
+    vital: bool = False,
 ) -> Cohort:
     """Read a table, and set its outcome apart from the columns that may predict it.
 
     Columns that determine the outcome are left out. Gaps that nearly do so stop the run, unless accepted.
     ``aside`` says, given the table's columns, which others have a job that keeps them from predicting.
+    Where the predictors are ``vital``, as an equation's are, none of their cells is set aside unasked.
     """
-    cohort = examine_cohort(source, options, reading or ReadOptions(), aside)
+    cohort = examine_cohort(source, options, reading or ReadOptions(), aside, vital)
+    leaks, gaps = cohort.leaks, []
+    if leaks.gaps_alone and leaks.gaps_separate and not options.accept_gaps:
+        gaps = [question("", refusal(leaks.gaps_alone))]
+    stop_for([*cohort.notices, *gaps])
     _check_predictors(cohort)
-    notices = (*cohort.notices, *implausible_notices(cohort.table, cohort.decisions.predictors))
-    return replace(cohort, notices=notices)
+    return cohort
 
 
 def examine_cohort(
-    source: Any, options: CohortOptions, reading: ReadOptions, aside: Aside | None = None
+    source: Any, options: CohortOptions, reading: ReadOptions, aside: Aside | None = None, vital: bool = False
 ) -> Cohort:
-    """The cohort and its leaks, whether or not a model may be fitted to it."""
+    """The cohort, its leaks and its open questions. Only doubt of the outcome itself stops this."""
     table = read_table(source, reading)
     options = _in_table_names(options, table.frame.columns)
-    group, vouched = options.group or table.decisions.group, table.decisions.kept
+    group, vouched = group_column(table, options.group), table.decisions.kept
     roles = _roles(options, group)
     used = columns_named(options.use, table.frame.columns)
     unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
@@ -87,24 +107,50 @@ def examine_cohort(
     unwanted |= aside(table.frame.columns) if aside else {}
     if asked := [name for name in used if name in table.decisions.carried and name not in unwanted | roles]:
         table = read_table(source, replace(reading, keep=(*reading.keep, *asked)))
-    frame, outcome = table.frame, _read_outcome(table, options)
-    decisions = replace(table.decisions.leaving_out(unwanted | roles), group=group)
-    unmodelled = infer_schema(frame.loc[outcome.labels != BLANK, decisions.predictors])[1]
+    frame, decisions = table.frame, replace(table.decisions.leaving_out(unwanted | roles), group=group)
+
+    patients = partial(cohort_patients, table, options.group, options.target, options.time)
+
+    def said_of(predictors: list[str]) -> list[Notice]:
+        read = notices_for(table, [*predictors, options.target, options.time], group)
+        values = list(value_notices(table, predictors, predictors if vital else ()))
+        return [*without_code_doubts(read, roles), *values]
+
+    try:
+        outcome = _read_outcome(table, options)
+    except OpenQuestions as stop:
+        others = [*patients(None)[1], *said_of(decisions.predictors)]
+        raise OpenQuestions([*stop.questions, *(one for one in others if one.is_open)]) from None
+    grouping, of_rows = patients(outcome)
+    unmodelled = infer_schema(frame.loc[outcome.labels != BLANK, decisions.predictors], frame.columns)[1]
     decisions = decisions.leaving_out(unmodelled)
-    groups = None if group is None else frame[group]
-    leaks = _leaks(frame[decisions.predictors], frame[options.target], outcome, groups, vouched)
+    leaks = _leaks(frame[decisions.predictors], frame[options.target], outcome, grouping.labels, vouched)
     decisions = decisions.leaving_out({name: sign.value for name, sign in leaks.left_out.items()})
     silenced = (unwanted.keys() - roles.keys()) | leaks.left_out.keys()
     notices = (
+        *of_rows,
         *leak_notices(leaks),
         *(_unmodelled_notice(name, reason) for name, reason in unmodelled.items()),
-        *(notice for notice in without_code_doubts(table.notices, roles) if notice.column not in silenced),
+        *(notice for notice in said_of(decisions.predictors) if notice.column not in silenced),
     )
-    return Cohort(table, options, decisions, outcome, group, notices, leaks)
+    return Cohort(table, options, decisions, outcome, grouping, notices, leaks)
+
+
+def cohort_patients(
+    table: Table, group: str | None, target: str, time: str | None, outcome: Outcome | None
+) -> tuple[Grouping, list[Notice]]:
+    """Each row's patient, and what must be said or asked of that."""
+    frame = table.frame
+    witness = frame[time] if time else outcome and outcome.witness
+    grouping = patients_of(table, group, witness, (target, time))
+    if time is None:
+        return grouping, list(grouping.notices)
+    times, statuses = frame[time].to_numpy(dtype=float, na_value=np.nan), pd.factorize(frame[target])[0]
+    return grouping, [*grouping.notices, *episode_questions(frame, times, statuses, grouping.numbers)]
 
 
 def _leaks(
-    predictors: pd.DataFrame, target: pd.Series, outcome: Outcome, groups: pd.Series | None, kept: list[str]
+    predictors: pd.DataFrame, target: pd.Series, outcome: Outcome, groups: pd.Series, kept: list[str]
 ) -> Leaks:
     """Rows without any predictor are not modelled, so their blanks cast no suspicion on a column."""
     found = find_leaks(predictors, target, outcome, groups, kept)
@@ -112,8 +158,7 @@ def _leaks(
     rows = np.flatnonzero(remaining.notna().any(axis="columns") | (outcome.labels == BLANK))
     if len(rows) == len(remaining) or not all(outcome.take(rows).counts.values()):
         return found
-    groups = None if groups is None else groups.iloc[rows]
-    again = find_leaks(remaining.iloc[rows], target.iloc[rows], outcome.take(rows), groups, kept)
+    again = find_leaks(remaining.iloc[rows], target.iloc[rows], outcome.take(rows), groups.iloc[rows], kept)
     return replace(again, left_out=found.left_out | again.left_out, kept=found.kept | again.kept)
 
 
@@ -130,21 +175,9 @@ def other_columns(given: Any, frame: pd.DataFrame, outcome: Collection[str | Non
     return names
 
 
-def implausible_notices(table: Table, columns: Sequence[str]) -> Iterator[Notice]:
-    """One mistyped number can move a whole regression, so those that will be used are named."""
-    topic = "Implausible values are used as they are (`suture profile` lists them)"
-    for found in find_implausible(table.frame[list(columns)]):
-        where = table.sheet.locate_all(np.isin(np.arange(len(table.frame)), found.rows))
-        text = (
-            f"'{found.column}' has {counted(len(found.rows), 'implausible value')}, {found.reason} "
-            f"({where}). Each is used unless you correct it, or give --missing COL=VALUE."
-        )
-        yield Notice(found.column, text, True, topic)
-
-
 def _in_table_names(options: CohortOptions, columns: pd.Index) -> CohortOptions:
-    time, group = (find_column(name, columns) if name else None for name in (options.time, options.group))
-    return replace(options, target=find_column(options.target, columns), time=time, group=group)
+    time = find_column(options.time, columns) if options.time else None
+    return replace(options, target=find_column(options.target, columns), time=time)
 
 
 def _roles(options: CohortOptions, group: str | None) -> dict[str, str]:
@@ -160,17 +193,16 @@ def _unmodelled_notice(name: str, reason: str) -> Notice:
 
 
 def _check_predictors(cohort: Cohort) -> None:
-    leaks = cohort.leaks
     if not cohort.decisions.predictors:
         gone = [notice for notice in cohort.notices if notice.column not in ("", cohort.options.target)]
         why = " ".join(notice.text for notice in merged(gone)[:3]) or "`suture profile` says why."
         raise SutureError(f"{cohort.table.name} has no column left to predict from. {why}")
-    if leaks.gaps_alone and leaks.gaps_separate and not cohort.options.accept_gaps:
-        raise SutureError(refusal(leaks.gaps_alone))
 
 
 def _read_outcome(table: Table, options: CohortOptions) -> Outcome:
     cells = table.frame[options.target]
+    if options.time:
+        read_times(table.frame[options.time], len(cells), table.locate)
     try:
         return Outcome.of(
             cells,
@@ -178,6 +210,9 @@ def _read_outcome(table: Table, options: CohortOptions) -> Outcome:
             time=None if options.time is None else table.frame[options.time],
             horizon=options.horizon,
             competing=levels_named(options.competing, cells),
+            censored=levels_named(options.censored, cells),
         )
+    except OpenQuestions:
+        raise
     except SutureError as error:
         raise SutureError(f"{table.name}, column '{options.target}': {error}") from error

@@ -14,7 +14,7 @@ from suture.analysis.compare.pipelines import PipelineComparison, compare_pipeli
 from suture.analysis.trial import FOLDS, Trial
 from suture.base.arrays import Indices
 from suture.base.errors import SutureError
-from suture.base.outputs import PathLike, check_outputs, staged_outputs
+from suture.base.outputs import PathLike, check_outputs
 from suture.estimators.choice import Plan
 from suture.estimators.stages import candidates, optional_candidates
 from suture.methods.classifiers import CLASSIFIERS
@@ -28,13 +28,15 @@ from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.tables.decisions import Notice
 from suture.tables.encoding import encode, infer_schema
-from suture.tables.formats.names import columns_named, find_column, split_names
+from suture.tables.formats.names import columns_named, split_names
 from suture.tables.options import ReadOptions
 from suture.tables.outcome import BLANK, Outcome
+from suture.tables.questions import stop_for
 from suture.tables.reading import read_table
 from suture.tables.writing import write_frame
-from suture.tables.writing.inert import SIGNED, inert
 from suture.workflows.cohort import CohortOptions, read_cohort
+from suture.workflows.folders import check_run, writing_run
+from suture.workflows.screening import notices_for, patients_of, value_notices
 
 CELLS = ".unfinished-compare"
 
@@ -99,11 +101,10 @@ def compare(
     reading = reading or ReadOptions()
     folder = None if output is None else Path(output)
     store = Store(folder and folder / CELLS)
+    inputs = [table, reading.columns]
     if folder is not None:
-        inputs = [table, reading.columns]
-        check_outputs(
-            [*(folder / name for name in output_names(bool(target))), folder / CELLS / "cell"], inputs
-        )
+        check_run(folder, output_names(bool(target)), inputs)
+        check_outputs([folder / CELLS / "cell"], inputs)
     run = _Run(table, options, reading, folds, repeats, time_limit, seed, store)
     with using_jobs(jobs):
         if target:
@@ -111,13 +112,13 @@ def compare(
             result = run.pipelines(_plan(imputer, selector, cleaner, model), rows)
         else:
             outcome_flags = {
-                name: getattr(options, name) for name in ("event", "time", "horizon", "competing")
+                name: getattr(options, name) for name in ("event", "time", "horizon", "competing", "censored")
             }
             stages = {"selector": selector, "cleaner": cleaner, "model": model, "rows": rows}
             _refuse(stages | outcome_flags, "needs an outcome. Name it with --target COL")
             result = run.imputers(imputer, [_share(rate) for rate in rates], split_names(mechanism))
     if folder is not None:
-        _write(result, folder)
+        _write(result, folder, inputs)
         store.clear()
     return result
 
@@ -143,8 +144,8 @@ class _Run:
     def pipelines(self, plan: Plan, most: int | None) -> CompareResult:
         cohort = read_cohort(self.source, self.options, self.reading)
         rows, notices = _drawn_rows(cohort.outcome, most, self.seed)
-        frame, outcome = cohort.predictors.iloc[rows], cohort.outcome.take(rows)
-        groups = None if cohort.groups is None else cohort.groups.iloc[rows]
+        frame, outcome = cohort.screened.iloc[rows], cohort.outcome.take(rows)
+        groups = cohort.groups.iloc[rows]
         trial = Trial.of(frame, outcome, groups, folds=self.folds, repeats=self.repeats or 1, seed=self.seed)
         found = compare_pipelines(
             plan, frame, trial, seed=self.seed, time_limit=self.time_limit, store=self.store
@@ -170,12 +171,14 @@ class _Run:
     def _measurements(self) -> tuple[str, Training, tuple[Notice, ...]]:
         """The table's name, its rows that hold any value in the columns to fill, and how those were read."""
         read = read_table(self.source, self.reading)
-        frame, group = read.frame, self.options.group or read.decisions.group
-        group = group and find_column(group, frame.columns)
+        frame, grouping = read.frame, patients_of(read, self.options.group)
         dropped = columns_named(self.options.drop, frame.columns)
-        unused = [*dropped, group]
+        unused = [*dropped, grouping.key]
         wanted = columns_named(self.options.use, frame.columns) or read.decisions.predictors
-        schema = infer_schema(frame[[name for name in frame if name in wanted and name not in unused]])[0]
+        used = [name for name in frame if name in wanted and name not in unused]
+        notices = [*notices_for(read, used, grouping.key), *value_notices(read, used)]
+        stop_for(notices)
+        schema = infer_schema(frame[used], read.decisions.trusted)[0]
         if not len(schema):
             raise SutureError(
                 f"{read.name} has no column of measurements to fill. `suture profile` says why."
@@ -186,9 +189,9 @@ class _Run:
             raise SutureError(
                 f"A comparison needs {_FEWEST_ROWS} rows with values; {read.name} has {rows.sum()}."
             )
-        groups = link_rows(values[rows], frame[group][rows] if group else None)
-        notices = tuple(notice for notice in read.notices if notice.column not in dropped)
-        return read.name, Training.of(values[rows], schema, self.seed, groups=groups), notices
+        groups = link_rows(values[rows], grouping.labels[rows])
+        said = tuple(notice for notice in notices if notice.column not in dropped)
+        return read.name, Training.of(values[rows], schema, self.seed, groups=groups), said
 
 
 def _drawn_rows(outcome: Outcome, most: int | None, seed: int) -> tuple[Indices, list[Notice]]:
@@ -234,7 +237,7 @@ def _share(rate: Any) -> float:
         raise SutureError(f"A rate is a share such as 0.2 or 20%, not '{text}'.") from None
 
 
-def _write(result: CompareResult, folder: Path) -> None:
+def _write(result: CompareResult, folder: Path, inputs: list[Any]) -> None:
     found = result.comparison
     if isinstance(found, PipelineComparison):
         tables = [found.ranking, found.by_class, found.nested.reset_index()]
@@ -242,7 +245,6 @@ def _write(result: CompareResult, folder: Path) -> None:
         tables = [found.ranking, found.by_rate, found.by_column]
     page, *names = output_names(result.target is not None)
     text = comparison_page(found, result.name, result.target, result.notices)
-    with staged_outputs() as stage:
-        stage(folder / page).write_text(text, encoding="utf-8")
+    with writing_run(folder / page, text, inputs) as stage:
         for name, table in zip(names, tables, strict=True):
-            write_frame(inert(table, SIGNED), stage(folder / name))
+            write_frame(table, stage(folder / name))

@@ -78,7 +78,7 @@ class ChunkFiller:
         if "filled" in self.forms:
             sheets["filled"] = self.sheet(part, filled)
         if "mask" in self.forms:
-            sheets["mask"] = as_sheet(marks.astype(int), part, self.forms["mask"] == "text")
+            sheets["mask"] = as_sheet(marks.astype(int), part)
         counts = pd.DataFrame({"filled": marks.sum(), "left": left.sum(), "missed": 0})
         if self.sampled is None:
             return FilledPart(sheets, counts, part.notices, filled, marks)
@@ -99,14 +99,15 @@ class ChunkFiller:
         far = far_values(values, schema, sampled.coding)
         for at, name in enumerate(schema.names):
             cells = part.frame[name]
-            if (rows := np.isnan(values[:, at]) & cells.notna().to_numpy()).any():
+            is_new = np.isnan(values[:, at]) & (cells.notna() & ~cells.isin(schema[at].withheld)).to_numpy()
+            if schema[at].is_category and (rows := is_new).any():
                 text = (
                     f"'{name}' holds {listed(cells[rows].unique())} ({part.sheet.locate_all(rows)}), which "
                     "the sample lacks: kept as typed, but no help in filling."
                 )
                 yield Notice(name, text, True, "Levels that the sample lacks are kept, but help no fill")
-            if (rows := far[:, at]).any():
-                first = values[rows, at][0]
+            if (rows := far[:, at] | (is_new & (not schema[at].is_category))).any():
+                first = float(cells[rows].iloc[0])
                 text = (
                     f"'{name}' has {counted(int(rows.sum()), 'value')} far outside the sample's range, such "
                     f"as {quantity(first)} ({part.sheet.locate_all(rows)}). If it stands for a gap, give "

@@ -1,7 +1,9 @@
 """`suture fit`: validate a predictor, fit it on all rows, and write it with its report."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +15,21 @@ from suture.analysis.findings.cohort import summarise
 from suture.analysis.findings.strata import by_stratum, leave_sites_out, levels_of, subgroups_of
 from suture.analysis.fit_result import FitResult
 from suture.analysis.trial import FOLDS
-from suture.base.errors import SutureError
+from suture.base.errors import SutureError, counted
 from suture.base.outputs import PathLike
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.engines.archive import write_archive
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
+from suture.estimators.learning import without_notices
 from suture.methods.classifiers.equation import Equation
 from suture.reporting.report import report
 from suture.reporting.results_json import results_json
 from suture.sampling.parallel import using_jobs
 from suture.tables.conditions import columns_in, rows_meeting
+from suture.tables.decisions import ColumnDecision, Decisions, Notice
+from suture.tables.disclosure import TOO_RARE, headcounts
 from suture.tables.encoding import encode, plain
 from suture.tables.formats.names import find_column, name_key
 from suture.tables.formula.parsing import respelled
@@ -33,6 +39,7 @@ from suture.workflows.cohort import Cohort, CohortOptions, other_columns, read_c
 from suture.workflows.folders import MODEL, PREDICTIONS, RESULTS, check_folder
 from suture.workflows.report_files import writing_report
 from suture.workflows.risk_tables import numbered, outcome_columns, placed, risk_columns
+from suture.workflows.screening import trusting
 
 
 def fit(
@@ -75,9 +82,12 @@ def fit(
     inputs: list[Any] = [table, reading and reading.columns]
     if output is not None:
         check_folder(Path(output), "fit", inputs)
-    with using_jobs(jobs):
-        cohort = read_cohort(table, options, reading, partial(_splitting_columns, holdout, site))
-        frame = cohort.table.frame
+    with using_jobs(jobs), without_notices():
+        reading = trusting(reading, model.trust)
+        aside, vital = partial(_splitting_columns, holdout, site), isinstance(model.estimator, Equation)
+        cohort = read_cohort(table, options, reading, aside, vital=vital)
+        frame = cohort.table.frame.assign(**cohort.screened)
+        model.set_params(trust=[name for name in cohort.decisions.trusted if name in cohort.predictors])
         held = None if holdout is None else rows_meeting(holdout, frame)
         sites = None if site is None else _sites(cohort, site)
         if formula is not None:
@@ -109,7 +119,7 @@ def fit(
             card=card,
             model=model,
             evaluation=evaluation,
-            notices=cohort.notices,
+            notices=(*cohort.notices, *_rarity_notices(model)),
             holdout=holdout,
             seed=seed,
             suspects={name: sign.value for name, sign in cohort.leaks.suspects.items()},
@@ -174,6 +184,36 @@ def _within_strata(
     return replace(result, subgroups=tables, site=sites.name, sites=by_site)
 
 
+def _rarity_notices(model: Classifier) -> Iterator[Notice]:
+    for name, reason in model.carried_.items():
+        if reason == TOO_RARE:
+            text = f"'{name}' {TOO_RARE}, whom a model would give away, so it is not modelled."
+            yield Notice(name, text, topic=f"Not modelled, since each {TOO_RARE}")
+    for column in model.model_.inputs.schema:
+        if column.withheld and not column.strays:
+            text = f"'{column.name}' has {counted(len(column.withheld), 'rare level')}, taken as unknown."
+            yield Notice(column.name, text, topic="Levels of under five patients are taken as unknown")
+
+
+def _shareable(cohort: Cohort, model: Classifier, evaluation: Evaluation) -> Decisions:
+    """The decisions without the levels that the model lacks, or in other columns that few patients have."""
+    trial, modelled = evaluation.trial, {column.name: column for column in model.model_.inputs.schema}
+
+    def pruned(column: ColumnDecision) -> ColumnDecision:
+        if not column.levels or column.name == cohort.options.target:
+            return column
+        if own := modelled.get(column.name):
+            common = {str(level) for level in (*own.levels, *own.pooled)}
+        else:
+            codes, levels = pd.factorize(cohort.table.frame[column.name].iloc[trial.rows])
+            common = set(compress(levels, headcounts(codes, trial.patients) >= FEWEST_PATIENTS))
+        levels, order = (tuple(filter(common.__contains__, each)) for each in (column.levels, column.order))
+        return replace(column, levels=levels, order=order)
+
+    decisions = cohort.decisions.leaving_out(model.carried_)
+    return replace(decisions, columns=tuple(map(pruned, decisions)))
+
+
 def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
     options, outcome, schema = cohort.options, evaluation.trial.outcome, model.model_.inputs.schema
     values = encode(cohort.predictors.iloc[evaluation.trial.rows], schema, warn=False)
@@ -181,14 +221,14 @@ def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
         target=options.target,
         event=outcome.event_levels,
         threshold=evaluation.scored.threshold,
-        decisions=cohort.decisions,
+        decisions=_shareable(cohort, model, evaluation),
         rows=len(outcome),
         figures={name: tuple(row) for name, row in evaluation.figures.iterrows()},
         time=options.time,
         horizon=options.horizon,
         competing=outcome.follow_up.competing if outcome.follow_up else (),
         levels=tuple(map(plain, cohort.table.frame[options.target].dropna().unique())),
-        cohort=summarise(values, schema, outcome),
+        cohort=summarise(values, schema, outcome, evaluation.trial.patients),
     )
 
 

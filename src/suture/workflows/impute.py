@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from suture.analysis.profile.gap_causes import find_rules
@@ -12,18 +13,20 @@ from suture.analysis.profile.table_profile import bounded_sample
 from suture.base.errors import SutureError, counted
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.estimators.imputer import Imputer
+from suture.estimators.learning import without_notices
 from suture.reporting.profile import not_applicable_advice
 from suture.sampling.parallel import using_jobs
 from suture.tables.deciding.roles import role_notices
 from suture.tables.decisions import Decisions, Notice
 from suture.tables.formats.names import columns_named
 from suture.tables.options import ReadOptions
+from suture.tables.questions import stop_for
 from suture.tables.schema import Schema
 from suture.tables.table import Table
 from suture.tables.writing import check_format
 from suture.tables.writing.appending import appending
-from suture.workflows.cohort import implausible_notices
 from suture.workflows.filling import ChunkFiller, FilledPart, Sampled
+from suture.workflows.screening import notices_for, patients_of, value_notices
 from suture.workflows.streaming import PartNotices, Source
 
 
@@ -72,12 +75,20 @@ def impute(
     decisions = sample.decisions.leaving_out(dict.fromkeys(columns_named(drop, frame.columns), "dropped"))
     if not decisions.predictors:
         raise SutureError(f"{sample.name} has no column of measurements to fill. `suture profile` says why.")
-    fitted = Imputer(imputer, n_jobs=jobs, random_state=seed).fit(frame[decisions.predictors])
-    errors = fitted.estimate_errors(frame, frame[decisions.group] if decisions.group else None)
+    # Unread cells are kept as typed, so they mislead only where real gaps are filled from the rest.
+    gappy = [
+        name for name in decisions.predictors if frame[name].isna().sum() > np.sum(sample.unread.get(name, 0))
+    ]
+    of_values = list(value_notices(sample, decisions.predictors))
+    stop_for([*notices_for(sample, gappy, decisions.group), *of_values])
+    patients, trusted = patients_of(sample, None).labels, [*{*decisions.trusted} & {*decisions.predictors}]
+    fitted = Imputer(imputer, trust=sorted(trusted), n_jobs=jobs, random_state=seed)
+    with without_notices():
+        errors = fitted.fit(frame[decisions.predictors], groups=patients).estimate_errors(frame, patients)
     model = fitted.model_
     filler = ChunkFiller(model, forms, Sampled.of(sample, model) if source.is_streamed else None)
     with using_jobs(jobs):
-        whole = _fill(source, filler, paths)
+        whole = _fill(source, filler, paths, inputs)
 
     counts, reasons = whole.counts, decisions.carried | fitted.carried_
     missed = counts.loc[counts["missed"] > 0, "missed"].to_dict()
@@ -88,18 +99,18 @@ def impute(
         if gaps
     }
     notices = (
-        *_with_missed(whole.notices, missed, sample.decisions),
-        *implausible_notices(sample, decisions.predictors),
+        *(replace(one, is_open=False) for one in _with_missed(whole.notices, missed, sample.decisions)),
+        *of_values,
         *_not_applicable_notices(sample, counts.index[counts["filled"] > 0], seed),
     )
     errors = _with_gaps(errors, counts["filled"], model.inputs.schema)
     return ImputeResult(whole.frame, whole.marks, errors, unfilled, fitted, notices)
 
 
-def _fill(source: Source, filler: ChunkFiller, paths: dict[str, PathLike]) -> FilledPart:
+def _fill(source: Source, filler: ChunkFiller, paths: dict[str, PathLike], inputs: list[Any]) -> FilledPart:
     """Fill and write every part, and add up what they say."""
     notices, parts = PartNotices(), list[FilledPart]()
-    with staged_outputs() as stage, ExitStack() as files:
+    with staged_outputs(inputs) as stage, ExitStack() as files:
         writers = {name: files.enter_context(appending(stage(path))) for name, path in paths.items()}
         if source.is_streamed and filler.forms.get("filled") == "parquet":
             writers["filled"].take_types_from(filler.sheet(source.sample, source.sample.frame))

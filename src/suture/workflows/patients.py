@@ -2,21 +2,27 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from suture.analysis.advice.unusual import far_values, shifted_columns
 from suture.base.arrays import Mask, Matrix
 from suture.base.errors import SutureError, counted, listed
 from suture.estimators.classifier import ClassifierModel
 from suture.reporting.words import quantity
+from suture.tables.deciding.roles import quoted
 from suture.tables.decisions import ColumnDecision, Decisions, Notice, merged
 from suture.tables.encoding import encode
 from suture.tables.options import ReadOptions
+from suture.tables.questions import question, questions_about
 from suture.tables.reading import Table, not_applicable, read_table
 from suture.tables.schema import Column
+from suture.tables.stray_notices import StrayCells
 
+_ROWS_FOR_A_CODING = 5
 _FAR = "Some values lie far outside the training range (the column 'unusual' marks their rows)"
 
 
@@ -24,8 +30,8 @@ _FAR = "Some values lie far outside the training range (the column 'unusual' mar
 class Patients:
     """A table, its encoded ``values``, and the cells among them that need care.
 
-    An ``unseen`` cell holds a level that training never saw, and is a gap in ``values``. A ``far`` one lies
-    far outside the training range.
+    An ``unseen`` cell says something that the model cannot use, such as a new level, and is a gap in
+    ``values``. A ``far`` one lies far outside the training range, or is a step beyond a scale of two.
     """
 
     table: Table
@@ -52,12 +58,35 @@ class Patients:
         inapplicable = not_applicable(frame, table.decisions).reindex(columns=schema.names, fill_value=False)
         unseen = np.isnan(values) & frame[schema.names].notna().to_numpy()
         far = far_values(values, schema, model.normal.coding)
+        for at, column in enumerate(schema):
+            unseen[:, at] |= table.unread.get(column.name, np.False_)
+            if column.is_category and frame[column.name].dtype.kind in "iuf" and len(column.levels) == 2:
+                numbers = frame[column.name].to_numpy(dtype=float, na_value=np.nan)
+                far[:, at] = ~np.isnan(values[:, at]) & ~np.isin(
+                    numbers, np.array(column.levels, dtype=object)
+                )
         return cls(table, model, values, inapplicable.to_numpy(dtype=bool), unseen, far)
 
-    @property
-    def barred(self) -> Mask:
-        """The gaps that no test could fill."""
-        return self.inapplicable | self.unseen
+    def questions(self, others: Collection[str | None] = ()) -> list[Notice]:
+        """What leaves the file without a safe reading, in the model's columns or in some ``others``."""
+        found = questions_about(self.table.notices, [*self.model.inputs.schema.names, *others])
+        found += [one.notice(self.table.sheet, stops=True) for one in self.strays if one.between is not None]
+        for column, is_new in zip(self.model.inputs.schema, self.far.T, strict=True):
+            cells = self.table.frame[column.name]
+            if column.is_category and is_new.sum() >= _ROWS_FOR_A_CODING and cells.nunique() == 2:
+                found += (
+                    [] if self.table.decisions[column.name].trusted else [_coding_question(column, cells)]
+                )
+        return found
+
+    @cached_property
+    def strays(self) -> list[StrayCells]:
+        """The values that stand apart both in this table and from the training table's."""
+        schema = self.model.inputs.schema
+        odd = dict(zip(schema.names, (self.far | self.unseen).T, strict=True))
+        suspects = self.table.frame[[name for name, rows in odd.items() if rows.any()]]
+        found = StrayCells.find(suspects, self.table.decisions.trusted)
+        return [one for one in found if one.between is not None or odd[one.name][one.rows].all()]
 
     @property
     def blank(self) -> Mask:
@@ -106,7 +135,7 @@ class Patients:
 
     def _unseen_notices(self) -> Iterator[Notice]:
         for name, rows in zip(self.model.inputs.schema.names, self.unseen.T, strict=True):
-            if rows.any():
+            if (rows := rows & self.table.frame[name].notna().to_numpy()).any():
                 levels, where = (
                     listed(self.table.frame[name][rows].unique()),
                     self.table.sheet.locate_all(rows),
@@ -117,13 +146,28 @@ class Patients:
     def _far_notices(self) -> Iterator[Notice]:
         for at, column in enumerate(self.model.inputs.schema):
             name, rows, seen = column.name, self.far[:, at], f"the training range of {training_range(column)}"
-            if rows.any():
-                where = self.table.sheet.locate_all(rows)
+            where = self.table.sheet.locate_all(rows)
+            if rows.any() and column.is_category:
+                levels = listed(self.table.frame[name][rows].unique())
+                text = f"'{name}' holds {levels}, not seen in training and taken as the nearest ({where})."
+                yield Notice(name, text, True)
+            elif rows.any():
                 text = (
                     f"'{name}' has {counted(int(rows.sum()), 'value')} far outside {seen}, such as "
                     f"{quantity(self.values[rows, at][0])} ({where}). Another unit?"
                 )
                 yield Notice(name, text, True, _FAR)
+
+
+def _coding_question(column: Column, cells: pd.Series) -> Notice:
+    """Codes of 0 and 1 for 1 and 2 would otherwise be read as steps of one scale."""
+    name, recode = column.name, quoted(f"{column.name}: CODE=VALUE")
+    here = listed(sorted(cells.dropna().unique()))
+    return question(
+        name,
+        f"'{name}' held {listed(sorted(column.levels))} in training, but {here} here. If it is coded "
+        f"in another way, give --recode {recode}; if not, --trust {quoted(name)}.",
+    )
 
 
 def training_range(column: Column) -> str:

@@ -1,27 +1,30 @@
 """`suture pool`: a table and a formula to estimates that allow for the gaps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
 from suture.analysis.pooling.estimates import Estimates
 from suture.analysis.pooling.formula import pool_formula
-from suture.analysis.pooling.rows import split_long, with_long_names
+from suture.analysis.pooling.rows import episodes_in, split_long, with_long_names, witness_of
 from suture.base.errors import SutureError, counted
 from suture.base.outputs import PathLike, staged_outputs
-from suture.estimators.multiple.imputations import IMPUTATION
+from suture.estimators.learning import without_notices
+from suture.estimators.multiple.imputations import IMPUTATION, ROW
+from suture.estimators.multiple.imputer import MultipleImputer
 from suture.reporting.draws import diagnostics_page
-from suture.tables.deciding.roles import find_group
 from suture.tables.decisions import Notice
-from suture.tables.formats.names import columns_named, find_column
 from suture.tables.formula.parsing import parse_formula
 from suture.tables.options import ReadOptions
+from suture.tables.patients import find_key
+from suture.tables.questions import stop_for
 from suture.tables.reading import Table, not_applicable
 from suture.tables.writing import check_format, write_frame
-from suture.workflows.cohort import implausible_notices, without_code_doubts
-from suture.workflows.draws import in_table_terms, modelled, read_for_draws
+from suture.workflows.cohort import without_code_doubts
+from suture.workflows.draws import in_table_terms, modelled, notices_of_imputing, read_for_draws
+from suture.workflows.screening import patients_of
 
 _FEW_NOTICES = 3
 
@@ -55,17 +58,28 @@ def pool_table(
     if output is not None:
         check_format(output)
     read = read_for_draws(table, reading, output, diagnostics)
-    found_group, notices = _grouping(read, reading)
-    estimates = pool_formula(
-        read.frame,
-        auxiliary=modelled(read, drop, auxiliary),
-        groups=find_column(group, read.frame.columns) if group else found_group,
-        not_applicable=not_applicable(read.frame, read.decisions),
-        random_state=seed,
-        n_jobs=jobs,
-        **in_table_terms(options | {"formula": formula}, read.frame),
+    options = in_table_terms(options | {"formula": formula}, read)
+    original, parsed, helpers = (
+        _original_rows(read),
+        parse_formula(options["formula"]),
+        modelled(read, drop, auxiliary),
     )
-    with staged_outputs() as stage:
+    grouping = patients_of(original, group, witness_of(original.frame, parsed), parsed.outcome_columns)
+    imputer = MultipleImputer(**{name: value for name, value in options.items() if name != "impute_outcome"})
+    notices = notices_of_imputing(original, imputer, helpers if original is read else [], grouping.key)
+    notices += grouping.notices
+    stop_for([*notices, *episodes_in(original.frame, parsed, grouping)])
+    with without_notices():
+        estimates = pool_formula(
+            read.frame,
+            auxiliary=helpers,
+            groups=grouping,
+            not_applicable=not_applicable(read.frame, read.decisions),
+            random_state=seed,
+            n_jobs=jobs,
+            **options,
+        )
+    with staged_outputs([table, reading and reading.columns]) as stage:
         if output is not None:
             write_frame(_results(estimates), stage(output), like=read)
         if diagnostics is not None:
@@ -73,13 +87,14 @@ def pool_table(
                 raise SutureError(
                     "Nothing was imputed here, so there are no diagnostics. Leave that option out."
                 )
-            stage(diagnostics).write_text(diagnostics_page(estimates.draws, read.name), encoding="utf-8")
+            page = diagnostics_page(estimates.draws, read.name, estimates.clusters)
+            stage(diagnostics).write_text(page, encoding="utf-8")
     return PoolRun(estimates, _on_the_formula(notices, read, estimates))
 
 
 def _on_the_formula(notices: Sequence[Notice], table: Table, estimates: Estimates) -> tuple[Notice, ...]:
     """What was decided about the file and the formula's columns. Other columns' notices are counted."""
-    formula, names = estimates.model.formula, table.frame.columns
+    formula = estimates.model.formula
     levels = [*formula.categorical, *(formula.outcome_columns if estimates.family != "linear" else ())]
     notices = without_code_doubts(notices, levels)
     near = [notice for notice in notices if notice.column in ("", *formula.columns, table.decisions.group)]
@@ -87,18 +102,22 @@ def _on_the_formula(notices: Sequence[Notice], table: Table, estimates: Estimate
         near = list(notices)
     else:
         near.append(Notice("", f"{counted(others, 'notice')} on other columns: `suture profile` has them."))
-    used = [name for name in formula.columns if name in names and name not in formula.categorical]
-    return (*near, *implausible_notices(table, used))
+    return tuple(near)
 
 
-def _grouping(table: Table, reading: ReadOptions | None) -> tuple[str | None, tuple[Notice, ...]]:
-    """The repeated identifier, and the notices. In a long table only the original rows can tell."""
+def _original_rows(table: Table) -> Table:
+    """The table itself or, if it is a long one, its rows before imputing. Only those tell the patients."""
     if IMPUTATION not in (long := with_long_names(table.frame)):
-        return table.decisions.group, table.notices
-    identifiers = table.frame[table.decisions.identifiers]
-    flagged = columns_named(reading and reading.identifiers, table.frame.columns)
-    group, _ = find_group(identifiers.iloc[split_long(long)[0]], flagged)
-    return group, tuple(notice for notice in table.notices if notice.column not in identifiers)
+        return table
+    rows = split_long(long)[0]
+    frame = long.iloc[rows].drop(columns=[IMPUTATION, ROW])
+    identifiers = [name for name in table.decisions.identifiers if name in frame]
+    decisions = replace(table.decisions, group=find_key(frame, identifiers))
+    notices = tuple(one for one in table.notices if one.column not in table.decisions.identifiers)
+    unread = {name: marks[rows] for name, marks in table.unread.items()}
+    return replace(
+        table, frame=frame, decisions=decisions, notices=notices, sheet=table.sheet.take(rows), unread=unread
+    )
 
 
 def _results(estimates: Estimates) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from suture.sampling.parallel import using_jobs
 from suture.tables.cells import Sheet
 from suture.tables.decisions import Notice, merged
 from suture.tables.options import ReadOptions
+from suture.tables.questions import stop_for
 from suture.tables.table import Table
 from suture.tables.writing import as_sheet, check_format
 from suture.tables.writing.appending import appending
@@ -76,10 +77,11 @@ def predict(
     adviser = adviser_for(classifier, threshold, costs, tolerance)
     source = Source.open(table, reading, [] if output is None else [output], decisions_of(adviser.model))
     sample = Patients.of(source.sample, adviser.model)
+    stop_for(sample.questions())
     shifts = sample.shift_notices()  # A sorted file's chunks have medians of their own.
     work = _Predictor(adviser, form, risk_only, explain, source.is_streamed, {one.column for one in shifts})
     with using_jobs(jobs):
-        whole = _predict(source, work, output, sample)
+        whole = _predict(source, work, output, sample, inputs)
     cautions = tuple(merged([*shifts, *whole.cautions]))
     for caution in cautions:
         warnings.warn(caution.text, SutureWarning, stacklevel=2)
@@ -113,18 +115,23 @@ class _Predictor:
         tests = {} if self.risk_only else risks["next_test"].value_counts().drop(NONE_NEEDED, errors="ignore")
         return _Part(
             None if self.is_streamed else risks,
-            as_sheet(risks, table, self.form == "text") if self.form else None,
+            as_sheet(risks, table) if self.form else None,
             Counter({name: int(count) for name, count in tests.items()}),
             patients.notices,
             (*patients.cell_notices(self.shifted), *patients.row_notices()),
         )
 
 
-def _predict(source: Source, work: _Predictor, output: PathLike | None, sample: Patients) -> _Part:
+def _predict(
+    source: Source, work: _Predictor, output: PathLike | None, sample: Patients, inputs: list[Any]
+) -> _Part:
     """Predict and write every part, and add up what they say."""
     notices, cautions, tests = PartNotices(), PartNotices(), Counter[str]()
     latest: list[_Part] = []
-    with staged_outputs() as stage, nullcontext() if output is None else appending(stage(output)) as writer:
+    with (
+        staged_outputs(inputs) as stage,
+        nullcontext() if output is None else appending(stage(output)) as writer,
+    ):
 
         def take(part: _Part) -> None:
             if writer and part.sheet:

@@ -12,6 +12,8 @@ from suture.reporting.profile_page import profile_page
 from suture.tables.columns_file import write_columns_file
 from suture.tables.options import ReadOptions, several
 from suture.tables.reading import read_table
+from suture.tables.stray_notices import StrayCells, stray_notices
+from suture.tables.writing.edits import keep_edits
 from suture.workflows.cohort import CohortOptions, examine_cohort
 
 
@@ -42,10 +44,14 @@ def profile(
         raise SutureError(f"--{given[0].replace('_', '-')} needs the outcome column: --target COL.")
     else:
         read = read_table(table, reading)
-        result = Profile.of(read, read.decisions, read.notices, None, seed)
-    with staged_outputs() as stage:
+        strays = StrayCells.find(read.frame[read.decisions.predictors], read.decisions.trusted)
+        notices = (*read.notices, *stray_notices(strays, sheet=read.sheet))
+        result = Profile.of(read, read.decisions, notices, None, seed)
+    with staged_outputs([table, reading.columns]) as stage:
         for path, write in writers.items():
-            write(result, stage(path))
+            write(result, scratch := stage(path))
+            if write is _write_columns:
+                keep_edits(path, scratch)
     return result
 
 

@@ -79,7 +79,7 @@ def _check_flags(
         raise SutureError("A study runs on your table or on the public ones. Leave out TABLE or --data.")
     if data is not None and not Path(data).is_dir():
         raise SutureError(f"{data} is not a folder. Give --data the folder that holds the public tables.")
-    if options.horizon is not None or options.competing:
+    if options.horizon is not None or options.competing or options.censored:
         raise SutureError("No paper has a horizon or competing events. Leave them out, or use `suture fit`.")
     if (options.time is None) != (unit is None):
         raise SutureError("Survival bands need both --time COL and --time-unit, such as days.")
@@ -104,8 +104,8 @@ def _own_sample(
         remarks.append(
             f"A study takes {MOST_ROWS:,} rows, so these were drawn at random from {len(known):,}."
         )
-    predictors, outcome = cohort.predictors.iloc[rows], cohort.outcome.take(rows)
-    groups = None if cohort.groups is None else cohort.groups.iloc[rows]
+    predictors, outcome = cohort.screened.iloc[rows], cohort.outcome.take(rows)
+    groups = cohort.groups.iloc[rows]
     months = (
         _months(frame[find_column(options.time, frame.columns)], unit)[rows]
         if options.time and unit

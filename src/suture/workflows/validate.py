@@ -11,28 +11,36 @@ import pandas as pd
 
 from suture.analysis import recalibration
 from suture.analysis.external import ValidationResult, outcome_like
+from suture.analysis.findings.disclosure import count_patients
 from suture.analysis.findings.strata import by_stratum, subgroups_of
 from suture.analysis.scoring import Scored
 from suture.base.errors import SutureError, SutureWarning, counted, listed
 from suture.base.outputs import PathLike
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.engines.archive import write_archive
-from suture.estimators.card import Card
+from suture.estimators.card import Card, OutcomeTerms
 from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.methods.classifiers.equation import FittedEquation
 from suture.reporting.report import report
 from suture.reporting.results_json import validation_json
 from suture.sampling.groups import link_rows
 from suture.sampling.parallel import using_jobs
 from suture.tables.decisions import Notice, merged
-from suture.tables.formats.names import as_spelled, find_column
-from suture.tables.options import ReadOptions
+from suture.tables.encoding import encode
+from suture.tables.formats.names import as_spelled
+from suture.tables.options import ReadOptions, several
 from suture.tables.outcome import BLANK, Outcome
+from suture.tables.outcome.follow_up import read_times
+from suture.tables.patients import are_patients
+from suture.tables.questions import OpenQuestions, stop_for
 from suture.tables.reading import Table, read_table
+from suture.tables.stray_notices import stray_notices, without_strays
 from suture.tables.writing import write_frame
-from suture.workflows.cohort import other_columns
+from suture.workflows.cohort import cohort_patients, other_columns
 from suture.workflows.folders import MODEL, PREDICTIONS, RESULTS, check_folder
 from suture.workflows.models import as_classifier
 from suture.workflows.naming import levels_named
-from suture.workflows.patients import Patients
+from suture.workflows.patients import Patients, decisions_of
 from suture.workflows.report_files import writing_report
 from suture.workflows.risk_tables import numbered, outcome_columns, placed, risk_columns
 
@@ -47,6 +55,7 @@ def validate(
     event: Any = (),
     time: str | None = None,
     competing: Any = (),
+    censored: Any = (),
     group: str | None = None,
     subgroup: Any = (),
     threshold: float | None = None,
@@ -67,27 +76,49 @@ def validate(
     if output is not None:
         _check_folder(Path(output), inputs, recalibrate)
     classifier = as_classifier(model)
-    read = read_table(table, reading or ReadOptions(), classifier.decisions_)
+    is_renamed = bool(several(event) + several(competing) + several(censored))
+    read = _read(table, reading or ReadOptions(), classifier.model_, is_renamed=is_renamed)
     state, frame = classifier.model_, read.frame
-    saved = state.card or _plain_card(state, read, target)
+    saved = state.card or _plain_card(state, read, target, time)
     card = _in_these_names(saved, read, target, time)
-    outcome = _read_outcome(read, card, event, competing)
+    patients, described = Patients.of(read, state), (card.target, card.time)
+    asked = _questions(patients, described)
+    try:
+        outcome = _read_outcome(read, card, event, competing, censored)
+    except OpenQuestions as stop:
+        raise OpenQuestions([*stop.questions, *asked]) from None
+    grouping, of_rows = cohort_patients(read, group, card.target, card.time, outcome)
+    stop_for([*of_rows, *asked])
     if reading and reading.where and card.cohort:
-        naming = {"target": target, "event": event, "time": time, "competing": competing}
+        naming = {
+            "target": target,
+            "event": event,
+            "time": time,
+            "competing": competing,
+            "censored": censored,
+        }
         _check_unseen(classifier, table, reading=replace(reading, where=()), jobs=jobs, **naming)
     parting = other_columns(subgroup, frame, (card.target, card.time), "define a subgroup")
     parts = {name: subgroups_of(frame[name]) for name in parting}
-    patients = Patients.of(read, state)
-    group = _group_column(read, card, group)
-    notices = _notices(patients, (card.target, card.time, group, *parting))
+    if grouping.key == card.target:
+        raise SutureError(f"'{card.target}' is the outcome, so it cannot also be the group.")
+    notices = (*of_rows, *_notices(patients, (*described, grouping.key, *parting)))
     rows = np.flatnonzero((outcome.labels != BLANK) & ~patients.blank)
     if not outcome.known[rows].any():
         raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
-    values = patients.values[rows]
-    groups = link_rows(values, frame[group].to_numpy(dtype=object)[rows] if group else None)
+    frame = without_strays(frame, patients.strays)
+    values = encode(frame, state.inputs.schema, warn=False)[rows]
+    groups = link_rows(values, grouping.labels.iloc[rows])
+    are_centres = not are_patients(frame.iloc[rows], groups)
+    if (size := len(rows) if are_centres else count_patients(groups)) < FEWEST_PATIENTS:
+        raise SutureError(
+            f"{read.name} has {counted(size, 'patient')} to validate on, and a report needs "
+            f"{FEWEST_PATIENTS}. `suture predict` gives each one's risk."
+        )
     with using_jobs(jobs):
         cut_off = card.threshold if threshold is None else threshold
         scored = Scored.once(outcome.take(rows), state.predict(values), groups, cut_off)
+        scored = replace(scored, are_centres=are_centres)
         result = ValidationResult(
             name=read.name,
             frame=frame,
@@ -107,6 +138,15 @@ def validate(
         if output is not None:
             _write(result, read, Path(output), inputs)
     return result
+
+
+def _read(table: Any, reading: ReadOptions, state: ClassifierModel, *, is_renamed: bool) -> Table:
+    """Read as in training, but an outcome that is worded in another way is read afresh."""
+    decisions, target = decisions_of(state), state.card.target if state.card else None
+    if not is_renamed and target not in (read := read_table(table, reading, decisions)).unread:
+        return read
+    others = tuple(column for column in decisions if column.name != target)
+    return read_table(table, reading, replace(decisions, columns=others))
 
 
 def _check_folder(folder: Path, inputs: list[Any], recalibrate: bool) -> None:
@@ -132,28 +172,36 @@ def _check_unseen(model: Classifier, table: Any, **unselected: Any) -> None:
         )
 
 
-def _group_column(read: Table, card: Card, given: str | None) -> str | None:
-    group = find_column(given, read.frame.columns) if given else read.decisions.group
-    if group == card.target:
-        raise SutureError(f"'{group}' is the outcome, so it cannot also be the group.")
-    return group
+def _questions(patients: Patients, others: Collection[str | None]) -> list[Notice]:
+    """An equation is judged on the values as they are, so it must ask about those that would be set aside."""
+    is_equation = isinstance(patients.model.chain.predictor, FittedEquation)
+    vital = patients.model.inputs.schema.names if is_equation else []
+    return [*patients.questions(others), *stray_notices(patients.strays, vital, patients.table.sheet)]
 
 
-def _plain_card(state: ClassifierModel, read: Table, target: str | None) -> Card:
-    """A model that was saved from Python knows its classes, and nothing else of its table."""
-    if target is None:
-        raise SutureError("This model does not record its outcome column. Name it: --target COL.")
+def _plain_card(state: ClassifierModel, read: Table, target: str | None, time: str | None) -> Card:
+    """A model that was saved from Python knows what its classes mean, and nothing else of its table."""
     event = () if state.event is None else (state.classes[state.event],)
-    return Card(
-        as_spelled(target, read.frame.columns), event, None, read.decisions, 0, {}, levels=state.classes
+    terms = state.terms or OutcomeTerms("", state.classes, event)
+    if not (target := target or terms.target):
+        raise SutureError("This model does not record its outcome column. Name it: --target COL.")
+    if terms.horizon is not None and not (time := time or terms.time):
+        raise SutureError(f"This model predicts the event by {terms.horizon:g}. Name the time: --time COL.")
+    names = read.frame.columns
+    timing = (as_spelled(time, names), terms.horizon, terms.competing) if time and terms.horizon else ()
+    return replace(
+        Card(as_spelled(target, names), terms.event, None, decisions_of(state), 0, {}, *timing),
+        levels=terms.levels,
     )
 
 
 def _in_these_names(card: Card, read: Table, target: str | None, time: str | None) -> Card:
     if time is not None and card.horizon is None:
         raise SutureError("This model has no horizon, so it needs no time column. Leave out --time.")
-    target, time = (name and as_spelled(name, read.frame.columns) for name in (target, time))
-    card = replace(card, target=target or card.target, time=time or card.time)
+    names, time = read.frame.columns, time or card.time
+    card = replace(
+        card, target=as_spelled(target or card.target, names), time=time and as_spelled(time, names)
+    )
     for name, flag in ((card.target, "--target"), (card.time, "--time")):
         if name is not None and name not in read.frame.columns:
             raise SutureError(
@@ -163,11 +211,15 @@ def _in_these_names(card: Card, read: Table, target: str | None, time: str | Non
     return card
 
 
-def _read_outcome(read: Table, card: Card, event: Any, competing: Any) -> Outcome:
+def _read_outcome(read: Table, card: Card, *named: Any) -> Outcome:
     cells = read.frame[card.target]
     time = card.time and read.frame[card.time]
+    if card.time:
+        read_times(time, len(cells), read.locate)
     try:
-        return outcome_like(card, cells, time, levels_named(event, cells), levels_named(competing, cells))
+        return outcome_like(card, cells, time, *(levels_named(levels, cells) for levels in named))
+    except OpenQuestions:
+        raise
     except SutureError as error:
         raise SutureError(f"{read.name}, column '{card.target}': {error}") from error
 
@@ -177,11 +229,13 @@ def _notices(patients: Patients, others: Collection[str | None]) -> tuple[Notice
     shifts = patients.shift_notices()
     for caution in merged(patients.cell_notices({notice.column for notice in shifts})):
         warnings.warn(caution.text, SutureWarning, stacklevel=3)
-    return (*_unseen_levels(patients), *shifts, *patients.notices_with(others))
+    strays = stray_notices(patients.strays, sheet=patients.table.sheet)
+    return (*_unseen_levels(patients), *shifts, *strays, *patients.notices_with(others))
 
 
 def _unseen_levels(patients: Patients) -> list[Notice]:
-    names, unseen = patients.model.inputs.schema.names, patients.unseen.sum(axis=0).tolist()
+    names = patients.model.inputs.schema.names
+    unseen = (patients.unseen & patients.table.frame[names].notna().to_numpy()).sum(axis=0).tolist()
     topic = "Levels that the model never saw count as gaps"
     return [
         Notice(name, f"'{name}' has {counted(count, 'cell')} with a new level, taken as gaps.", True, topic)

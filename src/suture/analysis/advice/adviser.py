@@ -9,12 +9,12 @@ from suture.analysis.advice.gaps import DRAWS, Gaps
 from suture.analysis.advice.ladders import RUNGS
 from suture.analysis.advice.outlook import NO_TEST, Outlook
 from suture.analysis.advice.reasons import REASONS, Reasons, find_reasons
-from suture.analysis.advice.rule import Rule
 from suture.analysis.scoring import DEFAULT_THRESHOLD
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.errors import SutureError, unknown_name
 from suture.estimators.chain import Filling
 from suture.estimators.classifier import ClassifierModel
+from suture.estimators.rule import Rule
 from suture.sampling.parallel import in_chunks, parallel_map
 
 TOLERANCE = 0.05
@@ -67,9 +67,15 @@ class Adviser:
         """Each row's probability of each class, and no more."""
         return in_chunks(self.model.predict, values)
 
-    def advise(self, values: Matrix, barred: Mask | None = None, *, explain: bool = False) -> Advice:
-        """Gaps that are ``barred`` cannot be measured: they stay gaps in the range, and are never advised."""
+    def advise(
+        self, values: Matrix, barred: Mask | None = None, *, unseen: Mask | None = None, explain: bool = False
+    ) -> Advice:
+        """Gaps that are ``barred`` cannot be measured: they stay gaps in the range, and are never advised.
+
+        An ``unseen`` cell was measured but cannot be used. It only widens the range.
+        """
         barred = np.zeros(values.shape, dtype=bool) if barred is None else barred
+        unseen = np.zeros(values.shape, dtype=bool) if unseen is None else unseen
         risks, measurable, count = self.risks(values), np.isnan(values) & ~barred, len(values)
         decisions = self.rule.decide(risks)
         advice = Advice(
@@ -81,7 +87,7 @@ class Adviser:
             test=np.full(count, NO_TEST),
             test_chance=np.full(count, np.nan),
             assumed=np.full(values.shape, np.nan),
-            reasons=self._reasons(values, barred, decisions) if explain else None,
+            reasons=self._reasons(values, barred | unseen, decisions) if explain else None,
         )
         gap_counts, width = measurable.sum(axis=1), self.model.normal.coding.width
         chunks = [
@@ -91,21 +97,26 @@ class Adviser:
                 np.flatnonzero(gap_counts == gaps), (DRAWS + 2 * gaps) * width + RUNGS * gaps
             )
         ]
-        parallel_map(lambda rows: self._look_ahead(values, measurable, rows, advice), chunks, "Advising")
+        parallel_map(
+            lambda rows: self._look_ahead(values, measurable, unseen, rows, advice), chunks, "Advising"
+        )
         return advice
 
-    def _look_ahead(self, values: Matrix, measurable: Mask, rows: Indices, advice: Advice) -> None:
+    def _look_ahead(
+        self, values: Matrix, measurable: Mask, unseen: Mask, rows: Indices, advice: Advice
+    ) -> None:
         """Complete the advice for ``rows``, which have equally many measurable gaps."""
-        values, measurable, model = values[rows], measurable[rows], self.model
+        values, measurable, unseen, model = values[rows], measurable[rows], unseen[rows], self.model
         columns = np.nonzero(measurable)[1].reshape(len(rows), -1)
         gaps = Gaps.of(values, columns, model.normal, model.inputs.schema)
         outlook = Outlook(values, advice.decisions[rows], gaps, model.predict, self.rule)
         slopes, reach = outlook.probe()
         advice.low[rows], advice.high[rows], advice.change_chance[rows] = outlook.all_measured(slopes)
-        advice.assumed[rows] = np.where(measurable, self._filled(values), np.nan)
-        if (unsettled := advice.change_chance[rows] > self.tolerance).any():
+        advice.assumed[rows] = np.where(measurable & ~unseen, self._filled(values), np.nan)
+        costs = np.where(np.take_along_axis(unseen, columns, axis=1), np.inf, self.costs[columns])
+        if (unsettled := (advice.change_chance[rows] > self.tolerance) & (costs < np.inf).any(axis=1)).any():
             tested = rows[unsettled]
-            advice.test[tested], advice.test_chance[tested] = outlook.best_tests(unsettled, reach, self.costs)
+            advice.test[tested], advice.test_chance[tested] = outlook.best_tests(unsettled, reach, costs)
 
     def _filled(self, values: Matrix) -> Matrix:
         """The fills of the model's own imputer, if it has one, and the normal model's in other columns."""

@@ -8,8 +8,8 @@ from scipy.special import ndtri
 
 from suture.analysis.advice.gaps import DRAWS, Gaps
 from suture.analysis.advice.ladders import RUNGS
-from suture.analysis.advice.rule import Rule
 from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.estimators.rule import Rule
 
 NO_TEST = -1
 RANGE = (0.05, 0.95)
@@ -51,21 +51,21 @@ class Outlook:
         changed = self.rule.decide(risks).reshape(rows, DRAWS) != self.decisions[:, None]
         return low, high, changed.mean(axis=1)
 
-    def best_tests(self, wanted: Mask, reach: Matrix, costs: Vector) -> tuple[Indices, Vector]:
+    def best_tests(self, wanted: Mask, reach: Matrix, costs: Matrix) -> tuple[Indices, Vector]:
         """For the rows ``wanted``, the column likeliest to change the decision for its cost, and that chance.
 
-        The gaps of longest ``reach`` are tried. Where none can change the decision alone, the best is the
-        one that moves the risk most.
+        ``costs`` is for each gap. Those of longest ``reach`` are tried. Where none can change the decision
+        alone, the best is the one that moves the risk most.
         """
         rows = np.flatnonzero(wanted)
-        shortlist = np.argsort(-(reach / costs[self.gaps.columns])[rows], axis=1, kind="stable")
+        shortlist = np.argsort(-(reach / costs)[rows], axis=1, kind="stable")
         pairs = rows[:, None], shortlist[:, :_SHORTLIST]
         columns = self.gaps.columns[pairs]
         leads = self._leads_after_one(
             np.repeat(rows, columns.shape[1]), columns.ravel(), self.gaps.ladders[pairs].reshape(-1, RUNGS)
         ).reshape(*columns.shape, RUNGS)
         chances = (leads < 0).mean(axis=2)
-        worth = (chances + _TIE_BREAK * leads.std(axis=2).round(9)) / costs[columns]
+        worth = (chances + _TIE_BREAK * leads.std(axis=2).round(9)) / costs[pairs]
         best = np.arange(len(rows)), worth.argmax(axis=1)
         return columns[best], chances[best]
 

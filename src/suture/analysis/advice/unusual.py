@@ -7,7 +7,7 @@ from suture.engines.coding import Coding
 from suture.estimators.classifier import ClassifierModel
 from suture.tables.schema import Schema
 
-_WIDTHS = 0.5
+_WIDTHS, _HIDDEN = 0.5, 0.35
 _RATIO, _SKEWED_RATIO = 3.0, 10.0
 _DEVIATIONS, _TAIL_DEVIATIONS = 2.5, 6.0
 _SPREAD_IN_DEVIATIONS = 1.349
@@ -22,11 +22,23 @@ def far_values(values: Matrix, schema: Schema, coding: Coding) -> Mask:
     """
     low, high = np.array([(column.low, column.high) for column in schema]).T
     median, spread = coding.pivot[coding.starts[:-1]], coding.spread[coding.starts[:-1]]
+    low, high = _with_hidden_tails(low, high, median, np.array([column.top_coded for column in schema]))
     margin, positive = _WIDTHS * (high - low), (low >= 0) & (median > 0)
     least = np.where(low >= 0, np.maximum(low - margin, low / _RATIO), low - margin)
     tail = np.minimum(np.sqrt(np.divide(high, median, out=np.ones(len(high)), where=positive)), _RATIO)
     outside = (values < least) | (values > np.maximum(high + margin, high * tail))
     return outside & ~_in_skewed_tails(values, low, high, median, spread)
+
+
+def _with_hidden_tails(low: Vector, high: Vector, median: Vector, top_coded: Mask) -> tuple[Vector, Vector]:
+    """About where the extremes lay, if the bounds leave out the last few patients."""
+    ends = np.array([low, high])
+    is_positive = (low > 0) & (median > 0)
+    with np.errstate(all="ignore"):
+        further = np.where(is_positive, ends * (ends / median) ** _HIDDEN, ends + _HIDDEN * (ends - median))
+    further[0] = np.where(low >= 0, np.maximum(further[0], 0), further[0])
+    low, high = np.where(top_coded, further, ends)
+    return low, high
 
 
 def _in_skewed_tails(values: Matrix, low: Vector, high: Vector, median: Vector, spread: Vector) -> Mask:

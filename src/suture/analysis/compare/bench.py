@@ -10,9 +10,10 @@ from suture.analysis.trial import Fold, Trial
 from suture.base.arrays import Matrix
 from suture.estimators.chain import Chain, Memo, final_risks
 from suture.estimators.choice import calibrate, judging_splits
+from suture.estimators.learning import Learning
 from suture.methods.contracts import Method, Training
-from suture.sampling.groups import link_rows
-from suture.tables.encoding import encode, infer_schema
+from suture.tables.encoding import encode
+from suture.tables.patients import Grouping
 
 Stages = tuple[Method, ...]
 
@@ -30,12 +31,15 @@ class FoldRows:
 
     @classmethod
     def of(cls, frame: pd.DataFrame, trial: Trial, fold: Fold, seed: int) -> "FoldRows":
-        outcome = trial.outcome.take(fold.train)
-        known = fold.train[outcome.known]
-        schema = infer_schema(frame.iloc[known])[0]
-        values, test = (encode(frame.iloc[rows], schema, warn=False) for rows in (known, fold.test))
-        groups = link_rows(values, trial.groups[known])
-        return cls(Training.of_outcome(values, schema, seed, outcome, groups), test)
+        learning = Learning.of(
+            frame.iloc[fold.train],
+            Grouping(trial.groups[fold.train]),
+            trial.outcome.take(fold.train),
+            purpose="predict",
+            seed=seed,
+            trusted=frame.columns,
+        )
+        return cls(learning.training, encode(frame.iloc[fold.test], learning.inputs.schema, warn=False))
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def roc_curve(scored: Scored, label: int) -> pd.DataFrame:
 
 def precision_recall_curve(scored: Scored, label: int) -> pd.DataFrame:
     """It starts where enough cases have been found."""
-    cases = count_patients(scored.groups[scored.outcome.labels == label])
+    cases = count_patients(scored.patients[scored.outcome.labels == label])
     recalls = _PERCENTS[2::2][_PERCENTS[2::2] * cases >= FEWEST_PATIENTS]
     return pd.DataFrame(
         {"sensitivity": recalls, "precision": _mean(curves.precision_at, scored, label, recalls)}
@@ -56,7 +56,7 @@ def calibration_curve(scored: Scored, label: int) -> pd.DataFrame:
         np.tile(scored.labels == label, repeats),
         scored.risks[:, :, label].ravel(),
         scored.weights.ravel(),
-        np.tile(scored.groups, repeats),
+        np.tile(scored.patients, repeats),
     )
     return pd.DataFrame(points, columns=["predicted", "observed", "low", "high"])
 
@@ -64,7 +64,7 @@ def calibration_curve(scored: Scored, label: int) -> pd.DataFrame:
 def risk_spread(scored: Scored, label: int) -> Vector:
     """The share of the risks in each twentieth from 0 to 1; none where only a few patients are."""
     bins = np.minimum(scored.risks[:, :, label] * _BINS, _BINS - 1).astype(int).ravel()
-    patients = patients_by(bins, np.tile(scored.groups, len(scored.risks)), _BINS)
+    patients = patients_by(bins, np.tile(scored.patients, len(scored.risks)), _BINS)
     return np.bincount(bins, minlength=_BINS) * ~are_few(patients) / len(bins)
 
 
@@ -102,7 +102,7 @@ def confusion(scored: Scored) -> pd.DataFrame:
 
 def _isolates_few(scored: Scored, label: int, thresholds: Vector) -> Mask:
     """Whether only a few patients ever have a risk on one side of each threshold."""
-    risks, patients = scored.risks[:, :, label], pd.factorize(scored.groups)[0]
+    risks, patients = scored.risks[:, :, label], pd.factorize(scored.patients)[0]
     highest, lowest = np.zeros(patients.max() + 1), np.ones(patients.max() + 1)
     np.maximum.at(highest, patients, risks.max(axis=0))
     np.minimum.at(lowest, patients, risks.min(axis=0))

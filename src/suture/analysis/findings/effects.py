@@ -112,7 +112,7 @@ def _importance(result: FitResult, folds: list[_HeldOut], names: list[str]) -> p
 
 def _shapes(result: FitResult, folds: list[_HeldOut], columns: list[Column]) -> pd.DataFrame:
     classes, predictors = result.model.model_.classes, result.predictors
-    groups = result.evaluation.trial.groups
+    groups = result.evaluation.trial.patients
     points = [(column, value) for column in columns for value in _grid(predictors, column, groups)]
     total, count = np.zeros((len(points), len(classes))), 0.0
     weights = result.evaluation.trial.outcome.weights()

@@ -45,7 +45,7 @@ def find_equation(result: FitResult) -> ShownEquation:
         state = baseline.fit(result.predictors, trial.outcome, trial.groups).model_
     values = encode(result.predictors, state.inputs.schema, warn=False)
     return ShownEquation(
-        _in_original_units(state, values, trial.groups), is_saved, None, state.chain.calibration
+        _in_original_units(state, values, trial.patients), is_saved, None, state.chain.calibration
     )
 
 

@@ -43,7 +43,7 @@ def rows_needed(sizes: pd.DataFrame) -> int:
 
 def separate_rows(trial: Trial) -> int:
     """The rows with a known outcome, counting those of one patient or group as one."""
-    return len(np.unique(trial.groups[trial.outcome.known]))
+    return len(np.unique(trial.patients[trial.outcome.known]))
 
 
 def count_parameters(result: FitResult) -> int:

@@ -75,16 +75,16 @@ def gap_bands(gaps: np.ndarray) -> pd.Categorical:
 
 def by_stratum(scored: Scored, strata: pd.Categorical) -> pd.DataFrame:
     """The figures in each stratum that has rows."""
-    strata = _without_small(strata, scored.groups)
+    strata = _without_small(strata, scored.patients)
     rows = [_figures(name, scored.take(np.asarray(strata == name))) for name in strata.categories]
-    return _with_events_suppressed(pd.DataFrame(rows), strata, scored.outcome, scored.groups)
+    return _with_events_suppressed(pd.DataFrame(rows), strata, scored.outcome, scored.patients)
 
 
 def leave_sites_out(
     model: Any, frame: pd.DataFrame, trial: Trial, sites: pd.Categorical, threshold: float | None, seed: int
 ) -> pd.DataFrame:
     """The figures at each site, of a model fitted on the others. A patient seen at that site never trains."""
-    sites = _without_small(sites, trial.groups)
+    sites = _without_small(sites, trial.patients)
 
     def test(site: str) -> dict[str, Any]:
         here: Mask = np.asarray(sites == site)
@@ -103,7 +103,7 @@ def leave_sites_out(
 
     present = [site for site in sites.categories if site != MISSING]
     table = pd.DataFrame(cluster_map(test, present, "Leaving out each site"))
-    return _with_events_suppressed(table, sites, trial.outcome, trial.groups)
+    return _with_events_suppressed(table, sites, trial.outcome, trial.patients)
 
 
 def observed_and_predicted(scored: Scored, label: int) -> tuple[Interval, float]:

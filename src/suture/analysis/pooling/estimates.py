@@ -7,6 +7,7 @@ import pandas as pd
 
 from suture.analysis.pooling.fitting import INTERCEPT
 from suture.analysis.pooling.results import Pooled
+from suture.base.arrays import Indices
 from suture.engines.chained.draws import Draws
 from suture.estimators.multiple.analysis import Model
 from suture.tables.formula.bases import Levels, Spline
@@ -18,7 +19,8 @@ RATIOS = {"logistic": "odds_ratio", "cox": "hazard_ratio"}
 class Estimates:
     """A formula's pooled fit. ``complete_cases`` is None where those rows allow no fit.
 
-    ``draws`` is None where nothing was imputed here. ``notes`` say what was left out or assumed.
+    ``draws`` is None where nothing was imputed here. ``notes`` say what was left out or assumed. ``clusters``
+    numbers each row's group, where rows share one.
     """
 
     model: Model
@@ -29,6 +31,7 @@ class Estimates:
     complete_rows: int
     events: int | None
     notes: tuple[str, ...]
+    clusters: Indices | None = None
 
     def __repr__(self) -> str:
         table = self.table().to_string(float_format="%.4g")

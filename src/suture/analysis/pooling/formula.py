@@ -10,11 +10,19 @@ import pandas as pd
 from suture.analysis.pooling.estimates import Estimates
 from suture.analysis.pooling.fitting import fit_analysis
 from suture.analysis.pooling.results import Fit, Pooled
-from suture.analysis.pooling.rows import analysed_rows, clusters_of, split_long, with_long_names
+from suture.analysis.pooling.rows import (
+    analysed_rows,
+    clusters_of,
+    episodes_in,
+    patients_in,
+    split_long,
+    with_long_names,
+)
 from suture.base import progress
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import SutureError, SutureWarning, counted, listed
 from suture.engines.chained.draws import Draws
+from suture.estimators.learning import heed, without_notices
 from suture.estimators.multiple.adjustments import read_passive
 from suture.estimators.multiple.imputations import IMPUTATION
 from suture.estimators.multiple.imputer import MultipleImputer, Prepared
@@ -33,15 +41,16 @@ def pool_formula(
     *,
     auxiliary: Iterable[str] | None = None,
     impute_outcome: bool = False,
-    groups: str | None = None,
+    groups: Any = None,
     not_applicable: Any = None,
     **options: Any,
 ) -> Estimates:
     """Impute a table, fit a linear, logistic or Cox model to each copy, and pool them.
 
     ``auxiliary`` columns only help to impute; by default all others do. Rows without an outcome are left
-    out unless ``impute_outcome``. ``groups`` names a column of patients with several rows, for robust errors.
-    ``options`` are those of `MultipleImputer`. A long table with ``.imp`` and ``.id`` is pooled as it stands.
+    out unless ``impute_outcome``. ``groups`` names the column of patients with several rows, or labels each
+    row, for robust errors; by default they are sought. ``options`` are those of `MultipleImputer`. A long
+    table with ``.imp`` and ``.id`` is pooled as it stands.
 
     >>> from suture import simulate_clinic
     >>> found = pool_formula(simulate_clinic(300).table, "died ~ age + smoking", draws=5, random_state=0)
@@ -61,14 +70,20 @@ def pool_formula(
         auxiliary, (rows, *copies) = (), split_long(frame)
     parsed, passive = parse_formula(formula), read_passive(imputer.passive)
     original, skipped = frame.iloc[rows], skipped.iloc[rows]
-    kept, notes = analysed_rows(original, parsed, passive, skipped, impute_outcome=impute_outcome)
+    helpers = [str(name) for name in (frame.columns if auxiliary is None else several(auxiliary))]
+    grouping = patients_in(original, parsed, groups)
+    helpers = [name for name in helpers if name != grouping.key]
+    heed([*grouping.notices, *imputer.examine(original, helpers), *episodes_in(original, parsed, grouping)])
+    imputed = frame.iloc[copies[0]] if copies else None
+    kept, notes = analysed_rows(
+        original, parsed, passive, skipped, impute_outcome=impute_outcome, imputed=imputed
+    )
     analysed = original[kept]
-    if (clusters := clusters_of(analysed, groups)) is not None:
-        notes.append(f"Rows repeat within '{groups}', so the standard errors are cluster-robust.")
-    helpers = [
-        str(name) for name in (frame.columns if auxiliary is None else several(auxiliary)) if name != groups
-    ]
-    prepared = imputer.prepare(analysed, helpers, skipped[kept])
+    if (clusters := clusters_of(grouping.numbers[kept])) is not None:
+        within = f"'{grouping.key}'" if grouping.key else "patients"
+        notes.append(f"Rows repeat within {within}, so the standard errors are cluster-robust.")
+    with without_notices():
+        prepared = imputer.prepare(analysed, helpers, skipped[kept])
     tables: Draws | list[Matrix] = [prepared.problem.values]
     if copies:
         _warn_if_curved(prepared)
@@ -91,6 +106,8 @@ def _pooled(
 
     response = analysis.response.where_known(values, schema, "The outcome")
     events = np.nansum(response)
+    if model.competing:
+        notes.append(f"Follow-up ends at {listed(model.competing)}, so the hazard ratios are cause-specific.")
     with using_jobs(None), progress.task("Fitting", len(tables)) as advance:
         for table in tables:
             fits.append(fit_analysis(analysis, table, schema, clusters, fits[0] if fits else None))
@@ -112,6 +129,7 @@ def _pooled(
         complete_rows=int(complete.sum()),
         events=None if analysis.family == "linear" else int(events),
         notes=tuple(notes),
+        clusters=clusters,
     )
 
 

@@ -1,16 +1,21 @@
 """Which rows a pooled analysis uses, and which of them belong together."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Mask
 from suture.base.errors import SutureError, counted, listed
-from suture.estimators.multiple.analysis import require_columns
+from suture.estimators.multiple.analysis import cells_for, require_columns
 from suture.estimators.multiple.imputations import IMPUTATION, ROW
+from suture.tables.decisions import Notice
 from suture.tables.formula.expressions import Expression
 from suture.tables.formula.parsing import Formula
+from suture.tables.outcome.episodes import episode_questions
+from suture.tables.outcome.follow_up import read_times
+from suture.tables.patients import SEPARATE, Grouping, patient_numbers
 
 _OTHER_LONG_NAMES = (("imp", "id"), ("_mi_m", "_mi_id"), ("_mj", "_mi"))
 
@@ -22,8 +27,12 @@ def analysed_rows(
     not_applicable: pd.DataFrame,
     *,
     impute_outcome: bool,
+    imputed: pd.DataFrame | None = None,
 ) -> tuple[Mask, list[str]]:
-    """The rows to analyse, and a sentence for each reason that others are not."""
+    """The rows to analyse, and a sentence for each reason that others are not.
+
+    An outcome that is known in an ``imputed`` copy of the frame counts, as it does in mice.
+    """
 
     def recorded(names: Iterable[str]) -> Iterator[str]:
         """The columns themselves, or for one that the table lacks, those that it is calculated from."""
@@ -39,27 +48,54 @@ def analysed_rows(
     if not kept.all():
         columns = listed(unusable.columns[unusable.any()])
         notes.append(f"{counted((~kept).sum(), 'row')} left out where {columns} does not apply.")
-    unknown = frame[list(recorded(formula.outcome_columns))].isna().any(axis="columns").to_numpy() & kept
-    if unknown.any() and impute_outcome:
-        notes.append(f"The outcome is imputed in {counted(unknown.sum(), 'row')}.")
-    elif unknown.any():
-        notes.append(f"{counted(unknown.sum(), 'row')} without an outcome left out.")
+    outcome = list(recorded(formula.outcome_columns))
+    unknown = frame[outcome].isna().any(axis="columns").to_numpy() & kept
+    filled = unknown & (
+        impute_outcome if imputed is None else imputed[outcome].notna().all(axis=1).to_numpy()
+    )
+    if filled.any():
+        notes.append(f"The outcome is imputed in {counted(filled.sum(), 'row')}.")
+    if (unknown & ~filled).any():
+        notes.append(f"{counted((unknown & ~filled).sum(), 'row')} without an outcome left out.")
     if not (kept & ~unknown).any():
         raise SutureError(f"No row has an outcome ({listed(formula.outcome_columns)}) and can be analysed.")
-    return kept & (impute_outcome | ~unknown), notes
+    return kept & (filled | ~unknown), notes
 
 
-def clusters_of(frame: pd.DataFrame, groups: str | None) -> Indices | None:
-    """A number for each row's group, or None where no group has two rows. A blank is a group of its own."""
-    if groups is None:
-        return None
+def witness_of(frame: pd.DataFrame, formula: Formula) -> pd.Series | None:
+    """What one patient's rows would share: the follow-up time, or else the outcome."""
+    factor = formula.time or formula.outcome
+    return cells_for(factor, frame) if {*factor.expression.columns} <= {*frame.columns} else None
+
+
+def patients_in(frame: pd.DataFrame, formula: Formula, groups: Any) -> Grouping:
+    """``groups`` is a column's name, a label for each row, a `Grouping`, or None to look for them."""
+    if isinstance(groups, Grouping):
+        return groups
+    if not isinstance(groups, str):
+        others = frame.drop(columns=[*formula.outcome_columns, IMPUTATION, ROW], errors="ignore")
+        return Grouping.of(others, witness_of(frame, formula), groups)
+    if groups == SEPARATE and groups not in frame:
+        return Grouping(np.arange(len(frame)))
     require_columns(frame, [groups])
-    codes, names = pd.factorize(frame[groups])
-    if len(names) == (codes >= 0).sum():
+    return Grouping(patient_numbers(frame[groups]), groups)
+
+
+def episodes_in(frame: pd.DataFrame, formula: Formula, grouping: Grouping) -> Iterator[Notice]:
+    if formula.time and {*formula.outcome_columns} <= {*frame.columns}:
+        times = read_times(cells_for(formula.time, frame), len(frame))[1]
+        statuses = pd.factorize(cells_for(formula.outcome, frame))[0]
+        yield from episode_questions(frame, times, statuses, grouping.numbers)
+
+
+def clusters_of(patients: Indices) -> Indices | None:
+    """A number for each row's group, or None where no group has two rows. A blank is a group of its own."""
+    clusters, found = pd.factorize(np.where(patients < 0, -1 - np.arange(len(patients)), patients))
+    if len(found) == len(patients):
         return None
-    if len(names) < 2:
-        raise SutureError(f"'{groups}' has one value, so it cannot tell patients apart. Name another column.")
-    return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)
+    if len(found) < 2:
+        raise SutureError("The group column has one value, so it cannot tell patients apart. Name another.")
+    return clusters
 
 
 def with_long_names(frame: pd.DataFrame) -> pd.DataFrame:

@@ -17,7 +17,7 @@ class _Design(Flags):
         Several, flag("COLS", "The other columns that help to impute; all by default, '' for none.")
     ] = None
     drop: Annotated[Several, flag("COLS", "Columns that must not help to impute.")] = None
-    group: Annotated[str | None, flag("COL", "Patients with several rows, for robust errors.")] = None
+    group: Annotated[str | None, flag("COL", "The patient, for robust errors; or none.")] = None
     impute_outcome: Annotated[
         bool, flag(None, "Impute blank outcomes, and analyse those rows too.", "--impute-outcome")
     ] = False

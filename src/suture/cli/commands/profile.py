@@ -42,7 +42,7 @@ def profile(
 
     result = profile(table, output, reading=reading, seed=seed, **cohort.given())
     if as_json:
-        typer.echo(profile_json(result), nl=False)
+        typer.echo(profile_json(result).encode(), nl=False)  # JSON is UTF-8 on any terminal.
     else:
         _print_summary(result)
     if output:

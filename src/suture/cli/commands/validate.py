@@ -34,6 +34,7 @@ class _Design(Flags):
     event: Annotated[Several, _otherwise("LEVELS", "The levels that are the model's event.")] = None
     time: Annotated[str | None, _otherwise("COL", "The follow-up time, in the model's unit.")] = None
     competing: Annotated[Several, _otherwise("LEVELS", "The levels that rule the event out.")] = None
+    censored: Annotated[Several, _otherwise("LEVELS", "The levels that only end follow-up.")] = None
     group: Annotated[str | None, _otherwise("COL", "Rows with the same value are one patient.")] = None
 
 

@@ -27,18 +27,20 @@ def fit_boosted_trees(
     prior: Vector,
     splits: Sequence[tuple[Indices, Indices]],
     rng: np.random.Generator,
+    heads: Vector | None = None,
 ) -> tuple[Trees, Matrix]:
     """The mean of the splits' trees, whose scores add to ``prior``, and the held-out rows' scores."""
     (count, width), outputs = features.shape, len(prior)
     bins = Bins.of(features.astype(np.float32, copy=False), int(np.clip(count // 6, 16, 128)))
     labels, weights = dense(labels, np.int64), dense(weights)
+    shares = dense(np.ones(count) if heads is None else heads)
     scores = [np.tile(prior, (count, 1)) for _ in splits]
     held = np.concatenate([test for _, test in splits])
 
     def advance(train: Indices, own_scores: Matrix) -> Trees:
         # A question needs a share of a short table's rows, and ever less of a long one's.
         sample = min(0.4 * len(train), 25 * len(train) ** 0.5)
-        lesson = Lesson(labels, weights, rng.permutation(train), sample, _RATE)
+        lesson = Lesson(labels, weights, rng.permutation(train), sample, _RATE, shares)
         shape = _ROUNDS_A_STAGE * outputs, DEPTH, width
         luck = _LUCK * rng.standard_normal(shape, np.float32)
         luck[rng.random(shape, np.float32) > _SHARE] = np.nan

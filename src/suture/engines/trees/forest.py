@@ -16,6 +16,7 @@ def fit_forest(
     *,
     classes: int = 0,
     weights: Vector | None = None,
+    heads: Vector | None = None,
     trees: int,
     sample: int,
     share: float,
@@ -34,6 +35,7 @@ def fit_forest(
         dense(slot, np.uint32),
         dense(amount, np.float32),
         dense(weights, np.float32),
+        dense(np.ones(len(target)) if heads is None else heads),
     )
     sample, uniform = max(1, min(sample, len(target))), rng.random(4096 + 2 * width, dtype=np.float32)
     rules = Rules(sample, float(share), uniform, int(rng.integers(2**31)))

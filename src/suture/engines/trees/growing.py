@@ -27,6 +27,7 @@ class Rows(NamedTuple):
     slot: Members
     target: Singles
     weight: Singles
+    heads: Vector
 
 
 class Rules(NamedTuple):
@@ -60,7 +61,7 @@ def grow_forest(rows: Rows, rules: Rules, nursery: Nursery, order: Members, seen
 @kernel
 def _grow(rows: Rows, members: Members, rules: Rules, dice: int, nursery: Nursery, seen: Matrix) -> int:
     """Append a tree on the rows ``members``, and return the state of the ``dice``."""
-    features, slot, target, weight = rows
+    features, slot, target, weight, _ = rows
     _, feature, threshold, child, leaves, used = nursery
     width, outputs, uniform = features.shape[1], leaves.shape[1], rules.uniform
     sums, splits = np.empty((outputs, width), np.float32), np.empty((3, width), np.float32)
@@ -81,7 +82,7 @@ def _grow(rows: Rows, members: Members, rules: Rules, dice: int, nursery: Nurser
                 dice = _roll(dice)
                 draws = uniform[(dice >> 8) % (len(uniform) - 2 * width) :]
                 _try_thresholds(rows, here, rules.share, draws, totals, sums, splits)
-                best, left = _split(features, here, splits, spare)
+                best, left = _split(rows, here, splits, spare)
                 if best != LEAF:
                     break
         feature[node] = best
@@ -105,7 +106,7 @@ def _grow(rows: Rows, members: Members, rules: Rules, dice: int, nursery: Nurser
 
 @kernel
 def _are_mixed(rows: Rows, here: Members) -> bool:
-    _, slot, target, weight = rows
+    _, slot, target, weight, _ = rows
     first = here[0]
     for row in here:
         if slot[row] != slot[first] or target[row] * weight[first] != target[first] * weight[row]:
@@ -152,7 +153,7 @@ def _try_thresholds(
 @vector_kernel
 def _sum_left(rows: Rows, here: Members, threshold: Singles, sums: Singles, left_weight: Singles) -> None:
     """Sum the rows at or below each threshold: four at a time, where all add to one output."""
-    features, slot, target, weight = rows
+    features, slot, target, weight, _ = rows
     for output in range(len(sums)):
         for f in range(len(threshold)):
             sums[output, f] = 0
@@ -175,8 +176,9 @@ def _sum_left(rows: Rows, here: Members, threshold: Singles, sums: Singles, left
 
 
 @kernel
-def _split(features: Singles, here: Members, splits: Singles, spare: Members) -> tuple[int, int]:
-    """Part ``here`` by the best feature that leaves enough rows each side. Return it, and the left count."""
+def _split(rows: Rows, here: Members, splits: Singles, spare: Members) -> tuple[int, int]:
+    """Part ``here`` by the best feature that leaves enough patients. Return it, and the rows on the left."""
+    features, heads = rows.features, rows.heads
     for _ in range(8):
         best = 0
         for f in range(splits.shape[1]):
@@ -184,12 +186,14 @@ def _split(features: Singles, here: Members, splits: Singles, spare: Members) ->
         if not splits[1, best] > 0:
             break
         left, right, threshold = 0, len(here) - 1, splits[0, best]
+        left_heads = all_heads = 0.0
         for row in here:
             # Writing to both ends spares a branch that cannot be predicted.
             spare[np.uint32(left)] = spare[np.uint32(right)] = row
             goes_left = features[row, np.uint32(best)] <= threshold
             left, right = left + goes_left, right - (not goes_left)
-        if SMALLEST_LEAF <= left <= len(here) - SMALLEST_LEAF:
+            left_heads, all_heads = left_heads + goes_left * heads[row], all_heads + heads[row]
+        if min(left_heads, all_heads - left_heads) > SMALLEST_LEAF - 1e-6:
             for place in range(len(here)):
                 here[place] = spare[place]
             return best, left

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from suture.base.arrays import Indices
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.engines.kernels import Singles
 from suture.engines.trees.flat import Links, Trees
 
-SMALLEST_LEAF = 5
-"""No leaf describes fewer patients than this."""
+SMALLEST_LEAF = FEWEST_PATIENTS
+"""In patients. A row counts as its ``heads``: 1 over the number of its patient's rows."""
 
 NODES, LEAVES = 0, 1
 

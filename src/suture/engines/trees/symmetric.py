@@ -65,6 +65,7 @@ class Lesson(NamedTuple):
     train: Indices
     sample: float
     rate: float
+    heads: Vector
 
 
 class _Sample(NamedTuple):
@@ -104,7 +105,7 @@ def boost(bins: Bins, lesson: Lesson, luck: Singles, scores: Matrix, nursery: Nu
             own = cell[train[place]]
             totals[own, 0] += pulls[place]
             totals[own, 1] += curvatures[place]
-            totals[own, 2] += 1
+            totals[own, 2] += lesson.heads[train[place]]
         nursery.roots[tree] = nursery.used[NODES]
         steps = _plant(bins.edges, questions, totals, lesson.rate, nursery)
         for row in range(len(cell)):
@@ -113,7 +114,7 @@ def boost(bins: Bins, lesson: Lesson, luck: Singles, scores: Matrix, nursery: Nu
 
 @vector_kernel
 def _gradients(lesson: Lesson, scores: Matrix, output: int, pulls: Vector, curvatures: Vector) -> None:
-    labels, weights, train, _, _ = lesson
+    labels, weights, train, _, _, _ = lesson
     outputs = scores.shape[1]
     for place in range(len(train)):
         row = train[place]
@@ -129,7 +130,7 @@ def _gradients(lesson: Lesson, scores: Matrix, output: int, pulls: Vector, curva
 @vector_kernel
 def _draw_sample(lesson: Lesson, pulls: Vector, curvatures: Vector, start: float) -> tuple[_Sample, float]:
     """A systematic sample, weighted to stand for all training rows, and the gain that noise would give."""
-    _, weights, train, wanted, _ = lesson
+    _, weights, train, wanted, _, _ = lesson
     importance, all_importance, squares, all_weight = np.empty(len(train)), 1e-300, 0.0, 1e-300
     for place in range(len(train)):
         importance[place] = np.sqrt(pulls[place] ** 2 + weights[train[place]] * curvatures[place] / 4)
@@ -193,9 +194,9 @@ def _best_edge(codes: Bytes, edges: int, sample: _Sample, cells: int, sums: Sing
 
 @kernel
 def _plant(edges: Singles, questions: Indices, totals: Matrix, rate: float, nursery: Nursery) -> Singles:
-    """Append the tree, and return each cell's step. ``totals`` has each cell's pull, curvature and rows.
+    """Append the tree, and return each cell's step. ``totals`` has each cell's pull, curvature and heads.
 
-    A node skips a question that would leave too few rows on one side.
+    A node skips a question that would leave too few patients on one side.
     """
     _, feature, threshold, child, leaves, used = nursery
     root = used[NODES]
@@ -207,7 +208,7 @@ def _plant(edges: Singles, questions: Indices, totals: Matrix, rate: float, nurs
         for own in range(CELLS):
             sides[node_of[own], own >> level & 1] += totals[own, 2]
         for node in range(len(sides)):
-            if min(sides[node, 0], sides[node, 1]) >= SMALLEST_LEAF:
+            if min(sides[node, 0], sides[node, 1]) > SMALLEST_LEAF - 1e-6:
                 feature[root + node], child[root + node] = questions[level, 0], used[NODES]
                 threshold[root + node] = edges[questions[level, 0], questions[level, 1]]
                 feature[used[NODES]] = feature[used[NODES] + 1] = LEAF

@@ -1,20 +1,24 @@
 """A formula and a frame to the model that will be fitted."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from typing import cast, get_args
+from typing import NamedTuple, cast, get_args
 
 import pandas as pd
 
-from suture.base.arrays import Matrix, Vector
-from suture.base.errors import SutureError, counted, listed, unknown_name
+from suture.base.arrays import Level, Matrix
+from suture.base.errors import SutureError, listed, unknown_name
 from suture.engines.chained.problem import Analysis, Family
-from suture.tables.encoding import MOST_MODELLED_LEVELS, infer_schema, plain
+from suture.tables.encoding import MOST_MODELLED_LEVELS, encode, infer_schema, plain
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.expressions import Expression, column_named, has_text
 from suture.tables.formula.parsing import Formula
-from suture.tables.outcome import Levels, Outcome
+from suture.tables.formula.source import Factor
+from suture.tables.outcome import Outcome, either
+from suture.tables.outcome.endings import Endings, Statuses
+from suture.tables.outcome.follow_up import read_times
+from suture.tables.outcome.levels import read_levels
 from suture.tables.schema import Column, Schema
 
 
@@ -26,6 +30,15 @@ class Model:
     analysis: Analysis
     event: str = ""
     event_reason: str = ""
+    competing: tuple[Level, ...] = ()
+
+
+class NamedLevels(NamedTuple):
+    """The outcome's levels, as far as the user has said what they mean."""
+
+    event: tuple[Level, ...]
+    competing: tuple[Level, ...]
+    censored: tuple[Level, ...]
 
 
 def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
@@ -34,9 +47,11 @@ def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
             raise unknown_name("column", name, frame.columns)
 
 
-def schema_for(frame: pd.DataFrame, formula: Formula | None) -> tuple[Schema, dict[str, str]]:
+def schema_for(
+    frame: pd.DataFrame, formula: Formula | None, trusted: Collection[str] = ()
+) -> tuple[Schema, dict[str, str]]:
     """Like `infer_schema`, but the formula's categories keep every level apart, however rare."""
-    schema, carried = infer_schema(frame)
+    schema, carried = infer_schema(frame, trusted)
     columns = {column.name: column for column in schema}
     if formula is None:
         return schema, carried
@@ -53,42 +68,74 @@ def schema_for(frame: pd.DataFrame, formula: Formula | None) -> tuple[Schema, di
 
 
 def read_model(
-    formula: Formula, frame: pd.DataFrame, values: Matrix, schema: Schema, family: str | None, event: Levels
+    formula: Formula,
+    frame: pd.DataFrame,
+    values: Matrix,
+    schema: Schema,
+    family: str | None,
+    named: NamedLevels,
 ) -> Model:
     """Fix the design on the observed cells. Without a ``family``, the outcome says which it is."""
-    orders = {
-        name: [plain(level) for level in frame[name].cat.categories]
-        for name in formula.predictors
-        if isinstance(frame[name].dtype, pd.CategoricalDtype)
-    }
-    design = learn_design(formula, values, schema, orders)
+    design = learn_design(formula, values, schema)
     outcome, name = formula.outcome.expression, formula.outcome.expression.name
     column = None if name is None else column_named(schema, name)
     if column is not None and has_text(column):
         cells = frame[column.name].dropna()
     else:
         cells = pd.Series(outcome.where_known(values, schema, formula.outcome.label)).dropna()
-    chosen = _family(formula, family, is_yes_no=cells.nunique() == 2 or cells.dtype != float or bool(event))
+    chosen = _family(
+        formula, family, is_yes_no=cells.nunique() == 2 or cells.dtype != float or bool(named.event)
+    )
+    if chosen != "cox" and (named.competing or named.censored):
+        raise SutureError("--competing and --censored belong to follow-up: Surv(time, status) ~ ...")
     if chosen == "linear":
-        if event:
+        if named.event:
             raise SutureError("A linear model has no event. Leave out --event, or --model.")
         outcome.where_known(values, schema, formula.outcome.label)  # Refuses text.
         return Model(formula, Analysis(chosen, design, outcome))
-    time = formula.time.expression if formula.time else None
     if formula.time:
-        _check_times(formula.time.expression.where_known(values, schema, formula.time.label), formula)
-        if set(cells) == {1}:  # Nobody was censored.
-            return Model(formula, Analysis(chosen, design, outcome, time), "1", "the only level")
-    found = Outcome.of(cells, event=event)
-    if found.event is None or (chosen == "cox" and found.event_reason == "the rarer level"):
-        raise SutureError(
-            f"'{formula.outcome.label}' holds {listed(found.classes, 12)}. Name the event with --event; "
-            "every other level counts as no event."
-        )
-    levels = [plain(level) for level in cells[found.labels == found.event].unique()]
-    matches = [Expression("==", (outcome, Expression("constant", value=level))) for level in levels]
+        events, competing, reason = read_endings(formula, frame, named)
+    else:
+        found = Outcome.of(cells, event=named.event)
+        events, competing, reason = found.event_levels, (), found.event_reason
+        if found.event is None:
+            raise SutureError(
+                f"'{formula.outcome.label}' holds {listed(found.classes, 12)}. Name the event with --event; "
+                "every other level counts as no event."
+            )
+    matches = [Expression("==", (outcome, Expression("constant", value=level))) for level in events]
     response = reduce(lambda some, more: Expression("max", (some, more)), matches)
-    return Model(formula, Analysis(chosen, design, response, time), found.event_name, found.event_reason)
+    analysis = Analysis(chosen, design, response, formula.time.expression if formula.time else None)
+    return Model(formula, analysis, either(events), reason, competing)
+
+
+def read_endings(
+    formula: Formula, frame: pd.DataFrame, named: NamedLevels
+) -> tuple[tuple[Level, ...], tuple[Level, ...], str]:
+    """The levels that are a Cox model's event, those that compete with it, and why."""
+    assert formula.time is not None
+    cells, times = cells_for(formula.outcome, frame), read_times(cells_for(formula.time, frame), len(frame))
+    if set(cells.dropna()) == {1} and not cells.hasnans:  # Nobody was censored.
+        return (plain(cells.iloc[0]),), (), "the only level"
+    levels, labels = read_levels(cells)
+    # A comparison, as in Surv(time, status == 2), is the user's own word on the event.
+    event = named.event or ((1,) if formula.outcome.expression.name is None and levels == [0, 1] else ())
+    endings = Endings.of(Statuses(formula.outcome.label, levels, labels, *times), event, *named[1:])
+    return (
+        tuple(levels[at] for at in endings.events),
+        tuple(levels[at] for at in endings.rivals),
+        endings.reason,
+    )
+
+
+def cells_for(factor: Factor, frame: pd.DataFrame) -> pd.Series:
+    """A column as it stands, or an expression's value in each row that has its columns."""
+    if factor.expression.name is not None:
+        return frame[factor.expression.name]
+    schema = infer_schema(frame[list(factor.expression.columns)], frame.columns)[0]
+    return pd.Series(
+        factor.expression.where_known(encode(frame, schema), schema, factor.label), name=factor.label
+    )
 
 
 def _family(formula: Formula, asked: str | None, *, is_yes_no: bool) -> Family:
@@ -103,13 +150,6 @@ def _family(formula: Formula, asked: str | None, *, is_yes_no: bool) -> Family:
     return cast(Family, asked.lower())
 
 
-def _check_times(times: Vector, formula: Formula) -> None:
-    if negative := int((times < 0).sum()):
-        raise SutureError(
-            f"'{formula.text}' has a negative time in {counted(negative, 'row')}. Correct them."
-        )
-
-
 def _every_level(cells: pd.Series) -> Column:
     counts = cells.dropna().astype(object).map(plain).astype(object).value_counts()
     if len(counts) > MOST_MODELLED_LEVELS:
@@ -118,4 +158,7 @@ def _every_level(cells: pd.Series) -> Column:
             "Merge some."
         )
     levels = sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))
-    return Column(str(cells.name), "category", 0.0, len(levels) - 1.0, tuple(plain(lv) for lv, _ in levels))
+    ranked = tuple(plain(level) for level, _ in levels)
+    declared = map(plain, cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else ())
+    order = tuple(level for level in declared if level in ranked)
+    return Column(str(cells.name), "category", 0.0, len(ranked) - 1.0, ranked, order=order)

@@ -13,6 +13,7 @@ from suture.base.errors import SutureError, SutureWarning, listed
 from suture.engines.chained.chain import SWEEPS
 from suture.engines.chained.draws import Draws
 from suture.engines.chained.problem import Problem
+from suture.estimators.learning import heed, trusted_columns
 from suture.estimators.multiple.adjustments import (
     Definitions,
     Shifts,
@@ -21,17 +22,30 @@ from suture.estimators.multiple.adjustments import (
     read_passive,
     with_delta,
 )
-from suture.estimators.multiple.analysis import Model, read_model, require_columns, schema_for
+from suture.estimators.multiple.analysis import (
+    Model,
+    NamedLevels,
+    read_endings,
+    read_model,
+    require_columns,
+    schema_for,
+)
 from suture.estimators.multiple.imputations import Imputations
 from suture.sampling.imputations import draw_imputations
 from suture.sampling.parallel import using_jobs
 from suture.sampling.seeds import seed_of
+from suture.tables.cells import Sheet
 from suture.tables.containers import as_frame
+from suture.tables.decisions import Notice
 from suture.tables.encoding import encode
 from suture.tables.formula.expressions import require_finite
 from suture.tables.formula.parsing import parse_formula
+from suture.tables.options import several
 from suture.tables.outcome import Levels
+from suture.tables.patients import find_key
+from suture.tables.questions import OpenQuestions
 from suture.tables.schema import Schema
+from suture.tables.stray_notices import StrayCells, stray_notices
 
 FEWEST_DEFAULT_DRAWS, MOST_DRAWS, MOST_SWEEPS = 20, 1_000, 1_000
 
@@ -57,8 +71,10 @@ class MultipleImputer:
     ----------
     draws
         How many tables. By default the percentage of incomplete rows, and at least 20.
-    formula, model, event
+    formula, model, event, competing, censored
         The analysis to come. Give it if it has interactions, curves or a survival outcome.
+    trust
+        Columns whose far values, or two heaps of values, are real; True for all.
     passive
         Columns to calculate instead of drawing, such as ``"bmi = weight / height^2"``.
     delta
@@ -81,6 +97,9 @@ class MultipleImputer:
     formula: str | None = None
     model: str | None = None
     event: Levels = None
+    competing: Levels = None
+    censored: Levels = None
+    trust: Any = None
     passive: Definitions = None
     delta: Shifts = None
     sweeps: int = SWEEPS
@@ -92,7 +111,9 @@ class MultipleImputer:
         for what, count, most in (("draws", draws, MOST_DRAWS), ("sweeps", self.sweeps, MOST_SWEEPS)):
             if not isinstance(count, int | np.integer) or not 1 <= count <= most:
                 raise SutureError(f"The {what} must be a whole number from 1 to {most:,}, not {count!r}.")
-        if self.formula is None and (self.model or self.event):
+        if self.formula is None and (
+            self.model or several(self.event) + several(self.competing) + several(self.censored)
+        ):
             raise SutureError("A model or an event belongs to a formula. Give the formula too.")
 
     def impute(self, X: Any, columns: Iterable[str] | None = None, not_applicable: Any = None) -> Imputations:
@@ -100,9 +121,42 @@ class MultipleImputer:
 
         ``not_applicable`` is a frame with the rows of ``X``, true where a gap must stay a gap.
         """
-        prepared = self.prepare(as_frame(X), columns, not_applicable)
+        frame = as_frame(X)
+        if columns is None:
+            key = find_key(frame)
+            columns = [name for name in frame if name != key or frame[name].hasnans]
+        prepared = self.prepare(frame, columns, not_applicable)
         given = X if hasattr(X, "shape") else np.asarray(X, dtype=object)
         return Imputations(given, prepared.frame, self.draw(prepared.problem), prepared.carried)
+
+    @property
+    def endings(self) -> NamedLevels:
+        return NamedLevels(several(self.event), several(self.competing), several(self.censored))
+
+    def trusted(self, frame: pd.DataFrame) -> list[str]:
+        """The user's trusted columns, the formula's levels, and its time, of which only the ranks count."""
+        formula = parse_formula(self.formula) if self.formula else None
+        exempt = (
+            [*formula.categorical, *(formula.time.expression.columns if formula.time else ())]
+            if formula
+            else []
+        )
+        return [*trusted_columns(self.trust, frame), *exempt]
+
+    def examine(
+        self, frame: pd.DataFrame, columns: Iterable[str], sheet: Sheet | None = None
+    ) -> list[Notice]:
+        """What must be said or asked of the strays in some columns, and of the formula's follow-up."""
+        formula = parse_formula(self.formula) if self.formula else None
+        vital = formula.columns if formula else []
+        used = frame[frame.columns.intersection([*columns, *vital])]
+        notices = list(stray_notices(StrayCells.find(used, self.trusted(frame)), vital, sheet))
+        try:
+            if formula and formula.time and {*formula.outcome_columns} <= {*frame.columns}:
+                read_endings(formula, frame, self.endings)
+        except OpenQuestions as stop:
+            notices += stop.questions
+        return notices
 
     def prepare(
         self, frame: pd.DataFrame, columns: Iterable[str] | None = None, not_applicable: Any = None
@@ -119,7 +173,9 @@ class MultipleImputer:
         if formula and (counted := passive.keys() & formula.categorical):
             raise SutureError(f"{listed(counted)} is passive, and so a number. Take it out of C().")
         used = [name for name in frame.columns if name in named and name not in passive]
-        schema, carried = schema_for(frame[used], formula)
+        trusted = self.trusted(frame)
+        heed(self.examine(frame, used))
+        schema, carried = schema_for(frame[used], formula, trusted)
         if not len(schema):
             raise SutureError("No column holds numbers or levels, so there is nothing to impute from.")
         values = encode(frame, schema)
@@ -134,7 +190,7 @@ class MultipleImputer:
         problem = with_delta(Problem(values, schema, passive=passive, not_applicable=skipped), self.delta)
         if formula is None:
             return Prepared(frame, problem, None, carried)
-        model = read_model(formula, frame, values, problem.schema, self.model, self.event)
+        model = read_model(formula, frame, values, problem.schema, self.model, self.endings)
         return Prepared(frame, replace(problem, analysis=model.analysis), model, carried)
 
     def draw(self, problem: Problem) -> Draws:

@@ -38,7 +38,7 @@ class _Inputs:
     @classmethod
     def of(cls, training: Training) -> "_Inputs":
         missing = np.isnan(training.values)
-        often = np.flatnonzero(missing.sum(axis=0) >= SMALLEST_LEAF)
+        often = np.flatnonzero(training.heads @ missing > SMALLEST_LEAF - 1e-6)
         distinct = {missing[:, column].tobytes(): column for column in often}
         flagged = np.array(sorted(distinct.values()), dtype=np.int64)
         return cls(training.normal_model(), flagged, often[~training.schema.is_category[often]])
@@ -137,7 +137,7 @@ class Ensemble(ClassifierMethod):
 def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
     prior = prior_scores(training.labels, training.classes, training.weights)
     trees, unseen = fit_boosted_trees(
-        features, training.labels, training.weights, prior, splits, training.rng(1)
+        features, training.labels, training.weights, prior, splits, training.rng(1), training.heads
     )
     return _Boosted(prior, trees), unseen
 
@@ -171,6 +171,7 @@ def _fit_forest(features: Matrix, training: Training, splits: list[Split]) -> tu
             rng,
             classes=training.classes,
             weights=training.weights[train],
+            heads=training.heads[train],
             trees=_FOREST_TREES // len(splits),
             sample=3_000,
             share=0.1,

@@ -39,7 +39,8 @@ class _Target:
         # A mistyped 1,000 is held at a bound that honestly skewed values rarely reach.
         low, high = np.quantile(seen, [0.05, 0.95], method="nearest")
         reach = 3 * max(high - low, spread)
-        return cls(float(max(seen.min(), low - reach)), float(min(seen.max(), high + reach)), 0)
+        low, high = np.clip([low - reach, high + reach], column.low, column.high).tolist()
+        return cls(low, high, 0)
 
     def of_values(self, values: Vector) -> Matrix:
         if self.levels > 2:
@@ -131,22 +132,32 @@ class _Lessons:
     missing: Mask
     rows: Conditioned
     closeness: Matrix
+    heads: Vector
 
     @classmethod
     def of(cls, training: Training) -> "_Lessons":
         normal = training.normal_model()
-        values = training.values[training.rng().permutation(len(training))[:_MOST_ROWS]]
+        order = training.rng().permutation(len(training))[:_MOST_ROWS]
+        values = training.values[order]
         features = normal.coding.expand(values)
         affordable = np.searchsorted(np.cumsum(np.isnan(features).sum(axis=1) ** 2), _MOST_COVARIANCES) + 1
         values, features = values[:affordable], features[:affordable]
         distribution = normal.distribution
         closeness = _correlations(distribution.covariance) + _correlations(distribution.precision)
-        return cls(training, normal, values, np.isnan(values), distribution.given(features), closeness)
+        return cls(
+            training,
+            normal,
+            values,
+            np.isnan(values),
+            distribution.given(features),
+            closeness,
+            training.heads[order],
+        )
 
     def learn(self, position: int) -> _ColumnModel | None:
         column, coding = self.training.schema[position], self.normal.coding
         known, block = np.flatnonzero(~self.missing[:, position]), coding.block(position)
-        if len(known) < 3:
+        if self.heads[known].sum() < 3:
             return None
         rows = known[:_ROWS_A_COLUMN]
         seen, missing = self.values[rows, position], self.missing[rows]
@@ -161,6 +172,7 @@ class _Lessons:
             seen if target.levels > 2 else truth[:, 0],
             self.training.rng(position),
             classes=target.levels,
+            heads=self.heads[rows],
             trees=int(np.clip(40_000 // len(rows), _FEWEST_TREES, _MOST_TREES)),
             sample=min(int(0.7 * len(rows)), _ROWS_A_TREE),
             share=0.6,

@@ -25,7 +25,7 @@ from suture.reporting.report.tripod import checklist_blocks
 from suture.reporting.words import with_interval
 from suture.sampling.parallel import parallel_map
 from suture.tables.decisions import Notice, shareable
-from suture.tables.encoding import encode
+from suture.tables.encoding import encode, infer_schema
 
 _TOO_GOOD = 0.97
 
@@ -38,7 +38,10 @@ def development_report(result: FitResult) -> Report:
     fills, effects, equation = parallel_map(lambda study: study(result), studies, "Making the report")
     sizes, notices = sample_sizes(result), shareable(result.notices)
     by_gaps = by_stratum(scored, gap_bands(np.isnan(values[trial.tested]).sum(axis=1)))
-    table_one = by_outcome(values, schema, trial.outcome, result.card.target, trial.groups)
+    described = infer_schema(predictors, predictors.columns)[0]  # A level that the model lacks is no gap.
+    table_one = by_outcome(
+        encode(predictors, described), described, trial.outcome, result.card.target, trial.patients
+    )
     answers = development_answers(result, equation, model.describe_sample_size(sizes, trial))
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
@@ -52,7 +55,7 @@ def development_report(result: FitResult) -> Report:
         Section("Patients", patients.characteristics_blocks("table_1", table_one, effects.ranked)),
         Section("Automatic decisions", patients.decision_blocks(notices, left_out)),
         Section(
-            "Gaps", [*gaps.gap_blocks(predictors, trial.groups), *gaps.fill_blocks(fills, schema, equation)]
+            "Gaps", [*gaps.gap_blocks(predictors, trial.patients), *gaps.fill_blocks(fills, schema, equation)]
         ),
         Section("Sample size", model.sample_size_blocks(sizes, trial)),
         Section("Equation", model.equation_blocks(equation, trial.outcome.event)),

@@ -62,7 +62,7 @@ def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block
 def _common_classes(scored: Scored) -> Mask:
     """Only a class with enough patients has curves and figures of its own."""
     known, classes = scored.outcome.known, len(scored.outcome.classes)
-    return patients_by(scored.labels[known], scored.groups[known], classes) >= FEWEST_PATIENTS
+    return patients_by(scored.labels[known], scored.patients[known], classes) >= FEWEST_PATIENTS
 
 
 def _calibration(lines: _Lines, spread: Vector | None) -> Block:

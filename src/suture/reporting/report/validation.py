@@ -39,7 +39,7 @@ def validation_report(result: ValidationResult) -> Report:
         Section("Rows", [*patients.selection_notes(notices), flow]),
         Section("Patients", _patients(result)),
         Section("Automatic decisions", patients.decision_blocks(notices, {})),
-        Section("Gaps", gaps.gap_blocks(predictors, scored.groups)),
+        Section("Gaps", gaps.gap_blocks(predictors, scored.patients)),
         Section("Methods", [Text(_methods(result))]),
         Section("TRIPOD+AI", checklist_blocks(_answers(result))),
     ]

@@ -14,7 +14,8 @@ class Converted:
     """A typed column. ``marked`` has the rows where something notable happened, under the name of what did.
 
     The names are "gap" (a word or sign for one), "code", "unreadable", "undecided" (a date), "respelled",
-    and the flags of ``Number``. A name without rows is absent.
+    "recoded", "converted", "outside" (the declared limits), and the flags of ``Number``. A name without
+    rows is absent.
     """
 
     values: pd.Series
@@ -23,9 +24,8 @@ class Converted:
     @property
     def unread(self) -> Mask:
         """The cells that say something, but have no value."""
-        if "unreadable" not in self.marked:
-            return np.zeros(len(self.values), dtype=bool)
-        return self.marked["unreadable"] & self.values.isna().to_numpy()
+        rows = self.marked.get("unreadable", np.False_) | self.marked.get("outside", np.False_)
+        return rows & self.values.isna().to_numpy() if rows.any() else np.zeros(len(self.values), dtype=bool)
 
 
 def in_rows(marked: dict[str, Mask], by_row: Callable[[Mask], Mask]) -> dict[str, Mask]:

@@ -8,12 +8,13 @@ import pandas as pd
 from suture.base.arrays import Indices, Mask, Vector
 from suture.tables.cells import Cells
 from suture.tables.converting.marks import Converted, in_rows
+from suture.tables.converting.recoding import in_one_unit
 from suture.tables.decisions import ColumnDecision
 from suture.tables.distinct import Distinct
 from suture.tables.encoding import LARGEST_VALUE
 from suture.tables.values.gaps import is_no_measurement
 from suture.tables.values.levels import as_bit, fold
-from suture.tables.values.numbers import Number, parse_number
+from suture.tables.values.numbers import SAS_ZERO, Number, parse_number
 
 MILLION = 1e6
 
@@ -59,12 +60,20 @@ def read_numbers(cells: Cells, column: ColumnDecision) -> Numbers:
     else:
         numbers = _parsed_numbers(cells, column)
     values, marked = numbers.values, numbers.marked
+    if (is_zero := (values > SAS_ZERO[0]) & (values < SAS_ZERO[1])).any():
+        values = np.where(is_zero, 0.0, values)
     beyond = (values > LARGEST_VALUE) | (values < -LARGEST_VALUE)
     coded = _is_code(values, cells, column) & ~numbers.bounds
-    if not (gaps := beyond | coded).any():
-        return numbers
-    marked = marked | {"unreadable": marked.get("unreadable", np.False_) | beyond, "code": coded}
-    return Numbers(np.where(gaps, np.nan, values), numbers.distinct, marked)
+    if (gaps := beyond | coded).any():
+        marked = marked | {"unreadable": marked.get("unreadable", np.False_) | beyond, "code": coded}
+        values = np.where(gaps, np.nan, values)
+    if column.convert:
+        values, changed = in_one_unit(values, column.name, column.convert)
+        marked = marked | {"converted": changed}
+    if column.limits:
+        marked = marked | {"outside": (values < column.limits[0]) | (values > column.limits[1])}
+        values = np.where(marked["outside"], np.nan, values)
+    return Numbers(values, numbers.distinct, marked)
 
 
 def _parsed_numbers(cells: Cells, column: ColumnDecision) -> Numbers:

@@ -29,15 +29,19 @@ def convert_words(cells: Cells, column: ColumnDecision) -> Converted:
         words = pa.array(levels, pa.string())
     values = text_column(words, distinct)
     # Text with many levels would be taken for free text by the estimators.
-    if column.role == "predictor" and (len(column.levels) > _MODELLED_LEVELS or column.kept):
+    if column.role == "predictor" and (len(column.levels) > _MODELLED_LEVELS or column.kept or column.order):
         values = values.astype("category")
+        present = dict.fromkeys(values.cat.categories)
+        values = values.cat.reorder_categories(
+            [*{level: None for level in column.order if level in present} | present]
+        )
     return Converted(values, in_rows(marked, distinct.spread))
 
 
 def read_words(cells: Cells, column: ColumnDecision) -> pa.Array:
     """Each distinct entry as its label or its own text, or null for a gap."""
     labels = (cells.labels or dict(column.labels)) if column.kind == "category" else {}
-    answers = {*column.not_missing, *filter(is_gap, column.levels)}
+    answers = {*column.not_missing, *filter(is_gap, column.levels)} | _declared_answers(cells, column)
     codes = (*column.missing, *column.missing_ranges, *cells.missing, *cells.missing_ranges)
     if not (labels or answers or codes or column.blank):
         return pc.if_else(pa.array(cells.distinct.gaps), None, cells.distinct.array)
@@ -51,6 +55,11 @@ def read_words(cells: Cells, column: ColumnDecision) -> pa.Array:
         return labels.get(text) or labels.get(fold(text), text) if labels else text
 
     return pa.array([word(text) for text in cells.distinct.texts], pa.string())
+
+
+def _declared_answers(cells: Cells, column: ColumnDecision) -> set[str]:
+    """A declared level is an answer even if it looks like a gap, unless the user calls it one."""
+    return set(filter(is_gap, cells.levels)) - {*column.missing, "?"}
 
 
 def text_column(entries: pa.Array, distinct: Distinct) -> pd.Series:

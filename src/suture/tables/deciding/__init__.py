@@ -4,8 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
+import numpy as np
+
 from suture.base.errors import counted
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.tables.cells import Cells, Sheet
+from suture.tables.converting.recoding import recoded
 from suture.tables.deciding import roles, vocabulary
 from suture.tables.deciding.codes import Code, corroborated
 from suture.tables.deciding.conventions import Conventions
@@ -56,14 +60,23 @@ def _adapted(
         not_missing=tuple(dict.fromkeys((*column.not_missing, *declared.not_missing))),
         blank=declared.blank or column.blank,
         not_applicable=declared.not_applicable or column.not_applicable,
+        recode=(*column.recode, *declared.recode),
+        convert=declared.convert or column.convert,
+        limits=() if declared.trust else column.limits,
+        trusted=declared.trust or column.trusted,
+        words_settled=declared.words_settled or column.words_settled,
     )
 
 
 def _draft(cells: Cells, declared: Declared, conventions: Conventions) -> Draft:
     decimal = declared.decimal or conventions.decimal(cells) or conventions.likely_decimal(cells)
     missing = tuple(dict.fromkeys((*cells.missing, *declared.missing)))
+    if declared.recode:
+        cells = recoded(cells, declared.recode)[0]
     if declared.kind:
         kind, unit = cast(Kind, declared.kind), usual_unit(cells, decimal or ".")
+    elif conventions.holds_lists(cells) and not declared.decimal:
+        kind, unit = "category", ""
     else:
         kind, unit = find_kind(cells, decimal or ".", missing)
     column = ColumnDecision(
@@ -75,6 +88,11 @@ def _draft(cells: Cells, declared: Declared, conventions: Conventions) -> Draft:
         blank=declared.blank,
         not_applicable=declared.not_applicable,
         kept=declared.role == "keep",
+        recode=declared.recode,
+        convert=declared.convert,
+        limits=() if declared.trust else declared.limits or (),
+        trusted=declared.trust or bool(declared.limits and np.isfinite(declared.limits).all()),
+        words_settled=declared.words_settled,
     )
     if declared.role == "identifier":
         return Draft(replace(column, kind="text", role="identifier", reason=roles.IDENTIFIER))
@@ -87,9 +105,15 @@ def _draft(cells: Cells, declared: Declared, conventions: Conventions) -> Draft:
 
 
 def _doubt(name: str, code: Code) -> Notice:
-    value = as_text(code.value)
+    value, count = as_text(code.value), counted(code.count, "row")
+    if code.count < FEWEST_PATIENTS:  # It may be a patient's own value, which a report must be able to drop.
+        text = (
+            f"'{name}' has {count} with what may be a code, such as '{value}' (kept as a value). "
+            f"If it stands for a gap, give --missing {roles.quoted(f'{name}={value}')}."
+        )
+        return Notice(name, text, True, "What may be a code is kept as a value (--missing COL=VALUE)")
     text = (
-        f"'{name}' holds {value} in {counted(code.count, 'row')}, which is kept as a value. "
+        f"'{name}' holds {value} in {count}, which is kept as a value. "
         f"If it stands for a gap, give --missing {roles.quoted(f'{name}={value}')}."
     )
     return Notice(name, text, True, f"{value} is kept as a value, but may be a gap (--missing COL={value})")

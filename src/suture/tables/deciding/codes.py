@@ -75,8 +75,12 @@ def _high_codes(name: str, values: Vector, counts: Indices, run: int) -> Iterato
         is_heaped = repeats >= 3 and jump > max(4 * widest_step, spread / 4)
         if is_far or is_heaped or (is_nines and first >= 999 and jump > spread / 2):
             is_possible = first < 100 and (top > 30 or (vocabulary.is_quantity(name) and top > 20))
-            is_strong = is_far and (repeats > 1 or (rows >= 10 and first > 3 * top) or first >= 999)
-            is_clear = is_nines and not is_possible and (is_strong or (is_heaped and first >= 999))
+            piles_up = (is_far and repeats >= (2 if first > 5 * top else 3)) or (is_heaped and first >= 999)
+            is_graded = rows >= 10 and top <= 6 and not (values[:start] % 1).any()
+            is_impossible = is_far and (
+                first > min(50 * top, vocabulary.possible_range(name)[1]) or is_graded
+            )
+            is_clear = is_nines and (is_impossible or (piles_up and not is_possible))
             if is_nines or repeats > 1:
                 yield from (Code(*pair, bool(is_clear)) for pair in _pairs(values[start:], counts[start:]))
             return
@@ -84,13 +88,15 @@ def _high_codes(name: str, values: Vector, counts: Indices, run: int) -> Iterato
 
 def _low_codes(name: str, values: Vector, counts: Indices, run: int) -> Iterator[Code]:
     for at, (value, count) in enumerate(_pairs(values[:run], counts)):
-        rest = values[run:] if values[run] >= 0 and (run < 3 or value < -9) else values[at + 1 :]
+        is_family = run < 3 or value < -9 or values[run - 1] < -2  # Unlike a scale that passes through zero.
+        rest = values[run:] if values[run] >= 0 and is_family else values[at + 1 :]
         jump, spread = rest[0] - value, rest[-1] - rest[0]
         if rest[0] < 0:
             if jump > spread / 2 and (count > 1 or jump > 2 * spread):
                 yield Code(value, count, bool(value <= -99 and jump > spread))
         elif value != -1:
-            yield Code(value, count, bool(value < -9 or (count > 1 and not vocabulary.may_be_negative(name))))
+            piles_up = counts[:run].sum() > 1 and not vocabulary.may_be_negative(name)
+            yield Code(value, count, bool(value < -9 or piles_up))
         elif len(rest) > 1 and not vocabulary.may_be_negative(name) and rest.tolist() != [0, 1]:
             is_apart = rest[0] > 1 or (count > 1 and (rest[0] > 0 or (rest % 1).any()))
             yield Code(value, count, bool(is_apart or vocabulary.cannot_be_negative(name)))
@@ -108,16 +114,20 @@ def _spikes(values: Vector, counts: Indices) -> Iterator[Code]:
 
 
 def _nine(values: Vector, counts: Indices) -> Iterator[Code]:
-    """A 9, perhaps with an 8, after a few small codes."""
-    rest = values[values < 8]
-    if len(rest) > 1 and values[-1] == 9 and rest[0] in (0, 1) and rest[-1] <= 6 and not (rest % 1).any():
-        # The tail of a count thins out before it reaches 9. A list of codes stops short, or 9 is a heap.
-        stops_short = counts[len(rest) - 1] >= 3 and (np.diff(rest) == 1).all()
-        is_heap = counts[-1] >= 10 * counts[len(rest) - 1]
-        if stops_short or counts[-1] > 2:
-            is_clear = rest[-1] <= 4 and (is_heap or (stops_short and (counts[-1] > 2 or rest[-1] <= 2)))
-            for value, count in _pairs(values[len(rest) :], counts[len(rest) :]):
-                yield Code(value, count, bool(is_clear and value == 9), is_outside=bool(value == 9))
+    """A 9 after a few small codes, and with it the 7 and 8 that surveys use for other ways not to answer."""
+    rest = values[values < 7]
+    if not (len(rest) > 1 and values[-1] <= 9 and rest[0] in (0, 1)) or (values % 1).any():
+        return
+    family, last = _pairs(values[len(rest) :], counts[len(rest) :]), counts[len(rest) - 1]
+    if not family or family[0][0] - rest[-1] < 2:
+        return
+    # The tail of a count thins out before it reaches 9. A list of codes stops short, or 9 is a heap.
+    stops_short = last >= 3 and (np.diff(rest) == 1).all()
+    nines, together = counts[-1] * (values[-1] == 9), counts[len(rest) :].sum()
+    is_heap = nines >= 10 * last or (stops_short and together > 2 and (rest[-1] <= 4 or last >= 10))
+    is_clear = bool(nines and rest[-1] <= 5 and (is_heap or (stops_short and rest[-1] <= 2 and last >= 10)))
+    if (nines and (stops_short or nines > 2)) or (stops_short and last >= 10 and rest[-1] <= 4):
+        yield from (Code(value, count, is_clear, is_outside=bool(nines)) for value, count in family)
 
 
 def _zero(name: str, values: Vector, counts: Indices) -> Iterator[Code]:

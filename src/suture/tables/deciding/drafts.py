@@ -20,7 +20,7 @@ from suture.tables.declarations import Declared
 from suture.tables.distinct import as_text
 from suture.tables.limits import MOST_LEVELS, check_limit
 from suture.tables.values.gaps import dashes_that_answer, is_no_measurement
-from suture.tables.values.levels import choose_levels, fold
+from suture.tables.values.levels import choose_levels, fold, speller
 from suture.tables.values.numbers import parse_number
 
 _FEW = 0.02
@@ -93,8 +93,18 @@ def draft_words(column: ColumnDecision, cells: Cells, declared: Declared) -> Dra
     for word, size in zip(words.to_pylist(), sizes.tolist(), strict=True):
         counts[word] += size
     column = replace(column, kind="category", levels=choose_levels(counts))
+    column = replace(column, order=_declared_order(cells, column.levels))
     notices = [] if declared.kind else _mixture_notices(cells.name, counts)
     return Draft(column, _coded_levels(column, counts, declared), notices)
+
+
+def _declared_order(cells: Cells, levels: tuple[str, ...]) -> tuple[str, ...]:
+    """The levels as the file lists them, or in the order of the codes that it labels."""
+    codes = list(cells.labels)
+    if all(parse_number(code, ".") for code in codes):
+        codes.sort(key=lambda code: parse_number(code, ".") or ())
+    declared = (cells.labels.get(level, level) for level in cells.levels or codes)
+    return tuple(level for level in dict.fromkeys(map(speller(levels), declared)) if level in levels)
 
 
 def with_role(column: ColumnDecision, declared: Declared, role: Role, reason: str) -> ColumnDecision:

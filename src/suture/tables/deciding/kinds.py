@@ -100,6 +100,8 @@ def _is_numeric(texts: Counter[str], readable: dict[str, Number]) -> bool:
     values = {number.value for number in readable.values()}
     if len(values) > FEW_VALUES:
         return True
+    if len(words) >= len(values) and cells >= 3 * len(texts) and (len(values) == 1 or len(words) > 2):
+        return False  # A code or two among as many words are levels too.
     # Among a few values that repeat, a common word or sign is one more level, as in 2, 3a, 3b or 4-, 4, 4+.
     crosses_zero = any(-1 <= value < 0 for value in values)
     signed = (

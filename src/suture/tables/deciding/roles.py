@@ -10,7 +10,7 @@ import pandas as pd
 from suture.base.arrays import Vector
 from suture.tables.deciding import vocabulary
 from suture.tables.decisions import ColumnDecision, Notice, Role
-from suture.tables.encoding import names_rows
+from suture.tables.encoding import are_codes, names_rows
 from suture.tables.values.dates import looks_like_time
 
 EMPTY, CONSTANT, FLAG = "empty", "constant", "one value or blank"
@@ -61,10 +61,9 @@ def role_of_words(name: str, some: Sequence[str], distinct: int, rows: int) -> t
     if _is_named_identifier(name, distinct, rows):
         return "identifier", IDENTIFIER
     is_prose = distinct > rows / 2 > 2 and np.mean([len(level.split()) for level in some]) > 4
-    if not is_prose and not names_rows(distinct, rows, declared=False):
+    if not is_prose and not names_rows(some, distinct, rows, declared=False):
         return "predictor", ""
-    is_coded = np.mean([bool(re.fullmatch(r"(?=\D*\d)[\w.#-]+", level)) for level in some]) > 0.9
-    return ("identifier", IDENTIFIER) if is_coded else ("carried", FREE_TEXT)
+    return ("identifier", IDENTIFIER) if are_codes(some) else ("carried", FREE_TEXT)
 
 
 def if_unvarying(column: ColumnDecision, cells: pd.Series) -> ColumnDecision:
@@ -107,28 +106,6 @@ def coded_notices(name: str, distinct: int, rows: int) -> list[Notice]:
     return [Notice(name, text, True, MAY_BE_CODES)]
 
 
-def find_group(identifiers: pd.DataFrame, declared: Sequence[str]) -> tuple[str | None, list[Notice]]:
-    """The patient identifier, if patients have several rows. Only the likeliest names are considered."""
-    counts = {name: count for name, count in identifiers.nunique().items() if count > 1}
-    ranks = (
-        vocabulary.names_patients,
-        lambda name: name in declared or vocabulary.may_name_patients(name),
-        lambda name: not vocabulary.is_personal(name) and counts[name] > len(identifiers) / 20,
-    )
-    for rank, is_likely in enumerate(ranks):
-        likely = list(filter(is_likely, counts))
-        if repeated := [name for name in likely if counts[name] < identifiers[name].count()]:
-            group = min(repeated, key=lambda name: counts[name])
-            text = (
-                f"'{group}' repeats ({counts[group]:,} values in {len(identifiers):,} rows), so rows "
-                "that share it stay together in validation; --group names another column."
-            )
-            return group, [Notice(group, text, doubtful=rank == len(ranks) - 1)]
-        if any(map(vocabulary.names_patients, likely)):
-            break
-    return None, []
-
-
 def quoted(argument: str) -> str:
     """An argument as it can be typed in a shell."""
     return argument if re.fullmatch(r"[\w.=/+-]+", argument) else f'"{argument}"'
@@ -149,10 +126,12 @@ def _lie_within(values: Vector, span: tuple[int, int]) -> bool:
 def _are_long_codes(values: Vector, rows: int) -> bool:
     """Whether whole numbers are of one length, and longer than a measurement is precise."""
     shortest, longest = np.floor(np.log10(np.maximum(values[[0, -1]], 1))) + 1
-    if len(values) <= rows / 20 or longest > 25:
+    if np.median(values) > 2**53:  # Floats merge such numbers, so their count says nothing.
+        return bool(longest <= 38)
+    if len(values) <= rows / 20:
         return False
     is_long = shortest >= 8 or (shortest >= 6 and len(values) == rows >= 30)
-    return bool(np.median(values) > 2**53 or (shortest == longest and is_long and (values % 10).any()))
+    return bool(shortest == longest and is_long and (values % 10).any())
 
 
 def _chance_ties(values: Vector) -> float:

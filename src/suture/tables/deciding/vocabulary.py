@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from math import inf
 
 
 def _any_of(patterns: str) -> re.Pattern[str]:
@@ -74,6 +75,17 @@ _CODED = _any_of("""
 """)
 
 
+_POSSIBLE = {
+    r"^age( (in )?(years?|yrs?|at .*))?$": (0, 120),
+    r"\b(bmi|body mass index)\b": (8, 150),
+    r"\b(heart ?rate|hr|pulse)\b": (0, 350),
+    r"\b([sd]bp|systolic|diastolic|blood pressure|bp)\b": (0, 350),
+    r"\b(s[ap]o 2|oxygen saturation|ejection fraction|lvef|ha?ematocrit|hct)\b": (0, 100),
+    r"\b(gcs|glasgow coma)\b": (0, 15),
+    r"\bph\b": (4, 9),
+}
+
+
 @lru_cache(maxsize=64)
 def words(name: str) -> str:
     """A name as lower-case words: ``BloodPressure2`` gives ``blood pressure 2``."""
@@ -85,6 +97,12 @@ def words(name: str) -> str:
 def is_quantity(name: str) -> bool:
     """Whether a name is that of a known clinical measurement."""
     return any(pattern.search(words(name)) for pattern in (_POSITIVE, _PRESSURE, _RARELY_ZERO))
+
+
+def possible_range(name: str) -> tuple[float, float]:
+    """The values that a living patient can have, for the few quantities whose unit does not vary."""
+    found = (span for pattern, span in _POSSIBLE.items() if re.search(pattern, words(name)))
+    return (-inf, inf) if may_be_negative(name) else next(found, (-inf, inf))
 
 
 def cannot_be_zero(name: str) -> bool:

@@ -51,4 +51,6 @@ def _column(name: str, heading: str, cells: pd.Series) -> Cells:
     if not isinstance(cells.dtype, pd.CategoricalDtype):
         return Cells(name, simplified(cells), heading)
     levels = dict.fromkeys(filter(None, map(as_text, cells.cat.categories)))
-    return Cells(name, simplified(cells), heading, nominal=True, levels=tuple(levels))
+    return Cells(
+        name, simplified(cells), heading, nominal=True, levels=tuple(levels), ordered=cells.cat.ordered
+    )

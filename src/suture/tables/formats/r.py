@@ -114,6 +114,7 @@ def _cells(name: str, column: RValue) -> Cells:
         missing_ranges=((span[0], span[1]),) if len(span) == 2 else (),
         nominal=column.inherits("factor"),
         levels=tuple(dict.fromkeys(filter(None, map(as_text, levels)))),
+        ordered=column.inherits("ordered"),
     )
 
 

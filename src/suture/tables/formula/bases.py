@@ -1,12 +1,11 @@
 """What a factor learns from the table (its levels, knots or centre), and the columns that it then gives."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from suture.base.arrays import Level, Matrix, Vector
+from suture.base.arrays import Matrix, Vector
 from suture.base.errors import SutureError
 from suture.base.states import require, state
 from suture.tables.formula.expressions import Cells, Expression, column_named, has_text, level_code
@@ -104,14 +103,14 @@ class Spline:
 Basis = Levels | Powers | Spline
 
 
-def learn_basis(factor: Factor, values: Matrix, schema: Schema, order: Sequence[Level] = ()) -> Basis:
-    """Learn from the rows that have the factor's columns. ``order`` is a declared order of levels."""
+def learn_basis(factor: Factor, values: Matrix, schema: Schema) -> Basis:
+    """Learn from the rows that have the factor's columns."""
     name = factor.expression.name
     if name is not None:
         column = column_named(schema, name)
-        is_number = not (has_text(column) or len(column.levels) > 2 or order)
+        is_number = not (has_text(column) or len(column.levels) > 2 or column.order)
         if factor.basis == "C" or (factor.basis is None and not is_number):
-            return _levels(factor, column, order)
+            return _levels(factor, column)
     known = factor.expression.where_known(values, schema, factor.inner)
     seen = known[~np.isnan(known)] if not np.isnan(known).all() else np.zeros(1)
     parts = factor.label, factor.expression, factor.inner
@@ -125,11 +124,11 @@ def learn_basis(factor: Factor, values: Matrix, schema: Schema, order: Sequence[
     return Powers(*parts, _rounded(seen.mean(), seen, 6), scale, degree)
 
 
-def _levels(factor: Factor, column: Column, order: Sequence[Level]) -> Levels:
+def _levels(factor: Factor, column: Column) -> Levels:
     def rank(code: int) -> tuple[Any, ...]:
         level = column.levels[code]
-        if level in order:
-            return (0, order.index(level))
+        if level in column.order:
+            return (0, column.order.index(level))
         return (2, level.casefold()) if isinstance(level, str) else (1, level)
 
     codes = sorted(range(len(column.levels)), key=rank)

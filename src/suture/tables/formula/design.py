@@ -1,13 +1,12 @@
 """The right side of a formula, fixed on a table, so that it gives the same design matrix ever after."""
 
-from collections.abc import Mapping, Sequence
 from functools import reduce
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from suture.base.arrays import Level, Mask, Matrix, Vector
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.base.errors import SutureError
 from suture.base.states import require, state
 from suture.tables.formula.bases import Basis, Levels, Powers, Spline, learn_basis
@@ -88,18 +87,13 @@ class Design:
         return np.hstack(blocks)
 
 
-def learn_design(
-    formula: Formula, values: Matrix, schema: Schema, orders: Mapping[str, Sequence[Level]] | None = None
-) -> Design:
+def learn_design(formula: Formula, values: Matrix, schema: Schema) -> Design:
     """Fix levels, knots and centres on the observed cells. Each column in ``C()`` must be a category.
 
-    ``orders`` has the declared order of some columns' levels; others are sorted. As in R, a category drops
+    Levels come in their declared order, or else sorted. As in R, a category drops
     its first level wherever the term without that category is in the model too.
     """
-    learned = {
-        factor: learn_basis(factor, values, schema, (orders or {}).get(factor.inner, ()))
-        for factor in formula.factors
-    }
+    learned = {factor: learn_basis(factor, values, schema) for factor in formula.factors}
     present = {frozenset(), *(frozenset(learned[factor] for factor in term) for term in formula.terms)}
     terms = []
     for factors in formula.terms:

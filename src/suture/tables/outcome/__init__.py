@@ -4,10 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from suture.base.arrays import Indices, Level, Mask, Vector
-from suture.base.errors import SutureError, listed
-from suture.tables.outcome.follow_up import CENSORED, FollowUp, by_horizon
+from suture.base.errors import SutureError
+from suture.tables.options import several
+from suture.tables.outcome.endings import Endings, Statuses
+from suture.tables.outcome.follow_up import CENSORED, FollowUp, by_horizon, read_times
 from suture.tables.outcome.levels import (
     BLANK,
     Levels,
@@ -25,7 +28,8 @@ __all__ = ["BLANK", "CENSORED", "Levels", "Outcome", "describe_counts", "either"
 class Outcome:
     """Each row's position in ``classes``, or BLANK, or CENSORED. Build one with `Outcome.of`.
 
-    With two classes, ``event`` is the position of the one whose risk is reported.
+    With two classes, ``event`` is the position of the one whose risk is reported. ``name`` and ``levels``
+    are the column's own, before any are merged or a horizon is set.
     """
 
     classes: tuple[Level, ...]
@@ -34,6 +38,8 @@ class Outcome:
     event_levels: tuple[Level, ...] = ()
     event_reason: str = ""
     follow_up: FollowUp | None = None
+    name: str = ""
+    levels: tuple[Level, ...] = ()
 
     @classmethod
     def of(
@@ -44,12 +50,14 @@ class Outcome:
         time: Any = None,
         horizon: float | None = None,
         competing: Levels = None,
+        censored: Levels = None,
     ) -> "Outcome":
         """Read an outcome column. Pass the result as ``y`` to `Classifier.fit` or `evaluate`.
 
         ``event`` is the level of interest, or several that count as one. With ``time`` and ``horizon`` the
-        outcome is whether the event came by the horizon: ``competing`` levels rule the event out, and any
-        other level ends the follow-up with the patient's fate unknown.
+        outcome is whether the event came by the horizon: ``competing`` levels rule the event out, and
+        ``censored`` ones end the follow-up with the patient's fate unknown. Levels that are not named are
+        placed only where that is certain; otherwise `OpenQuestions` is raised.
 
         >>> Outcome.of(["lived", "died", "lived"]).event_name
         'died'
@@ -58,23 +66,39 @@ class Outcome:
             if event is not None:
                 raise SutureError("This outcome has its event already. Name the event in Outcome.of alone.")
             return y
-        levels, labels = read_levels(y)
-        if (time is None) != (horizon is None) or (competing and time is None):
+        if (time is None) != (horizon is None) or (time is None and several(competing) + several(censored)):
             raise SutureError(
                 "Censored follow-up needs both a time column (--time) and a horizon (--horizon)."
             )
-        rivals, events, reason = find_levels(competing, levels), find_levels(event, levels), "as asked"
+        name = str(y.name) if isinstance(y, pd.Series) and y.name is not None else ""
+        levels, labels = read_levels(y)
+        if horizon is None:
+            return replace(cls._of_classes(levels, labels, event), name=name, levels=tuple(levels))
+        time_name, times = read_times(time, len(labels))
+        statuses = Statuses(name or "y", levels, labels, time_name or "time", times)
+        outcome = cls.of_endings(statuses, Endings.of(statuses, event, competing, censored), horizon)
+        return replace(
+            outcome, name=name, follow_up=outcome.follow_up and replace(outcome.follow_up, name=time_name)
+        )
+
+    @classmethod
+    def of_endings(cls, statuses: Statuses, endings: Endings, horizon: float) -> "Outcome":
+        """Whether the event came by the horizon, given what each level means."""
+        labels, follow_up = by_horizon(
+            statuses.labels, endings.events, endings.rivals, statuses.times, horizon
+        )
+        events, rivals = (
+            tuple(statuses.levels[at] for at in own) for own in (endings.events, endings.rivals)
+        )
+        follow_up = replace(follow_up, competing=rivals)
+        return cls((False, True), labels, 1, events, endings.reason, follow_up, levels=tuple(statuses.levels))
+
+    @classmethod
+    def _of_classes(cls, levels: list[Level], labels: Indices, event: Levels) -> "Outcome":
+        events, reason = find_levels(event, levels), "as asked"
         if not events:
-            events, reason = default_event(levels, labels, rivals)
+            events, reason = default_event(levels, labels)
         named = tuple(levels[at] for at in events)
-        if horizon is not None:
-            if not events or set(events) & set(rivals):
-                raise SutureError(
-                    f"Name the event (--event), apart from any competing level: {listed(levels, 12)}."
-                )
-            labels, follow_up = by_horizon(labels, events, rivals, time, horizon)
-            follow_up = replace(follow_up, competing=tuple(levels[at] for at in rivals))
-            return cls((False, True), labels, 1, named, reason, follow_up)
         if len(events) == len(levels):
             raise SutureError("Every level of the outcome is named as the event. Leave at least one out.")
         if not events:
@@ -93,6 +117,13 @@ class Outcome:
     @property
     def event_name(self) -> str:
         return either(self.event_levels)
+
+    @property
+    def witness(self) -> pd.Series:
+        """What one patient's rows would share: the follow-up time, or else the class."""
+        if self.follow_up is not None:
+            return pd.Series(self.follow_up.time)
+        return pd.Series(pd.Categorical.from_codes(self.labels, range(len(self.classes))))
 
     @property
     def known(self) -> Mask:

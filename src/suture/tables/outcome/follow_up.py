@@ -1,5 +1,6 @@
 """Follow-up that may end before the horizon, with the patient's fate unknown."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Level, Mask, Vector
-from suture.base.errors import SutureError
+from suture.base.errors import SutureError, counted
 from suture.tables.outcome.levels import BLANK, as_series
 
 CENSORED = -2
@@ -21,6 +22,7 @@ class FollowUp:
     lost: Mask
     horizon: float
     competing: tuple[Level, ...] = ()
+    name: str = ""
 
     def chance_followed(self, until: Vector) -> Vector:
         """The Kaplan-Meier chance of not being lost before each time. At a tie, events come first."""
@@ -30,16 +32,35 @@ class FollowUp:
         return np.concatenate([[1.0], np.cumprod(1 - losses / at_risk)])[np.searchsorted(times, until)]
 
 
+def read_times(
+    time: Any, rows: int, locate: Callable[[int], str] = "position {}".format
+) -> tuple[str, Vector]:
+    """The time column's name, if it has one, and its numbers."""
+    cells = as_series(time).infer_objects()
+    name = "" if cells.name is None else str(cells.name)
+    subject = f"The follow-up time '{name}'" if name else "The follow-up time"
+    if len(cells) != rows:
+        raise SutureError(f"{subject} has {counted(len(cells), 'row')}, and the outcome has {rows:,}.")
+    if not pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_bool_dtype(cells):
+        found = "dates" if cells.dtype.kind == "M" else "durations" if cells.dtype.kind == "m" else "text"
+        raise SutureError(
+            f"{subject} holds {found}, but must be a number for each row, in the horizon's unit, such as the "
+            "days from entry to the last contact."
+        )
+    times = cells.to_numpy(dtype=float, na_value=np.nan)
+    if (faulty := (times < 0) | np.isinf(times)).any():
+        raise SutureError(
+            f"{subject} is negative or infinite in {counted(int(faulty.sum()), 'row')} (first in "
+            f"{locate(int(faulty.argmax()))}). Correct them."
+        )
+    return name, times
+
+
 def by_horizon(
-    labels: Indices, events: list[int], rivals: list[int], time: Any, horizon: float
+    labels: Indices, events: list[int], rivals: list[int], times: Vector, horizon: float
 ) -> tuple[Indices, FollowUp]:
     """Whether each row's event came by the horizon, as 1 or 0, or else BLANK or CENSORED."""
-    cells = as_series(time).infer_objects()
-    if len(cells) != len(labels) or not pd.api.types.is_numeric_dtype(cells):
-        raise SutureError("The follow-up time must be a number for each row, in the horizon's unit.")
-    times = np.where(labels == BLANK, np.nan, cells.to_numpy(dtype=float, na_value=np.nan))
-    if faulty := ((times < 0) | np.isinf(times)).sum():
-        raise SutureError(f"{faulty:,} follow-up times are negative or infinite. Correct them.")
+    times = np.where(labels == BLANK, np.nan, times)
     if not 0 < horizon <= np.nanmax(times, initial=0):
         raise SutureError(
             f"The horizon {horizon:g} is not within the follow-up, which runs from 0 to "

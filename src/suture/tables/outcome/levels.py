@@ -62,16 +62,21 @@ def find_levels(wanted: Levels, levels: list[Level]) -> list[int]:
     return sorted(found)
 
 
-def default_event(levels: list[Level], labels: Indices, rivals: list[int]) -> tuple[list[int], str]:
-    candidates = [at for at in range(len(levels)) if at not in rivals]
-    if len(candidates) != 2:
+def default_event(levels: list[Level], labels: Indices) -> tuple[list[int], str]:
+    """The class whose risk is reported. Either is right, so of two that say nothing it is the rarer."""
+    if len(levels) != 2:
         return [], ""
-    words = {at: str(levels[at]).strip().casefold() for at in candidates}
-    if set(words.values()) not in ({"1", "2"}, {"f", "m"}):  # Either of these could be the event.
-        vote = {at: _leaning(word) for at, word in words.items()}
-        if len(set(vote.values())) == 2:
-            return [max(vote, key=lambda at: vote[at])], "the obvious level"
-    return [min(reversed(candidates), key=lambda at: int((labels == at).sum()))], "the rarer level"
+    if (obvious := obvious_event(levels, [0, 1])) is not None:
+        return [obvious], "the obvious level"
+    return [min((1, 0), key=lambda at: int((labels == at).sum()))], "the rarer level"
+
+
+def obvious_event(levels: list[Level], candidates: list[int]) -> int | None:
+    """Of two levels, the one that sounds more like an event."""
+    words = {str(levels[at]).strip().casefold() for at in candidates}
+    votes = {at: leaning(levels[at]) for at in candidates}
+    is_open = words in ({"1", "2"}, {"f", "m"}) or len(candidates) != 2 or len(set(votes.values())) != 2
+    return None if is_open else max(votes, key=lambda at: votes[at])
 
 
 def describe_counts(counts: dict[Level, int], most: int = 12) -> str:
@@ -93,8 +98,9 @@ def as_series(cells: Any) -> pd.Series:
     return pd.Series(column_or_1d(np.asarray(cells, dtype=object), warn=True))
 
 
-def _leaning(word: str) -> int:
+def leaning(level: Level) -> int:
     """1 for a level that sounds like an event, -1 for one that sounds like none, and else 0."""
+    word = str(level).strip().casefold()
     if (bit := as_bit(word)) is not None:
         return 1 if bit else -1
     return bool(_EVENT.fullmatch(word)) - bool(_NO_EVENT.fullmatch(word))

@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
+SAS_ZERO = (5.39e-79, 5.41e-79)
+"""What pandas makes of a zero in a SAS transport file, however it is then rounded."""
+
 _LONGEST = 200
 _FULL_WIDTH = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _SIGNS = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ") | _FULL_WIDTH

@@ -36,14 +36,12 @@ def check_format(path: PathLike) -> str:
     )
 
 
-def write_frame(
-    frame: pd.DataFrame, path: PathLike, like: Table | None = None, *, as_typed: bool = False
-) -> None:
+def write_frame(frame: pd.DataFrame, path: PathLike, like: Table | None = None) -> None:
     """Write results, without their index. Text takes the dialect of the table ``like``."""
     write_sheet(as_sheet(frame, like), Path(path))
 
 
-def as_sheet(frame: pd.DataFrame, like: Table | None, _guarded: bool = True) -> Sheet:
+def as_sheet(frame: pd.DataFrame, like: Table | None) -> Sheet:
     return replace(from_frame(frame), dialect=like.sheet.dialect if like else None)
 
 

@@ -32,7 +32,8 @@ class Export:
     def of(cls, table: Table, filled: pd.DataFrame, styles: Styles | None = None) -> "Export":
         """Fills take the table's own styles, unless others are given, as a chunk is given its sample's."""
         marks = filled_cells(table, filled)
-        styles = styles or Styles(table, list(marks.columns[marks.any()]), is_sample=False)
+        written = [column.name for column in table.decisions if column.convert or marks[column.name].any()]
+        styles = styles or Styles(table, written, is_sample=False)
         frame = typed_fills(table, filled, marks, styles)
         return cls(table, marks, frame, own_cells(table, frame, marks, styles), styles)
 
@@ -48,7 +49,8 @@ class Export:
     def shaped(self, cells: Cells, form: str) -> Cells:
         """One of the ``own`` columns, as a format should hold it."""
         if form == "text":
-            return self._spelled_out(cells)
+            # A text file's labels come from a data dictionary, which reads its codes again.
+            return cells if self.table.sheet.dialect else self._spelled_out(cells)
         return self._for_workbook(cells) if form == "excel" else self._of_one_type(cells, form)
 
     def _gaps(self, name: str) -> Mask:

@@ -57,12 +57,14 @@ def typed_fills(table: Table, filled: pd.DataFrame, marks: pd.DataFrame, styles:
 
 
 def own_cells(table: Table, frame: pd.DataFrame, marks: pd.DataFrame, styles: Styles) -> Sheet:
-    """The file's cells as they were typed, with the marked ones taken from ``frame``."""
+    """The file's cells as they were typed, with the marked and converted ones taken from ``frame``."""
     skipped = not_applicable(table.frame, table.decisions)
     columns = []
     for cells in table.sheet.columns:
         column, rows = table.decisions[cells.name], marks[cells.name].to_numpy()
         stored = cells.stored
+        if column.convert:
+            rows = rows | convert(cells, column).marked.get("converted", np.False_)
         if rows.any():
             stored = _put(stored, rows, _as_typed(frame[cells.name][rows], cells, column, styles))
         if cells.name in skipped:  # A code left in a filled table would pass for a value.

@@ -105,4 +105,4 @@ def _with_levels(values: pa.Array, cells: Cells) -> pa.Array:
     texts = pa.chunked_array(values).combine_chunks().cast(pa.string())
     others = sorted(pc.unique(texts).drop_null().to_pylist())
     levels = pa.array(list(dict.fromkeys([*cells.levels, *others])), pa.string())
-    return pa.DictionaryArray.from_arrays(pc.index_in(texts, levels), levels)
+    return pa.DictionaryArray.from_arrays(pc.index_in(texts, levels), levels, ordered=cells.ordered)

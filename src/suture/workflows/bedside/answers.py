@@ -78,7 +78,7 @@ def risk(adviser: Adviser, form: Form, record: Record) -> Risk:
 
 def consult(adviser: Adviser, form: Form, record: Record) -> Consultation:
     patient, model = form.read(record), adviser.model
-    advice = adviser.advise(patient.values, patient.barred, explain=True)
+    advice = adviser.advise(patient.values, patient.inapplicable, unseen=patient.unseen, explain=True)
     ranges = list(zip(advice.low[0].tolist(), advice.high[0].tolist(), strict=True))
     fields, test = list(form.fields.values()), advice.test[0]
     return Consultation(

@@ -16,6 +16,7 @@ from suture.tables.decisions import merged
 from suture.tables.encoding import plain
 from suture.tables.formats.text import PACKERS
 from suture.tables.limits import check_limit
+from suture.tables.questions import stop_for
 from suture.tables.writing import write_frame
 from suture.workflows.advice_tables import advice_table
 from suture.workflows.bedside.answers import Note
@@ -56,6 +57,7 @@ def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
         try:
             patients = Patients.read(source, adviser.model)
             check_limit(len(patients.values), MOST_ROWS, "The file has {} rows", "Use `suture predict`.")
+            stop_for(patients.questions())
             risks = advice_table(adviser, patients, explain=True)
             write_frame(risks, output, like=patients.table)
         except SutureError as error:

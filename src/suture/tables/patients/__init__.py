@@ -1,0 +1,110 @@
+"""Which rows belong to one patient."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices
+from suture.base.errors import SutureError, listed
+from suture.tables.deciding import vocabulary
+from suture.tables.decisions import Notice
+from suture.tables.patients.keys import are_patients, find_key, key_among, patient_numbers
+from suture.tables.patients.unkeyed import find_visits
+from suture.tables.questions import question
+
+__all__ = ["SEPARATE", "Grouping", "are_patients", "find_key", "joined", "key_notice", "patient_numbers"]
+
+SEPARATE = "none"
+"""In place of a column's name, it says that each row is another patient."""
+
+_OFTEN_BLANK = 0.1
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A number for each row's patient, or -1 where that is unknown. ``key`` is the column that names them."""
+
+    numbers: Indices
+    key: str | None = None
+    notices: tuple[Notice, ...] = ()
+
+    @classmethod
+    def declared(cls, labels: Any, rows: int) -> "Grouping":
+        cells = (
+            labels if isinstance(labels, pd.Series) else pd.Series(np.asarray(labels, dtype=object).ravel())
+        )
+        if len(cells) != rows:
+            raise SutureError(
+                f"There are {len(cells):,} group labels for {rows:,} rows. Give one for each row."
+            )
+        return cls(patient_numbers(cells.infer_objects()))
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, outcome: pd.Series | None, groups: Any = None) -> "Grouping":
+        """The ``groups`` that the user gave, or else those that a frame's key or its values show."""
+        if groups is not None:
+            numbers = cls.declared(groups, len(frame)).numbers
+            return cls(numbers, key_among(frame, numbers))
+        key = find_key(frame)
+        found = cls.by_key(frame, key, outcome)
+        return cls(found.numbers, key, (key_notice(frame[key]), *found.notices)) if key else found
+
+    @classmethod
+    def by_key(cls, frame: pd.DataFrame, key: str | None, outcome: pd.Series | None) -> "Grouping":
+        """Where the key is absent or often blank, visits are sought among the values."""
+        serial = next((name for name in frame if _numbers_the_rows(frame[name])), None)
+        named = key or serial
+        numbers = patient_numbers(frame[named]) if named else np.full(len(frame), -1)
+        if outcome is None or (key and (numbers < 0).mean() < _OFTEN_BLANK):
+            return cls(numbers, key)
+        if (visits := find_visits(frame.drop(columns=[key] if key else []), outcome)) is None:
+            return cls(numbers, key)
+        if visits.groups is None:
+            text = (
+                "Neighbouring rows are as alike as one patient's visits, but no column tells the patients "
+                "apart, so any figure would be too sure. Add a column that does, and name it with --group; "
+                f"if each row is another patient, give --group {SEPARATE}."
+            )
+            return cls(numbers, key, (question("", text),))
+        text = (
+            f"Rows that agree in {listed(visits.constants)} look like one patient's visits, so they stay "
+            f"together; --group names the patient, and --group {SEPARATE} says that each row is another."
+        )
+        groups = joined(visits.groups, numbers) if key else visits.groups
+        return cls(groups, key, (Notice("", text, True),))
+
+    @property
+    def repeats(self) -> bool:
+        return bool(np.bincount(self.numbers[self.numbers >= 0], minlength=1).max() > 1)
+
+    @property
+    def labels(self) -> pd.Series:
+        """The numbers as group labels, blank where unknown."""
+        return pd.Series(self.numbers).mask(self.numbers < 0)
+
+
+def joined(first: Indices, second: Indices) -> Indices:
+    """A number for each set of rows that either grouping links. Group -1 links nothing."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    rows, both = len(first), np.r_[first, np.where(second < 0, -1, second + first.max(initial=0) + 1)]
+    linked = np.flatnonzero(both >= 0)
+    size = rows + int(both.max(initial=0)) + 1
+    graph = coo_array((np.ones(len(linked)), (linked % rows, rows + both[linked])), shape=(size, size))
+    return connected_components(graph, directed=False)[1][:rows].astype(np.int64)
+
+
+def key_notice(key: pd.Series) -> Notice:
+    text = (
+        f"'{key.name}' names the patient ({key.nunique():,} values in {len(key):,} rows), so rows that share "
+        f"it stay together in validation; --group names another column, or {SEPARATE}."
+    )
+    return Notice(str(key.name), text)
+
+
+def _numbers_the_rows(cells: pd.Series) -> bool:
+    """Whether a column is an identifier that never repeats."""
+    return vocabulary.names_records(str(cells.name)) and bool(cells.notna().all() and cells.is_unique)

@@ -1,0 +1,164 @@
+"""The column that names the patient, where patients have several rows."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices
+from suture.tables.deciding import vocabulary
+from suture.tables.patients.likeness import Likeness, Pairs, Witnesses, is_measured, ordered_codes
+
+FEWEST_GROUPS = 8
+
+CERTAIN = 4.5
+"""In standard errors. It is high because many columns are tried."""
+
+_GLANCE, _PAIRS, _MANY_ROWS = 2_000, 300, 12
+_MOST_ROWS_A_PATIENT, _LARGEST_SHARE = 100, 0.2
+_MOST_WITNESSES = 48
+
+
+def find_key(
+    frame: pd.DataFrame,
+    identifiers: Collection[str] = (),
+    declared: Collection[str] = (),
+    among: Collection[str] | None = None,
+) -> str | None:
+    """The patient key, if it repeats and is ``among`` some columns.
+
+    A patient's usual name comes first, then a declaration, then the values. Failing those, any of the known
+    ``identifiers`` that repeats will do: keeping its rows together can do no harm.
+    """
+    among = frame.columns if among is None else among
+    named = [
+        name
+        for name in filter(vocabulary.names_patients, among)
+        if name in identifiers
+        or (vocabulary.names_records(name) and sorts_into_groups(ordered_codes(frame[name])))
+    ]
+    declared = [name for name in declared if not vocabulary.is_personal(name)]
+    if key := _coarsest(frame, named) or _coarsest(frame, declared) or _by_values(frame, among):
+        return key
+    if named:
+        return None
+    others = [name for name in identifiers if not vocabulary.is_personal(name)]
+    likely = [name for name in others if vocabulary.may_name_patients(name)]
+    return _coarsest(frame, likely) or _coarsest(frame, others, len(frame) // 20)
+
+
+def key_among(frame: pd.DataFrame, groups: Indices) -> str | None:
+    """The column that names exactly these groups, if any does."""
+    if not sorts_into_groups(groups, np.inf) or not are_patients(frame, groups):
+        return None
+    wanted = pd.factorize(groups)[0]
+    for name, cells in frame.items():
+        is_same = _may_be_key(cells) and np.array_equal(pd.factorize(patient_numbers(cells))[0], wanted)
+        if is_same and not _may_be_measurement(cells):
+            return str(name)
+    return None
+
+
+def patient_numbers(key: pd.Series) -> Indices:
+    """A number for each row's patient, in the keys' order, or -1. Case and outer spaces do not count."""
+    codes = ordered_codes(key)
+    if is_measured(key) or codes.max(initial=-1) < 0:
+        return codes
+    numbers, first_rows = np.unique(codes, return_index=True)
+    spellings = key.iloc[first_rows[numbers >= 0]].astype(str).str.strip().str.lower()
+    merged = np.full(codes.max() + 2, -1)
+    merged[numbers[numbers >= 0]] = pd.factorize(spellings, sort=True)[0]
+    return merged[codes]
+
+
+def _may_be_measurement(key: pd.Series) -> bool:
+    """Whether a key could be a quantity that is recorded once a patient: those are bell-shaped or skewed."""
+    if key.dtype.kind not in "iuf" or vocabulary.names_records(str(key.name)):
+        return False
+    values = np.unique(key.dropna().to_numpy(dtype=float))
+    if vocabulary.is_quantity(str(key.name)):
+        return True
+    is_serial = np.median(np.diff(values)) == 1 and len(values) > 0.8 * np.ptp(values)
+    is_flat = np.ptp(np.quantile(values, [0.25, 0.75])) > 0.38 * np.ptp(np.quantile(values, [0.01, 0.99]))
+    return not (is_serial or is_flat or (values[0] >= 1e5 and (values % 10).any()))
+
+
+def sorts_into_groups(codes: Indices, most_rows: float = _MOST_ROWS_A_PATIENT) -> bool:
+    """Whether the rows fall into enough groups, of which enough repeat and none is dominant."""
+    sizes = np.bincount(codes[codes >= 0])
+    return bool(
+        (sizes > 1).sum() >= FEWEST_GROUPS
+        and sizes.sum() <= most_rows * np.count_nonzero(sizes)
+        and sizes.max() <= _LARGEST_SHARE * sizes.sum()
+    )
+
+
+def are_small(groups: Indices) -> bool:
+    """Larger groups are as likely to be centres or diagnoses as patients."""
+    sizes = np.bincount(groups[groups >= 0])
+    return bool(sizes.sum() <= _MANY_ROWS * np.count_nonzero(sizes))
+
+
+def are_patients(frame: pd.DataFrame, groups: Indices) -> bool:
+    """Whether groups that the user declared are patients, rather than centres."""
+    if are_small(groups) or not (compared := witness_columns(frame)):
+        return True
+    witnesses = Witnesses.of(list(compared.values()), [not is_measured(frame[name]) for name in compared])
+    return _shows_patients(witnesses.likeness(Pairs.within(groups, _PAIRS)), groups)
+
+
+def witness_columns(frame: pd.DataFrame) -> dict[str, Indices]:
+    """Columns from all over the table, but no varied text: a code's description is constant within it too."""
+    names, ends = list(frame.columns), _MOST_WITNESSES // 4  # Demographics and outcomes stand at the ends.
+    middle = names[ends:-ends]
+    chosen = dict.fromkeys([*names[:ends], *middle[:: 1 + len(middle) // (2 * ends)], *names[-ends:]])
+    codes = {name: ordered_codes(frame[name]) for name in chosen}
+    return {name: own for name, own in codes.items() if is_measured(frame[name]) or own.max() < FEWEST_GROUPS}
+
+
+def _coarsest(frame: pd.DataFrame, names: Collection[str], fewest: int = 1) -> str | None:
+    """Of the columns that repeat, the one with the fewest values above ``fewest``."""
+    counts = {name: frame[name].nunique() for name in names}
+    repeated = [name for name, count in counts.items() if fewest < count < frame[name].count()]
+    return min(repeated, key=lambda name: counts[name], default=None)
+
+
+def _by_values(frame: pd.DataFrame, among: Collection[str]) -> str | None:
+    """The column within which other columns stay constant, or nearly so."""
+    codes = {name: patient_numbers(frame[name]) for name in among if _may_be_key(frame[name])}
+    pairs = {name: Pairs.within(own, _PAIRS) for name, own in codes.items() if sorts_into_groups(own)}
+    if not pairs:
+        return None
+    rows = np.unique(np.concatenate([part for own in pairs.values() for part in own]))
+    if not (compared := witness_columns(frame.iloc[rows])):
+        return None
+    witnesses = Witnesses.of(list(compared.values()), [not is_measured(frame[name]) for name in compared])
+    evidence = {}
+    for name, own in pairs.items():
+        likeness = witnesses.likeness(Pairs(*np.searchsorted(rows, own)))
+        others = np.array([*compared]) != name
+        if _shows_patients(Likeness(likeness.gains[others], likeness.scores[others]), codes[name]):
+            evidence[name] = likeness.proven[others].sum()
+    best = max(evidence.values(), default=0)
+    keys = [
+        name for name, gain in evidence.items() if gain > 0.8 * best and not _may_be_measurement(frame[name])
+    ]
+    return min(keys, key=lambda name: codes[name].max(), default=None)  # Admissions lie within patients.
+
+
+def _shows_patients(likeness: Likeness, groups: Indices) -> bool:
+    """A centre has a few columns of its own, but a patient's rows are alike in many."""
+    gains = likeness.proven
+    needed = np.clip(0.1 * len(gains), 0.85, 2.5) if are_small(groups) else max(1.7, 0.25 * len(gains))
+    return bool(gains.sum() >= needed and ((gains >= 0.5) & (likeness.scores >= CERTAIN)).any())
+
+
+def _may_be_key(cells: pd.Series) -> bool:
+    """Text or whole numbers that vary enough, judged on rows from all over a long table."""
+    if cells.dtype.kind in "Mmb":
+        return False
+    some = cells.iloc[:: 1 + len(cells) // _GLANCE]
+    if cells.dtype.kind == "f" and (some.to_numpy(dtype=float, na_value=0.0) % 1 > 0).any():
+        return False
+    fewest = max(FEWEST_GROUPS, min(len(cells) / _MOST_ROWS_A_PATIENT, len(some) / 2) / 2)
+    return bool(ordered_codes(some).max(initial=0) + 1 >= fewest)
