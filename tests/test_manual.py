@@ -18,7 +18,12 @@ from suture.cli.app import app
 
 PROJECT = Path(__file__).resolve().parents[1]
 EXAMPLES = PROJECT / "examples"
-PAGES = [PROJECT / "README.md", EXAMPLES / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [
+    PROJECT / "README.md",
+    PROJECT / "CHANGELOG.md",
+    EXAMPLES / "README.md",
+    *sorted((PROJECT / "docs").glob("*.md")),
+]
 REFERENCE = PROJECT / "docs" / "reference.md"
 PROGRAM = typer.main.get_command(app)
 
