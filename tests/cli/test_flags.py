@@ -73,7 +73,7 @@ def test_a_dropped_column_is_no_auxiliary(table):
     [
         (["--subgroup", "died"], "cannot define a subgroup"),
         (["--group", "died"], "is the outcome"),
-        (["--group", "sex,age"], "no column 'sex,age'"),
+        (["--group", "sex,ward"], "no column 'ward'"),
     ],
 )
 def test_validate_refuses_what_fit_refuses(table, model, tmp_path, flags, words):

@@ -204,3 +204,24 @@ def test_all_open_questions_come_in_one_stop(tmp_path):
         assert "3 questions" in printed
         assert all(flag in printed for flag in ("--event", "--recode", "--convert"))
     assert not (tmp_path / "out").exists()
+
+
+def test_a_one_that_nothing_upholds_is_asked_about():
+    rng = np.random.default_rng(0)
+    death, end = rng.exponential(5, (2, 400))
+    with pytest.raises(OpenQuestions, match="not certain"):
+        Outcome.of(pd.Series((end < death) * 1, name="vivo"), time=np.minimum(death, end), horizon=3)
+
+
+def test_stacked_visits_without_a_key_are_not_taken_for_patients():
+    table = suture.simulate_clinic(300, censored=0.3).table[["age", "sex", "years", "died"]].round(2)
+    stacked = pd.concat([table.assign(treated=np.random.default_rng(at).normal(size=300)) for at in range(3)])
+    assert_all_ask(stacked.reset_index(drop=True), "died", "repeat one follow-up")
+
+
+def test_a_time_in_two_units_is_asked_about():
+    table = cohort()
+    table["years"] *= np.where(table.index % 3, 1, 365)
+    for attempt in (lambda: fitted(table, "died"), lambda: hazard_ratio(table, "died")):
+        with pytest.raises(OpenQuestions, match="'years' seems to be in two units"):
+            attempt()

@@ -116,7 +116,7 @@ def test_another_unit_is_flagged_in_its_row(predict):
     risks, printed = predict(table, "--risk-only")
     assert list(risks.columns) == ["patient_id", "risk", "gaps", "unusual"]
     assert risks["unusual"].fillna("").tolist() == ["", "", "creatinine", ""]
-    assert "'creatinine' has 1 value far outside the training range" in printed
+    assert "'creatinine' holds '76.908', far outside the training range" in printed
     assert "(line 4)" in printed
 
 

@@ -213,3 +213,11 @@ def test_grade_one_is_no_worse_than_grade_two():
         suture.predict(model, other.assign(grade=grade), risk_only=True).risks["risk"] for grade in (1, 2)
     ]
     assert risks[0].mean() <= risks[1].mean()
+
+
+def test_a_slip_does_not_make_minus_one_a_code():
+    assert suture.read(pd.DataFrame({"sign": [31, *[1, -1] * 30]}))["sign"].notna().all()
+
+
+def test_sodium_is_no_gap():
+    assert suture.read(pd.DataFrame({"ion": ["Na", "K", "NA", "Cl"] * 9}))["ion"].isna().sum() == 9

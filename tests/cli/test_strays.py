@@ -98,7 +98,8 @@ def test_two_units_stop_every_task(clean, mixed, tmp_path):
         lambda: suture.impute(mixed),
         lambda: suture.fit(mixed, "died"),
         lambda: suture.compare(mixed),
-        lambda: suture.pool_table(mixed, "died ~ urea"),
+        lambda: suture.pool_table(mixed, FORMULA),
+        lambda: suture.evaluate(Classifier(), mixed.drop(columns="died"), mixed["died"]),
         lambda: suture.MultipleImputer(2).impute(mixed),
         lambda: suture.predict(model, mixed),
         lambda: suture.validate(model, mixed),
@@ -124,7 +125,8 @@ def test_an_estimator_fills_in_the_commoner_unit(mixed):
 
 
 @pytest.mark.parametrize(
-    ("middle", "spread", "slip"), [(170, 0.05, 1.72), (138, 0.03, 1380), (37, 0.015, 98.6), (6, 0.3, 600)]
+    ("middle", "spread", "slip"),
+    [(170, 0.05, 1.72), (138, 0.03, 1380), (37, 0.015, 98.6), (6, 0.3, 600), (95, 0.3, 1.1)],
 )
 def test_a_slip_is_found_on_either_side(middle, spread, slip):
     values = np.r_[slip, middle * np.random.default_rng(0).lognormal(0, spread, 150)]
@@ -142,3 +144,12 @@ def test_honest_shapes_seldom_have_strays(rows):
         lambda size: rng.poisson(0.4, size) * 1.0,
     )
     assert sum(bool(find_strays(shape(size=rows)).spans) for shape in shapes for _ in range(100)) <= 2
+
+
+def test_a_wild_value_makes_no_risk_and_a_column_of_them_is_asked_about(clean):
+    model = Classifier(estimator="logistic").fit(clean.drop(columns="died"), clean["died"])
+    wild, blank = (clean[:1].assign(creatinine=value) for value in (1e6, np.nan))
+    assert np.array_equal(model.predict_proba(wild), model.predict_proba(blank))
+    assert suture.predict(model, wild).risks["unusual"][0] == "creatinine"
+    with pytest.raises(OpenQuestions, match="--convert"):
+        suture.predict(model, clean.assign(creatinine=clean["creatinine"] * 88.4))

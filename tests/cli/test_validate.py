@@ -46,7 +46,7 @@ def test_figures_match_scikit_learn(model, other):
 
 
 def test_a_changed_unit_and_more_gaps_are_named(model, first, other):
-    changed = other.assign(creatinine=other["creatinine"] * 88.4, sodium=None)
+    changed = other.assign(creatinine=other["creatinine"] * 8.84, sodium=None)
     result = validate(model, changed)
     old, new = first["creatinine"], changed["creatinine"]
     expected = (new.mean() - old.mean()) / np.sqrt((old.var() + new.var()) / 2)
@@ -118,7 +118,7 @@ def test_blank_outcomes_and_new_levels_are_counted(model, other):
     with pytest.warns(SutureWarning, match="flutter"):
         result = validate(model, rows)
     assert (result.without_outcome, len(result.rows)) == (30, 370)
-    assert "'rhythm' has 400 cells with a new level" in result.notices[0].text
+    assert "'rhythm' has 400 cells unlike any in training" in result.notices[0].text
     with pytest.raises(SutureError, match="blank in every row"):
         validate(model, other.assign(died=None))
 

@@ -68,6 +68,15 @@ def test_the_attack_works_on_an_unprotected_covariance(mark):
     assert best_recovery(model, table) > 0.9999
 
 
+def test_nor_is_the_mean_record_of_three():
+    table = ward(
+        mark=lambda table, _: np.where((table["diabetes"] == "yes") ^ (table.index < 3), "yes", "no")
+    )
+    normal = Classifier(random_state=0).fit(table.drop(columns="died"), table["died"]).model_.normal
+    diabetes, mark = (covariance_of(normal) * normal.coding.scale[:, None])[-2:, : len(NUMBERS)]
+    assert diabetes == pytest.approx(mark, abs=1e-9)
+
+
 def contents(path):
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}

@@ -121,3 +121,31 @@ def test_no_real_table_of_one_row_a_patient_is_grouped(path):
     two_valued = [name for name in table.frame if table.frame[name].nunique() == 2]
     for target in two_valued[-2:] if path.stem != "opt_visits" else ():
         assert not Grouping.of(table.frame.drop(columns=target), table.frame[target]).notices
+
+
+def test_a_number_within_a_centre_is_found_or_can_be_named():
+    visits = simulate_visits(None, shuffled=True, constants=False)
+    visits = visits.assign(zentrum=visits.index // 15, lfd=visits.index % 15)
+    for group in (None, "zentrum,lfd"):
+        options = CohortOptions("died", group=group)
+        cohort = examine_cohort(visits.reset_index(drop=True), options, suture.ReadOptions())
+        assert are_together(visits.index, cohort.groups) and cohort.groups.nunique() == 120
+
+
+def test_a_named_index_is_a_key():
+    visits = simulate_visits(None, shuffled=True, constants=False).rename_axis("patient_id")
+    assert are_together(visits.index, Grouping.of(visits, None).numbers)
+    assert Grouping.of(visits, None).repeats and not Grouping.of(visits, None, "none").repeats
+
+
+@pytest.mark.parametrize(("patients", "visits"), [(7, 10), (12, 3), (20, 2)])
+def test_a_key_is_found_among_few_patients(patients, visits):
+    assert Grouping.of(simulate_visits("HastaNo", patients=patients, visits=visits), None).key == "HastaNo"
+
+
+def test_values_that_go_with_the_outcome_are_no_patients():
+    table, rng = suture.simulate_clinic().table.drop(columns="patient_id"), np.random.default_rng(0)
+    table["cigs"] = np.where(
+        table["died"] == "no", rng.choice([0, 12, 20, 7, 15], 600), rng.integers(5, 40, 600)
+    )
+    assert not Grouping.of(table.drop(columns="died"), table["died"]).repeats

@@ -82,7 +82,7 @@ def test_typed_values_are_read_as_in_a_file(client):
     ("record", "field", "text"),
     [
         ({"age": 70}, "age", "A code for missing"),
-        ({"creatinine": "1,234"}, "creatinine", "Read as 1234, far outside"),
+        ({"creatinine": "1,234"}, "creatinine", "Far outside the training range"),
         ({"age": ">89"}, "age", "Read as 89."),
         ({"creatinine": 88}, "creatinine", "Far outside the training range"),
         ({"sex": "other"}, "sex", "Not seen in training"),

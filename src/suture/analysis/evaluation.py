@@ -23,7 +23,7 @@ from suture.sampling.seeds import seed_of
 from suture.tables.containers import as_frame
 from suture.tables.encoding import encode
 from suture.tables.outcome import Levels, Outcome
-from suture.tables.stray_notices import StrayCells, without_strays
+from suture.tables.stray_notices import StrayCells, stray_notices, without_strays
 
 BASELINE = "logistic regression"
 DEFAULT_MODEL = "the default model on the same columns"
@@ -139,7 +139,7 @@ def evaluate(
     seed, is_own = seed_of(random_state), isinstance(model, Classifier)
     trust, vital = (model.trust, model.vital_columns(frame)) if is_own else (True, [])
     strays = StrayCells.find(frame, trusted_columns(trust, frame))
-    grouping = find_patients(frame, outcome, groups, (one.notice(stops=one.name in vital) for one in strays))
+    grouping = find_patients(frame, outcome, groups, stray_notices(strays, vital))
     usable = frame.drop(columns=[grouping.key]) if grouping.key else frame
     trial = Trial.of(
         usable, outcome, grouping.labels, folds=folds, repeats=repeats, holdout=holdout, seed=seed

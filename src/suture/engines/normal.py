@@ -3,6 +3,7 @@
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.states import require, require_array, state
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.conditioning import Conditioned, Patterns, fill_gaps
@@ -81,16 +82,18 @@ class NormalModel:
         return refilled
 
 
-def fit_normal_model(values: Matrix, schema: Schema, rng: np.random.Generator) -> NormalModel:
+def fit_normal_model(
+    values: Matrix, schema: Schema, rng: np.random.Generator, heads: Vector | None = None
+) -> NormalModel:
     """The default model of a table: compressed tails, a shrunk covariance, and a bounded sample of rows."""
     coding = fit_coding(values, schema, "compressed")
-    sample = (
-        values if len(values) <= _MOST_ROWS else values[rng.choice(len(values), _MOST_ROWS, replace=False)]
-    )
+    rows = slice(None) if len(values) <= _MOST_ROWS else rng.choice(len(values), _MOST_ROWS, replace=False)
+    sample = coding.expand(values[rows])
+    _reconcile_near_copies(sample, coding, np.ones(len(sample)) if heads is None else heads[rows])
     shrinkage = min(0.9, 0.02 + 0.8 * coding.width / len(sample))
     return NormalModel(
         coding,
-        fit_normal(coding.expand(sample), shrinkage, hides_lone_rows=True),
+        fit_normal(sample, shrinkage, hides_lone_rows=True),
         (1 - shrinkage) / len(values),
     )
 
@@ -113,9 +116,9 @@ def fit_normal(
     patterns, gaps = Patterns.of(features), np.isnan(features)
     filled, uncertainty = np.where(gaps, 0.0, features), np.diag(gaps.sum(axis=0))
 
-    def maximised(centred: Matrix) -> Normal:
+    def maximised(centred: Matrix, digits: int | None = None) -> Normal:
         covariance = (1 - shrinkage) * (centred.T @ centred + uncertainty) / rows + shrinkage * np.eye(width)
-        return Normal.of(mean, covariance)
+        return Normal.of(mean, covariance if digits is None else covariance.round(digits))
 
     for _ in range(most_rounds):
         mean = filled.mean(axis=0)
@@ -124,7 +127,25 @@ def fit_normal(
         if not gaps.any() or np.abs(filled - before).sum() < tolerance * gaps.sum():
             break
     hidden = _with_lone_rows_hidden(before - mean) if hides_lone_rows and rows > 2 * width else None
-    return normal if hidden is None else maximised(hidden)
+    return normal if hidden is None else maximised(hidden, 9)  # The last digits would still hold the row.
+
+
+def _reconcile_near_copies(features: Matrix, coding: Coding, heads: Vector) -> None:
+    """Where two yes/no features differ in under five patients, make the second agree with the first there.
+
+    The difference of their covariances would be those patients' mean record.
+    """
+    flags = np.flatnonzero(coding.level >= 0)
+    signs = np.nan_to_num(np.sign(features[:, flags] + (coding.centre[flags] - 0.5) / coding.scale[flags]))
+    both, agreement = (np.abs(signs).T * heads) @ np.abs(signs), (signs.T * heads) @ signs
+    differing, yeses = (both - np.abs(agreement)) / 2, heads @ (signs > 0)
+    is_near = (differing > 1e-6) & (differing < FEWEST_PATIENTS - 1e-6) & (both >= 10 * FEWEST_PATIENTS)
+    is_near &= differing < np.minimum.outer(*[np.minimum(yeses, np.diag(both) - yeses)] * 2)
+    for first, second in zip(*np.nonzero(np.triu(is_near, 1)), strict=True):
+        wanted, feature = signs[:, first] * np.sign(agreement[first, second]), flags[second]
+        rows = wanted * signs[:, second] < 0
+        features[rows, feature] = ((wanted[rows] > 0) - coding.centre[feature]) / coding.scale[feature]
+        signs[rows, second] = wanted[rows]
 
 
 def _with_lone_rows_hidden(centred: Matrix) -> Matrix | None:

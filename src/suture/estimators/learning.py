@@ -30,6 +30,7 @@ Purpose = Literal["predict", "fill", "describe"]
 
 KEY = "names the patient"
 FEWEST_TO_HIDE_AMONG = 50
+_FARTHEST = 20.0
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class Learning:
                 _with_bounds(schema, private, thin) if purpose == "describe" else (schema, schema.names)
             )
         values = _in_schema(values, schema, private, frame)
+        private = _with_limits(private, values, trusted) if outcome else private
         training = (
             Training.of(values, private, seed, groups=groups)
             if outcome is None
@@ -96,7 +98,7 @@ def find_patients(
     notices = [*grouping.notices, *others]
     if (follow_up := outcome.follow_up) is not None:
         statuses = np.where(outcome.labels == BLANK, -1, follow_up.lost)
-        notices += episode_questions(frame, follow_up.time, statuses, grouping.numbers)
+        notices += episode_questions(frame, follow_up.time, statuses, grouping)
     heed(notices)
     return grouping
 
@@ -139,6 +141,16 @@ def _with_bounds(schema: Schema, private: Schema, thin: list[str]) -> tuple[Sche
     pairs = list(zip(schema, private, strict=True))
     exposed = [old.name for old, new in pairs if old.name in thin or old.withheld != new.withheld]
     return Schema(tuple(old if old.name in exposed else new for old, new in pairs)), exposed
+
+
+def _with_limits(schema: Schema, values: Matrix, trusted: Collection[str]) -> Schema:
+    """A new value of many times any that training saw is a slip or another unit, and must not make a risk."""
+    columns = []
+    for column, largest in zip(schema, np.fmax.reduce(np.abs(values), initial=0), strict=True):
+        limit = _FARTHEST * max(abs(column.low), abs(column.high))
+        is_limited = column.top_coded and column.name not in trusted and largest < limit / 4
+        columns.append(replace(column, limit=limit) if is_limited else column)
+    return Schema(tuple(columns))
 
 
 def _in_schema(values: Matrix, schema: Schema, private: Schema, frame: pd.DataFrame) -> Matrix:

@@ -130,7 +130,7 @@ class Training:
     def normal_model(self) -> NormalModel:
         """The normal model of these rows, fitted once however many ask."""
         if not self._normal:
-            self._normal.append(fit_normal_model(self.values, self.schema, self.rng()))
+            self._normal.append(fit_normal_model(self.values, self.schema, self.rng(), self.heads))
         return self._normal[0]
 
 

@@ -13,7 +13,7 @@ Kind = Literal["number", "whole", "category", "date", "text"]
 Role = Literal["predictor", "identifier", "carried"]
 
 _FEW_LEVELS = 10
-_CELL_IN_A_FLAG = re.compile(r"(--missing [^=]+=)-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+_CELL_IN_A_FLAG = re.compile(r"(--missing [^=]+=)(?:,?-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)+")
 _QUOTED_CELLS = re.compile(r",? such as '.*'(?=, (read|merged|so) | \()", re.DOTALL)
 
 

@@ -63,6 +63,7 @@ def encode(frame: pd.DataFrame, schema: Schema, *, warn: bool = True) -> Matrix:
         )
         if column.strays:
             values[within(column.strays, values[:, position]), position] = np.nan
+    values[np.abs(values) > [column.limit for column in schema]] = np.nan
     return values
 
 

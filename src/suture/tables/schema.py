@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import field
+from math import inf
 from typing import Literal, get_args
 
 import numpy as np
@@ -23,7 +24,7 @@ class Column:
     column that takes a few scattered values, such as the codes 3, 6 and 7, lists them in ``steps``.
     ``order`` is the order of the levels, where one was declared. A number within one of the ``strays``, or a
     level that is ``withheld`` because too few patients have it, counts as a gap. Where a column is
-    ``top_coded``, a few patients lay beyond its bounds.
+    ``top_coded``, a few patients lay beyond its bounds. A later number of a size past the ``limit`` is a gap.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Column:
     order: tuple[Level, ...] = ()
     strays: Spans = ()
     top_coded: bool = False
+    limit: float = inf
     withheld: tuple[Level, ...] = field(default=(), compare=False, metadata=UNSAVED)
 
     def __post_init__(self) -> None:

@@ -15,6 +15,7 @@ from suture.tables.encoding import as_numbers
 from suture.tables.questions import question
 from suture.tables.strays import find_strays, within
 
+_MOST_LISTED = 12
 _TOPIC = "Values far beyond all others are kept, but not used (--trust COL uses them)"
 
 
@@ -48,7 +49,8 @@ class StrayCells:
             first = f"{self.cells[self.rows].iloc[0]:.15g}"
             count = counted(int(self.rows.sum()), "value")
             found = f"'{name}' has {count} far beyond all others, such as '{first}' ({where})"
-            missing = quoted(f"{name}={first}")
+            values = (f"{value:.15g}" for value in self.cells[self.rows].unique()[:_MOST_LISTED])
+            missing = quoted(f"{name}={','.join(values)}")
             ways = f"Correct the table, give --missing {missing}, or if it is real give {trust}."
             harm, topic = "which would sway the estimates", _TOPIC
         else:

@@ -8,6 +8,7 @@ from suture.base.arrays import Mask, Vector
 
 _FEWEST_ROWS = 10
 _SPANS = 3.0
+_WILD = 25  # Times the median. A creatinine in kidney failure reaches twenty.
 _FEW_VALUES, _RATIO_AMONG_FEW = 10, 10.0
 _FEWEST_IN_A_UNIT, _LEAST_SHARE_IN_A_UNIT = 5, 0.03
 _LEAST_FACTOR, _LARGE_FACTOR, _UNLIKE_SPREADS, _VALLEY_SHARE = 2.0, 8.0, 2.0, 0.03
@@ -46,7 +47,10 @@ def find_strays(numbers: Vector) -> Strays:
             other = (_TINY, between) if is_larger else (between, np.inf)  # Zero is zero in any unit.
             wild = _far_spans(kept[(kept > between) == is_larger])
             return Strays((other, *(span for span in wild if span[1] == np.inf and is_larger)), True)
-    return Strays(far)
+    # The wildest values widen the yardstick by which the next are judged.
+    return Strays(
+        _far_spans(rest) + far if far and len(rest := ordered[~within(far, ordered)]) >= _FEWEST_ROWS else far
+    )
 
 
 def within(spans: Spans, numbers: Vector) -> Mask:
@@ -63,8 +67,32 @@ def _far_spans(ordered: Vector) -> Spans:
         others = ordered[ordered != ordered[edge]]
         if len(others) >= _FEWEST_ROWS and np.ptp(others):
             ordered, edge = np.sort(np.r_[others, ordered[edge]]), len(others) // 10
-    spans = (-np.inf, -_upper_fence(-ordered[::-1], edge)), (_upper_fence(ordered, edge), np.inf)
+    low, high = -_upper_fence(-ordered[::-1], edge), min(_upper_fence(ordered, edge), _log_fence(ordered))
+    spans = ((-np.inf, low) if low > -np.inf else (_TINY, _fence_near_zero(ordered))), (high, np.inf)
     return tuple((low, high) for low, high in spans if low < high)
+
+
+def _log_fence(ordered: Vector) -> float:
+    """Several slips of different sizes leave no wide step, but lie many deviations out on the log scale."""
+    if (median := float(ordered[len(ordered) // 2])) <= 0 or ordered[0] < 0 or ordered[-1] < _WILD * median:
+        return np.inf
+    logs = np.log(ordered[ordered > 0])
+    deviation = 1.483 * np.median(np.abs(logs - logs[len(logs) // 2]))
+    fence = float(f"{np.exp(min(logs[len(logs) // 2] + max(9 * deviation, np.log(_WILD)), 690)):.1g}")
+    is_few = 0 < (ordered >= fence).sum() <= max(4, 0.02 * len(ordered))
+    return fence if is_few and deviation > 0 and np.count_nonzero(np.diff(ordered)) >= _FEW_VALUES else np.inf
+
+
+def _fence_near_zero(ordered: Vector) -> float:
+    """Values in a far larger unit crowd towards zero, which is never many widths of the bulk away."""
+    positive = ordered[ordered > 0]
+    if ordered[0] < 0 or (edge := len(positive) // 10) < 2 or positive[-edge] > 3.5 * positive[edge]:
+        return 0.0
+    jumps = np.flatnonzero(positive[1 : edge + 1] > 10 * positive[:edge])
+    if not len(jumps):
+        return 0.0
+    last, first = positive[jumps[-1] : jumps[-1] + 2]
+    return _rounded(np.sqrt(last) * np.sqrt(first), last, first)
 
 
 def _upper_fence(ordered: Vector, edge: int) -> float:

@@ -23,7 +23,14 @@ from suture.tables.patients import Grouping
 from suture.tables.questions import OpenQuestions, question, stop_for
 from suture.tables.reading import Table, read_table
 from suture.workflows.naming import levels_named
-from suture.workflows.screening import group_column, notices_for, patients_of, screened, value_notices
+from suture.workflows.screening import (
+    key_columns,
+    notices_for,
+    patients_of,
+    screened,
+    time_questions,
+    value_notices,
+)
 
 Aside = Callable[[pd.Index], dict[str, str]]
 
@@ -99,8 +106,8 @@ def examine_cohort(
     """The cohort, its leaks and its open questions. Only doubt of the outcome itself stops this."""
     table = read_table(source, reading)
     options = _in_table_names(options, table.frame.columns)
-    group, vouched = group_column(table, options.group), table.decisions.kept
-    roles = _roles(options, group)
+    keys, vouched = key_columns(table, options.group), table.decisions.kept
+    group, roles = keys[-1] if keys else None, _roles(options, keys)
     used = columns_named(options.use, table.frame.columns)
     unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
     unwanted |= dict.fromkeys(columns_named(options.drop, table.frame.columns), "dropped")
@@ -146,7 +153,11 @@ def cohort_patients(
     if time is None:
         return grouping, list(grouping.notices)
     times, statuses = frame[time].to_numpy(dtype=float, na_value=np.nan), pd.factorize(frame[target])[0]
-    return grouping, [*grouping.notices, *episode_questions(frame, times, statuses, grouping.numbers)]
+    return grouping, [
+        *grouping.notices,
+        *episode_questions(frame.drop(columns=[time, target]), times, statuses, grouping),
+        *time_questions(table, time),
+    ]
 
 
 def _leaks(
@@ -180,11 +191,13 @@ def _in_table_names(options: CohortOptions, columns: pd.Index) -> CohortOptions:
     return replace(options, target=find_column(options.target, columns), time=time)
 
 
-def _roles(options: CohortOptions, group: str | None) -> dict[str, str]:
+def _roles(options: CohortOptions, keys: list[str]) -> dict[str, str]:
     """The columns that have another job than to predict."""
-    if options.target in (options.time, group):
+    if options.target in (options.time, *keys):
         raise SutureError(f"'{options.target}' is the outcome, so it cannot also be the time or the group.")
-    roles = {options.target: "the outcome", options.time: "follow-up time", group: "groups the folds"}
+    roles = {options.target: "the outcome", options.time: "follow-up time"} | dict.fromkeys(
+        keys, "groups the folds"
+    )
     return {name: role for name, role in roles.items() if name}
 
 

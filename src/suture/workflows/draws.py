@@ -67,7 +67,7 @@ def impute_draws(
 
 
 def notices_of_imputing(
-    table: Table, imputer: MultipleImputer, columns: list[str], key: str | None
+    table: Table, imputer: MultipleImputer, columns: list[str], key: str | None, *, only_helping: bool = False
 ) -> list[Notice]:
     """All that must be said or asked before the ``columns`` and those of the formula are imputed."""
     named = parse_formula(imputer.formula).columns if imputer.formula else []
@@ -76,7 +76,7 @@ def notices_of_imputing(
     return [
         *notices_for(table, [*columns, *vital], key),
         *unread_questions(table, vital),
-        *imputer.examine(table.frame, columns, table.sheet),
+        *imputer.examine(table.frame, columns, table.sheet, only_helping=only_helping),
         *implausible_notices(table, screened(table, judged)),
     ]
 

@@ -71,8 +71,12 @@ class Patients:
         """What leaves the file without a safe reading, in the model's columns or in some ``others``."""
         found = questions_about(self.table.notices, [*self.model.inputs.schema.names, *others])
         found += [one.notice(self.table.sheet, stops=True) for one in self.strays if one.between is not None]
-        for column, is_new in zip(self.model.inputs.schema, self.far.T, strict=True):
+        asked = {notice.column for notice in found}
+        for column, is_new, unseen in zip(self.model.inputs.schema, self.far.T, self.unseen.T, strict=True):
             cells = self.table.frame[column.name]
+            wild = (unseen & cells.notna()).sum() * (not column.is_category and column.name not in asked)
+            if wild >= max(_ROWS_FOR_A_CODING, cells.count() / 5):
+                found.append(_unit_question(column, wild))
             if column.is_category and is_new.sum() >= _ROWS_FOR_A_CODING and cells.nunique() == 2:
                 found += (
                     [] if self.table.decisions[column.name].trusted else [_coding_question(column, cells)]
@@ -134,13 +138,15 @@ class Patients:
             )
 
     def _unseen_notices(self) -> Iterator[Notice]:
-        for name, rows in zip(self.model.inputs.schema.names, self.unseen.T, strict=True):
+        for column, rows in zip(self.model.inputs.schema, self.unseen.T, strict=True):
+            name = column.name
             if (rows := rows & self.table.frame[name].notna().to_numpy()).any():
                 levels, where = (
                     listed(self.table.frame[name][rows].unique()),
                     self.table.sheet.locate_all(rows),
                 )
-                text = f"'{name}' holds {levels}, not seen in training and treated as a gap ({where})."
+                why = "not seen in training" if column.is_category else "far outside the training range"
+                text = f"'{name}' holds {levels}, {why} and treated as a gap ({where})."
                 yield Notice(name, text, True)
 
     def _far_notices(self) -> Iterator[Notice]:
@@ -168,6 +174,14 @@ def _coding_question(column: Column, cells: pd.Series) -> Notice:
         f"'{name}' held {listed(sorted(column.levels))} in training, but {here} here. If it is coded "
         f"in another way, give --recode {recode}; if not, --trust {quoted(name)}.",
     )
+
+
+def _unit_question(column: Column, count: int) -> Notice:
+    name, convert = column.name, quoted(f"{column.name} > 0: /FACTOR")
+    found = (
+        f"'{name}' has {counted(count, 'value')} many times the training range of {training_range(column)}"
+    )
+    return question(name, f"{found}. If it is in another unit, give --convert {convert}.")
 
 
 def training_range(column: Column) -> str:

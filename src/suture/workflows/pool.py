@@ -66,7 +66,9 @@ def pool_table(
     )
     grouping = patients_of(original, group, witness_of(original.frame, parsed), parsed.outcome_columns)
     imputer = MultipleImputer(**{name: value for name, value in options.items() if name != "impute_outcome"})
-    notices = notices_of_imputing(original, imputer, helpers if original is read else [], grouping.key)
+    notices = notices_of_imputing(
+        original, imputer, helpers if original is read else [], grouping.key, only_helping=True
+    )
     notices += grouping.notices
     stop_for([*notices, *episodes_in(original.frame, parsed, grouping)])
     with without_notices():

@@ -10,28 +10,25 @@ import pandas as pd
 from suture.analysis.profile.implausible import find_implausible
 from suture.base.errors import counted
 from suture.tables.decisions import Notice
-from suture.tables.formats.names import find_column
 from suture.tables.options import EVERY_COLUMN, ReadOptions, several
-from suture.tables.patients import SEPARATE, Grouping, key_notice, patient_numbers
+from suture.tables.patients import Grouping, group_columns, key_notice
 from suture.tables.remarks import unread_question
 from suture.tables.stray_notices import StrayCells, stray_notices, without_strays
 from suture.tables.table import Table
 
 
-def group_column(table: Table, given: str | None) -> str | None:
-    """The column that the user named for the patient, or else the one that the reader found."""
-    if given == SEPARATE and given not in table.frame:
-        return None
-    return find_column(given, table.frame.columns) if given else table.decisions.group
+def key_columns(table: Table, given: str | None) -> list[str]:
+    """The columns that the user named for the patient, or else the one that the reader found."""
+    return group_columns(table.frame, given) if given else list(filter(None, [table.decisions.group]))
 
 
 def patients_of(
     table: Table, given: str | None, witness: pd.Series | None = None, outcome: Collection[str | None] = ()
 ) -> Grouping:
     """Each row's patient. Visits without a key show in the ``witness``, which is made of the ``outcome``."""
-    frame, key = table.frame, group_column(table, given)
+    frame, key = table.frame, table.decisions.group
     if given:
-        return Grouping(patient_numbers(frame[key]) if key else np.arange(len(frame)), key)
+        return Grouping.named(frame, given)
     return Grouping.by_key(frame.drop(columns=frame.columns.intersection(list(outcome))), key, witness)
 
 
@@ -67,6 +64,12 @@ def value_notices(table: Table, columns: Sequence[str], vital: Collection[str] =
     yield from stray_notices(strays, vital, table.sheet)
     yield from unread_questions(table, vital)
     yield from implausible_notices(table, without_strays(frame, strays))
+
+
+def time_questions(table: Table, time: str | None) -> Iterator[Notice]:
+    """A far time does no harm, since only its rank counts. A second unit does."""
+    found = StrayCells.find(table.frame[[time] if time else []], table.decisions.trusted)
+    return stray_notices((one for one in found if one.between is not None), sheet=table.sheet)
 
 
 def unread_questions(table: Table, vital: Collection[str]) -> Iterator[Notice]:

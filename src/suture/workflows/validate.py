@@ -238,7 +238,9 @@ def _unseen_levels(patients: Patients) -> list[Notice]:
     unseen = (patients.unseen & patients.table.frame[names].notna().to_numpy()).sum(axis=0).tolist()
     topic = "Levels that the model never saw count as gaps"
     return [
-        Notice(name, f"'{name}' has {counted(count, 'cell')} with a new level, taken as gaps.", True, topic)
+        Notice(
+            name, f"'{name}' has {counted(count, 'cell')} unlike any in training, taken as gaps.", True, topic
+        )
         for name, count in zip(names, unseen, strict=True)
         if count
     ]

@@ -22,7 +22,7 @@ from suture.base import progress
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import SutureError, SutureWarning, counted, listed
 from suture.engines.chained.draws import Draws
-from suture.estimators.learning import heed, without_notices
+from suture.estimators.learning import heed
 from suture.estimators.multiple.adjustments import read_passive
 from suture.estimators.multiple.imputations import IMPUTATION
 from suture.estimators.multiple.imputer import MultipleImputer, Prepared
@@ -73,7 +73,13 @@ def pool_formula(
     helpers = [str(name) for name in (frame.columns if auxiliary is None else several(auxiliary))]
     grouping = patients_in(original, parsed, groups)
     helpers = [name for name in helpers if name != grouping.key]
-    heed([*grouping.notices, *imputer.examine(original, helpers), *episodes_in(original, parsed, grouping)])
+    heed(
+        [
+            *grouping.notices,
+            *imputer.examine(original, helpers, only_helping=True),
+            *episodes_in(original, parsed, grouping),
+        ]
+    )
     imputed = frame.iloc[copies[0]] if copies else None
     kept, notes = analysed_rows(
         original, parsed, passive, skipped, impute_outcome=impute_outcome, imputed=imputed
@@ -82,8 +88,7 @@ def pool_formula(
     if (clusters := clusters_of(grouping.numbers[kept])) is not None:
         within = f"'{grouping.key}'" if grouping.key else "patients"
         notes.append(f"Rows repeat within {within}, so the standard errors are cluster-robust.")
-    with without_notices():
-        prepared = imputer.prepare(analysed, helpers, skipped[kept])
+    prepared = imputer.prepare(analysed, helpers, skipped[kept])
     tables: Draws | list[Matrix] = [prepared.problem.values]
     if copies:
         _warn_if_curved(prepared)

@@ -15,7 +15,7 @@ from suture.tables.formula.expressions import Expression
 from suture.tables.formula.parsing import Formula
 from suture.tables.outcome.episodes import episode_questions
 from suture.tables.outcome.follow_up import read_times
-from suture.tables.patients import SEPARATE, Grouping, patient_numbers
+from suture.tables.patients import Grouping
 
 _OTHER_LONG_NAMES = (("imp", "id"), ("_mi_m", "_mi_id"), ("_mj", "_mi"))
 
@@ -72,20 +72,15 @@ def patients_in(frame: pd.DataFrame, formula: Formula, groups: Any) -> Grouping:
     """``groups`` is a column's name, a label for each row, a `Grouping`, or None to look for them."""
     if isinstance(groups, Grouping):
         return groups
-    if not isinstance(groups, str):
-        others = frame.drop(columns=[*formula.outcome_columns, IMPUTATION, ROW], errors="ignore")
-        return Grouping.of(others, witness_of(frame, formula), groups)
-    if groups == SEPARATE and groups not in frame:
-        return Grouping(np.arange(len(frame)))
-    require_columns(frame, [groups])
-    return Grouping(patient_numbers(frame[groups]), groups)
+    others = frame.drop(columns=[*formula.outcome_columns, IMPUTATION, ROW], errors="ignore")
+    return Grouping.of(others, witness_of(frame, formula), groups)
 
 
 def episodes_in(frame: pd.DataFrame, formula: Formula, grouping: Grouping) -> Iterator[Notice]:
     if formula.time and {*formula.outcome_columns} <= {*frame.columns}:
         times = read_times(cells_for(formula.time, frame), len(frame))[1]
         statuses = pd.factorize(cells_for(formula.outcome, frame))[0]
-        yield from episode_questions(frame, times, statuses, grouping.numbers)
+        yield from episode_questions(frame.drop(columns=formula.outcome_columns), times, statuses, grouping)
 
 
 def clusters_of(patients: Indices) -> Indices | None:

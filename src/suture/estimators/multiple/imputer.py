@@ -45,7 +45,7 @@ from suture.tables.outcome import Levels
 from suture.tables.patients import find_key
 from suture.tables.questions import OpenQuestions
 from suture.tables.schema import Schema
-from suture.tables.stray_notices import StrayCells, stray_notices
+from suture.tables.stray_notices import StrayCells
 
 FEWEST_DEFAULT_DRAWS, MOST_DRAWS, MOST_SWEEPS = 20, 1_000, 1_000
 
@@ -125,6 +125,7 @@ class MultipleImputer:
         if columns is None:
             key = find_key(frame)
             columns = [name for name in frame if name != key or frame[name].hasnans]
+        heed(self.examine(frame, columns := list(columns)))
         prepared = self.prepare(frame, columns, not_applicable)
         given = X if hasattr(X, "shape") else np.asarray(X, dtype=object)
         return Imputations(given, prepared.frame, self.draw(prepared.problem), prepared.carried)
@@ -144,13 +145,29 @@ class MultipleImputer:
         return [*trusted_columns(self.trust, frame), *exempt]
 
     def examine(
-        self, frame: pd.DataFrame, columns: Iterable[str], sheet: Sheet | None = None
+        self,
+        frame: pd.DataFrame,
+        columns: Iterable[str],
+        sheet: Sheet | None = None,
+        *,
+        only_helping: bool = False,
     ) -> list[Notice]:
-        """What must be said or asked of the strays in some columns, and of the formula's follow-up."""
+        """What must be said or asked of the strays in some columns, and of the formula's follow-up.
+
+        Columns that are ``only_helping`` to impute can do without their second unit.
+        """
         formula = parse_formula(self.formula) if self.formula else None
         vital = formula.columns if formula else []
         used = frame[frame.columns.intersection([*columns, *vital])]
-        notices = list(stray_notices(StrayCells.find(used, self.trusted(frame)), vital, sheet))
+        times = frame.columns.intersection(
+            formula.time.expression.columns if formula and formula.time else ()
+        )
+        of_time = StrayCells.find(frame[times], trusted_columns(self.trust, frame))
+        found = [*StrayCells.find(used, self.trusted(frame)), *(one for one in of_time if one.between)]
+        notices = [
+            one.notice(sheet, stops=one.name in vital or (one.between is not None and not only_helping))
+            for one in found
+        ]
         try:
             if formula and formula.time and {*formula.outcome_columns} <= {*frame.columns}:
                 read_endings(formula, frame, self.endings)
@@ -174,7 +191,6 @@ class MultipleImputer:
             raise SutureError(f"{listed(counted)} is passive, and so a number. Take it out of C().")
         used = [name for name in frame.columns if name in named and name not in passive]
         trusted = self.trusted(frame)
-        heed(self.examine(frame, used))
         schema, carried = schema_for(frame[used], formula, trusted)
         if not len(schema):
             raise SutureError("No column holds numbers or levels, so there is nothing to impute from.")

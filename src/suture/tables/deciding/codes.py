@@ -32,6 +32,14 @@ def find_codes(name: str, values: Vector, counts: Indices) -> list[Code]:
     """The suspects among a column's sorted distinct values."""
     if len(values) < 2:
         return []
+    # A slip far above a 1/-1 column would make its 1s look like a scale that -1 cannot belong to.
+    while (
+        len(values) > 2
+        and counts[-1] < 3
+        and values[-1] > 5 * values[-2] > 0
+        and not _run(values[-1:], _HIGH)
+    ):
+        values, counts = values[:-1], counts[:-1]
     low, high = _run(values, _LOW), _run(values[::-1], _HIGH)
     if low + high >= len(values):
         low, high = min(low, len(values) - 1), 0
@@ -75,7 +83,7 @@ def _high_codes(name: str, values: Vector, counts: Indices, run: int) -> Iterato
         is_heaped = repeats >= 3 and jump > max(4 * widest_step, spread / 4)
         if is_far or is_heaped or (is_nines and first >= 999 and jump > spread / 2):
             is_possible = first < 100 and (top > 30 or (vocabulary.is_quantity(name) and top > 20))
-            piles_up = (is_far and repeats >= (2 if first > 5 * top else 3)) or (is_heaped and first >= 999)
+            piles_up = (is_far and repeats >= (2 if first > 9 * top else 3)) or (is_heaped and first >= 999)
             is_graded = rows >= 10 and top <= 6 and not (values[:start] % 1).any()
             is_impossible = is_far and (
                 first > min(50 * top, vocabulary.possible_range(name)[1]) or is_graded

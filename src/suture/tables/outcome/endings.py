@@ -18,7 +18,10 @@ from suture.tables.values.levels import as_bit
 
 # A yes in such a column says that the event did not come.
 _MARKS_CENSORING = re.compile(r"\b(ce?ns|zens|alive|living|surviv(ed|or|al$)|\w+ free$)")
-_LUCK, _LATE = 1e-3, 0.1
+_MARKS_EVENTS = re.compile(
+    r"^[yde]?$|stat|event|outcome|endpoint|delta|dea[dt]|died|mortal|relaps|recur|fail|progress"
+)
+_LUCK, _CLEAR = 1e-3, 0.1
 
 
 @dataclass(frozen=True)
@@ -60,24 +63,30 @@ class Endings:
 
 
 def _likely_event(statuses: Statuses, rest: list[int]) -> tuple[list[int], str]:
-    """A word such as "dead" is certain. A yes or a 1 is, unless the column's name or the times deny it."""
+    """A word is certain. A yes or a 1 is if the name or the times uphold it, and neither denies it."""
     event = obvious_event(statuses.levels, rest)
     if event is None:
         return [], ""
     is_bit = all(as_bit(str(statuses.levels[at])) is not None for at in rest)
     name = words(statuses.name)
-    is_denied = _MARKS_CENSORING.search(name) or (leaning(name) <= 0 and _comes_late(statuses, event))
-    return ([], "") if is_bit and is_denied else ([event], "the obvious level")
+    if not is_bit or leaning(name) > 0:
+        return [event], "the obvious level"
+    lead, doubt = _lead_in_time(statuses, event)
+    is_upheld = lead < -max(_CLEAR, doubt) or (_MARKS_EVENTS.search(name) and lead < max(_CLEAR, doubt))
+    return ([event], "the obvious level") if is_upheld and not _MARKS_CENSORING.search(name) else ([], "")
 
 
-def _comes_late(statuses: Statuses, level: int) -> bool:
-    """Whether follow-ups that end in this level are clearly the longer ones, as censored ones are."""
+def _lead_in_time(statuses: Statuses, level: int) -> tuple[float, float]:
+    """The chance, less a half, that a follow-up ending in this level is the longer; and luck's reach.
+
+    Censored follow-ups are mostly the longer ones.
+    """
     known = (statuses.labels != BLANK) & ~np.isnan(statuses.times)
     ends, ranks = statuses.labels[known] == level, pd.Series(statuses.times[known]).rank().to_numpy()
     if not (pairs := int(ends.sum()) * int((~ends).sum())):
-        return False
-    lead = (ranks[ends].mean() - ranks[~ends].mean()) / len(ranks)  # The concordance, less a half.
-    return bool(lead > max(_LATE, 3 * np.sqrt((len(ranks) + 1) / (12 * pairs))))
+        return 0.0, np.inf
+    lead = (ranks[ends].mean() - ranks[~ends].mean()) / len(ranks)
+    return float(lead), float(3 * np.sqrt((len(ranks) + 1) / (12 * pairs)))
 
 
 def _doubts(

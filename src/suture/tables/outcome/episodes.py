@@ -7,30 +7,47 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Vector
 from suture.tables.decisions import Notice
+from suture.tables.patients import Grouping
+from suture.tables.patients.keys import are_alike, sorts_into_groups
+from suture.tables.patients.likeness import ordered_codes
 from suture.tables.questions import question
 
 _FEWEST = 5
 _ONE_ROW = "Give one row a patient, with their whole follow-up"
+_REPEATED = (
+    "Each patient's rows repeat one follow-up, so each visit would count as a patient, and later visits "
+    f"would foretell the outcome. {_ONE_ROW}; --where can choose the first visit."
+)
 
 
 def episode_questions(
-    frame: pd.DataFrame, times: Vector, statuses: Indices, patients: Indices
+    frame: pd.DataFrame, times: Vector, statuses: Indices, grouping: Grouping
 ) -> Iterator[Notice]:
     """Ask where rows are visits or intervals. Rows that each have a follow-up of their own, as eyes do, pass.
 
-    ``statuses`` and ``patients`` are numbers, with -1 where unknown.
+    ``frame`` has the other columns, and ``statuses`` are numbers, with -1 where unknown.
     """
-    rows = np.flatnonzero(~np.isnan(times) & (statuses >= 0))
-    if (patients[rows] >= 0).any() and np.bincount(patients[rows] + 1)[1:].max() > 1:
+    rows, patients = np.flatnonzero(~np.isnan(times) & (statuses >= 0)), grouping.numbers
+    if grouping.repeats:
         rows = rows[np.lexsort((times[rows], patients[rows]))]
         is_same = (np.diff(patients[rows]) == 0) & (patients[rows[1:]] >= 0)
-        earlier, later = rows[:-1][is_same], rows[1:][is_same]
-        if cause := _start_column(frame, times, earlier, later, 0.5) or _visits(
-            times, statuses, patients, earlier, later
-        ):
-            yield question("", cause)
-    elif cause := _start_column(frame, times, rows[:-1], rows[1:], 0.2):
-        yield question("", cause)
+        pairs = rows[:-1][is_same], rows[1:][is_same]
+        cause = _start_column(frame, times, *pairs, 0.5) or _visits(times, statuses, patients, *pairs)
+    else:
+        cause = _start_column(frame, times, rows[:-1], rows[1:], 0.2)
+    is_unkeyed = grouping.key is None and (bool(grouping.notices) or (patients < 0).all())
+    if cause or (is_unkeyed and _share_follow_ups(frame, times, statuses)):
+        yield question("", cause or _REPEATED)
+
+
+def _share_follow_ups(frame: pd.DataFrame, times: Vector, statuses: Indices) -> bool:
+    """Whether, under each common status, the rows that share a time look like one patient's."""
+    ranks = ordered_codes(pd.Series(times))
+    ranks[np.bincount(ranks + 1)[ranks + 1] > 0.05 * len(ranks)] = -1  # The end of the study is everybody's.
+    common = np.flatnonzero(np.bincount(statuses[statuses >= 0], minlength=1) >= 6 * _FEWEST)
+    groupings = [np.where(statuses == status, ranks, -1) for status in common]
+    testable = [groups for groups in groupings if np.unique(groups).size > 2 * _FEWEST]
+    return bool(testable) and all(sorts_into_groups(own) and are_alike(frame, own) for own in testable)
 
 
 def _start_column(frame: pd.DataFrame, times: Vector, earlier: Indices, later: Indices, share: float) -> str:
@@ -54,10 +71,7 @@ def _visits(times: Vector, statuses: Indices, patients: Indices, earlier: Indice
     pairs = pd.DataFrame({"same": ~changes & (times[earlier] == times[later]), "status": statuses[earlier]})
     repeats = pairs.groupby(patients[earlier]).min().groupby("status")["same"].mean()
     if len(earlier) >= _FEWEST and (repeats.min() > 0.8 or (len(earlier) >= 30 and not changes.any())):
-        return (
-            "Each patient's rows repeat one follow-up, so each visit would count as a patient, and later "
-            f'visits would foretell the outcome. {_ONE_ROW}, such as the first: --where "visit = 1".'
-        )
+        return _REPEATED
     # Where nearly all eyes fail, the first of each pair does too. So pairs must leave no doubt.
     are_pairs = len(earlier) < 1.2 * len(np.unique(patients[earlier]))
     needed = max(len(earlier), 100) if are_pairs else 0.97 * len(earlier)

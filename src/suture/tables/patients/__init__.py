@@ -10,8 +10,10 @@ from suture.base.arrays import Indices
 from suture.base.errors import SutureError, listed
 from suture.tables.deciding import vocabulary
 from suture.tables.decisions import Notice
+from suture.tables.formats.frames import with_named_index
+from suture.tables.formats.names import columns_named
 from suture.tables.patients.keys import are_patients, find_key, key_among, patient_numbers
-from suture.tables.patients.unkeyed import find_visits
+from suture.tables.patients.unkeyed import find_visits, joint_codes
 from suture.tables.questions import question
 
 __all__ = ["SEPARATE", "Grouping", "are_patients", "find_key", "joined", "key_notice", "patient_numbers"]
@@ -44,12 +46,23 @@ class Grouping:
     @classmethod
     def of(cls, frame: pd.DataFrame, outcome: pd.Series | None, groups: Any = None) -> "Grouping":
         """The ``groups`` that the user gave, or else those that a frame's key or its values show."""
+        if isinstance(groups, str):
+            return cls.named(frame, groups)
         if groups is not None:
             numbers = cls.declared(groups, len(frame)).numbers
             return cls(numbers, key_among(frame, numbers))
-        key = find_key(frame)
-        found = cls.by_key(frame, key, outcome)
-        return cls(found.numbers, key, (key_notice(frame[key]), *found.notices)) if key else found
+        indexed = with_named_index(frame)
+        key = find_key(indexed)
+        found = cls.by_key(indexed, key, outcome)
+        notices = (key_notice(indexed[key]), *found.notices) if key else found.notices
+        return cls(found.numbers, key if key in frame else None, notices)
+
+    @classmethod
+    def named(cls, frame: pd.DataFrame, columns: str) -> "Grouping":
+        """By one column, or by several with commas between, as a centre and the number within it."""
+        if not (names := group_columns(frame, columns)):
+            return cls(np.arange(len(frame)))
+        return cls(joint_codes([patient_numbers(frame[name]) for name in names]), names[-1])
 
     @classmethod
     def by_key(cls, frame: pd.DataFrame, key: str | None, outcome: pd.Series | None) -> "Grouping":
@@ -57,7 +70,8 @@ class Grouping:
         serial = next((name for name in frame if _numbers_the_rows(frame[name])), None)
         named = key or serial
         numbers = patient_numbers(frame[named]) if named else np.full(len(frame), -1)
-        if outcome is None or (key and (numbers < 0).mean() < _OFTEN_BLANK):
+        is_declared = not key and serial is not None and vocabulary.names_patients(serial)
+        if outcome is None or is_declared or (key and (numbers < 0).mean() < _OFTEN_BLANK):
             return cls(numbers, key)
         if (visits := find_visits(frame.drop(columns=[key] if key else []), outcome)) is None:
             return cls(numbers, key)
@@ -83,6 +97,10 @@ class Grouping:
     def labels(self) -> pd.Series:
         """The numbers as group labels, blank where unknown."""
         return pd.Series(self.numbers).mask(self.numbers < 0)
+
+
+def group_columns(frame: pd.DataFrame, given: str) -> list[str]:
+    return [] if given == SEPARATE and given not in frame else columns_named(given, frame.columns)
 
 
 def joined(first: Indices, second: Indices) -> Indices:

@@ -15,7 +15,7 @@ CERTAIN = 4.5
 """In standard errors. It is high because many columns are tried."""
 
 _GLANCE, _PAIRS, _MANY_ROWS = 2_000, 300, 12
-_MOST_ROWS_A_PATIENT, _LARGEST_SHARE = 100, 0.2
+_MOST_ROWS_A_PATIENT, _LARGEST_GROUP, _FEWEST_KEYS = 100, 1.6, 5
 _MOST_WITNESSES = 48
 
 
@@ -54,7 +54,7 @@ def key_among(frame: pd.DataFrame, groups: Indices) -> str | None:
     wanted = pd.factorize(groups)[0]
     for name, cells in frame.items():
         is_same = _may_be_key(cells) and np.array_equal(pd.factorize(patient_numbers(cells))[0], wanted)
-        if is_same and not _may_be_measurement(cells):
+        if is_same and not may_be_measurement(cells):
             return str(name)
     return None
 
@@ -71,25 +71,27 @@ def patient_numbers(key: pd.Series) -> Indices:
     return merged[codes]
 
 
-def _may_be_measurement(key: pd.Series) -> bool:
+def may_be_measurement(key: pd.Series) -> bool:
     """Whether a key could be a quantity that is recorded once a patient: those are bell-shaped or skewed."""
     if key.dtype.kind not in "iuf" or vocabulary.names_records(str(key.name)):
         return False
     values = np.unique(key.dropna().to_numpy(dtype=float))
     if vocabulary.is_quantity(str(key.name)):
         return True
-    is_serial = np.median(np.diff(values)) == 1 and len(values) > 0.8 * np.ptp(values)
+    is_serial = (np.diff(values) == 1).mean() > 0.8
     is_flat = np.ptp(np.quantile(values, [0.25, 0.75])) > 0.38 * np.ptp(np.quantile(values, [0.01, 0.99]))
     return not (is_serial or is_flat or (values[0] >= 1e5 and (values % 10).any()))
 
 
-def sorts_into_groups(codes: Indices, most_rows: float = _MOST_ROWS_A_PATIENT) -> bool:
+def sorts_into_groups(
+    codes: Indices, most_rows: float = _MOST_ROWS_A_PATIENT, fewest: int = FEWEST_GROUPS
+) -> bool:
     """Whether the rows fall into enough groups, of which enough repeat and none is dominant."""
     sizes = np.bincount(codes[codes >= 0])
     return bool(
-        (sizes > 1).sum() >= FEWEST_GROUPS
+        (sizes > 1).sum() >= fewest
         and sizes.sum() <= most_rows * np.count_nonzero(sizes)
-        and sizes.max() <= _LARGEST_SHARE * sizes.sum()
+        and sizes.max() <= _LARGEST_GROUP * sizes.sum() / fewest
     )
 
 
@@ -101,8 +103,13 @@ def are_small(groups: Indices) -> bool:
 
 def are_patients(frame: pd.DataFrame, groups: Indices) -> bool:
     """Whether groups that the user declared are patients, rather than centres."""
-    if are_small(groups) or not (compared := witness_columns(frame)):
-        return True
+    return are_small(groups) or are_alike(frame, groups)
+
+
+def are_alike(frame: pd.DataFrame, groups: Indices) -> bool:
+    """Whether the rows of a group are as alike as one patient's."""
+    if not (compared := witness_columns(frame)):
+        return False
     witnesses = Witnesses.of(list(compared.values()), [not is_measured(frame[name]) for name in compared])
     return _shows_patients(witnesses.likeness(Pairs.within(groups, _PAIRS)), groups)
 
@@ -126,7 +133,11 @@ def _coarsest(frame: pd.DataFrame, names: Collection[str], fewest: int = 1) -> s
 def _by_values(frame: pd.DataFrame, among: Collection[str]) -> str | None:
     """The column within which other columns stay constant, or nearly so."""
     codes = {name: patient_numbers(frame[name]) for name in among if _may_be_key(frame[name])}
-    pairs = {name: Pairs.within(own, _PAIRS) for name, own in codes.items() if sorts_into_groups(own)}
+    pairs = {
+        name: Pairs.within(own, _PAIRS)
+        for name, own in codes.items()
+        if sorts_into_groups(own, fewest=_FEWEST_KEYS)
+    }
     if not pairs:
         return None
     rows = np.unique(np.concatenate([part for own in pairs.values() for part in own]))
@@ -137,18 +148,22 @@ def _by_values(frame: pd.DataFrame, among: Collection[str]) -> str | None:
     for name, own in pairs.items():
         likeness = witnesses.likeness(Pairs(*np.searchsorted(rows, own)))
         others = np.array([*compared]) != name
-        if _shows_patients(Likeness(likeness.gains[others], likeness.scores[others]), codes[name]):
-            evidence[name] = likeness.proven[others].sum()
-    best = max(evidence.values(), default=0)
-    keys = [
-        name for name, gain in evidence.items() if gain > 0.8 * best and not _may_be_measurement(frame[name])
-    ]
+        is_shown = _shows_patients(Likeness(likeness.gains[others], likeness.scores[others]), codes[name])
+        if is_shown and not may_be_measurement(frame[name]):
+            evidence[name] = likeness.gains[others & (likeness.scores > 2)].sum()
+    keys = [name for name, gain in evidence.items() if gain > 0.8 * max(evidence.values())]
     return min(keys, key=lambda name: codes[name].max(), default=None)  # Admissions lie within patients.
 
 
 def _shows_patients(likeness: Likeness, groups: Indices) -> bool:
     """A centre has a few columns of its own, but a patient's rows are alike in many."""
-    gains = likeness.proven
+    gains, is_constant = likeness.proven, (likeness.gains > 0.8) & (likeness.scores > 2)
+    # In a small table no one column can prove much, but several constant ones can.
+    are_few = groups.max() < 4 * FEWEST_GROUPS and are_small(groups) and is_constant.sum() > 1
+    if are_few and np.linalg.norm(likeness.scores[is_constant]) >= CERTAIN:
+        return True
+    if groups.max() + 1 < FEWEST_GROUPS:
+        return False
     needed = np.clip(0.1 * len(gains), 0.85, 2.5) if are_small(groups) else max(1.7, 0.25 * len(gains))
     return bool(gains.sum() >= needed and ((gains >= 0.5) & (likeness.scores >= CERTAIN)).any())
 
@@ -160,5 +175,5 @@ def _may_be_key(cells: pd.Series) -> bool:
     some = cells.iloc[:: 1 + len(cells) // _GLANCE]
     if cells.dtype.kind == "f" and (some.to_numpy(dtype=float, na_value=0.0) % 1 > 0).any():
         return False
-    fewest = max(FEWEST_GROUPS, min(len(cells) / _MOST_ROWS_A_PATIENT, len(some) / 2) / 2)
+    fewest = max(_FEWEST_KEYS, min(len(cells) / _MOST_ROWS_A_PATIENT, len(some) / 2) / 2)
     return bool(ordered_codes(some).max(initial=0) + 1 >= fewest)

@@ -7,11 +7,18 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Vector
-from suture.tables.patients.keys import CERTAIN, FEWEST_GROUPS, are_small, sorts_into_groups, witness_columns
+from suture.tables.patients.keys import (
+    CERTAIN,
+    FEWEST_GROUPS,
+    are_small,
+    may_be_measurement,
+    sorts_into_groups,
+    witness_columns,
+)
 from suture.tables.patients.likeness import Likeness, Pairs, Witnesses, is_measured, ordered_codes
 
 _FEWEST_ROWS = 40
-_ALIKE, _MUCH_ALIKE, _SAME = 0.25, 0.6, 0.85
+_ALIKE, _SAME = 0.25, 0.85
 _TRIED, _MOST_PAIRED = 3, 12
 _OUTCOME = -1
 
@@ -33,7 +40,7 @@ def find_visits(frame: pd.DataFrame, outcome: pd.Series) -> Visits | None:
         return None
     is_nominal = [not is_measured(cells) for cells in (*(frame[name] for name in codes), outcome)]
     witnesses = Witnesses.of([*codes.values(), ordered_codes(outcome)], is_nominal)
-    search = _Search(codes, witnesses, Pairs.adjacent(len(frame)))
+    search = _Search(frame, codes, witnesses, Pairs.adjacent(len(frame)))
     runs = search.in_runs()
     if runs is not None and runs.groups is not None:
         return runs
@@ -48,22 +55,19 @@ def find_visits(frame: pd.DataFrame, outcome: pd.Series) -> Visits | None:
 class _Search:
     """The ``witnesses`` are the columns in ``codes``, and last the outcome."""
 
+    frame: pd.DataFrame
     codes: dict[str, Indices]
     witnesses: Witnesses
     adjacent: Pairs
 
     def in_runs(self) -> Visits | None:
         """Patients whose rows follow each other. A run ends where one of the steadiest columns changes."""
-        pairs, ranks = self.adjacent, self.witnesses.ranks
-        if not _outcome_is_alike(self.witnesses.likeness(pairs)):
+        ranks, outcome = self.witnesses.ranks, self.witnesses.ranks[:, _OUTCOME]
+        if not _outcome_is_alike(self.witnesses.likeness(self.adjacent)):
             return None
-        outcome = ranks[:, _OUTCOME]
-        if np.nanmax(outcome) < FEWEST_GROUPS:  # In a table sorted by class, neighbours are alike anyway.
-            own = outcome[pairs.anchors]
-            pairs = pairs.take((own == outcome[pairs.partners]) & (own == outcome[pairs.controls]))
-        elif _is_sorted(outcome) and (np.diff(outcome) == 0).mean() < _ALIKE:
+        if _is_sorted(outcome) and (np.diff(outcome) == 0).mean() < _ALIKE:
             return None
-        gains = self.witnesses.likeness(pairs).proven[:_OUTCOME]
+        gains = self._within_classes(self.adjacent)
         if gains.sum() < np.clip(0.15 * len(gains), 0.85, 1.8):
             return None
         steadiness = self.witnesses.likeness(self.adjacent, exact=True).proven[:_OUTCOME]
@@ -82,6 +86,14 @@ class _Search:
             return Visits(groups, tuple(np.array([*self.codes])[steady].tolist()))
         return Visits(None) if (gains[is_varied] >= _ALIKE).sum() >= max(2, 0.4 * is_varied.sum()) else None
 
+    def _within_classes(self, pairs: Pairs) -> Vector:
+        """The other columns' gains among rows of one class, who are somewhat alike anyway."""
+        outcome = self.witnesses.ranks[:, _OUTCOME]
+        if np.nanmax(outcome) < FEWEST_GROUPS:
+            own = outcome[pairs.anchors]
+            pairs = pairs.take((own == outcome[pairs.partners]) & (own == outcome[pairs.controls]))
+        return self.witnesses.likeness(pairs).proven[:_OUTCOME]
+
     def parts_the_patients(self, groups: Indices | None) -> bool:
         """Whether neighbouring rows of different groups are no longer alike."""
         if groups is None:
@@ -97,8 +109,10 @@ class _Search:
             name: self.witnesses.likeness(Pairs.within(codes[name], 300)).proven.sum() for name in varied
         }
         seeds = [[name] for name in sorted(filter(promise.get, varied), key=lambda name: -promise[name])]
-        twos = [list(two) for two in combinations(varied[:_MOST_PAIRED], 2)]
-        twos.sort(key=lambda two: -_excess_agreement(*(codes[name] for name in two)))
+        repeated = [name for name, own in codes.items() if 0 < own.max() < len(own) / 2][:_MOST_PAIRED]
+        outcome = np.nan_to_num((ranks := self.witnesses.ranks[:, _OUTCOME]) - np.nanmean(ranks))
+        twos = [[*two] for two in combinations(repeated, 2) if two[0] in varied or two[1] in varied]
+        twos.sort(key=lambda two: -_agreement(codes[two[0]], codes[two[1]], outcome))
         return next(filter(None, (self._grown(codes, seed) for seed in (*seeds[:_TRIED], *twos[:2]))), None)
 
     def _grown(self, codes: dict[str, Indices], constants: list[str]) -> Visits | None:
@@ -107,7 +121,7 @@ class _Search:
         def judged(names: list[str]) -> tuple[Indices, Likeness]:
             # A measurement's effect passes for likeness unless the controls are close in it: try two orders.
             groupings = [
-                _joint([codes[name] for name in order]) for order in (names, names[::-1])[: len(names)]
+                joint_codes([codes[name] for name in order]) for order in (names, names[::-1])[: len(names)]
             ]
             controls = [*groupings, _without_loners(groupings[0])]
             found = [self.witnesses.likeness(Pairs.within(groups)) for groups in controls]
@@ -125,13 +139,27 @@ class _Search:
             if best is None or tried[best][1].gains[_OUTCOME] < likeness.gains[_OUTCOME] + 0.03:
                 break
             constants, (groups, likeness) = [*constants, best], tried[best]
-        others = np.array([name not in constants for name in self.codes] + [False])
-        is_borne_out = len(constants) > 1 or likeness.proven[others].sum() >= _ALIKE
-        if not are_small(groups):  # A diagnosis also shapes the outcome.
+        if not _outcome_is_alike(likeness):
+            return None
+        # Values that go with the outcome, as rounded ones may, make all its correlates alike too.
+        is_borne_out = any(
+            self._within_classes(Pairs.within(own))[[name not in named for name in self.codes]].sum()
+            >= _ALIKE
+            for own, named in ((groups, constants), (codes[constants[0]], constants[:1]))
+        )
+        if are_small(groups):
+            needed = (
+                _ALIKE if is_borne_out else np.inf if may_be_measurement(self.frame[constants[0]]) else _SAME
+            )
+        else:  # A diagnosis also shapes the outcome.
             needed = _SAME if is_borne_out else np.inf
-        else:
-            needed = _ALIKE if is_borne_out else _MUCH_ALIKE
-        are_visits = (_without_loners(groups) >= 0).mean() > 0.5 and _outcome_is_alike(likeness, needed)
+        sizes = np.bincount(groups[groups >= 0])
+        are_even = sorts_into_groups(groups, np.inf) and sizes.max() <= max(
+            0.05 * len(groups), 4 * sizes.mean()
+        )
+        are_visits = (
+            are_even and (_without_loners(groups) >= 0).mean() > 0.5 and _outcome_is_alike(likeness, needed)
+        )
         return Visits(groups, tuple(constants)) if are_visits else None
 
 
@@ -153,21 +181,19 @@ def _without_loners(groups: Indices) -> Indices:
 
 def _keeps_company(groups: Indices, column: Indices) -> bool:
     """Whether most rows that have company in their group keep it within a value of the column."""
-    before, after = (np.bincount(codes[codes >= 0]) for codes in (groups, _joint([groups, column])))
+    before, after = (np.bincount(codes[codes >= 0]) for codes in (groups, joint_codes([groups, column])))
     return bool(after[after > 1].sum() >= max(0.6 * before[before > 1].sum(), 2 * FEWEST_GROUPS))
 
 
-def _excess_agreement(first: Indices, second: Indices) -> float:
-    """By how many standard errors more pairs of rows agree in both columns than if those were unrelated."""
-    known = (first >= 0) & (second >= 0)
-    first, second = first[known], second[known]
-    sizes = (np.bincount(codes) for codes in (first, second, pd.factorize(first * len(known) + second)[0]))
-    in_first, in_second, in_both = (float((size * (size - 1)).sum()) for size in sizes)
-    expected = in_first * in_second / max(len(first) * (len(first) - 1), 1)
-    return (in_both - expected) / np.sqrt(expected + 1)
+def _agreement(first: Indices, second: Indices, centred: Vector) -> float:
+    """The mean product of a centred outcome over the pairs of rows that agree in both columns."""
+    cells = pd.factorize((first + 1) * (len(first) + 1) + second)[0]
+    sizes, sums = np.bincount(cells), np.bincount(cells, centred)
+    pairs = float((sizes * (sizes - 1)).sum())
+    return float((sums**2).sum() - centred @ centred) / pairs if pairs >= len(cells) / 2 else 0.0
 
 
-def _joint(columns: list[Indices]) -> Indices:
+def joint_codes(columns: list[Indices]) -> Indices:
     """A number for each combination of values, in their order; -1 where all are blank."""
     joint = columns[0]
     for codes in columns[1:]:

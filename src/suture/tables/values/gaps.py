@@ -7,7 +7,7 @@ USUAL_SPELLINGS = ("", " ", "?", ".", "NA", "N/A", "n/a", "NaN", "nan", "NULL", 
 
 _DASHES = re.compile(r"[-‐-―−]+")
 GAP_PATTERN = (
-    r"\?*|\.+|_+|\.[a-z]|n\.?[/ ]?a\.?|nan|nat|null|\\n|missing|not available"
+    r"\?*|\.+|_+|\.[a-z]|(?-i:NA|na)\.?|n(?:\.|\.?[/ ])a\.?|nan|nat|null|\\n|missing|not available"
     r"|[<(\[](na|null|missing|blank)[>)\]]"
     rf"|#(n/a|na|nv|null!|div/0!|value!|ref!|name\?|num!|error!|spill!|calc!|#+)|{_DASHES.pattern}"
 )

@@ -123,7 +123,12 @@ def _notes(form: Form, patient: Patients, record: Record) -> Iterator[Note]:
     noticed = {notice.column: notice.doubtful for notice in patient.notices}
     for at, column in enumerate(form.model.inputs.schema):
         name, value = column.name, form.fields[column.name].decode(patient.values[0, at])
-        if patient.unseen[0, at]:
+        if patient.unseen[0, at] and not column.is_category:
+            seen = training_range(column)
+            yield Note(
+                name, f"Far outside the training range, {seen}, so it counts as a gap. Another unit?", True
+            )
+        elif patient.unseen[0, at]:
             yield Note(name, "Not seen in training, so it counts as a gap.", True)
         elif patient.far[0, at]:
             start = f"Read as {value}, far" if name in noticed else "Far"
