@@ -15,10 +15,10 @@ import numpy as np
 from common import DATA, known_tables
 
 import suture
-from suture.analysis.advice.adviser import Adviser
-from suture.analysis.advice.outlook import NO_TEST
-from suture.tables.encoding import encode
-from suture.workflows.cohort import CohortOptions, read_cohort
+from suture.tables.matrix.encoding import encode
+from suture.tasks.predict.advice.adviser import Adviser
+from suture.tasks.predict.advice.value_of_information import NO_TEST
+from suture.validation.cohort import CohortOptions, read_cohort
 
 TABLES = ("pima", "heart_uci", "wdbc", "z_alizadeh_sani", "support2")
 FOLDS, MOST_TESTED, MOST_FOR_ORDER = 5, 160, 300

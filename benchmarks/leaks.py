@@ -9,8 +9,8 @@ from collections import Counter
 import numpy as np
 from common import DATA, known_tables, timed
 
-from suture.analysis.leaks import find_leaks
-from suture.workflows.cohort import CohortOptions, read_cohort
+from suture.validation.cohort import CohortOptions, read_cohort
+from suture.validation.leaks import find_leaks
 
 SAMPLE_SIZES, SAMPLES = (20, 40, 80, 160), 10
 

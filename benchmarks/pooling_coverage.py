@@ -18,9 +18,9 @@ import pandas as pd
 from common import RSCRIPT
 from scipy.special import expit
 
-from suture.analysis.pooling.formula import pool_formula
 from suture.estimators.imputer import Imputer
-from suture.estimators.multiple.imputer import MultipleImputer
+from suture.mice.imputer import MultipleImputer
+from suture.mice.pooling.formula import pool_formula
 
 ROWS, DRAWS = 400, 5  # Five is mice's default, and few draws are the harder test of the degrees of freedom.
 PLAIN = {"age": 0.4, "marker": 0.5, "smoker": 0.5, "stage[II]": 0.4, "stage[III]": 0.8}

@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 from common import DATA, RSCRIPT, known_tables, timed
 
-from suture.analysis.pooling.formula import pool_formula
-from suture.engines.chained.chain import SWEEPS
-from suture.estimators.multiple.imputer import MultipleImputer
+from suture.mice.chained.chain import SWEEPS
+from suture.mice.imputer import MultipleImputer
+from suture.mice.pooling.formula import pool_formula
 
 DRAWS = 40
 FORMULAS = {

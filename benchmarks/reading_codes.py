@@ -9,7 +9,7 @@ from collections import defaultdict
 
 from common import DATA, known_tables
 
-from suture.tables.reading import read_table
+from suture.tables.reading.interpreting import read_table
 
 UNVARYING = ("empty", "constant")
 OUTCOMES = ("handled", "named", "missed", "unlisted, acted on", "unlisted, named")

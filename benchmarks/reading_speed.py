@@ -13,7 +13,7 @@ import pandas as pd
 from common import timed
 
 from suture import simulate_clinic
-from suture.tables.reading import read_table
+from suture.tables.reading.interpreting import read_table
 
 ROWS, COLUMNS, RUNS = 100_000, 50, 7
 

@@ -7,9 +7,9 @@ import sys
 
 from common import DATA, timed
 
-from suture.reporting.study import text_table
-from suture.studies import STUDIES
-from suture.workflows.reproduce import reproduce
+from suture.tasks.reproduce.page import text_table
+from suture.tasks.reproduce.run import reproduce
+from suture.tasks.reproduce.studies import STUDIES
 
 
 def print_markdown(headers, rows):

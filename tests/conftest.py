@@ -2,9 +2,18 @@ import pytest
 from hypothesis import settings
 
 from suture import simulate_clinic
+from suture.base.settings import worded
+from suture.cli.wording import as_flag
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def flags():
+    """Messages name flags in every test, whichever way it comes in. test_notices.py covers the keywords."""
+    with worded(as_flag):
+        yield
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from suture.estimators.chain import Chain
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.contracts import Training
 from suture.methods.imputers import IMPUTERS
-from suture.studies.weka_folds import weka_splits
-from suture.tables.encoding import encode, infer_schema
+from suture.tables.matrix.encoding import encode, infer_schema
+from suture.tasks.reproduce.studies.weka_folds import weka_splits
 
 TABLES = ("pima", "wbc", "hepatitis", "heart_uci", "dermatology")
 RECORD = Path(__file__).parent / "methods" / "weka.json"

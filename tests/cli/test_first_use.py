@@ -14,16 +14,16 @@ import pytest
 from support import run
 
 import suture
-from suture.analysis.findings.effects import study_effects
-from suture.analysis.scoring import Scored
 from suture.base.errors import SutureError
+from suture.base.notices import Notice
 from suture.cli.app import main
 from suture.cli.compiling import NOTE, announcing
+from suture.outcomes import Outcome
 from suture.reporting.summary import first_notices
-from suture.tables.decisions import Notice
-from suture.tables.formats.names import find_column
-from suture.tables.outcome import Outcome
-from suture.workflows.profile import profile
+from suture.tables.sheets.names import find_column
+from suture.tasks.profile.run import profile
+from suture.validation.diagnostics.effects import study_effects
+from suture.validation.held_out import HeldOut
 
 QUICK = ("--repeats", 1, "--folds", 2)
 
@@ -135,7 +135,7 @@ def test_a_unit_beyond_arithmetic_is_refused(table, saved, unit):
 def test_an_auc_needs_five_cases_for_an_interval(events):
     risks = np.random.default_rng(0).random(80)
     outcome = Outcome.of(pd.Series(np.arange(80) < events).astype(int))
-    auc = Scored.once(outcome, np.column_stack([1 - risks, risks])).interval("auc")
+    auc = HeldOut.once(outcome, np.column_stack([1 - risks, risks])).interval("auc")
     assert 0 < auc.value < 1
     assert np.isnan(auc.low) == (events < 5)
 
@@ -186,7 +186,7 @@ def test_a_table_too_wide_to_model_is_still_profiled(monkeypatch):
 
 
 def test_screening_by_blocks_finds_the_column_that_matters(monkeypatch):
-    monkeypatch.setattr("suture.analysis.findings.effects._MOST_SCREENED", 20)
+    monkeypatch.setattr("suture.validation.diagnostics.effects._MOST_SCREENED", 20)
     frame = noise(150, 60, 0)
     frame["y"] = frame["x47"] + frame.pop("x0") / 2 > 0
     result = suture.fit(frame, "y", model=suture.Classifier(estimator="logistic"), folds=2, repeats=1)

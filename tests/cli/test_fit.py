@@ -122,7 +122,7 @@ def test_ctrl_c_ends_cleanly(clinic_csv, tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("suture.workflows.fit.results_json", interrupt)
+    monkeypatch.setattr("suture.tasks.fit.run.results_json", interrupt)
     assert "Stopped" in fit(clinic_csv, tmp_path / "out", *QUICK, expect=130)
     assert list(tmp_path.iterdir()) == [clinic_csv]
 

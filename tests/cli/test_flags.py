@@ -9,7 +9,7 @@ import pytest
 from support import run
 
 import suture
-from suture.workflows.cohort import CohortOptions, read_cohort
+from suture.validation.cohort import CohortOptions, read_cohort
 
 QUICK = ("--model", "logistic", "--repeats", 1, "--folds", 2)
 

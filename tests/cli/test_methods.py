@@ -4,7 +4,7 @@ from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
 from suture.methods.imputers import IMPUTERS
 from suture.methods.selectors import SELECTORS
-from suture.workflows.methods import list_methods
+from suture.tasks.methods import list_methods
 
 CATALOGUES = {one.stage: one for one in (IMPUTERS, SELECTORS, CLEANERS, CLASSIFIERS)}
 

@@ -7,7 +7,7 @@ from support import run
 
 from suture import SutureWarning
 from suture.cli.console import running
-from suture.workflows.draws import impute_draws
+from suture.tasks.impute.multiple import impute_draws
 
 FORMULA = "died ~ age + smoking + log(nt_probnp)"
 

@@ -7,7 +7,7 @@ from support import run
 
 import suture
 from suture import SutureError, SutureWarning, simulate_clinic
-from suture.tables.reading import read_table
+from suture.tables.reading.interpreting import read_table
 
 NEW = simulate_clinic(30, seed=5).table.drop(columns="died")
 

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from support import run, shared
 
-from suture.reporting.figures import as_svg
 from suture.reporting.gap_map import gap_map
-from suture.reporting.profile import sections
-from suture.tables.conditions import rows_meeting
-from suture.tables.options import ReadOptions
-from suture.workflows.profile import profile
+from suture.reporting.plots import as_svg
+from suture.tables.formula.conditions import rows_meeting
+from suture.tables.settings.options import ReadOptions
+from suture.tasks.profile.run import profile
+from suture.tasks.profile.words import sections
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from support import run
 
 import suture
 from suture import Classifier, Imputer, OpenQuestions, ReadOptions, SutureWarning
-from suture.tables.strays import find_strays, within
+from suture.tables.checks.strays import find_strays, within
 
 pytestmark = pytest.mark.filterwarnings("ignore::suture.SutureWarning")
 FORMULA = "died ~ age + creatinine"

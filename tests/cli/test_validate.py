@@ -9,7 +9,7 @@ from support import run
 
 from suture import Classifier, ReadOptions, SutureError, SutureWarning, fit, load, simulate_clinic
 from suture.reporting.report import report
-from suture.workflows.validate import validate
+from suture.tasks.validate.run import validate
 
 
 def fitted(table, target="died", model=None, **options):

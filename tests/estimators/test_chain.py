@@ -10,7 +10,7 @@ from suture.methods.cleaners import CLEANERS
 from suture.methods.contracts import ClassifierMethod, Training
 from suture.methods.imputers import IMPUTERS
 from suture.methods.selectors import SELECTORS
-from suture.tables.schema import Schema
+from suture.tables.matrix.schema import Schema
 
 VALUES = np.array([[0], [2], [np.nan], [10], [12], [np.nan]])
 TRAINING = Training.of(VALUES, Schema.of_numbers(["marker"], VALUES), labels=np.repeat([0, 1], 3))

@@ -10,7 +10,7 @@ import suture
 from suture import Classifier, Imputer, SutureError, SutureWarning
 from suture.engines.coding import fit_coding
 from suture.engines.normal import NormalModel, fit_normal
-from suture.tables.encoding import encode, infer_schema
+from suture.tables.matrix.encoding import encode, infer_schema
 
 NUMBERS = ["age", "bmi", "sodium", "haemoglobin", "urea"]
 LONE = 17

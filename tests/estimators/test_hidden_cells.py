@@ -5,7 +5,7 @@ from pytest import approx
 
 from suture.estimators.hidden_cells import HiddenCells
 from suture.methods.contracts import Training
-from suture.tables.schema import Column, Schema
+from suture.tables.matrix.schema import Column, Schema
 
 
 def all_known_cells(values, schema=None):

@@ -13,7 +13,7 @@ import pytest
 
 import suture
 from suture import Classifier, SutureError
-from suture.engines.archive import write_archive
+from suture.base.archive import write_archive
 
 TABLE = suture.simulate_clinic(203, seed=1).table
 

@@ -9,12 +9,12 @@ from support import shared
 from weka_tables import RECORD, TABLES, accuracy, load
 
 from suture.methods.classifiers import CLASSIFIERS
-from suture.methods.classifiers.bayes import mdl_cuts
-from suture.methods.classifiers.clusters import anomalous_starts
 from suture.methods.contracts import Training
+from suture.methods.literature.classifiers.bayes import mdl_cuts
+from suture.methods.literature.classifiers.kmeans_and_rbf import anomalous_starts
 from suture.methods.samples import stratified_sample
-from suture.studies.weka_folds import weka_splits
-from suture.tables.schema import Column, Schema
+from suture.tables.matrix.schema import Column, Schema
+from suture.tasks.reproduce.studies.weka_folds import weka_splits
 
 WEKA = json.loads(RECORD.read_text())
 NAMES = [*WEKA["accuracy"], "kmeans"]

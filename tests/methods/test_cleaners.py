@@ -4,9 +4,9 @@ import pytest
 from support import shared
 
 from suture.methods.cleaners import CLEANERS
-from suture.methods.cleaners.clusters import cluster_error
 from suture.methods.contracts import Training
-from suture.tables.schema import Schema
+from suture.methods.literature.cleaners.misclustered import cluster_error
+from suture.tables.matrix.schema import Schema
 
 nan = np.nan
 

@@ -12,9 +12,9 @@ from scipy.special import expit
 import suture
 from suture import SutureError, simulate_clinic
 from suture.estimators.classifier import Classifier
-from suture.methods.classifiers.equation import Equation
 from suture.methods.contracts import Training
-from suture.tables.encoding import encode, infer_schema
+from suture.methods.default.equation import Equation
+from suture.tables.matrix.encoding import encode, infer_schema
 
 CURVED = (
     "died ~ cr(age, df=4) * sex + log(nt_probnp) + diabetes * I(urea / creatinine) + smoking"

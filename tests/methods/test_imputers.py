@@ -11,7 +11,7 @@ import suture
 from suture.engines.row_noise import row_normals
 from suture.methods.contracts import Training
 from suture.methods.imputers import IMPUTERS
-from suture.tables.schema import Schema
+from suture.tables.matrix.schema import Schema
 
 nan = np.nan
 DONORS = np.array([[1, 10, 100, 5], [2, 12, 140, 7], [3, 20, 110, 9], [8, 11, 105, 20], [9, 30, 200, 30.0]])

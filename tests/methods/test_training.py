@@ -3,7 +3,7 @@ from pytest import approx
 
 from suture import Outcome
 from suture.methods.contracts import Training
-from suture.tables.schema import Schema
+from suture.tables.matrix.schema import Schema
 
 
 def test_the_known_rows_of_a_censored_outcome_carry_the_weight_of_the_lost():

@@ -1,6 +1,6 @@
 import numpy as np
 
-from suture.metrics.clusters import misclustered
+from suture.metrics.cluster_agreement import misclustered
 
 
 def test_two_clusters_never_share_a_class():

@@ -3,7 +3,7 @@ from pytest import approx
 from scipy import stats
 
 from suture.metrics.estimates import Estimate
-from suture.metrics.fills import relative_error
+from suture.metrics.fill_error import relative_error
 
 VALUES = np.random.default_rng(0).exponential(3, 24)
 

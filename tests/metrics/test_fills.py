@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from suture.metrics.fills import distribution_distance, relative_error
+from suture.metrics.fill_error import distribution_distance, relative_error
 
 
 def test_relative_error_averages_the_two_kinds_by_their_cells():

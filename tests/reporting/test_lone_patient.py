@@ -13,8 +13,8 @@ from support import run
 from suture import Classifier, SutureError, fit, load, validate
 from suture.methods.contracts import Training
 from suture.reporting.report import report
-from suture.studies.columns import before_and_after
-from suture.tables.schema import Column, Schema
+from suture.tables.matrix.schema import Column, Schema
+from suture.tasks.reproduce.studies.columns import before_and_after
 
 PATIENTS = 150
 TRACES = re.compile(r"(?i)zanzibar|reactive|ask quill|\b7,?777\b|7\.78e|\b4,?321\b|\b6,?543\b")

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import run
 
 from suture import Classifier, Outcome, SutureError, compare, fit, impute, simulate_clinic
-from suture.methods.classifiers.equation import Equation
+from suture.methods.default.equation import Equation
 from suture.reporting.report import report
 from suture.reporting.summary import _finding, judge_figures
 

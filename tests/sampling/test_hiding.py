@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from suture.sampling.hiding import hide_at_rate, hide_like_gaps, hide_own_patterns
+from suture.sampling.amputation import hide_at_rate, hide_like_gaps, hide_own_patterns
 
 
 @pytest.fixture

@@ -21,10 +21,10 @@ def stream(monkeypatch):
     """Call it to make every file large, with a sample of 500 rows and chunks of 700."""
 
     def begin():
-        monkeypatch.setattr("suture.workflows.streaming.row_size", lambda *_: 1)
-        monkeypatch.setattr("suture.workflows.streaming.SAMPLE_CELLS", 500)
-        monkeypatch.setattr("suture.workflows.streaming.CHUNK_CELLS", 700)
-        monkeypatch.setattr("suture.tables.formats.streams.LARGE_BYTES", 0)
-        monkeypatch.setattr("suture.tables.formats.streams.LARGE_CELLS", 0)
+        monkeypatch.setattr("suture.tables.reading.streaming.row_size", lambda *_: 1)
+        monkeypatch.setattr("suture.tables.reading.streaming.SAMPLE_CELLS", 500)
+        monkeypatch.setattr("suture.tables.reading.streaming.CHUNK_CELLS", 700)
+        monkeypatch.setattr("suture.tables.files.streams.LARGE_BYTES", 0)
+        monkeypatch.setattr("suture.tables.files.streams.LARGE_CELLS", 0)
 
     return begin

@@ -15,7 +15,7 @@ import pytest
 from support import run
 
 from suture import Classifier, SutureError, compare, fit
-from suture.sampling.parallel import cluster_map, parallel_map, using_cluster
+from suture.base.parallel import cluster_map, parallel_map, using_cluster
 
 distributed = pytest.importorskip("distributed", reason="needs the extra: pip install 'suture[cluster]'")
 
@@ -90,7 +90,7 @@ def test_a_comparison_resumes_without_a_shared_disk(client, address, rows, tmp_p
 
     monkeypatch.chdir(tmp_path)  # To the workers, "out" is another place.
     here = ranking()
-    monkeypatch.setattr("suture.analysis.compare.cells.Store.clear", lambda _: None)
+    monkeypatch.setattr("suture.tasks.compare.checkpoints.Store.clear", lambda _: None)
     with using_cluster(address):
         start, there = tasks_done(client), ranking()
         middle, resumed = tasks_done(client), ranking()
@@ -137,7 +137,7 @@ def test_errors_come_back(address):
 
 
 def test_an_unreachable_scheduler_and_a_missing_extra_are_named(clinic_csv, tmp_path, monkeypatch):
-    monkeypatch.setattr("suture.sampling.cluster._SECONDS_TO_ANSWER", 0.3)
+    monkeypatch.setattr("suture.base.cluster._SECONDS_TO_ANSWER", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"

@@ -4,8 +4,8 @@ import pytest
 from support import run
 
 from suture import ReadOptions, SutureError, SutureWarning, impute, predict, read_table
-from suture.sampling.parallel import stream_map, using_jobs
-from suture.tables.formats.streams import row_size
+from suture.base.parallel import stream_map, using_jobs
+from suture.tables.files.streams import row_size
 
 UNSAMPLED = 2_990
 
@@ -62,7 +62,7 @@ def test_a_sample_of_every_row_gives_the_whole_tables_bytes(table, tmp_path, str
     reading = ReadOptions(where="age > 60")
     impute(table, tmp_path / "whole.csv", imputer="em", reading=reading)
     stream()
-    monkeypatch.setattr("suture.workflows.streaming.SAMPLE_CELLS", 3_000)
+    monkeypatch.setattr("suture.tables.reading.streaming.SAMPLE_CELLS", 3_000)
     assert impute(table, tmp_path / "parts.csv", imputer="em", reading=reading).filled is None
     assert (tmp_path / "parts.csv").read_bytes() == (tmp_path / "whole.csv").read_bytes()
 

@@ -1,7 +1,7 @@
 import pytest
 
-from suture.tables.options import ReadOptions
-from suture.tables.reading import read_table
+from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.options import ReadOptions
 
 
 @pytest.fixture

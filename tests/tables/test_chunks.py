@@ -4,10 +4,10 @@ import pyarrow as pa
 import pytest
 
 from suture import SutureError, simulate_clinic
-from suture.tables.chunks import read_chunks, read_sample
-from suture.tables.formats.streams import stream_sheets
-from suture.tables.options import ReadOptions
-from suture.tables.reading import read_table
+from suture.tables.files.streams import stream_sheets
+from suture.tables.reading.chunks import read_chunks, read_sample
+from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.options import ReadOptions
 from suture.tables.writing import check_format, write_sheet
 from suture.tables.writing.appending import appending
 from suture.tables.writing.exports import Export

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from suture import SutureError, SutureWarning
-from suture.tables.decisions import Notice, merged
-from suture.tables.options import ReadOptions
-from suture.tables.reading import not_applicable, read, read_table
+from suture.base.notices import Notice, merged
+from suture.tables.reading.interpreting import not_applicable, read, read_table
+from suture.tables.settings.options import ReadOptions
 
 RNG = np.random.default_rng(0)
 AGES = RNG.integers(30, 90, 200).tolist()

@@ -11,11 +11,11 @@ import pyreadstat
 import pytest
 
 import suture
-from suture.tables.chunks import read_sample
-from suture.tables.formats import read_sheet
-from suture.tables.formats.arff import read_arff
-from suture.tables.options import ReadOptions
-from suture.tables.reading import read_table
+from suture.tables.files import read_sheet
+from suture.tables.files.arff import read_arff
+from suture.tables.reading.chunks import read_sample
+from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.options import ReadOptions
 
 LEVELS = ("never", "NA", "unused", "current")
 SMOKING = ["current", "never", None, "NA"]

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 import pyreadstat
 import pytest
 
-from suture.tables.converting import convert
-from suture.tables.options import ReadOptions
-from suture.tables.reading import read_table
+from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.options import ReadOptions
+from suture.tables.typed_columns import convert
 from suture.tables.writing import check_format, write_frame, write_sheet
 from suture.tables.writing.appending import appending
 from suture.tables.writing.exports import Export

@@ -4,12 +4,12 @@ import pytest
 from formulaic import model_matrix
 
 from suture import SutureError
-from suture.engines.archive import read_archive, write_archive
-from suture.estimators.multiple.analysis import schema_for
-from suture.tables.encoding import encode
+from suture.base.archive import read_archive, write_archive
+from suture.mice.analysis import schema_for
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.expressions import Expression
 from suture.tables.formula.parsing import parse_formula
+from suture.tables.matrix.encoding import encode
 
 
 @pytest.fixture

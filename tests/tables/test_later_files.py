@@ -6,9 +6,9 @@ import pyreadstat
 import pytest
 
 from suture import SutureError
-from suture.tables.columns_file import write_columns_file
-from suture.tables.options import ReadOptions
-from suture.tables.reading import read_table
+from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.columns_file import write_columns_file
+from suture.tables.settings.options import ReadOptions
 
 FIRST = "patient_id;age;glucose;gravity;smoker;diabetic;seen\n" + "".join(
     f"{row:03};{40 + row};{0 if row < 3 else 90 + 3 * row};1,0{10 + row % 7};"

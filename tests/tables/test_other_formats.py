@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from suture import SutureError
-from suture.tables.formats.arff import read_arff
-from suture.tables.options import ReadOptions
-from suture.tables.reading import interpret, read_table
+from suture.tables.files.arff import read_arff
+from suture.tables.reading.interpreting import interpret, read_table
+from suture.tables.settings.options import ReadOptions
 
 ARFF = """% A comment
 @relation clinic

@@ -9,7 +9,7 @@ from visits import KEYS, simulate_visits
 import suture
 from suture import Classifier, OpenQuestions
 from suture.tables.patients import Grouping
-from suture.workflows.cohort import CohortOptions, examine_cohort
+from suture.validation.cohort import CohortOptions, examine_cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore::suture.SutureWarning")
 

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from suture import SutureError
-from suture.tables.formats import read_sheet
-from suture.tables.options import ReadOptions
-from suture.tables.reading import read_table
+from suture.tables.files import read_sheet
+from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.options import ReadOptions
 
 FILES = Path(__file__).with_name("files")
 STORED = {

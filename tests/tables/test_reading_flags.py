@@ -1,9 +1,9 @@
 import typer
 from typer.testing import CliRunner
 
+from suture.base.notices import Notice
 from suture.cli.reading import print_notices, reading_options
-from suture.tables.decisions import Notice
-from suture.tables.options import ReadOptions
+from suture.tables.settings.options import ReadOptions
 
 
 def test_flags_become_options():

@@ -5,8 +5,8 @@ import pytest
 from support import shared
 
 from suture import SutureError
-from suture.tables.options import ReadOptions
-from suture.tables.reading import read_table
+from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.options import ReadOptions
 
 FILES, DATA = shared("files"), shared("data")
 EXPECTED = json.loads((FILES / "expected.json").read_text())

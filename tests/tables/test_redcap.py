@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from suture import SutureError
-from suture.tables.conditions import columns_in, rows_meeting
-from suture.tables.declared_files import apply_columns_file
-from suture.tables.table import not_applicable
+from suture.tables.formula.conditions import columns_in, rows_meeting
+from suture.tables.reading.table import not_applicable
+from suture.tables.settings.declared_files import apply_columns_file
 from suture.tables.writing.exports import Export
 
 DOWNLOADED = (

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from suture.tables.formats import read_sheet
-from suture.tables.formats.streams import stream_sheets
-from suture.tables.options import ReadOptions
-from suture.tables.reading import read_table
+from suture.tables.files import read_sheet
+from suture.tables.files.streams import stream_sheets
+from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.options import ReadOptions
 
 NAMES = [
     f"{first} {last}"

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from suture import SutureError
-from suture.tables import limits
-from suture.tables.formats import text
-from suture.tables.reading import read_table
+from suture.tables.files import text
+from suture.tables.reading.interpreting import read_table
+from suture.tables.sheets import limits
 
 HEADER = "patient_id,âge,weight,ward,nt_probnp\n"
 ROWS = "007,61,70.5,Zürich,1200\n008,,81.25,Besançon,950\n009,45,64.0,Zürich,\n010,77,,Besançon,23000\n"

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from suture import SutureError
-from suture.tables.options import ReadOptions
-from suture.tables.reading import read_table
+from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.options import ReadOptions
 from suture.tables.writing import check_format, write_frame, write_sheet
 from suture.tables.writing.exports import Export
 

@@ -17,12 +17,12 @@ pytest.importorskip("fastapi", reason="needs the serve extra")
 
 from fastapi.testclient import TestClient
 
-from suture.analysis.advice.adviser import Adviser
+from suture.tasks.predict.advice.adviser import Adviser
 from suture.web import server
 from suture.web.access import Access
 from suture.web.app import MOST_FILE_BYTES, MOST_PATIENT_BYTES, build_app
-from suture.workflows.bedside import answers, uploads
-from suture.workflows.bedside.form import Form
+from suture.web.bedside import answers, uploads
+from suture.web.bedside.form import Form
 
 TOKEN = "a-token-only-for-tests"
 PATIENT = {"age": 78, "sex": "male", "creatinine": 1.4, "nyha_class": "II", "sodium": None}

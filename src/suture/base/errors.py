@@ -3,9 +3,32 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from suture.base.settings import Setting
+
 
 class SutureError(ValueError):
-    """Bad input. The message says what is wrong, where, and what to do."""
+    """Bad input. The message says what is wrong, where, and what to do.
+
+    Attributes
+    ----------
+    finding : str
+        What is wrong.
+    settings : tuple of Setting
+        The settings that would settle it, each with its effect.
+    column : str
+        The column at fault, or "".
+    """
+
+    def __init__(self, finding: str, *settings: Setting, column: str = "") -> None:
+        super().__init__(finding, *settings)
+        self.finding, self.settings, self.column = finding, settings, column
+
+    def __str__(self) -> str:
+        return " ".join([self.finding, *(setting.advice for setting in self.settings)])
+
+    def within(self, context: str) -> "SutureError":
+        """The same error, after some words on where it arose."""
+        return SutureError(f"{context} {self.finding}", *self.settings, column=self.column)
 
 
 class SutureWarning(UserWarning):

@@ -12,10 +12,12 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from suture.base.settings import worded
 from suture.cli import commands
 from suture.cli.compiling import announcing
 from suture.cli.console import escape_what_cannot_be_encoded, running
 from suture.cli.options import Command
+from suture.cli.wording import as_flag
 
 _WITHOUT_KERNELS = ("methods", "pool")
 
@@ -69,7 +71,11 @@ def _options(
 def _guarded(command: Command) -> Command:
     @wraps(command)
     def run(**arguments: Any) -> None:
-        with running(), nullcontext() if command.__name__ in _WITHOUT_KERNELS else announcing():
+        with (
+            worded(as_flag),
+            running(),
+            nullcontext() if command.__name__ in _WITHOUT_KERNELS else announcing(),
+        ):
             command(**arguments)
 
     return run

@@ -10,10 +10,10 @@ from rich.table import Table
 from suture.base.errors import SutureError
 from suture.cli.console import out
 from suture.cli.options import Several, one_each, option_group, panel
-from suture.tables.options import ALWAYS, EVERY_COLUMN, ReadOptions
+from suture.tables.settings.options import ALWAYS, EVERY_COLUMN, ReadOptions
 
 if TYPE_CHECKING:
-    from suture.tables.decisions import Notice
+    from suture.base.notices import Notice
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 _flag = panel("Reading")
@@ -114,7 +114,7 @@ reading_options = option_group("reading", _build)
 
 def print_notices(notices: Iterable["Notice"]) -> None:
     """Print what the reader decided: the doubtful first, and similar notices as one."""
-    from suture.tables.decisions import merged
+    from suture.base.notices import merged
 
     lines = Table.grid(padding=(0, 1))
     lines.add_column(no_wrap=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require, require_array, state
-from suture.tables.schema import Schema
+from suture.tables.matrix.schema import Schema
 
 Scaling = Literal["standard", "range", "compressed"]
 

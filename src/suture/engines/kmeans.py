@@ -11,7 +11,7 @@ from suture.base.arrays import Indices, Matrix
 from suture.base.states import require, require_array, state
 from suture.engines.java_random import JavaRandom
 from suture.engines.kernels import dense, kernel
-from suture.engines.ruler import require_levels
+from suture.engines.min_max import require_levels
 
 WEKA_SEED = 10
 

@@ -13,7 +13,7 @@ import numpy as np
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.states import require, require_array, state
 from suture.engines.kernels import Singles, dense, kernel
-from suture.engines.ruler import require_levels
+from suture.engines.min_max import require_levels
 
 _TILE = 256  # Donors whose columns stay in the processor's cache while a block of rows passes over them.
 _BLOCK_CELLS = 400_000

@@ -8,7 +8,7 @@ from suture.base.states import require, require_array, state
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.conditioning import Conditioned, Patterns, fill_gaps
 from suture.engines.kernels import dense
-from suture.tables.schema import Schema
+from suture.tables.matrix.schema import Schema
 
 _MOST_ROWS = 10_000
 _MOST_ROUNDS = 60

@@ -10,9 +10,9 @@ from suture.base.arrays import Level, Mask, Matrix
 from suture.base.errors import SutureError, unknown_name
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.logistic import probabilities
-from suture.methods.cleaners.sparing import sparing_classes
 from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, SelectorMethod, Training
-from suture.tables.schema import Schema
+from suture.methods.literature.cleaners.keep_every_class import keeping_every_class
+from suture.tables.matrix.schema import Schema
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
@@ -96,7 +96,7 @@ class OwnCleaner(_Own, CleanerMethod):
 
     def keep(self, training: Training) -> Mask:
         kept = seeded_clone(self.estimator, training.seed).fit_predict(_coded(training)[1]) != -1
-        return sparing_classes(kept, training.labels)
+        return keeping_every_class(kept, training.labels)
 
 
 class OwnClassifier(_Own, ClassifierMethod):

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from suture.base.archive import write_archive
 from suture.base.arrays import Matrix
 from suture.base.errors import SutureError, listed
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.base.states import state
-from suture.engines.archive import write_archive
-from suture.tables.containers import as_frame, has_names
-from suture.tables.encoding import encode
-from suture.tables.schema import Schema
+from suture.tables.matrix.containers import as_frame, has_names
+from suture.tables.matrix.encoding import encode
+from suture.tables.matrix.schema import Schema
 
 
 @state("inputs")

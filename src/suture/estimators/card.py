@@ -2,8 +2,8 @@
 
 from suture.base.arrays import Level
 from suture.base.states import state
-from suture.tables.decisions import Decisions
-from suture.tables.outcome import Outcome, either
+from suture.outcomes import Outcome, either
+from suture.tables.column_inference.decisions import Decisions
 
 
 @state("column-summary")

@@ -20,8 +20,8 @@ from suture.methods.contracts import (
     SelectorMethod,
     Training,
 )
-from suture.methods.imputers.normal import NormalFill
-from suture.tables.schema import Schema
+from suture.methods.default.normal import NormalFill
+from suture.tables.matrix.schema import Schema
 
 _LEAST_RISK = 1e-6
 _SCORE_FLOOR = 1e-4  # Keeps the log odds of a hard yes or no finite.

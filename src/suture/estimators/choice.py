@@ -9,6 +9,7 @@ import numpy as np
 
 from suture.base.arrays import Matrix
 from suture.base.errors import unknown_name
+from suture.base.parallel import parallel_map
 from suture.engines.logistic import total_loss
 from suture.engines.stacking import Pool, fit_pool
 from suture.estimators.chain import Chain, FittedChain, Memo, Selectors, as_scores
@@ -16,12 +17,11 @@ from suture.estimators.fill_errors import fill_hidden_cells
 from suture.estimators.stages import NONE, as_list, candidates, optional_candidates
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
-from suture.methods.cleaners.clusters import cluster_error
 from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, Training
 from suture.methods.imputers import IMPUTERS
+from suture.methods.literature.cleaners.misclustered import cluster_error
 from suture.methods.selectors import SELECTORS
 from suture.sampling.folds import Split
-from suture.sampling.parallel import parallel_map
 
 ChooseBy = Literal["hidden-cells", "cluster-error"]
 

@@ -9,29 +9,23 @@ from sklearn.base import ClassifierMixin
 
 from suture.base.arrays import Level, Matrix
 from suture.base.errors import SutureError, SutureWarning, counted
+from suture.base.parallel import using_jobs
+from suture.base.questions import heed
 from suture.base.states import state
 from suture.engines.normal import NormalModel
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.card import Card, OutcomeTerms
 from suture.estimators.chain import FittedChain
 from suture.estimators.choice import ChooseBy, Plan
-from suture.estimators.learning import (
-    Learning,
-    Purpose,
-    find_patients,
-    heed,
-    notices_of_strays,
-    trusted_columns,
-)
+from suture.estimators.learning import Learning, Purpose, find_patients, notices_of_strays
 from suture.estimators.rule import Rule
 from suture.estimators.stages import as_list
-from suture.methods.classifiers.equation import Equation
-from suture.sampling.parallel import using_jobs
+from suture.methods.default.equation import Equation
+from suture.outcomes import BLANK, Outcome, describe_counts
 from suture.sampling.seeds import seed_of
-from suture.tables.containers import as_frame, has_names
-from suture.tables.decisions import Decisions
-from suture.tables.outcome import BLANK, Outcome, describe_counts
-from suture.tables.stray_notices import StrayCells, stray_notices
+from suture.tables.checks.stray_cells import StrayCells, stray_notices, trusted_columns
+from suture.tables.column_inference.decisions import Decisions
+from suture.tables.matrix.containers import as_frame, has_names
 
 
 @state("classifier")

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.base.parallel import parallel_map
 from suture.estimators.chain import Filling
 from suture.estimators.hidden_cells import HiddenCells
 from suture.methods.contracts import Filler, ImputerMethod, Training
-from suture.methods.imputers.normal import NormalFill
-from suture.methods.imputers.typical import MeanMode
+from suture.methods.default.mean_mode import MeanMode
+from suture.methods.default.normal import NormalFill
+from suture.sampling.amputation import hide_like_gaps
 from suture.sampling.folds import Split, sample_rows
-from suture.sampling.hiding import hide_like_gaps
-from suture.sampling.parallel import parallel_map
 
 _YARDSTICKS, _BASELINE, _GUESSER = (MeanMode(), NormalFill()), 0, 1
 """The baseline, and the model whose guesses weigh the cells. So neither depends on the method under test."""

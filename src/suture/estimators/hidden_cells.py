@@ -9,8 +9,8 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.methods.contracts import Training
 from suture.metrics.estimates import Estimate
-from suture.metrics.fills import relative_error
-from suture.tables.schema import Column
+from suture.metrics.fill_error import relative_error
+from suture.tables.matrix.schema import Column
 
 _EVEN_GAPS = 10  # Imagined gaps, spread evenly, that steady the weights of a column with few.
 

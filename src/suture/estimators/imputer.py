@@ -10,20 +10,22 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from suture.base.errors import SutureError, SutureWarning, listed
 from suture.base.outputs import PathLike
+from suture.base.parallel import using_jobs
+from suture.base.questions import heed
 from suture.base.states import UNSAVED, state
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
 from suture.estimators.choice import choose_imputer
 from suture.estimators.fill_errors import estimate_fill_errors
-from suture.estimators.learning import Learning, heed, notices_of_strays, trusted_columns
+from suture.estimators.learning import Learning, notices_of_strays
 from suture.estimators.stages import as_list, candidates
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers import IMPUTERS
 from suture.sampling.groups import link_rows
-from suture.sampling.parallel import using_jobs
 from suture.sampling.seeds import seed_of
-from suture.tables.containers import as_frame, has_names, like
-from suture.tables.encoding import with_fills
+from suture.tables.checks.stray_cells import trusted_columns
+from suture.tables.matrix.containers import as_frame, has_names, like
+from suture.tables.matrix.encoding import with_fills
 from suture.tables.patients import Grouping
 
 

@@ -1,8 +1,6 @@
 """From the frame that an estimator is given to the rows that its methods learn from."""
 
-import warnings
 from collections.abc import Collection, Iterable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,20 +8,19 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Matrix
-from suture.base.errors import SutureError, SutureWarning
+from suture.base.errors import SutureError
+from suture.base.notices import Notice
+from suture.base.questions import heed
 from suture.estimators.base import Inputs
 from suture.methods.contracts import Training
+from suture.outcomes import BLANK, Outcome
+from suture.outcomes.episodes import episode_questions
 from suture.sampling.groups import link_rows
-from suture.tables.decisions import Notice, merged
-from suture.tables.disclosure import TOO_RARE, without_lone_patients
-from suture.tables.encoding import encode, infer_schema
-from suture.tables.formats.names import columns_named
-from suture.tables.outcome import BLANK, Outcome
-from suture.tables.outcome.episodes import episode_questions
+from suture.tables.checks.stray_cells import StrayCells
+from suture.tables.matrix.encoding import encode, infer_schema
+from suture.tables.matrix.schema import Schema
+from suture.tables.matrix.top_coding import TOO_RARE, without_lone_patients
 from suture.tables.patients import Grouping, are_patients
-from suture.tables.questions import stop_for
-from suture.tables.schema import Schema
-from suture.tables.stray_notices import StrayCells
 
 Purpose = Literal["predict", "fill", "describe"]
 """A predictor does without thin columns. An imputer must fill them, and an equation keeps every level."""
@@ -103,29 +100,9 @@ def find_patients(
     return grouping
 
 
-class NoticeWarning(SutureWarning):
-    """A notice from an estimator. A task that lists its notices itself silences these."""
-
-
-def without_notices() -> AbstractContextManager[Any]:
-    return warnings.catch_warnings(action="ignore", category=NoticeWarning)
-
-
 def check_length(outcome: Outcome, rows: int) -> None:
     if len(outcome) != rows:
         raise SutureError(f"There are {len(outcome):,} outcomes for {rows:,} rows. Give one for each row.")
-
-
-def heed(notices: Iterable[Notice]) -> None:
-    """Stop for the open questions among some notices, or else warn of each."""
-    stop_for(notices := list(notices))
-    for notice in merged(notices):
-        warnings.warn(notice.text, NoticeWarning, stacklevel=3)
-
-
-def trusted_columns(trust: Any, frame: pd.DataFrame) -> list[str]:
-    """The columns that an estimator's ``trust`` names; True names all."""
-    return list(frame.columns) if trust is True else columns_named(trust or (), frame.columns)
 
 
 def notices_of_strays(frame: pd.DataFrame, schema: Schema, trusted: Collection[str] = ()) -> list[Notice]:

@@ -1,13 +1,14 @@
 """Opening a model file."""
 
+import os
 from pathlib import Path
 
 import numpy as np
 
+from suture.base.archive import MISFITS, damaged, read_archive
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
 from suture.base.states import require
-from suture.engines.archive import MISFITS, damaged, read_archive
 from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.estimators.imputer import Imputer, ImputerModel
 
@@ -43,3 +44,14 @@ def _try_a_blank_row(model: object) -> None:
         require(fills.shape == blank.shape and risks.shape == (1, len(model.classes)), "its parts differ")
     elif isinstance(model, ImputerModel) and model.filling is not None:
         model.filling.transform(np.full((1, len(model.inputs.schema)), np.nan))
+
+
+def as_classifier(model: Classifier | PathLike) -> Classifier:
+    """A fitted classifier, or the one in a model file."""
+    if isinstance(model, str | os.PathLike):
+        return load_classifier(model)
+    if not isinstance(model, Classifier) or not hasattr(model, "model_"):
+        raise SutureError(
+            "Give a fitted Classifier, such as the `model` that `fit` returns, or a model file."
+        )
+    return model

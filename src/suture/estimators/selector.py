@@ -10,17 +10,18 @@ from sklearn.base import TransformerMixin
 
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
+from suture.base.parallel import using_jobs
+from suture.base.questions import heed
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
-from suture.estimators.learning import Learning, check_length, heed, notices_of_strays
+from suture.estimators.learning import Learning, check_length, notices_of_strays
 from suture.estimators.stages import candidates
 from suture.methods.contracts import Selection, SelectorMethod
+from suture.methods.literature.selectors.kept import KeptColumns
 from suture.methods.selectors import SELECTORS
-from suture.methods.selectors.kept import KeptColumns
-from suture.sampling.parallel import using_jobs
+from suture.outcomes import Outcome
 from suture.sampling.seeds import seed_of
-from suture.tables.containers import as_frame, has_names
-from suture.tables.outcome import Outcome
+from suture.tables.matrix.containers import as_frame, has_names
 from suture.tables.patients import Grouping
 
 

@@ -12,11 +12,11 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
+from suture.base.parallel import in_chunks
 from suture.engines.normal import NormalModel, fit_normal_model
+from suture.outcomes import Outcome
 from suture.sampling.folds import Split, assign_folds, splits
-from suture.sampling.parallel import in_chunks
-from suture.tables.outcome import Outcome
-from suture.tables.schema import Schema
+from suture.tables.matrix.schema import Schema
 
 INNER_FOLDS = 5
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from suture.analysis.findings.suppression import FEW, Counts
-from suture.analysis.profile.patterns import Patterns
 from suture.base.arrays import Indices, Mask
 from suture.base.privacy import FEWEST_PATIENTS
-from suture.reporting.figures import COLOURS, GRID, MUTED, drawing, room_for
-from suture.reporting.words import percent, short_name
+from suture.base.words import percent, short_name
+from suture.reporting.plots import COLOURS, GRID, MUTED, drawing, room_for
+from suture.validation.diagnostics.gap_patterns import Patterns
+from suture.validation.diagnostics.suppression import FEW, Counts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from suture.reporting.words import number, percent, with_interval
+from suture.base.words import number, percent, with_interval
 
 
 def render(template: str, **values: Any) -> str:

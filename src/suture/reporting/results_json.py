@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from suture.analysis.external import ValidationResult
-from suture.analysis.fit_result import FitResult
-from suture.tables.decisions import shareable
-from suture.tables.outcome import CENSORED
+from suture.base.notices import shareable
+from suture.outcomes import CENSORED
+from suture.validation.external import ValidationResult
+from suture.validation.fit_result import FitResult
 
 
 def results_json(result: FitResult) -> str:

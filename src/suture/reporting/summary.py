@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.analysis.evaluation import BASELINE, DEFAULT_MODEL, Evaluation
-from suture.analysis.fit_result import FitResult
-from suture.analysis.scoring import FIGURES, Scored
 from suture.base.errors import counted, listed
+from suture.base.notices import Notice, merged
+from suture.base.words import number, percent, with_interval
 from suture.estimators.card import Card
-from suture.methods.classifiers.equation import FittedEquation
-from suture.reporting.words import number, percent, with_interval
-from suture.tables.decisions import Notice, merged
-from suture.tables.outcome import CENSORED, Outcome, describe_counts
+from suture.methods.default.equation import FittedEquation
+from suture.outcomes import CENSORED, Outcome, describe_counts
+from suture.validation.evaluation import BASELINE, DEFAULT_MODEL, Evaluation
+from suture.validation.fit_result import FitResult
+from suture.validation.held_out import FIGURES, HeldOut
 
 _NOTICE_LINES, _LINE_WIDTH = 12, 90
 _LEVEL = "not clearly different from"
@@ -140,7 +140,7 @@ def figure_rows(evaluation: Evaluation) -> list[list[str]]:
     ]
 
 
-def describe_calls(scored: Scored) -> str:
+def describe_calls(scored: HeldOut) -> str:
     if scored.threshold is None:
         return (
             "Each row is called as its likeliest class. The AUC, calibration, sensitivity, specificity, "
@@ -179,7 +179,7 @@ def verdict(evaluation: Evaluation) -> list[str]:
     return [*judge_figures(evaluation.figures, evaluation.scored.outcome), *rivals]
 
 
-def true_rivals(evaluation: Evaluation) -> dict[str, Scored]:
+def true_rivals(evaluation: Evaluation) -> dict[str, HeldOut]:
     """Each rival's risks, unless they are the model's own, as when the model is logistic regression."""
     pairs = evaluation.rivals.items()
     return {name: theirs for name, (ours, theirs) in pairs if not np.array_equal(ours.risks, theirs.risks)}

@@ -10,16 +10,16 @@ from fastapi.exceptions import RequestValidationError
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from suture.analysis.advice.adviser import Adviser
 from suture.base import progress
+from suture.tasks.predict.advice.adviser import Adviser
+from suture.tasks.predict.table import describe_rule
 from suture.web.access import Access
+from suture.web.bedside import answers
+from suture.web.bedside.form import FieldError, Form, Record
+from suture.web.bedside.uploads import ScoredFile, score_file
 from suture.web.guard import Guard, Refusal, answer, read_body
 from suture.web.page import page, script
 from suture.web.spec import file_operation, patient_operation, with_token
-from suture.workflows.advice_tables import describe_rule
-from suture.workflows.bedside import answers
-from suture.workflows.bedside.form import FieldError, Form, Record
-from suture.workflows.bedside.uploads import ScoredFile, score_file
 
 MOST_PATIENT_BYTES = 256 * 2**10
 MOST_FILE_BYTES = 20 * 2**20

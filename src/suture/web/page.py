@@ -4,13 +4,13 @@ from importlib.resources import files
 
 from jinja2 import ChoiceLoader, PackageLoader
 
-from suture.analysis.advice.adviser import Adviser
+from suture.base.words import with_interval
 from suture.estimators.card import Card
 from suture.reporting.pages import template_environment
-from suture.reporting.words import with_interval
-from suture.workflows.advice_tables import describe_rule
-from suture.workflows.bedside.form import LONGEST_VALUE, Field, Form
-from suture.workflows.patients import training_range
+from suture.tasks.predict.advice.adviser import Adviser
+from suture.tasks.predict.table import describe_rule
+from suture.validation.new_patients import training_range
+from suture.web.bedside.form import LONGEST_VALUE, Field, Form
 
 
 def page(adviser: Adviser, form: Form, most_file_bytes: int) -> str:

@@ -5,16 +5,17 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib.util import find_spec
 
-from suture.analysis.advice.adviser import TOLERANCE
 from suture.base import progress
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
+from suture.base.parallel import using_jobs
 from suture.estimators.classifier import Classifier
-from suture.sampling.parallel import using_jobs
+from suture.estimators.loading import as_classifier
+from suture.tasks.predict.advice.adviser import TOLERANCE
+from suture.tasks.predict.models import adviser_for
 from suture.web.access import Access
-from suture.workflows.bedside.answers import consult
-from suture.workflows.bedside.form import Form
-from suture.workflows.models import adviser_for, as_classifier
+from suture.web.bedside.answers import consult
+from suture.web.bedside.form import Form
 
 
 def serve(

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from suture.tables.encoding import LARGEST_VALUE
+from suture.tables.matrix.encoding import LARGEST_VALUE
+from suture.web.bedside.form import LONGEST_VALUE, Field, Form
 from suture.web.guard import Refusal
 from suture.web.page import hint
-from suture.workflows.bedside.form import LONGEST_VALUE, Field, Form
 
 _REFUSALS = {
     400: "The Host header does not name this machine.",

@@ -22,7 +22,7 @@ from suture.cli.options import (
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
-    from suture.workflows.compare import CompareResult
+    from suture.tasks.compare.run import CompareResult
 
 _MOST_ROWS = 30
 _methods = panel("Methods (see `suture methods`; give several, or all)")
@@ -76,8 +76,8 @@ def compare(
 
     Example: suture compare clinic.csv --target died --imputer mean,knn:k=5 --model all -o out
     """
-    from suture.sampling.parallel import using_cluster
-    from suture.workflows.compare import compare, output_names
+    from suture.base.parallel import using_cluster
+    from suture.tasks.compare.run import compare, output_names
 
     flags = design.given() | cohort.given()
     with using_cluster(scheduler):
@@ -87,7 +87,7 @@ def compare(
 
 
 def _print_summary(result: "CompareResult") -> None:
-    from suture.reporting import comparison as words
+    from suture.tasks.compare import words
 
     print_notices(result.notices)
     out.print(words.describe_run(result.comparison, result.target), end="\n\n")

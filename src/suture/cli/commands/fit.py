@@ -25,7 +25,7 @@ from suture.cli.reading import print_notices, reading_options
 from suture.cli.stages import stage_options
 
 if TYPE_CHECKING:
-    from suture.analysis.fit_result import FitResult
+    from suture.validation.fit_result import FitResult
 
 
 @dataclass
@@ -75,8 +75,8 @@ def fit(
 
     Example: suture fit cohort.sav --target died --time years --horizon 3 -o out
     """
-    from suture.sampling.parallel import using_cluster
-    from suture.workflows.fit import fit
+    from suture.base.parallel import using_cluster
+    from suture.tasks.fit.run import fit
 
     flags = design.given() | cohort.given()
     with using_cluster(scheduler):

@@ -10,8 +10,8 @@ from suture.cli.options import Jobs, OutputFile, Scheduler, Seed, Several, Table
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
-    from suture.workflows.draws import Drawn
-    from suture.workflows.impute import ImputeResult
+    from suture.tasks.impute.multiple import Drawn
+    from suture.tasks.impute.run import ImputeResult
 
 
 @reading_options
@@ -49,13 +49,13 @@ def impute(
             )
         if "draws" not in drawing:
             raise SutureError(f"--{next(iter(drawing))} belongs to multiple imputation. Add --draws 20.")
-        from suture.workflows.draws import impute_draws
+        from suture.tasks.impute.multiple import impute_draws
 
         _print_draws(impute_draws(table, output, **drawing, **common), multiple, output)
         return
 
-    from suture.sampling.parallel import using_cluster
-    from suture.workflows.impute import impute
+    from suture.base.parallel import using_cluster
+    from suture.tasks.impute.run import impute
 
     with using_cluster(scheduler):
         result = impute(table, output, imputer=imputer or "default", mask=mask, **common)
@@ -63,7 +63,7 @@ def impute(
 
 
 def _print_draws(drawn: "Drawn", flags: DrawFlags, output: Path) -> None:
-    from suture.reporting.draws import HEADERS, remarks, summary_rows
+    from suture.reporting.imputation_diagnostics import HEADERS, remarks, summary_rows
 
     draws = drawn.imputations.draws
     print_notices(drawn.table.notices)
@@ -91,7 +91,7 @@ def _print_fills(result: "ImputeResult", output: Path, name_imputer: bool) -> No
 
 
 def _print_errors(result: "ImputeResult") -> None:
-    from suture.reporting.words import fill_error
+    from suture.base.words import fill_error
 
     if result.errors.empty:
         return

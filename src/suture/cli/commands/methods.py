@@ -23,7 +23,7 @@ def methods(
 
     Example: suture methods knn
     """
-    from suture.workflows.methods import list_methods
+    from suture.tasks.methods import list_methods
 
     for stage, rows in list_methods(only).groupby("stage", sort=False):
         out.print(f"{stage.capitalize()}s (--{stage} NAME)", style="bold")

@@ -47,8 +47,8 @@ def pool(
     """
     if multiple.formula is None:
         raise SutureError('Name the model, as in --formula "died ~ age + C(stage)".')
-    from suture.reporting import pooled
-    from suture.workflows.pool import pool_table
+    from suture.tasks.pool import words as pooled
+    from suture.tasks.pool.run import pool_table
 
     flags = design.given() | multiple.given()
     run = pool_table(table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)

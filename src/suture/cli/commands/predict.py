@@ -9,7 +9,7 @@ from suture.cli.options import Jobs, ModelPath, OutputFile, Scheduler, TablePath
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
-    from suture.workflows.predict import PredictResult
+    from suture.tasks.predict.run import PredictResult
 
 
 @reading_options
@@ -31,8 +31,8 @@ def predict(
 
     Example: suture predict out/model.suture ward.xlsx -o risks.xlsx --explain --threshold 0.2 --cost echo=40
     """
-    from suture.sampling.parallel import using_cluster
-    from suture.workflows.predict import predict
+    from suture.base.parallel import using_cluster
+    from suture.tasks.predict.run import predict
 
     with using_cluster(scheduler):
         result = predict(
@@ -46,7 +46,7 @@ def predict(
 
 
 def _print_summary(result: "PredictResult") -> None:
-    from suture.workflows.advice_tables import describe_rule
+    from suture.tasks.predict.table import describe_rule
 
     tests = result.tests
     out.print(describe_rule(result.model.model_, result.threshold))

@@ -11,7 +11,7 @@ from suture.cli.options import Seed, TablePath, flag
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
-    from suture.analysis.profile.table_profile import Profile
+    from suture.tasks.profile.table_profile import Profile
 
 _MOST_CLUES = 12
 _OUTPUT = "Write a page (.html), the findings (.json), or a file for --columns (.toml). May be repeated."
@@ -37,8 +37,8 @@ def profile(
 
     Example: suture profile clinic.csv -o columns.toml
     """
-    from suture.reporting.profile_json import profile_json
-    from suture.workflows.profile import profile
+    from suture.tasks.profile.as_json import profile_json
+    from suture.tasks.profile.run import profile
 
     result = profile(table, output, reading=reading, seed=seed, **cohort.given())
     if as_json:
@@ -50,7 +50,7 @@ def profile(
 
 
 def _print_summary(result: "Profile") -> None:
-    from suture.reporting.profile import headline, sections
+    from suture.tasks.profile.words import headline, sections
 
     out.print(headline(result), style="bold")
     for section in sections(result, _MOST_CLUES, quote_cells=True).values():

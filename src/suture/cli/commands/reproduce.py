@@ -42,8 +42,8 @@ def reproduce(
 
     Example: suture reproduce poolsawad2014 cohort.csv --target died --time days --time-unit days -o out
     """
-    from suture.reporting.study import KEY, LONG, text_table
-    from suture.workflows.reproduce import reproduce
+    from suture.tasks.reproduce.page import KEY, LONG, text_table
+    from suture.tasks.reproduce.run import reproduce
 
     flags: dict[str, Any] = cohort.given() | {"data": data, "time_unit": time_unit, "folds": folds}
     result = reproduce(study, table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)

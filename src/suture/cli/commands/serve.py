@@ -25,9 +25,9 @@ def serve(
 
     Example: suture serve out/model.suture --port 8080 --threshold 0.2 --cost echo=40
     """
+    from suture.estimators.loading import as_classifier
     from suture.web.access import is_loopback
     from suture.web.server import serve
-    from suture.workflows.models import as_classifier
 
     classifier = as_classifier(model)
 

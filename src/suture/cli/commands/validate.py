@@ -58,7 +58,7 @@ def validate(
     Example: suture validate out/model.suture other_hospital.csv --recalibrate -o updated
     """
     from suture.reporting.report import validation
-    from suture.workflows.validate import validate
+    from suture.tasks.validate.run import validate
 
     result = validate(model, table, output, reading=reading, seed=seed, jobs=jobs, **design.given())
     print_notices(result.notices)

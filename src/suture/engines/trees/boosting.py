@@ -7,8 +7,8 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.kernels import dense
 from suture.engines.logistic import total_loss
+from suture.engines.trees.buffer import TreeBuffer
 from suture.engines.trees.flat import Trees
-from suture.engines.trees.nursery import Nursery
 from suture.engines.trees.symmetric import CELLS, DEPTH, Bins, Lesson, boost
 
 _ROUNDS_A_STAGE = 20
@@ -44,9 +44,9 @@ def fit_boosted_trees(
         shape = _ROUNDS_A_STAGE * outputs, DEPTH, width
         luck = _LUCK * rng.standard_normal(shape, np.float32)
         luck[rng.random(shape, np.float32) > _SHARE] = np.nan
-        nursery = Nursery.of(len(luck), CELLS, 1)
-        boost(bins, lesson, luck, own_scores, nursery)
-        return nursery.harvest(width, outputs)
+        buffer = TreeBuffer.of(len(luck), CELLS, 1)
+        boost(bins, lesson, luck, own_scores, buffer)
+        return buffer.harvest(width, outputs)
 
     stages: list[Trees] = []
     lowest, best_stage, best_scores = np.inf, 0, np.tile(prior, (count, 1))

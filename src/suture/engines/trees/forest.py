@@ -4,9 +4,9 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.kernels import Singles, dense
+from suture.engines.trees.buffer import SMALLEST_LEAF, TreeBuffer
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.growing import Rows, Rules, grow_forest
-from suture.engines.trees.nursery import SMALLEST_LEAF, Nursery
 
 
 def fit_forest(
@@ -39,8 +39,8 @@ def fit_forest(
     )
     sample, uniform = max(1, min(sample, len(target))), rng.random(4096 + 2 * width, dtype=np.float32)
     rules = Rules(sample, float(share), uniform, int(rng.integers(2**31)))
-    nursery, seen = Nursery.of(trees, sample // SMALLEST_LEAF, outputs), np.zeros((scored, outputs + 1))
-    grow_forest(rows, rules, nursery, np.arange(len(target), dtype=np.uint32), seen)
-    forest = nursery.harvest(width, outputs, 1 / trees)
+    buffer, seen = TreeBuffer.of(trees, sample // SMALLEST_LEAF, outputs), np.zeros((scored, outputs + 1))
+    grow_forest(rows, rules, buffer, np.arange(len(target), dtype=np.uint32), seen)
+    forest = buffer.harvest(width, outputs, 1 / trees)
     unseen, count = trees * forest.predict(rows.features[:scored]) - seen[:, :-1], trees - seen[:, -1:]
     return forest, unseen / np.where(count > 0, count, np.nan)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from suture.base.arrays import Matrix, Vector
 from suture.engines.kernels import Singles, kernel, vector_kernel
+from suture.engines.trees.buffer import LEAVES, NODES, SMALLEST_LEAF, TreeBuffer
 from suture.engines.trees.flat import LEAF
-from suture.engines.trees.nursery import LEAVES, NODES, SMALLEST_LEAF, Nursery
 
 Members = NDArray[np.uint32]
 
@@ -43,26 +43,26 @@ class Rules(NamedTuple):
 
 
 @kernel
-def grow_forest(rows: Rows, rules: Rules, nursery: Nursery, order: Members, seen: Matrix) -> None:
+def grow_forest(rows: Rows, rules: Rules, buffer: TreeBuffer, order: Members, seen: Matrix) -> None:
     """Grow each tree on its own sample of the rows in ``order``.
 
     For its first rows, ``seen`` sums, then counts, the predictions of the trees that saw them.
     """
     dice = rules.seed
-    for tree in range(len(nursery.roots)):
+    for tree in range(len(buffer.roots)):
         for place in range(rules.sample):
             dice = _roll(dice)
             other = place + (dice * (len(order) - place) >> 31)
             order[place], order[other] = order[other], order[place]
-        nursery.roots[tree] = nursery.used[NODES]
-        dice = _grow(rows, order[: rules.sample], rules, dice, nursery, seen)
+        buffer.roots[tree] = buffer.used[NODES]
+        dice = _grow(rows, order[: rules.sample], rules, dice, buffer, seen)
 
 
 @kernel
-def _grow(rows: Rows, members: Members, rules: Rules, dice: int, nursery: Nursery, seen: Matrix) -> int:
+def _grow(rows: Rows, members: Members, rules: Rules, dice: int, buffer: TreeBuffer, seen: Matrix) -> int:
     """Append a tree on the rows ``members``, and return the state of the ``dice``."""
     features, slot, target, weight, _ = rows
-    _, feature, threshold, child, leaves, used = nursery
+    _, feature, threshold, child, leaves, used = buffer
     width, outputs, uniform = features.shape[1], leaves.shape[1], rules.uniform
     sums, splits = np.empty((outputs, width), np.float32), np.empty((3, width), np.float32)
     totals, spare = np.empty(outputs + 1), np.empty(len(members), np.uint32)

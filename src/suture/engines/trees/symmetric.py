@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.kernels import Singles, kernel, vector_kernel
+from suture.engines.trees.buffer import LEAVES, NODES, SMALLEST_LEAF, TreeBuffer
 from suture.engines.trees.flat import LEAF
-from suture.engines.trees.nursery import LEAVES, NODES, SMALLEST_LEAF, Nursery
 
 Bytes = NDArray[np.uint8]
 
@@ -76,7 +76,7 @@ class _Sample(NamedTuple):
 
 
 @kernel
-def boost(bins: Bins, lesson: Lesson, luck: Singles, scores: Matrix, nursery: Nursery) -> None:
+def boost(bins: Bins, lesson: Lesson, luck: Singles, scores: Matrix, buffer: TreeBuffer) -> None:
     """Newton steps on the log loss, with a tree for each column of ``scores`` in turn.
 
     Every row's scores are kept up to date, trained on or not. ``luck[tree, level, f]`` adds to the gain of
@@ -86,7 +86,7 @@ def boost(bins: Bins, lesson: Lesson, luck: Singles, scores: Matrix, nursery: Nu
     pulls, curvatures = np.empty(len(train)), np.empty(len(train))
     cell = np.empty(len(scores), np.uint8)
     questions = np.empty((DEPTH, 2), np.int64)
-    for tree in range(len(nursery.roots)):
+    for tree in range(len(buffer.roots)):
         output = tree % outputs
         _gradients(lesson, scores, output, pulls, curvatures)
         sample, noise = _draw_sample(lesson, pulls, curvatures, (tree * _GOLDEN) % 1)
@@ -106,8 +106,8 @@ def boost(bins: Bins, lesson: Lesson, luck: Singles, scores: Matrix, nursery: Nu
             totals[own, 0] += pulls[place]
             totals[own, 1] += curvatures[place]
             totals[own, 2] += lesson.heads[train[place]]
-        nursery.roots[tree] = nursery.used[NODES]
-        steps = _plant(bins.edges, questions, totals, lesson.rate, nursery)
+        buffer.roots[tree] = buffer.used[NODES]
+        steps = _plant(bins.edges, questions, totals, lesson.rate, buffer)
         for row in range(len(cell)):
             scores[row, output] += steps[cell[row]]
 
@@ -193,12 +193,12 @@ def _best_edge(codes: Bytes, edges: int, sample: _Sample, cells: int, sums: Sing
 
 
 @kernel
-def _plant(edges: Singles, questions: Indices, totals: Matrix, rate: float, nursery: Nursery) -> Singles:
+def _plant(edges: Singles, questions: Indices, totals: Matrix, rate: float, buffer: TreeBuffer) -> Singles:
     """Append the tree, and return each cell's step. ``totals`` has each cell's pull, curvature and heads.
 
     A node skips a question that would leave too few patients on one side.
     """
-    _, feature, threshold, child, leaves, used = nursery
+    _, feature, threshold, child, leaves, used = buffer
     root = used[NODES]
     node_of = np.zeros(CELLS, np.int64)
     feature[root] = LEAF

@@ -2,18 +2,18 @@
 
 import pandas as pd
 
-from suture.analysis.findings.equation import ShownEquation
-from suture.analysis.fit_result import FitResult
-from suture.analysis.scoring import Scored
 from suture.base.errors import listed
+from suture.base.words import with_interval
 from suture.estimators.card import Card
 from suture.reporting import summary
 from suture.reporting.report import methods
-from suture.reporting.words import with_interval
+from suture.validation.diagnostics.equation import ShownEquation
+from suture.validation.fit_result import FitResult
+from suture.validation.held_out import HeldOut
 
 
 def common_answers(
-    card: Card, scored: Scored, figures: pd.DataFrame, subgroups: list[str], seed: int
+    card: Card, scored: HeldOut, figures: pd.DataFrame, subgroups: list[str], seed: int
 ) -> dict[str, str]:
     """The items that development and external validation answer alike."""
     output = "a risk for each class; the likeliest is called"

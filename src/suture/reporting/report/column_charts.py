@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from suture.analysis.findings.cohort import level_patients, shown_codes, shown_levels
-from suture.analysis.findings.disclosure import are_few, count_patients, histogram, inner_range
-from suture.analysis.findings.fills import FilledColumn
-from suture.analysis.findings.suppression import Counts
 from suture.base.arrays import Matrix
-from suture.reporting.figures import COLOURS, GUIDE, MUTED, drawing, legend, plotting, room_for
-from suture.reporting.words import quantity, short_name
+from suture.base.words import quantity, short_name
+from suture.reporting.plots import COLOURS, GUIDE, MUTED, drawing, legend, plotting, room_for
+from suture.validation.diagnostics.cohort import level_patients, shown_codes, shown_levels
+from suture.validation.diagnostics.disclosure import are_few, count_patients, histogram, inner_range
+from suture.validation.diagnostics.imputer_errors import FilledColumn
+from suture.validation.diagnostics.suppression import Counts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Vector
-from suture.reporting.figures import COLOURS, GUIDE, MUTED, legend, plotting
+from suture.reporting.plots import COLOURS, GUIDE, MUTED, legend, plotting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

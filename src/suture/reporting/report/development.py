@@ -6,15 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.analysis.evaluation import Evaluation
-from suture.analysis.findings.cohort import by_outcome
-from suture.analysis.findings.effects import study_effects
-from suture.analysis.findings.equation import find_equation
-from suture.analysis.findings.fills import study_fills
-from suture.analysis.findings.sample_size import rows_needed, sample_sizes, separate_rows
-from suture.analysis.findings.strata import by_stratum, gap_bands
-from suture.analysis.fit_result import FitResult
-from suture.analysis.scoring import FIGURES, Scored
+from suture.base.notices import Notice, shareable
+from suture.base.parallel import parallel_map
+from suture.base.words import with_interval
 from suture.reporting import summary
 from suture.reporting.report import gaps, model, patients, performance, strata
 from suture.reporting.report.answers import development_answers
@@ -22,10 +16,16 @@ from suture.reporting.report.column_charts import interval_chart
 from suture.reporting.report.document import Block, Chart, Report, Section, Table, Text
 from suture.reporting.report.methods import methods_paragraph
 from suture.reporting.report.tripod import checklist_blocks
-from suture.reporting.words import with_interval
-from suture.sampling.parallel import parallel_map
-from suture.tables.decisions import Notice, shareable
-from suture.tables.encoding import encode, infer_schema
+from suture.tables.matrix.encoding import encode, infer_schema
+from suture.validation.diagnostics.cohort import by_outcome
+from suture.validation.diagnostics.effects import study_effects
+from suture.validation.diagnostics.equation import find_equation
+from suture.validation.diagnostics.imputer_errors import study_fills
+from suture.validation.diagnostics.sample_size import rows_needed, sample_sizes, separate_rows
+from suture.validation.diagnostics.strata import by_stratum, gap_bands
+from suture.validation.evaluation import Evaluation
+from suture.validation.fit_result import FitResult
+from suture.validation.held_out import FIGURES, HeldOut
 
 _TOO_GOOD = 0.97
 
@@ -96,7 +96,7 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
         yield Text("A rival that lacks some rows has no curve.", "note")
 
 
-def _differences(differences: Mapping[str, pd.DataFrame], rivals: Mapping[str, Scored]) -> Iterator[Block]:
+def _differences(differences: Mapping[str, pd.DataFrame], rivals: Mapping[str, HeldOut]) -> Iterator[Block]:
     yield Text("This model less each rival, on the same rows", "heading")
     labels = FIGURES | {"net_benefit": "Net benefit"}
     rows = [

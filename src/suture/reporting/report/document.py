@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 import pandas as pd
 
-from suture.reporting.figures import as_svg, svg_image
 from suture.reporting.pages import render
+from suture.reporting.plots import as_svg, svg_image
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.analysis.findings.cohort import counts_of, summarise_column
-from suture.analysis.findings.disclosure import are_few, count_patients, inner_range, moments, parts_few
-from suture.analysis.findings.equation import ShownEquation
-from suture.analysis.findings.fills import MOST_ROWS, MOST_TESTED_COLUMNS, FilledColumn, Fills
-from suture.analysis.findings.suppression import FEW
 from suture.base.arrays import Indices
 from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.words import UNDEFINED, fill_error, percent, quantity, short_name, with_interval
 from suture.estimators.fill_errors import emptiest_columns
 from suture.reporting.gap_map import gap_map
 from suture.reporting.report.column_charts import fills_chart
 from suture.reporting.report.document import Block, Chart, Table, Text
-from suture.reporting.words import UNDEFINED, fill_error, percent, quantity, short_name, with_interval
-from suture.tables.schema import Column, Schema
+from suture.tables.matrix.schema import Column, Schema
+from suture.validation.diagnostics.cohort import counts_of, summarise_column
+from suture.validation.diagnostics.disclosure import are_few, count_patients, inner_range, moments, parts_few
+from suture.validation.diagnostics.equation import ShownEquation
+from suture.validation.diagnostics.imputer_errors import MOST_ROWS, MOST_TESTED_COLUMNS, FilledColumn, Fills
+from suture.validation.diagnostics.suppression import FEW
 
 _MOST_DRAWN = 12
 _ERRORS = ("error", "mean_fill_error")

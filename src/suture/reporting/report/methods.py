@@ -4,15 +4,15 @@ import inspect
 import platform
 from importlib.metadata import version
 
-from suture.analysis.evaluation import BASELINE, DEFAULT_MODEL
-from suture.analysis.fit_result import FitResult
-from suture.analysis.scoring import Scored
 from suture.base.errors import counted
+from suture.base.words import percent
 from suture.estimators.card import Card
 from suture.estimators.chain import Chain
 from suture.methods.contracts import Method, SelectorMethod
 from suture.reporting import summary
-from suture.reporting.words import percent
+from suture.validation.evaluation import BASELINE, DEFAULT_MODEL
+from suture.validation.fit_result import FitResult
+from suture.validation.held_out import HeldOut
 
 _RIVALS = {BASELINE: "ridge logistic regression", DEFAULT_MODEL: DEFAULT_MODEL}
 _LIBRARIES = {
@@ -93,7 +93,7 @@ def describe_splits(result: FitResult) -> str:
     return f"{text} The final model was fitted on all rows."
 
 
-def describe_measures(scored: Scored) -> str:
+def describe_measures(scored: HeldOut) -> str:
     within = ", pairing rows within each fold" * bool(scored.folds.max())
     last = (
         " (the AUC and calibration as means over the classes)"

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from suture.analysis.findings.effects import Effects
-from suture.analysis.findings.equation import ShownEquation
-from suture.analysis.findings.sample_size import rows_needed, separate_rows
-from suture.analysis.trial import Trial
-from suture.reporting.figures import COLOURS
+from suture.base.words import number
+from suture.reporting.plots import COLOURS
 from suture.reporting.report.column_charts import effects_chart, interval_chart
 from suture.reporting.report.document import Block, Chart, Table, Text
-from suture.reporting.words import number
+from suture.validation.diagnostics.effects import Effects
+from suture.validation.diagnostics.equation import ShownEquation
+from suture.validation.diagnostics.sample_size import rows_needed, separate_rows
+from suture.validation.splits import Splits
 
 _UNFOLDED_TERMS = 40
 
@@ -45,7 +45,7 @@ def effect_blocks(effects: Effects) -> Iterator[Block]:
         yield Chart("effects", effects_chart(effects.shapes), caption, effects.shapes)
 
 
-def describe_sample_size(sizes: pd.DataFrame, trial: Trial) -> str:
+def describe_sample_size(sizes: pd.DataFrame, trial: Splits) -> str:
     needed, known, separate = rows_needed(sizes), int(trial.outcome.known.sum()), separate_rows(trial)
     linked = f" They come from {separate:,} patients or groups, and the criteria assume independent rows."
     return (
@@ -56,7 +56,7 @@ def describe_sample_size(sizes: pd.DataFrame, trial: Trial) -> str:
     )
 
 
-def sample_size_blocks(sizes: pd.DataFrame, trial: Trial) -> Iterator[Block]:
+def sample_size_blocks(sizes: pd.DataFrame, trial: Splits) -> Iterator[Block]:
     several = sizes["class"].nunique() > 1
     yield Text(describe_sample_size(sizes, trial))
     rows = [

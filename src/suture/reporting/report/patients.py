@@ -6,15 +6,15 @@ from typing import Any
 
 import pandas as pd
 
-from suture.analysis.findings.cohort import MISSING, OTHER
-from suture.analysis.findings.suppression import FOOTNOTE
 from suture.base.errors import counted
+from suture.base.notices import Notice, merged
 from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.words import UNDEFINED, number, percent, quantity
+from suture.outcomes import CENSORED, Outcome
 from suture.reporting.report.document import Block, Table, Text
-from suture.reporting.words import UNDEFINED, number, percent, quantity
-from suture.tables.decisions import Notice, merged
-from suture.tables.outcome import CENSORED, Outcome
-from suture.tables.reading import WHERE
+from suture.tables.reading.interpreting import WHERE
+from suture.validation.diagnostics.cohort import MISSING, OTHER
+from suture.validation.diagnostics.suppression import FOOTNOTE
 
 MOST_DESCRIBED = 30
 _MOST_GROUPS, _MOST_DOUBTS = 9, 4

@@ -5,22 +5,22 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from suture.analysis.findings import curves
-from suture.analysis.findings.disclosure import patients_by
-from suture.analysis.interval_columns import interval_columns, interval_in
-from suture.analysis.scoring import FIGURES, Scored
 from suture.base.arrays import Mask, Vector
 from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.words import number, percent, share_with_interval, with_interval
 from suture.metrics.estimates import Interval
-from suture.reporting.figures import COLOURS
+from suture.reporting.plots import COLOURS
 from suture.reporting.report import curve_charts
 from suture.reporting.report.document import Block, Chart, Table, Text
-from suture.reporting.words import number, percent, share_with_interval, with_interval
+from suture.validation.diagnostics import curves
+from suture.validation.diagnostics.disclosure import patients_by
+from suture.validation.held_out import FIGURES, HeldOut
+from suture.validation.interval_columns import interval_columns, interval_in
 
-_Lines = Mapping[str, tuple[Scored, int]]
+_Lines = Mapping[str, tuple[HeldOut, int]]
 
 
-def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block]:
+def curve_blocks(scored: HeldOut, rivals: Mapping[str, HeldOut]) -> Iterator[Block]:
     """The model beside ``rivals`` that were scored on the same rows or, with several classes, each class."""
     event, shares = scored.outcome.event, curves.class_shares(scored)
     is_common = _common_classes(scored)
@@ -59,7 +59,7 @@ def curve_blocks(scored: Scored, rivals: Mapping[str, Scored]) -> Iterator[Block
         yield Text("Every measure and curve is weighted for censoring; counts of rows are not.", "note")
 
 
-def _common_classes(scored: Scored) -> Mask:
+def _common_classes(scored: HeldOut) -> Mask:
     """Only a class with enough patients has curves and figures of its own."""
     known, classes = scored.outcome.known, len(scored.outcome.classes)
     return patients_by(scored.labels[known], scored.patients[known], classes) >= FEWEST_PATIENTS
@@ -75,7 +75,7 @@ def _calibration(lines: _Lines, spread: Vector | None) -> Block:
     return Chart("calibration", curve_charts.calibration_chart(found, spread), caption, _stacked(found))
 
 
-def threshold_blocks(scored: Scored) -> Iterator[Block]:
+def threshold_blocks(scored: HeldOut) -> Iterator[Block]:
     if scored.threshold is None:
         return
     table = curves.threshold_table(scored)
@@ -99,7 +99,7 @@ def threshold_blocks(scored: Scored) -> Iterator[Block]:
     )
 
 
-def threshold_checks(scored: Scored, figures: pd.DataFrame) -> Iterator[str]:
+def threshold_checks(scored: HeldOut, figures: pd.DataFrame) -> Iterator[str]:
     sensitivity = figures.loc["sensitivity", "value"]
     if scored.threshold is not None and sensitivity < 0.5:
         found = f"only {percent(sensitivity)}" if sensitivity else "none"
@@ -109,7 +109,7 @@ def threshold_checks(scored: Scored, figures: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def class_blocks(scored: Scored) -> Iterator[Block]:
+def class_blocks(scored: HeldOut) -> Iterator[Block]:
     if scored.outcome.event is not None:
         return
     names, records = ["auc", "sensitivity", "specificity", "precision"], []
@@ -138,7 +138,7 @@ def class_blocks(scored: Scored) -> Iterator[Block]:
     yield Text(f"Each column is the class that was called, by its number.{means}", "note")
 
 
-def _each(curve: Callable[[Scored, int], pd.DataFrame], lines: _Lines) -> dict[str, pd.DataFrame]:
+def _each(curve: Callable[[HeldOut, int], pd.DataFrame], lines: _Lines) -> dict[str, pd.DataFrame]:
     return {name: curve(*line) for name, line in lines.items()}
 
 

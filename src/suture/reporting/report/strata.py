@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from suture.analysis.findings.strata import FEWEST_ROWS
-from suture.analysis.findings.suppression import FOOTNOTE
-from suture.analysis.interval_columns import interval_in
 from suture.base.errors import listed
+from suture.base.words import UNDEFINED, number, percent, share_with_interval, with_interval
 from suture.reporting.report.document import Block, Table, Text
-from suture.reporting.words import UNDEFINED, number, percent, share_with_interval, with_interval
+from suture.validation.diagnostics.strata import FEWEST_ROWS
+from suture.validation.diagnostics.suppression import FOOTNOTE
+from suture.validation.interval_columns import interval_in
 
 _COLUMNS: dict[str, tuple[str, Any]] = {
     "rows": ("Rows", lambda row: f"{row['rows']:,}"),

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from suture.analysis.external import ValidationResult
-from suture.analysis.findings.cohort import characteristics
-from suture.analysis.findings.strata import by_stratum, gap_bands, observed_and_predicted
-from suture.analysis.scoring import FIGURES
 from suture.base.errors import listed
+from suture.base.notices import shareable
+from suture.base.words import number, percent, share_with_interval, with_interval
 from suture.estimators.card import Update
 from suture.reporting import summary
 from suture.reporting.report import gaps, methods, patients, performance, strata
 from suture.reporting.report.answers import common_answers, headline
 from suture.reporting.report.document import Block, Report, Section, Table, Text
 from suture.reporting.report.tripod import checklist_blocks
-from suture.reporting.words import number, percent, share_with_interval, with_interval
-from suture.tables.decisions import shareable
+from suture.validation.diagnostics.cohort import characteristics
+from suture.validation.diagnostics.strata import by_stratum, gap_bands, observed_and_predicted
+from suture.validation.external import ValidationResult
+from suture.validation.held_out import FIGURES
 
 _FAR, _MORE_GAPS, _ENOUGH_CASES = 0.8, 0.2, 100
 

@@ -12,7 +12,7 @@ from suture.base.states import require, state
 from suture.tables.formula.bases import Basis, Levels, Powers, Spline, learn_basis
 from suture.tables.formula.expressions import Cells, cells_of, require_finite
 from suture.tables.formula.parsing import Formula
-from suture.tables.schema import Schema
+from suture.tables.matrix.schema import Schema
 
 MOST_COEFFICIENTS = 500
 

@@ -8,7 +8,7 @@ import numpy as np
 from suture.base.arrays import Level, Matrix, Vector
 from suture.base.errors import SutureError, counted, listed, unknown_name
 from suture.base.states import require, state
-from suture.tables.schema import Column, Schema
+from suture.tables.matrix.schema import Column, Schema
 
 Cells = Mapping[str, Vector]
 """Coded columns by name. Their shapes need only broadcast, so one column can hold many candidates a row."""

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from suture.base.errors import SutureError, listed
-from suture.tables.formats.names import as_spelled
 from suture.tables.formula.expressions import Expression
 from suture.tables.formula.source import WORDS, Factor, Source, called
 from suture.tables.formula.terms import expand_terms
+from suture.tables.sheets.names import as_spelled
 
 
 @dataclass(frozen=True)

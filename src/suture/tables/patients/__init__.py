@@ -8,13 +8,13 @@ import pandas as pd
 
 from suture.base.arrays import Indices
 from suture.base.errors import SutureError, listed
-from suture.tables.deciding import vocabulary
-from suture.tables.decisions import Notice
-from suture.tables.formats.frames import with_named_index
-from suture.tables.formats.names import columns_named
+from suture.base.notices import Notice
+from suture.base.questions import question
+from suture.tables.column_inference import vocabulary
+from suture.tables.files.frames import with_named_index
 from suture.tables.patients.keys import are_patients, find_key, key_among, patient_numbers
 from suture.tables.patients.unkeyed import find_visits, joint_codes
-from suture.tables.questions import question
+from suture.tables.sheets.names import columns_named
 
 __all__ = ["SEPARATE", "Grouping", "are_patients", "find_key", "joined", "key_notice", "patient_numbers"]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices
-from suture.tables.deciding import vocabulary
+from suture.tables.column_inference import vocabulary
 from suture.tables.patients.likeness import Likeness, Pairs, Witnesses, is_measured, ordered_codes
 
 FEWEST_GROUPS = 8
@@ -157,7 +157,7 @@ def _by_values(frame: pd.DataFrame, among: Collection[str]) -> str | None:
 
 def _shows_patients(likeness: Likeness, groups: Indices) -> bool:
     """A centre has a few columns of its own, but a patient's rows are alike in many."""
-    gains, is_constant = likeness.proven, (likeness.gains > 0.8) & (likeness.scores > 2)
+    gains, is_constant = likeness.proven, (likeness.gains > 0.6) & (likeness.scores > 2)
     # In a small table no one column can prove much, but several constant ones can.
     are_few = groups.max() < 4 * FEWEST_GROUPS and are_small(groups) and is_constant.sum() > 1
     if are_few and np.linalg.norm(likeness.scores[is_constant]) >= CERTAIN:

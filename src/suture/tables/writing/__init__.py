@@ -7,10 +7,10 @@ import pandas as pd
 
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
-from suture.tables.cells import Sheet
-from suture.tables.formats.frames import from_frame
-from suture.tables.formats.text import PACKERS, inner_suffix
-from suture.tables.table import Table
+from suture.tables.files.frames import from_frame
+from suture.tables.files.text import PACKERS, inner_suffix
+from suture.tables.reading.table import Table
+from suture.tables.sheets.cells import Sheet
 from suture.tables.writing.delimited import dialect_for, open_text, write_header, write_rows
 from suture.tables.writing.parquet import write_parquet
 from suture.tables.writing.statistical import write_statistical

@@ -9,7 +9,7 @@ import pandas as pd
 
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
-from suture.tables.cells import Dialect, Sheet
+from suture.tables.sheets.cells import Dialect, Sheet
 from suture.tables.writing import check_format, write_sheet
 from suture.tables.writing.delimited import dialect_for, open_text, write_header, write_rows
 from suture.tables.writing.parquet import ParquetChunks, to_arrow

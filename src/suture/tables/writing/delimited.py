@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from suture.base.arrays import Mask
 from suture.base.errors import SutureError
-from suture.tables.cells import Cells, Dialect, Sheet
-from suture.tables.distinct import as_text
-from suture.tables.formats.text import PACKERS, inner_suffix
+from suture.tables.files.text import PACKERS, inner_suffix
+from suture.tables.sheets.cells import Cells, Dialect, Sheet
+from suture.tables.sheets.distinct import as_text
 from suture.tables.writing.formulas import CopiedSheet, guarded
 
 _ROWS_AT_ONCE = 50_000

@@ -9,9 +9,9 @@ import pyarrow as pa
 from pandas.api import types
 
 from suture.base.arrays import Mask
-from suture.tables.cells import TEXT, Cells, Sheet
-from suture.tables.distinct import as_text
-from suture.tables.table import Table
+from suture.tables.reading.table import Table
+from suture.tables.sheets.cells import TEXT, Cells, Sheet
+from suture.tables.sheets.distinct import as_text
 from suture.tables.writing.fills import filled_cells, own_cells, typed_fills
 from suture.tables.writing.formulas import CopiedSheet
 from suture.tables.writing.statistical import holds_labels

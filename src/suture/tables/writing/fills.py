@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from pandas.api import types
 
 from suture.base.arrays import Mask, Vector
-from suture.tables.cells import ARROW_TEXT, TEXT, Cells, Sheet
-from suture.tables.converting import convert
-from suture.tables.converting.dates import EPOCH
-from suture.tables.decisions import ColumnDecision
-from suture.tables.distinct import as_text
-from suture.tables.formats.frames import simplified
-from suture.tables.table import Table, not_applicable
+from suture.tables.column_inference.decisions import ColumnDecision
+from suture.tables.files.frames import simplified
+from suture.tables.reading.table import Table, not_applicable
+from suture.tables.sheets.cells import ARROW_TEXT, TEXT, Cells, Sheet
+from suture.tables.sheets.distinct import as_text
+from suture.tables.typed_columns import convert
+from suture.tables.typed_columns.dates import EPOCH
 from suture.tables.writing.styles import Styles
 
 _DATE_FORMS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "": "%Y-%m-%d"}

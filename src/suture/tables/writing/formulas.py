@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from suture.base.arrays import Mask
-from suture.tables.cells import Sheet
+from suture.tables.sheets.cells import Sheet
 
 _FORMULA = r'^[\pZ\pC"]*[-+=@－＋＝＠]'
 _HARMLESS = "|".join(

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from suture.tables.cells import TEXT, Cells, Dialect, Sheet
-from suture.tables.formats.frames import from_frame
-from suture.tables.table import Table
+from suture.tables.files.frames import from_frame
+from suture.tables.reading.table import Table
+from suture.tables.sheets.cells import TEXT, Cells, Dialect, Sheet
 from suture.tables.writing import check_format, write_sheet
 from suture.tables.writing.exports import Export
 from suture.tables.writing.styles import Styles

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from pandas.api import types
 
 from suture.base.errors import SutureError
-from suture.tables.cells import TEXT, Cells, Sheet
-from suture.tables.distinct import as_text
-from suture.tables.formats.frames import DESCRIPTIONS
+from suture.tables.files.frames import DESCRIPTIONS
+from suture.tables.sheets.cells import TEXT, Cells, Sheet
+from suture.tables.sheets.distinct import as_text
 
 
 def to_arrow(sheet: Sheet) -> pa.Table:

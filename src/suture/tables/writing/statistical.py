@@ -11,9 +11,9 @@ import pandas as pd
 from pandas.api import types
 
 from suture.base.errors import SutureError
-from suture.tables.cells import Cells, Sheet
-from suture.tables.distinct import as_text
-from suture.tables.formats.names import distinct_names
+from suture.tables.sheets.cells import Cells, Sheet
+from suture.tables.sheets.distinct import as_text
+from suture.tables.sheets.names import distinct_names
 from suture.tables.writing.fills import widened
 
 _RESERVED = re.compile(

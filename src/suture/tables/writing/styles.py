@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Mask, Vector
-from suture.tables.cells import Cells
-from suture.tables.converting import convert
-from suture.tables.decisions import ColumnDecision
-from suture.tables.table import Table
+from suture.tables.column_inference.decisions import ColumnDecision
+from suture.tables.reading.table import Table
+from suture.tables.sheets.cells import Cells
+from suture.tables.typed_columns import convert
 
 BEYOND_A_VALUE = ("unreadable", "undecided", "bound", "remark")
 """The marks of cells that say more than a number or a date can."""

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from suture.tables.cells import Sheet
-from suture.tables.distinct import as_text
-from suture.tables.limits import check_limit
+from suture.tables.sheets.cells import Sheet
+from suture.tables.sheets.distinct import as_text
+from suture.tables.sheets.limits import check_limit
 from suture.tables.writing.fills import widened
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_575, 16_384, 32_767

@@ -1,1 +1,0 @@
-"""Questions asked of a table or a model."""

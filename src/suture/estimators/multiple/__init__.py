@@ -1,1 +1,0 @@
-"""Multiple imputation of frames: options to a problem for the chains, and their draws to frames."""

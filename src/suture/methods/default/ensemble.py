@@ -1,0 +1,185 @@
+"""The default classifier."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.parallel import in_chunks, parallel_map
+from suture.base.states import state
+from suture.engines.logistic import Linear, fit_logistic_path, log_odds, prior_scores, probabilities
+from suture.engines.normal import NormalModel
+from suture.engines.stacking import Pool, fit_pool
+from suture.engines.trees.boosting import fit_boosted_trees
+from suture.engines.trees.buffer import SMALLEST_LEAF
+from suture.engines.trees.flat import Trees
+from suture.engines.trees.forest import fit_forest
+from suture.methods.contracts import ClassifierMethod, Predictor, Training
+from suture.sampling.folds import Split, sample_rows
+
+_FOREST_TREES = 250
+_ADDITIVE_ROWS = 40_000
+_STEP_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
+_BELOW_ALL = -1e6
+
+
+@state("ensemble-inputs")
+class _Inputs:
+    """The normal model's filled features, and an indicator for each column in ``flagged`` being a gap.
+
+    ``gappy`` are the numeric columns that often have gaps.
+    """
+
+    normal: NormalModel
+    flagged: Indices
+    gappy: Indices
+
+    @classmethod
+    def of(cls, training: Training) -> "_Inputs":
+        missing = np.isnan(training.values)
+        often = np.flatnonzero(training.heads @ missing > SMALLEST_LEAF - 1e-6)
+        distinct = {missing[:, column].tobytes(): column for column in often}
+        flagged = np.array(sorted(distinct.values()), dtype=np.int64)
+        return cls(training.normal_model(), flagged, often[~training.schema.is_category[often]])
+
+    def expand(self, values: Matrix) -> Matrix:
+        # Standardising would let a rare level escape the penalty; this puts each on an even yes/no's scale.
+        coding = self.normal.coding
+        scaled = self.normal.features(values) * np.where(coding.level < 0, 1.0, 2 * coding.scale)
+        return np.hstack([scaled, np.isnan(values[:, self.flagged])])
+
+    def with_unfilled(self, features: Matrix, values: Matrix) -> Matrix:
+        """Adds each gappy number with its gaps below all values, so that a fill cannot blur a cut-off."""
+        filled = features[:, self.normal.coding.starts[self.gappy]]
+        return np.hstack([features, np.where(np.isnan(values[:, self.gappy]), _BELOW_ALL, filled)])
+
+
+@state("ensemble-additive")
+class _Additive:
+    """Logistic regression on the features and on soft steps, at ``knots``, in the ``curved`` ones."""
+
+    curved: Indices
+    knots: Vector
+    linear: Linear
+
+    def predict(self, features: Matrix) -> Matrix:
+        return self.linear.predict(_with_steps(features, self.curved, self.knots))
+
+
+@state("ensemble-forest")
+class _Forest:
+    trees: Trees
+
+    def predict(self, features: Matrix) -> Matrix:
+        shares = np.clip(self.trees.predict(features), 0, 1)
+        return log_odds(np.hstack([1 - shares, shares]) if shares.shape[1] == 1 else shares, 0.01)
+
+
+@state("ensemble-boosted")
+class _Boosted:
+    prior: Vector
+    trees: Trees
+
+    def predict(self, features: Matrix) -> Matrix:
+        return self.prior + self.trees.predict(features)
+
+
+@state("ensemble")
+class EnsembleModel:
+    """Each member predicts log odds from the inputs."""
+
+    inputs: _Inputs
+    boosted: Predictor
+    additive: Predictor
+    forest: Predictor
+    pool: Pool
+
+    def predict(self, values: Matrix) -> Matrix:
+        return in_chunks(self._predict, values)
+
+    def _predict(self, values: Matrix) -> Matrix:
+        features = self.inputs.expand(values)
+        boosted = self.boosted.predict(self.inputs.with_unfilled(features, values))
+        scores = [boosted, self.additive.predict(features), self.forest.predict(features)]
+        return probabilities(self.pool.combine(scores))
+
+
+@dataclass(frozen=True)
+class Ensemble(ClassifierMethod):
+    """Additive logistic regression, a randomised forest and boosted trees, pooled on inner folds.
+
+    Each sees a normal model's fills and indicators of the gaps, and is averaged over the inner folds. The
+    pool's weights are fitted to the held-out log odds, which also calibrates the risks.
+    """
+
+    takes_gaps = True
+    takes_weights = True
+    calibrated = True
+
+    def fit(self, training: Training) -> EnsembleModel:
+        inputs, splits = _Inputs.of(training), training.tuning_splits()
+        features = in_chunks(lambda chunk: inputs.expand(chunk).astype(np.float32), training.values)
+        fits = [
+            partial(_fit_boosted, inputs.with_unfilled(features, training.values)),
+            partial(_fit_additive, features),
+            partial(_fit_forest, features),
+        ]
+        (boosted, additive, forest), unseen = zip(
+            *parallel_map(lambda fit: fit(training, splits), fits), strict=True
+        )
+        held = np.concatenate([test for _, test in splits])
+        scores = [each[held] for each in unseen]
+        pool = fit_pool(scores, training.labels[held], training.classes, training.weights[held])
+        return EnsembleModel(inputs, boosted, additive, forest, pool)
+
+
+def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
+    prior = prior_scores(training.labels, training.classes, training.weights)
+    trees, unseen = fit_boosted_trees(
+        features, training.labels, training.weights, prior, splits, training.rng(1), training.heads
+    )
+    return _Boosted(prior, trees), unseen
+
+
+def _fit_additive(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
+    numbers = np.flatnonzero(training.normal_model().coding.level < 0)
+    curved = np.tile(numbers, len(_STEP_QUANTILES))
+    knots = np.quantile(features[:, numbers], _STEP_QUANTILES, axis=0).ravel().astype(float)
+    # A long table gives a line no more than a sample of it does.
+    rows = sample_rows(len(features), _ADDITIVE_ROWS, training.rng(3))
+    within = [
+        (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test))) for train, test in splits
+    ]
+    design = _with_steps(features[rows].astype(float), curved, knots)
+    _, models = fit_logistic_path(
+        design, training.labels[rows], training.classes, training.weights[rows], within
+    )
+    unseen = np.zeros((len(features), len(models[0].intercepts)))
+    for model, (_, test) in zip(models, splits, strict=True):
+        unseen[test] = _Additive(curved, knots, model).predict(features[test])
+    return _Additive(curved, knots, Linear.mean(models)), unseen
+
+
+def _fit_forest(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
+    rng, forests = training.rng(2), []
+    unseen = np.zeros((len(features), training.classes if training.classes > 2 else 1))
+    for train, test in splits:
+        trees, _ = fit_forest(
+            features[train],
+            training.labels[train],
+            rng,
+            classes=training.classes,
+            weights=training.weights[train],
+            heads=training.heads[train],
+            trees=_FOREST_TREES // len(splits),
+            sample=3_000,
+            share=0.1,
+        )
+        unseen[test] = _Forest(trees).predict(features[test])
+        forests.append(trees)
+    return _Forest(Trees.join(forests, 1 / len(splits))), unseen
+
+
+def _with_steps(features: Matrix, curved: Indices, knots: Vector) -> Matrix:
+    return np.hstack([features, np.tanh(3 * (features[:, curved] - knots)) / 2])

@@ -1,0 +1,34 @@
+"""Penalised logistic regression: the baseline that every model is held against."""
+
+from dataclasses import dataclass
+
+from suture.base.arrays import Matrix
+from suture.base.parallel import in_chunks
+from suture.base.states import state
+from suture.engines.coding import Coding, fit_coding
+from suture.engines.logistic import Linear, fit_logistic, fit_logistic_path, probabilities
+from suture.methods.contracts import ClassifierMethod, Training
+
+
+@state("logistic")
+class LogisticModel:
+    coding: Coding
+    linear: Linear
+
+    def predict(self, values: Matrix) -> Matrix:
+        return probabilities(self.linear.predict(self.coding.expand(values)))
+
+
+@dataclass(frozen=True)
+class Logistic(ClassifierMethod):
+    """Logistic regression on standardised columns, with a ridge penalty chosen on inner folds."""
+
+    takes_weights = True
+    calibrated = True
+
+    def fit(self, training: Training) -> LogisticModel:
+        coding = fit_coding(training.values, training.schema)
+        features = in_chunks(coding.expand, training.values)
+        problem = features, training.labels, training.classes, training.weights
+        penalty, models = fit_logistic_path(*problem, training.tuning_splits())
+        return LogisticModel(coding, fit_logistic(*problem, penalty, Linear.mean(models)))

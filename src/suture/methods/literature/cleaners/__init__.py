@@ -1,0 +1,1 @@
+"""The papers' ways to drop training rows."""

@@ -1,0 +1,36 @@
+"""Cleaning by k-means, as in the hybrid prediction model of Purwar and Singh."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suture.base.arrays import Mask
+from suture.engines.kmeans import simple_kmeans
+from suture.engines.min_max import fit_ruler
+from suture.methods.contracts import CleanerMethod, Training
+from suture.methods.literature.cleaners.keep_every_class import keeping_every_class
+from suture.metrics.cluster_agreement import misclustered
+
+
+@dataclass(frozen=True)
+class ClusterCleaner(CleanerMethod):
+    """Drop the training rows that k-means puts with another class."""
+
+    source = "Purwar 2015"
+    uses_outcome = True
+
+    def keep(self, training: Training) -> Mask:
+        return keeping_every_class(~misclustered_rows(training), training.labels)
+
+
+def misclustered_rows(training: Training) -> Mask:
+    """Classes-to-clusters evaluation of complete rows, by Weka's SimpleKMeans with one cluster a class."""
+    ruler = fit_ruler(training.values, training.schema)
+    classes = len(np.unique(training.labels))
+    found = simple_kmeans(ruler.scale(training.values), classes, levels=ruler.levels)
+    return misclustered(training.labels, found.clusters)
+
+
+def cluster_error(training: Training) -> float:
+    """The share of complete, labelled rows that k-means puts with another class."""
+    return float(misclustered_rows(training).mean())

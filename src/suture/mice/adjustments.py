@@ -1,0 +1,95 @@
+"""Passive columns and delta shifts, from the user's words to checked values."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Level, Matrix, Vector
+from suture.base.errors import SutureError, SutureWarning, counted, listed
+from suture.mice.chained.problem import Problem
+from suture.tables.formula.expressions import Expression, column_named, level_code
+from suture.tables.formula.parsing import parse_definition
+from suture.tables.matrix.schema import Column, Schema
+
+Definitions = str | Iterable[str] | None
+Shifts = Mapping[str, float | Mapping[Level, float]] | None
+
+_ROUNDING = 0.05
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+
+
+def read_passive(given: Definitions) -> dict[str, Expression]:
+    """The definitions, each after those that it uses."""
+    parsed = [parse_definition(text) for text in ([given] if isinstance(given, str) else given or ())]
+    passive = dict(parsed)
+    if len(passive) < len(parsed):
+        raise SutureError("A passive column is defined twice. Keep one definition.")
+    try:
+        order = list(TopologicalSorter({name: e.columns for name, e in passive.items()}).static_order())
+    except CycleError as error:
+        circle = listed(dict.fromkeys(error.args[1]))
+        raise SutureError(f"The passive definitions of {circle} go round in a circle. Remove one.") from None
+    return {name: passive[name] for name in order if name in passive}
+
+
+def calculated(name: str, expression: Expression, cells: pd.Series, values: Matrix, schema: Schema) -> Vector:
+    """A passive column's recorded values, with the definition's wherever that needs no imputing."""
+    if cells.notna().any() and not pd.api.types.is_numeric_dtype(cells):
+        raise SutureError(f"The passive column '{name}' holds text. Code it as numbers, or give a new name.")
+    recorded = cells.astype("Float64").to_numpy(dtype=float, na_value=np.nan)
+    implied = expression.where_known(values, schema, f"The passive column '{name}'")
+    both = ~np.isnan(recorded + implied)
+    is_whole = (recorded[both] % 1 == 0).all()
+    differs = np.abs(recorded - implied)[both] > np.maximum(_ROUNDING * np.abs(recorded[both]), is_whole / 2)
+    if differs.sum() > both.sum() / 2:
+        row = np.flatnonzero(both)[differs.argmax()]
+        raise SutureError(
+            f"The definition of '{name}' disagrees with most recorded values: it gives {implied[row]:.4g} "
+            f"where the table has {recorded[row]:.4g}. Check its units."
+        )
+    if differs.any():
+        message = (
+            f"'{name}' disagrees with its definition in {counted(differs.sum(), 'row')}, kept as recorded."
+        )
+        warnings.warn(message, SutureWarning, stacklevel=2)
+    return np.where(np.isnan(recorded), implied, recorded)
+
+
+def passive_column(name: str, expression: Expression) -> Column:
+    return Column(name, "whole" if expression.operation in _COMPARISONS else "number", -np.inf, np.inf)
+
+
+def with_delta(problem: Problem, shifts: Shifts) -> Problem:
+    """The problem with these shifts. Whole numbers that are shifted by a fraction take decimals."""
+    columns, delta = {column.name: column for column in problem.schema}, {}
+    for name, shift in (shifts or {}).items():
+        column = column_named(problem.schema, name)
+        if name in problem.passive:
+            raise SutureError(
+                f"'{name}' is passive, so it cannot be shifted. Shift a column that defines it."
+            )
+        if not problem.gaps[:, problem.schema.names.index(name)].any():
+            raise SutureError(
+                f"'{name}' has no gaps to impute, so a delta would change nothing. Leave it out."
+            )
+        delta[name] = _shift(column, shift)
+        if column.kind == "whole" and delta[name] % 1:
+            columns[name] = replace(column, kind="number")
+    return replace(problem, schema=Schema(tuple(columns.values())), delta=delta)
+
+
+def _shift(column: Column, shift: float | Mapping[Level, float]) -> Vector:
+    if column.is_category != isinstance(shift, Mapping):
+        example = f"{column.name}[{column.levels[-1]}]=0.7" if column.is_category else f"{column.name}=-5"
+        needs = "a level, whose log odds it shifts" if column.is_category else "a number and no level"
+        raise SutureError(f"A delta for '{column.name}' needs {needs}, as in --delta '{example}'.")
+    amounts = np.zeros(len(column.levels) or 1)
+    for level, amount in shift.items() if isinstance(shift, Mapping) else [(0, shift)]:
+        if not isinstance(amount, int | float | np.number) or not np.isfinite(amount):
+            raise SutureError(f"The delta for '{column.name}' must be a finite number, not '{amount}'.")
+        amounts[level_code(column, level) if column.is_category else 0] = amount
+    return amounts

@@ -1,0 +1,164 @@
+"""A formula and a frame to the model that will be fitted."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple, cast, get_args
+
+import pandas as pd
+
+from suture.base.arrays import Level, Matrix
+from suture.base.errors import SutureError, listed, unknown_name
+from suture.mice.chained.problem import Analysis, Family
+from suture.outcomes import Outcome, either
+from suture.outcomes.censoring import read_times
+from suture.outcomes.endings import Endings, Statuses
+from suture.outcomes.levels import read_levels
+from suture.tables.formula.design import learn_design
+from suture.tables.formula.expressions import Expression, column_named, has_text
+from suture.tables.formula.parsing import Formula
+from suture.tables.formula.source import Factor
+from suture.tables.matrix.encoding import MOST_MODELLED_LEVELS, encode, infer_schema, plain
+from suture.tables.matrix.schema import Column, Schema
+
+
+@dataclass(frozen=True)
+class Model:
+    """An analysis, with the words for its event: the level, and why that one."""
+
+    formula: Formula
+    analysis: Analysis
+    event: str = ""
+    event_reason: str = ""
+    competing: tuple[Level, ...] = ()
+
+
+class NamedLevels(NamedTuple):
+    """The outcome's levels, as far as the user has said what they mean."""
+
+    event: tuple[Level, ...]
+    competing: tuple[Level, ...]
+    censored: tuple[Level, ...]
+
+
+def require_columns(frame: pd.DataFrame, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in frame.columns:
+            raise unknown_name("column", name, frame.columns)
+
+
+def schema_for(
+    frame: pd.DataFrame, formula: Formula | None, trusted: Collection[str] = ()
+) -> tuple[Schema, dict[str, str]]:
+    """Like `infer_schema`, but the formula's categories keep every level apart, however rare."""
+    schema, carried = infer_schema(frame, trusted)
+    columns = {column.name: column for column in schema}
+    if formula is None:
+        return schema, carried
+    for name in frame.columns.intersection(formula.columns):
+        is_declared = name in formula.categorical and frame[name].notna().any()
+        if is_declared or (name in columns and columns[name].pooled):
+            columns[name] = _every_level(frame[name])
+            carried.pop(name, None)
+        elif name in carried:
+            raise SutureError(
+                f"The formula cannot use '{name}' ({carried[name]}). It needs numbers or a few levels."
+            )
+    return Schema(tuple(columns[name] for name in frame.columns if name in columns)), carried
+
+
+def read_model(
+    formula: Formula,
+    frame: pd.DataFrame,
+    values: Matrix,
+    schema: Schema,
+    family: str | None,
+    named: NamedLevels,
+) -> Model:
+    """Fix the design on the observed cells. Without a ``family``, the outcome says which it is."""
+    design = learn_design(formula, values, schema)
+    outcome, name = formula.outcome.expression, formula.outcome.expression.name
+    column = None if name is None else column_named(schema, name)
+    if column is not None and has_text(column):
+        cells = frame[column.name].dropna()
+    else:
+        cells = pd.Series(outcome.where_known(values, schema, formula.outcome.label)).dropna()
+    chosen = _family(
+        formula, family, is_yes_no=cells.nunique() == 2 or cells.dtype != float or bool(named.event)
+    )
+    if chosen != "cox" and (named.competing or named.censored):
+        raise SutureError("--competing and --censored belong to follow-up: Surv(time, status) ~ ...")
+    if chosen == "linear":
+        if named.event:
+            raise SutureError("A linear model has no event. Leave out --event, or --model.")
+        outcome.where_known(values, schema, formula.outcome.label)  # Refuses text.
+        return Model(formula, Analysis(chosen, design, outcome))
+    if formula.time:
+        events, competing, reason = read_endings(formula, frame, named)
+    else:
+        found = Outcome.of(cells, event=named.event)
+        events, competing, reason = found.event_levels, (), found.event_reason
+        if found.event is None:
+            raise SutureError(
+                f"'{formula.outcome.label}' holds {listed(found.classes, 12)}. Name the event with --event; "
+                "every other level counts as no event."
+            )
+    matches = [Expression("==", (outcome, Expression("constant", value=level))) for level in events]
+    response = reduce(lambda some, more: Expression("max", (some, more)), matches)
+    analysis = Analysis(chosen, design, response, formula.time.expression if formula.time else None)
+    return Model(formula, analysis, either(events), reason, competing)
+
+
+def read_endings(
+    formula: Formula, frame: pd.DataFrame, named: NamedLevels
+) -> tuple[tuple[Level, ...], tuple[Level, ...], str]:
+    """The levels that are a Cox model's event, those that compete with it, and why."""
+    assert formula.time is not None
+    cells, times = cells_for(formula.outcome, frame), read_times(cells_for(formula.time, frame), len(frame))
+    if set(cells.dropna()) == {1} and not cells.hasnans:  # Nobody was censored.
+        return (plain(cells.iloc[0]),), (), "the only level"
+    levels, labels = read_levels(cells)
+    # A comparison, as in Surv(time, status == 2), is the user's own word on the event.
+    event = named.event or ((1,) if formula.outcome.expression.name is None and levels == [0, 1] else ())
+    endings = Endings.of(Statuses(formula.outcome.label, levels, labels, *times), event, *named[1:])
+    return (
+        tuple(levels[at] for at in endings.events),
+        tuple(levels[at] for at in endings.rivals),
+        endings.reason,
+    )
+
+
+def cells_for(factor: Factor, frame: pd.DataFrame) -> pd.Series:
+    """A column as it stands, or an expression's value in each row that has its columns."""
+    if factor.expression.name is not None:
+        return frame[factor.expression.name]
+    schema = infer_schema(frame[list(factor.expression.columns)], frame.columns)[0]
+    return pd.Series(
+        factor.expression.where_known(encode(frame, schema), schema, factor.label), name=factor.label
+    )
+
+
+def _family(formula: Formula, asked: str | None, *, is_yes_no: bool) -> Family:
+    if asked is None:
+        return "cox" if formula.time else "logistic" if is_yes_no else "linear"
+    if asked.lower() not in get_args(Family):
+        raise unknown_name("model", asked, get_args(Family))
+    if (asked.lower() == "cox") != (formula.time is not None):
+        raise SutureError(
+            "A Cox model, and no other, has the outcome Surv(time, event). Change one of the two."
+        )
+    return cast(Family, asked.lower())
+
+
+def _every_level(cells: pd.Series) -> Column:
+    counts = cells.dropna().astype(object).map(plain).astype(object).value_counts()
+    if len(counts) > MOST_MODELLED_LEVELS:
+        raise SutureError(
+            f"Column '{cells.name}' has {len(counts):,} levels, over the limit of {MOST_MODELLED_LEVELS}. "
+            "Merge some."
+        )
+    levels = sorted(counts.items(), key=lambda item: (-item[1], str(item[0])))
+    ranked = tuple(plain(level) for level, _ in levels)
+    declared = map(plain, cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else ())
+    order = tuple(level for level in declared if level in ranked)
+    return Column(str(cells.name), "category", 0.0, len(ranked) - 1.0, ranked, order=order)

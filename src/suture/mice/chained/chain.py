@@ -1,0 +1,160 @@
+"""Independent chains that redraw each column from the others. Each ends in one imputation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.mice.chained.donors import choose, match
+from suture.mice.chained.outcome import OutcomeModel
+from suture.mice.chained.plan import Equation, Inputs, Plan
+from suture.mice.chained.regressions import draw_linear, draw_multinomial
+
+SWEEPS = 10
+DONORS = 5
+CANDIDATES = 20
+
+_CELLS_IN_CACHE = 100_000
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One imputation: the values of the problem's gaps, row by row.
+
+    ``trace`` holds the mean and the deviation (last axis) of what each sweep drew for each equation. For a
+    category they describe whether a draw is the first level.
+    """
+
+    fills: Vector
+    trace: np.ndarray
+
+
+def run_chain(plan: Plan, sweeps: int, rng: np.random.Generator) -> Draw:
+    chain = _Chain(plan, rng)
+    history = [chain.sweep(is_first=sweep == 0) for sweep in range(sweeps)]
+    trace = np.empty((sweeps, len(plan.equations), 2))
+    for at, equation in enumerate(plan.equations):
+        drawn, column = np.array([sweep[at] for sweep in history]), equation.column
+        unit = 1.0 if column.is_category else column.high - column.low or 1.0
+        drawn = drawn == 0 if column.is_category else drawn / unit
+        trace[:, at] = np.column_stack([drawn.mean(axis=1), drawn.std(axis=1)]) * unit
+    chain.shift()
+    return Draw(np.column_stack(list(chain.cells.values()))[plan.problem.gaps], trace)
+
+
+class _Chain:
+    def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
+        self.plan, self.rng = plan, rng
+        self.cells = {name: values.copy() for name, values in plan.pilot.items()}
+        self.features = plan.features.copy()
+        is_weighed = any(equation.without_outcome for equation in plan.equations)
+        self.outcome = OutcomeModel(plan) if is_weighed else None
+        self._modes: dict[str, Matrix] = {}
+        self._scratch = np.empty(self.features.size)
+
+    def sweep(self, *, is_first: bool) -> list[Vector]:
+        """Redraw every column once, and return what was drawn."""
+        if self.outcome and not is_first:
+            self.outcome.redraw(self.features, self.cells, self.rng)
+        return [self._store(equation, self._draw(equation, is_first)) for equation in self.plan.equations]
+
+    def shift(self) -> None:
+        """Apply the deltas. They come last because a shift inside the chain would feed on itself."""
+        delta = self.plan.problem.delta
+        shifted = [equation for equation in self.plan.equations if equation.column.name in delta]
+        for equation in sorted(shifted, key=lambda equation: not equation.column.is_category):
+            name = equation.column.name
+            if equation.column.is_category:
+                is_first = self.outcome is not None and not self.outcome.coefficients.any()
+                drawn = choose(self._log_odds(equation, is_first) + delta[name][:, None], self.rng)
+                self._store(equation, drawn.astype(float))
+            else:
+                self._store(equation, self.cells[name][equation.gaps] + delta[name])
+
+    def _draw(self, equation: Equation, is_first: bool) -> Vector:
+        if equation.column.is_category:
+            return choose(self._log_odds(equation, is_first), self.rng).astype(float)
+        if equation.without_outcome and not is_first:
+            return self._weighed_donors(equation, equation.without_outcome)
+        inputs = equation.opening if is_first else equation.inputs
+        return self._donors(equation, inputs, equation.observed, DONORS)[0]
+
+    def _donors(
+        self, equation: Equation, inputs: Inputs, rows: Indices, donors: int, picks: int = 1
+    ) -> Matrix:
+        """Predictive mean matching: values from the ``rows`` whose fitted mean is near a gap's drawn mean."""
+        column, (learning, at_gaps) = equation.column, self._gathered(inputs, rows, equation.gaps)
+        offered = self.cells[column.name][rows]
+        target = (offered - offered[0]) / (column.high - column.low or 1.0)
+        fitted, drawn, _ = draw_linear(learning, target, inputs.prior, self.rng)
+        return offered[match(fitted, drawn @ at_gaps, donors, self.rng, picks)]
+
+    def _weighed_donors(self, equation: Equation, inputs: Inputs) -> Vector:
+        """Choose, by the outcome's likelihood, among the current value and those of like rows.
+
+        Imputed rows donate too: the observed alone are a biased sample where gaps depend on the outcome.
+        """
+        rows = np.concatenate([equation.observed, equation.gaps])
+        candidates = self._donors(equation, inputs, rows, int(2 * np.sqrt(len(rows))), CANDIDATES)
+        candidates[0] = self.cells[equation.column.name][equation.gaps]
+        chosen = choose(self._outcome_weights(equation, candidates), self.rng)
+        return candidates[chosen, np.arange(len(chosen))]
+
+    def _log_odds(self, equation: Equation, is_first: bool) -> Matrix:
+        """A draw of the log odds of each level (rows) at each gap."""
+        name, levels = equation.column.name, len(equation.column.levels)
+        log_odds = np.zeros((levels, len(equation.gaps)))
+        if levels == 1:
+            return log_odds
+        inputs, rows = equation.opening if is_first else equation.inputs, equation.observed
+        if equation.without_outcome and not is_first:
+            inputs, rows = equation.without_outcome, np.concatenate([equation.observed, equation.gaps])
+            log_odds += self._outcome_weights(equation, np.arange(float(levels))[:, None] + log_odds)
+        modes = self._modes.setdefault(name, np.zeros((levels - 1, len(self.features))))
+        learning, at_gaps = self._gathered(inputs, rows, equation.gaps)
+        modes[:, inputs.features], drawn = draw_multinomial(
+            learning, self.cells[name][rows], inputs.prior, modes[:, inputs.features], self.rng
+        )
+        log_odds[1:] += drawn @ at_gaps
+        return log_odds
+
+    def _gathered(self, inputs: Inputs, rows: Indices, gaps: Indices) -> tuple[Matrix, Matrix]:
+        """The inputs at ``rows``, valid until the next call, and at ``gaps``.
+
+        On a long table, fresh memory for whole copies would cost more than the regression.
+        """
+        width, step = len(inputs.features), 1 + _CELLS_IN_CACHE // self.features.shape[1]
+        learning, at_gaps = (
+            self._scratch[: width * len(rows)].reshape(width, -1),
+            np.empty((width, len(gaps))),
+        )
+        for first in range(0, width, step):
+            some = self.features[inputs.features[first : first + step]]
+            some.take(rows, axis=1, out=learning[first : first + step], mode="clip")
+            some.take(gaps, axis=1, out=at_gaps[first : first + step], mode="clip")
+        return learning, at_gaps
+
+    def _outcome_weights(self, equation: Equation, candidates: Matrix) -> Matrix:
+        assert self.outcome is not None
+        coefficients, now = self.outcome.coefficients, self.features.take(equation.gaps, axis=1)
+        cells = self._cells_at_gaps(equation, candidates)
+        scores = coefficients @ now
+        for block in equation.dependants:
+            scores = scores + (block.compute(cells) - now[block.span].T) @ coefficients[block.span]
+        return self.outcome.log_likelihood(scores, equation.gaps)
+
+    def _cells_at_gaps(self, equation: Equation, drawn: Matrix) -> dict[str, Vector]:
+        """What the features that depend on a column need, with ``drawn`` in that column's gaps."""
+        cells = {name: self.cells[name][equation.gaps] for b in equation.dependants for name in b.sources}
+        return self.plan.passive.updated(cells | {equation.column.name: drawn}, equation.gaps)
+
+    def _store(self, equation: Equation, drawn: Vector) -> Vector:
+        name, gaps = equation.column.name, equation.gaps
+        if self.plan.problem.passive:
+            drawn = self.plan.passive.reconciled(name, self._cells_at_gaps(equation, drawn), gaps, self.rng)
+        cells = self._cells_at_gaps(equation, drawn)
+        for changed, values in cells.items():
+            self.cells[changed][gaps] = values
+        for block in equation.dependants:
+            self.features[block.span, gaps] = block.compute(cells).T
+        return drawn

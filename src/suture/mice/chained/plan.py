@@ -1,0 +1,161 @@
+"""Each column's equation, chosen once for all the chains."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.mice.chained.features import Block, build_blocks, feature_rows
+from suture.mice.chained.passive import Passive
+from suture.mice.chained.problem import Problem
+from suture.tables.formula.expressions import cells_of
+from suture.tables.matrix.schema import Column
+
+PRIOR_DEVIATION = 2.5
+ROWS_A_COEFFICIENT = 3
+SKEWED_TAIL_RATIO = 1.5
+FEWEST_FEATURES, MOST_FEATURES, MOST_COEFFICIENTS = 5, 100, 300
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The features of one regression, and the prior precision of their coefficients."""
+
+    features: Indices
+    prior: Matrix
+
+
+@dataclass(frozen=True)
+class Equation:
+    """How one column is drawn.
+
+    ``opening`` serves the first sweep, and leaves out the columns that have not been drawn yet. A column
+    with ``without_outcome`` is proposed from that, and then weighed by the likelihood of the outcome.
+    """
+
+    column: Column
+    observed: Indices
+    gaps: Indices
+    inputs: Inputs
+    opening: Inputs
+    without_outcome: Inputs | None
+    dependants: list[Block]
+    is_trimmed: bool
+
+
+class Plan:
+    """The features and equations of a problem. Columns with fewer gaps are drawn first."""
+
+    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
+        self.problem = problem
+        self.passive = Passive(problem)
+        self.gaps: dict[str, Mask] = dict(zip(problem.schema.names, problem.gaps.T, strict=True))
+        self.pilot = self.passive.updated(_filled_at_random(problem, rng), slice(None))
+        self.blocks = build_blocks(problem, self.pilot)
+        self.features = feature_rows(self.blocks, self.pilot)
+        drawn = [c for c in problem.schema if self.gaps[c.name].any() and c.name not in problem.passive]
+        drawn.sort(key=lambda column: (self.gaps[column.name].sum(), column.name))
+        self.equations = [
+            self._equation(column, {later.name for later in drawn[at:]}) for at, column in enumerate(drawn)
+        ]
+
+    @cached_property
+    def outcome_inputs(self) -> Inputs:
+        """The predictors of the outcome: the analysis's terms, and the auxiliary columns."""
+        analysis = self.problem.analysis
+        assert analysis is not None
+        response = analysis.response.evaluate(self.pilot, self.problem.schema)
+        rows = len(response) if analysis.family == "linear" else min(response.sum(), (1 - response).sum())
+        outcome = [block for block in self.blocks if block.role == "outcome"]
+        usable = [block for block in self.blocks if not block.sources & analysis.outcome_columns]
+        usable = [block for block in usable if block.role != "outcome"]
+        return self._inputs(self._strongest(usable, self.features[outcome[0].span], int(rows), 1))
+
+    @cached_property
+    def _curved(self) -> frozenset[str]:
+        """The analysed columns whose mean is no straight line in the outcome, as a plain equation assumes:
+        those in interactions, curves or passive columns, and skewed numbers."""
+        problem, cells = self.problem, cells_of(self.problem.values, self.problem.schema)
+        if problem.analysis is None:
+            return frozenset()
+        analysed = problem.analysis.predictors
+        bent = {name for term in problem.analysis.design.terms if not term.is_plain for name in term.columns}
+        numbers = [c.name for c in problem.schema if c.name in analysed and not c.is_category]
+        return problem.sources(*bent, *(n for n in numbers if n in problem.passive or _is_skewed(cells[n])))
+
+    @cached_property
+    def _known(self) -> Matrix:
+        """The features with zeros where they rest on a gap, each of length 1."""
+        known = self.features.copy()
+        for block in self.blocks:
+            for name in block.sources:
+                known[block.span, self.gaps[name]] = 0.0
+        return _unit(known)
+
+    def _equation(self, column: Column, undrawn: set[str]) -> Equation:
+        values = self.problem.values[:, self.problem.schema.names.index(column.name)]
+        observed, gaps = ~np.isnan(values), self.gaps[column.name]
+        dependants = [block for block in self.blocks if column.name in block.sources]
+        usable = [block for block in self.blocks if column.name not in block.sources]
+        rows, equations = int(observed.sum()), max(len(column.levels) - 1, 1)
+        if column.is_category:
+            rows -= np.bincount(values[observed].astype(int)).max()
+        own = [self.features[block.span] * observed for block in dependants]
+        chosen = self._strongest(usable, np.vstack([*own, gaps - gaps.mean()]), rows, equations)
+        covariates = [block for block in chosen if block.role != "outcome"]
+        return Equation(
+            column,
+            np.flatnonzero(observed),
+            np.flatnonzero(gaps),
+            self._inputs(chosen),
+            self._inputs([block for block in chosen if not block.sources & undrawn]),
+            self._inputs(covariates) if column.name in self._curved else None,
+            dependants,
+            is_trimmed=len(chosen) < len(usable),
+        )
+
+    def _strongest(self, usable: list[Block], targets: Matrix, rows: int, equations: int) -> list[Block]:
+        """All that the analysis uses, then the blocks most correlated with a target while the rows allow."""
+        coefficients = min(rows // ROWS_A_COEFFICIENT, MOST_COEFFICIENTS)
+        room = min(max(coefficients // equations, FEWEST_FEATURES), MOST_FEATURES)
+        if sum(block.width for block in usable) <= room:
+            return usable
+        strength = np.abs(self._known @ _unit(targets).T).max(axis=1)
+        chosen = [block for block in usable if block.role != "auxiliary"]
+        room = max(room - sum(block.width for block in chosen), FEWEST_FEATURES // 2)
+        for block in sorted(usable, key=lambda block: -strength[block.span].max()):
+            if block.role == "auxiliary" and block.width <= room:
+                chosen.append(block)
+                room -= block.width
+        return chosen
+
+    def _inputs(self, blocks: list[Block]) -> Inputs:
+        """The prior follows the features' correlations, so it does not fight a spline or an interaction."""
+        features = np.r_[(0, *(block.span for block in blocks))]
+        unit = _unit(self.features[features])
+        prior = (unit @ unit.T + 1e-4 * np.eye(len(features))) / PRIOR_DEVIATION**2
+        prior[0], prior[:, 0], prior[0, 0] = 0.0, 0.0, 0.01
+        return Inputs(features, prior)
+
+
+def _filled_at_random(problem: Problem, rng: np.random.Generator) -> dict[str, Vector]:
+    """Gaps take random observed values. Cells that do not apply all take one value, the median."""
+    cells = {name: values.copy() for name, values in cells_of(problem.values, problem.schema).items()}
+    for values, gaps in zip(cells.values(), problem.gaps.T, strict=True):
+        blank = np.isnan(values)
+        if blank.any():
+            seen = np.sort(values[~blank]) if not blank.all() else np.zeros(1)
+            values[blank] = seen[len(seen) // 2]
+            values[gaps] = rng.choice(seen, gaps.sum())
+    return cells
+
+
+def _is_skewed(values: Vector) -> bool:
+    low, middle, high = np.nanquantile(values, [0.05, 0.5, 0.95])
+    shorter, longer = sorted([middle - low, high - middle])
+    return bool(longer > SKEWED_TAIL_RATIO * shorter)
+
+
+def _unit(rows: Matrix) -> Matrix:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)

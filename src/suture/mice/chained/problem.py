@@ -1,0 +1,59 @@
+"""What is to be imputed, and the analysis that the imputations must suit."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from suture.base.arrays import Mask, Matrix, Vector
+from suture.tables.formula.design import Design
+from suture.tables.formula.expressions import Expression
+from suture.tables.matrix.schema import Schema
+
+Family = Literal["linear", "logistic", "cox"]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The model that will be fitted. ``response`` is 0 or 1 unless it is linear; Cox has a ``time``."""
+
+    family: Family
+    design: Design
+    response: Expression
+    time: Expression | None = None
+
+    @property
+    def outcome_columns(self) -> set[str]:
+        return {*self.response.columns, *(self.time.columns if self.time else ())}
+
+    @property
+    def predictors(self) -> set[str]:
+        return {name for term in self.design.terms for name in term.columns}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A matrix whose every column, unless it is passive, has an observed value.
+
+    ``passive`` defines columns by those before them. ``delta`` holds what is added to a column's imputed
+    numbers, or to the log odds of each of its levels. The gaps in ``not_applicable`` stay gaps.
+    """
+
+    values: Matrix
+    schema: Schema
+    analysis: Analysis | None = None
+    passive: Mapping[str, Expression] = field(default_factory=dict)
+    delta: Mapping[str, Vector] = field(default_factory=dict)
+    not_applicable: Mask | None = None
+
+    @property
+    def gaps(self) -> Mask:
+        """The cells to impute."""
+        blank = np.isnan(self.values)
+        return blank if self.not_applicable is None else blank & ~self.not_applicable
+
+    def sources(self, *names: str) -> frozenset[str]:
+        """The named columns, and all that they are calculated from."""
+        parents = [parent for name in names if name in self.passive for parent in self.passive[name].columns]
+        return frozenset(names) | (self.sources(*parents) if parents else frozenset())

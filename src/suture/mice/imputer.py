@@ -1,0 +1,251 @@
+"""`MultipleImputer`: several plausible tables, whose differences show what the gaps leave unknown."""
+
+import math
+import warnings
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.errors import SutureError, SutureWarning, listed
+from suture.base.notices import Notice
+from suture.base.parallel import using_jobs
+from suture.base.questions import OpenQuestions, heed
+from suture.mice.adjustments import (
+    Definitions,
+    Shifts,
+    calculated,
+    passive_column,
+    read_passive,
+    with_delta,
+)
+from suture.mice.analysis import (
+    Model,
+    NamedLevels,
+    read_endings,
+    read_model,
+    require_columns,
+    schema_for,
+)
+from suture.mice.chained.chain import SWEEPS
+from suture.mice.chained.fills import Draws
+from suture.mice.chained.problem import Problem
+from suture.mice.chained.running import draw_imputations
+from suture.mice.imputations import Imputations
+from suture.outcomes import Levels
+from suture.sampling.seeds import seed_of
+from suture.tables.checks.stray_cells import StrayCells, trusted_columns
+from suture.tables.formula.expressions import require_finite
+from suture.tables.formula.parsing import parse_formula
+from suture.tables.matrix.containers import as_frame
+from suture.tables.matrix.encoding import encode
+from suture.tables.matrix.schema import Schema
+from suture.tables.patients import find_key
+from suture.tables.settings.options import several
+from suture.tables.sheets.cells import Sheet
+
+FEWEST_DEFAULT_DRAWS, MOST_DRAWS, MOST_SWEEPS = 20, 1_000, 1_000
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A frame with every passive column, and its problem for the chains."""
+
+    frame: pd.DataFrame
+    problem: Problem
+    model: Model | None
+    carried: dict[str, str]
+
+
+@dataclass(frozen=True)
+class MultipleImputer:
+    """Impute a table several times by chained equations. Include the outcome among its columns.
+
+    The tables are for estimating effects, with `suture.pool`. They are not for validating a predictor,
+    because each row's fills have seen its outcome.
+
+    Parameters
+    ----------
+    draws
+        How many tables. By default the percentage of incomplete rows, and at least 20.
+    formula, model, event, competing, censored
+        The analysis to come. Give it if it has interactions, curves or a survival outcome.
+    trust
+        Columns whose far values, or two heaps of values, are real; True for all.
+    passive
+        Columns to calculate instead of drawing, such as ``"bmi = weight / height^2"``.
+    delta
+        Shifts of the imputed values: ``{"sbp": -5}``, or ``{"smoking": {"current": 0.7}}`` in log odds.
+    sweeps
+        How many times each chain redraws every column.
+    n_jobs, random_state
+        The same seed gives the same tables, on any number of cores.
+
+    Examples
+    --------
+    >>> from suture import simulate_clinic
+    >>> tables = MultipleImputer(5, random_state=0).impute(simulate_clinic(200).table)
+    >>> len(tables), int(tables[0].isna().sum().sum()), tables.long().shape
+    (5, 0, (1200, 19))
+    """
+
+    draws: int | None = None
+    _: KW_ONLY
+    formula: str | None = None
+    model: str | None = None
+    event: Levels = None
+    competing: Levels = None
+    censored: Levels = None
+    trust: Any = None
+    passive: Definitions = None
+    delta: Shifts = None
+    sweeps: int = SWEEPS
+    n_jobs: int | None = None
+    random_state: Any = None
+
+    def __post_init__(self) -> None:
+        draws = FEWEST_DEFAULT_DRAWS if self.draws is None else self.draws
+        for what, count, most in (("draws", draws, MOST_DRAWS), ("sweeps", self.sweeps, MOST_SWEEPS)):
+            if not isinstance(count, int | np.integer) or not 1 <= count <= most:
+                raise SutureError(f"The {what} must be a whole number from 1 to {most:,}, not {count!r}.")
+        if self.formula is None and (
+            self.model or several(self.event) + several(self.competing) + several(self.censored)
+        ):
+            raise SutureError("A model or an event belongs to a formula. Give the formula too.")
+
+    def impute(self, X: Any, columns: Iterable[str] | None = None, not_applicable: Any = None) -> Imputations:
+        """Fill ``columns`` (by default all that can be modelled) from each other, and carry the rest.
+
+        ``not_applicable`` is a frame with the rows of ``X``, true where a gap must stay a gap.
+        """
+        frame = as_frame(X)
+        if columns is None:
+            key = find_key(frame)
+            columns = [name for name in frame if name != key or frame[name].hasnans]
+        heed(self.examine(frame, columns := list(columns)))
+        prepared = self.prepare(frame, columns, not_applicable)
+        given = X if hasattr(X, "shape") else np.asarray(X, dtype=object)
+        return Imputations(given, prepared.frame, self.draw(prepared.problem), prepared.carried)
+
+    @property
+    def endings(self) -> NamedLevels:
+        return NamedLevels(several(self.event), several(self.competing), several(self.censored))
+
+    def trusted(self, frame: pd.DataFrame) -> list[str]:
+        """The user's trusted columns, the formula's levels, and its time, of which only the ranks count."""
+        formula = parse_formula(self.formula) if self.formula else None
+        exempt = (
+            [*formula.categorical, *(formula.time.expression.columns if formula.time else ())]
+            if formula
+            else []
+        )
+        return [*trusted_columns(self.trust, frame), *exempt]
+
+    def examine(
+        self,
+        frame: pd.DataFrame,
+        columns: Iterable[str],
+        sheet: Sheet | None = None,
+        *,
+        only_helping: bool = False,
+    ) -> list[Notice]:
+        """What must be said or asked of the strays in some columns, and of the formula's follow-up.
+
+        Columns that are ``only_helping`` to impute can do without their second unit.
+        """
+        formula = parse_formula(self.formula) if self.formula else None
+        vital = formula.columns if formula else []
+        used = frame[frame.columns.intersection([*columns, *vital])]
+        times = frame.columns.intersection(
+            formula.time.expression.columns if formula and formula.time else ()
+        )
+        of_time = StrayCells.find(frame[times], trusted_columns(self.trust, frame))
+        found = [*StrayCells.find(used, self.trusted(frame)), *(one for one in of_time if one.between)]
+        notices = [
+            one.notice(sheet, stops=one.name in vital or (one.between is not None and not only_helping))
+            for one in found
+        ]
+        try:
+            if formula and formula.time and {*formula.outcome_columns} <= {*frame.columns}:
+                read_endings(formula, frame, self.endings)
+        except OpenQuestions as stop:
+            notices += stop.questions
+        return notices
+
+    def prepare(
+        self, frame: pd.DataFrame, columns: Iterable[str] | None = None, not_applicable: Any = None
+    ) -> Prepared:
+        """Check the options against a frame, and encode it."""
+        if frame.empty:
+            raise SutureError("The table has no rows or no columns, so there is nothing to impute.")
+        formula, passive = parse_formula(self.formula) if self.formula else None, read_passive(self.passive)
+        frame = frame.assign(**{name: np.nan for name in passive if name not in frame.columns})
+        named = {*(frame.columns if columns is None else columns), *passive, *(self.delta or ())}
+        named |= {name for expression in passive.values() for name in expression.columns}
+        named |= set(formula.columns if formula else ())
+        require_columns(frame, sorted(named))
+        if formula and (counted := passive.keys() & formula.categorical):
+            raise SutureError(f"{listed(counted)} is passive, and so a number. Take it out of C().")
+        used = [name for name in frame.columns if name in named and name not in passive]
+        trusted = self.trusted(frame)
+        schema, carried = schema_for(frame[used], formula, trusted)
+        if not len(schema):
+            raise SutureError("No column holds numbers or levels, so there is nothing to impute from.")
+        values = encode(frame, schema)
+        skipped = _skipped(not_applicable, schema.names, len(frame))
+        for name, expression in passive.items():
+            inherited = skipped[:, np.isin(schema.names, expression.columns)].any(axis=1)
+            values = np.column_stack([values, calculated(name, expression, frame[name], values, schema)])
+            skipped = np.column_stack(
+                [skipped, inherited | _skipped(not_applicable, [name], len(frame))[:, 0]]
+            )
+            schema = Schema((*schema, passive_column(name, expression)))
+        problem = with_delta(Problem(values, schema, passive=passive, not_applicable=skipped), self.delta)
+        if formula is None:
+            return Prepared(frame, problem, None, carried)
+        model = read_model(formula, frame, values, problem.schema, self.model, self.endings)
+        return Prepared(frame, replace(problem, analysis=model.analysis), model, carried)
+
+    def draw(self, problem: Problem) -> Draws:
+        """Run the chains, and warn of what the user should know about them."""
+        _check_follow_up(problem)
+        with using_jobs(self.n_jobs):
+            draws = draw_imputations(
+                problem, self.draws or default_draws(problem), seed_of(self.random_state), self.sweeps
+            )
+        for name in problem.passive:
+            require_finite(draws.fills(name), f"The passive column '{name}'")
+        if draws.unsettled:
+            warnings.warn(
+                f"The imputations of {listed(draws.unsettled)} were still drifting after {self.sweeps} "
+                f"sweeps. Run again with --sweeps {4 * self.sweeps}.",
+                SutureWarning,
+                stacklevel=3,
+            )
+        return draws
+
+
+def default_draws(problem: Problem) -> int:
+    """One draw for each percent of incomplete rows (White, Royston and Wood, Stat Med 2011;30:377)."""
+    analysis, names = problem.analysis, problem.schema.names
+    counted = analysis.predictors | analysis.outcome_columns if analysis else names
+    incomplete = problem.gaps[:, [name in counted for name in names]].any(axis=1)
+    return max(FEWEST_DEFAULT_DRAWS, math.ceil(100 * incomplete.sum() / len(problem.values)))
+
+
+def _skipped(not_applicable: Any, names: list[str], rows: int) -> np.ndarray:
+    if not_applicable is None:
+        return np.zeros((rows, len(names)), dtype=bool)
+    return pd.DataFrame(not_applicable).reindex(columns=names, fill_value=False).to_numpy(dtype=bool)
+
+
+def _check_follow_up(problem: Problem) -> None:
+    if problem.analysis is not None and problem.analysis.time is not None:
+        for name in sorted(problem.analysis.outcome_columns):
+            if np.isnan(problem.values[:, problem.schema.names.index(name)]).any():
+                raise SutureError(
+                    f"'{name}' has gaps, and follow-up is never imputed. Leave those rows out, as with "
+                    f'--where "{name} is not missing".'
+                )

@@ -1,0 +1,106 @@
+"""The levels of an outcome, and which of them is the event."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Level
+from suture.base.errors import SutureError, counted, unknown_name
+from suture.tables.cell_parsers.levels import as_bit
+from suture.tables.matrix.encoding import plain
+from suture.tables.settings.options import several
+
+BLANK = -1
+MOST_CLASSES = 30
+
+_EVENT = re.compile(
+    r"dead|died?|death|deceased|expired|pos(itive)?|malignant|sick|diseased?|case|event|present|abnormal"
+)
+_NO_EVENT = re.compile(
+    r"none|a?live|survived|survivor|neg(ative)?|benign|healthy|control|censored|absent|normal"
+    r"|(no|non)[ _-].+|not.+"
+)
+
+Levels = Level | Iterable[Level] | None
+
+
+def read_levels(y: Any) -> tuple[list[Level], Indices]:
+    if y is None:
+        raise SutureError("A classifier requires y to be passed, but the target y is None.")
+    codes, distinct = pd.factorize(as_series(y))
+    found = [plain(level) for level in distinct]
+    fractional = any(isinstance(level, float) for level in found)
+    if len(found) > MOST_CLASSES or (fractional and len(found) > 2):
+        numeric = not any(isinstance(level, str) for level in found)
+        raise SutureError(
+            f"The outcome {'is continuous' if numeric else 'has too many levels'}: "
+            f"{len(found):,} different values in {len(codes):,} rows. "
+            f"suture predicts up to {MOST_CLASSES} classes, so group the values first."
+        )
+    if len(found) < 2:
+        rows = counted((codes >= 0).sum(), "row")
+        held = f"one class, '{found[0]}', in {rows}" if found else "no class: it is blank"
+        raise SutureError(f"The outcome has {held}. A predictor needs at least two classes.")
+    levels = sorted(found, key=lambda level: (isinstance(level, str), level))
+    return levels, np.array([*map(levels.index, found), BLANK])[codes]
+
+
+def find_levels(wanted: Levels, levels: list[Level]) -> list[int]:
+    """The positions of levels that the user named, perhaps as text or in another case."""
+    places = {str(level).casefold(): at for at, level in enumerate(levels)}
+    places |= {f"{level}.0": at for at, level in enumerate(levels) if isinstance(level, int)}
+    places |= {str(level): at for at, level in enumerate(levels)}
+    found = set()
+    for level in several(wanted):
+        spelled = places.get(str(level), places.get(str(level).casefold()))
+        if (place := levels.index(level) if level in levels else spelled) is None:
+            raise unknown_name("outcome level", level, levels)
+        found.add(place)
+    return sorted(found)
+
+
+def default_event(levels: list[Level], labels: Indices) -> tuple[list[int], str]:
+    """The class whose risk is reported. Either is right, so of two that say nothing it is the rarer."""
+    if len(levels) != 2:
+        return [], ""
+    if (obvious := obvious_event(levels, [0, 1])) is not None:
+        return [obvious], "the obvious level"
+    return [min((1, 0), key=lambda at: int((labels == at).sum()))], "the rarer level"
+
+
+def obvious_event(levels: list[Level], candidates: list[int]) -> int | None:
+    """Of two levels, the one that sounds more like an event."""
+    words = {str(levels[at]).strip().casefold() for at in candidates}
+    votes = {at: leaning(levels[at]) for at in candidates}
+    is_open = words in ({"1", "2"}, {"f", "m"}) or len(candidates) != 2 or len(set(votes.values())) != 2
+    return None if is_open else max(votes, key=lambda at: votes[at])
+
+
+def describe_counts(counts: dict[Level, int], most: int = 12) -> str:
+    """``'died' 32, 'lived' 123``, rarest first."""
+    ranked = sorted(counts.items(), key=lambda item: item[1])
+    rest = f" and {len(ranked) - most} more" if len(ranked) > most else ""
+    return ", ".join(f"'{level}' {count:,}" for level, count in ranked[:most]) + rest
+
+
+def either(levels: Iterable[Level]) -> str:
+    return " or ".join(map(str, levels))
+
+
+def as_series(cells: Any) -> pd.Series:
+    if isinstance(cells, pd.Series):
+        return cells
+    from sklearn.utils import column_or_1d
+
+    return pd.Series(column_or_1d(np.asarray(cells, dtype=object), warn=True))
+
+
+def leaning(level: Level) -> int:
+    """1 for a level that sounds like an event, -1 for one that sounds like none, and else 0."""
+    word = str(level).strip().casefold()
+    if (bit := as_bit(word)) is not None:
+        return 1 if bit else -1
+    return bool(_EVENT.fullmatch(word)) - bool(_NO_EVENT.fullmatch(word))

@@ -1,0 +1,173 @@
+"""Multiple imputations as words and figures: what was drawn, and whether the chains have settled."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.errors import listed
+from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.words import UNDEFINED, percent, quantity, short_name
+from suture.mice.chained.fills import Draws
+from suture.reporting.pages import render
+from suture.reporting.plots import COLOURS, as_image, drawing
+from suture.tables.matrix.schema import Column
+from suture.validation.diagnostics.cohort import is_nameable, level_patients, shown_codes, shown_levels
+from suture.validation.diagnostics.disclosure import count_patients, moments, quantiles
+from suture.validation.diagnostics.suppression import Counts
+
+HEADERS = ("Column", "Drawn by", "Gaps", "Observed", "Imputed")
+MOST_FIGURES, _MOST_LINES, _MOST_BARS, _MOST_STEPS = 40, 20, 10, 50
+_OBSERVED, _IMPUTED = COLOURS[:2]
+
+
+@dataclass(frozen=True)
+class _Imputed:
+    """A column's ``observed`` values and each draw's ``fills``, with the patients that they are in."""
+
+    column: Column
+    observed: Vector
+    observed_in: Indices
+    fills: Matrix
+    filled_in: Indices
+
+    @property
+    def reference(self) -> tuple[Vector, Indices]:
+        """The observed values and their patients. A column that is only calculated has its first draw."""
+        return (self.observed, self.observed_in) if len(self.observed) else (self.fills[0], self.filled_in)
+
+    @property
+    def may_be_shown(self) -> bool:
+        """Fills are copied from donors, so they tell no less than the observed values do."""
+        return min(map(count_patients, (self.reference[1], self.filled_in))) >= FEWEST_PATIENTS
+
+    @property
+    def has_a_mean(self) -> bool:
+        """Without one, the fills' mean would jump by a far value whenever that is drawn."""
+        return self.column.is_category or not np.isnan(moments(*self.reference)[0])
+
+    @property
+    def level_patients(self) -> Indices:
+        values, groups = self.reference
+        return level_patients(values, self.column, groups)
+
+
+def summary_rows(draws: Draws, groups: Indices | None = None) -> list[tuple[str, ...]]:
+    """For each column with gaps, its mean or the share of its commonest level, observed and imputed.
+
+    ``groups`` numbers each row's patient.
+    """
+    rows: list[tuple[str, ...]] = []
+    for cells in _imputed_columns(draws, groups):
+        name, method = cells.column.name, "logistic" if cells.column.is_category else "matching"
+        method = "its definition" if name in draws.problem.passive else method
+        rows.append((name, method, f"{cells.fills.shape[1]:,}", *_typical(cells)))
+    return rows
+
+
+def remarks(draws: Draws) -> list[str]:
+    """The choices that shaped these imputations, and that a methods section should mention."""
+    plan, found = draws.plan, []
+    if trimmed := [equation.column.name for equation in plan.equations if equation.is_trimmed]:
+        kept = "the formula's columns and " if plan.problem.analysis else ""
+        found.append(f"For want of rows, only {kept}the most correlated columns impute {listed(trimmed)}.")
+    if weighed := [equation.column.name for equation in plan.equations if equation.without_outcome]:
+        found.append(f"Imputed to agree with the formula (substantive-model-compatible): {listed(weighed)}.")
+    if plan.problem.delta:
+        found.append(f"The draws of {listed(plan.problem.delta)} are shifted by their delta.")
+    return found
+
+
+def diagnostics_page(draws: Draws, name: str, groups: Indices | None = None) -> str:
+    """A page with each column's traces, and its observed values beside the imputed."""
+    traces = draws.traces
+    shown = [cells for cells in _imputed_columns(draws, groups) if cells.may_be_shown]
+    shown.sort(key=lambda cells: -cells.fills.shape[1])
+    figures = {one.column.name: _figure(one, traces.get(one.column.name)) for one in shown[:MOST_FIGURES]}
+    return render(
+        "draws.html",
+        name=name,
+        draws=len(draws),
+        sweeps=len(draws.chains[0].trace),
+        unsettled=draws.unsettled,
+        remarks=remarks(draws),
+        headers=HEADERS,
+        rows=summary_rows(draws, groups),
+        fewest=FEWEST_PATIENTS,
+        figures=figures,
+    )
+
+
+def _imputed_columns(draws: Draws, groups: Indices | None) -> list[_Imputed]:
+    problem = draws.problem
+    groups = np.arange(len(problem.values)) if groups is None else groups
+    columns = zip(problem.schema, problem.values.T, ~np.isnan(problem.values.T), problem.gaps.T, strict=True)
+    return [
+        _Imputed(column, values[is_known], groups[is_known], draws.fills(column.name), groups[gaps])
+        for column, values, is_known, gaps in columns
+        if gaps.any()
+    ]
+
+
+def _typical(cells: _Imputed) -> tuple[str, str]:
+    """Of the observed values, and of the fills."""
+    column, shows_fills = cells.column, cells.may_be_shown and cells.has_a_mean
+    if not column.is_category:
+        imputed = quantity(cells.fills.mean()) if shows_fills else UNDEFINED
+        return quantity(moments(cells.observed, cells.observed_in)[0]), imputed
+    if not is_nameable(column, cells.level_patients, 0):
+        return UNDEFINED, UNDEFINED
+    counts = Counts.of((cells.observed > 0).astype(int), cells.observed_in, 2)
+    observed = "≈" * (not counts.is_exact[0]) + percent(counts.middle[0] / (len(cells.observed) or np.nan))
+    imputed = f"{percent((cells.fills == 0).mean())} {column.levels[0]}" if shows_fills else UNDEFINED
+    return f"{observed} {column.levels[0]}", imputed
+
+
+def _figure(cells: _Imputed, trace: np.ndarray | None) -> str:
+    column, trace = cells.column, trace if cells.has_a_mean else None
+    with drawing(9.5, 2.3) as figure:
+        spread, *chains = figure.subplots(1, 3)
+        (_draw_shares if column.is_category else _draw_distributions)(spread, cells)
+        spread.legend()
+        titles = ("Share of the commonest level" if column.is_category else "Mean", "Standard deviation")
+        for measure, axes in enumerate(chains):
+            if trace is None or (measure and column.is_category):
+                axes.set_axis_off()
+                continue
+            sweeps = np.arange(1, trace.shape[1] + 1)
+            axes.plot(sweeps, trace[:_MOST_LINES, :, measure].T, color=_IMPUTED, alpha=0.35, linewidth=0.8)
+            axes.plot(sweeps, trace[:, :, measure].mean(axis=0), color=_IMPUTED, linewidth=2)
+            axes.set(xlabel="Sweep", title=titles[measure])
+            axes.locator_params(axis="x", integer=True)
+        return as_image(figure)
+
+
+def _draw_distributions(axes: Any, cells: _Imputed) -> None:
+    """Both are read off at quantiles of the observed values, several patients apart."""
+    steps = min(count_patients(cells.reference[1]) // FEWEST_PATIENTS, _MOST_STEPS)
+    grid = np.unique(quantiles(*cells.reference, np.arange(1, steps) / steps))
+    grid = grid[~np.isnan(grid)]
+
+    def shares(values: Vector) -> Vector:
+        return np.searchsorted(np.sort(values), grid, side="right") / len(values)
+
+    imputed = np.transpose([shares(fills) for fills in cells.fills[:_MOST_LINES]])
+    axes.plot(grid, imputed, color=_IMPUTED, alpha=0.35, lw=0.8)[0].set_label("Imputed")
+    if len(cells.observed):
+        axes.plot(grid, shares(cells.observed), color=_OBSERVED, linewidth=2, label="Observed")
+    axes.set(title="Share at or below each value", ylim=(0, 1))
+
+
+def _draw_shares(axes: Any, cells: _Imputed) -> None:
+    levels = shown_levels(cells.column, cells.level_patients, _MOST_BARS)
+    places, fills = np.arange(len(levels)), shown_codes(cells.fills.ravel(), levels)
+    observed = Counts.of(shown_codes(cells.observed, levels), cells.observed_in, len(levels))
+    for offset, counts, colour, label in (
+        (-0.2, observed.high * ~observed.few, _OBSERVED, "Observed"),
+        (0.2, np.bincount(fills, minlength=len(levels)), _IMPUTED, "Imputed"),
+    ):
+        axes.barh(places + offset, counts / max(counts.sum(), 1), 0.4, color=colour, label=label)
+    axes.set_yticks(places, [short_name(name, 20) for name in levels])
+    axes.set(title="Share of each level")
+    axes.invert_yaxis()

@@ -1,0 +1,1 @@
+"""Values that must not be learnt from as they are."""

@@ -1,0 +1,120 @@
+"""From a file's cells to a decision about each column."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from suture.base.errors import counted
+from suture.base.notices import Notice
+from suture.base.privacy import FEWEST_PATIENTS
+from suture.tables.column_inference import roles, vocabulary
+from suture.tables.column_inference.codes import Code, corroborated
+from suture.tables.column_inference.conventions import Conventions
+from suture.tables.column_inference.decisions import ColumnDecision, Kind
+from suture.tables.column_inference.from_cells import Draft, draft_numbers, draft_words, with_role
+from suture.tables.column_inference.kinds import find_kind, usual_unit
+from suture.tables.settings.declarations import Declared
+from suture.tables.sheets.cells import Cells, Sheet
+from suture.tables.sheets.distinct import as_text
+from suture.tables.typed_columns.recoding import recoded
+
+
+def decide(
+    sheet: Sheet, declared: Mapping[str, Declared], known: Mapping[str, ColumnDecision]
+) -> tuple[dict[str, ColumnDecision], list[Notice]]:
+    """How to read each column, and the doubts. A ``known`` column keeps its decision."""
+    sheet.prepare()
+    conventions = Conventions(sheet)
+    drafts = {
+        cells.name: Draft(_adapted(known[cells.name], cells, declared[cells.name], conventions))
+        if cells.name in known
+        else _draft(cells, declared[cells.name], conventions)
+        for cells in sheet.columns
+    }
+    columns, notices = {}, []
+    for name, codes in corroborated({name: draft.codes for name, draft in drafts.items()}).items():
+        column = drafts[name].column
+        clear = (as_text(code.value) for code in codes if code.is_clear)
+        columns[name] = replace(column, missing=(*column.missing, *clear))
+        notices += [_doubt(name, code) for code in codes if not code.is_clear] + drafts[name].notices
+    return columns, notices
+
+
+def _adapted(
+    column: ColumnDecision, cells: Cells, declared: Declared, conventions: Conventions
+) -> ColumnDecision:
+    """An earlier decision for a new file, which may write its decimals and dates in another way."""
+    if column.is_numeric:
+        shown = declared.decimal or conventions.decimal(cells)
+        earlier = "" if conventions.rules_out_commas(cells) else column.decimal
+        column = replace(column, decimal=shown or earlier)
+        if not column.unit and vocabulary.names_unit(column.name, unit := usual_unit(cells, shown or ".")):
+            column = replace(column, unit=unit)
+    if column.kind == "date":
+        order = declared.date_order or conventions.date_order(cells) or column.date_order
+        column = replace(column, date_order=order)
+    return replace(
+        column,
+        missing=tuple(dict.fromkeys((*column.missing, *declared.missing))),
+        not_missing=tuple(dict.fromkeys((*column.not_missing, *declared.not_missing))),
+        blank=declared.blank or column.blank,
+        not_applicable=declared.not_applicable or column.not_applicable,
+        recode=(*column.recode, *declared.recode),
+        convert=declared.convert or column.convert,
+        limits=() if declared.trust else column.limits,
+        trusted=declared.trust or column.trusted,
+        words_settled=declared.words_settled or column.words_settled,
+    )
+
+
+def _draft(cells: Cells, declared: Declared, conventions: Conventions) -> Draft:
+    decimal = declared.decimal or conventions.decimal(cells) or conventions.likely_decimal(cells)
+    missing = tuple(dict.fromkeys((*cells.missing, *declared.missing)))
+    if declared.recode:
+        cells = recoded(cells, declared.recode)[0]
+    if declared.kind:
+        kind, unit = cast(Kind, declared.kind), usual_unit(cells, decimal or ".")
+    elif conventions.holds_lists(cells) and not declared.decimal:
+        kind, unit = "category", ""
+    else:
+        kind, unit = find_kind(cells, decimal or ".", missing)
+    column = ColumnDecision(
+        cells.name,
+        kind,
+        missing=missing,
+        missing_ranges=cells.missing_ranges,
+        not_missing=declared.not_missing,
+        blank=declared.blank,
+        not_applicable=declared.not_applicable,
+        kept=declared.role == "keep",
+        recode=declared.recode,
+        convert=declared.convert,
+        limits=() if declared.trust else declared.limits or (),
+        trusted=declared.trust or bool(declared.limits and np.isfinite(declared.limits).all()),
+        words_settled=declared.words_settled,
+    )
+    if declared.role == "identifier":
+        return Draft(replace(column, kind="text", role="identifier", reason=roles.IDENTIFIER))
+    if column.is_numeric:
+        return draft_numbers(replace(column, decimal=decimal, unit=unit), cells, declared)
+    if kind == "date":
+        column = replace(column, date_order=declared.date_order or conventions.date_order(cells))
+        return Draft(with_role(column, declared, "carried", roles.DATE))
+    return draft_words(column, cells, declared)
+
+
+def _doubt(name: str, code: Code) -> Notice:
+    value, count = as_text(code.value), counted(code.count, "row")
+    if code.count < FEWEST_PATIENTS:  # It may be a patient's own value, which a report must be able to drop.
+        text = (
+            f"'{name}' has {count} with what may be a code, such as '{value}' (kept as a value). "
+            f"If it stands for a gap, give --missing {roles.quoted(f'{name}={value}')}."
+        )
+        return Notice(name, text, True, "What may be a code is kept as a value (--missing COL=VALUE)")
+    text = (
+        f"'{name}' holds {value} in {count}, which is kept as a value. "
+        f"If it stands for a gap, give --missing {roles.quoted(f'{name}={value}')}."
+    )
+    return Notice(name, text, True, f"{value} is kept as a value, but may be a gap (--missing COL={value})")

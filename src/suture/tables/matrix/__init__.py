@@ -1,0 +1,1 @@
+"""Frames to a schema and a float matrix, and back."""

@@ -1,0 +1,102 @@
+"""A schema that describes no patient: each level, bound and column in it rests on five or more."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
+from suture.base.privacy import FEWEST_PATIENTS
+from suture.tables.matrix.encoding import encode, plain
+from suture.tables.matrix.schema import Column, Schema
+
+TOO_RARE = f"varies in under {FEWEST_PATIENTS} patients"
+_STEPS = 5
+
+
+def without_lone_patients(
+    schema: Schema, frame: pd.DataFrame, encoded: Matrix, patients: Indices, *, is_wide: bool = False
+) -> tuple[Schema, list[str]]:
+    """The schema without rare levels and extremes, and the columns that too few patients would then inform.
+
+    A bound is the value of the fifth most extreme patient. One that ``is_wide`` leaves room for fills: it
+    moves towards the extreme in coarse steps, at most to three times its distance from the median.
+    """
+    columns, thin = [], []
+    for column, values in zip(schema, encoded.T, strict=True):
+        if column.is_category:
+            column, is_informed = _common_levels(column, frame[column.name], values, patients)
+        else:
+            column, is_informed = _inner_bounds(column, values, patients, is_wide)
+        columns.append(column)
+        thin += [] if is_informed else [column.name]
+    return Schema(tuple(columns)), thin
+
+
+def headcounts(codes: Indices, patients: Indices) -> Indices:
+    """How many patients have each code. Code -1 is a gap."""
+    known, width = codes >= 0, int(codes.max(initial=0)) + 1
+    return np.bincount(pd.unique(patients[known] * width + codes[known]) % width, minlength=width)
+
+
+def _common_levels(
+    column: Column, cells: pd.Series, values: Vector, patients: Indices
+) -> tuple[Column, bool]:
+    every: list[Level] = [*column.levels, *column.pooled]
+    apart = Schema((replace(column, levels=tuple(every), pooled=()),))
+    codes = encode(cells.to_frame(), apart, warn=False)[:, 0] if column.pooled else values
+    counts = headcounts(np.nan_to_num(codes, nan=-1).astype(np.int64), patients)
+    common = [level for level, count in zip(every, counts, strict=False) if count >= FEWEST_PATIENTS]
+    if not common or len(common) == len(every):
+        return column, bool(common)
+    levels, rare = common[: len(column.levels)], tuple(set(every) - set(common))
+    # With one level left, the column can still say who has another, if enough patients do.
+    is_informed = (
+        len(common) > 1
+        or _count(patients, ~np.isnan(codes) & (codes != every.index(common[0]))) >= FEWEST_PATIENTS
+    )
+    return replace(
+        column,
+        high=len(levels) - 1.0,
+        levels=tuple(map(plain, levels)),
+        pooled=tuple(common[len(levels) :]),
+        order=tuple(level for level in column.order if level in common),
+        withheld=(*column.withheld, *rare),
+    ), is_informed
+
+
+def _inner_bounds(column: Column, values: Vector, patients: Indices, is_wide: bool) -> tuple[Column, bool]:
+    known = ~np.isnan(values)
+    seen, owners = values[known], patients[known]
+    if len(own_lows := _lowest_each(seen, owners)) < FEWEST_PATIENTS:
+        return column, False
+    low, high = sorted((own_lows[FEWEST_PATIENTS - 1], -_lowest_each(-seen, owners)[FEWEST_PATIENTS - 1]))
+    usual = float(np.median(seen))
+    varied = _count(owners, seen != usual)
+    if 0 < varied < FEWEST_PATIENTS:
+        others = (-np.inf, float(np.nextafter(usual, -np.inf))), (float(np.nextafter(usual, np.inf)), np.inf)
+        return replace(column, low=usual, high=usual, steps=(), strays=others), False
+    if is_wide:
+        low, high = (
+            _widened(inner, outer, usual, column) for inner, outer in ((low, column.low), (high, column.high))
+        )
+    steps = tuple(step for step in column.steps if _count(owners, seen == step) >= FEWEST_PATIENTS)
+    return replace(column, low=float(low), high=float(high), steps=steps, top_coded=True), True
+
+
+def _widened(inner: float, outer: float, median: float, column: Column) -> float:
+    step = (inner - median) / _STEPS
+    if column.kind == "whole":
+        step = np.sign(step) * np.ceil(abs(step))
+    return inner + step * np.clip((outer - inner) // step, 0, 2 * _STEPS) if step else inner
+
+
+def _lowest_each(values: Vector, patients: Indices) -> Vector:
+    """Each patient's lowest value, in rising order."""
+    lowest = np.full(patients.max(initial=0) + 1, np.inf)
+    np.minimum.at(lowest, patients, values)
+    return np.sort(lowest[lowest < np.inf])
+
+
+def _count(patients: Indices, rows: Mask) -> int:
+    return int(np.count_nonzero(np.bincount(patients[rows])))

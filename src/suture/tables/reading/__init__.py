@@ -1,0 +1,1 @@
+"""From a sheet to a typed table, whole or in chunks."""

@@ -1,0 +1,129 @@
+"""A table that is worked on in parts: one for a small table, and many for a file that may exceed memory."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from suture.base import progress
+from suture.base.errors import counted
+from suture.base.notices import Notice
+from suture.base.outputs import PathLike
+from suture.base.parallel import stream_map
+from suture.tables.column_inference.decisions import Decisions
+from suture.tables.files.streams import is_large, row_size
+from suture.tables.reading.chunks import read_chunks, read_sample
+from suture.tables.reading.interpreting import WHERE, read_table
+from suture.tables.reading.table import Table
+from suture.tables.settings.options import ReadOptions
+from suture.tables.writing.appending import appendable
+
+Result = TypeVar("Result")
+
+SAMPLE_CELLS, CHUNK_CELLS = 3_000_000, 1_000_000
+
+_PARTICULARS = re.compile(r"'.*?'(?!\w)|\(.*?\)|\bmore\b|s\b")
+_COUNTS = re.compile(r"\d (cell|value|row)s?\b|\((\d|line|row)")
+
+
+@dataclass(frozen=True)
+class Source:
+    """``sample`` is the whole table or, if it is streamed from ``path``, rows from all over it."""
+
+    sample: Table
+    reading: ReadOptions
+    path: Path | None = None
+    chunk_rows: int = 0
+
+    @classmethod
+    def open(
+        cls,
+        table: Any,
+        reading: ReadOptions | None,
+        outputs: list[PathLike],
+        decisions: Decisions | None = None,
+    ) -> "Source":
+        """A large file is streamed if the results go to files that can be written in chunks."""
+        reading = reading or ReadOptions()
+        can_stream = isinstance(table, str | os.PathLike) and outputs and all(map(appendable, outputs))
+        if not (can_stream and is_large(Path(table))):
+            return cls(read_table(table, reading, decisions), reading)
+        path = Path(table)
+        size = row_size(path, reading, decisions.names if decisions else ())
+        sample_rows, chunk_rows = max(1, SAMPLE_CELLS // size), max(1, CHUNK_CELLS // size)
+        with progress.task("Sampling the rows", None):
+            sample = read_sample(path, reading, sample_rows, decisions, chunk_rows)
+        return cls(sample, reading, path, chunk_rows)
+
+    @property
+    def is_streamed(self) -> bool:
+        return self.path is not None
+
+    def run(self, work: Callable[[Table], Result], take: Callable[[Result], None], label: str) -> None:
+        """Do ``work`` on each part, perhaps on a cluster, and ``take`` the results here, in order."""
+        if self.path is None:
+            take(work(self.sample))
+            return
+        chunks = read_chunks(self.path, self.reading, self.sample.decisions, self.chunk_rows)
+        total, done = self.sample.rows_in_file, 0
+        results = stream_map(lambda chunk: (len(chunk.frame), work(chunk)), chunks)
+        with progress.task(f"{label} (%)", 100) as advance, closing(results):
+            for count, result in results:
+                take(result)
+                for _ in range(100 * done // total, 100 * (done + count) // total):
+                    advance()
+                done += count
+
+    def notices(self, of_parts: "PartNotices", of_sample: Iterable[Notice]) -> tuple[Notice, ...]:
+        """What the parts showed, and what only the sample did, since it decided how they are read."""
+        if not self.is_streamed:
+            return tuple(of_parts)
+        sampled, rows = len(self.sample.frame), self.sample.rows_in_file
+        chosen = " that meet --where" if self.reading.where else ""
+        scope = f"{rows:,} rows{chosen} were streamed; a sample of {sampled:,} showed how to read them."
+        decided = (
+            replace(notice, finding=f"In the sample, {notice.finding}")
+            if _COUNTS.search(notice.text)
+            else notice
+            for notice in of_sample
+            if notice not in of_parts
+        )
+        return (Notice("", scope), *(notice for notice in of_parts if notice.topic != WHERE), *decided)
+
+
+class PartNotices:
+    """The notices of a table's parts. Of those that differ only in their particulars, the first stays."""
+
+    def __init__(self) -> None:
+        self._first: dict[object, list[Notice]] = {}
+        self._repeats: dict[object, int] = {}
+
+    def add(self, notices: Iterable[Notice]) -> None:
+        """Take the notices of the next part."""
+        found: dict[object, list[Notice]] = {}
+        for notice in notices:
+            found.setdefault(_kind(notice), []).append(notice)
+        for kind, alike in found.items():
+            self._first.setdefault(kind, alike)
+            self._repeats[kind] = self._repeats.get(kind, -1) + 1
+
+    def __contains__(self, notice: Notice) -> bool:
+        return _kind(notice) in self._first
+
+    def __iter__(self) -> Iterator[Notice]:
+        for kind, alike in self._first.items():
+            more = f"That is in one chunk; the like is in {counted(self._repeats[kind], 'later chunk')}."
+            for notice in alike:
+                is_partial = self._repeats[kind] and _COUNTS.search(notice.text)
+                yield (
+                    Notice(notice.column, f"{notice.text} {more}", notice.doubtful, notice.topic)
+                    if is_partial
+                    else notice
+                )
+
+
+def _kind(notice: Notice) -> object:
+    return notice.column, frozenset(re.findall(r"[a-z]{4,}", _PARTICULARS.sub("", notice.text)))

@@ -1,0 +1,1 @@
+"""What the user declares about a table: options, a columns file, or a data dictionary."""

@@ -1,1 +1,0 @@
-"""What one cell means: a gap, a number, a date or a level."""

@@ -1,0 +1,116 @@
+"""A comparison in words and rows of text. The terminal and the page share them."""
+
+import shlex
+from typing import Any
+
+import pandas as pd
+
+from suture.base.errors import counted
+from suture.base.words import UNDEFINED, number, percent, with_interval
+from suture.reporting.summary import describe_outcome
+from suture.sampling.amputation import MECHANISMS
+from suture.tasks.compare.imputers import ImputerComparison
+from suture.tasks.compare.pipelines import STAGES, PipelineComparison
+from suture.validation.held_out import FIGURES
+from suture.validation.interval_columns import interval_in
+
+Comparison = ImputerComparison | PipelineComparison
+
+NOISE_KEY = "= marks the best, and those within noise of it."
+MEASURES = {
+    "number_error": ("Numbers", "root mean square error, in standard deviations"),
+    "category_error": ("Categories", "share wrong"),
+    "range_error": ("E", "mean absolute error as a share of the range (Paramasivam 2009)"),
+    "range_rmse": ("NRMSE", "root mean square error as a share of the range (Bektaş 2018)"),
+    "distribution": ("Distribution", "distance of the fills' distribution from the truth's, 0 to 1"),
+    "spread": ("Spread", "the fills' standard deviation over the truth's; 1 is ideal"),
+    "seconds": ("Seconds", "processor time to fit and fill one fold"),
+}
+
+
+def ranked(comparison: Comparison) -> pd.DataFrame:
+    return comparison.ranking[comparison.ranking["reason"] == ""]
+
+
+def varying_stages(comparison: Comparison) -> list[str]:
+    """The columns that tell the entrants apart."""
+    if isinstance(comparison, ImputerComparison):
+        return ["imputer"]
+    return [stage for stage in STAGES if comparison.ranking[stage].nunique() > 1] or ["model"]
+
+
+def entrant(row: Any, stages: list[str]) -> str:
+    return " + ".join(row[stage] for stage in stages if row[stage] != "none") or "none"
+
+
+def describe_run(comparison: Comparison, target: str | None) -> str:
+    if isinstance(comparison, PipelineComparison):
+        trial = comparison.trial
+        event = f" being '{trial.outcome.event_name}'" if trial.outcome.event is not None else ""
+        unused = trial.without_outcome + trial.without_predictors
+        left_out = f" Left out: {counted(unused, 'row')} without an outcome or a predictor." if unused else ""
+        return (
+            f"Compared {counted(len(comparison.ranking), 'pipeline')} for '{target}'{event}, on the same "
+            f"{len(trial.folds)} folds. {describe_outcome(trial.outcome)}{left_out}"
+        )
+    mechanisms = dict.fromkeys(MECHANISMS[one.mechanism] for one in comparison.hidings if one.mechanism)
+    rates = ", ".join(dict.fromkeys(f"{100 * one.rate:g}%" for one in comparison.hidings))
+    how = f"{'; '.join(mechanisms)}, at {rates}" if mechanisms else "in the table's own gap patterns"
+    return (
+        f"Hid {counted(comparison.hidden_cells, 'known cell')} ({how}) in {comparison.tested_rows:,} of "
+        f"{comparison.rows:,} rows. Each was filled by imputers that had not seen its row. "
+        "An error of 1 is mean filling's."
+    )
+
+
+def verdict(comparison: Comparison) -> list[str]:
+    """The winner, who is level with it, and what to expect of it."""
+    rows, stages = ranked(comparison), varying_stages(comparison)
+    best, level = rows.iloc[0], int(rows["within_noise"].sum()) - 1
+    lead = (
+        f"{level} of the other {len(rows) - 1} within noise of it" if level else "clearly ahead of the rest"
+    )
+    headline = f"Best: {entrant(best, stages)}" + (
+        f", {'with ' * bool(level)}{lead}." if len(rows) > 1 else "."
+    )
+    if isinstance(comparison, ImputerComparison):
+        return [f"{headline} Its error is {percent(best['error'])} of mean filling's."]
+    auc, loss = (with_interval(comparison.nested.loc[name]) for name in ("auc", "log_loss"))
+    flags = " ".join(f"--{stage} {shlex.quote(best[stage])}" for stage in STAGES if best[stage] != "none")
+    flattered = " Report these: the winner's own figures flatter it, since it was picked for them."
+    return [
+        f"{headline} To build it: suture fit ... {flags}",
+        f"Taking the winner should give AUC {auc} and log loss {loss} on new patients."
+        + flattered * (len(rows) > 1),
+    ]
+
+
+def failures(comparison: Comparison) -> list[str]:
+    failed, stages = comparison.ranking[comparison.ranking["reason"] != ""], varying_stages(comparison)
+    return [f"{entrant(row, stages)} {row['reason']}." for _, row in failed.iterrows()]
+
+
+def ranking_table(comparison: Comparison, *, brief: bool = False) -> tuple[list[str], list[list[str]], int]:
+    """The headers, the rows, and how many columns hold names. A ``brief`` table suits a terminal."""
+    rows, stages = ranked(comparison), varying_stages(comparison)
+    if isinstance(comparison, ImputerComparison):
+        figures = {"error": "Error"} | {name: label for name, (label, _) in MEASURES.items()}
+        omitted = ["range_error", "range_rmse", "spread"]
+    else:
+        figures, omitted = {name: FIGURES[name] for name in comparison.nested.index}, ["brier"]
+    shown = [name for name in figures if rows[name].notna().any() and not (brief and name in omitted)]
+
+    def cell(row: Any, name: str) -> str:
+        if not brief and f"{name}_low" in row:
+            return with_interval(interval_in(row, name))
+        return UNDEFINED if pd.isna(row[name]) else number(row[name])
+
+    body = [
+        [
+            f"{row['rank']}{' =' * bool(row['within_noise'])}",
+            *row[stages],
+            *(cell(row, name) for name in shown),
+        ]
+        for _, row in rows.iterrows()
+    ]
+    return ["Rank", *map(str.capitalize, stages), *(figures[name] for name in shown)], body, 1 + len(stages)

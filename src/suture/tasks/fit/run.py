@@ -1,0 +1,254 @@
+"""`suture fit`: validate a predictor, fit it on all rows, and write it with its report."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from suture.base.archive import write_archive
+from suture.base.errors import SutureError, counted
+from suture.base.notices import Notice
+from suture.base.outputs import PathLike
+from suture.base.parallel import using_jobs
+from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.questions import without_notices
+from suture.base.run_folders import MODEL, PREDICTIONS, RESULTS, check_folder
+from suture.estimators.adapters import seeded_clone
+from suture.estimators.card import Card
+from suture.estimators.classifier import Classifier
+from suture.methods.default.equation import Equation
+from suture.reporting.report import report
+from suture.reporting.report_files import writing_report
+from suture.reporting.results_json import results_json
+from suture.reporting.risk_tables import numbered, outcome_columns, placed, risk_columns
+from suture.tables.checks.screening import trusting
+from suture.tables.column_inference.decisions import ColumnDecision, Decisions
+from suture.tables.formula.conditions import columns_in, rows_meeting
+from suture.tables.formula.parsing import respelled
+from suture.tables.matrix.encoding import encode, plain
+from suture.tables.matrix.top_coding import TOO_RARE, headcounts
+from suture.tables.settings.options import ReadOptions
+from suture.tables.sheets.names import find_column, name_key
+from suture.tables.writing import write_frame
+from suture.validation.cohort import Cohort, CohortOptions, other_columns, read_cohort
+from suture.validation.diagnostics.cohort import summarise
+from suture.validation.diagnostics.strata import by_stratum, leave_sites_out, levels_of, subgroups_of
+from suture.validation.evaluation import DEFAULT_MODEL, Evaluation, evaluate
+from suture.validation.fit_result import FitResult
+from suture.validation.splits import FOLDS
+
+
+def fit(
+    table: Any,
+    target: str | None = None,
+    output: PathLike | None = None,
+    *,
+    model: Classifier | None = None,
+    formula: str | None = None,
+    shrink: bool = True,
+    threshold: float | None = None,
+    folds: int = FOLDS,
+    repeats: int | None = None,
+    holdout: str | None = None,
+    against: Any = (),
+    subgroup: Any = (),
+    site: str | None = None,
+    reading: ReadOptions | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    **cohort_options: Any,
+) -> FitResult:
+    """Do what ``suture fit`` does, to a file or a DataFrame. Files are written only given an ``output``.
+
+    The keywords are the command's flags; ``model`` holds the stages, and ``reading`` the reader's flags.
+
+    >>> from suture import simulate_clinic
+    >>> fit(simulate_clinic(200).table, "died", drop="bmi", repeats=1).card.event
+    ('yes',)
+    """
+    model, options = Classifier() if model is None else model, CohortOptions(target or "", **cohort_options)
+    if formula is not None:
+        model, options = _with_equation(Equation(formula, shrink), model, options)
+    elif not target or not shrink:
+        raise SutureError(
+            "--no-shrink needs a --formula." if target else "Name the outcome column: --target COL."
+        )
+    model = seeded_clone(model, seed)
+    model.plan()
+    inputs: list[Any] = [table, reading and reading.columns]
+    if output is not None:
+        check_folder(Path(output), "fit", inputs)
+    with using_jobs(jobs), without_notices():
+        reading = trusting(reading, model.trust)
+        aside, vital = partial(_splitting_columns, holdout, site), isinstance(model.estimator, Equation)
+        cohort = read_cohort(table, options, reading, aside, vital=vital)
+        frame = cohort.table.frame.assign(**cohort.screened)
+        model.set_params(trust=[name for name in cohort.decisions.trusted if name in cohort.predictors])
+        held = None if holdout is None else rows_meeting(holdout, frame)
+        sites = None if site is None else _sites(cohort, site)
+        if formula is not None:
+            model.set_params(estimator=Equation(respelled(formula, frame.columns), shrink))
+            _check_terms(model.estimator, cohort)
+        parting = _columns(cohort, subgroup, "define a subgroup")
+        subgroups = {name: subgroups_of(cells) for name, cells in parting.items()}
+        scores = _columns(cohort, against, "be the score to compare with")
+        evaluation = evaluate(
+            model,
+            cohort.predictors,
+            cohort.outcome,
+            cohort.groups,
+            threshold=threshold,
+            folds=folds,
+            repeats=repeats,
+            holdout=held,
+            against=None if scores.empty else scores,
+            random_state=seed,
+            rivals={DEFAULT_MODEL: Classifier()} if formula else None,
+            refit=True,
+        )
+        model = evaluation.final
+        card = _card(cohort, evaluation, model)
+        model.model_ = replace(model.model_, card=card)
+        result = FitResult(
+            name=cohort.table.name,
+            frame=frame,
+            card=card,
+            model=model,
+            evaluation=evaluation,
+            notices=(*cohort.notices, *_rarity_notices(model)),
+            holdout=holdout,
+            seed=seed,
+            suspects={name: sign.value for name, sign in cohort.leaks.suspects.items()},
+        )
+        result = _within_strata(result, cohort, subgroups, sites)
+        if output is not None:
+            _write(result, cohort, Path(output), inputs)
+    return result
+
+
+def _with_equation(
+    equation: Equation, model: Classifier, options: CohortOptions
+) -> tuple[Classifier, CohortOptions]:
+    """A formula names the outcome, the predictors and the model."""
+    if options.target and name_key(options.target) != name_key(equation.outcome):
+        raise SutureError(
+            f"--target and --formula name different outcomes: '{options.target}' and '{equation.outcome}'."
+        )
+    if options.use or any([model.imputer, model.selector, model.cleaner, model.estimator != "default"]):
+        raise SutureError("A formula is the whole model. Leave out --use and the flags that choose methods.")
+    return clone(model).set_params(estimator=equation), replace(
+        options, target=equation.outcome, use=equation.predictors
+    )
+
+
+def _check_terms(equation: Equation, cohort: Cohort) -> None:
+    for name in equation.predictors:
+        if name not in cohort.decisions.predictors:
+            said = [notice.text for notice in cohort.notices if notice.column == name]
+            why = said[0] if said else f"It is left out: {cohort.decisions.carried[name]}."
+            raise SutureError(f"The formula uses '{name}', which cannot be a predictor. {why}")
+
+
+def _splitting_columns(holdout: str | None, site: str | None, columns: pd.Index) -> dict[str, str]:
+    """These cannot predict: training never sees the values that they have in the test rows."""
+    reasons = dict.fromkeys(() if holdout is None else columns_in(holdout, columns), "sets the holdout")
+    return reasons | ({} if site is None else {find_column(site, columns): "names the site"})
+
+
+def _columns(cohort: Cohort, given: Any, job: str) -> pd.DataFrame:
+    frame, options = cohort.table.frame, cohort.options
+    return frame[other_columns(given, frame, (options.target, options.time), job)]
+
+
+def _sites(cohort: Cohort, column: str) -> pd.Series:
+    cells = _columns(cohort, column, "define a site").squeeze("columns")
+    if cells.nunique() < 2:
+        raise SutureError(f"--site needs one column that names two sites or more, and '{column}' is not one.")
+    return cells
+
+
+def _within_strata(
+    result: FitResult, cohort: Cohort, subgroups: dict[str, pd.Categorical], sites: pd.Series | None
+) -> FitResult:
+    trial, scored = result.evaluation.trial, result.evaluation.scored
+    tables = {name: by_stratum(scored, parts[trial.rows[trial.tested]]) for name, parts in subgroups.items()}
+    if sites is None:
+        return replace(result, subgroups=tables)
+    by_site = leave_sites_out(
+        result.model, cohort.predictors, trial, levels_of(sites)[trial.rows], scored.threshold, result.seed
+    )
+    return replace(result, subgroups=tables, site=sites.name, sites=by_site)
+
+
+def _rarity_notices(model: Classifier) -> Iterator[Notice]:
+    for name, reason in model.carried_.items():
+        if reason == TOO_RARE:
+            text = f"'{name}' {TOO_RARE}, whom a model would give away, so it is not modelled."
+            yield Notice(name, text, topic=f"Not modelled, since each {TOO_RARE}")
+    for column in model.model_.inputs.schema:
+        if column.withheld and not column.strays:
+            text = f"'{column.name}' has {counted(len(column.withheld), 'rare level')}, taken as unknown."
+            yield Notice(column.name, text, topic="Levels of under five patients are taken as unknown")
+
+
+def _shareable(cohort: Cohort, model: Classifier, evaluation: Evaluation) -> Decisions:
+    """The decisions without the levels that the model lacks, or in other columns that few patients have."""
+    trial, modelled = evaluation.trial, {column.name: column for column in model.model_.inputs.schema}
+
+    def pruned(column: ColumnDecision) -> ColumnDecision:
+        if not column.levels or column.name == cohort.options.target:
+            return column
+        if own := modelled.get(column.name):
+            common = {str(level) for level in (*own.levels, *own.pooled)}
+        else:
+            codes, levels = pd.factorize(cohort.table.frame[column.name].iloc[trial.rows])
+            common = set(compress(levels, headcounts(codes, trial.patients) >= FEWEST_PATIENTS))
+        levels, order = (tuple(filter(common.__contains__, each)) for each in (column.levels, column.order))
+        return replace(column, levels=levels, order=order)
+
+    decisions = cohort.decisions.leaving_out(model.carried_)
+    return replace(decisions, columns=tuple(map(pruned, decisions)))
+
+
+def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
+    options, outcome, schema = cohort.options, evaluation.trial.outcome, model.model_.inputs.schema
+    values = encode(cohort.predictors.iloc[evaluation.trial.rows], schema, warn=False)
+    return Card(
+        target=options.target,
+        event=outcome.event_levels,
+        threshold=evaluation.scored.threshold,
+        decisions=_shareable(cohort, model, evaluation),
+        rows=len(outcome),
+        figures={name: tuple(row) for name, row in evaluation.figures.iterrows()},
+        time=options.time,
+        horizon=options.horizon,
+        competing=outcome.follow_up.competing if outcome.follow_up else (),
+        levels=tuple(map(plain, cohort.table.frame[options.target].dropna().unique())),
+        cohort=summarise(values, schema, outcome, evaluation.trial.patients),
+    )
+
+
+def _write(result: FitResult, cohort: Cohort, folder: Path, inputs: list[Any]) -> None:
+    with writing_report(report(result), folder, inputs) as stage:
+        write_archive(result.model.model_, stage(folder / MODEL))
+        write_frame(_held_out_risks(result, cohort), stage(folder / PREDICTIONS))
+        stage(folder / RESULTS).write_text(results_json(result), encoding="utf-8")
+
+
+def _held_out_risks(result: FitResult, cohort: Cohort) -> pd.DataFrame:
+    """Each input row's outcome, fold and held-out risk, for each repeat; blank where it was not tested."""
+    trial, scored, outcome = result.evaluation.trial, result.evaluation.scored, cohort.outcome
+    columns = outcome_columns(outcome)
+    for repeat, risks in enumerate(scored.risks):
+        prefix = f"repeat{repeat + 1}_" if repeat else ""
+        tested = {f"{prefix}fold": pd.array(scored.folds[repeat] + 1, dtype="Int64")}
+        tested |= risk_columns(risks, outcome.classes, outcome.event, f"{prefix}risk")
+        if outcome.follow_up is not None:
+            tested[f"{prefix}weight"] = scored.weights[repeat]
+        columns |= placed(tested, trial.rows[trial.tested], cohort.table)
+    return numbered(cohort.table, columns)

@@ -1,0 +1,117 @@
+"""One part of a table, filled: the sheets to write, and what to tell the user of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Matrix
+from suture.base.errors import counted, listed
+from suture.base.notices import Notice
+from suture.base.words import quantity
+from suture.engines.coding import Coding, fit_coding
+from suture.estimators.imputer import ImputerModel
+from suture.estimators.novelty import far_values
+from suture.tables.column_inference.roles import CONSTANT, EMPTY, FLAG, quoted
+from suture.tables.matrix.encoding import encode, with_fills
+from suture.tables.reading.table import Table, not_applicable
+from suture.tables.sheets.cells import Sheet
+from suture.tables.writing import as_sheet
+from suture.tables.writing.exports import Export
+from suture.tables.writing.styles import Styles
+
+
+@dataclass(frozen=True)
+class FilledPart:
+    """``counts`` has each column's gaps ``filled`` and ``left``, and the values that the sample ``missed``.
+
+    Only a whole table keeps its ``frame`` and ``marks``.
+    """
+
+    sheets: dict[str, Sheet]
+    counts: pd.DataFrame
+    notices: tuple[Notice, ...]
+    frame: pd.DataFrame | None = None
+    marks: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """What the chunks must know of the sample. ``unvarying`` has the one value, or None, of some columns."""
+
+    styles: Styles
+    coding: Coding
+    unvarying: dict[str, Any]
+
+    @classmethod
+    def of(cls, sample: Table, model: ImputerModel) -> "Sampled":
+        frame, schema = sample.frame, model.inputs.schema
+        reasons = sample.decisions.carried | model.inputs.carried
+        unvarying = {
+            name: next(iter(frame[name].dropna()), None)
+            for name, reason in reasons.items()
+            if reason in (EMPTY, CONSTANT, FLAG)
+        }
+        coding = fit_coding(encode(frame, schema), schema, "compressed")
+        return cls(Styles(sample, schema.names), coding, unvarying)
+
+
+@dataclass(frozen=True)
+class ChunkFiller:
+    """Fills parts of a table. ``forms`` has the format of the "filled" table and of the "mask", if wanted."""
+
+    model: ImputerModel
+    forms: dict[str, str]
+    sampled: Sampled | None
+
+    def __call__(self, part: Table) -> FilledPart:
+        frame, schema, filling = part.frame, self.model.inputs.schema, self.model.filling
+        values = encode(frame, schema, warn=False)
+        filled = with_fills(frame, schema, filling.transform(values)) if filling else frame.copy()
+        for name, exempt in (*not_applicable(frame, part.decisions).items(), *part.unread.items()):
+            filled[name] = filled[name].mask(exempt)
+        marks = frame.isna() & filled.notna()
+        left = filled.isna() & ~pd.DataFrame(part.unread, frame.index).reindex_like(frame).eq(True)
+        sheets = {}
+        if "filled" in self.forms:
+            sheets["filled"] = self.sheet(part, filled)
+        if "mask" in self.forms:
+            sheets["mask"] = as_sheet(marks.astype(int), part)
+        counts = pd.DataFrame({"filled": marks.sum(), "left": left.sum(), "missed": 0})
+        if self.sampled is None:
+            return FilledPart(sheets, counts, part.notices, filled, marks)
+        for name, only in self.sampled.unvarying.items():
+            seen = frame[name].dropna()
+            counts.loc[name, "missed"] = len(seen) if only is None else (seen != only).sum()
+        return FilledPart(sheets, counts, (*part.notices, *self._novelties(part, values, self.sampled)))
+
+    def sheet(self, part: Table, filled: pd.DataFrame) -> Sheet:
+        styles = self.sampled.styles if self.sampled else None
+        return Export.of(part, filled, styles).sheet(self.forms["filled"])
+
+    def _novelties(self, part: Table, values: Matrix, sampled: Sampled) -> Iterator[Notice]:
+        """Levels that the sample lacked, and numbers far from its own, as a rare missing code would be."""
+        schema = self.model.inputs.schema
+        if not len(schema):
+            return
+        far = far_values(values, schema, sampled.coding)
+        for at, name in enumerate(schema.names):
+            cells = part.frame[name]
+            is_new = np.isnan(values[:, at]) & (cells.notna() & ~cells.isin(schema[at].withheld)).to_numpy()
+            if schema[at].is_category and (rows := is_new).any():
+                text = (
+                    f"'{name}' holds {listed(cells[rows].unique())} ({part.sheet.locate_all(rows)}), which "
+                    "the sample lacks: kept as typed, but no help in filling."
+                )
+                yield Notice(name, text, True, "Levels that the sample lacks are kept, but help no fill")
+            if (rows := far[:, at] | (is_new & (not schema[at].is_category))).any():
+                first = float(cells[rows].iloc[0])
+                text = (
+                    f"'{name}' has {counted(int(rows.sum()), 'value')} far outside the sample's range, such "
+                    f"as {quantity(first)} ({part.sheet.locate_all(rows)}). If it stands for a gap, give "
+                    f"--missing {quoted(f'{name}={first:.15g}')}."
+                )
+                topic = "Values far outside the sample's range are kept (--missing COL=CODE makes one a gap)"
+                yield Notice(name, text, True, topic)

@@ -1,0 +1,156 @@
+"""`suture impute`: fill a table's gaps, and say how good the fills are."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.errors import SutureError, counted
+from suture.base.notices import Notice
+from suture.base.outputs import PathLike, check_outputs, staged_outputs
+from suture.base.parallel import using_jobs
+from suture.base.questions import stop_for, without_notices
+from suture.estimators.imputer import Imputer
+from suture.tables.checks.screening import notices_for, patients_of, value_notices
+from suture.tables.column_inference.decisions import Decisions
+from suture.tables.column_inference.roles import role_notices
+from suture.tables.matrix.schema import Schema
+from suture.tables.reading.streaming import PartNotices, Source
+from suture.tables.reading.table import Table
+from suture.tables.settings.options import ReadOptions
+from suture.tables.sheets.names import columns_named
+from suture.tables.writing import check_format
+from suture.tables.writing.appending import appending
+from suture.tasks.impute.chunk_filler import ChunkFiller, FilledPart, Sampled
+from suture.validation.diagnostics.not_applicable import bounded_sample, find_rules, not_applicable_advice
+
+
+@dataclass(frozen=True, repr=False)
+class ImputeResult:
+    """The ``filled`` table, a ``mask`` of the cells filled, and each column's estimated ``errors``.
+
+    ``unfilled`` counts the gaps that remain in each column, with the reason. A large file that is
+    streamed to its outputs is never in memory, so then ``filled`` and ``mask`` are None.
+    """
+
+    filled: pd.DataFrame | None
+    mask: pd.DataFrame | None
+    errors: pd.DataFrame
+    unfilled: dict[str, tuple[int, str]]
+    imputer: Imputer
+    notices: tuple[Notice, ...]
+
+    def __repr__(self) -> str:
+        return self.errors.to_string()
+
+
+def impute(
+    table: Any,
+    output: PathLike | None = None,
+    *,
+    imputer: Any = "default",
+    mask: PathLike | None = None,
+    drop: Any = (),
+    reading: ReadOptions | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> ImputeResult:
+    """Do what ``suture impute`` does, to a file or a DataFrame. The keywords are the command's flags.
+
+    >>> from suture import simulate_clinic
+    >>> int(impute(simulate_clinic(100).table).filled.isna().sum().sum())
+    0
+    """
+    paths = {name: path for name, path in (("filled", output), ("mask", mask)) if path is not None}
+    inputs = [table, reading.columns if reading else None]
+    check_outputs(paths.values(), inputs)
+    forms = {name: check_format(path) for name, path in paths.items()}
+    source = Source.open(table, reading, list(paths.values()) if output is not None else [])
+    sample, frame = source.sample, source.sample.frame
+    decisions = sample.decisions.leaving_out(dict.fromkeys(columns_named(drop, frame.columns), "dropped"))
+    if not decisions.predictors:
+        raise SutureError(f"{sample.name} has no column of measurements to fill. `suture profile` says why.")
+    # Unread cells are kept as typed, so they mislead only where real gaps are filled from the rest.
+    gappy = [
+        name for name in decisions.predictors if frame[name].isna().sum() > np.sum(sample.unread.get(name, 0))
+    ]
+    of_values = list(value_notices(sample, decisions.predictors))
+    stop_for([*notices_for(sample, gappy, decisions.group), *of_values])
+    patients, trusted = patients_of(sample, None).labels, [*{*decisions.trusted} & {*decisions.predictors}]
+    fitted = Imputer(imputer, trust=sorted(trusted), n_jobs=jobs, random_state=seed)
+    with without_notices():
+        errors = fitted.fit(frame[decisions.predictors], groups=patients).estimate_errors(frame, patients)
+    model = fitted.model_
+    filler = ChunkFiller(model, forms, Sampled.of(sample, model) if source.is_streamed else None)
+    with using_jobs(jobs):
+        whole = _fill(source, filler, paths, inputs)
+
+    counts, reasons = whole.counts, decisions.carried | fitted.carried_
+    missed = counts.loc[counts["missed"] > 0, "missed"].to_dict()
+    reasons |= dict.fromkeys(missed, "the sample holds too little of it")
+    unfilled = {
+        name: (int(gaps), reasons.get(name, "not applicable"))
+        for name, gaps in counts["left"].items()
+        if gaps
+    }
+    notices = (
+        *(replace(one, is_open=False) for one in _with_missed(whole.notices, missed, sample.decisions)),
+        *of_values,
+        *_not_applicable_notices(sample, counts.index[counts["filled"] > 0], seed),
+    )
+    errors = _with_gaps(errors, counts["filled"], model.inputs.schema)
+    return ImputeResult(whole.frame, whole.marks, errors, unfilled, fitted, notices)
+
+
+def _fill(source: Source, filler: ChunkFiller, paths: dict[str, PathLike], inputs: list[Any]) -> FilledPart:
+    """Fill and write every part, and add up what they say."""
+    notices, parts = PartNotices(), list[FilledPart]()
+    with staged_outputs(inputs) as stage, ExitStack() as files:
+        writers = {name: files.enter_context(appending(stage(path))) for name, path in paths.items()}
+        if source.is_streamed and filler.forms.get("filled") == "parquet":
+            writers["filled"].take_types_from(filler.sheet(source.sample, source.sample.frame))
+
+        def take(part: FilledPart) -> None:
+            for name, writer in writers.items():
+                writer.add(part.sheets[name], part.marks if name == "filled" else None)
+            notices.add(part.notices)
+            counts = part.counts + parts.pop().counts if parts else part.counts
+            parts.append(replace(part, sheets={}, counts=counts))
+
+        source.run(filler, take, "Filling")
+    return replace(parts[0], notices=source.notices(notices, source.sample.notices))
+
+
+def _with_gaps(errors: pd.DataFrame, filled: pd.Series, schema: Schema) -> pd.DataFrame:
+    """A row for each column that was filled. One without a gap in the sample has no estimate."""
+    kinds = {column.name: column.kind for column in schema if filled[column.name]}
+    errors = errors.reindex(list(kinds))
+    tested = errors["cells_tested"].fillna(0).astype(int)
+    return errors.assign(kind=list(kinds.values()), gaps=filled[errors.index], cells_tested=tested)
+
+
+def _with_missed(notices: tuple[Notice, ...], missed: dict[str, int], decisions: Decisions) -> list[Notice]:
+    """Correct what was said of the columns that are empty or constant only in the sample."""
+    untrue = {notice for name in missed for notice in role_notices(decisions[name])}
+    topic = "Too rarely recorded or varied for the sample, so neither used nor filled"
+    corrected = [notice for notice in notices if notice not in untrue]
+    for name, count in missed.items():
+        text = (
+            f"'{name}' has {counted(count, 'value')} unlike any in the sample, where it does not vary. "
+            "It is kept as typed, and neither used nor filled."
+        )
+        corrected.append(Notice(name, text, True, topic))
+    return corrected
+
+
+def _not_applicable_notices(table: Table, filled: pd.Index, seed: int) -> Iterator[Notice]:
+    """Name the filled gaps that another column determines."""
+    sample = bounded_sample(table.frame[table.decisions.predictors], seed)
+    for name, rule in find_rules(sample).items() if len(filled) else ():
+        if name in filled and not table.decisions[name].not_applicable:
+            text = f"{not_applicable_advice(name, rule)} Here they were filled."
+            topic = "Filled, though their gaps probably do not apply (`suture profile` gives the flags)"
+            yield Notice(name, text, True, topic)

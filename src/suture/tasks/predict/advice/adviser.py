@@ -1,0 +1,169 @@
+"""Advice for a matrix of rows: risk, range, assumed values, next test and reasons."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.base.errors import SutureError, unknown_name
+from suture.base.parallel import in_chunks, parallel_map
+from suture.estimators.chain import Filling
+from suture.estimators.classifier import ClassifierModel
+from suture.estimators.rule import Rule
+from suture.tasks.predict.advice.conditional_quantiles import QUANTILES
+from suture.tasks.predict.advice.gap_distribution import DRAWS, Gaps
+from suture.tasks.predict.advice.reasons import REASONS, Reasons, find_reasons
+from suture.tasks.predict.advice.value_of_information import NO_TEST, ValueOfInformation
+from suture.validation.held_out import DEFAULT_THRESHOLD
+
+TOLERANCE = 0.05
+
+_LEAST_COST = 1e-9
+_CELLS_AT_ONCE = 500_000
+
+
+@dataclass(frozen=True)
+class Advice:
+    """Arrays with a row for each patient. ``risks``, ``low`` and ``high`` have a column for each class.
+
+    ``change_chance`` is the chance that measuring every gap would change the decision, and ``test_chance``
+    that measuring the column ``test`` alone would. ``assumed`` is NaN except at gaps that could be measured.
+    """
+
+    risks: Matrix
+    decisions: Indices
+    low: Matrix
+    high: Matrix
+    change_chance: Vector
+    test: Indices
+    test_chance: Vector
+    assumed: Matrix
+    reasons: Reasons | None
+
+
+@dataclass(frozen=True)
+class Adviser:
+    """A model, its rule for deciding, each column's cost, and the chance of a change that is put up with."""
+
+    model: ClassifierModel
+    rule: Rule
+    costs: Vector
+    tolerance: float
+
+    @classmethod
+    def of(
+        cls,
+        model: ClassifierModel,
+        threshold: float | None = None,
+        costs: Mapping[str, float] | None = None,
+        tolerance: float = TOLERANCE,
+    ) -> "Adviser":
+        if not 0 <= tolerance < 1:
+            raise SutureError(f"The tolerance is a chance below 1, such as 0.05, not {tolerance:g}.")
+        return cls(model, _rule(model, threshold), _costs(model, costs or {}), tolerance)
+
+    def risks(self, values: Matrix) -> Matrix:
+        """Each row's probability of each class, and no more."""
+        return in_chunks(self.model.predict, values)
+
+    def advise(
+        self, values: Matrix, barred: Mask | None = None, *, unseen: Mask | None = None, explain: bool = False
+    ) -> Advice:
+        """Gaps that are ``barred`` cannot be measured: they stay gaps in the range, and are never advised.
+
+        An ``unseen`` cell was measured but cannot be used. It only widens the range.
+        """
+        barred = np.zeros(values.shape, dtype=bool) if barred is None else barred
+        unseen = np.zeros(values.shape, dtype=bool) if unseen is None else unseen
+        risks, measurable, count = self.risks(values), np.isnan(values) & ~barred, len(values)
+        decisions = self.rule.decide(risks)
+        advice = Advice(
+            risks=risks,
+            decisions=decisions,
+            low=risks.copy(),
+            high=risks.copy(),
+            change_chance=np.zeros(count),
+            test=np.full(count, NO_TEST),
+            test_chance=np.full(count, np.nan),
+            assumed=np.full(values.shape, np.nan),
+            reasons=self._reasons(values, barred | unseen, decisions) if explain else None,
+        )
+        gap_counts, width = measurable.sum(axis=1), self.model.normal.coding.width
+        chunks = [
+            chunk
+            for gaps in np.unique(gap_counts[gap_counts > 0]).tolist()
+            for chunk in _chunks(
+                np.flatnonzero(gap_counts == gaps), (DRAWS + 2 * gaps) * width + QUANTILES * gaps
+            )
+        ]
+        parallel_map(
+            lambda rows: self._look_ahead(values, measurable, unseen, rows, advice), chunks, "Advising"
+        )
+        return advice
+
+    def _look_ahead(
+        self, values: Matrix, measurable: Mask, unseen: Mask, rows: Indices, advice: Advice
+    ) -> None:
+        """Complete the advice for ``rows``, which have equally many measurable gaps."""
+        values, measurable, unseen, model = values[rows], measurable[rows], unseen[rows], self.model
+        columns = np.nonzero(measurable)[1].reshape(len(rows), -1)
+        gaps = Gaps.of(values, columns, model.normal, model.inputs.schema)
+        outlook = ValueOfInformation(values, advice.decisions[rows], gaps, model.predict, self.rule)
+        slopes, reach = outlook.probe()
+        advice.low[rows], advice.high[rows], advice.change_chance[rows] = outlook.all_measured(slopes)
+        advice.assumed[rows] = np.where(measurable & ~unseen, self._filled(values), np.nan)
+        costs = np.where(np.take_along_axis(unseen, columns, axis=1), np.inf, self.costs[columns])
+        if (unsettled := (advice.change_chance[rows] > self.tolerance) & (costs < np.inf).any(axis=1)).any():
+            tested = rows[unsettled]
+            advice.test[tested], advice.test_chance[tested] = outlook.best_tests(unsettled, reach, costs)
+
+    def _filled(self, values: Matrix) -> Matrix:
+        """The fills of the model's own imputer, if it has one, and the normal model's in other columns."""
+        schema, kept = self.model.inputs.schema, values
+        filled = Filling(schema, self.model.normal).transform(values)
+        for step in self.model.chain.steps:
+            kept = step.transform(kept)
+            if isinstance(step, Filling):
+                filled[:, np.isin(schema.names, step.schema.names)] = kept
+                break
+        return filled
+
+    def _reasons(self, values: Matrix, barred: Mask, decisions: Indices) -> Reasons:
+        classes = self.rule.reported(decisions)
+        reasons = Reasons(np.full((len(values), REASONS), -1), np.full((len(values), REASONS), np.nan))
+
+        def explain(rows: Indices) -> None:
+            found = find_reasons(self.model, values[rows], barred[rows], classes[rows])
+            reasons.columns[rows], reasons.effects[rows] = found.columns, found.effects
+
+        parallel_map(explain, _chunks(np.arange(len(values)), values.shape[1] ** 2), "Explaining")
+        return reasons
+
+
+def _chunks(rows: Indices, cells_a_row: int) -> list[Indices]:
+    size = max(1, _CELLS_AT_ONCE // cells_a_row)
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+def _rule(model: ClassifierModel, threshold: float | None) -> Rule:
+    if model.event is None:
+        if threshold is not None:
+            raise SutureError(
+                f"A threshold needs one event, but this model tells {len(model.classes)} classes apart and "
+                "decides for the likeliest. Leave the threshold out, or fit again with --event."
+            )
+        return Rule(None, None)
+    if threshold is not None and not 0 < threshold < 1:
+        raise SutureError(f"The threshold is a risk between 0 and 1, such as 0.2, not {threshold:g}.")
+    return Rule(model.event, threshold or (model.card and model.card.threshold) or DEFAULT_THRESHOLD)
+
+
+def _costs(model: ClassifierModel, given: Mapping[str, float]) -> Vector:
+    names = model.inputs.schema.names
+    for name, cost in given.items():
+        if name not in names:
+            raise unknown_name("predictor", name, names)
+        if not 0 <= cost < np.inf:
+            raise SutureError(f"The cost of '{name}' must be a number from 0 up, not {cost:g}.")
+    return np.array([max(given.get(name, 1.0), _LEAST_COST) for name in names])

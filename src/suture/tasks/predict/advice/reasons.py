@@ -1,0 +1,56 @@
+"""The columns that moved a patient's risk most."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.estimators.classifier import ClassifierModel
+from suture.tables.matrix.schema import Column
+
+REASONS = 3
+
+_LEAST_EFFECT = 1e-9
+
+
+@dataclass(frozen=True)
+class Reasons:
+    """Each row's weightiest ``columns`` (-1 where it has no more), and what each adds to the risk."""
+
+    columns: Indices
+    effects: Matrix
+
+
+def typical_row(model: ClassifierModel) -> Vector:
+    """The middle of each number, rounded, and the commonest level of each category."""
+    schema = model.inputs.schema
+    unknown = np.full((1, len(schema)), np.nan)
+    middles = list(map(_rounded, model.normal.fill(unknown)[0].tolist(), schema))
+    return schema.complete(unknown, np.array([middles]))[0]
+
+
+def _rounded(middle: float, column: Column) -> float:
+    """To three digits, or more where the column varies only after those, as a year or a density does."""
+    size = min(abs(middle), 10 * (column.high - column.low))
+    return round(middle, 2 - math.floor(math.log10(size))) if size else middle
+
+
+def find_reasons(model: ClassifierModel, values: Matrix, barred: Mask, classes: Indices) -> Reasons:
+    """A column's effect is the risk of the row's class, less that risk were this one cell typical.
+
+    A gap counts too, since models learn from gaps, unless it is ``barred`` from holding a value.
+    """
+    typical = typical_row(model)
+    rows, columns = np.nonzero((values != typical) & ~barred)
+    changed = values[rows]
+    changed[np.arange(len(rows)), columns] = typical[columns]
+    risks = model.predict(np.vstack([values, changed]))
+    effects = np.zeros((len(values), max(values.shape[1], REASONS)))
+    effects[rows, columns] = (
+        risks[rows, classes[rows]] - risks[len(values) + np.arange(len(rows)), classes[rows]]
+    )
+    order = np.argsort(-np.abs(effects).round(12), axis=1, kind="stable")[:, :REASONS]
+    largest = np.take_along_axis(effects, order, axis=1)
+    matters = np.abs(largest) > _LEAST_EFFECT
+    return Reasons(np.where(matters, order, -1), np.where(matters, largest, np.nan))

@@ -1,0 +1,146 @@
+"""`suture predict`: each new patient's risk, how much the gaps matter, and what to measure next."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from suture.base.errors import SutureError, SutureWarning
+from suture.base.notices import Notice, merged
+from suture.base.outputs import PathLike, check_outputs, staged_outputs
+from suture.base.parallel import using_jobs
+from suture.base.questions import stop_for
+from suture.estimators.classifier import Classifier
+from suture.estimators.loading import as_classifier
+from suture.tables.reading.streaming import PartNotices, Source
+from suture.tables.reading.table import Table
+from suture.tables.settings.options import ReadOptions
+from suture.tables.sheets.cells import Sheet
+from suture.tables.writing import as_sheet, check_format
+from suture.tables.writing.appending import appending
+from suture.tasks.predict.advice.adviser import TOLERANCE, Adviser
+from suture.tasks.predict.models import adviser_for
+from suture.tasks.predict.table import NONE_NEEDED, advice_table
+from suture.validation.new_patients import Patients, decisions_of
+
+
+@dataclass(frozen=True, repr=False)
+class PredictResult:
+    """``risks`` is the table that the command writes. ``notices`` say how the input was read, and
+    ``cautions`` name its values that are unlike the training table's.
+
+    A large file that is streamed to its output is never in memory, so then ``risks`` is None. ``rows`` counts
+    the rows, and ``tests`` those for which each test is advised.
+    """
+
+    risks: pd.DataFrame | None
+    rows: int
+    tests: Counter[str]
+    model: Classifier
+    threshold: float | None
+    notices: tuple[Notice, ...]
+    cautions: tuple[Notice, ...]
+
+
+def predict(
+    model: Classifier | PathLike,
+    table: Any,
+    output: PathLike | None = None,
+    *,
+    threshold: float | None = None,
+    costs: Mapping[str, float] | None = None,
+    tolerance: float = TOLERANCE,
+    explain: bool = False,
+    risk_only: bool = False,
+    reading: ReadOptions | None = None,
+    jobs: int | None = None,
+) -> PredictResult:
+    """Do what ``suture predict`` does: one row of ``risks`` for each row of a file or a DataFrame, in order.
+
+    The keywords are the command's flags, and ``reading`` holds the reader's. Each caution is also a warning.
+
+    >>> from suture import simulate_clinic
+    >>> clinic = simulate_clinic(200)
+    >>> model = Classifier(random_state=0).fit(clinic.table.drop(columns="died"), clinic.table["died"])
+    >>> predict(model, clinic.complete.head(1)).risks.loc[0, "next_test"]
+    'none needed'
+    """
+    if explain and risk_only:
+        raise SutureError("--risk-only leaves out the reasons that --explain asks for. Give one of them.")
+    inputs = [model, table, reading and reading.columns]
+    check_outputs([output], inputs)
+    form = None if output is None else check_format(output)
+    classifier = as_classifier(model)
+    adviser = adviser_for(classifier, threshold, costs, tolerance)
+    source = Source.open(table, reading, [] if output is None else [output], decisions_of(adviser.model))
+    sample = Patients.of(source.sample, adviser.model)
+    stop_for(sample.questions())
+    shifts = sample.shift_notices()  # A sorted file's chunks have medians of their own.
+    work = _Predictor(adviser, form, risk_only, explain, source.is_streamed, {one.column for one in shifts})
+    with using_jobs(jobs):
+        whole = _predict(source, work, output, sample, inputs)
+    cautions = tuple(merged([*shifts, *whole.cautions]))
+    for caution in cautions:
+        warnings.warn(caution.text, SutureWarning, stacklevel=2)
+    rows, threshold = source.sample.rows_in_file, adviser.rule.threshold
+    return PredictResult(whole.risks, rows, whole.tests, classifier, threshold, whole.notices, cautions)
+
+
+@dataclass(frozen=True)
+class _Part:
+    risks: pd.DataFrame | None
+    sheet: Sheet | None
+    tests: Counter[str]
+    notices: tuple[Notice, ...]
+    cautions: tuple[Notice, ...]
+
+
+@dataclass(frozen=True)
+class _Predictor:
+    """Predicts for one part of a table, and makes its sheet in the output's ``form``."""
+
+    adviser: Adviser
+    form: str | None
+    risk_only: bool
+    explain: bool
+    is_streamed: bool
+    shifted: set[str]
+
+    def __call__(self, table: Table) -> _Part:
+        patients = Patients.of(table, self.adviser.model)
+        risks = advice_table(self.adviser, patients, risk_only=self.risk_only, explain=self.explain)
+        tests = {} if self.risk_only else risks["next_test"].value_counts().drop(NONE_NEEDED, errors="ignore")
+        return _Part(
+            None if self.is_streamed else risks,
+            as_sheet(risks, table) if self.form else None,
+            Counter({name: int(count) for name, count in tests.items()}),
+            patients.notices,
+            (*patients.cell_notices(self.shifted), *patients.row_notices()),
+        )
+
+
+def _predict(
+    source: Source, work: _Predictor, output: PathLike | None, sample: Patients, inputs: list[Any]
+) -> _Part:
+    """Predict and write every part, and add up what they say."""
+    notices, cautions, tests = PartNotices(), PartNotices(), Counter[str]()
+    latest: list[_Part] = []
+    with (
+        staged_outputs(inputs) as stage,
+        nullcontext() if output is None else appending(stage(output)) as writer,
+    ):
+
+        def take(part: _Part) -> None:
+            if writer and part.sheet:
+                writer.add(part.sheet)
+            notices.add(part.notices)
+            cautions.add(part.cautions)
+            tests.update(part.tests)
+            latest[:] = [part]
+
+        source.run(work, take, "Predicting")
+    return _Part(latest[0].risks, None, tests, source.notices(notices, sample.notices), tuple(cautions))

@@ -1,0 +1,95 @@
+"""The table that `predict` writes. Its columns depend on the model and the flags alone, never on the rows."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Mask, Vector
+from suture.estimators.classifier import ClassifierModel
+from suture.outcomes import either
+from suture.reporting.risk_tables import risk_columns, with_identifiers
+from suture.reporting.summary import what_is_predicted
+from suture.tables.matrix.schema import Column
+from suture.tasks.predict.advice.adviser import Advice, Adviser
+from suture.tasks.predict.advice.reasons import Reasons
+from suture.tasks.predict.advice.value_of_information import NO_TEST
+from suture.validation.new_patients import Patients
+
+NONE_NEEDED = "none needed"
+
+
+def advice_table(
+    adviser: Adviser, patients: Patients, *, risk_only: bool = False, explain: bool = False
+) -> pd.DataFrame:
+    """One row for each patient, in order."""
+    model, values = adviser.model, patients.values
+    advice = (
+        None
+        if risk_only
+        else adviser.advise(values, patients.inapplicable, unseen=patients.unseen, explain=explain)
+    )
+    columns: dict[str, Any] = {
+        **risk_columns(advice.risks if advice else adviser.risks(values), model.classes, model.event),
+        "gaps": np.isnan(values).sum(axis=1),
+        "unusual": _names_by_row(patients.far | patients.unseen, model.inputs.schema.names),
+    }
+    if advice:
+        columns |= _advice_columns(advice, model)
+    return with_identifiers(patients.table, columns)
+
+
+def describe_rule(model: ClassifierModel, threshold: float | None) -> str:
+    """What the risk and the decision mean, in a sentence or two."""
+    target = f"'{model.card.target}'" if model.card else "the outcome"
+    if model.event is None or threshold is None:
+        return f"Each risk is the chance of one class of {target}. The decision is the likeliest class."
+    event = model.classes[model.event]
+    meaning = what_is_predicted(model.card) if model.card else f"the risk that {target} is '{event}'"
+    if not model.card and model.terms and model.terms.horizon:
+        meaning = f"the risk that {target} is '{either(model.terms.event)}' by {model.terms.horizon:g}"
+    return f"The model predicts {meaning}. From {100 * threshold:g}% on, the decision is '{event}'."
+
+
+def _advice_columns(advice: Advice, model: ClassifierModel) -> dict[str, Any]:
+    schema = model.inputs.schema
+    return {
+        **risk_columns(advice.low, model.classes, model.event, "range_low"),
+        **risk_columns(advice.high, model.classes, model.event, "range_high"),
+        "decision": _picked(model.classes, advice.decisions),
+        "change_chance": advice.change_chance,
+        "next_test": _picked(schema.names, advice.test).mask(advice.test == NO_TEST, NONE_NEEDED),
+        "next_test_chance": advice.test_chance,
+        **(_reason_columns(advice.reasons, schema.names) if advice.reasons else {}),
+        **{
+            f"assumed_{column.name}": _decoded(advice.assumed[:, at], column)
+            for at, column in enumerate(schema)
+        },
+    }
+
+
+def _reason_columns(reasons: Reasons, names: Sequence[str]) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for rank, (positions, effects) in enumerate(zip(reasons.columns.T, reasons.effects.T, strict=True), 1):
+        columns |= {f"reason_{rank}": _picked(names, positions), f"effect_{rank}": effects}
+    return columns
+
+
+def _picked(choices: Sequence[Any], positions: Indices) -> pd.Series:
+    """The choice at each position, and a blank at -1."""
+    return pd.Series(pd.array(list(choices)).take(positions, allow_fill=True))
+
+
+def _decoded(values: Vector, column: Column) -> Any:
+    if column.is_category:
+        return _picked(column.levels, np.nan_to_num(values, nan=-1).astype(np.int64))
+    return values
+
+
+def _names_by_row(marked: Mask, names: Sequence[str]) -> pd.Series:
+    texts = np.full(len(marked), None, dtype=object)
+    for row in np.flatnonzero(marked.any(axis=1)):
+        texts[row] = "; ".join(compress(names, marked[row]))
+    return pd.Series(texts, dtype="string")

@@ -1,0 +1,1 @@
+"""`suture validate`."""

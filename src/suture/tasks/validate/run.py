@@ -1,0 +1,262 @@
+"""`suture validate`: how a saved model does on another cohort."""
+
+import warnings
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.archive import write_archive
+from suture.base.errors import SutureError, SutureWarning, counted, listed
+from suture.base.notices import Notice, merged
+from suture.base.outputs import PathLike
+from suture.base.parallel import using_jobs
+from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.questions import OpenQuestions, stop_for
+from suture.base.run_folders import MODEL, PREDICTIONS, RESULTS, check_folder
+from suture.estimators.card import Card, OutcomeTerms
+from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.estimators.loading import as_classifier
+from suture.methods.default.equation import FittedEquation
+from suture.outcomes import BLANK, Outcome
+from suture.outcomes.censoring import read_times
+from suture.reporting.report import report
+from suture.reporting.report_files import writing_report
+from suture.reporting.results_json import validation_json
+from suture.reporting.risk_tables import numbered, outcome_columns, placed, risk_columns
+from suture.sampling.groups import link_rows
+from suture.tables.checks.stray_cells import stray_notices, without_strays
+from suture.tables.matrix.encoding import encode
+from suture.tables.patients import are_patients
+from suture.tables.reading.interpreting import Table, read_table
+from suture.tables.settings.naming import levels_named
+from suture.tables.settings.options import ReadOptions, several
+from suture.tables.sheets.names import as_spelled
+from suture.tables.writing import write_frame
+from suture.validation import recalibration
+from suture.validation.cohort import cohort_patients, other_columns
+from suture.validation.diagnostics.disclosure import count_patients
+from suture.validation.diagnostics.strata import by_stratum, subgroups_of
+from suture.validation.external import ValidationResult, outcome_like
+from suture.validation.held_out import HeldOut
+from suture.validation.new_patients import Patients, decisions_of
+
+
+def validate(
+    model: Classifier | PathLike,
+    table: Any,
+    output: PathLike | None = None,
+    *,
+    recalibrate: bool = False,
+    target: str | None = None,
+    event: Any = (),
+    time: str | None = None,
+    competing: Any = (),
+    censored: Any = (),
+    group: str | None = None,
+    subgroup: Any = (),
+    threshold: float | None = None,
+    reading: ReadOptions | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> ValidationResult:
+    """Do what ``suture validate`` does, to a file or a DataFrame. Files are written only given an ``output``.
+
+    The outcome is found as the model describes it; the keywords are for a table that names it otherwise.
+
+    >>> from suture import fit, simulate_clinic
+    >>> model = fit(simulate_clinic(200).table, "died", repeats=1).model
+    >>> bool(validate(model, simulate_clinic(300, seed=1).table).figures.loc["auc", "low"] > 0.5)
+    True
+    """
+    inputs: list[Any] = [model, table, reading and reading.columns]
+    if output is not None:
+        _check_folder(Path(output), inputs, recalibrate)
+    classifier = as_classifier(model)
+    is_renamed = bool(several(event) + several(competing) + several(censored))
+    read = _read(table, reading or ReadOptions(), classifier.model_, is_renamed=is_renamed)
+    state, frame = classifier.model_, read.frame
+    saved = state.card or _plain_card(state, read, target, time)
+    card = _in_these_names(saved, read, target, time)
+    patients, described = Patients.of(read, state), (card.target, card.time)
+    asked = _questions(patients, described)
+    try:
+        outcome = _read_outcome(read, card, event, competing, censored)
+    except OpenQuestions as stop:
+        raise OpenQuestions([*stop.questions, *asked]) from None
+    grouping, of_rows = cohort_patients(read, group, card.target, card.time, outcome)
+    stop_for([*of_rows, *asked])
+    if reading and reading.where and card.cohort:
+        naming = {
+            "target": target,
+            "event": event,
+            "time": time,
+            "competing": competing,
+            "censored": censored,
+        }
+        _check_unseen(classifier, table, reading=replace(reading, where=()), jobs=jobs, **naming)
+    parting = other_columns(subgroup, frame, (card.target, card.time), "define a subgroup")
+    parts = {name: subgroups_of(frame[name]) for name in parting}
+    if grouping.key == card.target:
+        raise SutureError(f"'{card.target}' is the outcome, so it cannot also be the group.")
+    notices = (*of_rows, *_notices(patients, (*described, grouping.key, *parting)))
+    rows = np.flatnonzero((outcome.labels != BLANK) & ~patients.blank)
+    if not outcome.known[rows].any():
+        raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
+    frame = without_strays(frame, patients.strays)
+    values = encode(frame, state.inputs.schema, warn=False)[rows]
+    groups = link_rows(values, grouping.labels.iloc[rows])
+    are_centres = not are_patients(frame.iloc[rows], groups)
+    if (size := len(rows) if are_centres else count_patients(groups)) < FEWEST_PATIENTS:
+        raise SutureError(
+            f"{read.name} has {counted(size, 'patient')} to validate on, and a report needs "
+            f"{FEWEST_PATIENTS}. `suture predict` gives each one's risk."
+        )
+    with using_jobs(jobs):
+        cut_off = card.threshold if threshold is None else threshold
+        scored = HeldOut.once(outcome.take(rows), state.predict(values), groups, cut_off)
+        scored = replace(scored, are_centres=are_centres)
+        result = ValidationResult(
+            name=read.name,
+            frame=frame,
+            card=card,
+            model=classifier,
+            rows=rows,
+            values=values,
+            scored=scored,
+            without_outcome=int((outcome.labels == BLANK).sum()),
+            notices=notices,
+            seed=seed,
+            subgroups={name: by_stratum(scored, strata[rows]) for name, strata in parts.items()},
+            recalibration=recalibration.recalibrate(state, saved, values, scored, seed)
+            if recalibrate
+            else None,
+        )
+        if output is not None:
+            _write(result, read, Path(output), inputs)
+    return result
+
+
+def _read(table: Any, reading: ReadOptions, state: ClassifierModel, *, is_renamed: bool) -> Table:
+    """Read as in training, but an outcome that is worded in another way is read afresh."""
+    decisions, target = decisions_of(state), state.card.target if state.card else None
+    if not is_renamed and target not in (read := read_table(table, reading, decisions)).unread:
+        return read
+    others = tuple(column for column in decisions if column.name != target)
+    return read_table(table, reading, replace(decisions, columns=others))
+
+
+def _check_folder(folder: Path, inputs: list[Any], recalibrate: bool) -> None:
+    check_folder(folder, "validate", inputs)
+    if (folder / MODEL).exists() and not recalibrate:
+        raise SutureError(
+            f"{folder} holds a recalibrated model, whose report would be lost. "
+            "Choose another folder, or add --recalibrate to replace both."
+        )
+
+
+def _check_unseen(model: Classifier, table: Any, **unselected: Any) -> None:
+    """A part of the training table has statistics of its own, so only the whole can be recognised."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            whole = validate(model, table, **unselected)
+    except SutureError:  # Training could use its table, so this is another.
+        return
+    if whole.repeats_training:
+        raise SutureError(
+            f"The model was fitted on all of {whole.name}, so any part of it would flatter the model. For "
+            "honest figures in a part, give `suture fit` --holdout CONDITION or --subgroup COL."
+        )
+
+
+def _questions(patients: Patients, others: Collection[str | None]) -> list[Notice]:
+    """An equation is judged on the values as they are, so it must ask about those that would be set aside."""
+    is_equation = isinstance(patients.model.chain.predictor, FittedEquation)
+    vital = patients.model.inputs.schema.names if is_equation else []
+    return [*patients.questions(others), *stray_notices(patients.strays, vital, patients.table.sheet)]
+
+
+def _plain_card(state: ClassifierModel, read: Table, target: str | None, time: str | None) -> Card:
+    """A model that was saved from Python knows what its classes mean, and nothing else of its table."""
+    event = () if state.event is None else (state.classes[state.event],)
+    terms = state.terms or OutcomeTerms("", state.classes, event)
+    if not (target := target or terms.target):
+        raise SutureError("This model does not record its outcome column. Name it: --target COL.")
+    if terms.horizon is not None and not (time := time or terms.time):
+        raise SutureError(f"This model predicts the event by {terms.horizon:g}. Name the time: --time COL.")
+    names = read.frame.columns
+    timing = (as_spelled(time, names), terms.horizon, terms.competing) if time and terms.horizon else ()
+    return replace(
+        Card(as_spelled(target, names), terms.event, None, decisions_of(state), 0, {}, *timing),
+        levels=terms.levels,
+    )
+
+
+def _in_these_names(card: Card, read: Table, target: str | None, time: str | None) -> Card:
+    if time is not None and card.horizon is None:
+        raise SutureError("This model has no horizon, so it needs no time column. Leave out --time.")
+    names, time = read.frame.columns, time or card.time
+    card = replace(
+        card, target=as_spelled(target or card.target, names), time=time and as_spelled(time, names)
+    )
+    for name, flag in ((card.target, "--target"), (card.time, "--time")):
+        if name is not None and name not in read.frame.columns:
+            raise SutureError(
+                f"{read.name} has no column '{name}', which validation needs. Name the right one with "
+                f"{flag}; there are {listed(read.frame.columns, 12)}."
+            )
+    return card
+
+
+def _read_outcome(read: Table, card: Card, *named: Any) -> Outcome:
+    cells = read.frame[card.target]
+    time = card.time and read.frame[card.time]
+    if card.time:
+        read_times(time, len(cells), read.locate)
+    try:
+        return outcome_like(card, cells, time, *(levels_named(levels, cells) for levels in named))
+    except OpenQuestions:
+        raise
+    except SutureError as error:
+        raise SutureError(f"{read.name}, column '{card.target}': {error}") from error
+
+
+def _notices(patients: Patients, others: Collection[str | None]) -> tuple[Notice, ...]:
+    """What the report may say. Those that quote a patient's cell are only warnings."""
+    shifts = patients.shift_notices()
+    for caution in merged(patients.cell_notices({notice.column for notice in shifts})):
+        warnings.warn(caution.text, SutureWarning, stacklevel=3)
+    strays = stray_notices(patients.strays, sheet=patients.table.sheet)
+    return (*_unseen_levels(patients), *shifts, *strays, *patients.notices_with(others))
+
+
+def _unseen_levels(patients: Patients) -> list[Notice]:
+    names = patients.model.inputs.schema.names
+    unseen = (patients.unseen & patients.table.frame[names].notna().to_numpy()).sum(axis=0).tolist()
+    topic = "Levels that the model never saw count as gaps"
+    return [
+        Notice(
+            name, f"'{name}' has {counted(count, 'cell')} unlike any in training, taken as gaps.", True, topic
+        )
+        for name, count in zip(names, unseen, strict=True)
+        if count
+    ]
+
+
+def _write(result: ValidationResult, read: Table, folder: Path, inputs: list[Any]) -> None:
+    with writing_report(report(result), folder, inputs) as stage:
+        stage(folder / RESULTS).write_text(validation_json(result), encoding="utf-8")
+        write_frame(_scored_rows(result, read), stage(folder / PREDICTIONS))
+        if result.recalibration is not None:
+            write_archive(result.recalibration.model.model_, stage(folder / MODEL))
+
+
+def _scored_rows(result: ValidationResult, read: Table) -> pd.DataFrame:
+    """Each input row's outcome and its risk before any update; blank where it was not scored."""
+    scored, outcome = result.scored, result.scored.outcome
+    columns = outcome_columns(outcome) | risk_columns(scored.risks[0], outcome.classes, outcome.event)
+    columns |= {"weight": scored.weights[0]} if outcome.follow_up else {}
+    return numbered(read, placed(columns, result.rows, read))

@@ -1,0 +1,232 @@
+"""From a file to what a model learns from: predictors, an outcome and groups."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.errors import SutureError
+from suture.base.notices import Notice, merged
+from suture.base.questions import OpenQuestions, question, stop_for
+from suture.outcomes import BLANK, Outcome
+from suture.outcomes.censoring import read_times
+from suture.outcomes.episodes import episode_questions
+from suture.tables.checks.screening import (
+    key_columns,
+    notices_for,
+    patients_of,
+    screened,
+    time_questions,
+    value_notices,
+)
+from suture.tables.column_inference.decisions import Decisions
+from suture.tables.column_inference.roles import MAY_BE_CODES
+from suture.tables.matrix.encoding import infer_schema
+from suture.tables.patients import Grouping
+from suture.tables.reading.interpreting import Table, read_table
+from suture.tables.settings.naming import levels_named
+from suture.tables.settings.options import ReadOptions
+from suture.tables.sheets.names import columns_named, find_column
+from suture.validation.leaks import Leaks, find_leaks
+from suture.validation.leaks.notices import leak_notices, refusal
+
+Aside = Callable[[pd.Index], dict[str, str]]
+
+
+@dataclass(frozen=True)
+class CohortOptions:
+    """Which column is the outcome, and which may predict it. Each field is the flag of the same name."""
+
+    target: str
+    event: Sequence[Any] = ()
+    drop: Sequence[str] = ()
+    use: Sequence[str] = ()
+    group: str | None = None
+    time: str | None = None
+    horizon: float | None = None
+    competing: Sequence[Any] = ()
+    censored: Sequence[Any] = ()
+    accept_gaps: bool = False
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Every row of ``table``, usable or not. ``decisions`` leaves out each column that is no predictor."""
+
+    table: Table
+    options: CohortOptions
+    decisions: Decisions
+    outcome: Outcome
+    grouping: Grouping
+    notices: tuple[Notice, ...]
+    leaks: Leaks
+
+    @property
+    def predictors(self) -> pd.DataFrame:
+        return self.table.frame[self.decisions.predictors]
+
+    @property
+    def screened(self) -> pd.DataFrame:
+        """The predictors, with gaps for their strays."""
+        return screened(self.table, self.decisions.predictors)
+
+    @property
+    def groups(self) -> pd.Series:
+        return self.grouping.labels
+
+
+def read_cohort(
+    source: Any,
+    options: CohortOptions,
+    reading: ReadOptions | None = None,
+    aside: Aside | None = None,
+    *,
+    vital: bool = False,
+) -> Cohort:
+    """Read a table, and set its outcome apart from the columns that may predict it.
+
+    Columns that determine the outcome are left out. Gaps that nearly do so stop the run, unless accepted.
+    ``aside`` says, given the table's columns, which others have a job that keeps them from predicting.
+    Where the predictors are ``vital``, as an equation's are, none of their cells is set aside unasked.
+    """
+    cohort = examine_cohort(source, options, reading or ReadOptions(), aside, vital)
+    leaks, gaps = cohort.leaks, []
+    if leaks.gaps_alone and leaks.gaps_separate and not options.accept_gaps:
+        gaps = [question("", refusal(leaks.gaps_alone))]
+    stop_for([*cohort.notices, *gaps])
+    _check_predictors(cohort)
+    return cohort
+
+
+def examine_cohort(
+    source: Any, options: CohortOptions, reading: ReadOptions, aside: Aside | None = None, vital: bool = False
+) -> Cohort:
+    """The cohort, its leaks and its open questions. Only doubt of the outcome itself stops this."""
+    table = read_table(source, reading)
+    options = _in_table_names(options, table.frame.columns)
+    keys, vouched = key_columns(table, options.group), table.decisions.kept
+    group, roles = keys[-1] if keys else None, _roles(options, keys)
+    used = columns_named(options.use, table.frame.columns)
+    unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
+    unwanted |= dict.fromkeys(columns_named(options.drop, table.frame.columns), "dropped")
+    unwanted |= aside(table.frame.columns) if aside else {}
+    if asked := [name for name in used if name in table.decisions.carried and name not in unwanted | roles]:
+        table = read_table(source, replace(reading, keep=(*reading.keep, *asked)))
+    frame, decisions = table.frame, replace(table.decisions.leaving_out(unwanted | roles), group=group)
+
+    patients = partial(cohort_patients, table, options.group, options.target, options.time)
+
+    def said_of(predictors: list[str]) -> list[Notice]:
+        read = notices_for(table, [*predictors, options.target, options.time], group)
+        values = list(value_notices(table, predictors, predictors if vital else ()))
+        return [*without_code_doubts(read, roles), *values]
+
+    try:
+        outcome = _read_outcome(table, options)
+    except OpenQuestions as stop:
+        others = [*patients(None)[1], *said_of(decisions.predictors)]
+        raise OpenQuestions([*stop.questions, *(one for one in others if one.is_open)]) from None
+    grouping, of_rows = patients(outcome)
+    unmodelled = infer_schema(frame.loc[outcome.labels != BLANK, decisions.predictors], frame.columns)[1]
+    decisions = decisions.leaving_out(unmodelled)
+    leaks = _leaks(frame[decisions.predictors], frame[options.target], outcome, grouping.labels, vouched)
+    decisions = decisions.leaving_out({name: sign.value for name, sign in leaks.left_out.items()})
+    silenced = (unwanted.keys() - roles.keys()) | leaks.left_out.keys()
+    notices = (
+        *of_rows,
+        *leak_notices(leaks),
+        *(_unmodelled_notice(name, reason) for name, reason in unmodelled.items()),
+        *(notice for notice in said_of(decisions.predictors) if notice.column not in silenced),
+    )
+    return Cohort(table, options, decisions, outcome, grouping, notices, leaks)
+
+
+def cohort_patients(
+    table: Table, group: str | None, target: str, time: str | None, outcome: Outcome | None
+) -> tuple[Grouping, list[Notice]]:
+    """Each row's patient, and what must be said or asked of that."""
+    frame = table.frame
+    witness = frame[time] if time else outcome and outcome.witness
+    grouping = patients_of(table, group, witness, (target, time))
+    if time is None:
+        return grouping, list(grouping.notices)
+    times, statuses = frame[time].to_numpy(dtype=float, na_value=np.nan), pd.factorize(frame[target])[0]
+    return grouping, [
+        *grouping.notices,
+        *episode_questions(frame.drop(columns=[time, target]), times, statuses, grouping),
+        *time_questions(table, time),
+    ]
+
+
+def _leaks(
+    predictors: pd.DataFrame, target: pd.Series, outcome: Outcome, groups: pd.Series, kept: list[str]
+) -> Leaks:
+    """Rows without any predictor are not modelled, so their blanks cast no suspicion on a column."""
+    found = find_leaks(predictors, target, outcome, groups, kept)
+    remaining = predictors.drop(columns=list(found.left_out))
+    rows = np.flatnonzero(remaining.notna().any(axis="columns") | (outcome.labels == BLANK))
+    if len(rows) == len(remaining) or not all(outcome.take(rows).counts.values()):
+        return found
+    again = find_leaks(remaining.iloc[rows], target.iloc[rows], outcome.take(rows), groups.iloc[rows], kept)
+    return replace(again, left_out=found.left_out | again.left_out, kept=found.kept | again.kept)
+
+
+def without_code_doubts(notices: Iterable[Notice], columns: Collection[str]) -> list[Notice]:
+    """Whether a column's numbers stand for categories is no question where it does not predict."""
+    return [notice for notice in notices if notice.topic != MAY_BE_CODES or notice.column not in columns]
+
+
+def other_columns(given: Any, frame: pd.DataFrame, outcome: Collection[str | None], job: str) -> list[str]:
+    """The columns named for a ``job`` that the ``outcome`` and its time cannot do."""
+    names = columns_named(given, frame.columns)
+    if any(name in outcome for name in names):
+        raise SutureError(f"The outcome and its time cannot {job}. Name another column.")
+    return names
+
+
+def _in_table_names(options: CohortOptions, columns: pd.Index) -> CohortOptions:
+    time = find_column(options.time, columns) if options.time else None
+    return replace(options, target=find_column(options.target, columns), time=time)
+
+
+def _roles(options: CohortOptions, keys: list[str]) -> dict[str, str]:
+    """The columns that have another job than to predict."""
+    if options.target in (options.time, *keys):
+        raise SutureError(f"'{options.target}' is the outcome, so it cannot also be the time or the group.")
+    roles = {options.target: "the outcome", options.time: "follow-up time"} | dict.fromkeys(
+        keys, "groups the folds"
+    )
+    return {name: role for name, role in roles.items() if name}
+
+
+def _unmodelled_notice(name: str, reason: str) -> Notice:
+    return Notice(name, f"'{name}' cannot be modelled in the rows that have an outcome ({reason}).", True)
+
+
+def _check_predictors(cohort: Cohort) -> None:
+    if not cohort.decisions.predictors:
+        gone = [notice for notice in cohort.notices if notice.column not in ("", cohort.options.target)]
+        why = " ".join(notice.text for notice in merged(gone)[:3]) or "`suture profile` says why."
+        raise SutureError(f"{cohort.table.name} has no column left to predict from. {why}")
+
+
+def _read_outcome(table: Table, options: CohortOptions) -> Outcome:
+    cells = table.frame[options.target]
+    if options.time:
+        read_times(table.frame[options.time], len(cells), table.locate)
+    try:
+        return Outcome.of(
+            cells,
+            event=levels_named(options.event, cells),
+            time=None if options.time is None else table.frame[options.time],
+            horizon=options.horizon,
+            competing=levels_named(options.competing, cells),
+            censored=levels_named(options.censored, cells),
+        )
+    except OpenQuestions:
+        raise
+    except SutureError as error:
+        raise SutureError(f"{table.name}, column '{options.target}': {error}") from error

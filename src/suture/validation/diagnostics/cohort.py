@@ -1,0 +1,202 @@
+"""Who is in a cohort, and how far two cohorts differ. ``groups`` numbers each row's patient."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.privacy import FEWEST_PATIENTS
+from suture.estimators.card import CohortSummary, ColumnSummary
+from suture.outcomes import CENSORED, Outcome
+from suture.tables.matrix.schema import Column, Schema
+from suture.validation.diagnostics.disclosure import (
+    are_few,
+    count_patients,
+    moments,
+    parts_few,
+    patients_by,
+    quantiles,
+)
+from suture.validation.diagnostics.suppression import Counts, blurred_counts, cross_counts
+
+ALL, MISSING, OTHER = "All", "(missing)", "(other)"
+_MOST_LEVELS = 10
+_QUARTILES, _SPREAD_IN_DEVIATIONS = (0.25, 0.5, 0.75), 1.349
+_HEADINGS = [
+    *("column", "level", "group", "rows", "count", "share"),
+    *("mean", "sd", "q1", "median", "q3", "withheld", "share_is_rough"),
+]
+
+
+def summarise(
+    values: Matrix, schema: Schema, outcome: Outcome, groups: Indices | None = None
+) -> CohortSummary:
+    groups = np.arange(len(values)) if groups is None else groups
+    totals = np.bincount(np.maximum(outcome.labels, 0), outcome.weights(), len(outcome.classes))
+    complete = np.isnan(values).sum(axis=1) == 0
+    return CohortSummary(
+        len(values),
+        np.nan if parts_few(complete, groups) else float(complete.mean()),
+        tuple((totals / totals.sum()).tolist()),
+        tuple(summarise_column(*pair, groups) for pair in zip(values.T, schema, strict=True)),
+    )
+
+
+def summarise_column(cells: Vector, column: Column, groups: Indices) -> ColumnSummary:
+    """Counts are as `blurred_counts` gives them, and a statistic that rests on few patients is NaN."""
+    is_known, size = ~np.isnan(cells), max(len(column.levels), 1)
+    codes = np.where(is_known, cells if column.is_category else 0, size).astype(int)
+    *counts, missing = blurred_counts(codes, groups, size + 1).tolist()
+    if column.is_category:
+        known = sum(max(count, 0) for count in counts)
+        return ColumnSummary(known, missing, np.nan, np.nan, (np.nan,) * 3, tuple(counts))
+    seen = cells[is_known], groups[is_known]
+    return ColumnSummary(
+        counts[0], missing, *moments(*seen), tuple(quantiles(*seen, _QUARTILES).tolist()), ()
+    )
+
+
+def counts_of(summary: ColumnSummary) -> Counts:
+    """The rows at each level, or with a number; and last, those with a gap."""
+    return Counts.of_blurred(np.array([*(summary.counts or [summary.known]), summary.missing]))
+
+
+def level_patients(cells: Vector, column: Column, groups: Indices) -> Indices:
+    """How many patients hold each level."""
+    is_known = ~np.isnan(cells)
+    return patients_by(cells[is_known].astype(int), groups[is_known], len(column.levels))
+
+
+def is_nameable(column: Column, patients: Indices, code: int) -> bool:
+    """A level that few hold could point to a patient. So could the name of one that stands for the rare."""
+    return patients[code] >= FEWEST_PATIENTS and not (column.pooled and code == len(patients) - 1)
+
+
+def shown_levels(column: Column, patients: Indices, most: int = _MOST_LEVELS) -> dict[str, list[int]]:
+    """The codes under each name: the commonest levels in their natural order, and then the rest as one."""
+    named = [code for code in range(min(len(patients), most)) if is_nameable(column, patients, code)]
+    named.sort(key=lambda code: (isinstance(column.levels[code], str), column.levels[code]))
+    rest = [code for code in range(len(column.levels)) if code not in named]
+    return {str(column.levels[code]): [code] for code in named} | ({OTHER: rest} if rest else {})
+
+
+def shown_codes(cells: Vector, levels: Mapping[str, list[int]]) -> Indices:
+    """Each cell's place among the `shown_levels`. The gaps come after the last."""
+    places = np.full(len(cells), len(levels))
+    for place, codes in enumerate(levels.values()):
+        places[np.isin(cells, codes)] = place
+    return places
+
+
+def by_outcome(
+    values: Matrix, schema: Schema, outcome: Outcome, target: str, groups: Indices
+) -> pd.DataFrame:
+    """Table 1, in long form: see `_records`."""
+    parts, names = _outcome_parts(outcome, target, groups)
+    members = {ALL: np.arange(len(values))} | {
+        name: np.flatnonzero(parts == at) for at, name in enumerate(names)
+    }
+    records: list[dict[str, Any]] = []
+    for cells, column in zip(values.T, schema, strict=True):
+        if column.is_category:
+            levels = shown_levels(column, level_patients(cells, column, groups))
+            codes, summaries = shown_codes(cells, levels), [None] * len(members)
+        else:
+            levels, codes = {"": [0]}, np.isnan(cells).astype(int)
+            summaries = _by_part([summarise_column(cells[at], column, groups[at]) for at in members.values()])
+        crossed = cross_counts(codes, parts, groups, (len(levels) + 1, len(names)))
+        counts = [Counts.of(codes, groups, len(levels) + 1), *(crossed[:, at] for at in range(len(names)))]
+        for (group, rows), each, summary in zip(members.items(), counts, summaries, strict=True):
+            records += _records(column, group, len(rows), list(levels), each, summary)
+    return pd.DataFrame(records, columns=_HEADINGS)
+
+
+def characteristics(cohorts: Mapping[str, CohortSummary], schema: Schema) -> pd.DataFrame:
+    """Cohorts side by side, in long form: see `_records`. The first decides which levels are named."""
+    records: list[dict[str, Any]] = []
+    for at, column in enumerate(schema):
+        first = np.array(next(iter(cohorts.values())).columns[at].counts)
+        levels = shown_levels(column, first) if column.is_category else {"": [0]}
+        for group, cohort in cohorts.items():
+            summary = cohort.columns[at]
+            counts = counts_of(summary).pooled([*levels.values(), [-1]])
+            records += _records(column, group, cohort.rows, list(levels), counts, summary)
+    return pd.DataFrame(records, columns=_HEADINGS)
+
+
+def _outcome_parts(outcome: Outcome, target: str, groups: Indices) -> tuple[Indices, list[str]]:
+    """Each row's column of Table 1, and the columns' names."""
+    if outcome.follow_up is None:
+        is_clear = len(outcome.classes) > 2 and all(isinstance(n, str) and n != ALL for n in outcome.classes)
+        return outcome.labels, [str(name) if is_clear else f"{target}: {name}" for name in outcome.classes]
+    is_censored = outcome.labels == CENSORED
+    if are_few(count_patients(groups[is_censored])):
+        return np.where(is_censored, 0, outcome.labels), ["No event, or censored", "Event"]
+    return np.where(is_censored, 2, outcome.labels), ["No event", "Event", "Censored"][
+        : 2 + is_censored.any()
+    ]
+
+
+def _by_part(summaries: list[ColumnSummary]) -> list[Any]:
+    """The whole and its parts. If one part's mean is withheld so are the others, which would give it back."""
+    whole, *parts = summaries
+    if any(np.isnan(part.mean) and part.known for part in parts):
+        parts = [replace(part, mean=np.nan, deviation=np.nan) for part in parts]
+    return [whole, *parts]
+
+
+def _records(
+    column: Column, group: str, rows: int, levels: list[str], counts: Counts, summary: ColumnSummary | None
+) -> Iterator[dict[str, Any]]:
+    """A row for a number or for each of its ``levels``, and one for the gaps.
+
+    A level's ``share`` is of the known cells. A count that is ``withheld`` is given there in words, and a
+    share that depends on one is rough: it takes the middle of the range.
+    """
+    is_exact, middle, texts = counts.is_exact, counts.middle, counts.texts()
+    for at, level in enumerate([*levels, MISSING]):
+        record = {"column": column.name, "level": level, "group": group, "rows": rows}
+        record |= {"count": middle[at]} if is_exact[at] else {"withheld": texts[at]}
+        if summary and not level:
+            statistics = summary.mean, summary.deviation, *summary.quartiles
+            record |= zip(("mean", "sd", "q1", "median", "q3"), statistics, strict=True)
+        elif counts.high[at] - counts.low[at] < rows / 4 and not counts.few[at]:
+            share = middle[at] / ((rows if at == len(levels) else rows - middle[-1]) or np.nan)
+            is_rough = not (is_exact[at] and is_exact[-1])
+            record |= {"share": round(min(share, 1), 2) if is_rough else share, "share_is_rough": is_rough}
+        yield record
+
+
+def shifts(first: CohortSummary, second: CohortSummary, schema: Schema) -> pd.DataFrame:
+    """For each column, the standardised difference of the second cohort from the first, and their gaps."""
+    rows = []
+    for column, old, new in zip(schema, first.columns, second.columns, strict=True):
+        before, here = (counts_of(summary).middle for summary in (old, new))
+        change = _of_levels(before[:-1], here[:-1]) if column.is_category else _of_numbers(old, new)
+        rows.append((column.name, change, before[-1] / first.rows, here[-1] / second.rows))
+    return pd.DataFrame(rows, columns=["column", "difference", "missing_before", "missing_here"])
+
+
+def _of_levels(old: Vector, new: Vector) -> float:
+    """The largest standardised change in any level's share."""
+    if min(old.sum(), new.sum()) < FEWEST_PATIENTS:
+        return np.nan
+    shares = np.array([old / old.sum(), new / new.sum()])
+    return _standardised(np.abs(shares[1] - shares[0]), np.sqrt((shares * (1 - shares)).mean(axis=0)))
+
+
+def _of_numbers(old: ColumnSummary, new: ColumnSummary) -> float:
+    """The change of the mean in pooled deviations. Where a mean is withheld, the quartiles stand in."""
+    centres, spreads = np.array([old.mean, new.mean]), np.array([old.deviation, new.deviation])
+    if np.isnan(centres).any():
+        low, centres, high = np.transpose([old.quartiles, new.quartiles])
+        spreads = (high - low) / _SPREAD_IN_DEVIATIONS
+    return _standardised(np.diff(centres), np.hypot(*spreads) / 2**0.5)
+
+
+def _standardised(change: Vector, spread: Vector) -> float:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(np.where(change == 0, 0.0, change / spread).max())

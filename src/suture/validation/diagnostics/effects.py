@@ -1,0 +1,150 @@
+"""Which columns the model leans on, and how: each fold's model is asked about rows that it never saw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.estimators.classifier import ClassifierModel
+from suture.metrics.estimates import Estimate
+from suture.tables.matrix.encoding import encode
+from suture.tables.matrix.schema import Column, Schema
+from suture.validation.diagnostics.cohort import OTHER, level_patients, shown_levels
+from suture.validation.diagnostics.disclosure import inner_range
+from suture.validation.fit_result import FitResult
+
+MEASURED, SHAPED = 15, 6
+_SCREENING_PREDICTIONS, _BACKGROUND_ROWS, _MOST_LEVELS = 2_400, 100, 6
+_MOST_SCREENED = 200
+_QUANTILES = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
+
+_Change = Mapping[str, Vector | None]
+"""The value that some columns are set to; None shuffles one."""
+
+
+@dataclass(frozen=True)
+class Effects:
+    """``ranked`` holds every predictor, by how much it moves the risks.
+
+    ``importance`` is the rise in held-out log loss when one of the first is shuffled, and ``shapes`` the mean
+    risk of each class when everyone is given one value of a column.
+    """
+
+    ranked: list[str]
+    importance: pd.DataFrame
+    shapes: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class _HeldOut:
+    """One fold's model and some of its test rows, which are in random order and may recur."""
+
+    model: ClassifierModel
+    values: Matrix
+    donors: Matrix
+    rows: Indices
+
+    def risks_with(self, changes: Sequence[_Change], most: int | None = None) -> np.ndarray:
+        """The first rows' risks as they are, and then after each change."""
+        places = {name: at for at, name in enumerate(self.model.inputs.schema.names)}
+        copies = np.repeat(self.values[None, :most], len(changes) + 1, axis=0)
+        for copy, change in zip(copies[1:], changes, strict=True):
+            for name in change.keys() & places.keys():
+                cells = change[name]
+                copy[:, places[name]] = self.donors[:most, places[name]] if cells is None else cells
+        return self.model.predict(copies.reshape(-1, len(places))).reshape(*copies.shape[:2], -1)
+
+
+def study_effects(result: FitResult) -> Effects:
+    folds, schema = _held_out(result), result.model.model_.inputs.schema
+    ranked = _screened(folds, schema.names)
+    importance = _importance(result, folds, ranked[:MEASURED])
+    main = importance["column"][importance["rise"] > 0].tolist()[:SHAPED]
+    return Effects(ranked, importance, _shapes(result, folds, [schema[schema.names.index(n)] for n in main]))
+
+
+def _held_out(result: FitResult) -> list[_HeldOut]:
+    """About 600 rows in all, and more from a large table. A small one's rows are shuffled several times."""
+    trial, rng, frame = result.evaluation.trial, np.random.default_rng(result.seed), result.frame
+    tests = [fold.test[trial.outcome.known[fold.test]] for fold in trial.folds if fold.repeat == 0]
+    wanted, known, folds = np.clip(len(trial.rows) // 5, 600, 4_000), sum(map(len, tests)), []
+    for fitted, test in zip(result.evaluation.models, tests, strict=True):
+        if len(test):
+            rows = np.resize(rng.permutation(test), int(np.ceil(wanted * len(test) / known)))
+            both = frame.iloc[trial.rows[np.append(rows, rng.choice(test, len(rows)))]]
+            values, donors = np.split(encode(both, fitted.model_.inputs.schema, warn=False), 2)
+            folds.append(_HeldOut(fitted.model_, values, donors, rows))
+    return folds
+
+
+def _screened(folds: list[_HeldOut], names: list[str]) -> list[str]:
+    """By the change in log risks on a few rows. No outcome is seen, so no measured rise is flattered.
+
+    A wide table's columns are first shuffled in blocks, and only the leading blocks are then taken apart.
+    """
+    if len(names) <= MEASURED:
+        return names
+    size = -(-len(names) // _MOST_SCREENED)
+    blocks = [names[start : start + size] for start in range(0, len(names), size)]
+    most, moved = max(_SCREENING_PREDICTIONS // len(blocks), 20) // len(folds) + 1, np.zeros(len(blocks))
+    for fold in folds:
+        risks = fold.risks_with([dict.fromkeys(block) for block in blocks], most)
+        moved += ((risks[1:] - risks[0]) * np.log(risks[1:] / risks[0])).sum(axis=(1, 2))
+    ranked = [name for at in np.argsort(-moved, kind="stable") for name in blocks[at]]
+    return ranked if size == 1 else _screened(folds, ranked[:_MOST_SCREENED]) + ranked[_MOST_SCREENED:]
+
+
+def _importance(result: FitResult, folds: list[_HeldOut], names: list[str]) -> pd.DataFrame:
+    trial, rows = result.evaluation.trial, np.concatenate([fold.rows for fold in folds])
+    risks = np.concatenate([fold.risks_with([{name: None} for name in names]) for fold in folds], axis=1)
+    losses = -np.log(risks[:, np.arange(len(rows)), trial.outcome.labels[rows]])
+    weights = result.evaluation.scored.weights[0][np.cumsum(trial.tested)[rows] - 1]
+    rises = [
+        (name, *Estimate.ratio(weights * (loss - losses[0]), weights, "plain").interval(trial.groups[rows]))
+        for name, loss in zip(names, losses[1:], strict=True)
+    ]
+    table = pd.DataFrame(rises, columns=["column", "rise", "low", "high"])
+    is_used = np.abs(risks[1:] - risks[0]).max(axis=(1, 2)) > 1e-9
+    return table[is_used].sort_values("rise", ascending=False, ignore_index=True)
+
+
+def _shapes(result: FitResult, folds: list[_HeldOut], columns: list[Column]) -> pd.DataFrame:
+    classes, predictors = result.model.model_.classes, result.predictors
+    groups = result.evaluation.trial.patients
+    points = [(column, value) for column in columns for value in _grid(predictors, column, groups)]
+    total, count = np.zeros((len(points), len(classes))), 0.0
+    weights = result.evaluation.trial.outcome.weights()
+    for fold in folds:
+        own = {column.name: column for column in fold.model.inputs.schema}
+        changes = [{column.name: _coded(value, own.get(column.name, column))} for column, value in points]
+        most = _BACKGROUND_ROWS // len(folds) + 1
+        total += weights[fold.rows[:most]] @ fold.risks_with(changes, most)[1:]
+        count += weights[fold.rows[:most]].sum()
+    event = result.model.model_.event
+    rows = [
+        (column.name, str(value) if column.is_category else value, str(classes[label]), risks[label] / count)
+        for (column, value), risks in zip(points, total, strict=True)
+        for label in (range(len(classes)) if event is None else [event])
+    ]
+    return pd.DataFrame(rows, columns=["column", "value", "class", "risk"])
+
+
+def _grid(frame: pd.DataFrame, column: Column, groups: Indices) -> list[object]:
+    """A category's common levels, or a number's quantiles short of the most extreme patients."""
+    cells = encode(frame, Schema((column,)), warn=False)[:, 0]
+    if column.is_category:
+        named = shown_levels(column, level_patients(cells, column, groups), _MOST_LEVELS)
+        return [column.levels[codes[0]] for name, codes in named.items() if name != OTHER]
+    is_known = ~np.isnan(cells)
+    low, high = inner_range(cells[is_known], groups[is_known])
+    if not low < high:
+        return []
+    return np.unique(np.quantile(cells[is_known], _QUANTILES, method="nearest").clip(low, high)).tolist()
+
+
+def _coded(value: object, column: Column) -> Vector:
+    if not column.is_category:
+        return np.array([value], dtype=float)
+    return encode(pd.DataFrame({column.name: [value]}), Schema((column,)), warn=False)[0]

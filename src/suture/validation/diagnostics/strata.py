@@ -1,0 +1,183 @@
+"""Performance within parts of the cohort: by number of gaps, by subgroup, and at each site left out."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Mask
+from suture.base.errors import SutureError
+from suture.base.parallel import cluster_map
+from suture.metrics.estimates import Estimate, Interval
+from suture.outcomes import CENSORED, Outcome
+from suture.tables.column_inference.vocabulary import is_personal, names_patients
+from suture.validation.diagnostics.cohort import MISSING, OTHER
+from suture.validation.diagnostics.disclosure import are_few, count_patients, patients_by
+from suture.validation.diagnostics.suppression import cross_counts
+from suture.validation.evaluation import run_folds
+from suture.validation.held_out import HeldOut
+from suture.validation.interval_columns import interval_columns
+from suture.validation.splits import Splits
+
+FEWEST_ROWS, MOST_STRATA = 10, 100
+_FEW_VALUES = 6
+_TELL_THE_EVENTS = ("events", "observed", "sensitivity", "specificity")
+_REST_ON_THE_EVENTS = ("auc", "brier", "calibration_slope")
+
+
+def subgroups_of(cells: pd.Series) -> pd.Categorical:
+    """A category's levels, a number's thirds, or a date's years."""
+    if pd.api.types.is_datetime64_any_dtype(cells):
+        return levels_of(cells.dt.year.astype("Int64"))
+    _check_not_personal(cells)
+    if not pd.api.types.is_numeric_dtype(cells) or cells.nunique() <= _FEW_VALUES:
+        return levels_of(cells)
+    numbers = cells.to_numpy(dtype=float, na_value=np.nan)
+    cuts = np.unique(np.nanquantile(numbers, [1 / 3, 2 / 3], method="nearest")).tolist()
+    names = [
+        f"≤ {cuts[0]:.10g}",
+        *(f"> {a:.10g}, ≤ {b:.10g}" for a, b in pairwise(cuts)),
+        f"> {cuts[-1]:.10g}",
+    ]
+    codes = np.where(np.isnan(numbers), len(names), np.searchsorted(cuts, numbers))
+    return pd.Categorical.from_codes(codes, [*names, MISSING])
+
+
+def levels_of(cells: pd.Series) -> pd.Categorical:
+    """Each row's level. The levels too rare to judge become one."""
+    _check_not_personal(cells)
+    counts = cells.astype(object).value_counts()
+    common = sorted(counts.index[counts >= FEWEST_ROWS], key=lambda level: (isinstance(level, str), level))
+    if not common or len(common) > MOST_STRATA:
+        raise SutureError(
+            f"'{cells.name}' has {len(counts):,} levels, {len(common):,} of them with {FEWEST_ROWS} rows or "
+            f"more, and from 1 to {MOST_STRATA} such levels are needed. Name a column that sorts patients "
+            "into groups."
+        )
+    names = cells.astype(object).map({level: str(level) for level in common}).astype(object)
+    names = names.where(names.notna(), np.where(cells.isna(), MISSING, OTHER))
+    return pd.Categorical(names, list(dict.fromkeys([*map(str, common), OTHER, MISSING])))
+
+
+def gap_bands(gaps: np.ndarray) -> pd.Categorical:
+    """Up to three bands of about equal size, after one for rows without a gap if there are enough."""
+    some = gaps[gaps > 0] if gaps.any() else gaps
+    thirds = np.quantile(some, [1 / 3, 2 / 3, 1], method="lower").tolist()
+    tops = sorted({*thirds, *[0] * int((gaps == 0).sum() >= FEWEST_ROWS)})
+    starts = [int(gaps.min()), *(top + 1 for top in tops[:-1])]
+    names = [
+        str(top) if start == top else f"{start} to {top}" for start, top in zip(starts, tops, strict=True)
+    ]
+    return pd.Categorical.from_codes(np.searchsorted(tops, gaps), names)
+
+
+def by_stratum(scored: HeldOut, strata: pd.Categorical) -> pd.DataFrame:
+    """The figures in each stratum that has rows."""
+    strata = _without_small(strata, scored.patients)
+    rows = [_figures(name, scored.take(np.asarray(strata == name))) for name in strata.categories]
+    return _with_events_suppressed(pd.DataFrame(rows), strata, scored.outcome, scored.patients)
+
+
+def leave_sites_out(
+    model: Any, frame: pd.DataFrame, trial: Splits, sites: pd.Categorical, threshold: float | None, seed: int
+) -> pd.DataFrame:
+    """The figures at each site, of a model fitted on the others. A patient seen at that site never trains."""
+    sites = _without_small(sites, trial.patients)
+
+    def test(site: str) -> dict[str, Any]:
+        here: Mask = np.asarray(sites == site)
+        elsewhere = ~np.isin(trial.groups, trial.groups[here])
+        if sum(count > 0 for count in trial.outcome.take(elsewhere).counts.values()) < 2:
+            return {"stratum": site, "rows": int(here.sum())}
+        kept = here | elsewhere
+        split = replace(
+            trial,
+            rows=trial.rows[kept],
+            outcome=trial.outcome.take(kept),
+            groups=trial.groups[kept],
+            fold_of=np.where(here[kept], 0, -1)[None],
+        )
+        return _figures(site, run_folds(model, frame, split, {}, threshold, seed).scored)
+
+    present = [site for site in sites.categories if site != MISSING]
+    table = pd.DataFrame(cluster_map(test, present, "Leaving out each site"))
+    return _with_events_suppressed(table, sites, trial.outcome, trial.patients)
+
+
+def observed_and_predicted(scored: HeldOut, label: int) -> tuple[Interval, float]:
+    """The share of rows in a class, with its interval, and their mean risk of it."""
+    shares = [Estimate.ratio(weights * (scored.labels == label), weights) for weights in scored.weights]
+    predicted = np.average(scored.risks[:, :, label], weights=scored.weights)
+    return Estimate.mean(shares).interval(scored.groups), float(predicted)
+
+
+def _without_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
+    """The strata that have rows. Those of few patients are pooled and, if still few, join the largest.
+
+    Left by themselves, their size and their events would follow from the totals.
+    """
+    names = np.array(strata.categories, dtype=object)
+    is_small = are_few(patients_by(strata.codes, groups, len(names)))
+    names[is_small] = OTHER
+    is_other = names == OTHER
+    if are_few(count_patients(groups[is_other[strata.codes]])):
+        largest = (np.bincount(strata.codes, minlength=len(names)) * ~is_other).argmax()
+        names[is_other] = names[largest] = f"{names[largest]} + {OTHER}"
+    return pd.Categorical(names[strata.codes], pd.unique(names)).remove_unused_categories()
+
+
+def _with_events_suppressed(
+    table: pd.DataFrame, strata: pd.Categorical, outcome: Outcome, groups: Indices
+) -> pd.DataFrame:
+    """Blank what rests on a few patients with or without the event, and what would give their number back.
+
+    ``events_withheld`` then says what may be said of that number.
+    """
+    if "events" not in table:
+        return table
+    shape, is_event = (len(strata.categories), 2), outcome.labels == outcome.event
+    counts = cross_counts(strata.codes.astype(np.int64), is_event.astype(np.int64), groups, shape)
+    counts = counts[strata.categories.get_indexer(table["stratum"])]
+    is_withheld = ~counts.is_exact[:, 1]
+    for figures, rows in ((_TELL_THE_EVENTS, is_withheld), (_REST_ON_THE_EVENTS, counts.few.any(axis=1))):
+        for name in table.columns[table.columns.str.startswith(figures)]:
+            table[name] = table[name].mask(rows)
+    return table.assign(events_withheld=pd.Series(counts[:, 1].texts()).where(is_withheld))
+
+
+def _figures(name: str, scored: HeldOut) -> dict[str, Any]:
+    """A stratum loses patients at its own pace, so it supplies its own censoring weights."""
+    outcome, event = scored.outcome, scored.outcome.event
+    row: dict[str, Any] = {"stratum": name, "rows": len(outcome)}
+    if len(outcome) < FEWEST_ROWS or not _reaches_horizon(scored):
+        return row
+    scored = replace(scored, weights=np.tile(outcome.weights(), (len(scored.risks), 1)))
+    if event is None:
+        figures = ["auc", "brier", "accuracy"]
+    else:
+        figures = ["auc", "brier", "calibration_slope", "sensitivity", "specificity"]
+        observed, predicted = observed_and_predicted(scored, event)
+        row |= {"events": int((outcome.labels == event).sum()), "predicted": predicted}
+        row |= interval_columns("observed", observed)
+        row["risks"] = (
+            "too high" if predicted > observed.high else "too low" if predicted < observed.low else None
+        )
+    for figure in figures:
+        row |= interval_columns(figure, scored.interval(figure))
+    return row
+
+
+def _reaches_horizon(scored: HeldOut) -> bool:
+    """Where the last patient is lost before the horizon, the risk by then cannot be estimated."""
+    follow_up = scored.outcome.follow_up
+    if follow_up is None:
+        return True
+    return bool((scored.outcome.labels[follow_up.time == follow_up.time.max()] != CENSORED).all())
+
+
+def _check_not_personal(cells: pd.Series) -> None:
+    name = str(cells.name)
+    if cells.nunique() > 2 * _FEW_VALUES and (names_patients(name) or is_personal(name)):
+        raise SutureError(f"'{name}' names patients, and a report shows none. Name another column.")

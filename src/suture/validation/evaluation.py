@@ -1,0 +1,219 @@
+"""How a model will do on new patients: everything is fitted again inside each fold."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.errors import SutureError, unknown_name
+from suture.base.parallel import cluster_map, using_jobs
+from suture.estimators.adapters import seeded_clone
+from suture.estimators.classifier import Classifier
+from suture.estimators.learning import find_patients
+from suture.outcomes import Levels, Outcome
+from suture.sampling.seeds import seed_of
+from suture.tables.checks.stray_cells import StrayCells, stray_notices, trusted_columns, without_strays
+from suture.tables.matrix.containers import as_frame
+from suture.validation.fold_runner import _fit, _predict, _Run
+from suture.validation.held_out import HeldOut, checked_threshold
+from suture.validation.side_by_side import SideBySide
+from suture.validation.splits import FOLDS, Fold, Splits
+
+BASELINE = "logistic regression"
+DEFAULT_MODEL = "the default model on the same columns"
+
+
+@dataclass(frozen=True)
+class Comparator:
+    """Another model to validate on the same folds, on its own ``columns`` if it has any.
+
+    It is compared on the rows where some of those columns are known, so a score is not blamed for its gaps.
+    """
+
+    model: Any
+    columns: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(SideBySide):
+    """Validated figures. ``figures`` is the main table, and ``differences`` holds it against each rival.
+
+    ``scored`` has the held-out risks, ``models`` the first repeat's fitted models, and ``chosen`` counts how
+    often each method won its stage. Each of ``rivals`` is a pair: this model and the rival, on the same rows.
+    ``final`` is the model fitted on all rows, if ``refit`` asked for it.
+    """
+
+    trial: Splits
+    scored: HeldOut
+    rivals: Mapping[str, tuple[HeldOut, HeldOut]]
+    models: tuple[Any, ...]
+    chosen: Mapping[str, Mapping[str, int]]
+    final: Any = None
+
+    @cached_property
+    def figures(self) -> pd.DataFrame:
+        """A row a figure: ``value``, and the ``low`` and ``high`` ends of its 95 % interval."""
+        return self.scored.figures()
+
+    @cached_property
+    def baseline(self) -> pd.DataFrame:
+        """The same figures for penalised logistic regression."""
+        return self.rivals[BASELINE][1].figures()
+
+    @cached_property
+    def differences(self) -> dict[str, pd.DataFrame]:
+        """For each rival, this model's figures less the rival's, with paired intervals."""
+        return {name: ours.differences(theirs) for name, (ours, theirs) in self.rivals.items()}
+
+    @cached_property
+    def by_class(self) -> pd.DataFrame:
+        """Each class against the rest."""
+        names = ["auc", "sensitivity", "specificity", "precision", "f_measure"]
+        classes = self.scored.outcome.classes
+        return pd.concat(
+            {name: self.scored.figures(names, at) for at, name in enumerate(classes)}, names=["class"]
+        )
+
+    def _shown(self) -> dict[str, pd.DataFrame]:
+        return {"model": self.figures} | ({BASELINE: self.baseline} if BASELINE in self.rivals else {})
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    event: Levels = None,
+    threshold: float | None = None,
+    folds: int = FOLDS,
+    repeats: int | None = None,
+    holdout: Any = None,
+    against: Any = None,
+    rivals: Mapping[str, Any] | None = None,
+    baseline: bool = True,
+    refit: bool = False,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+) -> Evaluation:
+    """Cross-validate ``model``, beside penalised logistic regression on the same folds.
+
+    Parameters
+    ----------
+    model
+        A `Classifier`, or any scikit-learn classifier or pipeline with ``predict_proba``.
+    y
+        The classes, or an `Outcome` for censored follow-up. Rows without one are counted and left out.
+    groups
+        Rows with the same label, such as one patient's visits, stay in one fold. So do copied records. By
+        default a patient's rows are told by a key in ``X``, or by the values that they share.
+    event, threshold
+        The level, or levels, whose risk is reported, and the risk at which a row is called (0.5).
+    folds, repeats
+        By default five folds, repeated up to five times on small tables.
+    holdout
+        True for the rows to test on, in place of folds.
+    against
+        Names of columns in ``X``, or a table of them: an existing score or a smaller model to compare with.
+    rivals
+        More models, by name, to validate on the same columns and folds.
+    refit
+        Also fit the model on all rows, beside the folds, and keep it as ``final``.
+
+    Examples
+    --------
+    >>> from suture import simulate_clinic
+    >>> table = simulate_clinic(300).table
+    >>> result = evaluate(Classifier(), table.drop(columns="died"), table["died"], repeats=1)
+    >>> bool(result.figures.loc["auc", "low"] > 0.5)
+    True
+    """
+    frame, outcome = as_frame(X), Outcome.of(y, event=event)
+    threshold = checked_threshold(threshold, outcome)
+    seed, is_own = seed_of(random_state), isinstance(model, Classifier)
+    trust, vital = (model.trust, model.vital_columns(frame)) if is_own else (True, [])
+    strays = StrayCells.find(frame, trusted_columns(trust, frame))
+    grouping = find_patients(frame, outcome, groups, stray_notices(strays, vital))
+    usable = frame.drop(columns=[grouping.key]) if grouping.key else frame
+    trial = Splits.of(
+        usable, outcome, grouping.labels, folds=folds, repeats=repeats, holdout=holdout, seed=seed
+    )
+    others = {BASELINE: Classifier(estimator="logistic")} if baseline else {}
+    entrants = {name: Comparator(other) for name, other in {**others, **(rivals or {})}.items()}
+    if against is not None:
+        entrants |= score_rival(frame, against)
+    with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
+        return run_folds(model, usable if is_own else frame, trial, entrants, threshold, seed, refit=refit)
+
+
+def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Comparator]:
+    """Logistic regression on some columns. On one column, it only turns that score into a risk."""
+    against = [against] if isinstance(against, str) else against
+    if isinstance(against, list | tuple):
+        if absent := [name for name in against if name not in frame.columns]:
+            raise unknown_name("column", absent[0], frame.columns)
+        against = frame[list(against)]
+    columns = as_frame(against.to_frame() if isinstance(against, pd.Series) else against)
+    if len(columns) != len(frame):
+        raise SutureError(f"The columns to compare with have {len(columns):,} rows, not {len(frame):,}.")
+    return {" + ".join(columns.columns): Comparator(Classifier(estimator="logistic"), columns)}
+
+
+def run_folds(
+    model: Any,
+    frame: pd.DataFrame,
+    trial: Splits,
+    rivals: Mapping[str, Comparator],
+    threshold: float | None,
+    seed: int,
+    *,
+    refit: bool = False,
+) -> Evaluation:
+    """Fit the model and each rival on every fold of ``trial``, and score them on its test rows."""
+    entrants = [Comparator(model), *rivals.values()]
+    tables = [(frame if one.columns is None else one.columns).iloc[trial.rows] for one in entrants]
+    # No fold learns from a stray value, so none may be judged on one either.
+    trusted = trusted_columns(getattr(model, "trust", ()), frame)
+    screened = [
+        without_strays(table, StrayCells.find(table, trusted)) if isinstance(one.model, Classifier) else table
+        for one, table in zip(entrants, tables, strict=True)
+    ]
+    if isinstance(model, Classifier):
+        model.plan()
+    elif not hasattr(model, "predict_proba"):
+        raise SutureError(f"{model!r} gives no risks. Wrap it: suture.Classifier(estimator=...).")
+
+    def run(job: tuple[int, Fold | None]) -> _Run:
+        entrant, fold = job
+        unfitted = seeded_clone(entrants[entrant].model, seed)
+        if fold is None:
+            return _Run(np.empty(0), {}, _fit(unfitted, tables[entrant], trial, np.arange(len(trial.rows))))
+        if isinstance(unfitted, Classifier):
+            unfitted.set_params(trust=True)
+        fitted = _fit(unfitted, screened[entrant], trial, fold.train)
+        risks = _predict(fitted, screened[entrant].iloc[fold.test], trial.outcome.classes)
+        return _Run(risks, getattr(fitted, "chosen_", {}), fitted if entrant == fold.repeat == 0 else None)
+
+    folds = trial.folds
+    # The longest job goes first, so that no core waits for it at the end.
+    jobs = [*([(0, None)] if refit else []), *product(range(len(entrants)), folds)]
+    done = cluster_map(run, jobs, "Validating")
+    final = done.pop(0).model if refit else None
+    risks = [one.risks for one in done]
+    ours, *theirs = (
+        trial.score(risks[at : at + len(folds)], threshold) for at in range(0, len(done), len(folds))
+    )
+    known = [table.notna().any(axis="columns").to_numpy()[trial.tested] for table in tables[1:]]
+    pairs = {
+        name: (ours.take(rows), rival.take(rows))
+        for name, rival, rows in zip(rivals, theirs, known, strict=True)
+    }
+    choices = [one.chosen for one in done[: len(folds)]]
+    counts = {stage: dict(Counter(one[stage] for one in choices).most_common()) for stage in choices[0]}
+    models = tuple(one.model for one in done if one.model is not None)
+    return Evaluation(trial, ours, pairs, models, counts, final)

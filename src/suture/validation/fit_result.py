@@ -1,0 +1,45 @@
+"""All that `suture fit` found, for the summary, the report and results.json."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from suture.base.notices import Notice
+from suture.estimators.card import Card
+from suture.estimators.classifier import Classifier
+from suture.validation.evaluation import Evaluation
+
+
+@dataclass(frozen=True, repr=False)
+class FitResult:
+    """``model`` is fitted on all usable rows, and ``evaluation`` says how it should do on new patients.
+
+    ``frame`` is the whole table as it was read; ``evaluation.trial.rows`` are the usable rows in it.
+    ``subgroups`` holds the figures within each level of some columns, and ``sites`` those at each level of
+    the column ``site``, from a model fitted on the others. ``suspects`` says of some predictors why they may
+    give the outcome away.
+    """
+
+    name: str
+    frame: pd.DataFrame
+    card: Card
+    model: Classifier
+    evaluation: Evaluation
+    notices: tuple[Notice, ...]
+    holdout: str | None
+    seed: int
+    subgroups: dict[str, pd.DataFrame] = field(default_factory=dict)
+    site: str | None = None
+    sites: pd.DataFrame | None = None
+    suspects: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def predictors(self) -> pd.DataFrame:
+        """The rows and columns that the model was fitted on."""
+        return self.frame[self.model.model_.inputs.schema.names].iloc[self.evaluation.trial.rows]
+
+    def __repr__(self) -> str:
+        return repr(self.evaluation)
+
+    def _repr_html_(self) -> str:
+        return self.evaluation._repr_html_()

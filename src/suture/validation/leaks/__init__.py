@@ -1,0 +1,50 @@
+"""Columns that give the outcome away, and those that may."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from suture.outcomes import Outcome
+from suture.sampling.groups import link_rows
+from suture.validation.leaks.gaps_alone import gaps_alone
+from suture.validation.leaks.judge import Judge
+from suture.validation.leaks.outcome_encodings import OutcomeEncodings
+from suture.validation.leaks.reading_off import Values
+from suture.validation.leaks.signs import GapsAlone, Leaks, Sign
+
+__all__ = ["GapsAlone", "Leaks", "Sign", "find_leaks"]
+
+
+def find_leaks(
+    predictors: pd.DataFrame,
+    target: pd.Series,
+    outcome: Outcome | None = None,
+    groups: pd.Series | None = None,
+    kept: Collection[str] = (),
+) -> Leaks:
+    """Judge each predictor, and then the gaps of those that remain. The user vouches for the ``kept``.
+
+    ``outcome`` is what was made of the ``target`` column, if it has an event or a horizon.
+
+    >>> died = pd.Series(["yes", "no"] * 20, name="died")
+    >>> list(find_leaks(pd.DataFrame({"cause": ["stroke", None] * 20}), died).left_out)
+    ['cause']
+    """
+    outcome = outcome or Outcome.of(target)
+    columns = {name: Values.of(cells) for name, cells in predictors.items()}
+    codes = np.array([column.codes for column in columns.values()], dtype=float).T
+    codes[codes < 0] = np.nan
+    linked = link_rows(codes.reshape(len(predictors), len(columns)), groups)
+    judge = Judge(str(target.name), outcome, OutcomeEncodings.of(outcome, target), linked)
+    signs = {name: sign for name in columns if (sign := judge.sign(predictors[name], columns[name]))}
+    signs |= judge.restated_times(predictors, signs)
+    certain = {name: sign for name, sign in signs.items() if sign.is_certain}
+    remaining = predictors[[name for name in columns if name not in certain and name not in kept]]
+    models = [gaps_alone(remaining, labels, linked) for labels in judge.truths.predicted]
+    return Leaks(
+        left_out={name: sign for name, sign in certain.items() if name not in kept},
+        kept={name: sign for name, sign in certain.items() if name in kept},
+        suspects={name: signs[name] for name in remaining.columns if name in signs},
+        gaps_alone=max(filter(None, models), key=lambda gaps: len(gaps.columns), default=None),
+    )

@@ -1,0 +1,91 @@
+"""Columns that are a follow-up time, or restate one, or the event by some other day."""
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Mask, Vector
+from suture.metrics.risks import auc
+from suture.validation.leaks.reading_off import BLANKS, Values
+
+_FEWEST_ROWS, _COMMON_VALUES = 10, 5
+_SAME_ORDER, _RELATED, _OFTEN_EQUAL = 0.97, 0.8, 0.4
+_BEYOND_CHANCE = 3.3  # Standard errors: once in a thousand tables.
+_MUCH_SHORTER, _NEAR_THE_START = 0.75, 0.2
+
+
+def ended_early(time: Vector, labels: Indices) -> Mask | None:
+    """The rows outside the class that lasts longest, if their times are shorter beyond chance."""
+    rows = (labels >= 0) & ~np.isnan(time)
+    ranks = pd.Series(time[rows]).rank().groupby(labels[rows]).mean()
+    if len(ranks) < 2:
+        return None
+    early = rows & (labels != ranks.idxmax())
+    error = np.sqrt((rows.sum() + 1) / 12 / early.sum() / (rows & ~early).sum())  # Mann and Whitney's.
+    return early if _share_shorter(time, early, rows & ~early) - 0.5 > _BEYOND_CHANCE * error else None
+
+
+def runs_from_the_start(time: Vector, early: Mask, labels: Indices) -> bool:
+    """Whether the ``early`` times are much the shorter, and reach down to zero, as times to an event do.
+
+    A gestational age or an exercise time is shorter in the sick too, but not from zero.
+    """
+    rest = (labels >= 0) & ~np.isnan(time) & ~early
+    first = np.quantile(time[early], 0.1)
+    is_near = 0 <= first <= _NEAR_THE_START * np.median(time[rest])
+    return bool(is_near and _share_shorter(time, early, rest) >= _MUCH_SHORTER)
+
+
+def _share_shorter(time: Vector, early: Mask, rest: Mask) -> float:
+    rows = early | rest
+    return auc(rest[rows], time[rows], np.ones(rows.sum())).value
+
+
+def repeats_time(column: pd.Series, time: Vector, ever: Mask, *, is_named: bool) -> bool:
+    """Whether a column is the time in another unit, cut short, or to another endpoint.
+
+    The day of enrolment orders the times of the censored, so the order must hold among the events too.
+    """
+    if not pd.api.types.is_numeric_dtype(column):
+        return False
+    numbers = uncapped(column)
+    if is_named and _correlation(numbers, time, 2 * _FEWEST_ROWS) > _RELATED:
+        return True
+    in_order = all(_correlation(numbers[rows], time[rows]) > _SAME_ORDER for rows in (ever, slice(None)))
+    return in_order or often_equal(numbers, time)
+
+
+def uncapped(column: pd.Series) -> Vector:
+    """A column's numbers without its largest, at which a time may have been cut short."""
+    numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    return np.where(numbers < np.nanmax(numbers, initial=-np.inf), numbers, np.nan)
+
+
+def often_equal(numbers: Vector, time: Vector) -> bool:
+    """Whether two columns agree in many rows, and not just on a few common values."""
+    counts = np.sort(np.unique(time[numbers == time], return_counts=True)[1])
+    agreeing = counts[:-_COMMON_VALUES].sum()
+    compared = np.count_nonzero(~np.isnan(numbers + time)) - counts[-_COMMON_VALUES:].sum()
+    return bool(agreeing >= max(_FEWEST_ROWS, _OFTEN_EQUAL * compared))
+
+
+def marks_early_events(column: Values, time: Vector, ever: Indices) -> bool:
+    """Whether a yes/no column, or a column's blanks, is the event by some day: "died within 30 days"."""
+    marks = [column.codes] * (len(column.values) == 2) + [column.blank.astype(np.int64)] * bool(
+        column.blank.any()
+    )
+    for labels in marks:
+        events = Values.of_marks(ever == 1).counts(np.where(ever < 0, -1, labels))
+        if (events[:, 1] > 0.95 * events.sum(axis=1)).any():
+            until = Values.of(pd.Series(np.where(ever == 1, time, np.inf)).mask(np.isnan(time)))
+            if any(map(BLANKS.proves, until.splits(labels))):
+                return True
+    return False
+
+
+def _correlation(first: Vector, second: Vector, fewest: int = _FEWEST_ROWS) -> float:
+    """The size of Spearman's correlation, or 0 where too few rows have both."""
+    both = ~np.isnan(first + second)
+    if both.sum() < fewest or not np.ptp(first[both]) or not np.ptp(second[both]):
+        return 0.0
+    ranks = (pd.Series(numbers[both]).rank() for numbers in (first, second))
+    return abs(float(np.corrcoef(*ranks)[0, 1]))

@@ -1,0 +1,80 @@
+"""Names and levels that speak of what happened later. The words are listed for users in docs/leaks.md."""
+
+import re
+from collections.abc import Iterable
+
+from suture.tables.column_inference.vocabulary import words
+
+_UNIT = r"(time|days?|weeks?|months?|years?|yrs?|duration)"
+_CAPPED = rf"(time|days|weeks|months) \d+ (y|{_UNIT})"
+_ENDPOINT = r"(os|pfs|dfs|rfs|efs|dss|fu|surv|obs|observation|event|censor\w*|study)"
+_FOLLOW_UP = re.compile(
+    rf"\b(follow ?(up|ed)|fup?|futime|survival|length of stay|los|person {_UNIT}"
+    rf"|{_ENDPOINT} ?{_UNIT}|{_UNIT} (to|until|till|alive|survived|at risk|{_ENDPOINT})"
+    r"|last (contact|seen))\b"
+    rf"|^(\w )?time( {_UNIT})?$|^(days|weeks|months|years|surv|tte)$|^{_CAPPED}$"
+)
+_TIME_WORDS = rf"({_UNIT}|period|length|d|m|mo|y|total|overall|of|in|to|until|till|at)"
+_UNTIL_THE_END = (
+    r"(follow ?(up|ed)|fup?|surv|survival|survived|alive|os|pfs|dfs|rfs|efs|dss|obs|observation"
+    r"|death|event|censor\w*|last|last (contact|seen)|person|risk)"
+)
+_ONLY_FOLLOW_UP = re.compile(rf"(({_TIME_WORDS}|{_UNTIL_THE_END}{_UNIT}?) )+((from|after) .*)?")
+_ONLY_A_TIME = re.compile(rf"(\w |study ?)?{_UNIT}( {_UNIT})?|fup?|surv|tte|{_CAPPED}")
+_DEATH = r"\w*death|\w*dead|died|deceased|expired|mortality|alive|survived"
+_OUTCOME = re.compile(
+    rf"\b({_DEATH}|fatal|lethal|survivor|autopsy|post ?mortem"
+    r"|outcome|end ?point|censor(ed|ing)?|vital status|discharged?|disposition|exit|final diagnosis)\b"
+    r"|^(status|event|target|label|os|pfs|dfs|rfs)( status| event)?$"
+)
+_EARLIER = re.compile(
+    r"\b(family|father|mother|parents?|sibling|spouse|history|hx|prior|previous|past|baseline|since|onset"
+    r"|predicted|expected|estimated?|probability|door|nipple|vaginal|ear|nasal|space)\b"
+)
+_FATES = re.compile(r"^(dead|died|death|deceased|expired|alive|survived|censored)\b")
+_COMMON_WORDS = frozenset(
+    ["of", "in", "at", "by", "to", "is", "has", "the", "and", "day", "days", "year", "years"]
+)
+
+
+def names_follow_up(name: str) -> bool:
+    return _speaks_of(_FOLLOW_UP, name)
+
+
+def names_only_a_time(name: str) -> bool:
+    """Whether a name, such as "time" or "weeks", leaves open what was timed."""
+    return bool(_ONLY_A_TIME.fullmatch(words(name)))
+
+
+def names_only_follow_up(name: str, target: str) -> bool:
+    """Whether a name says that it times the follow-up, or the wait for ``target``, and says nothing else.
+
+    "time_to_treatment", "length_of_stay" and "follow_up_weight" do not.
+    """
+    own = words(target).split() if echoes(name, target) else []
+    said = "".join("event " if word in own else f"{word} " for word in words(name).split())
+    return names_follow_up(name) and not names_only_a_time(name) and bool(_ONLY_FOLLOW_UP.fullmatch(said))
+
+
+def names_survival(event: str) -> bool:
+    return bool(re.search(r"\b(surviv\w+|alive|lived)\b", words(event)))
+
+
+def names_death(name: str) -> bool:
+    return _speaks_of(re.compile(rf"\b({_DEATH})\b"), name)
+
+
+def names_outcomes(name: str, levels: Iterable[object]) -> bool:
+    """Whether a column is called like an outcome, or has levels such as "expired"."""
+    has_fates = any(_FATES.search(words(level)) for level in levels if isinstance(level, str))
+    return _speaks_of(_OUTCOME, name) or (has_fates and not _EARLIER.search(words(name)))
+
+
+def echoes(name: str, target: str) -> bool:
+    """Whether a name holds the telling words of the outcome's, as "relapse_code" does of "relapse"."""
+    telling = set(words(target).split()) - _COMMON_WORDS
+    return bool(telling) and telling <= set(words(name).split())
+
+
+def _speaks_of(pattern: re.Pattern[str], name: str) -> bool:
+    return bool(pattern.search(words(name))) and not _EARLIER.search(words(name))

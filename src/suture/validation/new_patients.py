@@ -1,0 +1,201 @@
+"""From a table of new patients to the rows that a model takes."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Mask, Matrix
+from suture.base.errors import SutureError, counted, listed
+from suture.base.notices import Notice, merged
+from suture.base.questions import question, questions_about
+from suture.base.words import quantity
+from suture.estimators.classifier import ClassifierModel
+from suture.estimators.novelty import far_values, shifted_columns
+from suture.tables.checks.stray_cells import StrayCells
+from suture.tables.column_inference.decisions import ColumnDecision, Decisions
+from suture.tables.column_inference.roles import quoted
+from suture.tables.matrix.encoding import encode
+from suture.tables.matrix.schema import Column
+from suture.tables.reading.interpreting import Table, not_applicable, read_table
+from suture.tables.settings.options import ReadOptions
+
+_ROWS_FOR_A_CODING = 5
+_FAR = "Some values lie far outside the training range (the column 'unusual' marks their rows)"
+
+
+@dataclass(frozen=True)
+class Patients:
+    """A table, its encoded ``values``, and the cells among them that need care.
+
+    An ``unseen`` cell says something that the model cannot use, such as a new level, and is a gap in
+    ``values``. A ``far`` one lies far outside the training range, or is a step beyond a scale of two.
+    """
+
+    table: Table
+    model: ClassifierModel
+    values: Matrix
+    inapplicable: Mask
+    unseen: Mask
+    far: Mask
+
+    @classmethod
+    def read(cls, source: Any, model: ClassifierModel, reading: ReadOptions | None = None) -> "Patients":
+        """Read a file or a DataFrame as the training table was read."""
+        return cls.of(read_table(source, reading or ReadOptions(), decisions_of(model)), model)
+
+    @classmethod
+    def of(cls, table: Table, model: ClassifierModel) -> "Patients":
+        schema, frame = model.inputs.schema, table.frame
+        if absent := [name for name in schema.names if name not in frame]:
+            raise SutureError(
+                f"Cannot use {table.name}. It lacks columns that the model uses: {listed(absent, 20)}. "
+                "Add them; a column may be left blank."
+            )
+        values = encode(frame, schema, warn=False)
+        inapplicable = not_applicable(frame, table.decisions).reindex(columns=schema.names, fill_value=False)
+        unseen = np.isnan(values) & frame[schema.names].notna().to_numpy()
+        far = far_values(values, schema, model.normal.coding)
+        for at, column in enumerate(schema):
+            unseen[:, at] |= table.unread.get(column.name, np.False_)
+            if column.is_category and frame[column.name].dtype.kind in "iuf" and len(column.levels) == 2:
+                numbers = frame[column.name].to_numpy(dtype=float, na_value=np.nan)
+                far[:, at] = ~np.isnan(values[:, at]) & ~np.isin(
+                    numbers, np.array(column.levels, dtype=object)
+                )
+        return cls(table, model, values, inapplicable.to_numpy(dtype=bool), unseen, far)
+
+    def questions(self, others: Collection[str | None] = ()) -> list[Notice]:
+        """What leaves the file without a safe reading, in the model's columns or in some ``others``."""
+        found = questions_about(self.table.notices, [*self.model.inputs.schema.names, *others])
+        found += [one.notice(self.table.sheet, stops=True) for one in self.strays if one.between is not None]
+        asked = {notice.column for notice in found}
+        for column, is_new, unseen in zip(self.model.inputs.schema, self.far.T, self.unseen.T, strict=True):
+            cells = self.table.frame[column.name]
+            wild = (unseen & cells.notna()).sum() * (not column.is_category and column.name not in asked)
+            if wild >= max(_ROWS_FOR_A_CODING, cells.count() / 5):
+                found.append(_unit_question(column, wild))
+            if column.is_category and is_new.sum() >= _ROWS_FOR_A_CODING and cells.nunique() == 2:
+                found += (
+                    [] if self.table.decisions[column.name].trusted else [_coding_question(column, cells)]
+                )
+        return found
+
+    @cached_property
+    def strays(self) -> list[StrayCells]:
+        """The values that stand apart both in this table and from the training table's."""
+        schema = self.model.inputs.schema
+        odd = dict(zip(schema.names, (self.far | self.unseen).T, strict=True))
+        suspects = self.table.frame[[name for name, rows in odd.items() if rows.any()]]
+        found = StrayCells.find(suspects, self.table.decisions.trusted)
+        return [one for one in found if one.between is not None or odd[one.name][one.rows].all()]
+
+    @property
+    def blank(self) -> Mask:
+        """The rows without any predictor."""
+        return np.isnan(self.values).sum(axis=1) == self.values.shape[1]
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.notices_with(())
+
+    def notices_with(self, others: Collection[str | None]) -> tuple[Notice, ...]:
+        """What the reader says of the file, of the model's columns and of some ``others``."""
+        used = {"", *self.model.inputs.schema.names, *others}
+        return tuple(notice for notice in self.table.notices if notice.column in used)
+
+    def cautions(self) -> list[Notice]:
+        """Notices of the values that are unlike the training table's; many of one kind become one."""
+        shifts = self.shift_notices()
+        return merged(
+            [*shifts, *self.cell_notices({notice.column for notice in shifts}), *self.row_notices()]
+        )
+
+    def shift_notices(self) -> list[Notice]:
+        """Notices of the columns that, as a whole, are unlike the training table's."""
+        notices = []
+        for at in np.flatnonzero(shifted_columns(self.values, self.model)).tolist():
+            column, median = self.model.inputs.schema[at], quantity(float(np.nanmedian(self.values[:, at])))
+            text = (
+                f"'{column.name}' has a median of {median}, far from the middle of the training range of "
+                f"{training_range(column)}. Another unit?"
+            )
+            notices.append(Notice(column.name, text, True))
+        return notices
+
+    def cell_notices(self, shifted: Collection[str]) -> list[Notice]:
+        """Notices of unseen levels, and of far values outside the ``shifted`` columns."""
+        far = (notice for notice in self._far_notices() if notice.column not in shifted)
+        return [*self._unseen_notices(), *far]
+
+    def row_notices(self) -> Iterator[Notice]:
+        if self.blank.any():
+            where = f"{counted(int(self.blank.sum()), 'row')} ({self.table.sheet.locate_all(self.blank)})"
+            yield Notice(
+                "", f"No predictor is known in {where}. Such a risk says nothing of the patient.", True
+            )
+
+    def _unseen_notices(self) -> Iterator[Notice]:
+        for column, rows in zip(self.model.inputs.schema, self.unseen.T, strict=True):
+            name = column.name
+            if (rows := rows & self.table.frame[name].notna().to_numpy()).any():
+                levels, where = (
+                    listed(self.table.frame[name][rows].unique()),
+                    self.table.sheet.locate_all(rows),
+                )
+                why = "not seen in training" if column.is_category else "far outside the training range"
+                text = f"'{name}' holds {levels}, {why} and treated as a gap ({where})."
+                yield Notice(name, text, True)
+
+    def _far_notices(self) -> Iterator[Notice]:
+        for at, column in enumerate(self.model.inputs.schema):
+            name, rows, seen = column.name, self.far[:, at], f"the training range of {training_range(column)}"
+            where = self.table.sheet.locate_all(rows)
+            if rows.any() and column.is_category:
+                levels = listed(self.table.frame[name][rows].unique())
+                text = f"'{name}' holds {levels}, not seen in training and taken as the nearest ({where})."
+                yield Notice(name, text, True)
+            elif rows.any():
+                text = (
+                    f"'{name}' has {counted(int(rows.sum()), 'value')} far outside {seen}, such as "
+                    f"{quantity(self.values[rows, at][0])} ({where}). Another unit?"
+                )
+                yield Notice(name, text, True, _FAR)
+
+
+def _coding_question(column: Column, cells: pd.Series) -> Notice:
+    """Codes of 0 and 1 for 1 and 2 would otherwise be read as steps of one scale."""
+    name, recode = column.name, quoted(f"{column.name}: CODE=VALUE")
+    here = listed(sorted(cells.dropna().unique()))
+    return question(
+        name,
+        f"'{name}' held {listed(sorted(column.levels))} in training, but {here} here. If it is coded "
+        f"in another way, give --recode {recode}; if not, --trust {quoted(name)}.",
+    )
+
+
+def _unit_question(column: Column, count: int) -> Notice:
+    name, convert = column.name, quoted(f"{column.name} > 0: /FACTOR")
+    found = (
+        f"'{name}' has {counted(count, 'value')} many times the training range of {training_range(column)}"
+    )
+    return question(name, f"{found}. If it is in another unit, give --convert {convert}.")
+
+
+def training_range(column: Column) -> str:
+    return f"{quantity(column.low)} to {quantity(column.high)}"
+
+
+def decisions_of(model: ClassifierModel) -> Decisions:
+    """How to read the model's columns. One fitted in Python has no card, and knows no missing codes."""
+    return model.card.decisions if model.card else Decisions(tuple(map(_as_trained, model.inputs.schema)))
+
+
+def _as_trained(column: Column) -> ColumnDecision:
+    levels = (*column.levels, *column.pooled)
+    if any(isinstance(level, str | bool) for level in levels):
+        return ColumnDecision(column.name, "category", levels=tuple(map(str, levels)))
+    return ColumnDecision(column.name, "number" if column.kind == "number" else "whole")

@@ -1,0 +1,71 @@
+"""Moving a model's risks to another cohort's, by a slope and an intercept on the log odds."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Matrix
+from suture.base.errors import SutureError
+from suture.engines.logistic import probabilities
+from suture.engines.stacking import Pool, fit_pool
+from suture.estimators.card import Card, Update
+from suture.estimators.chain import as_scores
+from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.outcomes import describe_counts
+from suture.sampling.folds import assign_folds, splits
+from suture.validation.held_out import FEWEST_CASES, HeldOut
+from suture.validation.splits import FOLDS
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """The updated ``model``. ``scored`` holds each row's risk from an update that was fitted without it."""
+
+    model: Classifier
+    update: Update
+    scored: HeldOut
+    figures: pd.DataFrame
+
+
+def recalibrate(
+    state: ClassifierModel, card: Card, values: Matrix, scored: HeldOut, seed: int
+) -> Recalibration:
+    """Update a model to the rows that it was ``scored`` on. A small cohort moves it a little less."""
+    _check_cases(scored)
+    outcome, chain = scored.outcome, state.chain
+    scores = as_scores(replace(chain, calibration=None).predict(values))
+    earlier = chain.calibration or Pool(np.ones(1), np.zeros(scores.shape[1]))
+    scores = earlier.combine([scores])
+
+    def fitted(rows: Indices) -> Pool:
+        rows = rows[outcome.known[rows]]
+        weights = scored.weights[0, rows]
+        return fit_pool([scores[rows]], outcome.labels[rows], len(outcome.classes), weights / weights.mean())
+
+    fold_of = assign_folds(outcome.labels, scored.groups, FOLDS, np.random.default_rng(seed))
+    risks = np.empty_like(scored.risks[0])
+    for train, test in splits(fold_of):
+        risks[test] = probabilities(fitted(train).combine([scores[test]]))
+    held_out = replace(scored, risks=risks[None], folds=fold_of[None])
+
+    pool = fitted(np.arange(len(values)))
+    slope, towards_event = float(pool.weights[0]), -1 if outcome.event == 0 else 1
+    update = Update(len(values), slope, tuple((towards_event * pool.intercepts).tolist()))
+    both = Pool(slope * earlier.weights, slope * earlier.intercepts + pool.intercepts)
+    figures = held_out.figures()
+    if outcome.event is not None:  # An update keeps the order of the risks.
+        figures.loc["auc"] = scored.interval("auc")
+    saved = {name: tuple(row) for name, row in figures.iterrows()}
+    card = replace(card, figures=saved, threshold=scored.threshold, updates=(*card.updates, update))
+    updated = replace(state, chain=replace(chain, calibration=both), card=card)
+    return Recalibration(Classifier.from_state(updated), update, held_out, figures)
+
+
+def _check_cases(scored: HeldOut) -> None:
+    cases = scored.outcome.patients(scored.groups)
+    if min(cases.values()) < FEWEST_CASES:
+        raise SutureError(
+            f"There are too few patients to recalibrate: {describe_counts(cases)}, and each class needs "
+            f"{FEWEST_CASES}. Leave out --recalibrate to validate the model as it is."
+        )

@@ -1,0 +1,143 @@
+"""The answers about one patient. These classes are also the JSON API's schemas."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from suture.base.arrays import Level, Matrix, Vector
+from suture.tasks.predict.advice.adviser import Advice, Adviser
+from suture.tasks.predict.advice.reasons import typical_row
+from suture.tasks.predict.advice.value_of_information import NO_TEST
+from suture.validation.new_patients import Patients, training_range
+from suture.web.bedside.form import Form, Record
+
+
+@dataclass(frozen=True)
+class Note:
+    """How a field was read, where that may surprise. A doubtful note asks for a check."""
+
+    field: str
+    text: str
+    doubtful: bool
+
+
+@dataclass(frozen=True)
+class Risk:
+    """`risk` is the event's chance or, with several classes, the likeliest one's. `risks` has every class."""
+
+    risk: float
+    risks: dict[str, float]
+    decision: Level
+    gaps: int
+    notes: list[Note]
+
+
+@dataclass(frozen=True)
+class NextTest:
+    """The field to measure, and the chance that it alone changes the decision."""
+
+    field: str
+    chance: float
+
+
+@dataclass(frozen=True)
+class Reason:
+    """`effect` is `risk` less the risk with the `typical` value in this field. A null `value` is a gap."""
+
+    field: str
+    value: Level | None
+    typical: Level | None
+    effect: float
+
+
+@dataclass(frozen=True)
+class Consultation(Risk):
+    """`range` and `ranges` hold 90% of the risks that measuring every gap could give, and `change_chance` is
+    the chance that this changes the decision. `next_test` is null when none is needed."""
+
+    range: tuple[float, float]
+    ranges: dict[str, tuple[float, float]]
+    change_chance: float
+    next_test: NextTest | None
+    assumed: dict[str, Level | None]
+    reasons: list[Reason]
+
+
+def plain_risk(adviser: Adviser, values: Matrix) -> Risk:
+    """The risk of a row that needs no notes."""
+    return _risk(adviser, values[0], adviser.risks(values), [])
+
+
+def risk(adviser: Adviser, form: Form, record: Record) -> Risk:
+    patient = form.read(record)
+    return _risk(
+        adviser, patient.values[0], adviser.risks(patient.values), list(_notes(form, patient, record))
+    )
+
+
+def consult(adviser: Adviser, form: Form, record: Record) -> Consultation:
+    patient, model = form.read(record), adviser.model
+    advice = adviser.advise(patient.values, patient.inapplicable, unseen=patient.unseen, explain=True)
+    ranges = list(zip(advice.low[0].tolist(), advice.high[0].tolist(), strict=True))
+    fields, test = list(form.fields.values()), advice.test[0]
+    return Consultation(
+        **vars(_risk(adviser, patient.values[0], advice.risks, list(_notes(form, patient, record)))),
+        range=ranges[adviser.rule.reported(advice.decisions)[0]],
+        ranges=dict(zip(map(str, model.classes), ranges, strict=True)),
+        change_chance=float(advice.change_chance[0]),
+        next_test=None if test == NO_TEST else NextTest(fields[test].name, float(advice.test_chance[0])),
+        assumed={
+            field.name: field.decode(value)
+            for field, value in zip(fields, advice.assumed[0], strict=False)
+            if not np.isnan(value)
+        },
+        reasons=list(_reasons(form, patient.values[0], advice)),
+    )
+
+
+def _risk(adviser: Adviser, row: Vector, risks: Matrix, notes: list[Note]) -> Risk:
+    classes, decisions = adviser.model.classes, adviser.rule.decide(risks)
+    return Risk(
+        risk=float(risks[0, adviser.rule.reported(decisions)[0]]),
+        risks=dict(zip(map(str, classes), risks[0].tolist(), strict=True)),
+        decision=classes[decisions[0]],
+        gaps=int(np.isnan(row).sum()),
+        notes=notes,
+    )
+
+
+def _reasons(form: Form, row: Vector, advice: Advice) -> Iterator[Reason]:
+    if advice.reasons is None:
+        return
+    fields, typical = list(form.fields.values()), typical_row(form.model)
+    for at, effect in zip(
+        advice.reasons.columns[0].tolist(), advice.reasons.effects[0].tolist(), strict=True
+    ):
+        if at >= 0:
+            yield Reason(fields[at].name, fields[at].decode(row[at]), fields[at].decode(typical[at]), effect)
+
+
+def _notes(form: Form, patient: Patients, record: Record) -> Iterator[Note]:
+    """The reader's notices speak of files and flags, so a form has words of its own."""
+    noticed = {notice.column: notice.doubtful for notice in patient.notices}
+    for at, column in enumerate(form.model.inputs.schema):
+        name, value = column.name, form.fields[column.name].decode(patient.values[0, at])
+        if patient.unseen[0, at] and not column.is_category:
+            seen = training_range(column)
+            yield Note(
+                name, f"Far outside the training range, {seen}, so it counts as a gap. Another unit?", True
+            )
+        elif patient.unseen[0, at]:
+            yield Note(name, "Not seen in training, so it counts as a gap.", True)
+        elif patient.far[0, at]:
+            start = f"Read as {value}, far" if name in noticed else "Far"
+            yield Note(
+                name, f"{start} outside the training range, {training_range(column)}. Another unit?", True
+            )
+        elif name in noticed and value is None:
+            yield Note(name, "A code for missing, so it counts as a gap.", True)
+        elif value is not None and (name in noticed or record.get(name) in (None, "")):
+            yield Note(name, f"Read as {value}.", noticed.get(name, False))
+        elif patient.inapplicable[0, at]:
+            yield Note(name, "Not applicable.", False)

@@ -1,0 +1,16 @@
+import numpy as np
+
+from suture.mice.chained import chain
+from suture.mice.chained.plan import Plan
+from suture.mice.chained.problem import Problem
+from suture.tables.matrix.schema import Schema
+
+
+def test_inputs_gathered_a_few_at_a_time_give_the_same_draws(monkeypatch):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(100, 1)) + rng.normal(size=(100, 5))
+    values[rng.random(values.shape) < 0.2] = np.nan
+    plan = Plan(Problem(values, Schema.of_numbers("abcde", values)), rng)
+    at_once = chain.run_chain(plan, 2, np.random.default_rng(1))
+    monkeypatch.setattr(chain, "_CELLS_IN_CACHE", 100)
+    np.testing.assert_array_equal(chain.run_chain(plan, 2, np.random.default_rng(1)).fills, at_once.fills)
