@@ -72,22 +72,25 @@ def using_cluster(scheduler: str | None) -> Iterator[None]:
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Iterable[Item], label: str | None = None
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    label: str | None = None,
+    arrived: Callable[[Item, Result], None] | None = None,
 ) -> list[Result]:
-    """``function`` of each item, in order. A ``label`` shows the work as a progress bar."""
-    return _map(function, list(items), label, None)
+    """``function`` of each item, in order.
+
+    A ``label`` shows the work as a progress bar. ``arrived`` is called in this thread, as each result comes.
+    """
+    return _map(function, list(items), label, None, arrived)
 
 
 def cluster_map(
     function: Callable[[Item], Result],
     items: Iterable[Item],
-    label: str,
+    label: str | None,
     arrived: Callable[[Item, Result], None] | None = None,
 ) -> list[Result]:
-    """As ``parallel_map``, on the cluster if there is one. There ``function`` changes only its own copies.
-
-    ``arrived`` is called in this thread, as each result comes.
-    """
+    """As ``parallel_map``, on the cluster if there is one. There ``function`` changes only its own copies."""
     return _map(function, list(items), label, _here.cluster, arrived)
 
 

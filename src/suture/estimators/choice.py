@@ -12,8 +12,9 @@ from suture.base.errors import unknown_name
 from suture.base.parallel import parallel_map
 from suture.engines.logistic import total_loss
 from suture.engines.stacking import Pool, fit_pool
-from suture.estimators.chain import Chain, FittedChain, Memo, Selectors, as_scores
+from suture.estimators.chain import Chain, FittedChain, Selectors, as_scores
 from suture.estimators.fill_errors import fill_hidden_cells
+from suture.estimators.fold_fits import held_out_risks
 from suture.estimators.stages import NONE, as_list, candidates, optional_candidates
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
@@ -24,6 +25,8 @@ from suture.methods.selectors import SELECTORS
 from suture.sampling.folds import Split
 
 ChooseBy = Literal["hidden-cells", "cluster-error"]
+
+STAGES = ["imputer", "selector", "cleaner", "model"]
 
 _ENOUGH_OF_A_CLASS = 1_000
 
@@ -52,27 +55,29 @@ class Plan:
             choose_by,
         )
 
+    def chains(self) -> dict[tuple[str, ...], Chain]:
+        """Every combination of candidates, by the names of its imputer, selector, cleaner and classifier."""
+        return {
+            (i, s, c, m): Chain(self.classifiers[m], self.imputers[i], self.selectors[s], self.cleaners[c])
+            for i, s, c, m in product(self.imputers, self.selectors, self.cleaners, self.classifiers)
+        }
+
     def fit(self, training: Training) -> tuple[FittedChain, dict[str, str], bool]:
         """The best chain, fitted and calibrated; each stage's choice; and whether it keeps training rows."""
         imputer = choose_imputer(self.imputers, training, self.choose_by)
-        names = list(product(self.selectors, self.cleaners, self.classifiers))
-        chains = [
-            Chain(
-                self.classifiers[model],
-                self.imputers[imputer],
-                self.selectors[selector],
-                self.cleaners[cleaner],
-            )
-            for selector, cleaner, model in names
-        ]
-        best, calibration = 0, None
-        if len(chains) > 1 or chains[0].needs_calibration:
+        chains = replace(self, imputers={imputer: self.imputers[imputer]}).chains()
+        best, calibration = next(iter(chains)), None
+        if len(chains) > 1 or chains[best].needs_calibration:
             folds = judging_splits(training)
-            trials = [calibrate(risks, training, folds) for risks in _held_out_risks(chains, training, folds)]
-            best = int(np.argmin([loss for _, loss in trials]))
-            calibration = trials[best][0] if chains[best].needs_calibration else None
-        chosen = dict(zip(("imputer", "selector", "cleaner", "model"), (imputer, *names[best]), strict=True))
-        return replace(chains[best].fit(training), calibration=calibration), chosen, chains[best].keeps_rows
+            risks = held_out_risks(chains, training, folds, "Fitting on inner folds")
+            calibrations, losses = zip(
+                *(calibrate(risks[names], training, folds) for names in chains), strict=True
+            )
+            place = int(np.argmin(losses))
+            best = list(chains)[place]
+            calibration = calibrations[place] if chains[best].needs_calibration else None
+        fitted = replace(chains[best].fit(training), calibration=calibration)
+        return fitted, dict(zip(STAGES, best, strict=True)), chains[best].keeps_rows
 
 
 def choose_imputer(
@@ -94,7 +99,10 @@ def choose_imputer(
 
 
 def judging_splits(training: Training) -> list[Split]:
-    """The inner folds that choose and calibrate: on a long table, enough for many groups a class."""
+    """The inner folds for choosing and calibrating.
+
+    A long table uses only as many as it takes to hold out about 1,000 groups of its rarest class.
+    """
     folds, labels = training.inner_splits(), training.labels
     rarest = min(len(np.unique(training.groups[labels == label])) for label in np.unique(labels))
     return folds[: max(training.folds_to_tune, -(-len(folds) * _ENOUGH_OF_A_CLASS // rarest))]
@@ -106,13 +114,3 @@ def calibrate(risks: Sequence[Matrix], training: Training, folds: Sequence[Split
     scores, labels, weights = [as_scores(np.vstack(risks))], training.labels[rows], training.weights[rows]
     pool = fit_pool(scores, labels, training.classes, weights)
     return pool, total_loss(pool.combine(scores), labels, weights)
-
-
-def _held_out_risks(chains: list[Chain], training: Training, folds: list[Split]) -> list[tuple[Matrix, ...]]:
-    """Each chain's risks for each fold's test rows, from a chain fitted without them."""
-
-    def run(split: Split) -> list[Matrix]:
-        rows, memo = training.take(split[0]), Memo()
-        return [chain.fit(rows, memo).predict(training.values[split[1]]) for chain in chains]
-
-    return list(zip(*parallel_map(run, folds, "Fitting on inner folds"), strict=True))

@@ -9,6 +9,7 @@ import numpy as np
 from suture.base.arrays import Matrix
 from suture.base.parallel import parallel_map
 from suture.estimators.chain import Chain, Memo
+from suture.estimators.fold_fits import held_out_risks
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.contracts import Predictor, Training
 from suture.methods.imputers import IMPUTERS
@@ -34,25 +35,16 @@ def filled_by(imputer: str, training: Training) -> Training:
     return method.completed(method.fit(training), training)
 
 
-def _held_out(
-    predict: Callable[[Training, Matrix], Sequence[Matrix]],
-    training: Training,
-    splits: Sequence[Split],
-    label: str | None = None,
-) -> Matrix:
-    """Models by rows by classes, from ``predict(training rows, test values)``; NaN for an untested row."""
-    parts = parallel_map(
-        lambda split: predict(training.take(split[0]), training.values[split[1]]), splits, label
-    )
-    risks = np.full((len(parts[0]), len(training), training.classes), np.nan)
-    for (_, test), part in zip(splits, parts, strict=True):
-        risks[:, test] = part
+def _by_row(parts: Sequence[Matrix], training: Training, splits: Sequence[Split]) -> Matrix:
+    """The splits' risks, each in its own row of the table; NaN for a row that was never tested."""
+    risks = np.full((len(training), training.classes), np.nan)
+    risks[np.concatenate([test for _, test in splits])] = np.vstack(parts)
     return risks
 
 
 def risks_of(fit: Callable[[Training], Predictor], training: Training, splits: Sequence[Split]) -> Matrix:
     """Each row's risks from the model that ``fit`` makes of the other rows of its split."""
-    return _held_out(lambda train, values: [fit(train).predict(values)], training, splits)[0]
+    return _by_row(held_out_risks({0: fit}, training, splits)[0], training, splits)
 
 
 @dataclass(frozen=True)
@@ -92,9 +84,7 @@ class Grid(Generic[Key]):
 
 
 def on_unseen(chains: Mapping[Key, Chain], training: Training, folds: int) -> dict[Key, Matrix]:
-    def predict(train: Training, values: Matrix) -> list[Matrix]:
-        memo = Memo()
-        return [each.fit(train, memo).predict(values) for each in chains.values()]
-
-    risks = _held_out(predict, training, training.inner_splits(folds), "Unseen patients")
-    return dict(zip(chains, risks, strict=True))
+    """Each chain's risks for every row, with all its stages fitted inside grouped folds."""
+    splits = training.inner_splits(folds)
+    risks = held_out_risks(chains, training, splits, "Unseen patients")
+    return {key: _by_row(parts, training, splits) for key, parts in risks.items()}

@@ -1,0 +1,73 @@
+"""Cross-validating estimators on a table: a fresh copy is fitted on each fold, and predicts its test rows."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Level, Matrix
+from suture.base.errors import SutureError
+from suture.estimators.adapters import seeded_clone
+from suture.estimators.classifier import Classifier
+from suture.sampling.fold_runner import run_folds
+from suture.tables.matrix.encoding import encode
+from suture.validation.splits import Fold, Splits
+
+
+class FoldResult(NamedTuple):
+    """The test rows' risks and each stage's choice. Only the first model's first repeat keeps ``model``."""
+
+    risks: Matrix
+    chosen: dict[str, str]
+    model: Any
+
+
+def cross_validate(
+    models: Sequence[Any],
+    tables: Sequence[pd.DataFrame],
+    splits: Splits,
+    seed: int,
+    refit_on: pd.DataFrame | None = None,
+) -> tuple[list[list[FoldResult]], Any]:
+    """Each model's result on each fold of its own table, and the first model fitted on ``refit_on``, if any.
+
+    Every table holds the rows ``splits.rows``, and ``tables`` are already screened for stray values.
+    """
+
+    def run(fold: Fold | None, at: int) -> FoldResult:
+        model, table = seeded_clone(models[at], seed), tables[at]
+        if fold is None:
+            return FoldResult(np.empty(0), {}, _fit(model, refit_on, splits, np.arange(len(splits.rows))))
+        if isinstance(model, Classifier):
+            model.set_params(trust=True)
+        fitted = _fit(model, table, splits, fold.train)
+        risks = _predict(fitted, table.iloc[fold.test], splits.outcome.classes)
+        return FoldResult(risks, getattr(fitted, "chosen_", {}), fitted if at == fold.repeat == 0 else None)
+
+    # The refit is the longest job. It starts first, so that no core waits for it at the end.
+    jobs: list[tuple[Fold | None, list[int]]] = [] if refit_on is None else [(None, [0])]
+    jobs += [(fold, [at]) for at in range(len(models)) for fold in splits.folds]
+    results = run_folds(jobs, lambda fold: partial(run, fold), "Validating", remote=True)
+    final = None if refit_on is None else results[0].pop(0).model
+    return list(results.values()), final
+
+
+def _fit(model: Any, table: pd.DataFrame, splits: Splits, rows: Indices) -> Any:
+    outcome = splits.outcome.take(rows)
+    if isinstance(model, Classifier):
+        return model.fit(table.iloc[rows], outcome, splits.groups[rows])
+    if outcome.follow_up is not None:
+        raise SutureError(
+            "Censored follow-up needs weights. Wrap the model: suture.Classifier(estimator=...)."
+        )
+    return model.fit(table.iloc[rows], pd.Series(outcome.classes).to_numpy()[outcome.labels])
+
+
+def _predict(model: Any, table: pd.DataFrame, classes: tuple[Level, ...]) -> Matrix:
+    if isinstance(model, Classifier):  # A level that one fold never saw is nothing to warn of.
+        return model.model_.predict(encode(table, model.model_.inputs.schema, warn=False))
+    risks = np.zeros((len(table), len(classes)))
+    risks[:, [classes.index(level) for level in model.classes_]] = model.predict_proba(table)
+    return risks
