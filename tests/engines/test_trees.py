@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from suture.engines.losses import LogLoss
 from suture.engines.trees.boosting import fit_boosted_trees
 from suture.engines.trees.forest import fit_forest
-from suture.engines.trees.symmetric import Bins, Lesson, _best_edge, _draw_sample, _Sample
+from suture.engines.trees.symmetric import Bins, _best_edge, _draw_sample, _Sample
 
 
 def test_every_leaf_holds_five_rows():
@@ -39,9 +40,10 @@ def test_stored_boosted_trees_give_the_scores_that_stopped_them():
     features = rng.normal(size=(400, 3))
     labels, test = np.digitize(features[:, 0], [-0.5, 0.5]), np.arange(300, 400)
     trees, unseen = fit_boosted_trees(
-        features, labels, np.ones(400), np.zeros(3), [(np.arange(300), test)], rng
+        features, labels, LogLoss(3), np.ones(400), [(np.arange(300), test)], rng
     )
-    np.testing.assert_allclose(trees.predict(features[test]), unseen[test], atol=1e-5)
+    initial = LogLoss(3).initial(labels, np.ones(400))
+    np.testing.assert_allclose(initial + trees.predict(features[test]), unseen[test], atol=1e-5)
     assert (unseen[test].argmax(axis=1) == labels[test]).mean() > 0.95
 
 
@@ -50,7 +52,7 @@ def test_every_boosted_leaf_holds_five_training_rows():
     features, train = rng.normal(size=(300, 4)), np.arange(200)
     labels = (features.sum(axis=1) > rng.normal(size=300)).astype(int)
     trees, _ = fit_boosted_trees(
-        features, labels, np.ones(300), np.zeros(1), [(train, np.arange(200, 300))], rng
+        features, labels, LogLoss(2), np.ones(300), [(train, np.arange(200, 300))], rng
     )
     count = len(trees.leaves)
     counting = replace(trees, outputs=count, leaves=np.eye(count, dtype=np.float32))
@@ -70,28 +72,33 @@ def test_bins_agree_with_the_thresholds_that_trees_store():
 
 
 def test_weights_decide_between_identical_rows_in_boosting():
+    class FromEvenOdds(LogLoss):
+        def initial(self, target, weights):
+            return np.zeros(1)
+
     labels, splits = np.arange(400) % 2, [(np.arange(300), np.arange(300, 400))]
     weights, rng = np.where(labels, 1.6, 0.4), np.random.default_rng(0)
-    trees, _ = fit_boosted_trees(np.ones((400, 1)), labels, weights, np.zeros(1), splits, rng)
+    trees, _ = fit_boosted_trees(np.ones((400, 1)), labels, FromEvenOdds(2), weights, splits, rng)
     assert trees.predict(np.ones((1, 1))).item() == pytest.approx(np.log(4), abs=0.05)
 
 
 def test_a_boosting_sample_stands_for_all_the_rows():
     rng = np.random.default_rng(0)
-    pulls, weights = rng.beta(0.5, 3, 20_000), rng.uniform(0.5, 1.5, 20_000)
-    lesson = Lesson(np.ones(20_000, dtype=np.int64), weights, np.arange(20_000), 2_000.0, 0.1, weights)
-    sample, _ = _draw_sample(lesson, pulls, pulls * (1 - pulls), 0.5)
+    gradients, weights = rng.beta(0.5, 3, 20_000), rng.uniform(0.5, 1.5, 20_000)
+    sample, _ = _draw_sample(np.arange(20_000), weights, gradients, gradients * (1 - gradients), 2_000.0, 0.5)
     assert len(sample.rows) == 2_000
-    assert pulls[sample.rows].mean() > 1.3 * pulls.mean()
-    assert [sample.pull.sum(), sample.weight.sum()] == pytest.approx([pulls.sum(), weights.sum()], rel=0.1)
+    assert gradients[sample.rows].mean() > 1.3 * gradients.mean()
+    assert [sample.gradient.sum(), sample.weight.sum()] == pytest.approx(
+        [gradients.sum(), weights.sum()], rel=0.1
+    )
 
 
-def test_a_questions_gain_is_summed_over_both_sides_of_every_cell():
+def test_a_splits_gain_is_summed_over_both_sides_of_every_cell():
     rng = np.random.default_rng(0)
     codes, cell = rng.integers(4, size=(2, 200), dtype=np.uint8)
-    pull, weight = rng.normal(size=200).astype(np.float32), rng.random(200, dtype=np.float32)
+    gradient, weight = rng.normal(size=200).astype(np.float32), rng.random(200, dtype=np.float32)
     parts = [2 * cell + (codes > edge) for edge in range(3)]
-    gains = [(np.bincount(part, pull) ** 2 / (np.bincount(part, weight) + 1)).sum() for part in parts]
-    sample = _Sample(np.arange(200, dtype=np.uint32), cell, pull, weight)
+    gains = [(np.bincount(part, gradient) ** 2 / (np.bincount(part, weight) + 1)).sum() for part in parts]
+    sample = _Sample(np.arange(200, dtype=np.uint32), cell, gradient, weight)
     found = _best_edge(codes, 3, sample, 4, np.empty(32, dtype=np.float32))
     assert found == pytest.approx((np.argmax(gains), max(gains)), rel=1e-4)

@@ -1,4 +1,4 @@
-"""LogitBoost with lines on one feature (Friedman et al. 2000). Scores are as in `logistic`."""
+"""LogitBoost with lines on one feature (Friedman et al. 2000). Scores are as in `LogLoss`."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.kernels import dense, vector_kernel
-from suture.engines.logistic import Linear
+from suture.engines.linear import Linear
 
 _LARGEST_RESPONSE = 3.0
 

@@ -7,10 +7,13 @@ from scipy.optimize import brentq
 from scipy.special import expit
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.engines.logistic import Linear, fit_logistic, prior_scores, total_loss
+from suture.engines.linear import Linear, fit_linear
+from suture.engines.losses import LogLoss
 from suture.tables.formula.design import redundant, standardise, whitening
 
 LEAST_SHRINKAGE_FACTOR = 0.05  # A model that is no better than chance still ranks its patients.
+
+_LOSS = LogLoss(2)
 
 
 def fit_shrunk(
@@ -30,7 +33,7 @@ def fit_shrunk(
     fits: list[Linear] = []
     for table in tables:
         rows = _steadied(table, labels, weights) if shrink else (table, labels, weights)
-        fits.append(fit_logistic(*rows[:2], 2, rows[2], 1e-9, fits[0] if fits else None, 1e-10))
+        fits.append(fit_linear(*rows[:2], _LOSS, rows[2], 1e-9, fits[0] if fits else None, 1e-10))
     model, factor = Linear.mean(fits), 1.0
     intercept, slopes = model.intercepts[0], model.slopes[:, 0]
     if shrink and len(slopes) and np.ptp(labels):
@@ -56,12 +59,12 @@ def _steadied(table: Matrix, labels: Indices, weights: Vector) -> tuple[Matrix, 
 def _factor(tables: Sequence[Matrix], fits: Sequence[Linear], labels: Indices, weights: Vector) -> float:
     def deviance(models: Sequence[Linear]) -> float:
         losses = [
-            total_loss(m.predict(table), labels, weights) for m, table in zip(models, tables, strict=True)
+            _LOSS.value(m.predict(table), labels, weights) for m, table in zip(models, tables, strict=True)
         ]
         return 2 * float(np.mean(losses) * weights.sum() / (weights @ weights))
 
     draws, width = len(tables), tables[0].shape[1]
-    null = deviance([Linear(np.zeros((width, 1)), prior_scores(labels, 2, weights))] * draws)
+    null = deviance([Linear(np.zeros((width, 1)), _LOSS.initial(labels, weights))] * draws)
     pooled = deviance([Linear.mean(fits)] * draws)
     # Meng and Rubin's measure of the variance between imputations (Biometrika 1992;79:103).
     noise = width + max(pooled - deviance(fits), 0) * (draws + 1) / max(draws - 1, 1)

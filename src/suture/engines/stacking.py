@@ -1,4 +1,4 @@
-"""Several models' log odds as one calibrated risk. With one model, this is calibration alone."""
+"""Stacking: several models' scores as one calibrated score. With one model, this is calibration alone."""
 
 from collections.abc import Sequence
 
@@ -6,14 +6,14 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require_array, state
-from suture.engines.logistic import loss_and_gradient, prior_scores
+from suture.engines.losses import LogLoss, Loss, Target
 
 _LEAST_WEIGHT = 1e-3  # Keeps the order of the risks even where there is no signal to calibrate.
-_EVENNESS = 20.0  # Draws the weights towards each other.
+_SPREAD_PENALTY = 20.0  # Draws the weights towards each other.
 
 
 @state("log-odds-pool")
-class Pool:
+class Stacker:
     """A weight for each model's scores, and an intercept for each score."""
 
     weights: Vector
@@ -27,43 +27,49 @@ class Pool:
         return np.tensordot(self.weights, scores, axes=1) + self.intercepts
 
 
-def fit_pool(scores: Sequence[Matrix], labels: Indices, classes: int, weights: Vector) -> Pool:
+def fit_stacker(scores: Sequence[Matrix], target: Target, loss: Loss, weights: Vector) -> Stacker:
     """Fit positive weights and intercepts to held-out scores.
 
     Several models are first calibrated one by one, so that equal weights are a fair guess to draw towards.
     """
     if len(scores) == 1:
-        return _fit_weights(scores, labels, classes, weights, trust=1.0)
-    alone = [_fit_weights([each], labels, classes, weights, trust=0.2) for each in scores]
-    calibrated = [pool.combine([each]) for pool, each in zip(alone, scores, strict=True)]
-    joint = _fit_weights(calibrated, labels, classes, weights, trust=30.0)
-    slopes, intercepts = np.concatenate([p.weights for p in alone]), np.array([p.intercepts for p in alone])
-    return Pool(joint.weights * slopes, joint.weights @ intercepts + joint.intercepts)
+        return _fit_weights(scores, target, loss, weights, sum_penalty=1.0)
+    alone = [_fit_weights([each], target, loss, weights, sum_penalty=0.2) for each in scores]
+    calibrated = [stacker.combine([each]) for stacker, each in zip(alone, scores, strict=True)]
+    joint = _fit_weights(calibrated, target, loss, weights, sum_penalty=30.0)
+    slopes, intercepts = np.concatenate([s.weights for s in alone]), np.array([s.intercepts for s in alone])
+    return Stacker(joint.weights * slopes, joint.weights @ intercepts + joint.intercepts)
+
+
+Pool = Stacker
+
+
+def fit_pool(scores: Sequence[Matrix], labels: Indices, classes: int, weights: Vector) -> Stacker:
+    return fit_stacker(scores, labels, LogLoss(classes), weights)
 
 
 def _fit_weights(
-    scores: Sequence[Matrix], labels: Indices, classes: int, weights: Vector, trust: float
-) -> Pool:
-    """``trust`` draws the sum of the weights towards 1."""
+    scores: Sequence[Matrix], target: Target, loss: Loss, weights: Vector, sum_penalty: float
+) -> Stacker:
+    """``sum_penalty`` draws the sum of the models' weights towards 1."""
     from scipy.optimize import minimize
 
-    members, outputs = len(scores), scores[0].shape[1]
-    prior = prior_scores(labels, classes, weights)
-    evidence = np.stack(scores) - prior
-    # Many small classes cannot each afford a free intercept.
-    steadiness = 0.25 if outputs == 1 else 4.0
+    members, initial = len(scores), loss.initial(target, weights)
+    centred = np.stack(scores) - initial
+    # With many outputs, each has too few rows for a free intercept.
+    shift_penalty = 0.25 if loss.outputs == 1 else 4.0
 
     def objective(terms: Vector) -> tuple[float, Vector]:
         share, shift = terms[:members], terms[members:]
-        loss, gradient = loss_and_gradient(
-            np.tensordot(share, evidence, axes=1) + prior + shift, labels, weights
-        )
-        uneven, excess = share - share.mean(), share.sum() - 1
-        loss += (_EVENNESS * uneven @ uneven + trust * excess**2 + steadiness * shift @ shift) / 2
-        by_share = np.tensordot(evidence, gradient, axes=2) + _EVENNESS * uneven + trust * excess
-        return loss, np.concatenate([by_share, gradient.sum(axis=0) + steadiness * shift])
+        combined = np.tensordot(share, centred, axes=1) + initial + shift
+        gradient, _ = loss.gradient_hessian(combined, target, weights)
+        spread, excess = share - share.mean(), share.sum() - 1
+        penalty = _SPREAD_PENALTY * spread @ spread + sum_penalty * excess**2 + shift_penalty * shift @ shift
+        by_share = np.tensordot(centred, gradient, axes=2) + _SPREAD_PENALTY * spread + sum_penalty * excess
+        by_shift = gradient.sum(axis=0) + shift_penalty * shift
+        return loss.value(combined, target, weights) + penalty / 2, np.concatenate([by_share, by_shift])
 
-    start = np.concatenate([np.full(members, 1 / members), np.zeros(outputs)])
-    bounds = [(_LEAST_WEIGHT, None)] * members + [(None, None)] * outputs
+    start = np.concatenate([np.full(members, 1 / members), np.zeros(loss.outputs)])
+    bounds = [(_LEAST_WEIGHT, None)] * members + [(None, None)] * loss.outputs
     terms = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return Pool(terms[:members], terms[members:] + (1 - terms[:members].sum()) * prior)
+    return Stacker(terms[:members], terms[members:] + (1 - terms[:members].sum()) * initial)

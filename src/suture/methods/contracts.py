@@ -13,12 +13,15 @@ import numpy as np
 
 from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.parallel import in_chunks
+from suture.engines.losses import LogLoss, Loss
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.outcomes import Outcome
 from suture.sampling.folds import Split, assign_folds, splits
 from suture.tables.matrix.schema import Schema
 
 INNER_FOLDS = 5
+CLASS_KINDS = ("binary", "multiclass", "horizon")
+"""The kinds of outcome that reach a method as class labels."""
 
 _ENOUGH_HELD_OUT = 10_000
 
@@ -37,6 +40,7 @@ class Training:
     seed: int
     labels: Indices
     classes: int
+    loss: Loss
     weights: Vector
     groups: Indices
     patients: Indices | None = None
@@ -56,7 +60,8 @@ class Training:
         rows = len(values)
         labels = np.zeros(rows, dtype=np.int64) if labels is None else labels
         groups = np.arange(rows) if groups is None else groups
-        return cls(values, schema, seed, labels, int(labels.max(initial=0)) + 1, np.ones(rows), groups)
+        classes = int(labels.max(initial=0)) + 1
+        return cls(values, schema, seed, labels, classes, LogLoss(classes), np.ones(rows), groups)
 
     @classmethod
     def of_outcome(
@@ -71,6 +76,7 @@ class Training:
         return replace(
             training,
             classes=len(outcome.classes),
+            loss=LogLoss(len(outcome.classes)),
             weights=weights / weights.mean(),
             class_names=outcome.classes,
         )
@@ -84,7 +90,7 @@ class Training:
         return np.eye(self.classes)[self.labels]
 
     @property
-    def heads(self) -> Vector:
+    def patient_shares(self) -> Vector:
         """Each row's share of a patient, so that a sum over some rows is at most their number of patients."""
         return np.ones(len(self)) if self.patients is None else 1 / np.bincount(self.patients)[self.patients]
 
@@ -130,7 +136,7 @@ class Training:
     def normal_model(self) -> NormalModel:
         """The normal model of these rows, fitted once however many ask."""
         if not self._normal:
-            self._normal.append(fit_normal_model(self.values, self.schema, self.rng(), self.heads))
+            self._normal.append(fit_normal_model(self.values, self.schema, self.rng(), self.patient_shares))
         return self._normal[0]
 
 
@@ -157,6 +163,8 @@ class Method:
 
     source: ClassVar[str] = "suture"
     """The papers that use it."""
+    kinds: ClassVar[tuple[str, ...] | None] = None
+    """The names of the kinds of outcome that it supports, or None for any."""
     uses_outcome: ClassVar[bool] = False
     keeps_rows: ClassVar[bool] = False
     """Its state holds training rows, so it is saved only when the user names it."""
@@ -190,6 +198,7 @@ class CleanerMethod(Method, ABC):
 
 
 class ClassifierMethod(Method, ABC):
+    kinds: ClassVar[tuple[str, ...] | None] = CLASS_KINDS
     uses_outcome = True
     takes_weights: ClassVar[bool] = False
     """Otherwise unequal weights reach it as a weighted resample."""

@@ -1,4 +1,4 @@
-"""Boosted symmetric trees, grown on several splits in step and stopped on the held-out rows."""
+"""Boosted symmetric trees, grown on several folds in step and stopped on the held-out rows."""
 
 from collections.abc import Sequence
 
@@ -6,56 +6,67 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.kernels import dense
-from suture.engines.logistic import total_loss
+from suture.engines.losses import Loss, Target
 from suture.engines.trees.buffer import TreeBuffer
 from suture.engines.trees.flat import Trees
-from suture.engines.trees.symmetric import CELLS, DEPTH, Bins, Lesson, boost
+from suture.engines.trees.symmetric import CELLS, DEPTH, Bins, BoostingData, add_trees
 
 _ROUNDS_A_STAGE = 20
 _MOST_STAGES = 40
 _PATIENCE = 2
 _LEAST_GAIN = 2e-4
-_RATE = 0.1
-_SHARE = 0.3  # Of the features, tried for each question.
-_LUCK = 4.0  # Lets a feature win that is nearly as good, so that trees differ.
+_LEARNING_RATE = 0.1
+_FEATURE_SHARE = 0.3  # Tried at each level of a tree.
+_SPLIT_NOISE = 4.0  # Lets a feature win that is nearly as good, so that trees differ.
 
 
 def fit_boosted_trees(
     features: Matrix,
-    labels: Indices,
+    target: Target,
+    loss: Loss,
     weights: Vector,
-    prior: Vector,
-    splits: Sequence[tuple[Indices, Indices]],
+    folds: Sequence[tuple[Indices, Indices]],
     rng: np.random.Generator,
-    heads: Vector | None = None,
+    patient_shares: Vector | None = None,
 ) -> tuple[Trees, Matrix]:
-    """The mean of the splits' trees, whose scores add to ``prior``, and the held-out rows' scores."""
-    (count, width), outputs = features.shape, len(prior)
+    """The mean of the folds' trees, whose scores add to ``loss.initial``, and the held-out rows' scores."""
+    (count, width), outputs = features.shape, loss.outputs
     bins = Bins.of(features.astype(np.float32, copy=False), int(np.clip(count // 6, 16, 128)))
-    labels, weights = dense(labels, np.int64), dense(weights)
-    shares = dense(np.ones(count) if heads is None else heads)
-    scores = [np.tile(prior, (count, 1)) for _ in splits]
-    held = np.concatenate([test for _, test in splits])
+    weights, shares = dense(weights), dense(np.ones(count) if patient_shares is None else patient_shares)
+    best_scores = np.tile(loss.initial(target, weights), (count, 1))
+    scores = dense(np.stack([best_scores.T] * len(folds), axis=1))  # Outputs by folds by rows.
+    # One call of the loss serves every fold, since on a short table the call costs more than the sums.
+    stacked = (
+        scores.reshape(outputs, -1).T,
+        np.concatenate([target] * len(folds)),
+        np.tile(weights, len(folds)),
+    )
+    starts = np.cumsum([0, *(len(train) for train, _ in folds)])
+    held = np.concatenate([test for _, test in folds])
 
-    def advance(train: Indices, own_scores: Matrix) -> Trees:
-        # A question needs a share of a short table's rows, and ever less of a long one's.
-        sample = min(0.4 * len(train), 25 * len(train) ** 0.5)
-        lesson = Lesson(labels, weights, rng.permutation(train), sample, _RATE, shares)
-        shape = _ROUNDS_A_STAGE * outputs, DEPTH, width
-        luck = _LUCK * rng.standard_normal(shape, np.float32)
-        luck[rng.random(shape, np.float32) > _SHARE] = np.nan
-        buffer = TreeBuffer.of(len(luck), CELLS, 1)
-        boost(bins, lesson, luck, own_scores, buffer)
-        return buffer.harvest(width, outputs)
+    def grow_stage() -> Trees:
+        trees, shuffled = _ROUNDS_A_STAGE * outputs, []
+        noise = np.empty((trees, len(folds), DEPTH, width), np.float32)
+        for fold, (train, _) in enumerate(folds):
+            shuffled.append(rng.permutation(train))
+            drawn = _SPLIT_NOISE * rng.standard_normal((trees, DEPTH, width), np.float32)
+            noise[:, fold] = np.where(rng.random(drawn.shape, np.float32) > _FEATURE_SHARE, np.nan, drawn)
+        data = BoostingData(np.concatenate(shuffled), starts, weights, shares, _LEARNING_RATE)
+        buffer = TreeBuffer.of(trees * len(folds), CELLS, 1)
+        for tree in range(trees):
+            output = tree % outputs
+            gradients, hessians = (dense(each[:, output]) for each in loss.gradient_hessian(*stacked))
+            add_trees(bins, data, gradients, hessians, noise[tree], tree, scores[output], buffer)
+        return buffer.to_trees(width, outputs)
 
     stages: list[Trees] = []
-    lowest, best_stage, best_scores = np.inf, 0, np.tile(prior, (count, 1))
+    lowest, best_stage = np.inf, 0
     for stage in range(1, _MOST_STAGES + 1):
-        stages += [advance(train, own) for (train, _), own in zip(splits, scores, strict=True)]
-        unseen = np.concatenate([own[test] for (_, test), own in zip(splits, scores, strict=True)])
-        loss = total_loss(unseen, labels[held], weights[held]) / len(held)
-        if loss < lowest - _LEAST_GAIN:
-            lowest, best_stage, best_scores[held] = loss, stage, unseen
+        stages.append(grow_stage())
+        unseen = np.concatenate([scores[:, fold, test].T for fold, (_, test) in enumerate(folds)])
+        mean_loss = loss.value(unseen, target[held], weights[held]) / len(held)
+        if mean_loss < lowest - _LEAST_GAIN:
+            lowest, best_stage, best_scores[held] = mean_loss, stage, unseen
         elif stage - best_stage >= _PATIENCE:
             break
-    return Trees.join(stages[: best_stage * len(splits)], 1 / len(splits)), best_scores
+    return Trees.join(stages[:best_stage], 1 / len(folds)), best_scores

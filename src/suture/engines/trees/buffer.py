@@ -10,7 +10,7 @@ from suture.engines.kernels import Singles
 from suture.engines.trees.flat import Links, Trees
 
 SMALLEST_LEAF = FEWEST_PATIENTS
-"""In patients. A row counts as its ``heads``: 1 over the number of its patient's rows."""
+"""In patients. A row counts as its patient share: 1 over the number of its patient's rows."""
 
 NODES, LEAVES = 0, 1
 
@@ -37,7 +37,7 @@ class TreeBuffer(NamedTuple):
             np.zeros(2, np.int64),
         )
 
-    def harvest(self, inputs: int, outputs: int, weight: float = 1.0) -> Trees:
+    def to_trees(self, inputs: int, outputs: int, weight: float = 1.0) -> Trees:
         """The trees grown. Those whose leaves are narrower than ``outputs`` take the outputs in turn."""
         first_output = np.arange(len(self.roots), dtype=np.int32) % (outputs // self.leaves.shape[1])
         nodes, leaves = slice(self.used[NODES]), self.leaves[: self.used[LEAVES]] * np.float32(weight)

@@ -16,7 +16,7 @@ def fit_forest(
     *,
     classes: int = 0,
     weights: Vector | None = None,
-    heads: Vector | None = None,
+    patient_shares: Vector | None = None,
     trees: int,
     sample: int,
     share: float,
@@ -35,12 +35,12 @@ def fit_forest(
         dense(slot, np.uint32),
         dense(amount, np.float32),
         dense(weights, np.float32),
-        dense(np.ones(len(target)) if heads is None else heads),
+        dense(np.ones(len(target)) if patient_shares is None else patient_shares),
     )
     sample, uniform = max(1, min(sample, len(target))), rng.random(4096 + 2 * width, dtype=np.float32)
     rules = Rules(sample, float(share), uniform, int(rng.integers(2**31)))
     buffer, seen = TreeBuffer.of(trees, sample // SMALLEST_LEAF, outputs), np.zeros((scored, outputs + 1))
     grow_forest(rows, rules, buffer, np.arange(len(target), dtype=np.uint32), seen)
-    forest = buffer.harvest(width, outputs, 1 / trees)
+    forest = buffer.to_trees(width, outputs, 1 / trees)
     unseen, count = trees * forest.predict(rows.features[:scored]) - seen[:, :-1], trees - seen[:, -1:]
     return forest, unseen / np.where(count > 0, count, np.nan)

@@ -27,7 +27,7 @@ class Rows(NamedTuple):
     slot: Members
     target: Singles
     weight: Singles
-    heads: Vector
+    patient_shares: Vector
 
 
 class Rules(NamedTuple):
@@ -48,19 +48,21 @@ def grow_forest(rows: Rows, rules: Rules, buffer: TreeBuffer, order: Members, se
 
     For its first rows, ``seen`` sums, then counts, the predictions of the trees that saw them.
     """
-    dice = rules.seed
+    random_state = rules.seed
     for tree in range(len(buffer.roots)):
         for place in range(rules.sample):
-            dice = _roll(dice)
-            other = place + (dice * (len(order) - place) >> 31)
+            random_state = _next_random(random_state)
+            other = place + (random_state * (len(order) - place) >> 31)
             order[place], order[other] = order[other], order[place]
         buffer.roots[tree] = buffer.used[NODES]
-        dice = _grow(rows, order[: rules.sample], rules, dice, buffer, seen)
+        random_state = _grow(rows, order[: rules.sample], rules, random_state, buffer, seen)
 
 
 @kernel
-def _grow(rows: Rows, members: Members, rules: Rules, dice: int, buffer: TreeBuffer, seen: Matrix) -> int:
-    """Append a tree on the rows ``members``, and return the state of the ``dice``."""
+def _grow(
+    rows: Rows, members: Members, rules: Rules, random_state: int, buffer: TreeBuffer, seen: Matrix
+) -> int:
+    """Append a tree on the rows ``members``, and return the next ``random_state``."""
     features, slot, target, weight, _ = rows
     _, feature, threshold, child, leaves, used = buffer
     width, outputs, uniform = features.shape[1], leaves.shape[1], rules.uniform
@@ -79,8 +81,8 @@ def _grow(rows: Rows, members: Members, rules: Rules, dice: int, buffer: TreeBuf
         best = left = LEAF
         if depth < _DEEPEST and len(here) >= 2 * SMALLEST_LEAF and _are_mixed(rows, here):
             for _attempt in range(2):
-                dice = _roll(dice)
-                draws = uniform[(dice >> 8) % (len(uniform) - 2 * width) :]
+                random_state = _next_random(random_state)
+                draws = uniform[(random_state >> 8) % (len(uniform) - 2 * width) :]
                 _try_thresholds(rows, here, rules.share, draws, totals, sums, splits)
                 best, left = _split(rows, here, splits, spare)
                 if best != LEAF:
@@ -101,7 +103,7 @@ def _grow(rows: Rows, members: Members, rules: Rules, dice: int, buffer: TreeBuf
                 for output in range(outputs):
                     seen[row, output] += leaves[leaf, output]
                 seen[row, outputs] += 1
-    return dice
+    return random_state
 
 
 @kernel
@@ -178,7 +180,7 @@ def _sum_left(rows: Rows, here: Members, threshold: Singles, sums: Singles, left
 @kernel
 def _split(rows: Rows, here: Members, splits: Singles, spare: Members) -> tuple[int, int]:
     """Part ``here`` by the best feature that leaves enough patients. Return it, and the rows on the left."""
-    features, heads = rows.features, rows.heads
+    features, patient_shares = rows.features, rows.patient_shares
     for _ in range(8):
         best = 0
         for f in range(splits.shape[1]):
@@ -186,14 +188,17 @@ def _split(rows: Rows, here: Members, splits: Singles, spare: Members) -> tuple[
         if not splits[1, best] > 0:
             break
         left, right, threshold = 0, len(here) - 1, splits[0, best]
-        left_heads = all_heads = 0.0
+        left_patients = patients = 0.0
         for row in here:
             # Writing to both ends spares a branch that cannot be predicted.
             spare[np.uint32(left)] = spare[np.uint32(right)] = row
             goes_left = features[row, np.uint32(best)] <= threshold
             left, right = left + goes_left, right - (not goes_left)
-            left_heads, all_heads = left_heads + goes_left * heads[row], all_heads + heads[row]
-        if min(left_heads, all_heads - left_heads) > SMALLEST_LEAF - 1e-6:
+            left_patients, patients = (
+                left_patients + goes_left * patient_shares[row],
+                patients + patient_shares[row],
+            )
+        if min(left_patients, patients - left_patients) > SMALLEST_LEAF - 1e-6:
             for place in range(len(here)):
                 here[place] = spare[place]
             return best, left
@@ -202,6 +207,6 @@ def _split(rows: Rows, here: Members, splits: Singles, spare: Members) -> tuple[
 
 
 @kernel
-def _roll(dice: int) -> int:
+def _next_random(random_state: int) -> int:
     """The next 31 bits of a linear congruential generator, which is ample for picking rows."""
-    return (dice * 1103515245 + 12345) & 0x7FFFFFFF
+    return (random_state * 1103515245 + 12345) & 0x7FFFFFFF

@@ -1,8 +1,8 @@
-"""The kernels that boost symmetric trees.
+"""The kernels that boost symmetric (oblivious) trees.
 
-Every node of a level asks the same question, so a rule that is learnt where rows are many carries over to
-where they are few. A row's answers, one bit a level, are its cell. Questions are chosen on a sample that
-favours the rows which are still wrong, and all training rows then set the leaves.
+Every node of a level has the same split, so a rule that is learnt where rows are many carries over to where
+they are few. The sides that a row takes, one bit a level, are its cell. Splits are chosen on a sample that
+favours rows with large gradients, and all training rows then set the leaves.
 """
 
 from typing import NamedTuple
@@ -57,126 +57,128 @@ class Bins(NamedTuple):
         return bins
 
 
-class Lesson(NamedTuple):
-    """The rows in ``train`` are learnt from, about ``sample`` of them to choose a tree's questions."""
+class BoostingData(NamedTuple):
+    """Fold k trains on the rows ``train[starts[k]:starts[k + 1]]``."""
 
-    labels: Indices
-    weights: Vector
     train: Indices
-    sample: float
-    rate: float
-    heads: Vector
+    starts: Indices
+    weights: Vector
+    patient_shares: Vector
+    learning_rate: float
 
 
 class _Sample(NamedTuple):
     rows: NDArray[np.uint32]
     cell: Bytes
-    pull: Singles
+    gradient: Singles
     weight: Singles
 
 
 @kernel
-def boost(bins: Bins, lesson: Lesson, luck: Singles, scores: Matrix, buffer: TreeBuffer) -> None:
-    """Newton steps on the log loss, with a tree for each column of ``scores`` in turn.
+def add_trees(
+    bins: Bins,
+    data: BoostingData,
+    all_gradients: Vector,
+    all_hessians: Vector,
+    split_noise: Singles,
+    tree: int,
+    scores: Matrix,
+    buffer: TreeBuffer,
+) -> None:
+    """Grow each fold's tree number ``tree``, and add its Newton step to ``scores[fold]`` in every row.
 
-    Every row's scores are kept up to date, trained on or not. ``luck[tree, level, f]`` adds to the gain of
-    feature f, in units of the gain that noise would give; NaN passes the feature over.
+    The derivatives hold every row, fold after fold. ``split_noise[fold, level, f]`` adds to the gain of
+    feature f, in units of the gain that chance would give; NaN passes the feature over.
     """
-    train, outputs = lesson.train, scores.shape[1]
-    pulls, curvatures = np.empty(len(train)), np.empty(len(train))
-    cell = np.empty(len(scores), np.uint8)
-    questions = np.empty((DEPTH, 2), np.int64)
-    for tree in range(len(buffer.roots)):
-        output = tree % outputs
-        _gradients(lesson, scores, output, pulls, curvatures)
-        sample, noise = _draw_sample(lesson, pulls, curvatures, (tree * _GOLDEN) % 1)
-        for row in range(len(cell)):
+    folds, rows = scores.shape
+    cell, splits = np.empty(rows, np.uint8), np.empty((DEPTH, 2), np.int64)
+    for fold in range(folds):
+        train = data.train[data.starts[fold] : data.starts[fold + 1]]
+        gradients, hessians = np.empty(len(train)), np.empty(len(train))
+        for place in range(len(train)):
+            row = train[place]
+            gradients[place] = all_gradients[fold * rows + row]
+            hessians[place] = max(all_hessians[fold * rows + row], 1e-6 * data.weights[row])
+        # Choosing splits takes a fixed share of a short table's rows, and a falling share of a long one's.
+        size = min(0.4 * len(train), 25 * len(train) ** 0.5)
+        sample, chance_gain = _draw_sample(
+            train, data.weights, gradients, hessians, size, (tree * _GOLDEN) % 1
+        )
+        for row in range(rows):
             cell[row] = 0
         for level in range(DEPTH):
-            feature, edge = _best_question(bins, sample, level, luck[tree, level], noise)
-            questions[level, 0], questions[level, 1] = feature, edge
+            feature, edge = _best_split(bins, sample, level, split_noise[fold, level], chance_gain)
+            splits[level, 0], splits[level, 1] = feature, edge
             codes, limit, bit = bins.codes[feature], np.uint8(edge), np.uint8(1 << level)
-            for row in range(len(cell)):
+            for row in range(rows):
                 cell[row] |= bit if codes[row] > limit else np.uint8(0)
             for place in range(len(sample.rows)):
                 sample.cell[place] = cell[sample.rows[place]]
         totals = np.zeros((CELLS, 3))
         for place in range(len(train)):
             own = cell[train[place]]
-            totals[own, 0] += pulls[place]
-            totals[own, 1] += curvatures[place]
-            totals[own, 2] += lesson.heads[train[place]]
-        buffer.roots[tree] = buffer.used[NODES]
-        steps = _plant(bins.edges, questions, totals, lesson.rate, buffer)
-        for row in range(len(cell)):
-            scores[row, output] += steps[cell[row]]
+            totals[own, 0] += gradients[place]
+            totals[own, 1] += hessians[place]
+            totals[own, 2] += data.patient_shares[train[place]]
+        buffer.roots[fold * (len(buffer.roots) // folds) + tree] = buffer.used[NODES]
+        steps = _append_tree(bins.edges, splits, totals, data.learning_rate, buffer)
+        for row in range(rows):
+            scores[fold, row] += steps[cell[row]]
 
 
 @vector_kernel
-def _gradients(lesson: Lesson, scores: Matrix, output: int, pulls: Vector, curvatures: Vector) -> None:
-    labels, weights, train, _, _, _ = lesson
-    outputs = scores.shape[1]
-    for place in range(len(train)):
-        row = train[place]
-        against = np.exp(-scores[row, 0]) if outputs == 1 else 0.0
-        for other in range(outputs):
-            if other != output:
-                against += np.exp(scores[row, other] - scores[row, output])
-        risk = 1 / (1 + against)
-        pulls[place] = weights[row] * ((labels[row] == output + (outputs == 1)) - risk)
-        curvatures[place] = weights[row] * max(risk * (1 - risk), 1e-6)
-
-
-@vector_kernel
-def _draw_sample(lesson: Lesson, pulls: Vector, curvatures: Vector, start: float) -> tuple[_Sample, float]:
-    """A systematic sample, weighted to stand for all training rows, and the gain that noise would give."""
-    _, weights, train, wanted, _, _ = lesson
+def _draw_sample(
+    train: Indices, weights: Vector, gradients: Vector, hessians: Vector, size: float, start: float
+) -> tuple[_Sample, float]:
+    """A systematic sample, weighted to stand for all training rows, and the gain that chance would give."""
     importance, all_importance, squares, all_weight = np.empty(len(train)), 1e-300, 0.0, 1e-300
     for place in range(len(train)):
-        importance[place] = np.sqrt(pulls[place] ** 2 + weights[train[place]] * curvatures[place] / 4)
+        importance[place] = np.sqrt(gradients[place] ** 2 + weights[train[place]] * hessians[place] / 4)
         all_importance += importance[place]
-        squares += pulls[place] ** 2
+        squares += gradients[place] ** 2
         all_weight += weights[train[place]]
-    room = int(wanted) + 3
-    rows, pull, weight = np.empty(room, np.uint32), np.empty(room, np.float32), np.empty(room, np.float32)
+    room = int(size) + 3
+    rows, gradient, weight = np.empty(room, np.uint32), np.empty(room, np.float32), np.empty(room, np.float32)
     taken, owed = 0, start
     for place in range(len(train)):
-        chance = min(1.0, wanted * importance[place] / all_importance)
+        chance = min(1.0, size * importance[place] / all_importance)
         owed += chance
         if owed >= 1:
             rows[taken] = train[place]
-            pull[taken], weight[taken] = pulls[place] / chance, weights[train[place]] / chance
+            gradient[taken], weight[taken] = gradients[place] / chance, weights[train[place]] / chance
             taken, owed = taken + 1, owed - 1
-    sample = _Sample(rows[:taken], np.zeros(taken, np.uint8), pull[:taken], weight[:taken])
+    sample = _Sample(rows[:taken], np.zeros(taken, np.uint8), gradient[:taken], weight[:taken])
     return sample, squares / all_weight
 
 
 @kernel
-def _best_question(bins: Bins, sample: _Sample, level: int, luck: Singles, noise: float) -> tuple[int, int]:
+def _best_split(
+    bins: Bins, sample: _Sample, level: int, noise: Singles, chance_gain: float
+) -> tuple[int, int]:
     """The feature and edge that best divide all cells at once; with no candidate, an edge above all."""
     cells = 1 << level
     sums = np.empty((bins.edges.shape[1] + 1) * 2 * cells, np.float32)
     best, best_edge, top = 0, 255, -np.inf
-    for feature in range(len(luck)):
+    for feature in range(len(noise)):
         edges = bins.counts[feature]
-        if edges and not np.isnan(luck[feature]):
+        if edges and not np.isnan(noise[feature]):
             edge, gain = _best_edge(bins.codes[feature], edges, sample, cells, sums)
-            if gain + noise * luck[feature] > top:
-                best, best_edge, top = feature, edge, gain + noise * luck[feature]
+            if gain + chance_gain * noise[feature] > top:
+                best, best_edge, top = feature, edge, gain + chance_gain * noise[feature]
     return best, best_edge
 
 
 @vector_kernel
 def _best_edge(codes: Bytes, edges: int, sample: _Sample, cells: int, sums: Singles) -> tuple[int, float]:
-    """``sums`` is scratch. For each bin it holds the cells' pulls and then their weights, up to that bin."""
-    rows, cell, pull, weight = sample
+    """``sums`` is scratch. For each bin it holds the cells' cumulative gradients and then their weights."""
+    rows, cell, gradient, weight = sample
     # Unsigned indices spare the check for negative ones, which would stop vector instructions.
     count, stride, last = np.uint64(cells), np.uint64(2 * cells), np.uint64(2 * cells * edges)
     for at in range(last + stride):
         sums[at] = 0
     for place in range(len(rows)):
         slot = np.uint64(codes[rows[place]]) * stride + np.uint64(cell[place])
-        sums[slot] += pull[place]
+        sums[slot] += gradient[place]
         sums[slot + count] += weight[place]
     for at in range(last):
         sums[at + stride] += sums[at]
@@ -193,10 +195,11 @@ def _best_edge(codes: Bytes, edges: int, sample: _Sample, cells: int, sums: Sing
 
 
 @kernel
-def _plant(edges: Singles, questions: Indices, totals: Matrix, rate: float, buffer: TreeBuffer) -> Singles:
-    """Append the tree, and return each cell's step. ``totals`` has each cell's pull, curvature and heads.
+def _append_tree(edges: Singles, splits: Indices, totals: Matrix, rate: float, buffer: TreeBuffer) -> Singles:
+    """Append the tree, and return each cell's step.
 
-    A node skips a question that would leave too few patients on one side.
+    ``totals`` has each cell's gradient, hessian and patients. A node skips a split that would leave too few
+    patients on one side.
     """
     _, feature, threshold, child, leaves, used = buffer
     root = used[NODES]
@@ -209,8 +212,8 @@ def _plant(edges: Singles, questions: Indices, totals: Matrix, rate: float, buff
             sides[node_of[own], own >> level & 1] += totals[own, 2]
         for node in range(len(sides)):
             if min(sides[node, 0], sides[node, 1]) > SMALLEST_LEAF - 1e-6:
-                feature[root + node], child[root + node] = questions[level, 0], used[NODES]
-                threshold[root + node] = edges[questions[level, 0], questions[level, 1]]
+                feature[root + node], child[root + node] = splits[level, 0], used[NODES]
+                threshold[root + node] = edges[splits[level, 0], splits[level, 1]]
                 feature[used[NODES]] = feature[used[NODES] + 1] = LEAF
                 used[NODES] += 2
         for own in range(CELLS):
@@ -223,7 +226,7 @@ def _plant(edges: Singles, questions: Indices, totals: Matrix, rate: float, buff
     for node in range(len(sums)):
         if feature[root + node] == LEAF:
             threshold[root + node], child[root + node] = 0, used[LEAVES]
-            leaves[used[LEAVES], 0] = rate * sums[node, 0] / (sums[node, 1] + _PENALTY)
+            leaves[used[LEAVES], 0] = -rate * sums[node, 0] / (sums[node, 1] + _PENALTY)
             used[LEAVES] += 1
     steps = np.empty(CELLS, np.float32)
     for own in range(CELLS):

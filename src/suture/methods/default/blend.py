@@ -132,7 +132,7 @@ class _Lessons:
     missing: Mask
     rows: Conditioned
     closeness: Matrix
-    heads: Vector
+    patient_shares: Vector
 
     @classmethod
     def of(cls, training: Training) -> "_Lessons":
@@ -151,13 +151,13 @@ class _Lessons:
             np.isnan(values),
             distribution.given(features),
             closeness,
-            training.heads[order],
+            training.patient_shares[order],
         )
 
     def learn(self, position: int) -> _ColumnModel | None:
         column, coding = self.training.schema[position], self.normal.coding
         known, block = np.flatnonzero(~self.missing[:, position]), coding.block(position)
-        if self.heads[known].sum() < 3:
+        if self.patient_shares[known].sum() < 3:
             return None
         rows = known[:_ROWS_A_COLUMN]
         seen, missing = self.values[rows, position], self.missing[rows]
@@ -172,7 +172,7 @@ class _Lessons:
             seen if target.levels > 2 else truth[:, 0],
             self.training.rng(position),
             classes=target.levels,
-            heads=self.heads[rows],
+            patient_shares=self.patient_shares[rows],
             trees=int(np.clip(40_000 // len(rows), _FEWEST_TREES, _MOST_TREES)),
             sample=min(int(0.7 * len(rows)), _ROWS_A_TREE),
             share=0.6,

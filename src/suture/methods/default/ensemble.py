@@ -8,9 +8,10 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.parallel import in_chunks, parallel_map
 from suture.base.states import state
-from suture.engines.logistic import Linear, fit_logistic_path, log_odds, prior_scores, probabilities
+from suture.engines.linear import Linear, fit_ridge_path
+from suture.engines.losses import log_odds, probabilities
 from suture.engines.normal import NormalModel
-from suture.engines.stacking import Pool, fit_pool
+from suture.engines.stacking import Stacker, fit_stacker
 from suture.engines.trees.boosting import fit_boosted_trees
 from suture.engines.trees.buffer import SMALLEST_LEAF
 from suture.engines.trees.flat import Trees
@@ -38,7 +39,7 @@ class _Inputs:
     @classmethod
     def of(cls, training: Training) -> "_Inputs":
         missing = np.isnan(training.values)
-        often = np.flatnonzero(training.heads @ missing > SMALLEST_LEAF - 1e-6)
+        often = np.flatnonzero(training.patient_shares @ missing > SMALLEST_LEAF - 1e-6)
         distinct = {missing[:, column].tobytes(): column for column in often}
         flagged = np.array(sorted(distinct.values()), dtype=np.int64)
         return cls(training.normal_model(), flagged, often[~training.schema.is_category[often]])
@@ -93,7 +94,7 @@ class EnsembleModel:
     boosted: Predictor
     additive: Predictor
     forest: Predictor
-    pool: Pool
+    pool: Stacker
 
     def predict(self, values: Matrix) -> Matrix:
         return in_chunks(self._predict, values)
@@ -110,7 +111,7 @@ class Ensemble(ClassifierMethod):
     """Additive logistic regression, a randomised forest and boosted trees, pooled on inner folds.
 
     Each sees a normal model's fills and indicators of the gaps, and is averaged over the inner folds. The
-    pool's weights are fitted to the held-out log odds, which also calibrates the risks.
+    stacker's weights are fitted to the held-out log odds, which also calibrates the risks.
     """
 
     takes_gaps = True
@@ -130,32 +131,35 @@ class Ensemble(ClassifierMethod):
         )
         held = np.concatenate([test for _, test in splits])
         scores = [each[held] for each in unseen]
-        pool = fit_pool(scores, training.labels[held], training.classes, training.weights[held])
-        return EnsembleModel(inputs, boosted, additive, forest, pool)
+        stacker = fit_stacker(scores, training.labels[held], training.loss, training.weights[held])
+        return EnsembleModel(inputs, boosted, additive, forest, stacker)
 
 
 def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
-    prior = prior_scores(training.labels, training.classes, training.weights)
     trees, unseen = fit_boosted_trees(
-        features, training.labels, training.weights, prior, splits, training.rng(1), training.heads
+        features,
+        training.labels,
+        training.loss,
+        training.weights,
+        splits,
+        training.rng(1),
+        training.patient_shares,
     )
-    return _Boosted(prior, trees), unseen
+    return _Boosted(training.loss.initial(training.labels, training.weights), trees), unseen
 
 
 def _fit_additive(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
     numbers = np.flatnonzero(training.normal_model().coding.level < 0)
     curved = np.tile(numbers, len(_STEP_QUANTILES))
     knots = np.quantile(features[:, numbers], _STEP_QUANTILES, axis=0).ravel().astype(float)
-    # A long table gives a line no more than a sample of it does.
+    # The linear model gains nothing beyond 40,000 rows, so fit it on a sample.
     rows = sample_rows(len(features), _ADDITIVE_ROWS, training.rng(3))
     within = [
         (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test))) for train, test in splits
     ]
     design = _with_steps(features[rows].astype(float), curved, knots)
-    _, models = fit_logistic_path(
-        design, training.labels[rows], training.classes, training.weights[rows], within
-    )
-    unseen = np.zeros((len(features), len(models[0].intercepts)))
+    _, models = fit_ridge_path(design, training.labels[rows], training.loss, training.weights[rows], within)
+    unseen = np.zeros((len(features), training.loss.outputs))
     for model, (_, test) in zip(models, splits, strict=True):
         unseen[test] = _Additive(curved, knots, model).predict(features[test])
     return _Additive(curved, knots, Linear.mean(models)), unseen
@@ -163,7 +167,7 @@ def _fit_additive(features: Matrix, training: Training, splits: list[Split]) -> 
 
 def _fit_forest(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
     rng, forests = training.rng(2), []
-    unseen = np.zeros((len(features), training.classes if training.classes > 2 else 1))
+    unseen = np.zeros((len(features), training.loss.outputs))
     for train, test in splits:
         trees, _ = fit_forest(
             features[train],
@@ -171,7 +175,7 @@ def _fit_forest(features: Matrix, training: Training, splits: list[Split]) -> tu
             rng,
             classes=training.classes,
             weights=training.weights[train],
-            heads=training.heads[train],
+            patient_shares=training.patient_shares[train],
             trees=_FOREST_TREES // len(splits),
             sample=3_000,
             share=0.1,

@@ -6,7 +6,8 @@ from suture.base.arrays import Matrix
 from suture.base.parallel import in_chunks
 from suture.base.states import state
 from suture.engines.coding import Coding, fit_coding
-from suture.engines.logistic import Linear, fit_logistic, fit_logistic_path, probabilities
+from suture.engines.linear import Linear, fit_linear, fit_ridge_path
+from suture.engines.losses import probabilities
 from suture.methods.contracts import ClassifierMethod, Training
 
 
@@ -29,6 +30,6 @@ class Logistic(ClassifierMethod):
     def fit(self, training: Training) -> LogisticModel:
         coding = fit_coding(training.values, training.schema)
         features = in_chunks(coding.expand, training.values)
-        problem = features, training.labels, training.classes, training.weights
-        penalty, models = fit_logistic_path(*problem, training.tuning_splits())
-        return LogisticModel(coding, fit_logistic(*problem, penalty, Linear.mean(models)))
+        problem = features, training.labels, training.loss, training.weights
+        penalty, models = fit_ridge_path(*problem, training.tuning_splits())
+        return LogisticModel(coding, fit_linear(*problem, penalty, Linear.mean(models)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from suture.base.arrays import Matrix, Vector
 from suture.base.states import require_array, state
-from suture.methods.contracts import Filler, ImputerMethod, Training
+from suture.methods.contracts import CLASS_KINDS, Filler, ImputerMethod, Training
 from suture.tables.matrix.schema import Column, Schema
 
 _FEWEST_COMPLETE, _LEAST_COMPLETE_SHARE = 10, 0.2
@@ -39,6 +39,7 @@ class ConceptMeanMode(MeanMode):
     """The mean or commonest level in a training row's own class; a new row gets that of all classes."""
 
     source = "Purwar 2015"
+    kinds = CLASS_KINDS
     uses_outcome = True
 
     def fill_training(self, filler: Filler, training: Training) -> Matrix:
@@ -54,6 +55,7 @@ class CompleteCases(MeanMode):
     """
 
     source = "Purwar 2015"
+    kinds = CLASS_KINDS
     uses_outcome = True
 
     def completed(self, filler: Filler, training: Training) -> Training:

@@ -9,7 +9,8 @@ from suture.base.arrays import Indices, Matrix
 from suture.base.states import require_array, state
 from suture.engines.densities import Densities, fit_densities
 from suture.engines.kmeans import Centres, lloyd, simple_kmeans
-from suture.engines.logistic import Linear, fit_logistic, probabilities
+from suture.engines.linear import Linear, fit_linear
+from suture.engines.losses import LogLoss, probabilities
 from suture.engines.min_max import MinMax, fit_ruler
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
@@ -53,7 +54,9 @@ class RadialBasis(ClassifierMethod):
         members = (clusters[:, None] == np.unique(clusters)) * rows.weights[:, None]
         spread = scaled[:, ruler.levels == 0].std(axis=0)
         densities = fit_densities(scaled, ruler.levels, members, 0.1 * np.where(spread > 0, spread, 1.0))
-        linear = fit_logistic(densities.memberships(scaled), rows.labels, rows.classes, rows.weights, 0.01)
+        linear = fit_linear(
+            densities.memberships(scaled), rows.labels, LogLoss(rows.classes), rows.weights, 0.01
+        )
         return RadialBasisModel(ruler, densities, linear)
 
 

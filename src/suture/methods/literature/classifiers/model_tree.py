@@ -10,8 +10,9 @@ from suture.base.states import require_array, state
 from suture.engines.c45.branches import Branches
 from suture.engines.c45.growing import Grower, Node
 from suture.engines.coding import Coding, fit_coding
-from suture.engines.logistic import Linear, probabilities
+from suture.engines.linear import Linear
 from suture.engines.logitboost import boost_lines
+from suture.engines.losses import probabilities
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
 from suture.methods.samples import stratified_sample

@@ -9,7 +9,7 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix
 from suture.base.states import require, require_array, state
 from suture.engines.coding import Coding, fit_coding
-from suture.engines.logistic import Linear
+from suture.engines.linear import Linear
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
 from suture.methods.samples import stratified_sample

@@ -7,7 +7,7 @@ import numpy as np
 from suture.base.arrays import Mask
 from suture.engines.kmeans import simple_kmeans
 from suture.engines.min_max import fit_ruler
-from suture.methods.contracts import CleanerMethod, Training
+from suture.methods.contracts import CLASS_KINDS, CleanerMethod, Training
 from suture.methods.literature.cleaners.keep_every_class import keeping_every_class
 from suture.metrics.cluster_agreement import misclustered
 
@@ -17,6 +17,7 @@ class ClusterCleaner(CleanerMethod):
     """Drop the training rows that k-means puts with another class."""
 
     source = "Purwar 2015"
+    kinds = CLASS_KINDS
     uses_outcome = True
 
     def keep(self, training: Training) -> Mask:

@@ -12,7 +12,7 @@ from suture.engines.kmeans import Centres
 from suture.engines.min_max import MinMax, fit_ruler
 from suture.engines.neighbours import Donors
 from suture.methods.catalogue import Between
-from suture.methods.contracts import Filler, ImputerMethod, Training
+from suture.methods.contracts import CLASS_KINDS, Filler, ImputerMethod, Training
 from suture.methods.default.mean_mode import fill_by_class, typical_values
 from suture.methods.literature.imputers.donors import by_blocks, complete_pool
 from suture.methods.samples import sampled_values
@@ -125,6 +125,7 @@ class ClosestFit(ImputerMethod):
 class ConceptClosestFit(ClosestFit):
     """Closest fit within a training row's own class; a new row gets the closest fit of any class."""
 
+    kinds = CLASS_KINDS
     uses_outcome = True
 
     def fill_training(self, filler: Filler, training: Training) -> Matrix:

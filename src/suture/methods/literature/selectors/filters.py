@@ -10,7 +10,7 @@ from suture.base.arrays import Matrix, Vector
 from suture.engines.c45.splits import find_splits
 from suture.engines.coding import fit_coding
 from suture.methods.catalogue import Between
-from suture.methods.contracts import SelectorMethod, Training
+from suture.methods.contracts import CLASS_KINDS, SelectorMethod, Training
 from suture.methods.literature.selectors.kept import KeptColumns
 
 
@@ -34,6 +34,7 @@ class MissingShare(SelectorMethod):
 @dataclass(frozen=True)
 class _Ranking(SelectorMethod):
     source = "Poolsawad 2014"
+    kinds = CLASS_KINDS
     uses_outcome = True
 
     k: Annotated[int, Between(0, 2000)] = 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from suture.base.arrays import Indices, Vector
 from suture.methods.catalogue import Between
-from suture.methods.contracts import SelectorMethod, Training
+from suture.methods.contracts import CLASS_KINDS, SelectorMethod, Training
 from suture.methods.literature.classifiers.perceptron import Perceptron, PerceptronModel
 from suture.methods.literature.selectors.kept import KeptColumns
 from suture.methods.samples import stratified_sample
@@ -28,6 +28,7 @@ class NetworkGains(SelectorMethod):
     """
 
     source = "Poolsawad 2014"
+    kinds = CLASS_KINDS
     uses_outcome = True
 
     k: Annotated[int, Between(0, 2000)] = 0

@@ -1,0 +1,136 @@
+"""A linear model of any `Loss`, with a ridge penalty."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.states import require_array, state
+from suture.engines.losses import Loss, Target
+
+_MOST_NEWTON_TERMS = 250
+
+
+@state("linear")
+class Linear:
+    slopes: Matrix
+    intercepts: Vector
+
+    def __post_init__(self) -> None:
+        require_array(self.intercepts, np.float64, None)
+        require_array(self.slopes, np.float64, None, len(self.intercepts))
+
+    @classmethod
+    def mean(cls, models: Sequence["Linear"]) -> "Linear":
+        return cls(
+            np.mean([m.slopes for m in models], axis=0), np.mean([m.intercepts for m in models], axis=0)
+        )
+
+    def predict(self, features: Matrix) -> Matrix:
+        return features @ self.slopes + self.intercepts
+
+
+def fit_linear(
+    features: Matrix,
+    target: Target,
+    loss: Loss,
+    weights: Vector,
+    penalty: float | Vector,
+    start: Linear | None = None,
+    tolerance: float = 1e-4,
+) -> Linear:
+    """Minimise the loss plus half of ``penalty`` times each squared slope, by Newton's method."""
+    design = np.column_stack([features, np.ones(len(features))])
+    intercept_penalty = 1e-9 if loss.has_finite_intercepts(target) else 0.1
+    ridge = np.append(np.broadcast_to(penalty, features.shape[1]), intercept_penalty)[:, None]
+    if start is None:
+        start = Linear(np.zeros((features.shape[1], loss.outputs)), loss.initial(target, weights))
+    rows, width = design.shape
+    is_small = loss.outputs == 1 and width <= (
+        _MOST_NEWTON_TERMS if rows < 3_000 else _MOST_NEWTON_TERMS // 2
+    )
+
+    def objective(terms: Matrix) -> tuple[float, Matrix]:
+        scores = design @ terms
+        return loss.value(scores, target, weights) + float((ridge * terms**2).sum()) / 2, scores
+
+    terms = np.vstack([start.slopes, start.intercepts])
+    value, scores = objective(terms)
+    for _ in range(100):
+        by_score, hessian = loss.gradient_hessian(scores, target, weights)
+        gradient = design.T @ by_score + ridge * terms
+        if is_small:
+            rooted = design * np.sqrt(hessian)
+            step = np.linalg.solve(rooted.T @ rooted + np.diag(ridge[:, 0] + 1e-10), gradient).astype(float)
+        else:
+            product = loss.hessian_product(scores, target, weights)
+            step = _conjugate_gradients(design, hessian, product, ridge + 1e-6, gradient)
+        if float((gradient * step).sum()) / 2 < tolerance:
+            terms = terms - step
+            break
+        while (trial := objective(terms - step))[0] > value and np.abs(step).max() > 1e-12:
+            step /= 2
+        terms, (value, scores) = terms - step, trial
+    return Linear(terms[:-1], terms[-1])
+
+
+def fit_ridge_path(
+    features: Matrix, target: Target, loss: Loss, weights: Vector, splits: Sequence[tuple[Indices, Indices]]
+) -> tuple[float, list[Linear]]:
+    """Lower the penalty until the loss on held-out rows stops falling.
+
+    Returns the best penalty, and each split's model at that penalty.
+    """
+    held = np.concatenate([test for _, test in splits])
+    starts: Sequence[Linear | None] = [None] * len(splits)
+    best, lowest = None, np.inf
+    for penalty in (len(target) * np.geomspace(3, 3e-6, 13)).tolist():
+        models = [
+            fit_linear(features[train], target[train], loss, weights[train], penalty, start, 0.3)
+            for (train, _), start in zip(splits, starts, strict=True)
+        ]
+        scores = np.zeros((len(target), loss.outputs))
+        for model, (_, test) in zip(models, splits, strict=True):
+            scores[test] = model.predict(features[test])
+        mean_loss = loss.value(scores[held], target[held], weights[held]) / len(held)
+        if best is not None and mean_loss > lowest - 1e-5:
+            break
+        best, lowest, starts = (penalty, models), mean_loss, models
+    assert best is not None
+    return best
+
+
+def _conjugate_gradients(
+    design: Matrix,
+    hessian: Matrix,
+    hessian_product: Callable[[Matrix], Matrix],
+    ridge: Matrix,
+    gradient: Matrix,
+) -> Matrix:
+    """An approximate Newton step, for a model whose whole Hessian would cost too much."""
+    precondition = _preconditioner(design, hessian, ridge)
+    step, residual = np.zeros_like(gradient), gradient.copy()
+    direction = precondition(residual)
+    size = first_size = (residual * direction).sum()
+    for _ in range(50):
+        if size <= 3e-3 * first_size:
+            break
+        product = (hessian_product(design @ direction).T @ design).T + ridge * direction
+        length = size / (direction * product).sum()
+        step += length * direction
+        residual -= length * product
+        preconditioned = precondition(residual)
+        size, before = (residual * preconditioned).sum(), size
+        direction = preconditioned + size / before * direction
+    return step
+
+
+def _preconditioner(design: Matrix, hessian: Matrix, ridge: Matrix) -> Callable[[Matrix], Matrix]:
+    """A rough inverse of the Hessian: from a sample of the rows in a long table, and else its diagonal."""
+    stride = len(design) // (10 * design.shape[1])
+    if stride < 2:
+        diagonal = (design**2).T @ hessian + ridge
+        return lambda residual: residual / diagonal
+    rooted = design[::stride] * np.sqrt(stride * hessian[::stride].mean(axis=1, keepdims=True))
+    inverse = np.linalg.inv(rooted.T @ rooted + np.diag(ridge[:, 0]))
+    return lambda residual: inverse @ residual
