@@ -18,9 +18,9 @@ RUNS = 3
 def measure(table: str, folder: str) -> None:
     """Print the wall and CPU seconds of fitting, and then of the report."""
     start = time.perf_counter(), time.process_time()
-    from suture.reporting.report import report
     from suture.reporting.report_files import writing_report
-    from suture.reporting.results_json import results_json
+    from suture.reports import report
+    from suture.tasks.fit.results_json import results_json
     from suture.tasks.fit.run import fit
 
     result = fit(table, "died")

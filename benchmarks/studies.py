@@ -25,7 +25,8 @@ def main():
         result, seconds = timed(reproduce, study, data=DATA if DATA.is_dir() else None)
         times.append([study, f"{seconds.clock:.1f}", f"{seconds.cpu:.1f}"])
         if study in ("purwar2015", "paramasivam2009"):
-            print_markdown(*text_table(next(iter(result.findings.values())))[:2])
+            table = text_table(next(iter(result.findings.values())))
+            print_markdown(table.headers, table.rows)
     print_markdown(["Study", "Seconds", "CPU seconds"], times)
 
 

@@ -13,7 +13,7 @@ from .mice.imputer import MultipleImputer as MultipleImputer
 from .mice.pooling.formula import pool_formula as pool_formula
 from .mice.pooling.results import pool as pool
 from .outcomes import Outcome as Outcome
-from .reporting.report import report as report
+from .reports import report as report
 from .tables.reading.interpreting import read as read
 from .tables.reading.interpreting import read_table as read_table
 from .tables.settings.options import ReadOptions as ReadOptions

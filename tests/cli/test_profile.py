@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from support import run, shared
 
-from suture.reporting.gap_map import gap_map
-from suture.reporting.plots import as_svg
+from suture.reporting.plots.gap_map import gap_map
+from suture.reporting.plots.style import as_svg
 from suture.tables.formula.conditions import rows_meeting
 from suture.tables.settings.options import ReadOptions
 from suture.tasks.profile.run import profile
@@ -133,7 +133,7 @@ def test_names_stay_text(ward, tmp_path):
 )
 def test_odd_tables_are_profiled(columns, tmp_path):
     found = profile(pd.DataFrame(columns), [tmp_path / name for name in ("p.html", "p.json", "p.toml")])
-    assert len(sections(found)["columns"].rows) == len(columns)
+    assert len(sections(found)["columns"].blocks[-1].rows) == len(columns)
 
 
 def test_refusals(ward_csv, tmp_path):
@@ -145,8 +145,8 @@ def test_refusals(ward_csv, tmp_path):
 
 def test_the_terminal_explains_only_the_emptiest_columns(ward):
     found = profile(ward)
-    assert len(sections(found)["clues"].rows) > 1
-    assert [row[0] for row in sections(found, 1)["clues"].rows] == ["cause"]
+    assert len(sections(found)["clues"].blocks[-1].rows) > 1
+    assert [row[0] for row in sections(found, 1)["clues"].blocks[-1].rows] == ["cause"]
 
 
 def test_only_a_predictors_gaps_are_called_not_applicable(ward):

@@ -8,7 +8,7 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 from support import run
 
 from suture import Classifier, ReadOptions, SutureError, SutureWarning, fit, load, simulate_clinic
-from suture.reporting.report import report
+from suture.reports import report
 from suture.tasks.validate.run import validate
 
 

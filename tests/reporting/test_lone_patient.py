@@ -12,7 +12,7 @@ from support import run
 
 from suture import Classifier, SutureError, fit, load, validate
 from suture.methods.contracts import Training
-from suture.reporting.report import report
+from suture.reports import report
 from suture.tables.matrix.schema import Column, Schema
 from suture.tasks.reproduce.studies.columns import before_and_after
 

@@ -5,7 +5,7 @@ from scipy.optimize import linprog
 
 from suture import Outcome
 from suture.estimators.card import CohortSummary, ColumnSummary
-from suture.reporting.report.strata import strata_checks
+from suture.reporting.sections.strata import strata_checks
 from suture.tables.matrix.schema import Column, Schema
 from suture.validation.diagnostics import curves
 from suture.validation.diagnostics.cohort import by_outcome, characteristics, shifts, summarise

@@ -1,1 +1,1 @@
-"""Results to words, figures and pages. Nothing is fitted here."""
+"""The document model and its rendering, and the sections, plots and words that tasks share."""

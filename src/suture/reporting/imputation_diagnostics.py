@@ -1,4 +1,4 @@
-"""Multiple imputations as words and figures: what was drawn, and whether the chains have settled."""
+"""Multiple imputations, for `impute` and `pool`: what was drawn, and whether the chains converged."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,16 +10,26 @@ from suture.base.errors import listed
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import UNDEFINED, percent, quantity, short_name
 from suture.mice.chained.fills import Draws
-from suture.reporting.pages import render
-from suture.reporting.plots import COLOURS, as_image, drawing
+from suture.reporting.document import (
+    Document,
+    Note,
+    Plot,
+    Section,
+    Table,
+)
+from suture.reporting.plots.style import COLOURS, drawing
 from suture.tables.matrix.schema import Column
 from suture.validation.diagnostics.cohort import is_nameable, level_patients, shown_codes, shown_levels
 from suture.validation.diagnostics.disclosure import count_patients, moments, quantiles
 from suture.validation.diagnostics.suppression import Counts
 
-HEADERS = ("Column", "Drawn by", "Gaps", "Observed", "Imputed")
-MOST_FIGURES, _MOST_LINES, _MOST_BARS, _MOST_STEPS = 40, 20, 10, 50
+_MOST_PLOTS, _MOST_LINES, _MOST_BARS, _MOST_STEPS = 40, 20, 10, 50
 _OBSERVED, _IMPUTED = COLOURS[:2]
+_HOW_TO_READ = (
+    "Observed and imputed values should differ where the gaps fall on a different kind of patient. Ask "
+    "whether a difference makes clinical sense. The traces should cross freely and stay level, and show the "
+    "draws before any delta. Each thin line is one imputation."
+)
 
 
 @dataclass(frozen=True)
@@ -39,12 +49,12 @@ class _Imputed:
 
     @property
     def may_be_shown(self) -> bool:
-        """Fills are copied from donors, so they tell no less than the observed values do."""
+        """Fills are copied from donors, so they need as many patients as the observed values do."""
         return min(map(count_patients, (self.reference[1], self.filled_in))) >= FEWEST_PATIENTS
 
     @property
     def has_a_mean(self) -> bool:
-        """Without one, the fills' mean would jump by a far value whenever that is drawn."""
+        """Whether the mean may be shown. The fills' mean would reveal an outlier whenever that is drawn."""
         return self.column.is_category or not np.isnan(moments(*self.reference)[0])
 
     @property
@@ -53,7 +63,7 @@ class _Imputed:
         return level_patients(values, self.column, groups)
 
 
-def summary_rows(draws: Draws, groups: Indices | None = None) -> list[tuple[str, ...]]:
+def summary_table(draws: Draws, groups: Indices | None = None) -> Table:
     """For each column with gaps, its mean or the share of its commonest level, observed and imputed.
 
     ``groups`` numbers each row's patient.
@@ -63,7 +73,7 @@ def summary_rows(draws: Draws, groups: Indices | None = None) -> list[tuple[str,
         name, method = cells.column.name, "logistic" if cells.column.is_category else "matching"
         method = "its definition" if name in draws.problem.passive else method
         rows.append((name, method, f"{cells.fills.shape[1]:,}", *_typical(cells)))
-    return rows
+    return Table(("Column", "Drawn by", "Gaps", "Observed", "Imputed"), rows, 2)
 
 
 def remarks(draws: Draws) -> list[str]:
@@ -81,22 +91,27 @@ def remarks(draws: Draws) -> list[str]:
 
 def diagnostics_page(draws: Draws, name: str, groups: Indices | None = None) -> str:
     """A page with each column's traces, and its observed values beside the imputed."""
-    traces = draws.traces
+    table, traces = summary_table(draws, groups), draws.traces
     shown = [cells for cells in _imputed_columns(draws, groups) if cells.may_be_shown]
     shown.sort(key=lambda cells: -cells.fills.shape[1])
-    figures = {one.column.name: _figure(one, traces.get(one.column.name)) for one in shown[:MOST_FIGURES]}
-    return render(
-        "draws.html",
-        name=name,
-        draws=len(draws),
-        sweeps=len(draws.chains[0].trace),
-        unsettled=draws.unsettled,
-        remarks=remarks(draws),
-        headers=HEADERS,
-        rows=summary_rows(draws, groups),
-        fewest=FEWEST_PATIENTS,
-        figures=figures,
-    )
+    plots = [_plot(cells, traces.get(cells.column.name)) for cells in shown[:_MOST_PLOTS]]
+    notes = [Note(_HOW_TO_READ)]
+    if len(plots) < len(table.rows):
+        only = f"Only the {len(plots)} columns with the most gaps are drawn."
+        needs = f"{FEWEST_PATIENTS} patients with a value and {FEWEST_PATIENTS} with a gap"
+        notes.append(Note(f"{only} A column needs {needs}, here and for its means above."))
+    sections = [Section("", [table, *notes]), *(Section(plot.name, [plot]) for plot in plots)]
+    verdict = [
+        f"{len(draws)} imputations by chained equations, each after {len(draws.chains[0].trace)} sweeps."
+    ]
+    checks = []
+    if draws.unsettled:
+        checks.append(f"Still drifting: {', '.join(draws.unsettled)}. Run again with more sweeps.")
+    elif len(draws) < 5:
+        verdict.append("These are too few to test for drift. Look at the traces.")
+    else:
+        verdict.append("No column's imputed mean drifted over the second half of the sweeps.")
+    return Document(f"Imputations of {name}", sections, "", verdict + remarks(draws), checks).html
 
 
 def _imputed_columns(draws: Draws, groups: Indices | None) -> list[_Imputed]:
@@ -124,7 +139,7 @@ def _typical(cells: _Imputed) -> tuple[str, str]:
     return f"{observed} {column.levels[0]}", imputed
 
 
-def _figure(cells: _Imputed, trace: np.ndarray | None) -> str:
+def _plot(cells: _Imputed, trace: np.ndarray | None) -> Plot:
     column, trace = cells.column, trace if cells.has_a_mean else None
     with drawing(9.5, 2.3) as figure:
         spread, *chains = figure.subplots(1, 3)
@@ -140,7 +155,8 @@ def _figure(cells: _Imputed, trace: np.ndarray | None) -> str:
             axes.plot(sweeps, trace[:, :, measure].mean(axis=0), color=_IMPUTED, linewidth=2)
             axes.set(xlabel="Sweep", title=titles[measure])
             axes.locator_params(axis="x", integer=True)
-        return as_image(figure)
+    caption = f"Observed against imputed values of {column.name}, and its chains by sweep"
+    return Plot(column.name, figure, caption)
 
 
 def _draw_distributions(axes: Any, cells: _Imputed) -> None:

@@ -1,4 +1,4 @@
-"""A report's files in an output folder: the page, each figure as SVG, and each table as CSV."""
+"""A report's files in an output folder: the page, each plot as SVG, and each table as CSV."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,18 +6,18 @@ from pathlib import Path
 
 from suture.base.outputs import Stage
 from suture.base.run_folders import PAGE, writing_run
-from suture.reporting.report import Report
+from suture.reporting.document import Document
 from suture.tables.writing import write_frame
 
-FIGURES, TABLES = "report_figures", "report_tables"
+PLOTS, TABLES = "report_figures", "report_tables"
 
 
 @contextmanager
-def writing_report(report: Report, folder: Path, inputs: Sequence[object]) -> Iterator[Stage]:
+def writing_report(report: Document, folder: Path, inputs: Sequence[object]) -> Iterator[Stage]:
     """Stage a report, and yield the function that stages the run's other outputs. All appear together."""
     with writing_run(folder / PAGE, report.html, inputs) as stage:
         yield stage
-        for chart in report.charts:
-            stage(folder / FIGURES / f"{chart.name}.svg").write_text(chart.svg, encoding="utf-8")
+        for plot in report.plots:
+            stage(folder / PLOTS / f"{plot.name}.svg").write_text(plot.svg, encoding="utf-8")
         for name, table in report.tables.items():
             write_frame(table, stage(folder / TABLES / f"{name}.csv"))

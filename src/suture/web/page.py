@@ -2,32 +2,29 @@
 
 from importlib.resources import files
 
-from jinja2 import ChoiceLoader, PackageLoader
+from jinja2 import PackageLoader
 
 from suture.base.words import with_interval
 from suture.estimators.card import Card
-from suture.reporting.pages import template_environment
+from suture.reporting.html import template_environment
 from suture.tasks.predict.advice.adviser import Adviser
 from suture.tasks.predict.table import describe_rule
 from suture.validation.new_patients import training_range
 from suture.web.bedside.form import LONGEST_VALUE, Field, Form
 
+_ASSETS = PackageLoader("suture.web", "assets")
+
 
 def page(adviser: Adviser, form: Form, most_file_bytes: int) -> str:
-    model, shared = adviser.model, template_environment()
-    loaders = [PackageLoader("suture.web", "assets"), *filter(None, [shared.loader])]
-    return (
-        shared.overlay(loader=ChoiceLoader(loaders))
-        .get_template("bedside.html")
-        .render(
-            target=model.card.target if model.card else None,
-            rule=describe_rule(model, adviser.rule.threshold),
-            evidence=_evidence(model.card),
-            threshold=adviser.rule.threshold,
-            fields=[(field, hint(field)) for field in form.fields.values()],
-            longest_value=LONGEST_VALUE,
-            most_file_bytes=most_file_bytes,
-        )
+    model, template = adviser.model, template_environment(_ASSETS).get_template("bedside.html")
+    return template.render(
+        target=model.card.target if model.card else None,
+        rule=describe_rule(model, adviser.rule.threshold),
+        evidence=_evidence(model.card),
+        threshold=adviser.rule.threshold,
+        fields=[(field, hint(field)) for field in form.fields.values()],
+        longest_value=LONGEST_VALUE,
+        most_file_bytes=most_file_bytes,
     )
 
 

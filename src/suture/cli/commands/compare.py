@@ -91,8 +91,8 @@ def _print_summary(result: "CompareResult") -> None:
 
     print_notices(result.notices)
     out.print(words.describe_run(result.comparison, result.target), end="\n\n")
-    headers, rows, text_columns = words.ranking_table(result.comparison, brief=True)
-    print_table(headers, rows[:_MOST_ROWS], text_columns)
-    more = f" The page has all {len(rows):,} rows." * (len(rows) > _MOST_ROWS)
+    table = words.ranking_table(result.comparison, brief=True)
+    print_table(table.headers, table.rows[:_MOST_ROWS], table.text_columns)
+    more = f" The page has all {len(table.rows):,} rows." * (len(table.rows) > _MOST_ROWS)
     out.print(words.NOISE_KEY + more, *words.failures(result.comparison), sep="\n", end="\n\n")
     out.print("\n".join(words.verdict(result.comparison)), style="bold")

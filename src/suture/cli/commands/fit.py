@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from suture.cli.cohort import CohortFlags, cohort_options
-from suture.cli.console import out, print_table
+from suture.cli.console import out
+from suture.cli.documents import print_blocks
 from suture.cli.options import (
     Flags,
     Folds,
@@ -86,14 +87,15 @@ def fit(
 
 
 def _print_summary(result: "FitResult") -> None:
-    from suture.reporting import summary
+    from suture.reporting.words import describe_calls
+    from suture.tasks.fit import words
 
-    print_notices(summary.first_notices(result.notices))
-    out.print("\n".join(summary.describe_run(result)), end="\n\n")
-    if equation := summary.equation_text(result):
+    print_notices(words.first_notices(result.notices))
+    out.print("\n".join(words.describe_run(result)), end="\n\n")
+    if equation := words.equation_text(result):
         out.print(equation, end="\n\n", soft_wrap=True)
-    print_table(["", "Model (95% interval)", "Logistic", ""], summary.figure_rows(result.evaluation))
-    out.print(summary.describe_calls(result.evaluation.scored), end="\n\n")
-    out.print(" ".join(summary.verdict(result.evaluation)), style="bold")
-    for line in summary.caution(result):
+    print_blocks(words.metrics_table(result.evaluation, "Logistic"))
+    out.print(describe_calls(result.evaluation.scored), end="\n\n")
+    out.print(" ".join(words.verdict(result.evaluation)), style="bold")
+    for line in words.caution(result):
         out.print(line, style="bold yellow")

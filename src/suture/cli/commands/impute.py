@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from suture.base.errors import SutureError, counted
 from suture.cli.console import out, print_table
+from suture.cli.documents import print_blocks
 from suture.cli.draws import DrawFlags, draw_options
 from suture.cli.options import Jobs, OutputFile, Scheduler, Seed, Several, TablePath, flag
 from suture.cli.reading import print_notices, reading_options
@@ -63,11 +64,11 @@ def impute(
 
 
 def _print_draws(drawn: "Drawn", flags: DrawFlags, output: Path) -> None:
-    from suture.reporting.imputation_diagnostics import HEADERS, remarks, summary_rows
+    from suture.reporting.imputation_diagnostics import remarks, summary_table
 
     draws = drawn.imputations.draws
     print_notices(drawn.table.notices)
-    print_table(HEADERS, summary_rows(draws), text_columns=2)
+    print_blocks(summary_table(draws))
     for remark in remarks(draws):
         out.print(remark)
     if flags.formula is None:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from suture.base.errors import SutureError
-from suture.cli.console import out, print_table
+from suture.cli.console import out
+from suture.cli.documents import print_blocks
 from suture.cli.draws import DrawFlags, draw_options
 from suture.cli.options import Flags, Jobs, Seed, Several, TablePath, flag, option_group
 from suture.cli.reading import print_notices, reading_options
@@ -54,10 +55,10 @@ def pool(
     run = pool_table(table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)
     print_notices(run.notices)
     out.print("\n".join([*pooled.headline(run.estimates), ""]))
-    print_table(*pooled.coefficient_rows(run.estimates))
-    if tests := pooled.joint_test_rows(run.estimates):
+    print_blocks(pooled.coefficient_table(run.estimates))
+    if (tests := pooled.joint_test_table(run.estimates)).rows:
         out.print()
-        print_table(pooled.TEST_HEADERS, tests)
+        print_blocks(tests)
     out.print("\n".join(["", *pooled.footnotes(run.estimates)]))
     for path in filter(None, (output, multiple.diagnostics)):
         out.print(f"Wrote {path}.", soft_wrap=True)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from suture.cli.cohort import CohortFlags, cohort_options
-from suture.cli.console import err, out, print_table
+from suture.cli.console import err, out
+from suture.cli.documents import print_blocks
 from suture.cli.options import Seed, TablePath, flag
 from suture.cli.reading import print_notices, reading_options
 
@@ -55,9 +56,6 @@ def _print_summary(result: "Profile") -> None:
     out.print(headline(result), style="bold")
     for section in sections(result, _MOST_CLUES, quote_cells=True).values():
         out.print(f"\n{section.title}", style="bold underline")
-        for line in section.lines:
-            out.print(line)
-        if section.rows:
-            print_table(section.headers, section.rows, section.text_columns)
+        print_blocks(*section.blocks)
     out.print()
     print_notices(result.notices)

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from suture.cli.cohort import OutcomeFlags, outcome_options
-from suture.cli.console import out, print_table
+from suture.cli.console import out
+from suture.cli.documents import print_blocks
 from suture.cli.options import Folds, Jobs, Seed, flag
 from suture.cli.reading import reading_options
 
@@ -57,6 +58,6 @@ def reproduce(
             continue
         if finding.note:
             out.print(finding.note)
-        print_table(*text_table(finding))
+        print_blocks(text_table(finding))
     written = f"Wrote report.html and results.csv to {output}."
     out.print("\n" + (written if output else "Add -o DIR for a page of figures."), soft_wrap=True)

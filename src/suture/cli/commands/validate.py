@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from suture.cli.console import out, print_table
+from suture.cli.console import out
+from suture.cli.documents import print_blocks
 from suture.cli.options import (
     Flags,
     Jobs,
@@ -57,16 +58,15 @@ def validate(
 
     Example: suture validate out/model.suture other_hospital.csv --recalibrate -o updated
     """
-    from suture.reporting.report import validation
+    from suture.tasks.validate import words
     from suture.tasks.validate.run import validate
 
     result = validate(model, table, output, reading=reading, seed=seed, jobs=jobs, **design.given())
     print_notices(result.notices)
-    out.print(validation.describe_cohort(result), end="\n\n")
-    figures = validation.figures_table(result)
-    print_table(figures.headers, figures.rows)
-    out.print("\n" + " ".join(validation.verdict(result)), style="bold")
-    for line in validation.cohort_checks(result):
+    out.print(words.describe_cohort(result), end="\n\n")
+    print_blocks(words.metrics_table(result))
+    out.print("\n" + " ".join(words.verdict(result)), style="bold")
+    for line in words.cohort_checks(result):
         out.print(line, style="yellow")
     out.print(
         f"Wrote {'the updated model and ' * design.recalibrate}report.html to {output}.", soft_wrap=True

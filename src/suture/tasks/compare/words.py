@@ -1,13 +1,14 @@
 """A comparison in words and rows of text. The terminal and the page share them."""
 
-import shlex
 from typing import Any
 
 import pandas as pd
 
 from suture.base.errors import counted
+from suture.base.settings import Setting
 from suture.base.words import UNDEFINED, number, percent, with_interval
-from suture.reporting.summary import describe_outcome
+from suture.reporting.document import Table
+from suture.reporting.words import describe_outcome
 from suture.sampling.amputation import MECHANISMS
 from suture.tasks.compare.imputers import ImputerComparison
 from suture.tasks.compare.pipelines import STAGES, PipelineComparison
@@ -16,6 +17,7 @@ from suture.validation.interval_columns import interval_in
 
 Comparison = ImputerComparison | PipelineComparison
 
+_KEYWORDS = {"model": "estimator"}
 NOISE_KEY = "= marks the best, and those within noise of it."
 MEASURES = {
     "number_error": ("Numbers", "root mean square error, in standard deviations"),
@@ -76,10 +78,12 @@ def verdict(comparison: Comparison) -> list[str]:
     if isinstance(comparison, ImputerComparison):
         return [f"{headline} Its error is {percent(best['error'])} of mean filling's."]
     auc, loss = (with_interval(comparison.nested.loc[name]) for name in ("auc", "log_loss"))
-    flags = " ".join(f"--{stage} {shlex.quote(best[stage])}" for stage in STAGES if best[stage] != "none")
+    settings = " ".join(
+        str(Setting(_KEYWORDS.get(stage, stage), best[stage])) for stage in STAGES if best[stage] != "none"
+    )
     flattered = " Report these: the winner's own figures flatter it, since it was picked for them."
     return [
-        f"{headline} To build it: suture fit ... {flags}",
+        f"{headline} To build it, fit with {settings}",
         f"Taking the winner should give AUC {auc} and log loss {loss} on new patients."
         + flattered * (len(rows) > 1),
     ]
@@ -90,15 +94,15 @@ def failures(comparison: Comparison) -> list[str]:
     return [f"{entrant(row, stages)} {row['reason']}." for _, row in failed.iterrows()]
 
 
-def ranking_table(comparison: Comparison, *, brief: bool = False) -> tuple[list[str], list[list[str]], int]:
-    """The headers, the rows, and how many columns hold names. A ``brief`` table suits a terminal."""
+def ranking_table(comparison: Comparison, *, brief: bool = False) -> Table:
+    """The entrants that have a result, best first. A ``brief`` table suits a terminal."""
     rows, stages = ranked(comparison), varying_stages(comparison)
     if isinstance(comparison, ImputerComparison):
-        figures = {"error": "Error"} | {name: label for name, (label, _) in MEASURES.items()}
+        labels = {"error": "Error"} | {name: label for name, (label, _) in MEASURES.items()}
         omitted = ["range_error", "range_rmse", "spread"]
     else:
-        figures, omitted = {name: FIGURES[name] for name in comparison.nested.index}, ["brier"]
-    shown = [name for name in figures if rows[name].notna().any() and not (brief and name in omitted)]
+        labels, omitted = {name: FIGURES[name] for name in comparison.nested.index}, ["brier"]
+    shown = [name for name in labels if rows[name].notna().any() and not (brief and name in omitted)]
 
     def cell(row: Any, name: str) -> str:
         if not brief and f"{name}_low" in row:
@@ -113,4 +117,5 @@ def ranking_table(comparison: Comparison, *, brief: bool = False) -> tuple[list[
         ]
         for _, row in rows.iterrows()
     ]
-    return ["Rank", *map(str.capitalize, stages), *(figures[name] for name in shown)], body, 1 + len(stages)
+    headers = ["Rank", *map(str.capitalize, stages), *(labels[name] for name in shown)]
+    return Table(headers, body, 1 + len(stages))

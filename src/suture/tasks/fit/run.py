@@ -22,9 +22,7 @@ from suture.estimators.adapters import seeded_clone
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
 from suture.methods.default.equation import Equation
-from suture.reporting.report import report
 from suture.reporting.report_files import writing_report
-from suture.reporting.results_json import results_json
 from suture.reporting.risk_tables import numbered, outcome_columns, placed, risk_columns
 from suture.tables.checks.screening import trusting
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions
@@ -35,6 +33,8 @@ from suture.tables.matrix.top_coding import TOO_RARE, headcounts
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.names import find_column, name_key
 from suture.tables.writing import write_frame
+from suture.tasks.fit.page import development_report
+from suture.tasks.fit.results_json import results_json
 from suture.validation.cohort import Cohort, CohortOptions, other_columns, read_cohort
 from suture.validation.diagnostics.cohort import summarise
 from suture.validation.diagnostics.strata import by_stratum, leave_sites_out, levels_of, subgroups_of
@@ -234,7 +234,7 @@ def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
 
 
 def _write(result: FitResult, cohort: Cohort, folder: Path, inputs: list[Any]) -> None:
-    with writing_report(report(result), folder, inputs) as stage:
+    with writing_report(development_report(result), folder, inputs) as stage:
         write_archive(result.model.model_, stage(folder / MODEL))
         write_frame(_held_out_risks(result, cohort), stage(folder / PREDICTIONS))
         stage(folder / RESULTS).write_text(results_json(result), encoding="utf-8")

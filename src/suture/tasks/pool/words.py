@@ -1,4 +1,4 @@
-"""Pooled estimates as sentences and rows of text."""
+"""Pooled estimates as sentences and tables."""
 
 import math
 
@@ -7,9 +7,11 @@ import pandas as pd
 from suture.base.errors import counted
 from suture.base.words import UNDEFINED, number, percent
 from suture.mice.pooling.estimates import RATIOS, Estimates
+from suture.reporting.document import (
+    Table,
+)
 from suture.reporting.imputation_diagnostics import remarks
 
-TEST_HEADERS = ("Joint test", "F", "df", "p")
 _MODELS = {
     "linear": ("Linear", "Coefficient"),
     "logistic": ("Logistic", "Odds ratio"),
@@ -29,8 +31,8 @@ def headline(estimates: Estimates) -> list[str]:
     return [*lines, f"{counted(estimates.rows, 'row')}, {estimates.complete_rows:,} complete; {pooled}."]
 
 
-def coefficient_rows(estimates: Estimates) -> tuple[list[str], list[list[str]]]:
-    """Headers and rows. Logistic and Cox models show ratios, and so no intercept."""
+def coefficient_table(estimates: Estimates) -> Table:
+    """Logistic and Cox models show ratios, and so no intercept."""
     ratio = RATIOS.get(estimates.family)
     shown = [ratio, "ratio_low", "ratio_high"] if ratio else ["estimate", "low", "high"]
     headers = ["Term", f"{_MODELS[estimates.family][1]} (95% CI)", "p", "FMI", "Complete cases"]
@@ -45,11 +47,11 @@ def coefficient_rows(estimates: Estimates) -> tuple[list[str], list[list[str]]]:
         for term, row in estimates.table().dropna(subset=shown[0]).iterrows()
     ]
     width = len(headers) if estimates.imputations else 3
-    return headers[:width], [row[:width] for row in rows]
+    return Table(headers[:width], [row[:width] for row in rows])
 
 
-def joint_test_rows(estimates: Estimates) -> list[list[str]]:
-    return [
+def joint_test_table(estimates: Estimates) -> Table:
+    rows = [
         [
             str(term),
             f"{row['statistic']:.2f}",
@@ -58,6 +60,7 @@ def joint_test_rows(estimates: Estimates) -> list[list[str]]:
         ]
         for term, row in estimates.tests().iterrows()
     ]
+    return Table(["Joint test", "F", "df", "p"], rows)
 
 
 def footnotes(estimates: Estimates) -> list[str]:

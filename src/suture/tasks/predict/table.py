@@ -11,7 +11,7 @@ from suture.base.arrays import Indices, Mask, Vector
 from suture.estimators.classifier import ClassifierModel
 from suture.outcomes import either
 from suture.reporting.risk_tables import risk_columns, with_identifiers
-from suture.reporting.summary import what_is_predicted
+from suture.reporting.words import what_is_predicted
 from suture.tables.matrix.schema import Column
 from suture.tasks.predict.advice.adviser import Advice, Adviser
 from suture.tasks.predict.advice.reasons import Reasons

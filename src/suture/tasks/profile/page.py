@@ -1,44 +1,37 @@
 """A table's profile as a page."""
 
-from typing import TYPE_CHECKING
-
 from suture.base.notices import shareable
-from suture.reporting.gap_map import gap_map
-from suture.reporting.pages import render
-from suture.reporting.plots import as_image, draw_dendrogram, drawing
+from suture.reporting.document import Document, Plot, Section
+from suture.reporting.plots.gap_map import gap_map
+from suture.reporting.plots.style import draw_dendrogram, drawing
+from suture.reporting.sections.notices import notice_blocks
 from suture.tasks.profile.table_profile import Profile
 from suture.tasks.profile.variable_clustering import VariableClustering
 from suture.tasks.profile.words import headline, sections
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _MOST_LEAVES = 60
 
 
 def profile_page(profile: Profile) -> str:
-    figures = {}
+    found = sections(profile)
     if profile.patterns.columns:
-        image = as_image(gap_map(profile.table.frame[list(profile.patterns.columns)], profile.groups))
-        figures["patterns"] = image, "The gap map: which columns are blank together, and in how many rows."
+        figure = gap_map(profile.table.frame[list(profile.patterns.columns)], profile.groups)
+        caption = "The gap map: which columns are blank together, and in how many rows."
+        found["patterns"].blocks += (Plot("gap_map", figure, caption),)
     if profile.kinship:
-        caption = "Columns that join near the left carry much the same information."
-        if len(profile.kinship.columns) > _MOST_LEAVES:
-            caption += f" Shown are the {_MOST_LEAVES} with the closest relatives."
-        figures["kinship"] = as_image(_dendrogram(profile.kinship.closest(_MOST_LEAVES))), caption
-    return render(
-        "profile.html",
-        name=profile.table.name,
-        headline=headline(profile),
-        notices=sorted(shareable(profile.notices), key=lambda notice: not notice.doubtful),
-        sections=sections(profile),
-        figures=figures,
-    )
+        found["related"].blocks += (_dendrogram(profile.kinship),)
+    notices = Section("What was decided, and what to check", notice_blocks(shareable(profile.notices)))
+    title = f"Profile of {profile.table.name}"
+    return Document(title, [notices, *found.values()], verdict=[headline(profile)]).html
 
 
-def _dendrogram(kinship: VariableClustering) -> "Figure":
-    with drawing(9, 0.2 * len(kinship.columns) + 0.8) as figure:
+def _dendrogram(clustering: VariableClustering) -> Plot:
+    shown = clustering.closest(_MOST_LEAVES)
+    with drawing(9, 0.2 * len(shown.columns) + 0.8) as figure:
         axes = figure.subplots()
-        draw_dendrogram(axes, kinship.tree(), kinship.columns)
+        draw_dendrogram(axes, shown.tree(), shown.columns)
         axes.set_xlabel("Mean size of the rank correlation")
-        return figure
+    caption = "Columns that join near the left carry much the same information."
+    if len(clustering.columns) > _MOST_LEAVES:
+        caption += f" Shown are the {_MOST_LEAVES} with the closest relatives."
+    return Plot("dendrogram", figure, caption)

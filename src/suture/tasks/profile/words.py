@@ -1,7 +1,6 @@
-"""A table's profile as sections of sentences and rows. The terminal and the page share them."""
+"""A table's profile as sections of sentences and tables. The terminal and the page share them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,13 @@ import pandas as pd
 from suture.base.arrays import Indices
 from suture.base.errors import counted, listed
 from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.settings import Setting
 from suture.base.words import percent, quantity
+from suture.reporting.document import (
+    Paragraph,
+    Section,
+    Table,
+)
 from suture.tables.column_inference.decisions import ColumnDecision
 from suture.tasks.profile.distribution import Levels, five_numbers
 from suture.tasks.profile.gap_causes import Clue
@@ -24,17 +29,6 @@ _DISCLOSURE = (
     f"A range leaves out the {FEWEST_PATIENTS - 1} patients at each end. Levels and patterns that fewer than "
     f"{FEWEST_PATIENTS} patients have are not named."
 )
-
-
-@dataclass(frozen=True)
-class Section:
-    """Sentences, then a table whose first ``text_columns`` are text and the rest numbers."""
-
-    title: str
-    lines: Sequence[str] = ()
-    headers: Sequence[str] = ()
-    rows: Sequence[Sequence[str]] = ()
-    text_columns: int = 1
 
 
 def headline(profile: Profile) -> str:
@@ -62,9 +56,13 @@ def sections(
         "clues": _clues(profile, most_clues),
         "implausible": _implausible(profile, quote_cells),
         "duplicates": _duplicates(profile),
-        "kinship": _kinship(profile),
+        "related": _related_columns(profile),
     }
-    return {key: section for key, section in found.items() if section.lines or section.rows}
+    return {key: section for key, section in found.items() if section.blocks}
+
+
+def _section(title: str, lines: Sequence[str], table: Table | None = None) -> Section:
+    return Section(title, [*map(Paragraph, lines), *([table] if table and table.rows else [])])
 
 
 def _columns(profile: Profile) -> Section:
@@ -75,7 +73,7 @@ def _columns(profile: Profile) -> Section:
         values = _values(cells, profile.table.decisions[column.name], profile.groups)
         kind, role = profile.table.decisions[column.name].kind, column.reason or column.role
         rows.append([column.name, kind, role, values, _count(gaps, len(cells)) if gaps else ""])
-    return Section("Columns", [_DISCLOSURE], ("Column", "Kind", "Role", "Values", "Gaps"), rows, 4)
+    return _section("Columns", [_DISCLOSURE], Table(("Column", "Kind", "Role", "Values", "Gaps"), rows, 4))
 
 
 def _values(cells: pd.Series, column: ColumnDecision, groups: Indices) -> str:
@@ -116,7 +114,7 @@ def _count(rows: int, total: int) -> str:
 def _patterns(profile: Profile) -> Section:
     patterns = profile.patterns
     if not patterns.columns:
-        return Section("Patterns of gaps")
+        return Section("Patterns of gaps", [])
     rows = [
         [listed(names) or "none", _count(count, len(profile.table.frame))]
         for names, count in patterns.commonest(_MOST_PATTERNS)
@@ -126,7 +124,7 @@ def _patterns(profile: Profile) -> Section:
         then = " `suture fit` stops at that." if profile.leaks.gaps_separate else ""
         auc = profile.leaks.gaps_alone.auc.value
         lines.append(f"The gaps alone predict the outcome with an AUC of {auc:.2f}.{then}")
-    return Section("Patterns of gaps", lines, ("Blank columns", "Rows"), rows)
+    return _section("Patterns of gaps", lines, Table(("Blank columns", "Rows"), rows))
 
 
 def _little(profile: Profile) -> str:
@@ -154,20 +152,21 @@ def _clues(profile: Profile, most: int | None) -> Section:
     emptiest = set(profile.table.frame[explained].count().sort_values(kind="stable").index[:most])
     rows = [[name, "; ".join(map(_clue, profile.clues[name]))] for name in explained if name in emptiest]
     if len(rows) < len(explained):
-        lines.append(
-            f"Below are the {len(rows)} emptiest of {len(explained):,} columns; -o FILE.html has all."
-        )
+        page = Setting("output", "FILE.html")
+        lines.append(f"Below are the {len(rows)} emptiest of {len(explained):,} columns; {page} has all.")
     if unexplained := [
         name for name, clues in profile.clues.items() if not clues and name not in profile.rules
     ]:
         lines.append(f"No one column clearly predicts the gaps of {listed(unexplained)}.")
     if profile.clues and profile.sampled < len(profile.table.frame):
         lines.append(f"This rests on {profile.sampled:,} rows drawn at random.")
-    return Section("What predicts each gap", lines, ("Column", "Blank more often where (AUC)"), rows, 2)
+    return _section(
+        "What predicts each gap", lines, Table(("Column", "Blank more often where (AUC)"), rows, 2)
+    )
 
 
 def _clue(clue: Clue) -> str:
-    state = f"{clue.when} {clue.level}" if clue.when.startswith("is") else f"is {clue.when}"
+    state = f"{clue.when} {clue.level}" if clue.when in ("is", "is not") else f"is {clue.when}"
     return f"{clue.column} {state} ({clue.auc:.2f})"
 
 
@@ -178,9 +177,10 @@ def _implausible(profile: Profile, quote_cells: bool) -> Section:
         if quote_cells:
             examples = [f"{value:g} ({place})" for value, place in zip(found.values, examples, strict=False)]
         rows.append([found.column, found.reason, ", ".join(examples), f"{len(found.rows):,}"])
-    advice = "These are used as they are. Correct the file, or make one a gap with --missing COL=VALUE."
+    as_gap = Setting("missing", "VALUE", "COL")
+    advice = f"These are used as they are. Correct the file, or make one a gap with {as_gap}."
     headers = ("Column", "Why", "Such as", "Cells")
-    return Section("Implausible values", [advice if rows else "None found."], headers, rows, 3)
+    return _section("Implausible values", [advice if rows else "None found."], Table(headers, rows, 3))
 
 
 def _duplicates(profile: Profile) -> Section:
@@ -193,13 +193,13 @@ def _duplicates(profile: Profile) -> Section:
             f"Copies of an earlier record, apart from identifiers, dates and free text: "
             f"{counted(len(found.rows), 'row')} ({examples}). Validation keeps copies in one fold."
         )
-    return Section("Duplicates", lines or ["None found."])
+    return _section("Duplicates", lines or ["None found."])
 
 
-def _kinship(profile: Profile) -> Section:
+def _related_columns(profile: Profile) -> Section:
     if profile.kinship is None:
-        return Section("Related columns")
+        return Section("Related columns", [])
     pairs = profile.kinship.pairs(CLOSE)
     rows = [[first, second, f"{size:.2f}"] for first, second, size in pairs[:_MOST_PAIRS]]
     line = f"Pairs with a rank correlation of {CLOSE} or more, in either direction: {len(pairs):,}."
-    return Section("Related columns", [line], ("Column", "Column", "Correlation"), rows, 2)
+    return _section("Related columns", [line], Table(("Column", "Column", "Correlation"), rows, 2))

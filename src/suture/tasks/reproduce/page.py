@@ -6,8 +6,15 @@ from typing import Any
 import pandas as pd
 
 from suture.base.words import number
-from suture.reporting.pages import render
-from suture.tasks.reproduce.charts import draw
+from suture.reporting.document import (
+    Document,
+    Note,
+    Paragraph,
+    Plot,
+    Section,
+    Table,
+)
+from suture.tasks.reproduce.plots import draw
 from suture.tasks.reproduce.studies.reproduction import Finding, Reproduction
 
 KEY = (
@@ -18,8 +25,8 @@ LONG = 45
 """A table of more rows is folded away on the page, and left out in the terminal."""
 
 
-def text_table(finding: Finding) -> tuple[list[str], list[list[str]], int]:
-    """Headers, rows, and how many columns hold names. A name that only repeats the one above is left out."""
+def text_table(finding: Finding) -> Table:
+    """The rounded numbers. A name that only repeats the one above is left out."""
     table, rows, above = finding.table, [], tuple[Any, ...]()
     for key, values in zip(table.index, table.to_numpy(dtype=float), strict=True):
         labels = _labels(key)
@@ -31,11 +38,11 @@ def text_table(finding: Finding) -> tuple[list[str], list[list[str]], int]:
         rows.append(names + cells)
         above = labels
     headers = [*table.index.names, *("\n".join(_labels(column)) for column in table.columns)]
-    return headers, rows, table.index.nlevels
+    return Table(headers, rows, table.index.nlevels, folded=f"All {len(rows)} rows" * (len(rows) > LONG))
 
 
 def long_table(result: Reproduction) -> pd.DataFrame:
-    """Every figure, unrounded, one a row."""
+    """Every number, unrounded, one a row."""
     cells = [
         (title, _joined(row), _joined(column), value)
         for title, finding in result.findings.items()
@@ -46,11 +53,14 @@ def long_table(result: Reproduction) -> pd.DataFrame:
 
 
 def study_page(result: Reproduction) -> str:
-    sections = [
-        (finding, text_table(finding), [(draw(chart), chart) for chart in finding.charts])
-        for finding in result.findings.values()
-    ]
-    return render("study.html", result=result, sections=sections, key=KEY, long=LONG)
+    sections = [Section("", [Note(KEY)])]
+    for finding in result.findings.values():
+        note = [Paragraph(finding.note)] if finding.note else []
+        plots = [Plot(finding.title, draw(chart), chart.caption) for chart in finding.charts]
+        sections.append(Section(finding.title, [*note, text_table(finding), *plots]))
+    return Document(
+        f"{result.paper.partition('. ')[0]}, reproduced", sections, result.paper, result.notes
+    ).html
 
 
 def _labels(key: Any) -> tuple[Any, ...]:

@@ -23,9 +23,7 @@ from suture.estimators.loading import as_classifier
 from suture.methods.default.equation import FittedEquation
 from suture.outcomes import BLANK, Outcome
 from suture.outcomes.censoring import read_times
-from suture.reporting.report import report
 from suture.reporting.report_files import writing_report
-from suture.reporting.results_json import validation_json
 from suture.reporting.risk_tables import numbered, outcome_columns, placed, risk_columns
 from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import stray_notices, without_strays
@@ -36,6 +34,8 @@ from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions, several
 from suture.tables.sheets.names import as_spelled
 from suture.tables.writing import write_frame
+from suture.tasks.validate.page import validation_report
+from suture.tasks.validate.results_json import validation_json
 from suture.validation import recalibration
 from suture.validation.cohort import cohort_patients, other_columns
 from suture.validation.diagnostics.disclosure import count_patients
@@ -247,7 +247,7 @@ def _unseen_levels(patients: Patients) -> list[Notice]:
 
 
 def _write(result: ValidationResult, read: Table, folder: Path, inputs: list[Any]) -> None:
-    with writing_report(report(result), folder, inputs) as stage:
+    with writing_report(validation_report(result), folder, inputs) as stage:
         stage(folder / RESULTS).write_text(validation_json(result), encoding="utf-8")
         write_frame(_scored_rows(result, read), stage(folder / PREDICTIONS))
         if result.recalibration is not None:

@@ -6,9 +6,16 @@ import numpy as np
 import pandas as pd
 
 from suture.base.words import number
-from suture.reporting.plots import COLOURS
-from suture.reporting.report.column_charts import effects_chart, interval_chart
-from suture.reporting.report.document import Block, Chart, Table, Text
+from suture.reporting.document import (
+    Block,
+    Code,
+    Note,
+    Paragraph,
+    Plot,
+    Table,
+)
+from suture.reporting.plots.style import COLOURS
+from suture.tasks.fit.plots import effects_plot, interval_plot
 from suture.validation.diagnostics.effects import Effects
 from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.diagnostics.sample_size import rows_needed, separate_rows
@@ -20,9 +27,9 @@ _UNFOLDED_TERMS = 40
 def effect_blocks(effects: Effects) -> Iterator[Block]:
     table, total = effects.importance, len(effects.ranked)
     if table.empty:
-        yield Text("No predictor moves the risks.")
+        yield Paragraph("No predictor moves the risks.")
         return
-    figure = interval_chart(
+    figure = interval_plot(
         table["column"], table[["rise", "low", "high"]].to_numpy(), "Rise in log loss when shuffled", 0
     )
     which = (
@@ -34,7 +41,7 @@ def effect_blocks(effects: Effects) -> Iterator[Block]:
         f"Importance of {which}, on held-out rows, with 95% intervals. "
         "Columns that say the same thing share their importance."
     )
-    yield Chart("importance", figure, caption, table)
+    yield Plot("importance", figure, caption, table)
     if len(effects.shapes):
         caption = (
             "The shape of each main effect: the mean risk of a sample of held-out patients, all given that "
@@ -42,7 +49,7 @@ def effect_blocks(effects: Effects) -> Iterator[Block]:
         )
         if effects.shapes["class"].nunique() > len(COLOURS):
             caption += f" The first {len(COLOURS)} classes are drawn."
-        yield Chart("effects", effects_chart(effects.shapes), caption, effects.shapes)
+        yield Plot("effects", effects_plot(effects.shapes), caption, effects.shapes)
 
 
 def describe_sample_size(sizes: pd.DataFrame, trial: Splits) -> str:
@@ -58,7 +65,7 @@ def describe_sample_size(sizes: pd.DataFrame, trial: Splits) -> str:
 
 def sample_size_blocks(sizes: pd.DataFrame, trial: Splits) -> Iterator[Block]:
     several = sizes["class"].nunique() > 1
-    yield Text(describe_sample_size(sizes, trial))
+    yield Paragraph(describe_sample_size(sizes, trial))
     rows = [
         [row["class"]] * several
         + [f"{number(row['r_squared'])} ({row['basis']})"]
@@ -66,22 +73,22 @@ def sample_size_blocks(sizes: pd.DataFrame, trial: Splits) -> Iterator[Block]:
         for row in (sizes.drop_duplicates("class") if several else sizes).to_dict("records")
     ]
     headers = ["Cox-Snell R²", "Shrinkage ≤ 10%", "Optimism ≤ 0.05", "Overall risk ±0.05", "Needed"]
-    yield Table("sample_size", sizes, ["Class"] * several + headers, rows, 1 + several)
+    yield Table(["Class"] * several + headers, rows, 1 + several, name="sample_size", data=sizes)
     note = (
         "Riley et al., Statistics in Medicine 2019 (doi:10.1002/sim.7992). The criteria are for a "
         "regression, and more flexible models need more rows."
     )
-    yield Text(note + " Each class is taken against the rest, which is an approximation." * several, "note")
+    yield Note(note + " Each class is taken against the rest, which is an approximation." * several)
 
 
 def equation_blocks(equation: ShownEquation, event: int | None) -> Iterator[Block]:
     table = equation.coefficients
-    yield Text(_introduction(equation))
+    yield Paragraph(_introduction(equation))
     if equation.formula is not None:
-        yield Text(equation.formula.text(event or 0), "code")
+        yield Code(equation.formula.text(event or 0))
     else:
         risk = "exp(score) / sum over the classes of exp(score)" if event is None else "1 / (1 + exp(-score))"
-        yield Text(f"score = Intercept + sum of coefficient * term\nrisk = {risk}", "code")
+        yield Code(f"score = Intercept + sum of coefficient * term\nrisk = {risk}")
     headers = ["Term", *(table.columns if event is None else ["Coefficient"])]
     rows = [[term, *(f"{value:.6g}" for value in values)] for term, *values in table.itertuples()]
     if event is not None and equation.formula is None:  # A spline's terms have no odds ratio of their own.
@@ -90,13 +97,17 @@ def equation_blocks(equation: ShownEquation, event: int | None) -> Iterator[Bloc
         rows = [[*row, ratio] for row, ratio in zip(rows, ratios, strict=True)]
     data = table.rename(columns={"term": "class term"}).reset_index()
     yield Table(
-        "equation", data, headers, rows, 1, f"All {len(table):,} terms" * (len(table) > _UNFOLDED_TERMS)
+        headers,
+        rows,
+        1,
+        name="equation",
+        data=data,
+        folded=f"All {len(table):,} terms" * (len(table) > _UNFOLDED_TERMS),
     )
-    yield Text(
+    yield Note(
         "Terms are in the table's own units. [a = b] is 1 if true and else 0, so the level that is not "
         "listed is the reference. The equation needs every value, while suture predict handles gaps. These "
-        "coefficients are meant for prediction; suture pool gives odds ratios with intervals.",
-        "note",
+        "coefficients are meant for prediction; suture pool gives odds ratios with intervals."
     )
 
 

@@ -1,4 +1,4 @@
-"""The rows, who they are, and what was decided about the table."""
+"""The flow of rows, and the patients' characteristics (Table 1)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -6,24 +6,28 @@ from typing import Any
 
 import pandas as pd
 
-from suture.base.errors import counted
-from suture.base.notices import Notice, merged
+from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import UNDEFINED, number, percent, quantity
 from suture.outcomes import CENSORED, Outcome
-from suture.reporting.report.document import Block, Table, Text
+from suture.reporting.document import (
+    Block,
+    Note,
+    Paragraph,
+    Table,
+)
 from suture.tables.reading.interpreting import WHERE
 from suture.validation.diagnostics.cohort import MISSING, OTHER
 from suture.validation.diagnostics.suppression import FOOTNOTE
 
 MOST_DESCRIBED = 30
-_MOST_GROUPS, _MOST_DOUBTS = 9, 4
+_MOST_GROUPS = 9
 _INDENT = "\u2003"
 
 
-def selection_notes(notices: Iterable[Notice]) -> list[Text]:
+def selection_notes(notices: Iterable[Notice]) -> list[Block]:
     """How many of the file's rows were read, if conditions chose among them."""
-    return [Text(notice.text) for notice in notices if notice.topic == WHERE]
+    return [Paragraph(notice.text) for notice in notices if notice.topic == WHERE]
 
 
 def flow_table(read: int, left_out: Mapping[str, int], outcome: Outcome, more: Mapping[str, int]) -> Table:
@@ -41,7 +45,7 @@ def flow_table(read: int, left_out: Mapping[str, int], outcome: Outcome, more: M
     steps += more.items()
     indent = {step: _INDENT * (not step.startswith("Rows")) for step, _ in steps}
     rows = [[indent[step] + step, f"{count:,}"] for step, count in steps]
-    return Table("flow", pd.DataFrame(steps, columns=["step", "rows"]), ["", "Rows"], rows)
+    return Table(["", "Rows"], rows, name="flow", data=pd.DataFrame(steps, columns=["step", "rows"]))
 
 
 def characteristics_blocks(
@@ -56,7 +60,9 @@ def characteristics_blocks(
         if differences is not None:
             lines = [[*line, "" if at else number(differences[column], 2)] for at, line in enumerate(lines)]
         rows += lines
-    yield Table(name, table, headers + ["Standardised\ndifference"] * (differences is not None), rows)
+    yield Table(
+        headers + ["Standardised\ndifference"] * (differences is not None), rows, name=name, data=table
+    )
     note = (
         "Numbers are medians (quartiles); levels are counts (share of the known values). "
         f"A median or a quartile needs {FEWEST_PATIENTS} patients on each side."
@@ -65,7 +71,7 @@ def characteristics_blocks(
         note += f" {FOOTNOTE} A share with ≈ takes the middle of such a range."
     if len(columns) > MOST_DESCRIBED or len(sizes) > _MOST_GROUPS:
         note += f" Only part is shown here; {name}.csv has every column and group."
-    yield Text(note, "note")
+    yield Note(note)
 
 
 def _lines(column: str, records: Iterable[Mapping[str, Any]]) -> list[list[str]]:
@@ -95,27 +101,3 @@ def _cell(record: Mapping[str, Any]) -> str:
         return f"{count} ({'≈' * record['share_is_rough']}{percent(record['share'])})"
     median, low, high = (quantity(record[name]) for name in ("median", "q1", "q3"))
     return median if low == high == UNDEFINED else f"{median} ({low}, {high})"
-
-
-def decision_blocks(notices: Sequence[Notice], left_out: Mapping[str, str]) -> Iterator[Block]:
-    if notices:
-        data = pd.DataFrame(
-            [(n.column, n.doubtful, n.text) for n in notices], columns=["column", "check", "decision"]
-        )
-        shown = sorted(notices, key=lambda n: not n.doubtful) if len(notices) <= 20 else merged(notices)
-        rows = [["Check" if notice.doubtful else "Read", notice.text] for notice in shown]
-        yield Table("decisions", data, ["", "Decision"], rows, 2)
-    else:
-        yield Text("Every cell was read as it stands.")
-    if left_out:
-        data = pd.DataFrame(left_out.items(), columns=["column", "reason"])
-        rows = [[reason, ", ".join(names)] for reason, names in data.groupby("reason", sort=False)["column"]]
-        yield Text(f"{counted(len(left_out), 'column')} not used to predict", "heading")
-        yield Table("left_out", data, ["Reason", "Columns"], rows, 2)
-
-
-def doubts(notices: Iterable[Notice]) -> list[str]:
-    """The first few decisions that the user should check."""
-    texts = [notice.text for notice in merged(notices) if notice.doubtful]
-    more = [f"See Automatic decisions for {len(texts) - _MOST_DOUBTS} more."] * (len(texts) > _MOST_DOUBTS)
-    return texts[:_MOST_DOUBTS] + more

@@ -1,4 +1,4 @@
-"""Charts with a line or a panel for each column of the table."""
+"""Plots with a line or a panel for each column of the table."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -8,7 +8,7 @@ import pandas as pd
 
 from suture.base.arrays import Matrix
 from suture.base.words import quantity, short_name
-from suture.reporting.plots import COLOURS, GUIDE, MUTED, drawing, legend, plotting, room_for
+from suture.reporting.plots.style import COLOURS, GUIDE, MUTED, drawing, legend, plotting, room_for
 from suture.validation.diagnostics.cohort import level_patients, shown_codes, shown_levels
 from suture.validation.diagnostics.disclosure import are_few, count_patients, histogram, inner_range
 from suture.validation.diagnostics.imputer_errors import FilledColumn
@@ -24,7 +24,7 @@ _Bars = tuple[Matrix, list[tuple[float, str, str]]]
 """The heights of the known values and of the fills, and each label's place, text and alignment."""
 
 
-def interval_chart(names: Sequence[str], intervals: Matrix, label: str, guide: float) -> "Figure":
+def interval_plot(names: Sequence[str], intervals: Matrix, label: str, guide: float) -> "Figure":
     """A line for each name, with a dot at its value and a bar across its interval."""
     names, places = list(map(short_name, names)), np.arange(len(names))
     with plotting(WIDTH, 0.24 * len(names) + 0.7, left=room_for(names), right=0.3) as axes:
@@ -38,7 +38,7 @@ def interval_chart(names: Sequence[str], intervals: Matrix, label: str, guide: f
         return axes.figure
 
 
-def effects_chart(shapes: pd.DataFrame) -> "Figure":
+def effects_plot(shapes: pd.DataFrame) -> "Figure":
     """A panel a column, all on one scale of risk."""
     names, classes = shapes["column"].unique(), shapes["class"].unique()[: len(COLOURS)]
     down, key = -(-len(names) // 3), 0.5 * (len(classes) > 1)
@@ -76,7 +76,7 @@ def _draw_effect(axes: Any, shape: pd.DataFrame, classes: Sequence[str]) -> dict
     return lines
 
 
-def fills_chart(columns: Sequence[FilledColumn]) -> "Figure":
+def fills_plot(columns: Sequence[FilledColumn]) -> "Figure":
     """A histogram of each column's known values, with its fills stacked on top.
 
     The panels share one set of axes, which draws several times faster than one each.

@@ -8,7 +8,7 @@ import pandas as pd
 from suture.base.arrays import Indices, Mask
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import percent, short_name
-from suture.reporting.plots import COLOURS, GRID, MUTED, drawing, room_for
+from suture.reporting.plots.style import COLOURS, GRID, MUTED, drawing, room_for
 from suture.validation.diagnostics.gap_patterns import Patterns
 from suture.validation.diagnostics.suppression import FEW, Counts
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_COLUMNS, _MOST_PATTERNS, _WIDTH = 40, 20, 9
+_NEARLY_ALL = f"all but {FEW}"
 
 
 def gap_map(frame: pd.DataFrame, groups: Indices | None = None) -> "Figure":
@@ -50,7 +51,7 @@ def gap_map(frame: pd.DataFrame, groups: Indices | None = None) -> "Figure":
 
 
 def _counts(patterns: Patterns, shown: Indices) -> Counts:
-    """The rows of each pattern that is shown. The largest is a range if it would tell a handful of others."""
+    """The rows of each shown pattern. The largest is a range if it would reveal that few rows remain."""
     rest = patterns.counts.sum() - patterns.counts[shown].sum()
     return Counts.of_blurred(np.append(patterns.counts[shown], rest))[:-1]
 
@@ -58,7 +59,7 @@ def _counts(patterns: Patterns, shown: Indices) -> Counts:
 def _share(gaps: Mask, groups: Indices) -> str:
     counts = Counts.of(gaps.astype(int), groups, 2)
     if counts.few.any():
-        return FEW if counts.few[1] else f"all but {FEW}"
+        return FEW if counts.few[1] else _NEARLY_ALL
     return percent(gaps.mean())
 
 
@@ -94,7 +95,7 @@ def _legend(patterns: Patterns, shown: Indices, lines: int) -> str:
 
 def _draw_shares(axes: Any, shares: np.ndarray, labels: list[str]) -> None:
     """A bar that stands for few patients is drawn as none or all."""
-    shares = np.where([FEW in label for label in labels], shares.round(), shares)
+    shares = np.where([label in (FEW, _NEARLY_ALL) for label in labels], shares.round(), shares)
     bars = axes.barh(np.arange(len(shares)), shares, color=COLOURS[1])
     axes.bar_label(bars, labels, fontsize=7, padding=2)
     axes.set(xlabel="Blank", xticks=[], yticks=[], xlim=(0, 1.4 * shares.max() or 1))

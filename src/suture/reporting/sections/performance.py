@@ -9,9 +9,15 @@ from suture.base.arrays import Mask, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import number, percent, share_with_interval, with_interval
 from suture.metrics.estimates import Interval
-from suture.reporting.plots import COLOURS
-from suture.reporting.report import curve_charts
-from suture.reporting.report.document import Block, Chart, Table, Text
+from suture.reporting.document import (
+    Block,
+    Heading,
+    Note,
+    Plot,
+    Table,
+)
+from suture.reporting.plots import curves as curve_plots
+from suture.reporting.plots.style import COLOURS
 from suture.validation.diagnostics import curves
 from suture.validation.diagnostics.disclosure import patients_by
 from suture.validation.held_out import FIGURES, HeldOut
@@ -29,7 +35,7 @@ def curve_blocks(scored: HeldOut, rivals: Mapping[str, HeldOut]) -> Iterator[Blo
         order = sorted(commonest[: len(COLOURS)]) + commonest[len(COLOURS) :]
         lines = {str(scored.outcome.classes[label]): (scored, label) for label in order}
     else:
-        lines = {name: (one, event) for name, one in {curve_charts.MODEL: scored, **rivals}.items()}
+        lines = {name: (one, event) for name, one in {curve_plots.MODEL: scored, **rivals}.items()}
     ranks = is_common.sum() > 1
     if ranks:
         found = _each(curves.roc_curve, lines)
@@ -37,30 +43,30 @@ def curve_blocks(scored: HeldOut, rivals: Mapping[str, HeldOut]) -> Iterator[Blo
         caption = (
             f"ROC curve{averaged}. The nearer the top left corner, the better; the dashed line is chance."
         )
-        yield Chart("roc", curve_charts.roc_chart(found), caption, _stacked(found))
+        yield Plot("roc", curve_plots.roc_plot(found), caption, _stacked(found))
     yield _calibration(lines, None if event is None else curves.risk_spread(scored, event))
     if ranks:
         found = _each(curves.precision_recall_curve, lines)
-        figure = curve_charts.precision_recall_chart(found, None if event is None else shares[event])
+        figure = curve_plots.precision_recall_plot(found, None if event is None else shares[event])
         caption = "Precision and recall: the share of alarms that are right, as more of the cases are found."
-        yield Chart("precision_recall", figure, caption, _stacked(found))
+        yield Plot("precision_recall", figure, caption, _stacked(found))
     if ranks and event is not None:
         found = _each(curves.decision_curve, lines)
         caption = (
             "Decision curve. The model helps at thresholds where it is above both treating all and zero."
         )
-        yield Chart(
-            "decision_curve", curve_charts.decision_chart(found, shares[event]), caption, _stacked(found)
+        yield Plot(
+            "decision_curve", curve_plots.decision_plot(found, shares[event]), caption, _stacked(found)
         )
     if event is None:
         drawn = f" The {len(COLOURS)} commonest are drawn." if len(lines) > len(COLOURS) else ""
-        yield Text(f"Each curve sets one class against the rest.{drawn}", "note")
+        yield Note(f"Each curve sets one class against the rest.{drawn}")
     if scored.outcome.follow_up is not None:
-        yield Text("Every measure and curve is weighted for censoring; counts of rows are not.", "note")
+        yield Note("Every measure and curve is weighted for censoring; counts of rows are not.")
 
 
 def _common_classes(scored: HeldOut) -> Mask:
-    """Only a class with enough patients has curves and figures of its own."""
+    """Only a class with enough patients has curves and metrics of its own."""
     known, classes = scored.outcome.known, len(scored.outcome.classes)
     return patients_by(scored.labels[known], scored.patients[known], classes) >= FEWEST_PATIENTS
 
@@ -68,11 +74,11 @@ def _common_classes(scored: HeldOut) -> Mask:
 def _calibration(lines: _Lines, spread: Vector | None) -> Block:
     found = _each(curves.calibration_curve, lines)
     if not any(len(curve) > 1 for curve in found.values()):
-        return Text("The patients are too few, or their risks too alike, for a calibration curve.", "note")
+        return Note("The patients are too few, or their risks too alike, for a calibration curve.")
     caption = "Smoothed calibration. True risks lie on the dashed line."
     if spread is not None:
         caption += " The band is a 95% interval, and the grey bars show where the risks fall."
-    return Chart("calibration", curve_charts.calibration_chart(found, spread), caption, _stacked(found))
+    return Plot("calibration", curve_plots.calibration_plot(found, spread), caption, _stacked(found))
 
 
 def threshold_blocks(scored: HeldOut) -> Iterator[Block]:
@@ -90,17 +96,16 @@ def threshold_blocks(scored: HeldOut) -> Iterator[Block]:
         for row in table.to_dict("records")
     ]
     headers = ["Threshold", "Alarms", "Sensitivity", "Specificity", "Precision (PPV)", "NPV", "Net benefit"]
-    yield Table("thresholds", table, headers, rows)
-    yield Text(
+    yield Table(headers, rows, name="thresholds", data=table)
+    yield Note(
         "A risk at or above the threshold is an alarm; brackets hold 95% intervals. Choose the threshold "
         "from what a missed case and a false alarm cost: one picked for looking best here will do worse "
-        "elsewhere.",
-        "note",
+        "elsewhere."
     )
 
 
-def threshold_checks(scored: HeldOut, figures: pd.DataFrame) -> Iterator[str]:
-    sensitivity = figures.loc["sensitivity", "value"]
+def threshold_checks(scored: HeldOut, metrics: pd.DataFrame) -> Iterator[str]:
+    sensitivity = metrics.loc["sensitivity", "value"]
     if scored.threshold is not None and sensitivity < 0.5:
         found = f"only {percent(sensitivity)}" if sensitivity else "none"
         yield (
@@ -116,15 +121,20 @@ def class_blocks(scored: HeldOut) -> Iterator[Block]:
     is_common, undefined = _common_classes(scored), Interval(np.nan, np.nan, np.nan)
     for label, (name, count) in enumerate(scored.outcome.counts.items()):
         records.append({"class": str(name), "rows": count})
-        for figure in names:
+        for metric in names:
             records[-1] |= interval_columns(
-                figure, scored.interval(figure, label) if is_common[label] else undefined
+                metric, scored.interval(metric, label) if is_common[label] else undefined
             )
     rows = [
         [str(row["class"]), f"{row['rows']:,}", *(with_interval(interval_in(row, name), 2) for name in names)]
         for row in records
     ]
-    yield Table("classes", pd.DataFrame(records), ["Class", "Rows", *(FIGURES[name] for name in names)], rows)
+    yield Table(
+        ["Class", "Rows", *(FIGURES[name] for name in names)],
+        rows,
+        name="classes",
+        data=pd.DataFrame(records),
+    )
     counts = curves.confusion(scored)
     digits = int(len(scored.risks) > 1)
     rows = [
@@ -132,10 +142,12 @@ def class_blocks(scored: HeldOut) -> Iterator[Block]:
         for place, (name, row) in enumerate(counts.iterrows(), 1)
     ]
     called = [f"{'Called ' * (len(rows) < 9)}{place}" for place in range(1, len(rows) + 1)]
-    yield Text("Confusion matrix", "heading")
-    yield Table("confusion", counts.add_prefix("called ").reset_index(), ["True class", *called], rows)
+    yield Heading("Confusion matrix")
+    yield Table(
+        ["True class", *called], rows, name="confusion", data=counts.add_prefix("called ").reset_index()
+    )
     means = f" Counts are means over the {len(scored.risks)} repeats." * digits
-    yield Text(f"Each column is the class that was called, by its number.{means}", "note")
+    yield Note(f"Each column is the class that was called, by its number.{means}")
 
 
 def _each(curve: Callable[[HeldOut, int], pd.DataFrame], lines: _Lines) -> dict[str, pd.DataFrame]:

@@ -1,4 +1,4 @@
-"""The square charts of performance. Each takes named curves: the model and its rivals, or the classes."""
+"""The square plots of performance. Each takes named curves: the model and its rivals, or the classes."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Vector
-from suture.reporting.plots import COLOURS, GUIDE, MUTED, legend, plotting
+from suture.reporting.plots.style import COLOURS, GUIDE, MUTED, legend, plotting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,14 +19,14 @@ MODEL = "This model"
 _UNIT = (-0.01, 1.01)
 
 
-def roc_chart(curves: Curves) -> "Figure":
+def roc_plot(curves: Curves) -> "Figure":
     with _square("False alarms (1 − specificity)", "Sensitivity") as axes:
         axes.plot([0, 1], [0, 1], **GUIDE)
         _draw(axes, curves, "false_positive_rate", "sensitivity", "lower right")
         return axes.figure
 
 
-def precision_recall_chart(curves: Curves, chance: float | None) -> "Figure":
+def precision_recall_plot(curves: Curves, chance: float | None) -> "Figure":
     with _square("Sensitivity (recall)", "Precision") as axes:
         if chance is not None:
             axes.plot([0, 1], [chance, chance], **GUIDE)
@@ -36,7 +36,7 @@ def precision_recall_chart(curves: Curves, chance: float | None) -> "Figure":
         return axes.figure
 
 
-def calibration_chart(curves: Curves, spread: Vector | None) -> "Figure":
+def calibration_plot(curves: Curves, spread: Vector | None) -> "Figure":
     """Given the ``spread`` of the first curve's risks, that is drawn too, and the curve gets its band."""
     curves = {name: _broken_where_empty(curve) for name, curve in curves.items()}
     highest = max(
@@ -56,7 +56,7 @@ def calibration_chart(curves: Curves, spread: Vector | None) -> "Figure":
         return axes.figure
 
 
-def decision_chart(curves: Curves, share: float) -> "Figure":
+def decision_plot(curves: Curves, share: float) -> "Figure":
     first = next(iter(curves.values()))
     useful = first["threshold"][first["net_benefit"] > 0.02 * share].to_numpy()
     with _square("Threshold of risk", "Net benefit") as axes:

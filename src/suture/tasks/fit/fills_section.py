@@ -1,4 +1,4 @@
-"""The gaps, and how well they are filled."""
+"""The report's section on how well the gaps are filled."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,33 +7,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import UNDEFINED, fill_error, percent, quantity, short_name, with_interval
 from suture.estimators.fill_errors import emptiest_columns
-from suture.reporting.gap_map import gap_map
-from suture.reporting.report.column_charts import fills_chart
-from suture.reporting.report.document import Block, Chart, Table, Text
+from suture.reporting.document import (
+    Block,
+    Heading,
+    Note,
+    Paragraph,
+    Plot,
+    Table,
+)
 from suture.tables.matrix.schema import Column, Schema
+from suture.tasks.fit.plots import fills_plot
 from suture.validation.diagnostics.cohort import counts_of, summarise_column
-from suture.validation.diagnostics.disclosure import are_few, count_patients, inner_range, moments, parts_few
+from suture.validation.diagnostics.disclosure import are_few, count_patients, inner_range, moments
 from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.diagnostics.imputer_errors import MOST_ROWS, MOST_TESTED_COLUMNS, FilledColumn, Fills
 from suture.validation.diagnostics.suppression import FEW
 
 _MOST_DRAWN = 12
 _ERRORS = ("error", "mean_fill_error")
-
-
-def gap_blocks(predictors: pd.DataFrame, groups: Indices) -> Iterator[Block]:
-    missing = predictors.isna().to_numpy()
-    if not missing.any():
-        yield Text("No predictor has a gap.")
-        return
-    incomplete = missing.any(axis=1)
-    rows = f", and {percent(incomplete.mean())} of the rows have a gap" * (not parts_few(incomplete, groups))
-    yield Text(f"{percent(missing.mean())} of the predictors' cells are missing{rows}.")
-    yield Chart("gap_map", gap_map(predictors, groups), "Which predictors are missing together.")
 
 
 def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) -> Iterator[Block]:
@@ -43,9 +37,9 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
         FilledColumn(schema[at], fills.values[:, at], fills.filled[:, at], fills.groups)
         for at in emptiest_columns(np.isnan(fills.values))
     ]
-    yield Text(f"Before and after filling (imputer: {fills.imputer})", "heading")
+    yield Heading(f"Before and after filling (imputer: {fills.imputer})")
     if equation.formula is not None:
-        yield Text(
+        yield Paragraph(
             "The equation averages over many draws for each gap. These single fills show their centre."
         )
     drawn = list(islice(filter(_varies, cells), _MOST_DRAWN))
@@ -55,7 +49,7 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
             f", for {len(drawn)} of the {len(cells):,} columns with gaps." if len(drawn) < len(cells) else "."
         )
         caption += " The outer bins take in the extremes, and bins of few patients are evened out."
-        yield Chart("fills", fills_chart(drawn), caption)
+        yield Plot("fills", fills_plot(drawn), caption)
     yield _fills_table(cells, fills.accuracy)
     sample = f" Before and after rest on {MOST_ROWS:,} rows." if len(fills.values) == MOST_ROWS else ""
     more = (
@@ -63,23 +57,20 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
         if len(cells) > MOST_TESTED_COLUMNS
         else ""
     )
-    yield Text(
+    yield Note(
         "Before and after are means (deviations), or the share of the commonest level. The error is a root "
         "mean square in the column's unit, or the share wrong. It is measured on known cells, hidden "
         f"in rows the imputer had not seen, weighted to resemble the real gaps. "
-        f"Nothing is shown that rests on fewer than {FEWEST_PATIENTS} patients.{sample}{more}",
-        "note",
+        f"Nothing is shown that rests on fewer than {FEWEST_PATIENTS} patients.{sample}{more}"
     )
     if len(fills.league):
         rows = [
             [name + " (in use)" * (name == fills.imputer), with_interval(interval, 2)]
             for name, *interval in fills.league.itertuples(index=False)
         ]
-        yield Text("Quick imputers on this table", "heading")
-        yield Table("imputers", fills.league, ["Imputer", "Relative error (95% interval)"], rows)
-        yield Text(
-            "1 is the error of filling with the mean or mode. suture compare ranks every imputer.", "note"
-        )
+        yield Heading("Quick imputers on this table")
+        yield Table(["Imputer", "Relative error (95% interval)"], rows, name="imputers", data=fills.league)
+        yield Note("1 is the error of filling with the mean or mode. suture compare ranks every imputer.")
 
 
 def _varies(cells: FilledColumn) -> bool:
@@ -96,11 +87,11 @@ def _fills_table(columns: list[FilledColumn], accuracy: pd.DataFrame) -> Table:
         scores = (fill_error(found[name], column.kind) for name in _ERRORS)
         rows.append([column.name, FEW if has_few_gaps else percent(found["missing"]), *stages, *scores])
     headers = ["Column", "Missing", "Before", "After", "Error of\na fill", "Error of a mean\nor mode fill"]
-    return Table("fills", pd.DataFrame(records), headers, rows)
+    return Table(headers, rows, name="fills", data=pd.DataFrame(records))
 
 
 def _fills_record(cells: FilledColumn, accuracy: pd.DataFrame) -> dict[str, Any]:
-    """A figure is NaN where it rests on few patients, or would give back a count that Table 1 withholds."""
+    """A statistic is NaN where it rests on few patients, or would reveal a count that Table 1 withholds."""
     column, gaps = cells.column, np.isnan(cells.values)
     summary = summarise_column(cells.values, column, cells.groups)
     is_exact, before, after = counts_of(summary).is_exact, (np.nan, np.nan), (np.nan, np.nan)

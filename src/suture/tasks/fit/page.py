@@ -1,4 +1,4 @@
-"""The report of `suture fit`."""
+"""The report of a model's development, which `fit` writes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -9,14 +9,25 @@ import pandas as pd
 from suture.base.notices import Notice, shareable
 from suture.base.parallel import parallel_map
 from suture.base.words import with_interval
-from suture.reporting import summary
-from suture.reporting.report import gaps, model, patients, performance, strata
-from suture.reporting.report.answers import development_answers
-from suture.reporting.report.column_charts import interval_chart
-from suture.reporting.report.document import Block, Chart, Report, Section, Table, Text
-from suture.reporting.report.methods import methods_paragraph
-from suture.reporting.report.tripod import checklist_blocks
+from suture.reporting.document import (
+    Block,
+    Document,
+    Heading,
+    Note,
+    Paragraph,
+    Plot,
+    Section,
+    Table,
+)
+from suture.reporting.sections import gaps, patients, performance, strata
+from suture.reporting.sections.notices import decision_blocks, doubts
+from suture.reporting.sections.tripod import checklist_blocks
+from suture.reporting.words import describe_calls
 from suture.tables.matrix.encoding import encode, infer_schema
+from suture.tasks.fit import model_sections, words
+from suture.tasks.fit.fills_section import fill_blocks
+from suture.tasks.fit.methods_text import development_answers, methods_paragraph
+from suture.tasks.fit.plots import interval_plot
 from suture.validation.diagnostics.cohort import by_outcome
 from suture.validation.diagnostics.effects import study_effects
 from suture.validation.diagnostics.equation import find_equation
@@ -30,7 +41,7 @@ from suture.validation.held_out import FIGURES, HeldOut
 _TOO_GOOD = 0.97
 
 
-def development_report(result: FitResult) -> Report:
+def development_report(result: FitResult) -> Document:
     evaluation, trial, scored = result.evaluation, result.evaluation.trial, result.evaluation.scored
     predictors, schema = result.predictors, result.model.model_.inputs.schema
     values = encode(predictors, schema, warn=False)
@@ -42,7 +53,7 @@ def development_report(result: FitResult) -> Report:
     table_one = by_outcome(
         encode(predictors, described), described, trial.outcome, result.card.target, trial.patients
     )
-    answers = development_answers(result, equation, model.describe_sample_size(sizes, trial))
+    answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, trial))
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
         Section("Performance", _performance(evaluation)),
@@ -50,31 +61,31 @@ def development_report(result: FitResult) -> Report:
         Section("Each class", performance.class_blocks(scored)),
         Section("Subgroups", strata.strata_blocks(by_gaps, result.subgroups)),
         Section("Sites", _sites(result)),
-        Section("What drives the risk", model.effect_blocks(effects)),
+        Section("What drives the risk", model_sections.effect_blocks(effects)),
         Section("Rows", [*patients.selection_notes(notices), _flow(result)]),
         Section("Patients", patients.characteristics_blocks("table_1", table_one, effects.ranked)),
-        Section("Automatic decisions", patients.decision_blocks(notices, left_out)),
+        Section("Automatic decisions", decision_blocks(notices, left_out)),
         Section(
-            "Gaps", [*gaps.gap_blocks(predictors, trial.patients), *gaps.fill_blocks(fills, schema, equation)]
+            "Gaps", [*gaps.gap_blocks(predictors, trial.patients), *fill_blocks(fills, schema, equation)]
         ),
-        Section("Sample size", model.sample_size_blocks(sizes, trial)),
-        Section("Equation", model.equation_blocks(equation, trial.outcome.event)),
-        Section("Methods", [Text(methods_paragraph(result))]),
+        Section("Sample size", model_sections.sample_size_blocks(sizes, trial)),
+        Section("Equation", model_sections.equation_blocks(equation, trial.outcome.event)),
+        Section("Methods", [Paragraph(methods_paragraph(result))]),
         Section("TRIPOD+AI", checklist_blocks(answers)),
     ]
-    subject, checks = " ".join(summary.describe_run(result)), list(_checks(result, notices, sizes))
-    verdict = [*summary.caution(result), *summary.verdict(evaluation)]
-    return Report(f"A predictor from {result.name}", subject, verdict, checks, sections)
+    subject, checks = " ".join(words.describe_run(result)), list(_checks(result, notices, sizes))
+    verdict = [*words.caution(result), *words.verdict(evaluation)]
+    return Document(f"A predictor from {result.name}", sections, subject, verdict, checks)
 
 
 def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -> Iterator[str]:
     evaluation, trial = result.evaluation, result.evaluation.trial
     auc = evaluation.figures.loc["auc", "value"]
-    yield from patients.doubts(notices)
+    yield from doubts(notices)
     if auc > _TOO_GOOD:
         yield "An AUC this high is rare. Make sure that each main predictor is known before the outcome."
     if separate_rows(trial) < rows_needed(sizes):
-        yield model.describe_sample_size(sizes, trial)
+        yield model_sections.describe_sample_size(sizes, trial)
     yield from performance.threshold_checks(evaluation.scored, evaluation.figures)
     sites = {} if result.site is None else {result.site: result.sites}
     yield from strata.strata_checks(result.subgroups | sites, auc)
@@ -83,42 +94,40 @@ def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -
 
 def _performance(evaluation: Evaluation) -> Iterator[Block]:
     scored = evaluation.scored
-    data = pd.concat([evaluation.figures, evaluation.baseline.add_prefix("logistic_")], axis="columns")
-    headers = ["", "Model (95% interval)", "Logistic regression", ""]
-    yield Table("performance", data.reset_index(), headers, summary.figure_rows(evaluation))
-    yield Text(summary.describe_calls(scored), "note")
-    rivals = summary.true_rivals(evaluation)
+    yield words.metrics_table(evaluation)
+    yield Note(describe_calls(scored))
+    rivals = words.true_rivals(evaluation)
     on_all_rows = {name: rival for name, rival in rivals.items() if len(rival.outcome) == len(scored.outcome)}
     yield from performance.curve_blocks(scored, on_all_rows)
     if rivals:
         yield from _differences({name: evaluation.differences[name] for name in rivals}, rivals)
     if len(on_all_rows) < len(rivals):
-        yield Text("A rival that lacks some rows has no curve.", "note")
+        yield Note("A rival that lacks some rows has no curve.")
 
 
 def _differences(differences: Mapping[str, pd.DataFrame], rivals: Mapping[str, HeldOut]) -> Iterator[Block]:
-    yield Text("This model less each rival, on the same rows", "heading")
+    yield Heading("This model less each rival, on the same rows")
     labels = FIGURES | {"net_benefit": "Net benefit"}
     rows = [
-        [labels[figure], *(with_interval(table.loc[figure]) for table in differences.values())]
-        for figure in next(iter(differences.values())).index
+        [labels[metric], *(with_interval(table.loc[metric]) for table in differences.values())]
+        for metric in next(iter(differences.values())).index
     ]
     headers = ["", *(f"{name}\nn = {len(rivals[name].outcome):,}" for name in differences)]
-    yield Table("differences", pd.concat(differences, names=["rival"]).reset_index(), headers, rows)
-    yield Text("A lower Brier score and log loss are better; otherwise higher is.", "note")
+    yield Table(headers, rows, name="differences", data=pd.concat(differences, names=["rival"]).reset_index())
+    yield Note("A lower Brier score and log loss are better; otherwise higher is.")
 
 
 def _sites(result: FitResult) -> Iterator[Block]:
     if result.site is None or result.sites is None:
         return
-    yield Text(f"Each '{result.site}' was scored by a model that was fitted on the other sites alone.")
+    yield Paragraph(f"Each '{result.site}' was scored by a model that was fitted on the other sites alone.")
     yield strata.strata_table("by_site", result.site, result.sites)
     yield from strata.withheld_notes(result.sites)
     scored = result.sites.reindex(columns=["stratum", "auc", "auc_low", "auc_high"]).dropna()
     if len(scored):
         overall = result.evaluation.figures.loc["auc", "value"]
-        figure = interval_chart(scored["stratum"], scored.iloc[:, 1:].to_numpy(), "AUC", overall)
-        yield Chart("sites", figure, "The AUC at each site left out. The dashed line is the overall AUC.")
+        figure = interval_plot(scored["stratum"], scored.iloc[:, 1:].to_numpy(), "AUC", overall)
+        yield Plot("sites", figure, "The AUC at each site left out. The dashed line is the overall AUC.")
 
 
 def _flow(result: FitResult) -> Table:

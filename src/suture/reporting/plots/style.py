@@ -1,9 +1,8 @@
-"""The look of every figure, and figures as SVG for a page. No global state of matplotlib is touched."""
+"""The look of every plot, and plots as SVG for a page. No global state of matplotlib is touched."""
 
 import io
 import re
 import warnings
-from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
@@ -95,12 +94,3 @@ def as_svg(figure: "Figure") -> str:
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")  # The browser's fonts set the text.
         figure.savefig(text := io.StringIO(), format="svg", metadata={"Date": None, "Creator": None})
     return _NOT_XML.sub(" ", text.getvalue())
-
-
-def as_image(figure: "Figure") -> str:
-    """The ``src`` of an ``img`` that holds the figure."""
-    return svg_image(as_svg(figure))
-
-
-def svg_image(svg: str) -> str:
-    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()

@@ -1,27 +1,20 @@
-"""The methods paragraph, written from the run."""
+"""The methods paragraph and the answers to TRIPOD+AI, written from a run of `fit`."""
 
 import inspect
-import platform
-from importlib.metadata import version
 
-from suture.base.errors import counted
+from suture.base.errors import counted, listed
 from suture.base.words import percent
-from suture.estimators.card import Card
 from suture.estimators.chain import Chain
 from suture.methods.contracts import Method, SelectorMethod
-from suture.reporting import summary
+from suture.reporting import words
+from suture.reporting.sections.methods import describe_censoring, describe_measures, describe_software
+from suture.reporting.sections.tripod import common_answers, headline
+from suture.tasks.fit.words import candidates_by_stage, caution, true_rivals
+from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.evaluation import BASELINE, DEFAULT_MODEL
 from suture.validation.fit_result import FitResult
-from suture.validation.held_out import HeldOut
 
 _RIVALS = {BASELINE: "ridge logistic regression", DEFAULT_MODEL: DEFAULT_MODEL}
-_LIBRARIES = {
-    "NumPy": "numpy",
-    "SciPy": "scipy",
-    "pandas": "pandas",
-    "scikit-learn": "scikit-learn",
-    "Numba": "numba",
-}
 
 
 def methods_paragraph(result: FitResult) -> str:
@@ -38,30 +31,57 @@ def methods_paragraph(result: FitResult) -> str:
     return " ".join(filter(None, parts))
 
 
+def development_answers(result: FitResult, equation: ShownEquation, sample_size: str) -> dict[str, str]:
+    evaluation, trial, schema = result.evaluation, result.evaluation.trial, result.model.model_.inputs.schema
+    predicted, cleaner = words.what_is_predicted(result.card), result.model.chosen_["cleaner"]
+    answers = common_answers(
+        result.card, evaluation.scored, evaluation.figures, [*result.subgroups], result.seed
+    )
+    pooled = [column.name for column in schema if column.pooled]
+    pooling = f" The rare levels of {listed(pooled)} were pooled." if pooled else ""
+    found = " ".join([headline(evaluation.figures), *caution(result)])
+    answers |= {
+        "1": f"Development and internal validation of a model for {predicted} in [population].",
+        "2": f"We modelled {predicted} in {len(trial.rows):,} rows. {found}",
+        "9a": f"{listed(schema.names, 12)}. Say why these were candidates.",
+        "10": sample_size,
+        "11": "Rows without an outcome or any predictor were left out. For the rest, see Gaps and Methods.",
+        "12a": describe_splits(result),
+        "12b": f"Numbers were not categorised beforehand.{pooling} See Patients.",
+        "12c": describe_model(result),
+        "13": "suture does not rebalance the classes, since that spoils calibration.",
+        "16": "Development and evaluation used the same rows, through cross-validation.",
+        "21": f"{words.describe_outcome(trial.outcome)} See Rows.",
+        "22": "model.suture holds the full model." + " See Equation." * equation.is_saved,
+        "26": "The model has not been tested on another cohort. See What to check, at the top.",
+    }
+    if equation.formula is not None:
+        answers["12b"] = "See the formula under Equation."
+    if cleaner != "none":
+        answers["13"] = f"The cleaner '{cleaner}' chose the training rows, and risks were then calibrated."
+    if trial.is_holdout:
+        answers["16"] = (
+            f"The model was tested where {result.holdout}. Say how those rows differ from the rest."
+        )
+    if result.site:
+        answers |= {"12d": f"Each '{result.site}' was left out in turn.", "23b": "See Sites."}
+    return answers
+
+
 def describe_data(result: FitResult) -> str:
     trial, predictors = result.evaluation.trial, result.predictors
     return (
-        f"We modelled {summary.what_is_predicted(result.card)} from "
+        f"We modelled {words.what_is_predicted(result.card)} from "
         f"{counted(predictors.shape[1], 'candidate predictor')} "
-        f"in {len(trial.rows):,} of {len(result.frame):,} rows. {summary.describe_outcome(trial.outcome)} "
+        f"in {len(trial.rows):,} of {len(result.frame):,} rows. {words.describe_outcome(trial.outcome)} "
         f"Of the predictors' values, {percent(predictors.isna().to_numpy().mean())} were missing; "
         "no outcome was imputed."
     )
 
 
-def describe_censoring(card: Card) -> str:
-    if card.horizon is None:
-        return ""
-    competing = f" '{' or '.join(map(str, card.competing))}' was a competing event." * bool(card.competing)
-    return (
-        "Rows were weighted by the inverse of the Kaplan-Meier probability of remaining "
-        f"uncensored, which assumes that censoring is unrelated to risk.{competing}"
-    )
-
-
 def describe_model(result: FitResult) -> str:
     """Each stage of the saved model, in the words of its method."""
-    stages, chosen = summary.candidates_by_stage(result), result.model.chosen_
+    stages, chosen = candidates_by_stage(result), result.model.chosen_
     methods = {stage: options[chosen[stage]] for stage, options in stages.items()}
     chain, lines = Chain(methods["model"], methods["imputer"], methods["selector"], methods["cleaner"]), []
     for method in (*chain.preparation, chain.classifier):
@@ -93,31 +113,8 @@ def describe_splits(result: FitResult) -> str:
     return f"{text} The final model was fitted on all rows."
 
 
-def describe_measures(scored: HeldOut) -> str:
-    within = ", pairing rows within each fold" * bool(scored.folds.max())
-    last = (
-        " (the AUC and calibration as means over the classes)"
-        if scored.threshold is None
-        else ", and net benefit"
-    )
-    repeats = ", and allow for the variation between repeats" * (len(scored.risks) > 1)
-    return (
-        f"We report the area under the ROC curve (AUC{within}), the Brier score, the calibration slope and "
-        f"intercept{last}. The 95% intervals come from each row's influence on a measure (DeLong's method "
-        f"for the AUC), with linked rows counted as one{repeats}."
-    )
-
-
-def describe_software(seed: int) -> str:
-    libraries = ", ".join(f"{name} {version(package)}" for name, package in _LIBRARIES.items())
-    return (
-        f"We used suture {version('suture')} (Python {platform.python_version()}, {libraries}) with "
-        f"seed {seed}."
-    )
-
-
 def _describe_rivals(result: FitResult) -> str:
-    rivals = summary.true_rivals(result.evaluation)
+    rivals = true_rivals(result.evaluation)
     names = " and ".join(_RIVALS.get(name, f"'{name}'") for name in rivals)
     return f"The model was compared with {names} on the same splits, by paired differences." * bool(names)
 

@@ -7,7 +7,12 @@ import pandas as pd
 
 from suture.base.errors import listed
 from suture.base.words import UNDEFINED, number, percent, share_with_interval, with_interval
-from suture.reporting.report.document import Block, Table, Text
+from suture.reporting.document import (
+    Block,
+    Heading,
+    Note,
+    Table,
+)
 from suture.validation.diagnostics.strata import FEWEST_ROWS
 from suture.validation.diagnostics.suppression import FOOTNOTE
 from suture.validation.interval_columns import interval_in
@@ -29,30 +34,29 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
 
 def strata_blocks(by_gaps: pd.DataFrame, subgroups: Mapping[str, pd.DataFrame]) -> Iterator[Block]:
     if len(by_gaps) > 1:
-        yield Text("By number of gaps", "heading")
+        yield Heading("By number of gaps")
         yield strata_table("by_gaps", "Gaps", by_gaps)
     for place, (column, table) in enumerate(subgroups.items(), 1):
-        yield Text(f"By {column}", "heading")
+        yield Heading(f"By {column}")
         yield strata_table(f"by_subgroup_{place}", column, table)
     if len(by_gaps) > 1 or subgroups:
-        yield Text(
+        yield Note(
             "An AUC falls within a group whose patients are alike, even if the model is as good there. "
-            f"A group needs {FEWEST_ROWS} rows, and its AUC needs more than one outcome.",
-            "note",
+            f"A group needs {FEWEST_ROWS} rows, and its AUC needs more than one outcome."
         )
         yield from withheld_notes(by_gaps, *subgroups.values())
 
 
-def withheld_notes(*tables: pd.DataFrame) -> Iterator[Text]:
+def withheld_notes(*tables: pd.DataFrame) -> Iterator[Block]:
     if any("events_withheld" in table and table["events_withheld"].notna().any() for table in tables):
-        yield Text(f"{FOOTNOTE} Figures that rest on such a count, or would reveal it, are left out.", "note")
+        yield Note(f"{FOOTNOTE} Figures that rest on such a count, or would reveal it, are left out.")
 
 
 def strata_table(name: str, heading: str, table: pd.DataFrame) -> Table:
     present = {key: column for key, column in _COLUMNS.items() if key in table}
     rows = [[row["stratum"], *(_cell(row, key) for key in present)] for row in table.to_dict("records")]
     data = pd.concat([pd.Series(heading, table.index, name="by"), table], axis="columns")
-    return Table(name, data, [heading, *(title for title, _ in present.values())], rows)
+    return Table([heading, *(title for title, _ in present.values())], rows, name=name, data=data)
 
 
 def _cell(row: Any, key: str) -> str:

@@ -4,7 +4,17 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from suture.reporting.report.document import Block, Table, Text
+from suture.base.errors import listed
+from suture.base.words import with_interval
+from suture.estimators.card import Card
+from suture.reporting import words
+from suture.reporting.document import (
+    Block,
+    Paragraph,
+    Table,
+)
+from suture.reporting.sections import methods
+from suture.validation.held_out import HeldOut
 
 ITEMS = {
     "1": "Title", "2": "Abstract", "3a": "Context", "3b": "Intended use", "3c": "Health inequalities",
@@ -29,22 +39,53 @@ _IF_DONE = ("12d", "12f", "20c", "23b", "24")
 def checklist_blocks(answers: Mapping[str, str]) -> Iterator[Block]:
     """``answers`` holds what the run can say, by item. An empty one does not count."""
     rows = [[item, topic, _status(item, answers), answers.get(item, "")] for item, topic in ITEMS.items()]
-    yield Text(
+    yield Paragraph(
         "The items of TRIPOD+AI (doi:10.1136/bmj-2023-078378), filled where this run can fill them. "
         "Drafts need finishing, and the reasons for each choice are yours to give."
     )
     data = pd.DataFrame(rows, columns=["item", "topic", "status", "answer"])
     yield Table(
-        "tripod", data, ["Item", "Topic", "Status", "From this run"], [row for row in rows if row[3]], 4
+        ["Item", "Topic", "Status", "From this run"],
+        [row for row in rows if row[3]],
+        4,
+        name="tripod",
+        data=data,
     )
     for status, lead in (("Not done", "Not part of this run"), ("Author", "Left for you")):
         if items := [
             f"{item} {topic[0].lower()}{topic[1:]}" for item, topic, found, _ in rows if found == status
         ]:
-            yield Text(f"{lead}: {'; '.join(items)}.")
+            yield Paragraph(f"{lead}: {'; '.join(items)}.")
 
 
 def _status(item: str, answers: Mapping[str, str]) -> str:
     if answers.get(item):
         return "Draft" if item in _DRAFTS else "Filled"
     return "Not done" if item in _IF_DONE else "Author"
+
+
+def common_answers(
+    card: Card, scored: HeldOut, metrics: pd.DataFrame, subgroups: list[str], seed: int
+) -> dict[str, str]:
+    """The items that development and external validation answer alike."""
+    output = "a risk for each class; the likeliest is called"
+    if scored.threshold is not None:
+        output = f"{words.what_is_predicted(card)}; {100 * scored.threshold:g}% or more is an alarm"
+    examined = f"See Subgroups for {listed(subgroups)}." if subgroups else "No subgroup was examined."
+    return {
+        "7": "See Automatic decisions.",
+        "12e": methods.describe_measures(scored),
+        "12g": "By suture predict. predictions.csv holds the risks that were scored here.",
+        "14": f"{examined} Nothing was done to equalise performance.",
+        "15": f"The output is {output}.",
+        "18f": methods.describe_software(seed),
+        "20a": "See Rows.",
+        "20b": "See Patients.",
+        "23a": f"{headline(metrics)} See Performance.",
+        "27a": "Any predictor may be blank. The figures hold for gaps like those in these rows; see Gaps.",
+    }
+
+
+def headline(metrics: pd.DataFrame) -> str:
+    auc, slope, brier = (with_interval(metrics.loc[name]) for name in ("auc", "calibration_slope", "brier"))
+    return f"The AUC was {auc}, the calibration slope {slope} and the Brier score {brier}."

@@ -1,15 +1,19 @@
-"""The figures of a reproduced study."""
+"""The plots of a reproduced study."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from suture.base.words import short_name
-from suture.reporting.plots import GRID, as_image, draw_dendrogram, drawing
+from suture.reporting.plots.style import GRID, draw_dendrogram, drawing
 from suture.tasks.reproduce.studies.reproduction import Chart, Dendrogram, Histograms
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-def draw(chart: Chart) -> str:
-    """The ``src`` of an ``img`` that holds the chart."""
+
+def draw(chart: Chart) -> "Figure":
     if isinstance(chart, Histograms):
         return _histograms(chart)
     if isinstance(chart, Dendrogram):
@@ -17,7 +21,7 @@ def draw(chart: Chart) -> str:
     return {"bars": _bars, "lines": _lines, "heat": _heat}[chart.kind](chart.table.astype(float))
 
 
-def _bars(table: pd.DataFrame) -> str:
+def _bars(table: pd.DataFrame) -> "Figure":
     series = len(table.columns)
     with drawing(6, 1 + len(table) * (0.1 + 0.11 * series)) as figure:
         axes = figure.subplots()
@@ -28,20 +32,20 @@ def _bars(table: pd.DataFrame) -> str:
         axes.invert_yaxis()
         axes.grid(False, axis="y")
         figure.legend(loc="outside upper center", ncols=min(series, 4))
-        return as_image(figure)
+        return figure
 
 
-def _lines(table: pd.DataFrame) -> str:
+def _lines(table: pd.DataFrame) -> "Figure":
     with drawing(6, 3.4) as figure:
         axes = figure.subplots()
         for name, values in table.items():
             axes.plot(table.index, values, marker="o", markersize=3, label=str(name))
         axes.set_xlabel(table.index.name)
         figure.legend(loc="outside right upper")
-        return as_image(figure)
+        return figure
 
 
-def _heat(table: pd.DataFrame) -> str:
+def _heat(table: pd.DataFrame) -> "Figure":
     """Darker is higher."""
     cells, low, high = table.to_numpy(), table.min().min(), table.max().max()
     with drawing(6, 0.9 + 0.2 * len(table)) as figure:
@@ -55,10 +59,10 @@ def _heat(table: pd.DataFrame) -> str:
         axes.xaxis.tick_top()
         axes.invert_yaxis()
         axes.grid(False)
-        return as_image(figure)
+        return figure
 
 
-def _histograms(chart: Histograms) -> str:
+def _histograms(chart: Histograms) -> "Figure":
     """A row for each column and a panel for each imputer, over the observed values."""
     imputers = list(next(iter(chart.columns.values())))[1:]
     with drawing(8, 0.5 + 1.3 * len(chart.columns)) as figure:
@@ -72,10 +76,10 @@ def _histograms(chart: Histograms) -> str:
         for axes, imputer in zip(grid[0], imputers, strict=True):
             axes.set_title(imputer)
         figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
-        return as_image(figure)
+        return figure
 
 
-def _dendrogram(chart: Dendrogram) -> str:
+def _dendrogram(chart: Dendrogram) -> "Figure":
     """Distances run to 2, and similarity is given in per cent of that."""
     linkage = chart.linkage * [1, 1, 0.5, 1]
     with drawing(6, 0.8 + 0.15 * len(chart.names)) as figure:
@@ -84,7 +88,7 @@ def _dendrogram(chart: Dendrogram) -> str:
         axes.tick_params(axis="y", length=0, labelsize=8)
         axes.set(xlabel="Similarity", xlim=(1, 0.98 - linkage[-1, 2]))
         axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}")
-        return as_image(figure)
+        return figure
 
 
 def _row_names(table: pd.DataFrame) -> list[str]:

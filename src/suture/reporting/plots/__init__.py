@@ -1,0 +1,1 @@
+"""The plots that several pages share, and the style of all."""

@@ -1,0 +1,26 @@
+"""How many predictors are missing, and which together."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from suture.base.arrays import Indices
+from suture.base.words import percent
+from suture.reporting.document import (
+    Block,
+    Paragraph,
+    Plot,
+)
+from suture.reporting.plots.gap_map import gap_map
+from suture.validation.diagnostics.disclosure import parts_few
+
+
+def gap_blocks(predictors: pd.DataFrame, groups: Indices) -> Iterator[Block]:
+    missing = predictors.isna().to_numpy()
+    if not missing.any():
+        yield Paragraph("No predictor has a gap.")
+        return
+    incomplete = missing.any(axis=1)
+    rows = f", and {percent(incomplete.mean())} of the rows have a gap" * (not parts_few(incomplete, groups))
+    yield Paragraph(f"{percent(missing.mean())} of the predictors' cells are missing{rows}.")
+    yield Plot("gap_map", gap_map(predictors, groups), "Which predictors are missing together.")

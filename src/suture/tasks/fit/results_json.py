@@ -1,0 +1,53 @@
+"""The results.json of `fit`: its metrics and decisions. It holds no patient's row."""
+
+from suture.base.notices import shareable
+from suture.outcomes import CENSORED
+from suture.reporting.results_json import as_json, metrics_json
+from suture.validation.fit_result import FitResult
+
+
+def results_json(result: FitResult) -> str:
+    evaluation, trial, card = result.evaluation, result.evaluation.trial, result.card
+    content = {
+        "table": result.name,
+        "seed": result.seed,
+        "target": card.target,
+        "event": card.event,
+        "time": card.time,
+        "horizon": card.horizon,
+        "competing": card.competing,
+        "threshold": card.threshold,
+        "rows": {
+            "read": len(result.frame),
+            "without_outcome": trial.without_outcome,
+            "without_predictors": trial.without_predictors,
+            "used": len(trial.rows),
+            "tested": int(trial.tested.sum()),
+            "censored": int((trial.outcome.labels == CENSORED).sum()),
+            "copied": trial.copies,
+        },
+        "classes": {str(name): count for name, count in trial.outcome.counts.items()},
+        "predictors": list(result.predictors.columns),
+        "left_out": card.decisions.carried | result.model.carried_,
+        "suspects": result.suspects,
+        "validation": {
+            "folds": int(trial.fold_of.max()) + 1,
+            "repeats": len(trial.fold_of),
+            "group": card.decisions.group,
+            "holdout": result.holdout,
+        },
+        "figures": metrics_json(evaluation.figures),
+        "logistic_regression": metrics_json(evaluation.baseline),
+        "differences": {name: metrics_json(table) for name, table in evaluation.differences.items()},
+        "by_class": {
+            str(name): metrics_json(metrics.droplevel(0))
+            for name, metrics in evaluation.by_class.groupby(level="class", sort=False)
+        },
+        "subgroups": {
+            name: metrics_json(table.set_index("stratum")) for name, table in result.subgroups.items()
+        },
+        "sites": None if result.sites is None else metrics_json(result.sites.set_index("stratum")),
+        "chosen": {"saved_model": result.model.chosen_, "folds": evaluation.chosen},
+        "notices": [notice.text for notice in shareable(result.notices)],
+    }
+    return as_json(content)

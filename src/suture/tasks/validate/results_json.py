@@ -1,0 +1,32 @@
+"""The results.json of `validate`: its metrics and decisions. It holds no patient's row."""
+
+from dataclasses import asdict
+
+from suture.base.notices import shareable
+from suture.reporting.results_json import as_json, metrics_json
+from suture.validation.external import ValidationResult
+
+
+def validation_json(result: ValidationResult) -> str:
+    card, updated = result.card, result.recalibration
+    content = {
+        "command": "validate",
+        "table": result.name,
+        "seed": result.seed,
+        **{name: getattr(card, name) for name in ("target", "event", "time", "horizon", "competing")},
+        "threshold": result.scored.threshold,
+        "rows": {
+            "read": len(result.frame),
+            "without_outcome": result.without_outcome,
+            "without_predictors": result.without_predictors,
+            "used": len(result.rows),
+        },
+        "classes": {str(name): count for name, count in result.scored.outcome.counts.items()},
+        "figures": metrics_json(result.figures),
+        "earlier_figures": metrics_json(result.earlier),
+        "shifts": None if result.shifts is None else metrics_json(result.shifts.set_index("column")),
+        "repeats_training": result.repeats_training,
+        "recalibration": updated and asdict(updated.update) | {"figures": metrics_json(updated.figures)},
+        "notices": [notice.text for notice in shareable(result.notices)],
+    }
+    return as_json(content)

@@ -1,0 +1,81 @@
+"""The result of `validate` in words. The terminal and the report share them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from suture.base.errors import listed
+from suture.base.words import number, percent, share_with_interval, with_interval
+from suture.reporting import words
+from suture.reporting.document import (
+    Table,
+)
+from suture.validation.diagnostics.strata import observed_and_predicted
+from suture.validation.external import ValidationResult
+from suture.validation.held_out import FIGURES
+
+_FAR, _MORE_GAPS, _ENOUGH_CASES = 0.8, 0.2, 100
+
+
+def describe_cohort(result: ValidationResult) -> str:
+    lines = [
+        f"The model predicts {words.what_is_predicted(result.card)}.",
+        result.card.update_note,
+        words.describe_outcome(result.scored.outcome),
+        f"{percent(np.isnan(result.values).mean())} of the predictors' cells are missing.",
+    ]
+    if left_out := len(result.frame) - len(result.rows):
+        lines.append(f"Rows left out, without an outcome or any predictor: {left_out:,}.")
+    return " ".join(filter(None, lines))
+
+
+def metrics_table(result: ValidationResult) -> Table:
+    tables = {"This cohort (95% interval)": result.figures}
+    if result.card.figures:
+        tables["When last updated" if result.card.updates else "When developed"] = result.earlier
+    rows = [
+        [label, *(with_interval(table.loc[name]) for table in tables.values())]
+        for name, label in FIGURES.items()
+    ]
+    data = pd.concat([result.figures, result.earlier.add_prefix("earlier_")], axis="columns").reset_index()
+    return Table(["", *tables], rows, name="performance", data=data)
+
+
+def verdict(result: ValidationResult) -> list[str]:
+    scored, auc = result.scored, result.figures.loc["auc"]
+    lines = [
+        "These are the rows that the model was fitted on, so every figure flatters it."
+    ] * result.repeats_training
+    if np.isnan(auc["value"]):
+        lines.append("All these rows have the same outcome, so how well the model ranks cannot be judged.")
+    else:
+        lines += words.judge_metrics(result.figures, scored.outcome)
+        if result.card.figures:
+            lines.append(
+                f"The AUC is {number(auc['value'])} here, against "
+                f"{with_interval(result.earlier.loc['auc'])} before."
+            )
+    if scored.outcome.event is not None:
+        observed, predicted = observed_and_predicted(scored, scored.outcome.event)
+        lines.append(
+            f"It predicts a mean risk of {percent(predicted)}, and "
+            f"{share_with_interval(observed)} "
+            "had the event."
+        )
+    if result.recalibration is not None:
+        change = result.recalibration.scored.differences(scored).loc["brier"]
+        lines.append(f"Recalibration changes the Brier score by {with_interval(change)}; lower is better.")
+    return lines
+
+
+def cohort_checks(result: ValidationResult) -> Iterator[str]:
+    if result.figures.loc["auc", "low"] > result.earlier.loc["auc", "high"] and not result.repeats_training:
+        yield "The AUC is clearly higher than before. Check that none of these patients trained the model."
+    if (shifts := result.shifts) is not None:
+        if len(far := shifts["column"][shifts["difference"].abs() > _FAR]):
+            yield f"Far from the first cohort: {listed(far)}. Other patients, or another unit or coding?"
+        if len(emptier := shifts["column"][shifts["missing_here"] - shifts["missing_before"] > _MORE_GAPS]):
+            yield f"Missing much more often here: {listed(emptier)}."
+    if (rarest := min(result.scored.outcome.counts.values())) < _ENOUGH_CASES:
+        yield f"Rows with the rarest outcome: {rarest:,}. A precise validation needs about {_ENOUGH_CASES}."
