@@ -305,7 +305,7 @@ def test_a_limit_is_never_a_missing_code():
 
 
 def test_an_odd_minus_is_doubted_and_is_a_level_of_a_short_scale():
-    assert "'(72)', read as negative (row 1)" in said(column(["(72)", *AGES]), doubtful=True)
+    assert "'(72)' (row 1), read as negative" in said(column(["(72)", *AGES]), doubtful=True)
     grades = ["3", "4-", "4", "5-", "5"] * 10
     assert values(column(grades)) == grades
     assert values(column(["(2)", "(1)", "0", "1", "2"] * 10))[:3] == [-2, -1, 0]

@@ -64,7 +64,7 @@ def spss(path, sex, labels):
 def test_labels_and_codes_are_interchangeable(typed, tmp_path):
     labelled = read_table(spss(tmp_path / "a.sav", [1.0, 2, 1, 2], {1: "male", 2: "female"}))
     assert labelled.frame["age"].mean() == 40
-    assert "999, which the file declares missing" in labelled.notices[0].text
+    assert "'999', which the file declares missing" in labelled.notices[0].text
     later = typed("sex,age\n2,999\nMale,20\n", decisions=labelled.decisions).frame
     assert later.to_dict("list") == {"sex": ["female", "male"], "age": [None, 20]}
     recoded = spss(tmp_path / "b.sav", [1.0], {1: "Female", 2: "Male"})

@@ -60,7 +60,7 @@ def test_a_workspace_gives_its_first_table_and_names_the_others():
     table = read_table(FILES / "workspace.RData")
     assert table.frame.iloc[0].tolist() == ["P1", 61, 70.5]
     assert table.notices[0].doubtful
-    assert "'patients' is read, and not 'notes', 'visits'; --sheet" in table.notices[0].text
+    assert "'patients' is read, and not 'notes', 'visits'. --sheet" in table.notices[0].text
 
 
 @pytest.mark.parametrize("sheet", ["visits", 3])

@@ -1,16 +1,10 @@
 """What suture decided, doubts or must ask, as data. A report leaves out its cells."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 
 from suture.base.errors import listed
 from suture.base.settings import Setting
-
-_CELL_IN_A_FLAG = re.compile(r"(--missing [^=]+=)(?:,?-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)+")
-
-
-_QUOTED_CELLS = re.compile(r",? such as '.*'(?=, (read|merged|so) | \()", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -30,9 +24,13 @@ class Places:
 class Notice:
     """One finding about a ``column`` or, if that is empty, about the whole table.
 
-    Its text is the ``finding``, example ``cells``, their ``rows``, the ``consequence``, and the ``settings``
-    that would settle it. A ``doubtful`` notice asks the user to check, and one that ``is_open`` stops any
-    task that would use its column. ``code`` names the kind of finding; ``topic`` words it for many columns.
+    Its text is the ``finding``, example ``cells``, their ``rows``, the ``consequence``, a ``note`` of whole
+    sentences, and the ``settings`` that would settle it. Only ``cells``, and a setting's value that repeats
+    them, may hold what a patient's row holds. ``count`` is the number of cells that the finding speaks of,
+    where ``rows`` does not give it.
+
+    A ``doubtful`` notice asks the user to check, and one that ``is_open`` stops any task that would use its
+    column. ``code`` names the kind of finding; ``topic`` words it for many columns.
     """
 
     column: str
@@ -44,7 +42,9 @@ class Notice:
     code: str = ""
     cells: tuple[str, ...] = ()
     rows: Places | None = None
+    count: int = 0
     consequence: str = ""
+    note: str = ""
     settings: tuple[Setting, ...] = ()
 
     @property
@@ -52,7 +52,7 @@ class Notice:
         examples = f", such as {listed(self.cells)}" if self.cells else ""
         where, then = f" ({self.rows})" if self.rows else "", f", {self.consequence}" * bool(self.consequence)
         sentence = f"{self.finding}{examples}{where}{then}".removesuffix(".")
-        return " ".join([f"{sentence}.", *(setting.advice for setting in self.settings)])
+        return " ".join(filter(None, [f"{sentence}.", self.note, *(one.advice for one in self.settings)]))
 
 
 def merged(notices: Iterable[Notice]) -> list[Notice]:
@@ -73,15 +73,11 @@ def merged(notices: Iterable[Notice]) -> list[Notice]:
 
 def shareable(notices: Iterable[Notice]) -> list[Notice]:
     """The notices without the cells that they quote, which could be a patient's name or a remark on one."""
-    return [
-        replace(
-            notice,
-            finding=_CELL_IN_A_FLAG.sub(r"\1VALUE", _QUOTED_CELLS.sub("", notice.finding)),
-            cells=(),
-            settings=tuple(map(_without_value, notice.settings)) if notice.cells else notice.settings,
-        )
-        for notice in dict.fromkeys(notices)
-    ]
+    return [_without_cells(notice) if notice.cells else notice for notice in dict.fromkeys(notices)]
+
+
+def _without_cells(notice: Notice) -> Notice:
+    return replace(notice, cells=(), settings=tuple(map(_without_value, notice.settings)))
 
 
 def _without_value(setting: Setting) -> Setting:

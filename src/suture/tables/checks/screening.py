@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from suture.base.errors import counted
 from suture.base.notices import Notice
+from suture.base.settings import Setting
 from suture.tables.checks.implausible import find_implausible
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, without_strays
 from suture.tables.patients import Grouping, group_columns, key_notice
@@ -86,9 +86,12 @@ def unread_questions(table: Table, vital: Collection[str]) -> Iterator[Notice]:
 def implausible_notices(table: Table, used: pd.DataFrame) -> Iterator[Notice]:
     topic = "Implausible values are used as they are (`suture profile` lists them)"
     for found in find_implausible(used.drop(columns=used.columns.intersection(table.decisions.trusted))):
-        where = table.sheet.locate_all(np.isin(np.arange(len(used)), found.rows))
-        text = (
-            f"'{found.column}' has {counted(len(found.rows), 'implausible value')}, {found.reason} "
-            f"({where}). Each is used unless you correct it, or give --missing COL=VALUE."
+        yield Notice(
+            found.column,
+            f"'{found.column}' has {counted(len(found.rows), 'implausible value')}, {found.reason}",
+            True,
+            topic,
+            rows=table.sheet.locate_all(found.rows),
+            note="Each is used unless you correct it.",
+            settings=(Setting("missing", "VALUE", found.column, "makes one a gap"),),
         )
-        yield Notice(found.column, text, True, topic)

@@ -1,7 +1,7 @@
 """What is said, or asked, of stray numbers. Each task decides which it can do without."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,16 @@ import pandas as pd
 
 from suture.base.arrays import Mask
 from suture.base.errors import counted
-from suture.base.notices import Notice
+from suture.base.notices import Notice, Places
 from suture.base.questions import question
+from suture.base.settings import Setting
 from suture.tables.checks.strays import find_strays, within
-from suture.tables.column_inference.roles import quoted
 from suture.tables.matrix.encoding import as_numbers
 from suture.tables.sheets.cells import Sheet
 from suture.tables.sheets.names import columns_named
 
 _MOST_LISTED = 12
-_TOPIC = "Values far beyond all others are kept, but not used (--trust COL uses them)"
+_TOPIC = "Values far beyond all others are kept, but not used"
 
 
 @dataclass(frozen=True)
@@ -45,31 +45,55 @@ class StrayCells:
         return str(self.cells.name)
 
     def notice(self, sheet: Sheet | None = None, *, stops: bool) -> Notice:
-        where = sheet.locate_all(self.rows) if sheet else f"index {self.cells.index[self.rows][0]}"
-        name, trust = self.name, f"--trust {quoted(self.name)}"
+        """A question if the task ``stops`` for these values; else a notice that it does without them."""
         if self.between is None:
-            first = f"{self.cells[self.rows].iloc[0]:.15g}"
-            count = counted(int(self.rows.sum()), "value")
-            found = f"'{name}' has {count} far beyond all others, such as '{first}' ({where})"
-            values = (f"{value:.15g}" for value in self.cells[self.rows].unique()[:_MOST_LISTED])
-            missing = quoted(f"{name}={','.join(values)}")
-            ways = f"Correct the table, give --missing {missing}, or if it is real give {trust}."
-            harm, topic = "which would sway the estimates", _TOPIC
+            asked = self._far_question(sheet)
+            told = replace(asked, is_open=False, consequence="kept but not used", topic=_TOPIC)
         else:
-            numbers = as_numbers(self.cells, name)
-            above, below = numbers > self.between, (numbers > 0) & (numbers < self.between)
-            ratio = np.median(numbers[above]) / np.median(numbers[below])
-            found = (
-                f"'{name}' seems to be in two units: {counted(int(above.sum()), 'value')} above "
-                f"{self.between:g} are about {ratio:,.0f} times the {int(below.sum()):,} below"
-            )
-            convert = quoted(f"{name} > {self.between:g}: /FACTOR")
-            ways = f"Give --convert {convert}, leave it out with --drop, or if both are real give {trust}."
-            harm, topic = "so nothing learnt from it would hold", ""
-        if stops:
-            return question(name, f"{found}, {harm}. {ways}")
-        rest = "kept but not used" if self.between is None else "and the rarer are kept but not used"
-        return Notice(name, f"{found}, {rest}. {ways}", True, topic)
+            asked = self._unit_question(self.between)
+            told = replace(asked, is_open=False, consequence="and the rarer are kept but not used")
+        return asked if stops else told
+
+    def _far_question(self, sheet: Sheet | None) -> Notice:
+        name, strays = self.name, self.cells[self.rows]
+        values = [f"{value:.15g}" for value in strays.unique()[:_MOST_LISTED]]
+        return question(
+            name,
+            f"'{name}' has {counted(len(strays), 'value')} far beyond all others",
+            code="far-values",
+            cells=(values[0],),
+            rows=sheet.locate_all(self.rows) if sheet else Places("index", (strays.index[0],), 1),
+            consequence="which would sway the estimates",
+            note="Correct any slip in the table.",
+            settings=(
+                Setting("missing", _Codes(",".join(values)), name, "makes such a value a gap"),
+                Setting("trust", column=name, effect="uses it, if it is real"),
+            ),
+        )
+
+    def _unit_question(self, between: float) -> Notice:
+        name, numbers = self.name, as_numbers(self.cells, self.name)
+        above, below = numbers[numbers > between], numbers[(numbers > 0) & (numbers < between)]
+        return question(
+            name,
+            f"'{name}' seems to be in two units: {counted(len(above), 'value')} above {between:g} "
+            f"are about {np.median(above) / np.median(below):,.0f} times the {len(below):,} below",
+            code="two-units",
+            count=len(above) + len(below),
+            consequence="so nothing learnt from it would hold",
+            settings=(
+                Setting("convert", f"> {between:g}: /FACTOR", name, "brings them to one unit"),
+                Setting("drop", column=name, effect="leaves the column out"),
+                Setting("trust", column=name, effect="uses both, if they are real"),
+            ),
+        )
+
+
+class _Codes(str):
+    """Several codes: parted by commas on the command line, and a list in Python."""
+
+    def __repr__(self) -> str:
+        return f"[{self}]"
 
 
 def stray_notices(

@@ -9,6 +9,7 @@ import numpy as np
 from suture.base.errors import counted
 from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.settings import Setting
 from suture.tables.column_inference import roles, vocabulary
 from suture.tables.column_inference.codes import Code, corroborated
 from suture.tables.column_inference.conventions import Conventions
@@ -106,15 +107,20 @@ def _draft(cells: Cells, declared: Declared, conventions: Conventions) -> Draft:
 
 
 def _doubt(name: str, code: Code) -> Notice:
-    value, count = as_text(code.value), counted(code.count, "row")
+    value, rows = as_text(code.value), counted(code.count, "row")
+    cells: tuple[str, ...]
     if code.count < FEWEST_PATIENTS:  # It may be a patient's own value, which a report must be able to drop.
-        text = (
-            f"'{name}' has {count} with what may be a code, such as '{value}' (kept as a value). "
-            f"If it stands for a gap, give --missing {roles.quoted(f'{name}={value}')}."
-        )
-        return Notice(name, text, True, "What may be a code is kept as a value (--missing COL=VALUE)")
-    text = (
-        f"'{name}' holds {value} in {count}, which is kept as a value. "
-        f"If it stands for a gap, give --missing {roles.quoted(f'{name}={value}')}."
+        finding, shown, cells = f"has {rows} with what may be a code", "What may be a code", (value,)
+    else:
+        finding, shown, cells = f"holds {value} in {rows}", f"{value}, which may be a gap,", ()
+    return Notice(
+        name,
+        f"'{name}' {finding}",
+        True,
+        f"{shown} is kept as a value",
+        code="suspected-code",
+        cells=cells,
+        count=code.count,
+        consequence="which is kept as a value",
+        settings=(Setting("missing", value, name, "makes it a gap, if it stands for one"),),
     )
-    return Notice(name, text, True, f"{value} is kept as a value, but may be a gap (--missing COL={value})")

@@ -1,4 +1,4 @@
-"""What the reader decided about each column, and the sentences that tell the user."""
+"""What the reader decided about each column."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -110,7 +110,7 @@ class Decisions:
 
     @property
     def kept(self) -> list[str]:
-        """The predictors that the user asked for, by ``--keep`` or in a columns file."""
+        """The predictors that the user asked for, by ``keep`` or in a columns file."""
         return [column.name for column in self if column.kept]
 
     @property

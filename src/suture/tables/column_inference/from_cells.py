@@ -10,6 +10,7 @@ import numpy as np
 from suture.base.arrays import Mask
 from suture.base.errors import counted
 from suture.base.notices import Notice
+from suture.base.settings import Setting
 from suture.tables.cell_parsers.gaps import dashes_that_answer, is_no_measurement
 from suture.tables.cell_parsers.levels import choose_levels, fold, speller
 from suture.tables.cell_parsers.numbers import parse_number
@@ -129,14 +130,18 @@ def _damaged_rows(numbers: Numbers) -> Mask:
 
 
 def _set_aside_as_damaged(column: ColumnDecision, cells: Cells, damaged: Mask) -> Draft:
-    name = column.name
-    text = (
-        f"'{name}' has {counted(int(damaged.sum()), 'number')} damaged by a spreadsheet, such as "
-        f"'{as_text(cells.stored[damaged].iloc[0])}', so it is not modelled; --numbers {roles.quoted(name)} "
-        "takes them as gaps and uses the rest."
+    name, count = column.name, int(damaged.sum())
+    notice = Notice(
+        name,
+        f"'{name}' has {counted(count, 'number')} damaged by a spreadsheet",
+        True,
+        code="damaged",
+        cells=(as_text(cells.stored[damaged].iloc[0]),),
+        count=count,
+        consequence="so it is not modelled",
+        settings=(Setting("numbers", column=name, effect="takes them as gaps and uses the rest"),),
     )
-    column = replace(column, kind="text", role="carried", reason=roles.DAMAGED, decimal="")
-    return Draft(column, notices=[Notice(name, text, True)])
+    return Draft(replace(column, kind="text", role="carried", reason=roles.DAMAGED, decimal=""), [], [notice])
 
 
 def _mixture_notices(name: str, counts: Counter[str]) -> list[Notice]:
@@ -144,11 +149,9 @@ def _mixture_notices(name: str, counts: Counter[str]) -> list[Notice]:
     words = list(islice((level for level in counts if not parse_number(level, ".")), 4))
     if not 0 < len(words) < 4 or len(counts) - len(words) <= FEW_VALUES:
         return []
-    text = (
-        f"'{name}' holds numbers, but so many words that each value is read as a level. "
-        f"Replace the words, or give --missing {roles.quoted(name + '=WORD')} if they stand for gaps."
-    )
-    return [Notice(name, text, True)]
+    finding = f"'{name}' holds numbers, but so many words that each value is read as a level"
+    missing = Setting("missing", "WORD", name, "takes one as a gap")
+    return [Notice(name, finding, True, note="Replace the words.", settings=(missing,))]
 
 
 def _coded_levels(column: ColumnDecision, counts: Counter[str], declared: Declared) -> list[Code]:

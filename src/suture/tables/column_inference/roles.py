@@ -9,6 +9,7 @@ import pandas as pd
 
 from suture.base.arrays import Vector
 from suture.base.notices import Notice
+from suture.base.settings import Setting
 from suture.tables.cell_parsers.dates import looks_like_time
 from suture.tables.column_inference import vocabulary
 from suture.tables.column_inference.decisions import ColumnDecision, Role
@@ -18,7 +19,7 @@ EMPTY, CONSTANT, FLAG = "empty", "constant", "one value or blank"
 IDENTIFIER, ROW_NUMBER, FREE_TEXT, DATE, TIME = "identifier", "row number", "free text", "date", "time of day"
 DAMAGED, DECLARED = "damaged numbers", "declared"
 
-MAY_BE_CODES = "Read as quantities, but may be categories (--categories COL)"
+MAY_BE_CODES = "Read as quantities, but may be categories"
 _WORDING = {
     EMPTY: ("is empty", "Empty"),
     CONSTANT: ("never varies", "Constant"),
@@ -81,20 +82,16 @@ def if_unvarying(column: ColumnDecision, cells: pd.Series) -> ColumnDecision:
 def role_notices(column: ColumnDecision) -> list[Notice]:
     name = column.name
     if column.reason == FLAG:
-        text = f"'{name}' holds one value or none, so it is not modelled. If a blank is an answer, give it: "
-        topic = "One value or none, so not modelled (if a blank is an answer, give it: --blank COL=0)"
-        return [
-            Notice(
-                name, f"{text}--blank {quoted(name + ('=0' if column.is_numeric else '=no'))}.", True, topic
-            )
-        ]
+        blank = Setting("blank", 0 if column.is_numeric else "no", name, "says that a blank is that answer")
+        finding = f"'{name}' holds one value or none, so it is not modelled"
+        return [Notice(name, finding, True, "One value or none, so not modelled", settings=(blank,))]
     if column.reason not in _WORDING:
         return []
     finding, plural = _WORDING[column.reason]
-    if column.reason in (EMPTY, CONSTANT, FREE_TEXT, TIME):
-        return [Notice(name, f"'{name}' {finding}, so it is not modelled.", False, f"{plural}, not modelled")]
-    text = f"'{name}' {finding}, so it is not modelled; --keep {quoted(name)} makes it a predictor."
-    return [Notice(name, text, False, f"{plural}, not modelled (--keep COL makes one a predictor)")]
+    can_predict = column.reason in (IDENTIFIER, ROW_NUMBER, DATE)
+    keep = (Setting("keep", column=name, effect="makes it a predictor"),) * can_predict
+    topic = f"{plural}, not modelled"
+    return [Notice(name, f"'{name}' {finding}, so it is not modelled", topic=topic, settings=keep)]
 
 
 def coded_notices(name: str, distinct: int, rows: int) -> list[Notice]:
@@ -103,8 +100,9 @@ def coded_notices(name: str, distinct: int, rows: int) -> list[Notice]:
         return []
     if re.search(r"\b(age|time|days|years|number|num|count)\b", vocabulary.words(name)):
         return []
-    text = f"'{name}' is read as a quantity; if it codes categories, give --categories {quoted(name)}."
-    return [Notice(name, text, True, MAY_BE_CODES)]
+    categories = Setting("categories", column=name, effect="reads it as categories, if its numbers are codes")
+    finding = f"'{name}' is read as a quantity"
+    return [Notice(name, finding, True, MAY_BE_CODES, code=MAY_BE_CODES, settings=(categories,))]
 
 
 def quoted(argument: str) -> str:

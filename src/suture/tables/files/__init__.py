@@ -46,7 +46,7 @@ def naming(path: Path) -> Iterator[None]:
             raise SutureError("There is no such file. Check its name and folder.")
         yield
     except SutureError as error:
-        raise SutureError(f"Cannot read {path}. {error}") from None
+        raise error.within(f"Cannot read {path}.") from None
     except (OSError, *_DAMAGE) as error:
         cause = getattr(error, "strerror", None) or "It is damaged, or not what its name says"
         raise SutureError(f"Cannot read {path}. {cause}.") from error

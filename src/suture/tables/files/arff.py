@@ -85,7 +85,7 @@ def read_arff(text: str) -> Sheet:
             elif line[0] not in "@#":
                 raise SutureError("It is neither a declaration nor below @attribute and @data lines.")
         except SutureError as error:
-            raise SutureError(f"Line {number} is at fault. {error}") from None
+            raise error.within(f"Line {number} is at fault.") from None
     if not rows:
         raise SutureError("It has no data rows.")
     rows, notices = lined_up(rows, len(attributes))

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.errors import SutureError, listed
-from suture.base.notices import Notice
+from suture.base.errors import SutureError
 from suture.tables.files.calendars import DAY, clock_times, moments
 from suture.tables.files.r_objects import RValue, load_r
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.cells import TEXT, Cells, Sheet
 from suture.tables.sheets.distinct import as_text
 from suture.tables.sheets.limits import check_cells, check_width
-from suture.tables.sheets.names import distinct_names, find_sheet, renamings
+from suture.tables.sheets.names import distinct_names, find_sheet, other_sheets, renamings
 
 R_SUFFIXES = (".rds", ".rda", ".rdata")
 _VECTORS = ("LGL", "INT", "REAL", "STR")
@@ -34,8 +33,7 @@ def read_r(path: Path, options: ReadOptions) -> Sheet:
     sizes = {name: _rows(frame) * len(frame.elements) for name, frame in frames.items()}
     name, *rivals = (name for name in frames if sizes[name] >= max(sizes.values()) / 5)
     others = [other for other in frames if other != name]
-    text = f"Data frame '{name}' is read, and not {listed(others)}; --sheet chooses another."
-    return _sheet(frames[name], name).noting(*[Notice("", text, bool(rivals))] * bool(others))
+    return _sheet(frames[name], name).noting(*other_sheets("Data frame", name, others, bool(rivals)))
 
 
 def _frames(value: RValue, name: str) -> Iterator[tuple[str, RValue]]:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from suture.base.errors import SutureError
-from suture.tables.files.text import PACKERS, checked_encoding, unpacked
+from suture.tables.files.text import NAME_ENCODING, PACKERS, checked_encoding, unpacked
 from suture.tables.sheets.limits import check_cells
 
 _PACKED = {b"\x1f\x8b": ".gz", b"BZ": ".bz2", b"\xfd7": ".xz"}
@@ -75,7 +75,7 @@ class RValue:
         try:
             return None if string.value is None else string.value.decode(encoding)
         except (UnicodeError, LookupError):
-            raise SutureError(f"Its text is not {encoding}. Name its encoding with --encoding.") from None
+            raise SutureError(f"Its text is not {encoding}.", NAME_ENCODING) from None
 
 
 def load_r(path: Path, encoding: str | None) -> RValue:

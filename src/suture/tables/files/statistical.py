@@ -13,7 +13,7 @@ from suture.base.errors import SutureError
 from suture.base.notices import Notice
 from suture.tables.files.calendars import with_dates
 from suture.tables.files.frames import from_frame
-from suture.tables.files.text import checked_encoding, encoding_notice
+from suture.tables.files.text import NAME_ENCODING, checked_encoding, encoding_notice
 from suture.tables.sheets.cells import Cells, Sheet
 from suture.tables.sheets.distinct import as_text
 from suture.tables.sheets.limits import check_cells, check_width
@@ -39,7 +39,7 @@ def read_statistical(path: Path, program: str, encoding: str | None) -> Sheet:
             path, program, _WESTERN if is_assumed else encoding and checked_encoding(encoding)
         )
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise SutureError(f"It is damaged, or needs --encoding ({error}).") from error
+        raise SutureError(f"It is damaged, or in another encoding ({error}).", NAME_ENCODING) from error
     sheet = from_frame(frame)
     columns = []
     for cells in sheet.columns:
@@ -47,8 +47,8 @@ def read_statistical(path: Path, program: str, encoding: str | None) -> Sheet:
         if about.readstat_variable_types.get(cells.heading) == "float" and stored.dtype.kind == "f":
             stored = stored.astype(np.float32)  # Or 1.1 would be 1.100000023841858.
         if lost.any():
-            text = f"'{cells.name}' has impossible dates, taken as gaps ({sheet.locate_all(lost)})."
-            sheet = sheet.noting(Notice(cells.name, text, True))
+            finding = f"'{cells.name}' has impossible dates, taken as gaps"
+            sheet = sheet.noting(Notice(cells.name, finding, True, rows=sheet.locate_all(lost)))
         columns.append(_described(replace(cells, stored=stored), about))
     sheet = replace(sheet, columns=tuple(columns))
     return (

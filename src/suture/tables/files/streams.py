@@ -14,7 +14,7 @@ from suture.tables.files import check_cell_sizes, find_format, naming, read_shee
 from suture.tables.files.arff import is_arff
 from suture.tables.files.delimited import HEAD_LINES, Layout, find_layout, read_body
 from suture.tables.files.parquet import batches, from_arrow, open_parquet
-from suture.tables.files.text import PACKERS, find_encoding, open_bytes
+from suture.tables.files.text import NAME_ENCODING, PACKERS, find_encoding, open_bytes
 from suture.tables.layout.rows import HEAD_ROWS
 from suture.tables.layout.summaries import Summaries
 from suture.tables.layout.tidying import tidy
@@ -132,7 +132,7 @@ def _lines(stream: io.TextIOWrapper, encoding: str) -> Iterator[str]:
                 check_limit(len(line), _LONGEST_LINE, "A line has {} characters", "Shorten it.")
             yield line
     except UnicodeError:
-        raise SutureError(f"It is not all {encoding} text. Name its encoding with --encoding.") from None
+        raise SutureError(f"It is not all {encoding} text.", NAME_ENCODING) from None
 
 
 def _whole_records(lines: Iterator[str], count: int, layout: Layout) -> list[str]:

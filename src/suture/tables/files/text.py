@@ -11,9 +11,11 @@ from typing import IO, Any
 
 from suture.base.errors import SutureError, listed
 from suture.base.notices import Notice
+from suture.base.settings import Setting
 from suture.tables.sheets.limits import MOST_UNPACKED_BYTES, check_unpacked
 
 PACKERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+NAME_ENCODING = Setting("encoding", "NAME", effect="names its encoding")
 _BLOCK = 2**24
 _ENOUGH_ASCII = 2**16
 
@@ -73,7 +75,7 @@ def checked_encoding(given: str) -> str:
 
 
 def encoding_notice(name: str) -> Notice:
-    return Notice("", f"The text is read as {name}; if letters look wrong, give --encoding.")
+    return Notice("", f"The text is read as {name}, so check its accented letters", settings=(NAME_ENCODING,))
 
 
 def as_utf8(data: bytes, encoding: str) -> bytes:
@@ -87,4 +89,4 @@ def decode(data: bytes, encoding: str) -> str:
         return data.decode(encoding).removeprefix("\ufeff").removesuffix("\x1a")
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise SutureError(f"Line {line} is not {encoding} text. Name its encoding with --encoding.") from None
+        raise SutureError(f"Line {line} is not {encoding} text.", NAME_ENCODING) from None

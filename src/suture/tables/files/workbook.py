@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.errors import SutureError, listed
+from suture.base.errors import SutureError
 from suture.base.notices import Notice
 from suture.tables.files.frames import simplified
 from suture.tables.layout.header import find_header
@@ -19,7 +19,7 @@ from suture.tables.layout.tidying import tidy, without_spacers
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.cells import Sheet
 from suture.tables.sheets.limits import check_cells, check_unpacked, check_width
-from suture.tables.sheets.names import find_sheet
+from suture.tables.sheets.names import find_sheet, other_sheets
 
 
 def read_workbook(path: Path, options: ReadOptions, known: Collection[str]) -> Sheet:
@@ -64,8 +64,7 @@ def _choose(
     tables = [page for page in pages if page.height > 1 and page.height * page.width > largest / 5]
     chosen = next((page for page in tables if page.width > 1), (tables or pages)[0])
     others = [page.name for page in pages if page is not chosen and page.height > 1]
-    text = f"Sheet '{chosen.name}' is read, and not {listed(others)}; --sheet chooses another."
-    return chosen, [Notice("", text, len(tables) > 1)] * bool(others)
+    return chosen, other_sheets("Sheet", chosen.name, others, len(tables) > 1)
 
 
 def _table(page: Any, options: ReadOptions, known: Collection[str]) -> Sheet:

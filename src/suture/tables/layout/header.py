@@ -9,6 +9,7 @@ import pandas as pd
 
 from suture.base.errors import SutureError
 from suture.base.notices import Notice
+from suture.base.settings import Setting
 from suture.tables.cell_parsers.gaps import is_gap, is_no_measurement
 from suture.tables.layout.descriptions import (
     are_labels_of,
@@ -30,6 +31,8 @@ from suture.tables.layout.rows import (
 from suture.tables.sheets.cells import Cells
 from suture.tables.sheets.distinct import as_text
 from suture.tables.sheets.names import distinct_names, name_key, renamings
+
+_HEADER = Setting("header", "LINE", effect="names the header")
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,8 @@ def find_header(
     below = [row for row in rows[first + 1 :] if any(row)]
     if not (_is_header(rows[first], below, known) if line is None else line):
         width = Counter(map(len, [rows[first], *below])).most_common(1)[0][0]
-        text = "The first row looks like data, so the columns are numbered; --header LINE names the header."
-        notices = [Notice("", text, True)] * (line is None and "column_1" not in known)
+        text = "The first row looks like data, so the columns are numbered"
+        notices = [Notice("", text, True, settings=(_HEADER,))] * (line is None and "column_1" not in known)
         skipped = [Notice("", f"What stands above row {places[first]} is left out.", True)] * titled
         return Header(distinct_names([""] * width), None, first, first, (*notices, *skipped))
     start = first + 1 + count_descriptions(rows[first], rows[first + 1 :])
@@ -83,8 +86,8 @@ def find_header(
             _under_groups(typed, rows[first - 1]) if first and not is_markup(rows[first - 1]) else typed
         )
     names = distinct_names(headings)
-    text = f"The header is row {places[first]}, and what stands above is left out; --header sets another."
-    notices = [Notice("", text)] * titled + renamings(headings, names)
+    text = f"The header is row {places[first]}, and what stands above is left out"
+    notices = [Notice("", text, settings=(_HEADER,))] * titled + renamings(headings, names)
     notices += [
         Notice("", f"Row {place} holds units or descriptions, and is left out.")
         for place in places[first + 1 : start]

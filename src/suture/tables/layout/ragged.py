@@ -3,7 +3,7 @@
 from itertools import islice
 
 from suture.base.errors import SutureError, counted
-from suture.base.notices import Notice
+from suture.base.notices import Notice, Places
 from suture.tables.cell_parsers.gaps import is_no_measurement
 from suture.tables.layout.rows import is_value, may_be_note
 
@@ -68,6 +68,5 @@ def _notices(lines: list[int], ragged: Rows, width: int) -> list[Notice]:
     notices = []
     for is_long, what in ((True, "A stray separator is ignored"), (False, "Absent last cells are gaps")):
         if found := [line for line in lines if (len(ragged[line]) > width) == is_long]:
-            where = ", ".join(map(str, found[:5])) + " and others" * (len(found) > 5)
-            notices.append(Notice("", f"{what} in line{'s' * (len(found) > 1)} {where}.", True))
+            notices.append(Notice("", what, True, rows=Places("line", tuple(found[:5]), len(found))))
     return notices

@@ -34,7 +34,7 @@ def tidy(sheet: Sheet, header: Header, summaries: Summaries | None = None, *, is
         found |= {"Repeated headers": repeated & ~blank, "Notes or totals": notes}
     for what, rows in found.items():
         if rows.any():
-            sheet = sheet.noting(Notice("", f"{what} are left out: {sheet.locate_all(rows)}."))
+            sheet = sheet.noting(Notice("", f"{what} are left out", rows=sheet.locate_all(rows)))
     dropped = np.any([blank, *found.values()], axis=0)
     return sheet.take(~dropped) if dropped.any() else sheet
 

@@ -10,6 +10,7 @@ import pandas as pd
 from suture.base.arrays import Vector
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
+from suture.base.settings import Setting
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.column_inference.roles import if_unvarying, role_notices
 from suture.tables.files.frames import simplified
@@ -42,7 +43,7 @@ def read_chunks(path: PathLike, options: ReadOptions, decisions: Decisions, rows
             is_empty = False
             yield table
     if is_empty:
-        raise SutureError(f"No row of {path.name} meets --where.")
+        raise SutureError(f"No row of {path.name} meets {Setting('where')}.")
 
 
 def read_sample(
@@ -119,8 +120,8 @@ def _earliest(sheets: list[Sheet], turns: Vector, rows: int) -> tuple[Sheet, Vec
         )
         for parts in zip(*(sheet.columns for sheet in sheets), strict=True)
     )
-    # What --where said of one chunk is not true of the sample.
-    notices = dict.fromkeys(one for sheet in sheets for one in sheet.notices if one.topic != WHERE)
+    # The count of chosen rows in one chunk is not that of the sample.
+    notices = dict.fromkeys(one for sheet in sheets for one in sheet.notices if one.code != WHERE)
     places = np.concatenate([sheet.places for sheet in sheets])
     joined = replace(sheets[0], columns=columns, places=places, notices=tuple(notices)[:_MOST_NOTICES])
     return joined.take(kept), turns[kept]

@@ -32,8 +32,8 @@ from suture.tables.sheets.names import columns_named, name_key
 from suture.tables.typed_columns import convert
 from suture.tables.typed_columns.notices import (
     check_readable,
+    conversion_notices,
     gap_notices,
-    remarks,
     unread_question,
     would_mislead,
 )
@@ -41,7 +41,7 @@ from suture.tables.typed_columns.notices import (
 __all__ = ["Table", "not_applicable", "read", "read_table"]
 
 DEFAULTS = ReadOptions()
-WHERE = "Rows chosen by --where"
+WHERE = "Chosen rows"
 
 
 def read(source: Any, *, decisions: Decisions | None = None, **options: Any) -> pd.DataFrame:
@@ -75,7 +75,7 @@ def read_table(source: Any, options: ReadOptions = DEFAULTS, decisions: Decision
     try:
         check_sheet(sheet)
     except SutureError as error:
-        raise SutureError(f"Cannot read the table. {error}") from None
+        raise error.within("Cannot read the table.") from None
     return interpret(sheet, "the table", options, decisions)
 
 
@@ -158,9 +158,8 @@ def _selected(
     conditions = " and ".join(f"'{condition}'" for condition in options.where)
     if not rows.any() and not is_chunk:
         raise SutureError(f"No row meets {conditions}.")
-    return sheet.take(rows).noting(
-        Notice("", f"{rows.sum():,} of {len(rows):,} rows meet {conditions}.", False, WHERE)
-    )
+    finding = f"{rows.sum():,} of {len(rows):,} rows meet {conditions}"
+    return sheet.take(rows).noting(Notice("", finding, topic=WHERE, code=WHERE))
 
 
 def _converted(
@@ -174,7 +173,7 @@ def _converted(
         typed[cells.name] = converted.values
         if (rows := converted.unread).any():
             unread[cells.name] = rows
-        said = list(remarks(sheet, cells, columns[cells.name], converted))
+        said = list(conversion_notices(sheet, cells, columns[cells.name], converted))
         if cells.name in unread and not is_chunk and would_mislead(columns[cells.name], converted):
             said = [unread_question(sheet, cells, rows), *(one for one in said if not one.doubtful)]
         notices += said

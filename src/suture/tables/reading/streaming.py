@@ -1,7 +1,7 @@
 """A table that is worked on in parts: one for a small table, and many for a file that may exceed memory."""
 
 import os
-import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -13,6 +13,7 @@ from suture.base.errors import counted
 from suture.base.notices import Notice
 from suture.base.outputs import PathLike
 from suture.base.parallel import stream_map
+from suture.base.settings import Setting
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.files.streams import is_large, row_size
 from suture.tables.reading.chunks import read_chunks, read_sample
@@ -24,9 +25,6 @@ from suture.tables.writing.appending import appendable
 Result = TypeVar("Result")
 
 SAMPLE_CELLS, CHUNK_CELLS = 3_000_000, 1_000_000
-
-_PARTICULARS = re.compile(r"'.*?'(?!\w)|\(.*?\)|\bmore\b|s\b")
-_COUNTS = re.compile(r"\d (cell|value|row)s?\b|\((\d|line|row)")
 
 
 @dataclass(frozen=True)
@@ -82,24 +80,24 @@ class Source:
         if not self.is_streamed:
             return tuple(of_parts)
         sampled, rows = len(self.sample.frame), self.sample.rows_in_file
-        chosen = " that meet --where" if self.reading.where else ""
+        chosen = f" that meet {Setting('where')}" if self.reading.where else ""
         scope = f"{rows:,} rows{chosen} were streamed; a sample of {sampled:,} showed how to read them."
         decided = (
             replace(notice, finding=f"In the sample, {notice.finding}")
-            if _COUNTS.search(notice.text)
+            if notice.rows or notice.count
             else notice
             for notice in of_sample
             if notice not in of_parts
         )
-        return (Notice("", scope), *(notice for notice in of_parts if notice.topic != WHERE), *decided)
+        return (Notice("", scope), *(notice for notice in of_parts if notice.code != WHERE), *decided)
 
 
 class PartNotices:
-    """The notices of a table's parts. Of those that differ only in their particulars, the first stays."""
+    """The notices of a table's parts. Of each kind, those of the first part that has any stay."""
 
     def __init__(self) -> None:
         self._first: dict[object, list[Notice]] = {}
-        self._repeats: dict[object, int] = {}
+        self._later = Counter[object]()  # The parts that have other notices of that kind.
 
     def add(self, notices: Iterable[Notice]) -> None:
         """Take the notices of the next part."""
@@ -107,23 +105,19 @@ class PartNotices:
         for notice in notices:
             found.setdefault(_kind(notice), []).append(notice)
         for kind, alike in found.items():
-            self._first.setdefault(kind, alike)
-            self._repeats[kind] = self._repeats.get(kind, -1) + 1
+            first = self._first.setdefault(kind, alike)
+            self._later[kind] += first is not alike and (first != alike or alike[0].count > 0)
 
     def __contains__(self, notice: Notice) -> bool:
         return _kind(notice) in self._first
 
     def __iter__(self) -> Iterator[Notice]:
         for kind, alike in self._first.items():
-            more = f"That is in one chunk; the like is in {counted(self._repeats[kind], 'later chunk')}."
+            more = f"That is in one chunk; the like is in {counted(self._later[kind], 'later chunk')}."
             for notice in alike:
-                is_partial = self._repeats[kind] and _COUNTS.search(notice.text)
-                yield (
-                    Notice(notice.column, f"{notice.text} {more}", notice.doubtful, notice.topic)
-                    if is_partial
-                    else notice
-                )
+                yield replace(notice, note=f"{more} {notice.note}".strip()) if self._later[kind] else notice
 
 
 def _kind(notice: Notice) -> object:
-    return notice.column, frozenset(re.findall(r"[a-z]{4,}", _PARTICULARS.sub("", notice.text)))
+    """A notice that counts or locates cells needs a code or a topic, or else each part's own is listed."""
+    return notice.column, notice.doubtful, notice.code or notice.topic or notice.finding

@@ -43,6 +43,6 @@ def not_applicable(frame: pd.DataFrame, decisions: Decisions) -> pd.DataFrame:
             try:
                 holds = True if rule == ALWAYS else rows_meeting(rule, frame, strict=False)
             except SutureError as error:
-                raise SutureError(f"Cannot tell where '{column.name}' is not applicable. {error}") from None
+                raise error.within(f"Cannot tell where '{column.name}' is not applicable.") from None
             marked[column.name] = frame[column.name].isna() & holds
     return pd.DataFrame(marked, index=frame.index, dtype=bool)

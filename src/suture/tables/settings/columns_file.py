@@ -1,4 +1,4 @@
-"""The decisions as a small TOML file, which the user edits and passes back with ``--columns``."""
+"""The decisions as a small TOML file, which the user edits and passes back as ``columns``."""
 
 import tomllib
 from collections.abc import Collection
@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from suture.base.errors import SutureError, unknown_name
 from suture.base.outputs import PathLike
+from suture.base.settings import Setting
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions, Kind, Role
 from suture.tables.files import naming
 from suture.tables.files.text import decode, find_encoding
@@ -25,7 +26,6 @@ _CHOICES = {
 _CODES = ("missing", "not_missing")
 _TEXTS = ("blank", "not_applicable", "convert")
 _GUIDE = """\
-How suture reads each column. Edit this file, and give it to any command with --columns FILE.
 kind: number, whole, category, date or text
 role: predictor, identifier, carried (not modelled), or keep (a predictor even if it looks like a leak)
 missing: the codes that stand for a gap; with [] no number is taken for one
@@ -39,7 +39,8 @@ def write_columns_file(decisions: Decisions, path: PathLike) -> None:
     import tomlkit
 
     document, columns = tomlkit.document(), tomlkit.table(is_super_table=True)
-    for line in _GUIDE.splitlines():
+    title = f"How suture reads each column. Edit this file, and give it with {Setting('columns', 'FILE')}."
+    for line in (title, *_GUIDE.splitlines()):
         document.add(tomlkit.comment(line))
     for column in decisions:
         columns[column.name] = _entry(column)
@@ -50,7 +51,7 @@ def write_columns_file(decisions: Decisions, path: PathLike) -> None:
 
 
 def read_columns_file(path: PathLike, names: Collection[str]) -> dict[str, Declared]:
-    """Each section's declaration, under the one of ``names`` that it stands for, as a flag's name would."""
+    """Each section's declaration, under the one of ``names`` that it stands for, in whatever style."""
     with naming(Path(path)):
         data = Path(path).read_bytes()
         try:

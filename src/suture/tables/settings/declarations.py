@@ -1,4 +1,4 @@
-"""What the user declared about each column, by flags or in a columns file."""
+"""What the user declared about each column, by options or in a columns file."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class Declared:
 def declarations(
     options: ReadOptions, filed: dict[str, Declared], names: list[str], others: Collection[str] = ()
 ) -> dict[str, Declared]:
-    """Each column's declaration: the flags, on top of a columns file. A flag may also name ``others``."""
+    """Each column's declaration: the options, on top of a columns file. They may also name ``others``."""
     known = [*names, *others]
     declared = {name: filed.get(name, Declared()) for name in known}
 

@@ -1,4 +1,4 @@
-"""What ``--columns`` names: a TOML file of declarations, or a REDCap data dictionary."""
+"""What the ``columns`` setting names: a TOML file of declarations, or a REDCap data dictionary."""
 
 from collections.abc import Collection
 from pathlib import Path

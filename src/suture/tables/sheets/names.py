@@ -8,6 +8,7 @@ from typing import Any
 
 from suture.base.errors import listed, unknown_name
 from suture.base.notices import Notice
+from suture.base.settings import Setting
 from suture.tables.settings.options import several
 from suture.tables.sheets.distinct import as_text
 
@@ -57,6 +58,13 @@ def find_sheet(wanted: str | int, names: Sequence[str]) -> str:
     if (name := str(wanted) if str(wanted) in names else numbered.get(str(wanted))) is None:
         raise unknown_name("sheet", wanted, names)
     return name
+
+
+def other_sheets(what: str, chosen: str, others: Sequence[str], doubtful: bool) -> list[Notice]:
+    """Name the tables of a file that are not read."""
+    sheet = Setting("sheet", "NAME", effect="chooses another")
+    finding = f"{what} '{chosen}' is read, and not {listed(others)}"
+    return [Notice("", finding, doubtful, settings=(sheet,))] if others else []
 
 
 def columns_named(given: Any, known: Collection[str]) -> list[str]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from suture.base.errors import SutureError
+from suture.base.settings import Setting
 
 
 def keep_edits(output: Path, scratch: Path) -> None:
@@ -19,8 +20,9 @@ def keep_edits(output: Path, scratch: Path) -> None:
         shutil.copyfile(output, scratch)  # Its comments stay.
     else:
         raise SutureError(
-            f"{output} may hold your edits, which would be lost. To use them, give --columns {output}; "
-            "to start again, delete it or choose another output name."
+            f"{output} may hold your edits, which would be lost. "
+            "To start again, delete it or choose another output name.",
+            Setting("columns", str(output), effect="uses the edits"),
         )
 
 

@@ -7,6 +7,7 @@ from math import inf
 
 from suture.base.errors import SutureError
 from suture.base.notices import Notice
+from suture.base.settings import Setting
 from suture.tables.cell_parsers.gaps import is_no_measurement
 from suture.tables.cell_parsers.numbers import parse_number
 from suture.tables.layout.rows import is_value
@@ -23,8 +24,7 @@ _BOOKKEEPING = (
     *("redcap_repeat_instance", "redcap_survey_identifier"),
     *("Repeat Instance", "Survey Identifier", "Survey Timestamp", "Complete?"),
 )
-_INSTEAD = "Its blanks count as gaps, unless --not-applicable gives a rule."
-_UNTRANSLATED = "Branching logic is not followed, so all gaps count (--not-applicable gives a rule)"
+_UNTRANSLATED = "Branching logic is not followed, so all gaps count"
 
 
 @dataclass(frozen=True)
@@ -201,8 +201,9 @@ def _rules(sheet: Sheet, variables: Mapping[str, Variable]) -> tuple[dict[str, s
         try:
             rules[name] = hidden_when(field.logic, sources, field.form if is_apart else "")
         except SutureError as error:
-            text = f"The branching logic of '{name}' is not followed: {error} {_INSTEAD}"
-            notices.append(Notice(name, text, True, _UNTRANSLATED))
+            text = f"The branching logic of '{name}' is not followed: {error} Its blanks count as gaps"
+            rule = Setting("not_applicable", "WHEN", name, "gives a rule")
+            notices.append(Notice(name, text, True, _UNTRANSLATED, settings=(rule,)))
     return rules, notices
 
 
