@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -15,7 +16,7 @@ import pytest
 from support import run
 
 from suture import Classifier, SutureError, compare, fit
-from suture.base.parallel import cluster_map, parallel_map, using_cluster
+from suture.base.parallel import cluster_map, parallel_map, stream_map, using_cluster
 
 distributed = pytest.importorskip("distributed", reason="needs the extra: pip install 'suture[cluster]'")
 
@@ -79,6 +80,25 @@ def test_chunks_give_the_local_results(client, rows, model, tmp_path, stream):
         assert (tmp_path / "here.csv").read_bytes() == (tmp_path / "there.csv").read_bytes()
 
 
+def test_a_chunk_is_pickled_before_the_next_is_read(address):
+    """Reading a chunk adds a pandas cache to the one before it, and a dict that grows cannot be pickled."""
+    events = []
+
+    class Chunk:
+        def __reduce__(self):
+            events.append(("pickled", threading.get_ident()))
+            return int, ("-1",)
+
+    def chunks():
+        for _ in range(6):
+            events.append(("read", threading.get_ident()))
+            yield Chunk()
+
+    with using_cluster(address):
+        assert list(stream_map(abs, chunks())) == [1] * 6
+    assert events == [("read", threading.get_ident()), ("pickled", threading.get_ident())] * 6
+
+
 @pytest.mark.parametrize(
     "settings",
     [{"imputer": "mean,em,concept-mean"}, {"target": "died", "imputer": "mean", "model": "naive-bayes"}],
@@ -118,7 +138,7 @@ def test_only_the_outer_map_travels_and_only_when_named(client, address):
     assert all(len(one) == 1 and os.getpid() not in one for one in found)
 
 
-def test_errors_come_back(address):
+def test_errors_come_back(client, address):
     class Unknown:
         def __call__(self, item):
             return item
@@ -134,6 +154,9 @@ def test_errors_come_back(address):
             cluster_map(refuse, range(2), "Refusing")
         with pytest.raises(SutureError, match=r"gave up a task \(ModuleNotFoundError\)"):
             cluster_map(Unknown(), range(2), "Failing")
+        with pytest.raises(FileNotFoundError):  # It is the task's own, and no sign of a lost connection.
+            cluster_map(os.stat, ["no such file"] * 2, "Failing")
+    assert "Bad input" not in str(client.get_worker_logs())
 
 
 def test_an_unreachable_scheduler_and_a_missing_extra_are_named(clinic_csv, tmp_path, monkeypatch):
@@ -174,5 +197,10 @@ def test_a_lost_scheduler_is_an_error(client, address):
         if item == 0:
             os.kill(scheduler, KILL)
 
-    with pytest.raises(SutureError, match="Lost the cluster"), using_cluster(address):
-        cluster_map(time.sleep, [0, *[0.5] * 20], "Waiting", end_the_scheduler)
+    with using_cluster(address):
+        with pytest.raises(SutureError, match="Lost the cluster"):
+            cluster_map(time.sleep, [0, *[0.5] * 20], "Waiting", end_the_scheduler)
+        with pytest.raises(SutureError, match="Lost the cluster"):
+            cluster_map(abs, range(2), "Afterwards")
+        with pytest.raises(SutureError, match="Lost the cluster"):
+            list(stream_map(abs, range(2)))

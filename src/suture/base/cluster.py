@@ -1,32 +1,29 @@
-"""A Dask cluster that the user named, reached through joblib's Dask backend."""
+"""Running work on a Dask cluster that the user named."""
 
-import logging
 import pickle
-import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import joblib
-from joblib.parallel import ParallelBackendBase
 
 from suture.base.errors import SutureError, SutureWarning
 
 _SECONDS_TO_ANSWER = 5
 _SECONDS_FOR_A_WORKER = 10
-_SECONDS_BETWEEN_CHECKS = 0.2
-_LOGS = [logging.getLogger(name) for name in ("tornado.application", "distributed.client")]
 
 
 @dataclass(frozen=True)
 class Cluster:
-    """Work travels as bytes inside its task, so the scheduler can repeat whatever a lost worker held.
+    """A connected Dask client. Use it from one thread, so that nothing changes while it is being pickled.
 
-    Given as objects, joblib would scatter it to single workers, and lose it with them.
+    Work travels as bytes inside its task, and is never scattered: the scheduler can then repeat whatever a
+    lost worker held.
     """
 
     address: str
@@ -37,32 +34,59 @@ class Cluster:
         with self._reachable():
             return sum(self.client.nthreads().values())
 
-    def send(self, function: Callable[[Any], Any]) -> Any:
-        """Send a function, and the data that it holds, once for all its calls."""
-        with self._reachable():
-            return self.client.submit(pickle.loads, _pickled(function), pure=False)
+    def submitter(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """Send ``function`` and its data once. The function returned submits an item, and gives a future."""
+        sent = self._submit(pickle.loads, _pickled(function))
+        return lambda item: self._submit(_call, sent, _pickled(item))
 
-    def map(self, sent: Any, items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
-        """Each item's position and result, as they finish."""
-        calls = [joblib.delayed(_call)(sent, at, _pickled(item)) for at, item in enumerate(items)]
+    def result(self, future: Any) -> Any:
+        """Wait for a future's result, or raise its error."""
         with self._reachable():
-            yield from joblib.Parallel(
-                -1,
-                backend=_Watched(self.client),
-                return_as="generator_unordered",
-                pre_dispatch="all",
-                batch_size=1,
-            )(calls)
+            try:
+                result = future.result()
+            except Exception as error:
+                if future.status != "error":
+                    raise
+                raise SutureError(
+                    f"The cluster gave up a task ({type(error).__name__}). Check that its workers "
+                    "have enough memory, and the same packages as here."
+                ) from error
+        if isinstance(result, _Raised):
+            raise result.error from RuntimeError(f"On a worker:\n{result.trace}")
+        return result
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        """Each item's position and result, as they finish."""
+        from distributed import as_completed
+
+        positions = {future: at for at, future in enumerate(map(self.submitter(function), items))}
+        try:
+            for future in as_completed(positions, loop=self.client.loop):
+                yield positions.pop(future), self.result(future)
+        finally:
+            for future in positions:  # After an error, this cancels the tasks that have not started.
+                future.release()
+
+    def _submit(self, *call: Any) -> Any:
+        with self._reachable():
+            return self.client.submit(*call, pure=False)
 
     @contextmanager
     def _reachable(self) -> Iterator[None]:
         from distributed.client import ClosedClientError
-        from distributed.comm.core import CommClosedError
 
         try:
             yield
-        except (ClosedClientError, CommClosedError, CancelledError, TimeoutError) as error:
+        except (ClosedClientError, CancelledError, OSError, RuntimeError) as error:
             raise SutureError(f"Lost the cluster at {self.address}. Start it, and run again.") from error
+
+
+@dataclass(frozen=True)
+class _Raised:
+    """A task's error, sent back as its result. Were it raised there, the worker would log the task's data."""
+
+    error: Exception
+    trace: str
 
 
 @contextmanager
@@ -82,16 +106,12 @@ def connect(address: str) -> Iterator[Cluster]:
             f"Cannot reach a Dask scheduler at {address}: {str(error).rstrip('.')}. "
             "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from None
-    for log in _LOGS:
-        log.addFilter(_is_news)
     try:
         _check_workers(client, address)
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
             yield Cluster(address, client)
     finally:
         client.close()
-        for log in _LOGS:
-            log.removeFilter(_is_news)
 
 
 def _check_workers(client: Any, address: str) -> None:
@@ -105,62 +125,6 @@ def _check_workers(client: Any, address: str) -> None:
             raise SutureError(f"The worker at {worker} lacks suture {ours}. Install that version there.")
 
 
-class _Watched(ParallelBackendBase):
-    """joblib's Dask backend, which alone would wait for ever on a lost scheduler or an abandoned task."""
-
-    supports_retrieve_callback = True
-
-    def __init__(self, client: Any) -> None:
-        super().__init__(nesting_level=0)
-        with joblib.parallel_config("dask", client=client) as config:
-            self._client, self._dask = client, config["backend"]
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return 2  # With 1, joblib would run the tasks here. All are sent at once, so more would do nothing.
-
-    def start_call(self) -> None:
-        self._dask.start_call()
-        self._ended, self._waiting = threading.Event(), list[tuple[Future[Any], Any]]()
-        threading.Thread(target=self._watch, daemon=True).start()
-
-    def stop_call(self) -> None:
-        self._ended.set()
-        self._dask.stop_call()
-
-    def abort_everything(self, ensure_ready: bool = True) -> None:
-        self._dask.abort_everything(ensure_ready)
-
-    def submit(self, func: Any, callback: Any = None) -> Future[Any]:
-        future: Future[Any] = self._dask.submit(func, callback)
-        self._waiting.append((future, callback))
-        return future
-
-    def retrieve_result_callback(self, out: Any) -> Any:
-        if isinstance(out, BaseException):
-            raise out
-        return self._dask.retrieve_result_callback(out)
-
-    def _watch(self) -> None:
-        """Fail one task, and so the whole map, when no answer can come."""
-        while not self._ended.wait(_SECONDS_BETWEEN_CHECKS):
-            for future, callback in self._waiting:
-                if not future.done() and self._client.status != "running":
-                    return callback(CancelledError())
-                if future.done() and (error := future.exception()):
-                    return callback(
-                        SutureError(
-                            f"The cluster gave up a task ({type(error).__name__}). Check that its workers "
-                            "have enough memory, and the same packages as here."
-                        )
-                    )
-        return None
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """Dask logs a traceback for each result that was on its way when the connection closed."""
-    return not (record.exc_info and isinstance(record.exc_info[1], OSError | CancelledError))
-
-
 def _pickled(value: Any) -> bytes:
     import cloudpickle
 
@@ -170,7 +134,10 @@ def _pickled(value: Any) -> bytes:
         raise SutureError(f"Cannot send this work to a cluster: {error}. Run it on this machine.") from error
 
 
-def _call(function: Callable[[Any], Any], position: int, item: bytes) -> tuple[int, Any]:
-    warnings.filterwarnings("ignore", category=SutureWarning)  # They quote cells, and this is a log.
-    with joblib.parallel_config("threading"):  # An estimator's own joblib calls stay on the worker.
-        return position, function(pickle.loads(item))
+def _call(function: Callable[[Any], Any], item: bytes) -> Any:
+    warnings.filterwarnings("ignore", category=SutureWarning)  # They quote cells, and a worker logs them.
+    try:
+        with joblib.parallel_config("threading"):  # An estimator's own joblib calls stay on the worker.
+            return function(pickle.loads(item))
+    except Exception as error:
+        return _Raised(error, traceback.format_exc())

@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CHUNK_ROWS = 4_096
-_MOST_LANES, _MOST_CLUSTER_LANES = 3, 16  # Each holds a chunk in memory.
+_MOST_LANES, _MOST_CLUSTER_LANES = 3, 16  # Chunks under way at once, each of which takes memory.
 
 
 class _ThisThread(threading.local):
@@ -54,6 +54,24 @@ def using_cluster(scheduler: str | None) -> Iterator[None]:
 
     Nothing else sends data to a cluster: neither an open Dask client, nor Dask's or joblib's configuration.
 
+    Parameters
+    ----------
+    scheduler : str or None
+        The address that ``dask scheduler`` prints. With None, the work stays on this machine.
+
+    Returns
+    -------
+    context manager
+        It connects on entry and disconnects on exit, and applies to the calling thread alone.
+
+    Raises
+    ------
+    SutureError
+        If Dask is not installed, the scheduler cannot be reached or is lost, or it has no worker with this
+        version of suture.
+
+    Examples
+    --------
     >>> from suture import evaluate, Classifier
     >>> with using_cluster("tcp://127.0.0.1:8786"):  # doctest: +SKIP
     ...     evaluate(Classifier(), X, y)
@@ -96,29 +114,37 @@ def cluster_map(
 
 def stream_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
     """As ``cluster_map``, for items that do not fit in memory together: only a few are under way at once."""
-    cluster, cores = _here.cluster, joblib.cpu_count() if _here.jobs < 0 else _here.jobs
-    lanes = min(cluster.threads + 1, _MOST_CLUSTER_LANES) if cluster else min(cores, _MOST_LANES)
-    if lanes == 1 and not cluster:
+    if cluster := _here.cluster:
+        lanes = min(cluster.threads + 1, _MOST_CLUSTER_LANES)
+        futures = map(cluster.submitter(partial(_as_worker, function)), items)
+        yield from map(cluster.result, _read_ahead(futures, lanes))
+        return
+    cores = joblib.cpu_count() if _here.jobs < 0 else _here.jobs
+    lanes = min(cores, _MOST_LANES)
+    if lanes == 1:
         yield from map(function, items)
         return
-    sent = cluster and cluster.send(partial(_as_worker, function))
 
     def run(item: Item) -> Result:
-        if cluster:
-            return dict(cluster.map(sent, [item]))[0]
         with using_jobs(-(-cores // lanes)):
             return function(item)
 
-    pool, under_way = ThreadPoolExecutor(lanes), deque[Future[Result]]()
+    pool = ThreadPoolExecutor(lanes)
     try:
-        for item in items:
-            under_way.append(pool.submit(run, item))
-            if len(under_way) > lanes:
-                yield under_way.popleft().result()
-        while under_way:
-            yield under_way.popleft().result()
+        yield from map(Future.result, _read_ahead((pool.submit(run, item) for item in items), lanes))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _read_ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
+    """The items in order, each only once ``count`` later ones have been drawn."""
+    drawn = deque[Item]()
+    for item in items:
+        drawn.append(item)
+        if len(drawn) > count:
+            yield drawn.popleft()
+    while drawn:
+        yield drawn.popleft()
 
 
 def in_chunks(function: Callable[[Matrix], Matrix], values: Matrix) -> Matrix:
@@ -142,7 +168,7 @@ def _map(
         if _here.is_worker or len(items) < 2:  # One item leaves the cores to the maps within.
             finished = enumerate(map(function, items))
         elif cluster:
-            finished = cluster.map(cluster.send(work), items)
+            finished = cluster.map(work, items)
         else:
             run = joblib.Parallel(
                 _here.jobs, backend="threading", return_as="generator", pre_dispatch="all", batch_size=1
