@@ -28,4 +28,6 @@ from .tasks.profile.run import profile as profile
 from .tasks.reproduce.run import reproduce as reproduce
 from .tasks.validate.run import validate as validate
 from .validation.evaluation import evaluate as evaluate
+from .validation.leaks import find_leaks as find_leaks
+from .validation.scorers import scorer as scorer
 from .web.server import serve as serve

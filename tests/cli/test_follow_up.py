@@ -75,7 +75,7 @@ def test_several_reasons_for_censoring_leave_the_event():
     table = cohort()
     status = np.where(table["died"], 0, 1 + table.index % 3)
     outcome = Outcome.of(status, censored=[1, 2, 3], time=table["years"], horizon=3)
-    assert outcome.event_levels == (0,) and not outcome.follow_up.competing
+    assert outcome.event_levels == (0,) and not outcome.kind.competing
 
 
 def test_deaths_are_not_censored_unasked(tmp_path):
@@ -90,7 +90,7 @@ def test_deaths_are_not_censored_unasked(tmp_path):
         "-o",
         tmp_path,
     )
-    assert "--censored, or those that rule the event out" in run("fit", *common, expect=1)
+    assert "--censored names the levels that end follow-up" in run("fit", *common, expect=1)
     # R's survfit gives a cumulative incidence of 0.0998, and one less Kaplan-Meier is 0.2096.
     assert "the risk is 10%" in run("fit", *common, "--competing", "death")
     assert "the risk is 10%. Competing: 'death'" in run("fit", *common, "--censored", "none")

@@ -24,7 +24,7 @@ def test_a_horizon_is_saved_with_a_model_from_python(tmp_path):
         first, "died", time="years", horizon=3, use="age,urea", model=Classifier(**QUICK)
     ).model
     ours, theirs = (suture.validate(model, other) for model in (tmp_path / "model.suture", command))
-    assert ours.card.horizon == 3
+    assert ours.card.kind.horizon == 3
     assert np.array_equal(ours.scored.outcome.labels, theirs.scored.outcome.labels)
     assert ours.figures.loc["auc", "value"] == pytest.approx(theirs.figures.loc["auc", "value"], abs=0.005)
 

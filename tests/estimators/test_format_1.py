@@ -32,5 +32,25 @@ def test_a_kept_imputer_gives_its_recorded_fill():
 def test_no_stored_tag_or_field_is_renamed():
     stored = json.loads((KEPT / "fields.json").read_text())
     del stored["notice"]  # It had a tag, but no model held one.
+    stored["classifier"] = set(stored["classifier"]) - {"classes", "event"}  # The migration moves these.
+    stored["card"] = set(stored["card"]) - {"target", "levels", "event", "time", "horizon", "competing"}
     for tag, names in stored.items():
         assert set(names) <= {field.name for field in fields(STATES[tag])}, tag
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "words"),
+    [
+        ("default", "binary", "the risk that 'died' is 'yes'"),
+        ("follow-up", "horizon", "the risk that 'status' is 'died' by 3 (years)"),
+        ("from-python", "binary", "the risk that the outcome is 'yes'"),
+        ("three-classes", "multiclass", "the class of"),
+    ],
+)
+def test_a_kept_model_gains_its_kind_of_outcome_and_saves_with_it(name, kind, words, tmp_path):
+    model = suture.load(KEPT / f"{name}.suture")
+    model.save(tmp_path / "again.suture")
+    again = suture.load(tmp_path / "again.suture").model_
+    assert again.kind == model.model_.kind and again.kind.name == kind
+    assert again.kind.describe().startswith(words)
+    assert again.card is None or again.card.kind == again.kind

@@ -12,7 +12,7 @@ from suture.base.parallel import using_jobs
 from suture.engines.coding import fit_coding
 from suture.estimators.chain import FittedChain
 from suture.estimators.novelty import far_values
-from suture.estimators.rule import Rule
+from suture.outcomes.rule import Rule
 from suture.tables.matrix.encoding import encode, infer_schema
 from suture.tables.matrix.schema import Column, Schema
 from suture.tasks.predict.advice.adviser import Adviser

@@ -111,7 +111,7 @@ def test_no_small_cell_can_be_worked_out(seed):
 def test_a_few_censored_patients_get_no_column_of_their_own():
     time = np.repeat([0.5, 0.7, 2], [30, 2, 68])
     outcome = Outcome.of(time == 0.5, time=time, horizon=1)
-    table = by_outcome(np.arange(100.0)[:, None], Schema((NUMBER,)), outcome, "died", np.arange(100))
+    table = by_outcome(np.arange(100.0)[:, None], Schema((NUMBER,)), outcome, np.arange(100))
     assert dict(zip(table["group"], table["rows"], strict=True)) == {
         "All": 100,
         "No event, or censored": 70,
@@ -121,7 +121,7 @@ def test_a_few_censored_patients_get_no_column_of_their_own():
 
 def test_the_mean_of_a_few_does_not_follow_from_the_others():
     values = np.where(np.arange(100) < 52, np.arange(100.0), np.nan)[:, None]
-    table = by_outcome(values, Schema((NUMBER,)), Outcome.of(np.arange(100) >= 50), "died", np.arange(100))
+    table = by_outcome(values, Schema((NUMBER,)), Outcome.of(np.arange(100) >= 50), np.arange(100))
     means = table.query("level == ''")["mean"]
     assert means.tolist() == pytest.approx([25.5, np.nan, np.nan], nan_ok=True)
 

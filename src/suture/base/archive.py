@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from suture.base.errors import SutureError
+from suture.base.format_1 import migrated
 from suture.base.states import STATES, TAGS, UNSAVED, require
 
 FORMAT = 2
@@ -73,7 +74,8 @@ def _unpack(archive: zipfile.ZipFile, path: Path) -> Any:
         )
     members = {name: archive.read(name) for name in archive.namelist() if name != _HEADER}
     require(_digest(members) == header["sha256"], "its contents were changed after saving")
-    return _rebuild(json.loads(members[_STATE]), members)
+    tree = json.loads(members[_STATE])
+    return _rebuild(migrated(tree) if header["format"] == 1 else tree, members)
 
 
 def _digest(members: dict[str, bytes]) -> str:

@@ -27,10 +27,25 @@ class Clinic:
 def simulate_clinic(rows: int = 600, *, seed: int = 0, markers: int = 0, censored: float = 0.0) -> Clinic:
     """Simulate patients with mixed types, skewed laboratory values and a known risk of death.
 
-    Tests are ordered more often for sicker patients. ``markers`` adds laboratory columns that follow the
-    illness but add nothing to the risk. ``censored`` is about the share of patients who leave before three
-    years with their fate unknown; above zero, ``years`` holds the follow-up and ``died`` says how it ended.
+    Tests are ordered more often for sicker patients.
 
+    Parameters
+    ----------
+    rows : int, default=600
+    seed : int, default=0
+    markers : int, default=0
+        How many laboratory columns to add that follow the illness but add nothing to the risk.
+    censored : float, default=0.0
+        About the share of patients who leave before three years with their fate unknown. Above zero,
+        ``years`` holds the follow-up and ``died`` says how it ended.
+
+    Returns
+    -------
+    Clinic
+        The ``table`` with gaps, the ``complete`` table, and each patient's true ``risk``.
+
+    Examples
+    --------
     >>> simulate_clinic(100).table.shape
     (100, 17)
     """

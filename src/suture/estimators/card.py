@@ -2,7 +2,7 @@
 
 from suture.base.arrays import Level
 from suture.base.states import state
-from suture.outcomes import Outcome, either
+from suture.outcomes import OutcomeKind
 from suture.tables.column_inference.decisions import Decisions
 
 
@@ -41,48 +41,29 @@ class Update:
     intercepts: tuple[float, ...]
 
 
-@state("outcome-terms")
-class OutcomeTerms:
-    """What a model's classes mean in the words of its table. A column's name is empty where it had none."""
-
-    target: str
-    levels: tuple[Level, ...]
-    event: tuple[Level, ...]
-    time: str = ""
-    horizon: float | None = None
-    competing: tuple[Level, ...] = ()
-
-    @classmethod
-    def of(cls, outcome: Outcome) -> "OutcomeTerms":
-        follow_up = outcome.follow_up
-        timing = (follow_up.name, follow_up.horizon, follow_up.competing) if follow_up else ()
-        return cls(outcome.name, outcome.levels or outcome.classes, outcome.event_levels, *timing)
-
-
 @state("card")
 class Card:
-    """``event`` and ``competing`` are among the ``levels`` of the ``target`` column; ``threshold`` is the
-    cut-off; ``figures`` holds each validated figure with its interval.
+    """``threshold`` is the cut-off, and ``figures`` holds each validated metric with its interval.
 
     ``rows`` and ``cohort`` describe the training rows. After ``updates``, ``figures`` are the last cohort's.
     """
 
-    target: str
-    event: tuple[Level, ...]
+    kind: OutcomeKind
     threshold: float | None
     decisions: Decisions
     rows: int
     figures: dict[str, tuple[float, float, float]]
-    time: str | None = None
-    horizon: float | None = None
-    competing: tuple[Level, ...] = ()
-    levels: tuple[Level, ...] = ()
     cohort: CohortSummary | None = None
     updates: tuple[Update, ...] = ()
 
     @property
-    def event_name(self) -> str:
-        return either(self.event)
+    def target(self) -> str:
+        return self.kind.target
+
+    @property
+    def event(self) -> tuple[Level, ...]:
+        """The levels of the ``target`` column that count as the event."""
+        return tuple(self.kind.terms()["event"])
 
     @property
     def update_note(self) -> str:

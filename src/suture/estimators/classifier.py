@@ -8,20 +8,21 @@ import pandas as pd
 from sklearn.base import ClassifierMixin
 
 from suture.base.arrays import Level, Matrix
-from suture.base.errors import SutureError, SutureWarning, counted
+from suture.base.errors import SutureError, SutureWarning, counted, listed
 from suture.base.parallel import using_jobs
 from suture.base.questions import heed
 from suture.base.states import state
 from suture.engines.normal import NormalModel
 from suture.estimators.base import Inputs, TableEstimator
-from suture.estimators.card import Card, OutcomeTerms
+from suture.estimators.card import Card
 from suture.estimators.chain import FittedChain
 from suture.estimators.choice import ChooseBy, Plan
 from suture.estimators.learning import Learning, Purpose, find_patients, notices_of_strays
-from suture.estimators.rule import Rule
 from suture.estimators.stages import as_list
-from suture.methods.default.equation import Equation
-from suture.outcomes import BLANK, Outcome, describe_counts
+from suture.methods.contracts import ClassifierMethod
+from suture.methods.default.equation import Equation, FittedEquation
+from suture.outcomes import BLANK, Outcome, OutcomeKind, describe_counts
+from suture.outcomes.rule import Rule
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, trusted_columns
 from suture.tables.column_inference.decisions import Decisions
@@ -36,15 +37,25 @@ class ClassifierModel:
     """
 
     inputs: Inputs
-    classes: tuple[Level, ...]
-    event: int | None
+    kind: OutcomeKind
     chain: FittedChain
     normal: NormalModel
     keeps_rows: bool
     chosen: dict[str, str]
     settings: dict[str, Any]
     card: Card | None = None
-    terms: OutcomeTerms | None = None
+
+    @property
+    def classes(self) -> tuple[Level, ...]:
+        return self.kind.classes
+
+    @property
+    def event(self) -> int | None:
+        return self.kind.rule().event
+
+    def rule(self, threshold: float | None = None) -> Rule:
+        """How it decides: at the ``threshold`` given, or else at the one that it was validated with."""
+        return self.kind.rule(self.card.threshold if threshold is None and self.card else threshold)
 
     def predict(self, values: Matrix) -> Matrix:
         """Each encoded row's probability of each class."""
@@ -60,23 +71,39 @@ class Classifier(ClassifierMixin, TableEstimator):
 
     Parameters
     ----------
-    imputer
+    imputer : str, estimator or list, default=None
         Fills the gaps first. The default model needs none, and others get the normal model's fills.
-    selector
+    selector : str, estimator or list, default=None
         Chooses or combines columns. ``"missing-share+t-test"`` runs two in turn.
-    cleaner
+    cleaner : str, estimator or list, default=None
         Drops training rows.
-    estimator
+    estimator : str, Equation, estimator or list, default="default"
         The model itself. Its risks are calibrated on inner folds.
-    choose_by
-        How imputers are ranked: ``"hidden-cells"`` or ``"cluster-error"``. Other stages go by log loss.
-    trust
+    choose_by : {"hidden-cells", "cluster-error"}, default="hidden-cells"
+        How imputers are ranked. Other stages go by log loss.
+    trust : str, list of str or True, default=None
         Columns whose far values, or two heaps of values, are real; True for all. Elsewhere such a value is
         taken for a slip or another unit, and is not learnt from.
-    n_jobs
+    n_jobs : int, default=None
         How many cores to use; by default all. Results do not depend on it.
-    random_state
+    random_state : int, RandomState or None, default=None
         The same seed gives the same risks.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The classes, in the order of `predict_proba`'s columns.
+    equation_ : str
+        Only for an `Equation`: the fitted equation in full.
+    decisions_ : Decisions or None
+        How ``suture fit`` read its table. Pass it to `suture.read` to read new patients likewise.
+    chosen_ : dict of str to str
+        The method in use at each stage.
+    carried_ : dict of str to str
+        The columns that are not modelled, each with the reason.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only where the training table had names.
 
     Examples
     --------
@@ -112,13 +139,17 @@ class Classifier(ClassifierMixin, TableEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
-        classes = self.model_.classes
-        return np.array(classes, dtype=object if isinstance(classes[-1], str) else None)
+        return self.model_.kind.class_array
 
     @property
     def decisions_(self) -> Decisions | None:
-        """How ``suture fit`` read its table. Pass it to `suture.read` to read new patients likewise."""
         return self.model_.card.decisions if self.model_.card else None
+
+    @property
+    def equation_(self) -> str:
+        if not isinstance(predictor := self.model_.chain.predictor, FittedEquation):
+            raise AttributeError("Only a model whose estimator is an Equation has one.")
+        return predictor.text(self.model_.kind.headline[0])
 
     def plan(self) -> Plan:
         """The candidates for each stage. It raises at once for a name or a parameter that is wrong."""
@@ -132,12 +163,22 @@ class Classifier(ClassifierMixin, TableEstimator):
         return [name for name in dict.fromkeys(named) if name in frame]
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Learn from the rows whose outcome is known. ``y`` holds classes, or is an `Outcome`.
+        """Learn from the rows whose outcome is known.
 
-        Rows of one of the ``groups``, such as a patient's visits, stay together in every inner fold. Without
-        ``groups``, a patient's rows are told by a key among the columns, or by the values that they share.
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_rows, n_columns)
+        y : array-like of shape (n_rows,), or Outcome
+        groups : array-like of shape (n_rows,) or str, default=None
+            Each row's patient, or the column that names them. Their rows stay together in every inner fold.
+            By default they are told by a key among the columns, or by the values that they share.
+
+        Returns
+        -------
+        Classifier
         """
         plan, frame, outcome, seed = self.plan(), as_frame(X), Outcome.of(y), seed_of(self.random_state)
+        _check_kind(plan, outcome.kind)
         trusted, vital = trusted_columns(self.trust, frame), self.vital_columns(frame)
         far = stray_notices(StrayCells.find(frame[vital], trusted), vital)
         grouping = find_patients(frame, outcome, groups, far)
@@ -163,14 +204,12 @@ class Classifier(ClassifierMixin, TableEstimator):
             normal = training.normal_model()
         self.model_ = ClassifierModel(
             inputs,
-            outcome.classes,
-            outcome.event,
+            outcome.kind,
             chain,
             normal,
             keeps_rows or bool(learning.exposed),
             chosen,
             self._settings(seed),
-            terms=OutcomeTerms.of(outcome),
         )
         return self
 
@@ -183,4 +222,29 @@ class Classifier(ClassifierMixin, TableEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Each row's likeliest class or, for a model of ``suture fit``, the decision at its threshold."""
         risks, model = self.predict_proba(X), self.model_
-        return self.classes_[Rule(model.event, model.card.threshold if model.card else None).decide(risks)]
+        return self.classes_[model.rule().decide(risks) if model.card else risks.argmax(axis=1)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of `predict`. For an `Outcome` it allows for blank and censored rows."""
+        if not isinstance(y, Outcome):
+            return float(super().score(X, y, sample_weight))
+        weights = y.weights() * (1 if sample_weight is None else np.asarray(sample_weight))
+        return float(
+            np.average(self.predict(X) == y.kind.class_array[np.maximum(y.labels, 0)], weights=weights)
+        )
+
+
+def _check_kind(plan: Plan, kind: OutcomeKind) -> None:
+    for stage in (plan.imputers, plan.selectors, plan.cleaners, plan.classifiers):
+        for name, methods in stage.items():
+            for method in methods if isinstance(methods, tuple) else (methods,):
+                if method is not None and method.kinds is not None and kind.name not in method.kinds:
+                    raise SutureError(
+                        f"'{name}' does not take a {kind.name} outcome, only {listed(method.kinds)}. "
+                        "Choose another method."
+                    )
+
+
+def as_model(given: Any) -> Any:
+    """A method's name, or a method, as a `Classifier`. An estimator is left as it is."""
+    return Classifier(estimator=given) if isinstance(given, str | ClassifierMethod) else given

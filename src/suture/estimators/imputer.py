@@ -12,6 +12,7 @@ from suture.base.errors import SutureError, SutureWarning, listed
 from suture.base.outputs import PathLike
 from suture.base.parallel import using_jobs
 from suture.base.questions import heed
+from suture.base.settings import Setting
 from suture.base.states import UNSAVED, state
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
@@ -47,16 +48,26 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
     Parameters
     ----------
-    method
+    method : str, estimator or list, default="default"
         A name from ``suture methods``, perhaps with parameters (``"knn:k=5"``), or a scikit-learn imputer.
         A list, or ``"all"``, chooses by the error on hidden cells.
-    trust
+    trust : str, list of str or True, default=None
         Columns whose far values, or two heaps of values, are real; True for all. Elsewhere such a value is
         taken for a slip or another unit, and is not learnt from.
-    n_jobs
+    n_jobs : int, default=None
         How many cores to use; by default all. Results do not depend on it.
-    random_state
+    random_state : int, RandomState or None, default=None
         The same seed gives the same fills.
+
+    Attributes
+    ----------
+    chosen_ : dict of str to str
+        The method in use at each stage.
+    carried_ : dict of str to str
+        The columns that are not modelled, each with the reason.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only where the training table had names.
 
     Examples
     --------
@@ -146,7 +157,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         if supervised := [name for name, method in methods.items() if method.uses_outcome]:
             raise SutureError(
                 f"The imputer {listed(supervised)} fills from the outcome, and so would leak it. "
-                "Use it inside a model: `suture fit --imputer`, or Classifier(imputer=...)."
+                f"Use it inside a model, as its {Setting('imputer', supervised[0])}."
             )
         return methods
 

@@ -13,8 +13,7 @@ from suture.base.notices import Notice
 from suture.base.questions import heed
 from suture.estimators.base import Inputs
 from suture.methods.contracts import Training
-from suture.outcomes import BLANK, Outcome
-from suture.outcomes.episodes import episode_questions
+from suture.outcomes import Outcome
 from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.matrix.encoding import encode, infer_schema
@@ -92,11 +91,7 @@ def find_patients(
     """The rows of each patient. It stops for open questions, ``others`` among them, and warns of the rest."""
     check_length(outcome, len(frame))
     grouping = Grouping.of(frame, outcome.witness, groups)
-    notices = [*grouping.notices, *others]
-    if (follow_up := outcome.follow_up) is not None:
-        statuses = np.where(outcome.labels == BLANK, -1, follow_up.lost)
-        notices += episode_questions(frame, follow_up.time, statuses, grouping)
-    heed(notices)
+    heed([*grouping.notices, *others, *outcome.kind.questions(outcome, frame, grouping)])
     return grouping
 
 

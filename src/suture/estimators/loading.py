@@ -14,7 +14,17 @@ from suture.estimators.imputer import Imputer, ImputerModel
 
 
 def load(path: PathLike) -> Classifier | Imputer:
-    """Open what `save` or ``suture fit`` wrote. No code in the file is run, whoever made it."""
+    """Open what `save` or ``suture fit`` wrote. No code in the file is run, whoever made it.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Classifier or Imputer
+        Fitted, as it was saved.
+    """
     model = read_archive(Path(path))
     try:
         _try_a_blank_row(model)

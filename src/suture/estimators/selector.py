@@ -45,10 +45,20 @@ class Selector(TransformerMixin, TableEstimator):
 
     Parameters
     ----------
-    method
+    method : str, default="t-test"
         A selector's name from ``suture methods``, perhaps with parameters (``"t-test:k=5"``).
-    random_state
+    random_state : int, RandomState or None, default=None
         The same seed gives the same columns.
+
+    Attributes
+    ----------
+    chosen_ : dict of str to str
+        The method in use at each stage.
+    carried_ : dict of str to str
+        The columns that are not modelled, each with the reason.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only where the training table had names.
 
     Examples
     --------

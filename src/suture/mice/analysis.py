@@ -123,7 +123,7 @@ def read_endings(
     endings = Endings.of(Statuses(formula.outcome.label, levels, labels, *times), event, *named[1:])
     return (
         tuple(levels[at] for at in endings.events),
-        tuple(levels[at] for at in endings.rivals),
+        tuple(levels[at] for at in endings.competing),
         endings.reason,
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Level, Mask, Vector
+from suture.base.arrays import Indices, Mask, Vector
 from suture.base.errors import SutureError, counted
 from suture.outcomes.levels import BLANK, as_series
 
@@ -20,9 +20,9 @@ class FollowUp:
 
     time: Vector
     lost: Mask
-    horizon: float
-    competing: tuple[Level, ...] = ()
-    name: str = ""
+
+    def take(self, rows: Indices | Mask) -> "FollowUp":
+        return FollowUp(self.time[rows], self.lost[rows])
 
     def censoring_survival(self, until: Vector) -> Vector:
         """The Kaplan-Meier chance of not being lost before each time. At a tie, events come first."""
@@ -57,7 +57,7 @@ def read_times(
 
 
 def by_horizon(
-    labels: Indices, events: list[int], rivals: list[int], times: Vector, horizon: float
+    labels: Indices, events: list[int], competing: list[int], times: Vector, horizon: float
 ) -> tuple[Indices, FollowUp]:
     """Whether each row's event came by the horizon, as 1 or 0, or else BLANK or CENSORED."""
     times = np.where(labels == BLANK, np.nan, times)
@@ -66,8 +66,8 @@ def by_horizon(
             f"The horizon {horizon:g} is not within the follow-up, which runs from 0 to "
             f"{np.nanmax(times, initial=0):g}. Choose one in that range, in the time column's unit."
         )
-    lost = ~np.isin(labels, events + rivals) & ~np.isnan(times)
+    lost = ~np.isin(labels, events + competing) & ~np.isnan(times)
     classes = (np.isin(labels, events) & (times <= horizon)).astype(np.int64)
     classes[lost & (times < horizon)] = CENSORED
     classes[np.isnan(times)] = BLANK
-    return classes, FollowUp(times, lost, float(horizon))
+    return classes, FollowUp(times, lost)

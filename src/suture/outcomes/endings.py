@@ -11,9 +11,9 @@ from suture.base.arrays import Indices, Level, Mask, Vector
 from suture.base.errors import SutureError, listed
 from suture.base.notices import Notice
 from suture.base.questions import question, stop_for
+from suture.base.settings import Setting
 from suture.outcomes.levels import BLANK, Levels, find_levels, leaning, obvious_event
 from suture.tables.cell_parsers.levels import as_bit
-from suture.tables.column_inference.roles import quoted
 from suture.tables.column_inference.vocabulary import words
 
 # A yes in such a column says that the event did not come.
@@ -22,6 +22,9 @@ _MARKS_EVENTS = re.compile(
     r"^[yde]?$|stat|event|outcome|endpoint|delta|dea[dt]|died|mortal|relaps|recur|fail|progress"
 )
 _LUCK, _CLEAR = 1e-3, 0.1
+_EVENT = Setting("event", effect="names the event")
+_CENSORED = Setting("censored", effect="names the levels that end follow-up without it")
+_COMPETING = Setting("competing", effect="names those that rule it out, as a death does")
 
 
 @dataclass(frozen=True)
@@ -40,26 +43,28 @@ class Endings:
     """The positions of the levels that are the event, and of those that compete. The others are censored."""
 
     events: list[int]
-    rivals: list[int]
+    competing: list[int]
     reason: str
 
     @classmethod
     def of(cls, statuses: Statuses, event: Levels, competing: Levels, censored: Levels) -> "Endings":
         """The levels as the user named them, completed where that is safe. Otherwise it asks."""
-        events, rivals, lost = (find_levels(named, statuses.levels) for named in (event, competing, censored))
-        if len({*events, *rivals, *lost}) < len([*events, *rivals, *lost]):
+        events, competitors, lost = (
+            find_levels(named, statuses.levels) for named in (event, competing, censored)
+        )
+        if len({*events, *competitors, *lost}) < len([*events, *competitors, *lost]):
             raise SutureError(
-                "A level is named twice among --event, --competing and --censored. Name it once."
+                f"A level is named twice among {_EVENT}, {_COMPETING} and {_CENSORED}. Name it once."
             )
-        rest = [at for at in range(len(statuses.levels)) if at not in (*events, *rivals, *lost)]
+        rest = [at for at in range(len(statuses.levels)) if at not in (*events, *competitors, *lost)]
         reason = "as asked"
         if not events:
             events, reason = (rest, "the level that is left") if lost else _likely_event(statuses, rest)
             events = events if len(events) == 1 else []
         rest = [at for at in rest if at not in events]
-        questions = list(_doubts(statuses, events, rivals, lost, rest))
+        questions = list(_doubts(statuses, events, competitors, lost, rest))
         stop_for([*questions, *_blank_questions(statuses, events, lost or rest)])
-        return cls(events, sorted([*rivals, *rest]) if lost else rivals, reason)
+        return cls(events, sorted([*competitors, *rest]) if lost else competitors, reason)
 
 
 def _likely_event(statuses: Statuses, rest: list[int]) -> tuple[list[int], str]:
@@ -90,29 +95,23 @@ def _lead_in_time(statuses: Statuses, level: int) -> tuple[float, float]:
 
 
 def _doubts(
-    statuses: Statuses, events: list[int], rivals: list[int], lost: list[int], rest: list[int]
+    statuses: Statuses, events: list[int], competitors: list[int], lost: list[int], rest: list[int]
 ) -> Iterator[Notice]:
     name, levels = statuses.name, statuses.levels
     if not events:
-        text = (
-            f"'{name}' holds {listed(levels, 12)}, and it is not certain which is the event. Name it with "
-            "--event, or name the levels that end follow-up without it with --censored."
-        )
-        yield question(name, text)
+        text = f"'{name}' holds {listed(levels, 12)}, and it is not certain which is the event."
+        yield question(name, text, code="event", settings=(_EVENT, _CENSORED))
         return
     unnamed = [levels[at] for at in rest]
     leanings = [leaning(level) if as_bit(str(level)) is None else 0 for level in unnamed]
-    is_clear = len(rest) <= 1 or rivals or max(leanings) < 0
+    is_clear = len(rest) <= 1 or competitors or max(leanings) < 0
     if lost:  # The rest then compete, unless they sound censored or the user has listed those too.
-        is_open = bool(rest) and (bool(rivals) or min(leanings) < 0)
+        is_open = bool(rest) and (bool(competitors) or min(leanings) < 0)
     else:
         is_open = not is_clear or max(leanings, default=-1) > 0
     if is_open:
-        text = (
-            f"Besides the event, '{name}' holds {listed(unnamed, 12)}. Name the levels that only end "
-            "follow-up with --censored, or those that rule the event out, as a death does, with --competing."
-        )
-        yield question(name, text)
+        text = f"Besides the event, '{name}' holds {listed(unnamed, 12)}, whose meaning is not certain."
+        yield question(name, text, code="endings", settings=(_CENSORED, _COMPETING))
 
 
 def _blank_questions(statuses: Statuses, events: list[int], lost: list[int]) -> Iterator[Notice]:
@@ -129,18 +128,21 @@ def _blank_questions(statuses: Statuses, events: list[int], lost: list[int]) -> 
             text = (
                 f"'{time}' is blank or zero for {blank[own].sum():,} of the {own.sum():,} patients whose "
                 f"'{name}' is '{level}', far more than for others. Leaving them out would bias every figure. "
-                f"Give each the time of their last contact, or if all were followed alike, --blank "
-                f'{quoted(time + "=TIME")}; to leave them out all the same, --where "{time} > 0".'
+                "Give each the time of their last contact."
             )
-            yield question(time, text)
+            settings = (
+                Setting("blank", "TIME", time, "gives them one time, if all were followed alike"),
+                Setting("where", f"{time} > 0", effect="leaves them out all the same"),
+            )
+            yield question(time, text, code="blank-time", settings=settings)
     unknown = has_time & ~has_status
     if unknown.sum() > max(4, 0.1 * has_time.sum()) and events and not _names_censoring(statuses, lost):
-        text = (
-            f"'{name}' is blank for {unknown.sum():,} patients who have a follow-up time. If they were "
-            f"censored, give --blank {quoted(name + '=censored')}; to leave them out, "
-            f'--where "{name} is not missing".'
+        text = f"'{name}' is blank for {unknown.sum():,} patients who have a follow-up time."
+        settings = (
+            Setting("blank", "censored", name, "says that they were censored"),
+            Setting("where", f"{name} is not missing", effect="leaves them out"),
         )
-        yield question(name, text)
+        yield question(name, text, code="blank-status", settings=settings)
 
 
 def _is_zero(statuses: Statuses, level: int) -> bool:

@@ -8,6 +8,7 @@ import pandas as pd
 from suture.base.arrays import Indices, Vector
 from suture.base.notices import Notice
 from suture.base.questions import question
+from suture.base.settings import Setting
 from suture.tables.patients import Grouping
 from suture.tables.patients.keys import are_alike, sorts_into_groups
 from suture.tables.patients.likeness import ordered_codes
@@ -16,8 +17,9 @@ _FEWEST = 5
 _ONE_ROW = "Give one row a patient, with their whole follow-up"
 _REPEATED = (
     "Each patient's rows repeat one follow-up, so each visit would count as a patient, and later visits "
-    f"would foretell the outcome. {_ONE_ROW}; --where can choose the first visit."
+    f"would foretell the outcome. {_ONE_ROW}."
 )
+_FIRST_VISIT = Setting("where", effect="can choose the first visit")
 
 
 def episode_questions(
@@ -36,8 +38,10 @@ def episode_questions(
     else:
         cause = _start_column(frame, times, rows[:-1], rows[1:], 0.2)
     is_unkeyed = grouping.key is None and (bool(grouping.notices) or (patients < 0).all())
-    if cause or (is_unkeyed and _share_follow_ups(frame, times, statuses)):
-        yield question("", cause or _REPEATED)
+    if cause and cause != _REPEATED:
+        yield question("", cause, code="episodes")
+    elif cause or (is_unkeyed and _share_follow_ups(frame, times, statuses)):
+        yield question("", _REPEATED, code="repeated-follow-up", settings=(_FIRST_VISIT,))
 
 
 def _share_follow_ups(frame: pd.DataFrame, times: Vector, statuses: Indices) -> bool:

@@ -48,6 +48,19 @@ def read_levels(y: Any) -> tuple[list[Level], Indices]:
     return levels, np.array([*map(levels.index, found), BLANK])[codes]
 
 
+def distinct_levels(cells: pd.Series) -> tuple[Indices, list[Level]]:
+    """Each cell's position among the levels that occur, however few those are."""
+    codes, distinct = pd.factorize(cells)
+    if not len(distinct):
+        raise SutureError("It is blank in every row, so there is nothing to validate against.")
+    return codes, [plain(level) for level in distinct]
+
+
+def level_key(level: Any) -> str:
+    """What two spellings of one level share."""
+    return str(plain(level)).strip().casefold()
+
+
 def find_levels(wanted: Levels, levels: list[Level]) -> list[int]:
     """The positions of levels that the user named, perhaps as text or in another case."""
     places = {str(level).casefold(): at for at, level in enumerate(levels)}

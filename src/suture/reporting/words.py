@@ -2,37 +2,20 @@
 
 import pandas as pd
 
-from suture.base.errors import listed
 from suture.base.settings import Setting
 from suture.base.words import percent
 from suture.estimators.card import Card
-from suture.outcomes import CENSORED, Outcome, describe_counts
+from suture.outcomes import Outcome
 from suture.validation.held_out import HeldOut
 
 
 def what_is_predicted(card: Card) -> str:
     """``the risk that died is 'yes' by 3 (years)``."""
-    if not card.event:
-        return f"the class of '{card.target}'"
-    by = "" if card.horizon is None else f" by {card.horizon:g} ({card.time})"
-    return f"the risk that '{card.target}' is '{card.event_name}'{by}"
+    return card.kind.describe()
 
 
 def describe_outcome(outcome: Outcome) -> str:
-    if outcome.event is None:
-        return f"{len(outcome.classes)} classes: {describe_counts(outcome.counts, 6)}."
-    events = int((outcome.labels == outcome.event).sum())
-    if outcome.follow_up is None:
-        return f"{events:,} of {len(outcome):,} rows ({percent(events / len(outcome))}) had the event."
-    weights = outcome.weights()
-    risk = weights[outcome.labels == outcome.event].sum() / weights.sum()
-    return (
-        f"{events:,} of {len(outcome):,} rows had the event by then, and "
-        f"{(outcome.labels == CENSORED).sum():,} were censored earlier; allowing for those, "
-        f"the risk is {percent(risk)}."
-        + f" Competing: {listed(outcome.follow_up.competing)}."
-        * bool(outcome.follow_up.competing)
-    )
+    return outcome.kind.describe_rows(outcome)
 
 
 def describe_calls(scored: HeldOut) -> str:

@@ -16,8 +16,20 @@ from suture.methods.selectors import SELECTORS
 
 
 def list_methods(only: str | None = None) -> pd.DataFrame:
-    """A row a method; ``only`` keeps one stage, or the methods of one name.
+    """Do what ``suture methods`` does.
 
+    Parameters
+    ----------
+    only : str, default=None
+        Keep one stage, or the methods of one name.
+
+    Returns
+    -------
+    DataFrame
+        A row a method, with its stage, name, description, paper, parameters and needs.
+
+    Examples
+    --------
     >>> list_methods("knn")[["stage", "name"]].to_numpy().tolist()
     [['imputer', 'knn']]
     """

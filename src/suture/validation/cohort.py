@@ -1,6 +1,7 @@
 """From a file to what a model learns from: predictors, an outcome and groups."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ import pandas as pd
 
 from suture.base.errors import SutureError
 from suture.base.notices import Notice, merged
-from suture.base.questions import OpenQuestions, question, stop_for
+from suture.base.questions import OpenQuestions, stop_for
 from suture.outcomes import BLANK, Outcome
 from suture.outcomes.censoring import read_times
 from suture.outcomes.episodes import episode_questions
@@ -31,14 +32,14 @@ from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.names import columns_named, find_column
 from suture.validation.leaks import Leaks, find_leaks
-from suture.validation.leaks.notices import leak_notices, refusal
+from suture.validation.leaks.notices import gaps_question, leak_notices
 
 Aside = Callable[[pd.Index], dict[str, str]]
 
 
 @dataclass(frozen=True)
 class CohortOptions:
-    """Which column is the outcome, and which may predict it. Each field is the flag of the same name."""
+    """Which column is the outcome, and which may predict it. Each field is `fit`'s keyword of that name."""
 
     target: str
     event: Sequence[Any] = ()
@@ -95,7 +96,7 @@ def read_cohort(
     cohort = examine_cohort(source, options, reading or ReadOptions(), aside, vital)
     leaks, gaps = cohort.leaks, []
     if leaks.gaps_alone and leaks.gaps_separate and not options.accept_gaps:
-        gaps = [question("", refusal(leaks.gaps_alone))]
+        gaps = [gaps_question(leaks.gaps_alone)]
     stop_for([*cohort.notices, *gaps])
     _check_predictors(cohort)
     return cohort
@@ -215,9 +216,7 @@ def _check_predictors(cohort: Cohort) -> None:
 
 def _read_outcome(table: Table, options: CohortOptions) -> Outcome:
     cells = table.frame[options.target]
-    if options.time:
-        read_times(table.frame[options.time], len(cells), table.locate)
-    try:
+    with reading_outcome(table, options.target, options.time):
         return Outcome.of(
             cells,
             event=levels_named(options.event, cells),
@@ -226,7 +225,16 @@ def _read_outcome(table: Table, options: CohortOptions) -> Outcome:
             competing=levels_named(options.competing, cells),
             censored=levels_named(options.censored, cells),
         )
+
+
+@contextmanager
+def reading_outcome(table: Table, target: str, time: str | None) -> Iterator[None]:
+    """Errors within name the file and the column, and a faulty time its line."""
+    if time:
+        read_times(table.frame[time], len(table.frame), table.locate)
+    try:
+        yield
     except OpenQuestions:
         raise
     except SutureError as error:
-        raise SutureError(f"{table.name}, column '{options.target}': {error}") from error
+        raise error.within(f"{table.name}, column '{target}':") from error

@@ -58,7 +58,7 @@ def _fit(model: Any, table: pd.DataFrame, splits: Splits, rows: Indices) -> Any:
     outcome = splits.outcome.take(rows)
     if isinstance(model, Classifier):
         return model.fit(table.iloc[rows], outcome, splits.groups[rows])
-    if outcome.follow_up is not None:
+    if outcome.kind.has_weights:
         raise SutureError(
             "Censored follow-up needs weights. Wrap the model: suture.Classifier(estimator=...)."
         )

@@ -4,25 +4,22 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from suture.base.errors import SutureError, unknown_name
-from suture.base.parallel import cluster_map, using_jobs
-from suture.estimators.adapters import seeded_clone
-from suture.estimators.classifier import Classifier
+from suture.base.parallel import using_jobs
+from suture.estimators.classifier import Classifier, as_model
 from suture.estimators.learning import find_patients
 from suture.outcomes import Levels, Outcome
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, trusted_columns, without_strays
 from suture.tables.matrix.containers import as_frame
-from suture.validation.fold_runner import _fit, _predict, _Run
+from suture.validation.cross_validation import cross_validate
 from suture.validation.held_out import HeldOut, checked_threshold
 from suture.validation.side_by_side import SideBySide
-from suture.validation.splits import FOLDS, Fold, Splits
+from suture.validation.splits import FOLDS, Splits
 
 BASELINE = "logistic regression"
 DEFAULT_MODEL = "the default model on the same columns"
@@ -105,25 +102,39 @@ def evaluate(
 
     Parameters
     ----------
-    model
-        A `Classifier`, or any scikit-learn classifier or pipeline with ``predict_proba``.
-    y
-        The classes, or an `Outcome` for censored follow-up. Rows without one are counted and left out.
-    groups
+    model : str, Classifier or scikit-learn classifier
+        A method's name, or any classifier or pipeline with ``predict_proba``.
+    X : array or DataFrame of shape (n_rows, n_columns)
+    y : array-like of shape (n_rows,), or Outcome
+        Rows without an outcome are counted and left out.
+    groups : array-like of shape (n_rows,) or str, default=None
         Rows with the same label, such as one patient's visits, stay in one fold. So do copied records. By
         default a patient's rows are told by a key in ``X``, or by the values that they share.
-    event, threshold
-        The level, or levels, whose risk is reported, and the risk at which a row is called (0.5).
-    folds, repeats
-        By default five folds, repeated up to five times on small tables.
-    holdout
+    event : level or list of levels, default=None
+        The level, or levels, whose risk is reported.
+    threshold : float, default=None
+        The risk from which the event is called; by default 0.5.
+    folds : int, default=5
+    repeats : int, default=None
+        By default up to five, on small tables.
+    holdout : array-like of bool, default=None
         True for the rows to test on, in place of folds.
-    against
-        Names of columns in ``X``, or a table of them: an existing score or a smaller model to compare with.
-    rivals
-        More models, by name, to validate on the same columns and folds.
-    refit
+    against : str, list of str or DataFrame, default=None
+        Columns of ``X``, or a table of them: an existing score or a smaller model to compare with.
+    rivals : mapping of str to model, default=None
+        More models to validate on the same columns and folds.
+    baseline : bool, default=True
+        Validate penalised logistic regression too.
+    refit : bool, default=False
         Also fit the model on all rows, beside the folds, and keep it as ``final``.
+    n_jobs : int, default=None
+        How many cores to use; by default all.
+    random_state : int, default=0
+
+    Returns
+    -------
+    Evaluation
+        ``figures`` and ``baseline`` with 95 % intervals, paired ``differences``, and ``by_class``.
 
     Examples
     --------
@@ -133,7 +144,7 @@ def evaluate(
     >>> bool(result.figures.loc["auc", "low"] > 0.5)
     True
     """
-    frame, outcome = as_frame(X), Outcome.of(y, event=event)
+    model, frame, outcome = as_model(model), as_frame(X), Outcome.of(y, event=event)
     threshold = checked_threshold(threshold, outcome)
     seed, is_own = seed_of(random_state), isinstance(model, Classifier)
     trust, vital = (model.trust, model.vital_columns(frame)) if is_own else (True, [])
@@ -144,11 +155,13 @@ def evaluate(
         usable, outcome, grouping.labels, folds=folds, repeats=repeats, holdout=holdout, seed=seed
     )
     others = {BASELINE: Classifier(estimator="logistic")} if baseline else {}
-    entrants = {name: Comparator(other) for name, other in {**others, **(rivals or {})}.items()}
+    entrants = {name: Comparator(as_model(other)) for name, other in {**others, **(rivals or {})}.items()}
     if against is not None:
         entrants |= score_rival(frame, against)
     with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
-        return run_folds(model, usable if is_own else frame, trial, entrants, threshold, seed, refit=refit)
+        return evaluate_on_splits(
+            model, usable if is_own else frame, trial, entrants, threshold, seed, refit=refit
+        )
 
 
 def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Comparator]:
@@ -164,7 +177,7 @@ def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Comparator]:
     return {" + ".join(columns.columns): Comparator(Classifier(estimator="logistic"), columns)}
 
 
-def run_folds(
+def evaluate_on_splits(
     model: Any,
     frame: pd.DataFrame,
     trial: Splits,
@@ -188,32 +201,16 @@ def run_folds(
     elif not hasattr(model, "predict_proba"):
         raise SutureError(f"{model!r} gives no risks. Wrap it: suture.Classifier(estimator=...).")
 
-    def run(job: tuple[int, Fold | None]) -> _Run:
-        entrant, fold = job
-        unfitted = seeded_clone(entrants[entrant].model, seed)
-        if fold is None:
-            return _Run(np.empty(0), {}, _fit(unfitted, tables[entrant], trial, np.arange(len(trial.rows))))
-        if isinstance(unfitted, Classifier):
-            unfitted.set_params(trust=True)
-        fitted = _fit(unfitted, screened[entrant], trial, fold.train)
-        risks = _predict(fitted, screened[entrant].iloc[fold.test], trial.outcome.classes)
-        return _Run(risks, getattr(fitted, "chosen_", {}), fitted if entrant == fold.repeat == 0 else None)
-
-    folds = trial.folds
-    # The longest job goes first, so that no core waits for it at the end.
-    jobs = [*([(0, None)] if refit else []), *product(range(len(entrants)), folds)]
-    done = cluster_map(run, jobs, "Validating")
-    final = done.pop(0).model if refit else None
-    risks = [one.risks for one in done]
-    ours, *theirs = (
-        trial.score(risks[at : at + len(folds)], threshold) for at in range(0, len(done), len(folds))
+    results, final = cross_validate(
+        [one.model for one in entrants], screened, trial, seed, tables[0] if refit else None
     )
+    ours, *theirs = (trial.score([fold.risks for fold in folds], threshold) for folds in results)
     known = [table.notna().any(axis="columns").to_numpy()[trial.tested] for table in tables[1:]]
     pairs = {
         name: (ours.take(rows), rival.take(rows))
         for name, rival, rows in zip(rivals, theirs, known, strict=True)
     }
-    choices = [one.chosen for one in done[: len(folds)]]
+    choices = [fold.chosen for fold in results[0]]
     counts = {stage: dict(Counter(one[stage] for one in choices).most_common()) for stage in choices[0]}
-    models = tuple(one.model for one in done if one.model is not None)
+    models = tuple(fold.model for fold in results[0] if fold.model is not None)
     return Evaluation(trial, ours, pairs, models, counts, final)

@@ -12,12 +12,12 @@ from suture.base.arrays import Mask, Matrix
 from suture.base.errors import SutureError, counted, listed
 from suture.base.notices import Notice, merged
 from suture.base.questions import question, questions_about
+from suture.base.settings import Setting
 from suture.base.words import quantity
 from suture.estimators.classifier import ClassifierModel
 from suture.estimators.novelty import far_values, shifted_columns
 from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions
-from suture.tables.column_inference.roles import quoted
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Column
 from suture.tables.reading.interpreting import Table, not_applicable, read_table
@@ -133,56 +133,66 @@ class Patients:
 
     def row_notices(self) -> Iterator[Notice]:
         if self.blank.any():
-            where = f"{counted(int(self.blank.sum()), 'row')} ({self.table.sheet.locate_all(self.blank)})"
             yield Notice(
-                "", f"No predictor is known in {where}. Such a risk says nothing of the patient.", True
+                "",
+                f"No predictor is known in {counted(int(self.blank.sum()), 'row')}",
+                True,
+                rows=self.table.sheet.locate_all(self.blank),
+                consequence="so such a risk says nothing of the patient",
             )
 
     def _unseen_notices(self) -> Iterator[Notice]:
         for column, rows in zip(self.model.inputs.schema, self.unseen.T, strict=True):
             name = column.name
             if (rows := rows & self.table.frame[name].notna().to_numpy()).any():
-                levels, where = (
-                    listed(self.table.frame[name][rows].unique()),
-                    self.table.sheet.locate_all(rows),
-                )
                 why = "not seen in training" if column.is_category else "far outside the training range"
-                text = f"'{name}' holds {levels}, {why} and treated as a gap ({where})."
-                yield Notice(name, text, True)
+                yield self._notice(name, rows, f"'{name}' holds values {why}", "which are treated as gaps")
 
     def _far_notices(self) -> Iterator[Notice]:
         for at, column in enumerate(self.model.inputs.schema):
-            name, rows, seen = column.name, self.far[:, at], f"the training range of {training_range(column)}"
-            where = self.table.sheet.locate_all(rows)
+            name, rows = column.name, self.far[:, at]
             if rows.any() and column.is_category:
-                levels = listed(self.table.frame[name][rows].unique())
-                text = f"'{name}' holds {levels}, not seen in training and taken as the nearest ({where})."
-                yield Notice(name, text, True)
+                finding = f"'{name}' holds values not seen in training"
+                yield self._notice(name, rows, finding, "which are taken as the nearest")
             elif rows.any():
-                text = (
-                    f"'{name}' has {counted(int(rows.sum()), 'value')} far outside {seen}, such as "
-                    f"{quantity(self.values[rows, at][0])} ({where}). Another unit?"
+                yield Notice(
+                    name,
+                    f"'{name}' has {counted(int(rows.sum()), 'value')} far outside the training range of "
+                    f"{training_range(column)}",
+                    True,
+                    _FAR,
+                    cells=(quantity(self.values[rows, at][0]),),
+                    rows=self.table.sheet.locate_all(rows),
+                    consequence="perhaps in another unit",
                 )
-                yield Notice(name, text, True, _FAR)
+
+    def _notice(self, name: str, rows: Mask, finding: str, consequence: str) -> Notice:
+        cells, places = map(str, self.table.frame[name][rows].unique()), self.table.sheet.locate_all(rows)
+        return Notice(name, finding, True, cells=tuple(cells), rows=places, consequence=consequence)
 
 
 def _coding_question(column: Column, cells: pd.Series) -> Notice:
     """Codes of 0 and 1 for 1 and 2 would otherwise be read as steps of one scale."""
-    name, recode = column.name, quoted(f"{column.name}: CODE=VALUE")
-    here = listed(sorted(cells.dropna().unique()))
+    name, here = column.name, listed(sorted(cells.dropna().unique()))
     return question(
         name,
-        f"'{name}' held {listed(sorted(column.levels))} in training, but {here} here. If it is coded "
-        f"in another way, give --recode {recode}; if not, --trust {quoted(name)}.",
+        f"'{name}' held {listed(sorted(column.levels))} in training, but {here} here.",
+        code="other-coding",
+        settings=(
+            Setting("recode", "VALUE", name, "undoes another coding"),
+            Setting("trust", column=name, effect="says that it is coded as in training"),
+        ),
     )
 
 
 def _unit_question(column: Column, count: int) -> Notice:
-    name, convert = column.name, quoted(f"{column.name} > 0: /FACTOR")
-    found = (
-        f"'{name}' has {counted(count, 'value')} many times the training range of {training_range(column)}"
+    name = column.name
+    return question(
+        name,
+        f"'{name}' has {counted(count, 'value')} many times the training range of {training_range(column)}.",
+        code="other-unit",
+        settings=(Setting("convert", "> 0: /FACTOR", name, "converts it from another unit"),),
     )
-    return question(name, f"{found}. If it is in another unit, give --convert {convert}.")
 
 
 def training_range(column: Column) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError
+from suture.base.settings import Setting
 from suture.engines.logistic import probabilities
 from suture.engines.stacking import Pool, fit_pool
 from suture.estimators.card import Card, Update
@@ -43,7 +44,7 @@ def recalibrate(
         weights = scored.weights[0, rows]
         return fit_pool([scores[rows]], outcome.labels[rows], len(outcome.classes), weights / weights.mean())
 
-    fold_of = assign_folds(outcome.labels, scored.groups, FOLDS, np.random.default_rng(seed))
+    fold_of = assign_folds(outcome.strata, scored.groups, FOLDS, np.random.default_rng(seed))
     risks = np.empty_like(scored.risks[0])
     for train, test in splits(fold_of):
         risks[test] = probabilities(fitted(train).combine([scores[test]]))
@@ -54,11 +55,11 @@ def recalibrate(
     update = Update(len(values), slope, tuple((towards_event * pool.intercepts).tolist()))
     both = Pool(slope * earlier.weights, slope * earlier.intercepts + pool.intercepts)
     figures = held_out.figures()
-    if outcome.event is not None:  # An update keeps the order of the risks.
+    if len(outcome.kind.headline) == 1:  # An update keeps the order of a single risk.
         figures.loc["auc"] = scored.interval("auc")
     saved = {name: tuple(row) for name, row in figures.iterrows()}
     card = replace(card, figures=saved, threshold=scored.threshold, updates=(*card.updates, update))
-    updated = replace(state, chain=replace(chain, calibration=both), card=card)
+    updated = replace(state, kind=card.kind, chain=replace(chain, calibration=both), card=card)
     return Recalibration(Classifier.from_state(updated), update, held_out, figures)
 
 
@@ -67,5 +68,5 @@ def _check_cases(scored: HeldOut) -> None:
     if min(cases.values()) < FEWEST_CASES:
         raise SutureError(
             f"There are too few patients to recalibrate: {describe_counts(cases)}, and each class needs "
-            f"{FEWEST_CASES}. Leave out --recalibrate to validate the model as it is."
+            f"{FEWEST_CASES}. Leave out {Setting('recalibrate', True)} to validate the model as it is."
         )

@@ -73,7 +73,7 @@ class Splits:
         if holdout is None:
             repeats = repeats or int(np.clip(_ROWS_WORTH_REPEATING // len(rows), 1, 5))
             rng = np.random.default_rng(seed)
-            fold_of = np.array([assign_folds(kept.labels, linked, folds, rng) for _ in range(repeats)])
+            fold_of = np.array([assign_folds(kept.strata, linked, folds, rng) for _ in range(repeats)])
         else:
             fold_of = _given_split(_as_mask(holdout, len(frame))[rows], kept, linked, rows)
         originals = first_copies(values)
@@ -126,14 +126,9 @@ def _check_cases(outcome: Outcome, groups: Indices, subject: str) -> None:
     if min(cases.values()) >= FEWEST_CASES:
         return
     unit = "rows" if sum(cases.values()) == outcome.known.sum() else "separate patients or groups"
-    remedy = "More rows are needed."
-    if outcome.follow_up:
-        remedy = "Choose another horizon."
-    elif len(cases) > 2:
-        remedy = "Name the levels that count as the event (--event), or leave out the rare ones (--where)."
     raise SutureError(
         f"{subject} too few cases to validate a model: {describe_counts(cases)} ({unit}), "
-        f"and each class needs {FEWEST_CASES}. {remedy}"
+        f"and each class needs {FEWEST_CASES}. {outcome.kind.remedy_for_few_cases}"
     )
 
 

@@ -9,6 +9,7 @@ from secrets import compare_digest
 from urllib.parse import urlsplit
 
 from suture.base.errors import SutureError
+from suture.base.settings import Setting
 
 SHORTEST_TOKEN = 16
 
@@ -24,12 +25,13 @@ class Access:
         """Refuse to listen on ``host`` if that would let strangers in."""
         if re.search(r"/|^[^:]*:\d+$", host):
             raise SutureError(
-                f"'{host}' is more than an address. Write it like --host 127.0.0.1 --port 8000."
+                f"'{host}' is more than an address. Write it like "
+                f"{Setting('host', '127.0.0.1')} {Setting('port', 8000)}."
             )
         if not token and not is_loopback(host):
             raise SutureError(
                 f"Other machines could reach '{host}', so it needs a token. Set SUTURE_TOKEN to a secret of "
-                f"{SHORTEST_TOKEN} or more characters, or leave out --host."
+                f"{SHORTEST_TOKEN} or more characters, or leave out {Setting('host')}."
             )
         if token and (len(token) < SHORTEST_TOKEN or not all("!" <= sign <= "~" for sign in token)):
             raise SutureError(

@@ -9,6 +9,7 @@ from suture.base import progress
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
 from suture.base.parallel import using_jobs
+from suture.base.settings import Setting
 from suture.estimators.classifier import Classifier
 from suture.estimators.loading import as_classifier
 from suture.tasks.predict.advice.adviser import TOLERANCE
@@ -29,8 +30,25 @@ def serve(
     tolerance: float = TOLERANCE,
     on_ready: Callable[[str], object] = print,
 ) -> None:
-    """Do what ``suture serve`` does, until Ctrl-C. ``on_ready`` is given the page's address.
+    """Do what ``suture serve`` does, until Ctrl-C.
 
+    Parameters
+    ----------
+    model : Classifier or path
+        A fitted model, or its file.
+    host : str, default="127.0.0.1"
+    port : int, default=8000
+    token : str, default=None
+        The secret that each request must give. It is required where other machines could connect.
+    threshold : float, default=None
+    costs : mapping of str to float, default=None
+    tolerance : float, default=0.05
+        These three are as in `predict`.
+    on_ready : callable, default=print
+        It is given the page's address.
+
+    Examples
+    --------
     >>> serve("out/model.suture", threshold=0.2)  # doctest: +SKIP
     http://127.0.0.1:8000/
     """
@@ -69,7 +87,8 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise SutureError(
-            f"Cannot listen on {host}, port {port}: {cause}. Give another --port or --host."
+            f"Cannot listen on {host}, port {port}: {cause}. "
+            f"Give another {Setting('port')} or {Setting('host')}."
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Otherwise each reply waits 40 ms.
     return listener

@@ -16,13 +16,7 @@ _LIBRARIES = {
 
 
 def describe_censoring(card: Card) -> str:
-    if card.horizon is None:
-        return ""
-    competing = f" '{' or '.join(map(str, card.competing))}' was a competing event." * bool(card.competing)
-    return (
-        "Rows were weighted by the inverse of the Kaplan-Meier probability of remaining "
-        f"uncensored, which assumes that censoring is unrelated to risk.{competing}"
-    )
+    return card.kind.describe_weights()
 
 
 def describe_measures(scored: HeldOut) -> str:

@@ -13,6 +13,7 @@ from pandas.api import types
 
 from suture.base.arrays import Level, Matrix, Vector
 from suture.base.errors import SutureError, SutureWarning, listed
+from suture.base.settings import Setting
 from suture.tables.cell_parsers.numbers import SAS_ZERO
 from suture.tables.checks.strays import find_strays, within
 from suture.tables.matrix.schema import Column, Schema
@@ -43,7 +44,8 @@ def infer_schema(frame: pd.DataFrame, trusted: Collection[str] = ()) -> tuple[Sc
     if len(columns) > MOST_MODELLED_COLUMNS:
         raise SutureError(
             f"The table has {len(columns):,} columns to model, and the limit is {MOST_MODELLED_COLUMNS:,}. "
-            "Choose those that matter: --use for a predictor, --auxiliary for pool, or --drop the rest."
+            f"Choose those that matter: {Setting('use')} for a predictor, {Setting('auxiliary')} for pool, "
+            f"or {Setting('drop')} the rest."
         )
     return Schema(tuple(columns)), carried
 

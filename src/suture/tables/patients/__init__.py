@@ -10,6 +10,7 @@ from suture.base.arrays import Indices
 from suture.base.errors import SutureError, listed
 from suture.base.notices import Notice
 from suture.base.questions import question
+from suture.base.settings import Setting
 from suture.tables.column_inference import vocabulary
 from suture.tables.files.frames import with_named_index
 from suture.tables.patients.keys import are_patients, find_key, key_among, patient_numbers
@@ -53,8 +54,8 @@ class Grouping:
             return cls(numbers, key_among(frame, numbers))
         indexed = with_named_index(frame)
         key = find_key(indexed)
-        found = cls.by_key(indexed, key, outcome)
-        notices = (key_notice(indexed[key]), *found.notices) if key else found.notices
+        found = cls.by_key(indexed, key, outcome, "groups")
+        notices = (key_notice(indexed[key], "groups"), *found.notices) if key else found.notices
         return cls(found.numbers, key if key in frame else None, notices)
 
     @classmethod
@@ -65,8 +66,13 @@ class Grouping:
         return cls(joint_codes([patient_numbers(frame[name]) for name in names]), names[-1])
 
     @classmethod
-    def by_key(cls, frame: pd.DataFrame, key: str | None, outcome: pd.Series | None) -> "Grouping":
-        """Where the key is absent or often blank, visits are sought among the values."""
+    def by_key(
+        cls, frame: pd.DataFrame, key: str | None, outcome: pd.Series | None, keyword: str = "group"
+    ) -> "Grouping":
+        """Where the key is absent or often blank, visits are sought among the values.
+
+        ``keyword`` is the setting by which the user would name the patients instead.
+        """
         serial = next((name for name in frame if _numbers_the_rows(frame[name])), None)
         named = key or serial
         numbers = patient_numbers(frame[named]) if named else np.full(len(frame), -1)
@@ -75,19 +81,22 @@ class Grouping:
             return cls(numbers, key)
         if (visits := find_visits(frame.drop(columns=[key] if key else []), outcome)) is None:
             return cls(numbers, key)
+        settings = (
+            Setting(keyword, effect="names the patient's column"),
+            Setting(keyword, SEPARATE, effect="says that each row is another patient"),
+        )
         if visits.groups is None:
             text = (
                 "Neighbouring rows are as alike as one patient's visits, but no column tells the patients "
-                "apart, so any figure would be too sure. Add a column that does, and name it with --group; "
-                f"if each row is another patient, give --group {SEPARATE}."
+                "apart, so any figure would be too sure. Add a column that does."
             )
-            return cls(numbers, key, (question("", text),))
+            return cls(numbers, key, (question("", text, code="unkeyed-visits", settings=settings),))
         text = (
             f"Rows that agree in {listed(visits.constants)} look like one patient's visits, so they stay "
-            f"together; --group names the patient, and --group {SEPARATE} says that each row is another."
+            "together."
         )
         groups = joined(visits.groups, numbers) if key else visits.groups
-        return cls(groups, key, (Notice("", text, True),))
+        return cls(groups, key, (Notice("", text, True, code="visits", settings=settings),))
 
     @property
     def repeats(self) -> bool:
@@ -115,12 +124,13 @@ def joined(first: Indices, second: Indices) -> Indices:
     return connected_components(graph, directed=False)[1][:rows].astype(np.int64)
 
 
-def key_notice(key: pd.Series) -> Notice:
+def key_notice(key: pd.Series, keyword: str = "group") -> Notice:
     text = (
         f"'{key.name}' names the patient ({key.nunique():,} values in {len(key):,} rows), so rows that share "
-        f"it stay together in validation; --group names another column, or {SEPARATE}."
+        "it stay together in validation."
     )
-    return Notice(str(key.name), text)
+    setting = Setting(keyword, effect=f"names another column, or {SEPARATE}")
+    return Notice(str(key.name), text, code="patient-key", settings=(setting,))
 
 
 def _numbers_the_rows(cells: pd.Series) -> bool:

@@ -50,9 +50,7 @@ def development_report(result: FitResult) -> Document:
     sizes, notices = sample_sizes(result), shareable(result.notices)
     by_gaps = by_stratum(scored, gap_bands(np.isnan(values[trial.tested]).sum(axis=1)))
     described = infer_schema(predictors, predictors.columns)[0]  # A level that the model lacks is no gap.
-    table_one = by_outcome(
-        encode(predictors, described), described, trial.outcome, result.card.target, trial.patients
-    )
+    table_one = by_outcome(encode(predictors, described), described, trial.outcome, trial.patients)
     answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, trial))
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [

@@ -11,11 +11,7 @@ def results_json(result: FitResult) -> str:
     content = {
         "table": result.name,
         "seed": result.seed,
-        "target": card.target,
-        "event": card.event,
-        "time": card.time,
-        "horizon": card.horizon,
-        "competing": card.competing,
+        **card.kind.terms(),
         "threshold": card.threshold,
         "rows": {
             "read": len(result.frame),

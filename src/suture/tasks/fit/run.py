@@ -18,17 +18,18 @@ from suture.base.parallel import using_jobs
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.questions import without_notices
 from suture.base.run_folders import MODEL, PREDICTIONS, RESULTS, check_folder
+from suture.base.settings import Setting
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
 from suture.methods.default.equation import Equation
 from suture.reporting.report_files import writing_report
-from suture.reporting.risk_tables import numbered, outcome_columns, placed, risk_columns
+from suture.reporting.risk_tables import numbered, placed
 from suture.tables.checks.screening import trusting
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions
 from suture.tables.formula.conditions import columns_in, rows_meeting
 from suture.tables.formula.parsing import respelled
-from suture.tables.matrix.encoding import encode, plain
+from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.top_coding import TOO_RARE, headcounts
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.names import find_column, name_key
@@ -48,7 +49,16 @@ def fit(
     target: str | None = None,
     output: PathLike | None = None,
     *,
-    model: Classifier | None = None,
+    event: Any = (),
+    drop: Any = (),
+    use: Any = (),
+    group: str | None = None,
+    time: str | None = None,
+    horizon: float | None = None,
+    competing: Any = (),
+    censored: Any = (),
+    accept_gaps: bool = False,
+    model: Any = None,
     formula: str | None = None,
     shrink: bool = True,
     threshold: float | None = None,
@@ -61,23 +71,79 @@ def fit(
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    **cohort_options: Any,
 ) -> FitResult:
     """Do what ``suture fit`` does, to a file or a DataFrame. Files are written only given an ``output``.
 
-    The keywords are the command's flags; ``model`` holds the stages, and ``reading`` the reader's flags.
+    Parameters
+    ----------
+    table : path or DataFrame
+    target : str, default=None
+        The outcome's column. A ``formula`` names it instead.
+    output : path, default=None
+        The folder for the model, its report and the held-out risks.
+    event : level or list of levels, default=()
+        The outcome of interest, or several that count as one.
+    drop, use : str or list of str, default=()
+        Columns that must not predict, or the only ones that may.
+    group : str, default=None
+        The patient's column, or "none". By default it is found.
+    time : str, default=None
+        The column of follow-up times.
+    horizon : float, default=None
+        The time by which the event is predicted.
+    competing, censored : level or list of levels, default=()
+        The levels that rule the event out, and those that only end follow-up.
+    accept_gaps : bool, default=False
+        Go on although the gaps alone nearly give the outcome away.
+    model : str, Classifier or scikit-learn classifier, default=None
+        A method's name, or a `Classifier` that holds every stage.
+    formula : str, default=None
+        A prespecified logistic model, such as ``"died ~ age + log(crp)"``.
+    shrink : bool, default=True
+        Shrink the formula's coefficients.
+    threshold : float, default=None
+        The risk from which the event is called; by default 0.5.
+    folds : int, default=5
+    repeats : int, default=None
+        By default up to five, on small tables.
+    holdout : str, default=None
+        A condition for the rows to test on, in place of folds.
+    against : str or list of str, default=()
+        An existing score, or a smaller model's columns, to compare with.
+    subgroup : str or list of str, default=()
+        Columns within whose levels the model is also scored.
+    site : str, default=None
+        Also test on each site, after fitting on the others.
+    reading : ReadOptions, default=None
+    seed : int, default=0
+    jobs : int, default=None
+        How many cores to use; by default all.
 
+    Returns
+    -------
+    FitResult
+        The fitted ``model``, its ``evaluation``, and the ``notices``.
+
+    Examples
+    --------
     >>> from suture import simulate_clinic
     >>> fit(simulate_clinic(200).table, "died", drop="bmi", repeats=1).card.event
     ('yes',)
     """
-    model, options = Classifier() if model is None else model, CohortOptions(target or "", **cohort_options)
+    options = CohortOptions(
+        target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps
+    )
+    model = (
+        model
+        if isinstance(model, Classifier)
+        else Classifier(estimator="default" if model is None else model)
+    )
     if formula is not None:
         model, options = _with_equation(Equation(formula, shrink), model, options)
-    elif not target or not shrink:
-        raise SutureError(
-            "--no-shrink needs a --formula." if target else "Name the outcome column: --target COL."
-        )
+    elif not target:
+        raise SutureError(f"Name the outcome column: {Setting('target', 'COL')}.")
+    elif not shrink:
+        raise SutureError(f"{Setting('shrink', False)} needs a {Setting('formula')}.")
     model = seeded_clone(model, seed)
     model.plan()
     inputs: list[Any] = [table, reading and reading.columns]
@@ -137,10 +203,13 @@ def _with_equation(
     """A formula names the outcome, the predictors and the model."""
     if options.target and name_key(options.target) != name_key(equation.outcome):
         raise SutureError(
-            f"--target and --formula name different outcomes: '{options.target}' and '{equation.outcome}'."
+            f"{Setting('target')} and {Setting('formula')} name different outcomes: '{options.target}' and "
+            f"'{equation.outcome}'."
         )
     if options.use or any([model.imputer, model.selector, model.cleaner, model.estimator != "default"]):
-        raise SutureError("A formula is the whole model. Leave out --use and the flags that choose methods.")
+        raise SutureError(
+            f"A formula is the whole model. Leave out {Setting('use')} and any choice of methods."
+        )
     return clone(model).set_params(estimator=equation), replace(
         options, target=equation.outcome, use=equation.predictors
     )
@@ -168,7 +237,9 @@ def _columns(cohort: Cohort, given: Any, job: str) -> pd.DataFrame:
 def _sites(cohort: Cohort, column: str) -> pd.Series:
     cells = _columns(cohort, column, "define a site").squeeze("columns")
     if cells.nunique() < 2:
-        raise SutureError(f"--site needs one column that names two sites or more, and '{column}' is not one.")
+        raise SutureError(
+            f"{Setting('site')} needs one column that names two sites or more, and '{column}' is not one."
+        )
     return cells
 
 
@@ -216,19 +287,14 @@ def _shareable(cohort: Cohort, model: Classifier, evaluation: Evaluation) -> Dec
 
 
 def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
-    options, outcome, schema = cohort.options, evaluation.trial.outcome, model.model_.inputs.schema
+    outcome, schema = evaluation.trial.outcome, model.model_.inputs.schema
     values = encode(cohort.predictors.iloc[evaluation.trial.rows], schema, warn=False)
     return Card(
-        target=options.target,
-        event=outcome.event_levels,
+        kind=outcome.kind,
         threshold=evaluation.scored.threshold,
         decisions=_shareable(cohort, model, evaluation),
         rows=len(outcome),
         figures={name: tuple(row) for name, row in evaluation.figures.iterrows()},
-        time=options.time,
-        horizon=options.horizon,
-        competing=outcome.follow_up.competing if outcome.follow_up else (),
-        levels=tuple(map(plain, cohort.table.frame[options.target].dropna().unique())),
         cohort=summarise(values, schema, outcome, evaluation.trial.patients),
     )
 
@@ -243,12 +309,12 @@ def _write(result: FitResult, cohort: Cohort, folder: Path, inputs: list[Any]) -
 def _held_out_risks(result: FitResult, cohort: Cohort) -> pd.DataFrame:
     """Each input row's outcome, fold and held-out risk, for each repeat; blank where it was not tested."""
     trial, scored, outcome = result.evaluation.trial, result.evaluation.scored, cohort.outcome
-    columns = outcome_columns(outcome)
+    columns = outcome.kind.observed_columns(outcome)
     for repeat, risks in enumerate(scored.risks):
         prefix = f"repeat{repeat + 1}_" if repeat else ""
         tested = {f"{prefix}fold": pd.array(scored.folds[repeat] + 1, dtype="Int64")}
-        tested |= risk_columns(risks, outcome.classes, outcome.event, f"{prefix}risk")
-        if outcome.follow_up is not None:
+        tested |= outcome.kind.columns(risks, f"{prefix}risk")
+        if outcome.kind.has_weights:
             tested[f"{prefix}weight"] = scored.weights[repeat]
         columns |= placed(tested, trial.rows[trial.tested], cohort.table)
     return numbered(cohort.table, columns)

@@ -1,7 +1,8 @@
-"""The model that a command is given, and the adviser that its flags make of it."""
+"""The model that a command is given, and the adviser that its settings make of it."""
 
 from collections.abc import Mapping
 
+from suture.base.settings import Setting
 from suture.estimators.classifier import Classifier
 from suture.tables.settings.naming import by_column
 from suture.tasks.predict.advice.adviser import Adviser
@@ -12,5 +13,5 @@ def adviser_for(
 ) -> Adviser:
     state = classifier.model_
     return Adviser.of(
-        state, threshold, by_column(costs or {}, state.inputs.schema.names, "--cost"), tolerance
+        state, threshold, by_column(costs or {}, state.inputs.schema.names, str(Setting("costs"))), tolerance
     )

@@ -14,6 +14,7 @@ from suture.base.notices import Notice, merged
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.base.parallel import using_jobs
 from suture.base.questions import stop_for
+from suture.base.settings import Setting
 from suture.estimators.classifier import Classifier
 from suture.estimators.loading import as_classifier
 from suture.tables.reading.streaming import PartNotices, Source
@@ -61,8 +62,34 @@ def predict(
 ) -> PredictResult:
     """Do what ``suture predict`` does: one row of ``risks`` for each row of a file or a DataFrame, in order.
 
-    The keywords are the command's flags, and ``reading`` holds the reader's. Each caution is also a warning.
+    Parameters
+    ----------
+    model : Classifier or path
+        A fitted model, or its file.
+    table : path or DataFrame
+    output : path, default=None
+        The table to write.
+    threshold : float, default=None
+        The risk from which the event is called; by default the model's own.
+    costs : mapping of str to float, default=None
+        What it costs to measure each column; by default 1.
+    tolerance : float, default=0.05
+        No test is advised while the gaps have less than this chance of changing the decision.
+    explain : bool, default=False
+        Add each row's main reasons.
+    risk_only : bool, default=False
+        Leave out all advice, which is much faster.
+    reading : ReadOptions, default=None
+    jobs : int, default=None
+        How many cores to use; by default all.
 
+    Returns
+    -------
+    PredictResult
+        The table as ``risks``, with the ``notices`` and ``cautions``. Each caution is also a warning.
+
+    Examples
+    --------
     >>> from suture import simulate_clinic
     >>> clinic = simulate_clinic(200)
     >>> model = Classifier(random_state=0).fit(clinic.table.drop(columns="died"), clinic.table["died"])
@@ -70,7 +97,10 @@ def predict(
     'none needed'
     """
     if explain and risk_only:
-        raise SutureError("--risk-only leaves out the reasons that --explain asks for. Give one of them.")
+        raise SutureError(
+            f"{Setting('risk_only', True)} leaves out the reasons that {Setting('explain', True)} asks for. "
+            "Give one of them."
+        )
     inputs = [model, table, reading and reading.columns]
     check_outputs([output], inputs)
     form = None if output is None else check_format(output)

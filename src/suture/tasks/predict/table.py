@@ -9,9 +9,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Vector
 from suture.estimators.classifier import ClassifierModel
-from suture.outcomes import either
-from suture.reporting.risk_tables import risk_columns, with_identifiers
-from suture.reporting.words import what_is_predicted
+from suture.reporting.risk_tables import with_identifiers
 from suture.tables.matrix.schema import Column
 from suture.tasks.predict.advice.adviser import Advice, Adviser
 from suture.tasks.predict.advice.reasons import Reasons
@@ -32,7 +30,7 @@ def advice_table(
         else adviser.advise(values, patients.inapplicable, unseen=patients.unseen, explain=explain)
     )
     columns: dict[str, Any] = {
-        **risk_columns(advice.risks if advice else adviser.risks(values), model.classes, model.event),
+        **model.kind.columns(advice.risks if advice else adviser.risks(values)),
         "gaps": np.isnan(values).sum(axis=1),
         "unusual": _names_by_row(patients.far | patients.unseen, model.inputs.schema.names),
     }
@@ -43,21 +41,14 @@ def advice_table(
 
 def describe_rule(model: ClassifierModel, threshold: float | None) -> str:
     """What the risk and the decision mean, in a sentence or two."""
-    target = f"'{model.card.target}'" if model.card else "the outcome"
-    if model.event is None or threshold is None:
-        return f"Each risk is the chance of one class of {target}. The decision is the likeliest class."
-    event = model.classes[model.event]
-    meaning = what_is_predicted(model.card) if model.card else f"the risk that {target} is '{event}'"
-    if not model.card and model.terms and model.terms.horizon:
-        meaning = f"the risk that {target} is '{either(model.terms.event)}' by {model.terms.horizon:g}"
-    return f"The model predicts {meaning}. From {100 * threshold:g}% on, the decision is '{event}'."
+    return model.kind.describe_rule(model.rule(threshold))
 
 
 def _advice_columns(advice: Advice, model: ClassifierModel) -> dict[str, Any]:
     schema = model.inputs.schema
     return {
-        **risk_columns(advice.low, model.classes, model.event, "range_low"),
-        **risk_columns(advice.high, model.classes, model.event, "range_high"),
+        **model.kind.columns(advice.low, "range_low"),
+        **model.kind.columns(advice.high, "range_high"),
         "decision": _picked(model.classes, advice.decisions),
         "change_chance": advice.change_chance,
         "next_test": _picked(schema.names, advice.test).mask(advice.test == NO_TEST, NONE_NEEDED),

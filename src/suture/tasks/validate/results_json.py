@@ -13,7 +13,7 @@ def validation_json(result: ValidationResult) -> str:
         "command": "validate",
         "table": result.name,
         "seed": result.seed,
-        **{name: getattr(card, name) for name in ("target", "event", "time", "horizon", "competing")},
+        **card.kind.terms(),
         "threshold": result.scored.threshold,
         "rows": {
             "read": len(result.frame),

@@ -17,14 +17,15 @@ from suture.base.parallel import using_jobs
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.questions import OpenQuestions, stop_for
 from suture.base.run_folders import MODEL, PREDICTIONS, RESULTS, check_folder
-from suture.estimators.card import Card, OutcomeTerms
+from suture.base.settings import Setting
+from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.estimators.loading import as_classifier
 from suture.methods.default.equation import FittedEquation
-from suture.outcomes import BLANK, Outcome
-from suture.outcomes.censoring import read_times
+from suture.outcomes import BLANK, Outcome, OutcomeKind
+from suture.outcomes.kind import Renaming
 from suture.reporting.report_files import writing_report
-from suture.reporting.risk_tables import numbered, outcome_columns, placed, risk_columns
+from suture.reporting.risk_tables import numbered, placed
 from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import stray_notices, without_strays
 from suture.tables.matrix.encoding import encode
@@ -37,10 +38,10 @@ from suture.tables.writing import write_frame
 from suture.tasks.validate.page import validation_report
 from suture.tasks.validate.results_json import validation_json
 from suture.validation import recalibration
-from suture.validation.cohort import cohort_patients, other_columns
+from suture.validation.cohort import cohort_patients, other_columns, reading_outcome
 from suture.validation.diagnostics.disclosure import count_patients
 from suture.validation.diagnostics.strata import by_stratum, subgroups_of
-from suture.validation.external import ValidationResult, outcome_like
+from suture.validation.external import ValidationResult
 from suture.validation.held_out import HeldOut
 from suture.validation.new_patients import Patients, decisions_of
 
@@ -67,6 +68,37 @@ def validate(
 
     The outcome is found as the model describes it; the keywords are for a table that names it otherwise.
 
+    Parameters
+    ----------
+    model : Classifier or path
+        A fitted model, or its file.
+    table : path or DataFrame
+    output : path, default=None
+        The folder for the report and each row's risk.
+    recalibrate : bool, default=False
+        Also update the model's risks to this cohort.
+    target, time : str, default=None
+        This table's columns for the outcome and the follow-up time.
+    event, competing, censored : level or list of levels, default=()
+        This table's levels for the event, for what rules it out, and for what only ends follow-up.
+    group : str, default=None
+        The patient's column, or "none". By default it is found.
+    subgroup : str or list of str, default=()
+        Columns within whose levels the model is also scored.
+    threshold : float, default=None
+        The risk from which the event is called; by default the model's own.
+    reading : ReadOptions, default=None
+    seed : int, default=0
+    jobs : int, default=None
+        How many cores to use; by default all.
+
+    Returns
+    -------
+    ValidationResult
+        ``figures`` here, the model's ``earlier`` ones, the cohort's ``shifts``, and any ``recalibration``.
+
+    Examples
+    --------
     >>> from suture import fit, simulate_clinic
     >>> model = fit(simulate_clinic(200).table, "died", repeats=1).model
     >>> bool(validate(model, simulate_clinic(300, seed=1).table).figures.loc["auc", "low"] > 0.5)
@@ -79,15 +111,17 @@ def validate(
     is_renamed = bool(several(event) + several(competing) + several(censored))
     read = _read(table, reading or ReadOptions(), classifier.model_, is_renamed=is_renamed)
     state, frame = classifier.model_, read.frame
-    saved = state.card or _plain_card(state, read, target, time)
-    card = _in_these_names(saved, read, target, time)
-    patients, described = Patients.of(read, state), (card.target, card.time)
+    kind = _in_these_names(state.kind, read, target, time)
+    # A model that was saved from Python has no card.
+    saved = state.card or Card(kind, None, decisions_of(state), 0, {})
+    card = replace(saved, kind=kind)
+    patients, described = Patients.of(read, state), (kind.target, kind.time_column)
     asked = _questions(patients, described)
     try:
-        outcome = _read_outcome(read, card, event, competing, censored)
+        outcome = _read_outcome(read, kind, event, competing, censored)
     except OpenQuestions as stop:
         raise OpenQuestions([*stop.questions, *asked]) from None
-    grouping, of_rows = cohort_patients(read, group, card.target, card.time, outcome)
+    grouping, of_rows = cohort_patients(read, group, *described, outcome)
     stop_for([*of_rows, *asked])
     if reading and reading.where and card.cohort:
         naming = {
@@ -98,7 +132,7 @@ def validate(
             "censored": censored,
         }
         _check_unseen(classifier, table, reading=replace(reading, where=()), jobs=jobs, **naming)
-    parting = other_columns(subgroup, frame, (card.target, card.time), "define a subgroup")
+    parting = other_columns(subgroup, frame, described, "define a subgroup")
     parts = {name: subgroups_of(frame[name]) for name in parting}
     if grouping.key == card.target:
         raise SutureError(f"'{card.target}' is the outcome, so it cannot also be the group.")
@@ -154,7 +188,7 @@ def _check_folder(folder: Path, inputs: list[Any], recalibrate: bool) -> None:
     if (folder / MODEL).exists() and not recalibrate:
         raise SutureError(
             f"{folder} holds a recalibrated model, whose report would be lost. "
-            "Choose another folder, or add --recalibrate to replace both."
+            f"Choose another folder, or add {Setting('recalibrate', True)} to replace both."
         )
 
 
@@ -168,7 +202,8 @@ def _check_unseen(model: Classifier, table: Any, **unselected: Any) -> None:
     if whole.repeats_training:
         raise SutureError(
             f"The model was fitted on all of {whole.name}, so any part of it would flatter the model. For "
-            "honest figures in a part, give `suture fit` --holdout CONDITION or --subgroup COL."
+            f"honest figures in a part, fit with {Setting('holdout', 'CONDITION')} or "
+            f"{Setting('subgroup', 'COL')}."
         )
 
 
@@ -179,49 +214,27 @@ def _questions(patients: Patients, others: Collection[str | None]) -> list[Notic
     return [*patients.questions(others), *stray_notices(patients.strays, vital, patients.table.sheet)]
 
 
-def _plain_card(state: ClassifierModel, read: Table, target: str | None, time: str | None) -> Card:
-    """A model that was saved from Python knows what its classes mean, and nothing else of its table."""
-    event = () if state.event is None else (state.classes[state.event],)
-    terms = state.terms or OutcomeTerms("", state.classes, event)
-    if not (target := target or terms.target):
-        raise SutureError("This model does not record its outcome column. Name it: --target COL.")
-    if terms.horizon is not None and not (time := time or terms.time):
-        raise SutureError(f"This model predicts the event by {terms.horizon:g}. Name the time: --time COL.")
-    names = read.frame.columns
-    timing = (as_spelled(time, names), terms.horizon, terms.competing) if time and terms.horizon else ()
-    return replace(
-        Card(as_spelled(target, names), terms.event, None, decisions_of(state), 0, {}, *timing),
-        levels=terms.levels,
-    )
-
-
-def _in_these_names(card: Card, read: Table, target: str | None, time: str | None) -> Card:
-    if time is not None and card.horizon is None:
-        raise SutureError("This model has no horizon, so it needs no time column. Leave out --time.")
-    names, time = read.frame.columns, time or card.time
-    card = replace(
-        card, target=as_spelled(target or card.target, names), time=time and as_spelled(time, names)
-    )
-    for name, flag in ((card.target, "--target"), (card.time, "--time")):
-        if name is not None and name not in read.frame.columns:
+def _in_these_names(kind: OutcomeKind, read: Table, target: str | None, time: str | None) -> OutcomeKind:
+    if not (target := target or kind.target):
+        raise SutureError(
+            "This model does not record its outcome column.", Setting("target", "COL", effect="names it")
+        )
+    names, time = read.frame.columns, time or kind.time_column
+    kind = kind.in_columns(as_spelled(target, names), time and as_spelled(time, names))
+    for name, setting in ((kind.target, "target"), (kind.time_column, "time")):
+        if name is not None and name not in names:
             raise SutureError(
                 f"{read.name} has no column '{name}', which validation needs. Name the right one with "
-                f"{flag}; there are {listed(read.frame.columns, 12)}."
+                f"{Setting(setting)}; there are {listed(names, 12)}."
             )
-    return card
+    return kind
 
 
-def _read_outcome(read: Table, card: Card, *named: Any) -> Outcome:
-    cells = read.frame[card.target]
-    time = card.time and read.frame[card.time]
-    if card.time:
-        read_times(time, len(cells), read.locate)
-    try:
-        return outcome_like(card, cells, time, *(levels_named(levels, cells) for levels in named))
-    except OpenQuestions:
-        raise
-    except SutureError as error:
-        raise SutureError(f"{read.name}, column '{card.target}': {error}") from error
+def _read_outcome(read: Table, kind: OutcomeKind, *named: Any) -> Outcome:
+    cells = read.frame[kind.target]
+    with reading_outcome(read, kind.target, kind.time_column):
+        renaming = Renaming(*(levels_named(levels, cells) for levels in named))
+        return Outcome(kind, *kind.encode(read.frame, renaming))
 
 
 def _notices(patients: Patients, others: Collection[str | None]) -> tuple[Notice, ...]:
@@ -257,6 +270,6 @@ def _write(result: ValidationResult, read: Table, folder: Path, inputs: list[Any
 def _scored_rows(result: ValidationResult, read: Table) -> pd.DataFrame:
     """Each input row's outcome and its risk before any update; blank where it was not scored."""
     scored, outcome = result.scored, result.scored.outcome
-    columns = outcome_columns(outcome) | risk_columns(scored.risks[0], outcome.classes, outcome.event)
-    columns |= {"weight": scored.weights[0]} if outcome.follow_up else {}
+    columns = outcome.kind.observed_columns(outcome) | outcome.kind.columns(scored.risks[0])
+    columns |= {"weight": scored.weights[0]} if outcome.kind.has_weights else {}
     return numbered(read, placed(columns, result.rows, read))

@@ -10,11 +10,10 @@ import pandas as pd
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.estimators.card import CohortSummary, ColumnSummary
-from suture.outcomes import CENSORED, Outcome
+from suture.outcomes import Outcome
+from suture.outcomes.multiclass import ALL
 from suture.tables.matrix.schema import Column, Schema
 from suture.validation.diagnostics.disclosure import (
-    are_few,
-    count_patients,
     moments,
     parts_few,
     patients_by,
@@ -22,7 +21,7 @@ from suture.validation.diagnostics.disclosure import (
 )
 from suture.validation.diagnostics.suppression import Counts, blurred_counts, cross_counts
 
-ALL, MISSING, OTHER = "All", "(missing)", "(other)"
+MISSING, OTHER = "(missing)", "(other)"
 _MOST_LEVELS = 10
 _QUARTILES, _SPREAD_IN_DEVIATIONS = (0.25, 0.5, 0.75), 1.349
 _HEADINGS = [
@@ -91,11 +90,9 @@ def shown_codes(cells: Vector, levels: Mapping[str, list[int]]) -> Indices:
     return places
 
 
-def by_outcome(
-    values: Matrix, schema: Schema, outcome: Outcome, target: str, groups: Indices
-) -> pd.DataFrame:
+def by_outcome(values: Matrix, schema: Schema, outcome: Outcome, groups: Indices) -> pd.DataFrame:
     """Table 1, in long form: see `_records`."""
-    parts, names = _outcome_parts(outcome, target, groups)
+    parts, names = outcome.kind.cohort_parts(outcome, groups)
     members = {ALL: np.arange(len(values))} | {
         name: np.flatnonzero(parts == at) for at, name in enumerate(names)
     }
@@ -125,19 +122,6 @@ def characteristics(cohorts: Mapping[str, CohortSummary], schema: Schema) -> pd.
             counts = counts_of(summary).pooled([*levels.values(), [-1]])
             records += _records(column, group, cohort.rows, list(levels), counts, summary)
     return pd.DataFrame(records, columns=_HEADINGS)
-
-
-def _outcome_parts(outcome: Outcome, target: str, groups: Indices) -> tuple[Indices, list[str]]:
-    """Each row's column of Table 1, and the columns' names."""
-    if outcome.follow_up is None:
-        is_clear = len(outcome.classes) > 2 and all(isinstance(n, str) and n != ALL for n in outcome.classes)
-        return outcome.labels, [str(name) if is_clear else f"{target}: {name}" for name in outcome.classes]
-    is_censored = outcome.labels == CENSORED
-    if are_few(count_patients(groups[is_censored])):
-        return np.where(is_censored, 0, outcome.labels), ["No event, or censored", "Event"]
-    return np.where(is_censored, 2, outcome.labels), ["No event", "Event", "Censored"][
-        : 2 + is_censored.any()
-    ]
 
 
 def _by_part(summaries: list[ColumnSummary]) -> list[Any]:

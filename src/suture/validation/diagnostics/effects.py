@@ -122,11 +122,10 @@ def _shapes(result: FitResult, folds: list[_HeldOut], columns: list[Column]) -> 
         most = _BACKGROUND_ROWS // len(folds) + 1
         total += weights[fold.rows[:most]] @ fold.risks_with(changes, most)[1:]
         count += weights[fold.rows[:most]].sum()
-    event = result.model.model_.event
     rows = [
         (column.name, str(value) if column.is_category else value, str(classes[label]), risks[label] / count)
         for (column, value), risks in zip(points, total, strict=True)
-        for label in (range(len(classes)) if event is None else [event])
+        for label in result.model.model_.kind.headline
     ]
     return pd.DataFrame(rows, columns=["column", "value", "class", "risk"])
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Mask
-from suture.tables.column_inference.roles import quoted
+from suture.base.settings import Setting
 from suture.tables.column_inference.vocabulary import words
 from suture.tables.matrix.encoding import MOST_MODELLED_COLUMNS
 from suture.tables.sheets.distinct import as_text
@@ -69,5 +69,5 @@ def bounded_sample(frame: pd.DataFrame, seed: int) -> pd.DataFrame:
 def not_applicable_advice(name: str, rule: str) -> str:
     return (
         f"'{name}' is blank where {rule}, so it probably does not apply there; "
-        f"--not-applicable {quoted(f'{name}: {rule}')} leaves those gaps unfilled."
+        f"{Setting('not_applicable', rule, name)} leaves those gaps unfilled."
     )

@@ -20,8 +20,8 @@ def sample_sizes(result: FitResult) -> pd.DataFrame:
     They are given at the validated R², unless that is next to nothing, and at Riley's usual guess.
     """
     scored, parameters, rows = result.evaluation.scored, count_parameters(result), []
-    event, shares = scored.outcome.event, class_shares(scored)
-    for label in range(len(shares)) if event is None else [event]:
+    shares = class_shares(scored)
+    for label in scored.outcome.kind.headline:
         share, is_case = float(shares[label]), (scored.labels == label).astype(np.int64)
         losses = [
             log_loss(is_case, np.column_stack([1 - risks[:, label], risks[:, label]]), weights).value

@@ -11,12 +11,12 @@ from suture.base.arrays import Indices, Mask
 from suture.base.errors import SutureError
 from suture.base.parallel import cluster_map
 from suture.metrics.estimates import Estimate, Interval
-from suture.outcomes import CENSORED, Outcome
+from suture.outcomes import Outcome
 from suture.tables.column_inference.vocabulary import is_personal, names_patients
 from suture.validation.diagnostics.cohort import MISSING, OTHER
 from suture.validation.diagnostics.disclosure import are_few, count_patients, patients_by
 from suture.validation.diagnostics.suppression import cross_counts
-from suture.validation.evaluation import run_folds
+from suture.validation.evaluation import evaluate_on_splits
 from suture.validation.held_out import HeldOut
 from suture.validation.interval_columns import interval_columns
 from suture.validation.splits import Splits
@@ -99,7 +99,7 @@ def leave_sites_out(
             groups=trial.groups[kept],
             fold_of=np.where(here[kept], 0, -1)[None],
         )
-        return _figures(site, run_folds(model, frame, split, {}, threshold, seed).scored)
+        return _figures(site, evaluate_on_splits(model, frame, split, {}, threshold, seed).scored)
 
     present = [site for site in sites.categories if site != MISSING]
     table = pd.DataFrame(cluster_map(test, present, "Leaving out each site"))
@@ -151,7 +151,7 @@ def _figures(name: str, scored: HeldOut) -> dict[str, Any]:
     """A stratum loses patients at its own pace, so it supplies its own censoring weights."""
     outcome, event = scored.outcome, scored.outcome.event
     row: dict[str, Any] = {"stratum": name, "rows": len(outcome)}
-    if len(outcome) < FEWEST_ROWS or not _reaches_horizon(scored):
+    if len(outcome) < FEWEST_ROWS or not outcome.kind.can_be_scored(outcome):
         return row
     scored = replace(scored, weights=np.tile(outcome.weights(), (len(scored.risks), 1)))
     if event is None:
@@ -167,14 +167,6 @@ def _figures(name: str, scored: HeldOut) -> dict[str, Any]:
     for figure in figures:
         row |= interval_columns(figure, scored.interval(figure))
     return row
-
-
-def _reaches_horizon(scored: HeldOut) -> bool:
-    """Where the last patient is lost before the horizon, the risk by then cannot be estimated."""
-    follow_up = scored.outcome.follow_up
-    if follow_up is None:
-        return True
-    return bool((scored.outcome.labels[follow_up.time == follow_up.time.max()] != CENSORED).all())
 
 
 def _check_not_personal(cells: pd.Series) -> None:

@@ -23,10 +23,27 @@ def find_leaks(
     groups: pd.Series | None = None,
     kept: Collection[str] = (),
 ) -> Leaks:
-    """Judge each predictor, and then the gaps of those that remain. The user vouches for the ``kept``.
+    """Judge whether each predictor, or the gaps of those that remain, give the outcome away.
 
-    ``outcome`` is what was made of the ``target`` column, if it has an event or a horizon.
+    Parameters
+    ----------
+    predictors : DataFrame
+    target : Series
+        The outcome's column.
+    outcome : Outcome, default=None
+        What was made of ``target``, if it has a chosen event or a horizon.
+    groups : Series, default=None
+        Each row's patient.
+    kept : collection of str, default=()
+        Columns that are known at the moment of prediction, whatever they look like.
 
+    Returns
+    -------
+    Leaks
+        The columns to be ``left_out`` and the ``suspects``, each with its sign, and ``gaps_alone``.
+
+    Examples
+    --------
     >>> died = pd.Series(["yes", "no"] * 20, name="died")
     >>> list(find_leaks(pd.DataFrame({"cause": ["stroke", None] * 20}), died).left_out)
     ['cause']

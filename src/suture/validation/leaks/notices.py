@@ -1,18 +1,23 @@
-"""Leaks in words, each with the flag that settles it."""
+"""Leaks in words, each with the setting that settles it."""
 
 from collections.abc import Iterable
 
 from suture.base.errors import listed
 from suture.base.notices import Notice
-from suture.tables.column_inference.roles import quoted
+from suture.base.questions import question
+from suture.base.settings import Setting
 from suture.validation.leaks.signs import GapsAlone, Leaks, Sign
 
-REMINDER = (
+_REMINDER = Notice(
+    "",
     "Only you know what is recorded after the moment of prediction. The suspects still predict, and make the "
-    "figures too good if they come later: --drop leaves a column out, and --keep vouches for it."
+    "figures too good if they come later.",
+    True,
+    code="suspects",
+    settings=(Setting("drop", effect="leaves a column out"), Setting("keep", effect="vouches for it")),
 )
 _SUSPECTS = {
-    Sign.MAYBE_FOLLOW_UP: "Suspect, as follow-up time (for censored follow-up, give --time COL --horizon T)",
+    Sign.MAYBE_FOLLOW_UP: "Suspect, as follow-up time",
     Sign.NAME: "Suspect, as named like an outcome",
     Sign.NEARLY: "Suspect, as nearly determining a class",
     Sign.BLANKS: "Suspect, as being blank or filled nearly implies one class",
@@ -22,20 +27,14 @@ _SUSPECTS = {
 def leak_notices(leaks: Leaks) -> list[Notice]:
     """Follow-up times first, then suspects. None has a topic, so a summary never shortens their lists."""
     times = [name for name, sign in leaks.left_out.items() if sign is Sign.FOLLOW_UP]
-    notices = [
-        Notice(name, _left_out(name, Sign.FOLLOW_UP) + _by_horizon(name) * (name == times[0]), True)
-        for name in times
-    ]
+    notices = [_left_out(name, Sign.FOLLOW_UP, *_by_horizon(name) * (name == times[0])) for name in times]
     for sign, heading in _SUSPECTS.items():
         if names := [name for name, found in leaks.suspects.items() if found is sign]:
-            notices.append(Notice(names[0] if len(names) == 1 else "", f"{heading}: {_all(names)}.", True))
+            column, advice = names[0] * (len(names) == 1), _by_horizon("COL") * (sign is Sign.MAYBE_FOLLOW_UP)
+            notices.append(Notice(column, f"{heading}: {_all(names)}.", True, settings=advice))
     if leaks.suspects:
-        notices.append(Notice("", REMINDER, True))
-    notices += [
-        Notice(name, _left_out(name, sign), True)
-        for name, sign in leaks.left_out.items()
-        if name not in times
-    ]
+        notices.append(_REMINDER)
+    notices += [_left_out(name, sign) for name, sign in leaks.left_out.items() if name not in times]
     for name, sign in leaks.kept.items():
         text = f"'{name}' {sign}, but is kept as asked. The figures hold only if it is known beforehand."
         notices.append(Notice(name, text, True))
@@ -45,23 +44,28 @@ def leak_notices(leaks: Leaks) -> list[Notice]:
     return notices
 
 
-def refusal(gaps: GapsAlone) -> str:
-    """Why a run stops, and the two ways on."""
-    return (
+def gaps_question(gaps: GapsAlone) -> Notice:
+    return question(
+        "",
         f"{_separation(gaps)} That happens when tests are ordered, or forms are filled in, once the "
-        "outcome is known, and such a model fails on new patients.\n"
-        f"To leave these columns out, add: --drop {quoted(','.join(gaps.columns))}\n"
-        "If their gaps are truly known at the moment of prediction, add: --accept-gaps"
+        "outcome is known, and such a model fails on new patients.",
+        code="gaps-alone",
+        settings=(
+            Setting("drop", ",".join(gaps.columns), effect="leaves these columns out"),
+            Setting("accept_gaps", True, effect="says that their gaps are known at the moment of prediction"),
+        ),
     )
 
 
-def _left_out(name: str, sign: Sign) -> str:
-    return f"'{name}' {sign}, so it is left out; --keep {quoted(name)} brings it back."
+def _left_out(name: str, sign: Sign, *others: Setting) -> Notice:
+    keep = Setting("keep", name, effect="brings it back")
+    return Notice(name, f"'{name}' {sign}, so it is left out.", True, code="leak", settings=(keep, *others))
 
 
-def _by_horizon(time: str) -> str:
+def _by_horizon(time: str) -> tuple[Setting, ...]:
     return (
-        f" If some patients left early, predict the event by a fixed time: --time {quoted(time)} --horizon T."
+        Setting("time", time, effect="allows for patients who left early"),
+        Setting("horizon", "T", effect="then sets the time by which the event is predicted"),
     )
 
 

@@ -93,8 +93,7 @@ class Form:
         try:
             patient = Patients.read(pd.DataFrame(cells), self.model)
         except SutureError as error:
-            field = next((name for name in record if f"'{name}'" in str(error)), None)
-            raise FieldError(field, str(error)) from None
+            raise FieldError(error.column or None, str(error)) from None
         for name in (notice.column for notice in patient.notices if notice.doubtful):
             if record.get(name) is not None and pd.isna(patient.table.frame.at[0, name]):
                 wanted = (

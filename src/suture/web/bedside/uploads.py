@@ -32,7 +32,7 @@ _MEMORY = "/dev/shm"
 
 @dataclass(frozen=True)
 class ScoredFile:
-    """`content` is what `suture predict --explain` writes, in base64. `preview` has its first rows."""
+    """`content` is what `predict` writes, with reasons, in base64. `preview` has its first rows."""
 
     name: str
     content: str

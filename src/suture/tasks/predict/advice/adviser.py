@@ -10,12 +10,11 @@ from suture.base.errors import SutureError, unknown_name
 from suture.base.parallel import in_chunks, parallel_map
 from suture.estimators.chain import Filling
 from suture.estimators.classifier import ClassifierModel
-from suture.estimators.rule import Rule
+from suture.outcomes.rule import Rule
 from suture.tasks.predict.advice.conditional_quantiles import QUANTILES
 from suture.tasks.predict.advice.gap_distribution import DRAWS, Gaps
 from suture.tasks.predict.advice.reasons import REASONS, Reasons, find_reasons
 from suture.tasks.predict.advice.value_of_information import NO_TEST, ValueOfInformation
-from suture.validation.held_out import DEFAULT_THRESHOLD
 
 TOLERANCE = 0.05
 
@@ -61,7 +60,7 @@ class Adviser:
     ) -> "Adviser":
         if not 0 <= tolerance < 1:
             raise SutureError(f"The tolerance is a chance below 1, such as 0.05, not {tolerance:g}.")
-        return cls(model, _rule(model, threshold), _costs(model, costs or {}), tolerance)
+        return cls(model, model.rule(threshold), _costs(model, costs or {}), tolerance)
 
     def risks(self, values: Matrix) -> Matrix:
         """Each row's probability of each class, and no more."""
@@ -144,19 +143,6 @@ class Adviser:
 def _chunks(rows: Indices, cells_a_row: int) -> list[Indices]:
     size = max(1, _CELLS_AT_ONCE // cells_a_row)
     return [rows[start : start + size] for start in range(0, len(rows), size)]
-
-
-def _rule(model: ClassifierModel, threshold: float | None) -> Rule:
-    if model.event is None:
-        if threshold is not None:
-            raise SutureError(
-                f"A threshold needs one event, but this model tells {len(model.classes)} classes apart and "
-                "decides for the likeliest. Leave the threshold out, or fit again with --event."
-            )
-        return Rule(None, None)
-    if threshold is not None and not 0 < threshold < 1:
-        raise SutureError(f"The threshold is a risk between 0 and 1, such as 0.2, not {threshold:g}.")
-    return Rule(model.event, threshold or (model.card and model.card.threshold) or DEFAULT_THRESHOLD)
 
 
 def _costs(model: ClassifierModel, given: Mapping[str, float]) -> Vector:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
-from suture.estimators.rule import Rule
+from suture.outcomes.rule import Rule
 from suture.tasks.predict.advice.conditional_quantiles import QUANTILES
 from suture.tasks.predict.advice.gap_distribution import DRAWS, Gaps
 

@@ -10,6 +10,7 @@ from suture.base.arrays import Indices, Mask, Vector
 from suture.base.errors import SutureError
 from suture.methods.literature.selectors.filters import MissingShare
 from suture.outcomes import Outcome
+from suture.outcomes.multiclass import Multiclass
 from suture.tasks.reproduce.studies.columns import before_and_after, column_tree
 from suture.tasks.reproduce.studies.protocols import Grid, chain, filled_by
 from suture.tasks.reproduce.studies.reproduction import REPRODUCED, UNSEEN, Finding, Plot, tabulate
@@ -64,7 +65,8 @@ def _in_bands(sample: Sample) -> Sample | None:
     if len(present) < 2:
         raise SutureError("The follow-up times fall in fewer than two survival bands. Check --time-unit.")
     training = replace(sample.training.take(bands >= 0), labels=labels, classes=len(present))
-    outcome = Outcome(tuple(f"{_BAND_NAMES[band]} months" for band in present), labels, None)
+    names = tuple(f"{_BAND_NAMES[band]} months" for band in present)
+    outcome = Outcome(Multiclass("", names, names), labels)
     return Sample(sample.name, training, outcome)
 
 

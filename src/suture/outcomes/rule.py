@@ -6,6 +6,8 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 
+DEFAULT_THRESHOLD = 0.5
+
 
 @dataclass(frozen=True)
 class Rule:

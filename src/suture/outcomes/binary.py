@@ -1,0 +1,101 @@
+"""A yes or no outcome. The event has a risk, and the decision is for it from a threshold on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from suture.base.arrays import Level, Matrix, Vector
+from suture.base.errors import SutureError, unknown_name
+from suture.base.settings import Setting
+from suture.base.states import require, state
+from suture.base.words import percent
+from suture.outcomes.class_metrics import class_metrics, net_benefit
+from suture.outcomes.kind import Metric, Renaming
+from suture.outcomes.levels import either, level_key
+from suture.outcomes.multiclass import Multiclass
+from suture.outcomes.rule import DEFAULT_THRESHOLD, Rule
+
+if TYPE_CHECKING:
+    from suture.outcomes.outcome import Outcome
+
+
+@state("binary")
+class Binary(Multiclass):
+    """``event`` is a position in ``classes``. It stands for the column's ``event_levels``."""
+
+    name = "binary"
+
+    event: int
+    event_levels: tuple[Level, ...]
+
+    def __post_init__(self) -> None:
+        require(len(self.classes) == 2 and self.event in (0, 1), "its event is not one of two classes")
+
+    @classmethod
+    def of(cls, target: str, levels: Sequence[Level], events: Sequence[Level]) -> Binary:
+        """More than two levels are merged into two classes, which are named after them."""
+        if len(levels) == 2:
+            return cls(target, tuple(levels), tuple(levels), levels.index(events[0]), tuple(events))
+        classes = sorted([either(events), either(level for level in levels if level not in events)])
+        return cls(target, tuple(levels), tuple(classes), classes.index(either(events)), tuple(events))
+
+    def _classes_of(self, found: list[Level], renaming: Renaming) -> list[int]:
+        if renaming.competing:
+            raise SutureError("The model has no competing event, so none can be named.")
+        if renaming.event:
+            named = self._keys(renaming.event, found)
+            is_event = [level_key(level) in named for level in found]
+        else:
+            is_event = [level in self.event_levels for level in self._as_trained(found, self._naming_remedy)]
+        return [self.event if one else 1 - self.event for one in is_event]
+
+    def _keys(self, given: Sequence[Any], found: Sequence[Level]) -> set[str]:
+        """A level that the user names must exist here or in training."""
+        if strange := {*map(level_key, given)} - {*map(level_key, (*found, *self.levels))}:
+            raise unknown_name("outcome level", strange.pop(), found)
+        return {*map(level_key, given)}
+
+    @property
+    def _naming_remedy(self) -> str:
+        return f"Name the levels that are the event here ({Setting('event')})"
+
+    def metrics(self, output: int | None = None) -> Mapping[str, Metric]:
+        output = self.event if output is None else output
+        return class_metrics(output) | {"net_benefit": net_benefit(output)}
+
+    def rule(self, threshold: float | None = None) -> Rule:
+        if threshold is not None and not 0 < threshold < 1:
+            raise SutureError(f"The threshold is a risk between 0 and 1, such as 0.2, not {threshold:g}.")
+        return Rule(self.event, threshold or DEFAULT_THRESHOLD)
+
+    @property
+    def headline(self) -> Sequence[int]:
+        return (self.event,)
+
+    def describe(self) -> str:
+        return f"the risk that {self._subject} is '{either(self.event_levels)}'"
+
+    def describe_rows(self, outcome: Outcome) -> str:
+        events = int((outcome.labels == self.event).sum())
+        return f"{events:,} of {len(outcome):,} rows ({percent(events / len(outcome))}) had the event."
+
+    def describe_rule(self, rule: Rule) -> str:
+        threshold, event = 100 * (rule.threshold or DEFAULT_THRESHOLD), self.classes[self.event]
+        return f"The model predicts {self.describe()}. From {threshold:g}% on, the decision is '{event}'."
+
+    def columns(self, predicted: Matrix, prefix: str = "risk") -> dict[str, Vector]:
+        return {prefix: predicted[:, self.event]}
+
+    def observed_columns(self, outcome: Outcome) -> dict[str, Any]:
+        event = pd.Series(outcome.labels == self.event, dtype="Int64").mask(~outcome.known)
+        return super().observed_columns(outcome) | {"event": event.array}
+
+    def terms(self) -> dict[str, Any]:
+        return super().terms() | {"event": self.event_levels}
+
+    @property
+    def remedy_for_few_cases(self) -> str:
+        return "More rows are needed."

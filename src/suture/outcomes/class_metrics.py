@@ -1,0 +1,70 @@
+"""The metrics of predicted classes: of one class against the rest, or averaged over all."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from suture.metrics import calls, risks
+from suture.metrics.estimates import Estimate
+from suture.outcomes.kind import Metric, Predictions
+
+OfClass = Callable[[int, Predictions], Estimate]
+
+
+def class_metrics(label: int | None) -> dict[str, Metric]:
+    def of(estimate: OfClass, undefined: float = np.nan) -> Callable[[Predictions], Estimate]:
+        return partial(_over_classes, estimate, undefined) if label is None else partial(estimate, label)
+
+    brier = _brier_of_classes if label is None else of(_of_risks(risks.brier))
+    slope, intercept = _of_risks(risks.calibration_slope), _of_risks(risks.calibration_intercept)
+    return {
+        "auc": Metric("AUC", of(_auc), is_compared=True, varies_with=label),
+        "brier": Metric("Brier score", brier, -1, is_compared=True),
+        "log_loss": Metric("Log loss", _log_loss, -1, is_compared=True),
+        "calibration_slope": Metric("Calibration slope", of(slope), 0, varies_with=label),
+        "calibration_intercept": Metric("Calibration intercept", of(intercept), 0),
+        "accuracy": Metric("Accuracy", lambda rows: calls.accuracy(rows.labels, rows.calls, rows.weights)),
+        "sensitivity": Metric("Sensitivity", of(_of_calls(calls.sensitivity))),
+        "specificity": Metric("Specificity", of(_of_calls(calls.specificity))),
+        # A class that is never called must lower the mean, not drop out of it.
+        "precision": Metric("Precision", of(_of_calls(calls.precision), undefined=0.0)),
+        "f_measure": Metric("F measure", of(_of_calls(calls.f_measure))),
+        "kappa": Metric("Kappa", lambda rows: calls.kappa(rows.labels, rows.calls, rows.weights)),
+    }
+
+
+def net_benefit(label: int) -> Metric:
+    def estimate(rows: Predictions) -> Estimate:
+        assert rows.rule.threshold is not None
+        return calls.net_benefit(rows.labels == label, rows.calls == label, rows.weights, rows.rule.threshold)
+
+    return Metric("Net benefit", estimate, is_listed=False, is_compared=True)
+
+
+def _auc(label: int, rows: Predictions) -> Estimate:
+    return risks.auc(rows.labels == label, rows.predicted[:, label], rows.weights, rows.folds)
+
+
+def _log_loss(rows: Predictions) -> Estimate:
+    return risks.log_loss(rows.labels, rows.predicted, rows.weights)
+
+
+def _brier_of_classes(rows: Predictions) -> Estimate:
+    return risks.brier_of_classes(rows.labels, rows.predicted, rows.weights)
+
+
+def _of_risks(formula: Callable[..., Estimate]) -> OfClass:
+    return lambda label, rows: formula(rows.labels == label, rows.predicted[:, label], rows.weights)
+
+
+def _of_calls(formula: Callable[..., Estimate]) -> OfClass:
+    return lambda label, rows: formula(rows.labels == label, rows.calls == label, rows.weights)
+
+
+def _over_classes(estimate: OfClass, undefined: float, rows: Predictions) -> Estimate:
+    each = [estimate(label, rows) for label in np.unique(rows.labels).tolist()]
+    if not np.isnan(undefined):
+        each = [replace(one, value=undefined, scale="share") if np.isnan(one.value) else one for one in each]
+    return Estimate.mean(each)

@@ -1,0 +1,188 @@
+"""What the rest of suture may ask of an outcome, whatever its kind."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Level, Matrix, Vector
+from suture.base.errors import SutureError
+from suture.base.settings import Setting
+from suture.metrics.estimates import Estimate
+from suture.outcomes.rule import Rule
+
+if TYPE_CHECKING:
+    from suture.base.notices import Notice
+    from suture.engines.losses import Loss
+    from suture.outcomes.censoring import FollowUp
+    from suture.outcomes.outcome import Outcome
+    from suture.tables.patients import Grouping
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What a metric scores: each row's label, outputs, weight and fold, and the rule that decides."""
+
+    labels: Indices
+    predicted: Matrix
+    weights: Vector
+    folds: Indices
+    rule: Rule
+
+    @property
+    def calls(self) -> Indices:
+        return self.rule.decide(self.predicted)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """``estimate`` gives the value with each row's influence, from which all intervals follow.
+
+    ``direction`` is 1 where more is better, -1 where less is, and 0 where neither holds. A metric that
+    ``varies_with`` a class has no interval unless there are enough rows in and outside that class.
+    """
+
+    label: str
+    estimate: Callable[[Predictions], Estimate]
+    direction: int = 1
+    is_listed: bool = True
+    is_compared: bool = False
+    varies_with: int | None = None
+
+
+@dataclass(frozen=True)
+class Renaming:
+    """The levels of another table that have each role, where it words them unlike the training table."""
+
+    event: Sequence[Any] = ()
+    competing: Sequence[Any] = ()
+    censored: Sequence[Any] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.event or self.competing or self.censored)
+
+
+@dataclass(frozen=True)
+class OutcomeKind(ABC):
+    """An outcome apart from its rows. It is saved in every model.
+
+    ``target`` names its column, or is empty. ``levels`` are that column's own, and ``classes`` name the
+    outputs that a model predicts.
+    """
+
+    name: ClassVar[str]
+    """What a method lists to say that it supports this kind."""
+    has_weights: ClassVar[bool] = False
+    """Whether rows weigh unequally, which a model and a table of predictions must then allow for."""
+
+    target: str
+    levels: tuple[Level, ...]
+    classes: tuple[Level, ...]
+
+    # Reading
+
+    @property
+    def time_column(self) -> str | None:
+        return None
+
+    def in_columns(self, target: str, time: str | None) -> Self:
+        """The same outcome under the column names of another table."""
+        if time is not None:
+            raise SutureError(
+                f"This model has no horizon, so it needs no time column. Leave out {Setting('time')}."
+            )
+        return replace(self, target=target)
+
+    @abstractmethod
+    def encode(self, frame: pd.DataFrame, renaming: Renaming) -> tuple[Indices, FollowUp | None]:
+        """The labels of another table's rows, and their follow-up if there is any."""
+
+    @abstractmethod
+    def witness(self, outcome: Outcome) -> pd.Series:
+        """What one patient's rows would share."""
+
+    def questions(self, outcome: Outcome, frame: pd.DataFrame, patients: Grouping) -> list[Notice]:
+        """What must be asked before these rows can be taken as observations."""
+        return []
+
+    # Fitting
+
+    @abstractmethod
+    def loss(self) -> Loss: ...
+
+    def strata(self, outcome: Outcome) -> Indices:
+        """What folds and samples keep in proportion."""
+        return outcome.labels
+
+    def weights(self, outcome: Outcome, training: Outcome) -> Vector:
+        """Each row's weight, which is 0 where its outcome is unknown."""
+        return outcome.known.astype(float)
+
+    # Scoring and deciding
+
+    @abstractmethod
+    def metrics(self, output: int | None = None) -> Mapping[str, Metric]:
+        """The metrics of the whole outcome, or of one ``output`` alone."""
+
+    def can_be_scored(self, outcome: Outcome) -> bool:
+        return True
+
+    @abstractmethod
+    def rule(self, threshold: float | None = None) -> Rule:
+        """How predictions become a decision. It refuses a threshold that makes no sense."""
+
+    @property
+    @abstractmethod
+    def headline(self) -> Sequence[int]:
+        """The outputs that curves, effects and advice speak of."""
+
+    # Words and tables
+
+    @abstractmethod
+    def describe(self) -> str:
+        """What is predicted: "the risk that 'died' is 'yes' by 3 (years)"."""
+
+    @abstractmethod
+    def describe_rows(self, outcome: Outcome) -> str:
+        """A sentence on how the outcome fell in these rows."""
+
+    @abstractmethod
+    def describe_rule(self, rule: Rule) -> str: ...
+
+    def describe_weights(self) -> str:
+        """A sentence for a paper's methods, if rows were weighted."""
+        return ""
+
+    @abstractmethod
+    def columns(self, predicted: Matrix, prefix: str = "risk") -> dict[str, Vector]:
+        """Predictions as the named columns of a table."""
+
+    @abstractmethod
+    def observed_columns(self, outcome: Outcome) -> dict[str, Any]:
+        """The outcome as the named columns of a table, blank where it is not known."""
+
+    @abstractmethod
+    def terms(self) -> dict[str, Any]:
+        """What the outcome is, for results.json."""
+
+    @abstractmethod
+    def cohort_parts(self, outcome: Outcome, patients: Indices) -> tuple[Indices, list[str]]:
+        """Each row's column of Table 1, and the columns' names."""
+
+    @property
+    def class_array(self) -> np.ndarray:
+        return np.array(self.classes, dtype=object if isinstance(self.classes[-1], str) else None)
+
+    @property
+    def class_names(self) -> Sequence[Level]:
+        """What a message calls each class."""
+        return self.classes
+
+    @property
+    def remedy_for_few_cases(self) -> str:
+        return "More rows are needed."

@@ -1,0 +1,187 @@
+"""The outcome of each row. This is the one place that chooses its kind."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Level, Mask, Vector
+from suture.base.errors import SutureError
+from suture.base.settings import Setting
+from suture.outcomes.binary import Binary
+from suture.outcomes.censoring import FollowUp, by_horizon, read_times
+from suture.outcomes.endings import Endings, Statuses
+from suture.outcomes.horizon import Horizon
+from suture.outcomes.kind import OutcomeKind
+from suture.outcomes.levels import BLANK, Levels, default_event, either, find_levels, read_levels
+from suture.outcomes.multiclass import Multiclass
+from suture.tables.settings.options import several
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Each row's outcome. Build one with `Outcome.of`.
+
+    It can stand for ``y`` in scikit-learn's cross-validation, which takes its rows as it would an array's.
+
+    Attributes
+    ----------
+    kind : OutcomeKind
+        What the outcome is, apart from its rows: binary, multiclass, or an event by a horizon.
+    labels : ndarray of int
+        Each row's position in ``classes``; -1 where it is blank, and -2 where follow-up ended too early.
+    follow_up : FollowUp or None
+        Each row's time, and whether it was then censored.
+    event_reason : str
+        Why that level is the event.
+    """
+
+    kind: OutcomeKind
+    labels: Indices
+    follow_up: FollowUp | None = None
+    event_reason: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        y: Any,
+        *,
+        event: Levels = None,
+        time: Any = None,
+        horizon: float | None = None,
+        competing: Levels = None,
+        censored: Levels = None,
+    ) -> "Outcome":
+        """Read an outcome column. Pass the result as ``y`` to `Classifier.fit` or `evaluate`.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_rows,)
+            Each row's class or, with ``time``, how its follow-up ended.
+        event : level or list of levels, default=None
+            The level of interest, or several that count as one. By default the obvious one of two.
+        time : array-like of shape (n_rows,), default=None
+            How long each row was followed. The outcome is then whether the event came by ``horizon``.
+        horizon : float, default=None
+            In the unit of ``time``.
+        competing : level or list of levels, default=None
+            The levels that rule the event out.
+        censored : level or list of levels, default=None
+            The levels that end follow-up with the patient's fate unknown.
+
+        Returns
+        -------
+        Outcome
+
+        Raises
+        ------
+        OpenQuestions
+            If it is not certain what a level that was not named means.
+
+        Examples
+        --------
+        >>> Outcome.of(["lived", "died", "lived"]).event_name
+        'died'
+        """
+        if isinstance(y, Outcome):
+            if event is not None:
+                raise SutureError("This outcome has its event already. Name the event in Outcome.of alone.")
+            return y
+        if (time is None) != (horizon is None) or (time is None and several(competing) + several(censored)):
+            raise SutureError(
+                f"Censored follow-up needs both a time column ({Setting('time')}) and a horizon "
+                f"({Setting('horizon')})."
+            )
+        name = str(y.name) if isinstance(y, pd.Series) and y.name is not None else ""
+        levels, codes = read_levels(y)
+        if horizon is None:
+            return cls._of_classes(name, levels, codes, event)
+        time_name, times = read_times(time, len(codes))
+        statuses = Statuses(name or "y", levels, codes, time_name or "time", times)
+        endings = Endings.of(statuses, event, competing, censored)
+        events, others = (tuple(levels[at] for at in own) for own in (endings.events, endings.competing))
+        kind = Horizon(name, tuple(levels), (False, True), 1, events, time_name, float(horizon), others)
+        return cls(
+            kind, *by_horizon(codes, endings.events, endings.competing, times, horizon), endings.reason
+        )
+
+    @classmethod
+    def _of_classes(cls, name: str, levels: list[Level], codes: Indices, event: Levels) -> "Outcome":
+        events, reason = find_levels(event, levels), "as asked"
+        if not events:
+            events, reason = default_event(levels, codes)
+        if len(events) == len(levels):
+            raise SutureError("Every level of the outcome is named as the event. Leave at least one out.")
+        if not events:
+            return cls(Multiclass(name, tuple(levels), tuple(levels)), codes)
+        kind = Binary.of(name, levels, [levels[at] for at in events])
+        labels = np.select([codes == BLANK, np.isin(codes, events)], [BLANK, kind.event], 1 - kind.event)
+        return cls(kind, labels, None, reason)
+
+    @property
+    def classes(self) -> tuple[Level, ...]:
+        return self.kind.classes
+
+    @property
+    def event(self) -> int | None:
+        """The position of the class whose risk is reported, if there is just one."""
+        return self.kind.rule().event
+
+    @property
+    def event_levels(self) -> tuple[Level, ...]:
+        return tuple(self.kind.terms()["event"])
+
+    @property
+    def event_name(self) -> str:
+        return either(self.event_levels)
+
+    @property
+    def known(self) -> Mask:
+        """The rows whose class is known."""
+        return self.labels >= 0
+
+    @property
+    def counts(self) -> dict[Level, int]:
+        found = np.bincount(self.labels[self.known], minlength=len(self.classes))
+        return dict(zip(self.classes, found.tolist(), strict=True))
+
+    @property
+    def witness(self) -> pd.Series:
+        """What one patient's rows would share."""
+        return self.kind.witness(self)
+
+    @property
+    def strata(self) -> Indices:
+        """What folds and samples keep in proportion."""
+        return self.kind.strata(self)
+
+    def patients(self, groups: Indices) -> dict[Level, int]:
+        """How many separate groups each class has, under the name that a message gives it."""
+        names = self.kind.class_names
+        return {name: len(np.unique(groups[self.labels == at])) for at, name in enumerate(names)}
+
+    def weights(self, training: "Outcome | None" = None) -> Vector:
+        """Each row's weight: 0 for an unknown class, and more for those that stand in for censored rows."""
+        return self.kind.weights(self, self if training is None else training)
+
+    def take(self, rows: Indices | Mask) -> "Outcome":
+        return replace(self, labels=self.labels[rows], follow_up=self.follow_up and self.follow_up.take(rows))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    # scikit-learn splits, stratifies and scores an outcome through these three.
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    def __getitem__(self, rows: Any) -> "Outcome":
+        return self.take(np.atleast_1d(np.arange(len(self))[rows]))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """Each row's class. With follow-up or blanks, a second column keeps a plain scorer from using it."""
+        if self.follow_up is None and self.known.all():
+            return np.asarray(self.kind.class_array[self.labels], dtype)
+        return np.column_stack([self.labels, np.full(len(self), 0.5)]).astype(dtype)
