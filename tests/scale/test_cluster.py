@@ -110,7 +110,7 @@ def test_a_comparison_resumes_without_a_shared_disk(client, address, rows, tmp_p
 
     monkeypatch.chdir(tmp_path)  # To the workers, "out" is another place.
     here = ranking()
-    monkeypatch.setattr("suture.tasks.compare.checkpoints.Store.clear", lambda _: None)
+    monkeypatch.setattr("suture.tasks.compare.run.clear_checkpoints", lambda _: None)
     with using_cluster(address):
         start, there = tasks_done(client), ranking()
         middle, resumed = tasks_done(client), ranking()

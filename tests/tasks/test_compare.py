@@ -15,9 +15,9 @@ from suture.methods.default.mean_mode import MeanMode, TypicalValues
 from suture.methods.default.normal import NormalFill
 from suture.metrics.estimates import Estimate
 from suture.tables.matrix.schema import Schema
-from suture.tasks.compare.amputations import Hiding, exercises
+from suture.tasks.compare.amputations import Amputation, masked_splits
 from suture.tasks.compare.ranking import rank
-from suture.tasks.compare.run import CELLS, compare
+from suture.tasks.compare.run import CHECKPOINTS, compare
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,21 @@ class WatchedFill:
     def fill(self, values):
         self.calls.append("fill")
         return self.typical.fill(values)
+
+
+@dataclass
+class Spy:
+    """Keeps the rows that it is fitted on, and those that it fills."""
+
+    seen: list = field(default_factory=list)
+
+    def fit(self, training):
+        self.seen.append(training)
+        return self
+
+    def fill(self, values):
+        self.seen.append(values)
+        return np.nan_to_num(values)
 
 
 def broken():
@@ -80,11 +95,13 @@ def test_the_figures_of_mean_filling_on_a_uniform_column():
 def test_hidden_cells_reach_neither_the_training_rows_nor_their_range():
     values = np.random.default_rng(0).normal(size=(60, 2))
     rows = Training.of(values, Schema.of_numbers("ab", values), groups=np.arange(60) // 3)
-    for exercise in exercises(rows, Hiding("mnar", 0.5), 3, 1):
-        training = exercise.training()
-        assert not np.isin(values[exercise.mask], np.vstack([training.values, exercise.holed()])).any()
+    for split in masked_splits(rows, Amputation("mnar", 0.5), 3, 1):
+        fold, spy = split.fold(rows), Spy()
+        fold.fills(spy)
+        training, holed = spy.seen
+        assert not np.isin(values[split.mask], np.vstack([training.values, holed])).any()
         assert [column.high for column in training.schema] == np.nanmax(training.values, axis=0).tolist()
-        assert not np.isin(rows.groups[exercise.test], training.groups).any()
+        assert not np.isin(rows.groups[split.test], training.groups).any()
 
 
 def test_a_real_difference_is_not_noise_and_no_difference_is(table):
@@ -168,18 +185,32 @@ def test_a_stopped_run_resumes_for_the_same_data_and_settings_only(table, tmp_pa
             assert len(fits) == (12 if settings else 2)
     pd.testing.assert_frame_equal(go().ranking[expected.columns], expected)
     assert not fits
-    assert not (tmp_path / CELLS).exists()
+    assert not (tmp_path / CHECKPOINTS).exists()
 
 
-def test_a_damaged_cell_is_computed_again(table, tmp_path, monkeypatch):
+def test_a_damaged_checkpoint_is_computed_again(table, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("suture.tasks.compare.checkpoints.Store.clear", lambda _: None)
+        patch.setattr("suture.tasks.compare.run.clear_checkpoints", lambda _: None)
         expected = compare(table, output=tmp_path, imputer="em", repeats=1).ranking["error"][0]
-    cells = list((tmp_path / CELLS).iterdir())
-    for length, path in enumerate(cells):
+    files = list((tmp_path / CHECKPOINTS).iterdir())
+    for length, path in enumerate(files):
         path.write_bytes(path.read_bytes()[: 40 * length])
-    assert len(cells) == 5
+    assert len(files) == 5
     assert compare(table, output=tmp_path, imputer="em", repeats=1).ranking["error"][0] == expected
+
+
+def test_a_checkpoint_is_never_unpickled(table, tmp_path, monkeypatch):
+    class Trap:
+        def __reduce__(self):
+            return (tmp_path / "sprung").touch, ()
+
+    with monkeypatch.context() as patch:
+        patch.setattr("suture.tasks.compare.run.clear_checkpoints", lambda _: None)
+        compare(table, output=tmp_path, imputer="mean", repeats=1)
+    for path in (tmp_path / CHECKPOINTS).iterdir():
+        np.savez(path, fills=np.array([Trap()]), seconds=0.0)
+    assert compare(table, output=tmp_path, imputer="mean", repeats=1).ranking["error"][0] == pytest.approx(1)
+    assert not (tmp_path / "sprung").exists()
 
 
 def test_the_command_writes_tables_and_a_page_in_which_names_stay_text(table, tmp_path):

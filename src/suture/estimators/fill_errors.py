@@ -2,34 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.base.arrays import Mask, Vector
 from suture.base.parallel import parallel_map
-from suture.estimators.chain import Filling
+from suture.estimators.amputed_folds import AmputedFold, Probe, Reference, hidden_cells, joined
 from suture.estimators.hidden_cells import HiddenCells
-from suture.methods.contracts import Filler, ImputerMethod, Training
+from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.default.mean_mode import MeanMode
 from suture.methods.default.normal import NormalFill
 from suture.sampling.amputation import hide_like_gaps
 from suture.sampling.folds import Split, sample_rows
 
-_YARDSTICKS, _BASELINE, _GUESSER = (MeanMode(), NormalFill()), 0, 1
-"""The baseline, and the model whose guesses weigh the cells. So neither depends on the method under test."""
-
 WIDE = 100
+_IN_REFERENCE = (MeanMode(), NormalFill())
 _MOST_WORK, _SHARE_IF_WIDE = 400**3, 0.3
 
 
 @dataclass(frozen=True)
 class Effort:
-    """Folds are tested until they hold ``rows``, each on about ``cells``.
+    """How much to test: folds until they hold ``rows`` test rows, and about ``cells`` hidden cells in each.
 
-    A table of over WIDE columns gets fewer folds, as each fit is dear.
-    Testing only the emptiest ``columns`` changes the figures of none.
+    A table of over WIDE columns gets fewer folds, as each fit is slow. ``columns`` limits the test to so many
+    of the emptiest columns, and does not change their errors.
     """
 
     rows: int = 2_000
@@ -38,15 +35,6 @@ class Effort:
 
 
 FULL = Effort()
-
-
-class _Probe(NamedTuple):
-    """One column in one fold: each method's fills of the hidden cells, and the guesses at its real gaps."""
-
-    column: int
-    rows: Indices
-    fills: Matrix
-    gap_guesses: Vector
 
 
 def estimate_fill_errors(
@@ -75,28 +63,24 @@ def fill_hidden_cells(
     Every method gets the same cells, which are weighted to stand for the real gaps.
     """
     missing = np.isnan(table.values)
-    others = [method for method in methods if method not in _YARDSTICKS]
-    entrants = [*_YARDSTICKS, *others]
+    others = [method for method in methods if method not in _IN_REFERENCE]
     # Each column tested costs a refill of the whole row, so a very wide table tests only its emptiest.
     columns = emptiest_columns(missing)[: max(20, _MOST_WORK // max(len(table.schema), 1) ** 2)]
     rows = effort.rows * (_SHARE_IF_WIDE if len(table.schema) > WIDE else 1)
     folds = table.inner_splits() if columns and len(table) > 1 else []
     folds = folds[: int(np.ceil(len(folds) * rows / max(len(table), 1)))]
 
-    def test(split: Split) -> list[_Probe]:
-        training, most = table.take(split[0]), effort.cells // min(len(columns), WIDE)
-        # The yardsticks go first: they fit the normal model for all, and a lone other then has every core.
-        fillers: list[Filler] = [method.fit(training) for method in _YARDSTICKS]
-        fillers += parallel_map(lambda method: method.fit(training), others)
-        fillings = [Filling(table.schema, filler) for filler in fillers]
-        # With no value to learn from, a fill comes from the column's range, and so from the test rows.
-        learned = [at for at in columns[: effort.columns] if not missing[split[0], at].all()]
-        return parallel_map(lambda at: _probe(fillings, table, missing, split[1], at, most), learned)
+    def test(split: Split) -> tuple[Reference, list[Vector]]:
+        most = effort.cells // min(len(columns), WIDE)
+        fold = _amputed(table, missing, split, columns[: effort.columns], most)
+        # The reference goes first: it fits the normal model once for all, and has two methods' fills already.
+        reference = fold.reference()
+        fills = [reference.baseline, reference.guesses, *parallel_map(fold.fills, others)]
+        return reference, [fills[[*_IN_REFERENCE, *others].index(method)] for method in methods]
 
-    probes = [probe for part in parallel_map(test, folds, label) for probe in part]
-    nothing = _Probe(0, np.arange(0), np.empty((len(entrants), 0)), np.empty(0))
-    cells, fills = _gathered(probes or [nothing], table)
-    return cells, [fills[entrants.index(method)] for method in methods]
+    tested = parallel_map(test, folds, label)
+    cells = hidden_cells(table, [reference for reference, _ in tested])
+    return cells, [joined(fills[at] for _, fills in tested) for at in range(len(methods))]
 
 
 def emptiest_columns(missing: Mask) -> list[int]:
@@ -105,19 +89,16 @@ def emptiest_columns(missing: Mask) -> list[int]:
     return np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)].tolist()
 
 
-def _probe(
-    fillings: list[Filling], table: Training, missing: Mask, test: Indices, column: int, most: int
-) -> _Probe:
-    rng, is_gap = table.rng(int(test[0]), column), missing[test, column]
-    known, lacking = (rows[sample_rows(len(rows), most, rng)] for rows in (test[~is_gap], test[is_gap]))
-    holed = np.where(hide_like_gaps(missing, known, column, rng), np.nan, table.values[known])
-    fills = np.array([filling.column(holed, column) for filling in fillings])
-    return _Probe(column, known, fills, fillings[_GUESSER].column(table.values[lacking], column))
+def _amputed(table: Training, missing: Mask, split: Split, columns: list[int], most: int) -> AmputedFold:
+    """For each column, up to ``most`` test rows in which it is hidden, and as many that really lack it."""
+    train, test = split
 
+    def probes(column: int) -> tuple[Probe, Probe]:
+        rng, is_gap = table.rng(int(test[0]), column), missing[test, column]
+        known, lacking = (rows[sample_rows(len(rows), most, rng)] for rows in (test[~is_gap], test[is_gap]))
+        hidden = hide_like_gaps(missing, known, column, rng)
+        return Probe(known, hidden, column), Probe(lacking, missing[lacking], column)
 
-def _gathered(probes: list[_Probe], table: Training) -> tuple[HiddenCells, Matrix]:
-    tested, rows, parts, gap_guesses = zip(*probes, strict=True)
-    columns, gap_columns = (np.repeat(tested, list(map(len, each))) for each in (rows, gap_guesses))
-    fills = np.hstack(parts)
-    cells = HiddenCells(table, np.concatenate(rows), columns, fills[_BASELINE], np.ones(len(columns)))
-    return cells.like_gaps(fills[_GUESSER], gap_columns, np.concatenate(gap_guesses)), fills
+    # With no value to learn from, a fill comes from the column's range, and so from the test rows.
+    pairs = parallel_map(probes, [at for at in columns if not missing[train, at].all()])
+    return AmputedFold(table, table.take(train), [pair[0] for pair in pairs], [pair[1] for pair in pairs])

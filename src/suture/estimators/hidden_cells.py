@@ -12,7 +12,7 @@ from suture.metrics.estimates import Estimate
 from suture.metrics.fill_error import relative_error
 from suture.tables.matrix.schema import Column
 
-_EVEN_GAPS = 10  # Imagined gaps, spread evenly, that steady the weights of a column with few.
+_PRIOR_GAPS = 10  # Pseudo-counts, spread evenly over the cells, that steady the weights if gaps are few.
 
 
 @dataclass(frozen=True)
@@ -31,14 +31,15 @@ class HiddenCells:
     def like_gaps(self, guesses: Vector, gap_columns: Indices, gap_guesses: Vector) -> Self:
         """Weighted to stand for the table's real gaps, given one model's guesses at both.
 
-        A test is ordered for the sick, whose values are higher and harder to guess than the untested's. So
-        each column's cells get the same mix of guesses as its gaps, and in all weigh as much as they do.
+        Known cells differ from gaps: a test is ordered for the sick, whose values are higher and harder to
+        guess. So a column's cells are post-stratified to have the same distribution of guesses as its gaps,
+        and their weights sum to its number of gaps.
         """
         weights, gaps = np.empty(len(self.rows)), np.isnan(self.table.values).sum(axis=0)
         for at in self.tested:
             own = self.columns == at
-            likeness = _likeness(guesses[own], gap_guesses[gap_columns == at], self.table.schema[at])
-            weights[own] = gaps[at] * likeness / likeness.sum()
+            shares = _stratum_weights(guesses[own], gap_guesses[gap_columns == at], self.table.schema[at])
+            weights[own] = gaps[at] * shares / shares.sum()
         return replace(self, weights=weights)
 
     @cached_property
@@ -76,7 +77,7 @@ class HiddenCells:
 
     @cached_property
     def deviations(self) -> Vector:
-        """Taken in shares of each range, which keeps the squares finite."""
+        """Each column's standard deviation, computed on values scaled to its range so that none overflows."""
         shares = np.ones(len(self.spans))
         for at in self.tested:
             cells = (self.table.values[:, at] - self.table.schema[at].low) / self.spans[at]
@@ -84,7 +85,7 @@ class HiddenCells:
         return shares * self.spans
 
     def _losses(self, fills: Vector) -> Vector:
-        """Squared errors in deviations, and 1 for a wrong level or one of several that share a code."""
+        """Squared standardised errors, or 1 for a wrong level. A code of pooled levels is never right."""
         schema = self.table.schema
         pooled = np.array([column.high if column.pooled else np.nan for column in schema])
         wrong = (fills != self.truth) | (self.truth == pooled[self.columns])
@@ -98,8 +99,9 @@ class HiddenCells:
         return sums
 
 
-def _likeness(guesses: Vector, gap_guesses: Vector, column: Column) -> Vector:
+def _stratum_weights(guesses: Vector, gap_guesses: Vector, column: Column) -> Vector:
+    """Each cell's share of the real gaps in its stratum: its guessed level, or the quintile of its guess."""
     edges = np.arange(column.high) if column.is_category else np.quantile(guesses, [0.2, 0.4, 0.6, 0.8])
-    bands = np.searchsorted(edges, guesses)
+    strata = np.searchsorted(edges, guesses)
     real = np.bincount(np.searchsorted(edges, gap_guesses), minlength=len(edges) + 1)
-    return real[bands] / np.bincount(bands)[bands] + _EVEN_GAPS / len(bands)
+    return real[strata] / np.bincount(strata)[strata] + _PRIOR_GAPS / len(strata)

@@ -1,1 +1,1 @@
-"""Splitting rows into folds, hiding cells, and running work side by side."""
+"""Splitting rows into folds, hiding cells, and running models on folds."""

@@ -1,4 +1,4 @@
-"""Hiding known cells, so that their fills can be scored: as the table's own gaps fall, or at a rate."""
+"""Amputation: hiding known cells, as the table's own gaps fall or at a rate, to score their fills."""
 
 from typing import Literal
 
@@ -54,14 +54,14 @@ def hide_at_rate(values: Matrix, rate: float, mechanism: Mechanism, rng: np.rand
     """
     known = ~np.isnan(values)
     counts = np.floor(rate * known.sum(axis=0) + rng.random(values.shape[1]))
-    urge = rng.gumbel(size=values.shape)  # The top few by Gumbel noise are a weighted sample.
+    keys = rng.gumbel(size=values.shape)  # The Gumbel top-k trick: the largest keys are a weighted sample.
     if mechanism != "mcar":
         ranks = pd.DataFrame(values).rank(pct=True).fillna(0.5).to_numpy()
         if mechanism == "mar":
             drivers = _drivers(values, rng)
             ranks, counts[drivers] = ranks[:, rng.choice(drivers, values.shape[1])], 0
-        urge += _STRENGTH * ranks
-    places = np.argsort(np.argsort(np.where(known, -urge, np.inf), axis=0), axis=0)
+        keys += _STRENGTH * ranks
+    places = np.argsort(np.argsort(np.where(known, -keys, np.inf), axis=0), axis=0)
     return known & (places < counts)
 
 

@@ -1,4 +1,4 @@
-"""Which cells are hidden, and on which rows each imputer is then fitted and scored."""
+"""The amputations of a comparison: which cells are hidden, and the folds in which they are filled."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ import numpy as np
 
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import SutureError, unknown_name
+from suture.estimators.amputed_folds import AmputedFold, Probe
 from suture.methods.contracts import Training
 from suture.sampling.amputation import MECHANISMS, Mechanism, hide_at_rate, hide_own_patterns
 from suture.sampling.folds import Split, sample_rows
@@ -19,7 +20,7 @@ _HIGHEST_RATE = 0.95
 
 
 @dataclass(frozen=True)
-class Hiding:
+class Amputation:
     """A mechanism and its rate; without them, the table's own gap patterns."""
 
     mechanism: Mechanism | None = None
@@ -30,7 +31,7 @@ class Hiding:
         return self.mechanism or OWN_PATTERNS
 
 
-def hidings_for(values: Matrix, rates: Sequence[float], mechanisms: Sequence[str]) -> list[Hiding]:
+def amputations_for(values: Matrix, rates: Sequence[float], mechanisms: Sequence[str]) -> list[Amputation]:
     """Each mechanism at each rate. Given neither, the table's own patterns, if it has any gaps."""
     known = {str(name): name for name in MECHANISMS}
     for name in mechanisms:
@@ -42,60 +43,53 @@ def hidings_for(values: Matrix, rates: Sequence[float], mechanisms: Sequence[str
                 f"A rate is a share above 0 and up to {_HIGHEST_RATE}, such as 0.2 or 20%, not {rate:g}."
             )
     if not rates and not mechanisms and np.isnan(values).any():
-        return [Hiding()]
+        return [Amputation()]
     return [
-        Hiding(known[name], rate)
+        Amputation(known[name], rate)
         for name in dict.fromkeys(mechanisms or ["mcar"])
         for rate in sorted(set(rates or DEFAULT_RATES))
     ]
 
 
 @dataclass(frozen=True)
-class Exercise:
-    """One fold under one hiding: fit on the rows ``train``, then fill the rows ``test``."""
+class MaskedSplit:
+    """One split of the rows, and the ``mask`` of the cells that an amputation hides in the whole table."""
 
-    table: Training
-    hiding: Hiding
+    amputation: Amputation
     mask: Mask
     train: Indices
     test: Indices
 
-    @property
-    def hidden(self) -> Mask:
-        return self.mask[self.test]
-
-    def training(self) -> Training:
-        """A rate holes the training rows too, while the table's own patterns are in them already.
-
-        Ranges are those of what is left, since clipping to the whole table's would use hidden cells.
-        """
-        rows = self.table.take(self.train)
-        values = (
-            np.where(self.mask[self.train], np.nan, rows.values) if self.hiding.mechanism else rows.values
-        )
-        bounds = zip(
-            rows.schema, np.fmin.reduce(values).tolist(), np.fmax.reduce(values).tolist(), strict=True
-        )
-        columns = (
-            column if column.is_category or np.isnan(low) else replace(column, low=low, high=high)
-            for column, low, high in bounds
-        )
-        return replace(rows, values=values, schema=Schema(tuple(columns)))
-
-    def holed(self) -> Matrix:
-        return np.where(self.hidden, np.nan, self.table.values[self.test])
+    def fold(self, table: Training) -> AmputedFold:
+        """A rate hides cells of the training rows too. The table's own patterns are in those rows already."""
+        training, probes = table.take(self.train), [Probe(self.test, self.mask[self.test])]
+        if self.amputation.mechanism:
+            values = np.where(self.mask[self.train], np.nan, training.values)
+            return AmputedFold(table, _in_own_ranges(replace(training, values=values)), probes)
+        gaps = [Probe(self.test, np.isnan(table.values[self.test]))]
+        return AmputedFold(table, _in_own_ranges(training), probes, gaps)
 
 
-def exercises(table: Training, hiding: Hiding, folds: int, repeats: int) -> Iterator[Exercise]:
-    """Every row is tested once a repeat, up to MOST_TESTED rows. A hiding's cells depend on no other's."""
+def masked_splits(table: Training, amputation: Amputation, folds: int, repeats: int) -> Iterator[MaskedSplit]:
+    """Every row is tested once a repeat, up to MOST_TESTED rows. No amputation affects another's cells."""
     for repeat in range(repeats):
         rng = table.rng(repeat, 1)
-        if hiding.mechanism:
-            mask = hide_at_rate(table.values, hiding.rate, hiding.mechanism, rng)
+        if amputation.mechanism:
+            mask = hide_at_rate(table.values, amputation.rate, amputation.mechanism, rng)
         else:
             mask = hide_own_patterns(np.isnan(table.values), rng)
         for train, test in _bounded(table.inner_splits(folds, repeat), table.rng(repeat, 2)):
-            yield Exercise(table, hiding, mask, train, test)
+            yield MaskedSplit(amputation, mask, train, test)
+
+
+def _in_own_ranges(rows: Training) -> Training:
+    """Fills are clipped to each column's range, and the whole table's range would reveal hidden cells."""
+    lows, highs = np.fmin.reduce(rows.values).tolist(), np.fmax.reduce(rows.values).tolist()
+    columns = (
+        column if column.is_category or np.isnan(low) else replace(column, low=low, high=high)
+        for column, low, high in zip(rows.schema, lows, highs, strict=True)
+    )
+    return replace(rows, schema=Schema(tuple(columns)))
 
 
 def _bounded(splits: list[Split], rng: np.random.Generator) -> Iterator[Split]:

@@ -4,36 +4,34 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Matrix
 from suture.base.errors import SutureError
 from suture.base.parallel import parallel_map
-from suture.estimators.chain import Filling
-from suture.estimators.hidden_cells import HiddenCells
+from suture.base.settings import Setting
+from suture.estimators.amputed_folds import AmputedFold, hidden_cells
 from suture.methods.contracts import ImputerMethod, Training
-from suture.methods.default.mean_mode import MeanMode
 from suture.metrics.estimates import Estimate
-from suture.tasks.compare.amputations import Exercise, Hiding, exercises
-from suture.tasks.compare.checkpoints import Cell, Failure, Store, attempt, finite, run_cells
+from suture.tasks.compare.amputations import Amputation, MaskedSplit, masked_splits
+from suture.tasks.compare.checkpoints import CheckpointFiles
+from suture.tasks.compare.failures import Arrays, Failure, attempt, finite, run_or_explain
 from suture.tasks.compare.fill_scores import MEASURES, by_column, over_columns
 from suture.tasks.compare.ranking import rank, with_failures
 from suture.validation.interval_columns import interval_columns
 
-_NEEDS_OUTCOME = "fills from the outcome, so it is compared only in a pipeline (--target)"
-
 
 @dataclass(frozen=True, repr=False)
 class ImputerComparison:
-    """``ranking`` has a row an imputer; ``by_rate`` splits it by hiding, and ``by_column`` further."""
+    """``ranking`` has a row an imputer; ``by_rate`` splits it by amputation, and ``by_column`` further."""
 
     ranking: pd.DataFrame
     by_rate: pd.DataFrame
     by_column: pd.DataFrame
-    hidings: tuple[Hiding, ...]
+    hidings: tuple[Amputation, ...]
     rows: int
     tested_rows: int
     hidden_cells: int
@@ -47,113 +45,88 @@ class ImputerComparison:
 def compare_imputers(
     methods: Mapping[str, ImputerMethod],
     table: Training,
-    hidings: Sequence[Hiding],
+    amputations: Sequence[Amputation],
     *,
     folds: int,
     repeats: int,
     time_limit: float,
-    store: Store,
+    checkpoints: Path | None,
 ) -> ImputerComparison:
-    """Give every method the same exercises: one fit and one fill a fold."""
-    sets = [list(exercises(table, hiding, folds, repeats)) for hiding in hidings]
-    if not all(any(exercise.hidden.any() for exercise in one) for one in sets):
+    """Every method fills the same hidden cells, with one fit a fold."""
+    splits = [split for one in amputations for split in masked_splits(table, one, folds, repeats)]
+    if len({one.amputation for one in splits if one.mask[one.test].any()}) < len(amputations):
         raise SutureError(
-            "No cell could be hidden: the table is too small. Give more rows, or a higher --rates."
+            f"No cell could be hidden: the table is too small. Give more rows, or a higher "
+            f"{Setting('rates')}."
         )
-    store = store.within(table.values, repr(table.schema), table.groups, table.seed)
-    done, failed = _run(methods, [exercise for one in sets for exercise in one], time_limit, store)
+    results, reasons = _fill_folds(methods, table, splits, time_limit, checkpoints)
+    references = parallel_map(lambda split: split.fold(table).reference(), splits)
 
-    names = [name for name in methods if name not in failed]
-    errors: dict[str, list[Estimate]] = {name: [] for name in names}
-    hidden, rate_rows, column_rows = list(map(_hidden_cells, sets)), [], []
-    for hiding, cells in zip(hidings, hidden, strict=True):
-        for name in names:
-            fills = np.concatenate([cell["fills"] for cell in done[name, hiding]])
-            about = {"imputer": name, "hiding": hiding.name, "rate": hiding.rate}
+    errors: dict[str, list[Estimate]] = {name: [] for name in results}
+    rate_rows, column_rows = [], []
+    for amputation in amputations:
+        own = [at for at, split in enumerate(splits) if split.amputation is amputation]
+        cells = hidden_cells(table, [references[at] for at in own])
+        for name, by_fold in results.items():
+            fills = np.concatenate([by_fold[at]["fills"] for at in own])
+            about = {"imputer": name, "hiding": amputation.name, "rate": amputation.rate}
             errors[name].append(cells.relative_error(fills))
             columns = list(by_column(cells, fills))
             column_rows += [about | column for column in columns]
             # The median leaves out the one fit that had to compile or import.
-            seconds = float(np.median([cell["seconds"] for cell in done[name, hiding]]))
+            seconds = float(np.median([by_fold[at]["seconds"] for at in own]))
             error = interval_columns("error", errors[name][-1].interval(table.groups))
             rate_rows.append(about | error | over_columns(cells, columns) | {"seconds": seconds})
 
-    failures = [{"imputer": name, "reason": failed[name]} for name in methods if name in failed]
-    by_rate = pd.DataFrame(rate_rows)
+    failures = [{"imputer": name, "reason": reasons[name]} for name in methods if name in reasons]
+    by_rate, tested = pd.DataFrame(rate_rows), np.concatenate([fold.rows for fold in references])
     return ImputerComparison(
         ranking=with_failures(_ranked(errors, by_rate, table), failures),
         by_rate=by_rate,
         by_column=pd.DataFrame(column_rows),
-        hidings=tuple(hidings),
+        hidings=tuple(amputations),
         rows=len(table),
-        tested_rows=len(np.unique(np.concatenate([cells.rows for cells in hidden]))),
-        hidden_cells=sum(len(cells.rows) for cells in hidden),
+        tested_rows=len(np.unique(tested)),
+        hidden_cells=len(tested),
     )
 
 
-def _hidden_cells(tasks: list[Exercise]) -> HiddenCells:
-    """One hiding's cells, in the order of their fills. The table's own patterns stand for its real gaps."""
-    table, tested = tasks[0].table, np.concatenate([task.test for task in tasks])
-    hidden = np.vstack([task.hidden for task in tasks])
-    places, columns = np.nonzero(hidden)
-    baseline = np.concatenate([_fill(MeanMode(), task)["fills"] for task in tasks])
-    cells = HiddenCells(table, tested[places], columns, baseline, np.ones(len(columns)))
-    if tasks[0].hiding.mechanism:
-        return cells
-    holed, whole = np.concatenate(parallel_map(_guesses, tasks), axis=1)
-    gaps = np.isnan(table.values[tested])
-    return cells.like_gaps(holed[hidden], np.nonzero(gaps)[1], whole[gaps])
+def _fill_folds(
+    methods: Mapping[str, ImputerMethod],
+    table: Training,
+    splits: list[MaskedSplit],
+    time_limit: float,
+    folder: Path | None,
+) -> tuple[dict[str, list[Arrays]], dict[str, str]]:
+    """Each method's fills and seconds in each split, or why it has none. A failed method is not retried."""
+    needs_outcome = f"fills from the outcome, so it is compared only in a pipeline ({Setting('target')})"
+    failed = {name: needs_outcome for name, method in methods.items() if method.uses_outcome}
 
-
-def _guesses(task: Exercise) -> list[Matrix]:
-    """The test rows as the normal model fills them: with the cells hidden, and as they are."""
-    training = task.training()
-    filling = Filling(training.schema, training.normal_model())
-    return [filling.transform(rows) for rows in (task.holed(), task.table.values[task.test])]
-
-
-def _run(
-    methods: Mapping[str, ImputerMethod], tasks: list[Exercise], time_limit: float, store: Store
-) -> tuple[dict[tuple[str, Hiding], list[Cell]], dict[str, str]]:
-    """Each method's cells under each hiding, and why some methods have none."""
-    failed = {name: _NEEDS_OUTCOME for name, method in methods.items() if method.uses_outcome}
-
-    def fill(job: tuple[int, str], name: str) -> Cell:
+    def fill(at: int, name: str) -> Arrays:
         if name in failed:
             raise Failure(failed[name])
         try:
-            return attempt(partial(_fill, methods[name], tasks[job[0]]), time_limit)
+            return attempt(partial(_timed_fills, methods[name], splits[at].fold(table)), time_limit)
         except Failure as failure:
             failed[name] = str(failure)
             raise
 
-    stores = [store.within(repr(task.hiding), task.mask, task.train, task.test) for task in tasks]
-    jobs = {
-        (at, name): {name: kept.slot([method])}
-        for at, kept in enumerate(stores)
-        for name, method in methods.items()
-        if name not in failed
-    }
-    done: dict[tuple[str, Hiding], list[Cell]] = {}
-    for (at, name), cells in run_cells(jobs, lambda job: partial(fill, job), "Comparing imputers").items():
-        if isinstance(cell := cells[name], Failure):
-            failed.setdefault(name, str(cell))
-        else:
-            done.setdefault((name, tasks[at].hiding), []).append(cell)
-    return done, failed
+    jobs = [(at, [name]) for at in range(len(splits)) for name in methods if name not in failed]
+    stages = {name: [method] for name, method in methods.items()}
+    saved = CheckpointFiles(folder, stages, splits, table) if folder else None
+    results, reasons = run_or_explain(jobs, lambda at: partial(fill, at), "Comparing imputers", saved)
+    return results, reasons | failed
 
 
-def _fill(method: ImputerMethod, exercise: Exercise) -> Cell:
-    training, holed = exercise.training(), exercise.holed()
+def _timed_fills(method: ImputerMethod, fold: AmputedFold) -> Arrays:
     start = time.thread_time()
-    filled = Filling(training.schema, method.fit(training)).transform(holed)
-    return {"fills": finite(filled[exercise.hidden], "fills"), "seconds": time.thread_time() - start}
+    return {"fills": finite(fold.fills(method), "fills"), "seconds": time.thread_time() - start}
 
 
 def _ranked(
     errors: dict[str, list[Estimate]], by_rate: pd.DataFrame, table: Training
 ) -> list[dict[str, Any]]:
-    """Each figure is its mean over the hidings."""
+    """Each figure is its mean over the amputations."""
     overall = {name: Estimate.mean(each) for name, each in errors.items()}
     if any(np.isnan(error.value) for error in overall.values()):
         raise SutureError("Mean filling gets every hidden cell right, so there is nothing to rank by.")

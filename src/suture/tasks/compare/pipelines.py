@@ -3,21 +3,24 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from suture.estimators.chain import Chain
+from suture.estimators.choice import STAGES as STAGES
 from suture.estimators.choice import Plan
-from suture.tasks.compare.checkpoints import Cell, Failure, Slot, Store, run_cells
-from suture.tasks.compare.pipeline_folds import Bench, FoldRows, Stages, stages_of
+from suture.tasks.compare.checkpoints import CheckpointFiles
+from suture.tasks.compare.failures import Arrays, run_or_explain
+from suture.tasks.compare.nested_fold import NestedFold, Stages, encoded_fold, stages_of
 from suture.tasks.compare.ranking import rank, with_failures
 from suture.validation.held_out import HeldOut, checked_threshold
 from suture.validation.interval_columns import interval_columns
 from suture.validation.splits import Splits
 
-STAGES = ["imputer", "selector", "cleaner", "model"]
 FIGURES = ["log_loss", "auc", "brier", "accuracy"]
 
 Names = tuple[str, ...]
@@ -42,72 +45,48 @@ class PipelineComparison:
 
 
 def compare_pipelines(
-    plan: Plan, frame: pd.DataFrame, trial: Splits, *, seed: int, time_limit: float, store: Store
+    plan: Plan, frame: pd.DataFrame, splits: Splits, *, seed: int, time_limit: float, checkpoints: Path | None
 ) -> PipelineComparison:
-    chains: dict[Names, Chain] = {
-        (i, s, c, m): Chain(plan.classifiers[m], plan.imputers[i], plan.selectors[s], plan.cleaners[c])
-        for i, s, c, m in product(plan.imputers, plan.selectors, plan.cleaners, plan.classifiers)
-    }
-    cells, reasons = _run(chains, frame.iloc[trial.rows], trial, seed, time_limit, store)
-    threshold, folds = checked_threshold(None, trial.outcome), len(trial.folds)
-    finished = {names: done for names, done in cells.items() if len(done) == folds}
-    scored = {
-        names: trial.score([cell["risks"] for cell in done], threshold) for names, done in finished.items()
-    }
-    places = rank({names: one.estimate("log_loss") for names, one in scored.items()}, trial.groups)
+    chains = plan.chains()
+    results, reasons = _run_chains(chains, frame.iloc[splits.rows], splits, seed, time_limit, checkpoints)
+    threshold = checked_threshold(None, splits.outcome)
+    scored = {names: splits.score([one["risks"] for one in results[names]], threshold) for names in results}
+    places = rank({names: one.estimate("log_loss") for names, one in scored.items()}, splits.groups)
     ranked = [_row(names, place, scored[names]) for names, place in places.items()]
     failures = [_named(names) | {"reason": reasons[names]} for names in chains if names in reasons]
     ranking = with_failures(ranked, failures)
     by_class = pd.DataFrame([_named(names) | row for names in places for row in _class_rows(scored[names])])
     winners = [
-        min(finished, key=lambda names: float(finished[names][at]["inner_loss"])) for at in range(folds)
+        min(results, key=lambda names: float(results[names][at]["inner_loss"]))
+        for at in range(len(splits.folds))
     ]
-    nested = trial.score([finished[names][at]["risks"] for at, names in enumerate(winners)], threshold)
+    nested = splits.score([results[names][at]["risks"] for at, names in enumerate(winners)], threshold)
     return PipelineComparison(
-        ranking, by_class, nested.figures(FIGURES), dict(Counter(winners).most_common()), trial
+        ranking, by_class, nested.figures(FIGURES), dict(Counter(winners).most_common()), splits
     )
 
 
-def _run(
+def _run_chains(
     chains: dict[Names, Chain],
     frame: pd.DataFrame,
-    trial: Splits,
+    splits: Splits,
     seed: int,
     time_limit: float,
-    store: Store,
-) -> tuple[dict[Names, list[Cell]], dict[Names, str]]:
-    """Each chain's finished cells, fold by fold, and why some lack one.
+    folder: Path | None,
+) -> tuple[dict[Names, list[Arrays]], dict[Names, str]]:
+    """Each chain's result on each fold, or why it has none. Chains with one imputer share its fills."""
+    folds, failed = splits.folds, dict[Stages, str]()
 
-    An imputer's chains share a bench, and so its fills.
-    """
-    folds, failed = trial.folds, dict[Stages, str]()
+    def on_fold(at: int) -> Callable[[Names], Arrays]:
+        nested = NestedFold(encoded_fold(frame, splits, folds[at], seed), time_limit, failed)
+        return lambda names: nested.run(chains[names])
 
-    def start(job: tuple[int, str]) -> Callable[[Names], Cell]:
-        bench = Bench(FoldRows.of(frame, trial, folds[job[0]], seed), time_limit, failed)
-        return lambda names: bench.run(chains[names])
-
-    jobs: dict[tuple[int, str], dict[Names, Slot]] = {}
-    for at, fold in enumerate(folds):
-        kept = _store_for(FoldRows.of(frame, trial, fold, seed), store) if store.folder else store
-        for names, chain in chains.items():
-            jobs.setdefault((at, names[0]), {})[names] = kept.slot(stages_of(chain))
-    cells: dict[Names, list[Cell]] = {names: [] for names in chains}
-    reasons: dict[Names, str] = {}
-    for done in run_cells(jobs, start, "Comparing pipelines").values():
-        for names, cell in done.items():
-            if isinstance(cell, Failure):
-                reasons.setdefault(names, str(cell))
-            else:
-                cells[names].append(cell)
-    return cells, reasons
-
-
-def _store_for(rows: FoldRows, store: Store) -> Store:
-    training = rows.training
-    outcome = training.labels, training.classes, training.weights
-    return store.within(
-        training.values, repr(training.schema), *outcome, training.groups, training.seed, rows.test
-    )
+    by_imputer = [list(same) for _, same in groupby(chains, key=itemgetter(0))]
+    jobs = [(at, same) for at in range(len(folds)) for same in by_imputer]
+    stages = {names: stages_of(chain) for names, chain in chains.items()}
+    rows = (encoded_fold(frame, splits, fold, seed) for fold in folds)
+    saved = CheckpointFiles(folder, stages, rows) if folder else None
+    return run_or_explain(jobs, on_fold, "Comparing pipelines", saved)
 
 
 def _named(names: Names) -> dict[str, Any]:

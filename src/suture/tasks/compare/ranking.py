@@ -12,9 +12,9 @@ from suture.metrics.estimates import Z_95, Estimate
 
 
 def rank(errors: Mapping[Any, Estimate], groups: Indices) -> dict[Any, dict[str, Any]]:
-    """From best to worst: each entrant's rank, how far it is behind the best, and whether that is noise.
+    """From best to worst: each method's rank, how far it is behind the best, and whether that is noise.
 
-    The best of many wins partly by luck, so the paired margin widens with the number of rivals (Bonferroni).
+    The best of many wins partly by luck, so the paired margin widens with the number of methods (Bonferroni).
     """
     order = sorted(errors, key=lambda name: errors[name].value)
     widening = float(ndtri(1 - 0.025 / max(len(order) - 1, 1))) / Z_95

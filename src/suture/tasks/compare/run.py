@@ -1,5 +1,6 @@
 """`suture compare`: rank imputers on hidden cells or, given an outcome, whole pipelines on held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from suture.base.outputs import PathLike, check_outputs
 from suture.base.parallel import using_jobs
 from suture.base.questions import stop_for
 from suture.base.run_folders import check_run, writing_run
+from suture.base.settings import Setting
 from suture.estimators.choice import Plan
 from suture.estimators.stages import candidates, optional_candidates
 from suture.methods.classifiers import CLASSIFIERS
@@ -30,15 +32,16 @@ from suture.tables.reading.interpreting import read_table
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.names import columns_named, split_names
 from suture.tables.writing import write_frame
-from suture.tasks.compare.amputations import hidings_for
-from suture.tasks.compare.checkpoints import TIME_LIMIT, Store
+from suture.tasks.compare.amputations import amputations_for
+from suture.tasks.compare.checkpoints import clear_checkpoints
 from suture.tasks.compare.imputers import ImputerComparison, compare_imputers
 from suture.tasks.compare.page import comparison_page
 from suture.tasks.compare.pipelines import PipelineComparison, compare_pipelines
 from suture.validation.cohort import CohortOptions, read_cohort
 from suture.validation.splits import FOLDS, Splits
 
-CELLS = ".unfinished-compare"
+CHECKPOINTS = ".unfinished-compare"
+TIME_LIMIT = 600.0
 
 _DEFAULT_IMPUTERS = "mean,knn,em"
 _DEFAULT_SELECTORS = "none,t-test"
@@ -50,7 +53,21 @@ _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 5_000, 200
 
 @dataclass(frozen=True, repr=False)
 class CompareResult:
-    """The ``comparison`` of the table ``name``; ``ranking`` is its main table."""
+    """What `compare` found.
+
+    Attributes
+    ----------
+    name : str
+        The table's name.
+    target : str or None
+        The outcome column, or None if imputers were compared.
+    comparison : ImputerComparison or PipelineComparison
+        Every table: ``by_rate`` and ``by_column`` for imputers, ``by_class`` and ``nested`` for pipelines.
+    notices : tuple of Notice
+        What was decided about the table, and what to check.
+    ranking : DataFrame
+        A row for each imputer or pipeline, from best to worst. One without a result has a ``reason``.
+    """
 
     name: str
     target: str | None
@@ -80,15 +97,75 @@ def compare(
     repeats: int | None = None,
     rows: int | None = None,
     time_limit: float = TIME_LIMIT,
+    event: Any = (),
+    drop: Sequence[str] = (),
+    use: Sequence[str] = (),
+    group: str | None = None,
+    time: str | None = None,
+    horizon: float | None = None,
+    competing: Any = (),
+    censored: Any = (),
+    accept_gaps: bool = False,
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    **cohort_options: Any,
 ) -> CompareResult:
-    """Do what ``suture compare`` does, to a file or a DataFrame. The keywords are the command's flags.
+    """Rank imputers on hidden cells or, given a ``target``, every pipeline of stages on the same folds.
 
-    Files are written only given an ``output`` folder, where a run that was stopped also resumes.
+    Parameters
+    ----------
+    table : path or DataFrame
+        The table.
+    target : str, optional
+        The outcome column. Without it, only imputers are compared.
+    output : path, optional
+        A folder for the page and the CSV tables. A run that was stopped resumes if given the same folder.
+    imputer, selector, cleaner, model : str, estimator or list of these, optional
+        The candidates for each stage: names such as ``"mean,knn:k=5"`` or ``"all"``, or scikit-learn
+        estimators. Without a target, the default is all imputers. With one, it is ``"mean,knn,em"``,
+        ``"none,t-test"``, no cleaner, and ``"default,logistic,j48,naive-bayes"``.
+    rates : float, str or list of these, default ()
+        Without a target, the shares of the known cells to hide, such as 0.2 or ``"20%"``. Given neither rates
+        nor a mechanism, the table's own gap patterns are hidden if it has any; else the default is 10%, 30%
+        and 50%.
+    mechanism : {"mcar", "mar", "mnar"} or list of these, default ()
+        How cells are hidden at a rate; by default ``"mcar"``.
+    folds : int, default 5
+        Folds of the cross-validation.
+    repeats : int, optional
+        Repeats of it: by default 1 for pipelines, and up to 5 for imputers on a small table.
+    rows : int, optional
+        With a target, the most rows to draw from a long table: by default 5,000, or more if a class is rare.
+    time_limit : float, default 600
+        Seconds for one fit, after which its method is given up.
+    event : level or list of levels, default ()
+        The levels of the target that count as the event, as in `fit`.
+    drop, use : list of str, default ()
+        Columns to leave out, or the only columns to use.
+    group : str, optional
+        A column, such as a patient's key, whose rows stay in one fold.
+    time : str, optional
+        The column of follow-up times.
+    horizon : float, optional
+        The time by which the event is predicted.
+    competing, censored : level or list of levels, default ()
+        The levels of the target that are competing events, and those that mean censoring.
+    accept_gaps : bool, default False
+        Go on even if the gaps alone give the outcome away.
+    reading : ReadOptions, optional
+        How to read the table.
+    seed : int, default 0
+        Seeds the folds, the hidden cells and the methods.
+    jobs : int, optional
+        Threads to use; by default one for each core. The results do not depend on it.
 
+    Returns
+    -------
+    CompareResult
+        Its ``ranking`` is the main table.
+
+    Examples
+    --------
     >>> from suture import simulate_clinic
     >>> compare(simulate_clinic(200).table, imputer="mean,em").ranking["imputer"].tolist()
     ['em', 'mean']
@@ -96,30 +173,40 @@ def compare(
     if folds < 2 or (repeats is not None and repeats < 1) or not time_limit > 0:
         raise SutureError("A comparison needs at least 2 folds, 1 repeat and a time limit above 0.")
     if rows is not None and rows < _FEWEST_ROWS:
-        raise SutureError(f"A comparison needs {_FEWEST_ROWS} rows. Give a higher --rows.")
-    options, rates = CohortOptions(target or "", **cohort_options), split_names(rates)
-    reading = reading or ReadOptions()
+        raise SutureError(f"A comparison needs {_FEWEST_ROWS} rows. Give a higher {Setting('rows')}.")
+    options = CohortOptions(
+        target or "",
+        event=event,
+        drop=drop,
+        use=use,
+        group=group,
+        time=time,
+        horizon=horizon,
+        competing=competing,
+        censored=censored,
+        accept_gaps=accept_gaps,
+    )
+    rates, reading = split_names(rates), reading or ReadOptions()
     folder = None if output is None else Path(output)
-    store = Store(folder and folder / CELLS)
     inputs = [table, reading.columns]
     if folder is not None:
         check_run(folder, output_names(bool(target)), inputs)
-        check_outputs([folder / CELLS / "cell"], inputs)
-    run = _Run(table, options, reading, folds, repeats, time_limit, seed, store)
+        check_outputs([folder / CHECKPOINTS / "checkpoint"], inputs)
+    design = _Design(
+        table, options, reading, folds, repeats, time_limit, seed, folder and folder / CHECKPOINTS
+    )
     with using_jobs(jobs):
         if target:
-            _refuse({"rates": rates, "mechanism": mechanism}, "ranks imputers alone. Leave out --target")
-            result = run.pipelines(_plan(imputer, selector, cleaner, model), rows)
+            _refuse(f"ranks imputers alone. Leave out {Setting('target')}", rates=rates, mechanism=mechanism)
+            result = design.pipelines(_plan(imputer, selector, cleaner, model), rows)
         else:
-            outcome_flags = {
-                name: getattr(options, name) for name in ("event", "time", "horizon", "competing", "censored")
-            }
-            stages = {"selector": selector, "cleaner": cleaner, "model": model, "rows": rows}
-            _refuse(stages | outcome_flags, "needs an outcome. Name it with --target COL")
-            result = run.imputers(imputer, [_share(rate) for rate in rates], split_names(mechanism))
+            why = f"needs an outcome. Name it with {Setting('target', 'COL')}"
+            _refuse(why, selector=selector, cleaner=cleaner, model=model, rows=rows)
+            _refuse(why, event=event, time=time, horizon=horizon, competing=competing, censored=censored)
+            result = design.imputers(imputer, [_share(rate) for rate in rates], split_names(mechanism))
     if folder is not None:
         _write(result, folder, inputs)
-        store.clear()
+        clear_checkpoints(folder / CHECKPOINTS)
     return result
 
 
@@ -131,7 +218,9 @@ def output_names(has_target: bool) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Design:
+    """The settings that both kinds of comparison share."""
+
     source: Any
     options: CohortOptions
     reading: ReadOptions
@@ -139,32 +228,34 @@ class _Run:
     repeats: int | None
     time_limit: float
     seed: int
-    store: Store
+    checkpoints: Path | None
 
     def pipelines(self, plan: Plan, most: int | None) -> CompareResult:
         cohort = read_cohort(self.source, self.options, self.reading)
         rows, notices = _drawn_rows(cohort.outcome, most, self.seed)
         frame, outcome = cohort.screened.iloc[rows], cohort.outcome.take(rows)
         groups = cohort.groups.iloc[rows]
-        trial = Splits.of(frame, outcome, groups, folds=self.folds, repeats=self.repeats or 1, seed=self.seed)
+        splits = Splits.of(
+            frame, outcome, groups, folds=self.folds, repeats=self.repeats or 1, seed=self.seed
+        )
         found = compare_pipelines(
-            plan, frame, trial, seed=self.seed, time_limit=self.time_limit, store=self.store
+            plan, frame, splits, seed=self.seed, time_limit=self.time_limit, checkpoints=self.checkpoints
         )
         return CompareResult(cohort.table.name, cohort.options.target, found, (*notices, *cohort.notices))
 
     def imputers(self, given: Any, rates: list[float], mechanisms: list[str]) -> CompareResult:
         methods = candidates(_given(given, "all"), IMPUTERS, outcome=False)
         name, table, notices = self._measurements()
-        hidings = hidings_for(table.values, rates, mechanisms)
+        amputations = amputations_for(table.values, rates, mechanisms)
         repeats = self.repeats or int(np.clip(_ROWS_WORTH_REPEATING // len(table), 1, 5))
         found = compare_imputers(
             methods,
             table,
-            hidings,
+            amputations,
             folds=self.folds,
             repeats=repeats,
             time_limit=self.time_limit,
-            store=self.store,
+            checkpoints=self.checkpoints,
         )
         return CompareResult(name, None, found, notices)
 
@@ -202,8 +293,9 @@ def _drawn_rows(outcome: Outcome, most: int | None, seed: int) -> tuple[Indices,
     if len(labelled) <= most:
         return np.arange(len(outcome)), []
     text = (
-        f"The pipelines were compared on {most:,} rows drawn at random from {len(labelled):,}; --rows sets "
-        "how many. On all the rows the figures may be better, most of all a flexible model's."
+        f"The pipelines were compared on {most:,} rows drawn at random from {len(labelled):,}; "
+        f"{Setting('rows')} sets how many. On all the rows the figures may be better, most of all a flexible "
+        "model's."
     )
     return labelled[sample_rows(len(labelled), most, np.random.default_rng(seed))], [Notice("", text, True)]
 
@@ -223,10 +315,11 @@ def _given(choice: Any, default: str) -> Any:
     return default if choice is None else choice
 
 
-def _refuse(flags: dict[str, Any], why: str) -> None:
-    for name, value in flags.items():
+def _refuse(why: str, **settings: Any) -> None:
+    """Stop at the first of the settings that was given."""
+    for name, value in settings.items():
         if value not in (None, (), []):
-            raise SutureError(f"--{name} {why}.")
+            raise SutureError(f"{Setting(name)} {why}.")
 
 
 def _share(rate: Any) -> float:

@@ -1,5 +1,6 @@
 """`suture reproduce`: run a paper's protocol, and set the figures for unseen patients beside it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from suture.base.notices import merged, shareable
 from suture.base.outputs import PathLike
 from suture.base.parallel import using_jobs
 from suture.base.run_folders import PAGE, STUDY_RESULTS, check_folder, writing_run
+from suture.base.settings import Setting
 from suture.sampling.folds import sample_rows
 from suture.tables.settings.options import ReadOptions, several
 from suture.tables.sheets.names import find_column
@@ -20,7 +22,7 @@ from suture.tables.writing import write_frame
 from suture.tasks.reproduce.page import long_table, study_page
 from suture.tasks.reproduce.studies import STUDIES
 from suture.tasks.reproduce.studies.reproduction import Reproduction
-from suture.tasks.reproduce.studies.samples import MOST_ROWS, Sample, Setting
+from suture.tasks.reproduce.studies.samples import MOST_ROWS, Sample, StudySetup
 from suture.validation.cohort import CohortOptions, read_cohort
 
 _MONTHS_IN = {"days": 1 / 30.4375, "weeks": 7 / 30.4375, "months": 1.0, "years": 12.0}
@@ -35,30 +37,91 @@ def reproduce(
     data: PathLike | None = None,
     time_unit: str | None = None,
     folds: int = 10,
+    event: Any = (),
+    drop: Sequence[str] = (),
+    use: Sequence[str] = (),
+    group: str | None = None,
+    time: str | None = None,
+    horizon: float | None = None,
+    competing: Any = (),
+    censored: Any = (),
+    accept_gaps: bool = False,
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    **cohort_options: Any,
 ) -> Reproduction:
-    """Do what ``suture reproduce`` does. Files are written only given an ``output`` folder.
+    """Run a paper's protocol, beside its published figures and those for unseen patients.
 
-    ``table`` is a file or a DataFrame to run on, in place of the paper's. The keywords are the flags.
+    Parameters
+    ----------
+    study : {"purwar2015", "bektas2018", "paramasivam2009", "poolsawad2014", "julie2011"}
+        The paper.
+    table : path or DataFrame, optional
+        A table to run on, in place of the paper's. At most 2,000 of its rows are drawn.
+    target : str, optional
+        That table's outcome column.
+    output : path, optional
+        A folder for ``report.html`` and ``results.csv``.
+    data : path, optional
+        A folder that holds the public tables. By default they come from the ``studies`` extra.
+    time_unit : {"days", "weeks", "months", "years"}, optional
+        The unit of ``time``.
+    folds : int, default 10
+        Folds of the cross-validation.
+    event : level or list of levels, default ()
+        The levels of the target that count as the event, as in `fit`.
+    drop, use : list of str, default ()
+        Columns to leave out, or the only columns to use.
+    group : str, optional
+        A column, such as a patient's key, whose rows stay in one fold for the figures on unseen patients.
+    time : str, optional
+        The column of follow-up times, for the survival bands of ``poolsawad2014``.
+    horizon, competing, censored
+        Refused if given, since no paper has a horizon or competing events.
+    accept_gaps : bool, default False
+        Go on even if the gaps alone give the outcome away.
+    reading : ReadOptions, optional
+        How to read the table.
+    seed : int, default 0
+        Seeds the folds, the hidden cells and the methods.
+    jobs : int, optional
+        Threads to use; by default one for each core. The results do not depend on it.
 
+    Returns
+    -------
+    Reproduction
+        Its ``findings`` hold a table for each experiment.
+
+    Examples
+    --------
     >>> list(reproduce("julie2011", folds=2).findings["Classifiers"].table.columns)
     ['published', 'reproduced', 'unseen']
     """
     if study not in STUDIES:
         raise unknown_name("study", study, STUDIES)
-    options = CohortOptions(target or "", **cohort_options)
-    _check_flags(table is not None, options, data, time_unit, folds)
+    options = CohortOptions(
+        target or "",
+        event=event,
+        drop=drop,
+        use=use,
+        group=group,
+        time=time,
+        horizon=horizon,
+        competing=competing,
+        censored=censored,
+        accept_gaps=accept_gaps,
+    )
+    _check_settings(table is not None, options, data, time_unit, folds)
     if table is None and reading not in (None, ReadOptions()):
-        raise SutureError("The reading flags are for a table of your own. Give one, or leave them out.")
+        raise SutureError("The reading options are for a table of your own. Give one, or leave them out.")
     inputs = [table, reading and reading.columns]
     if output is not None:
         check_folder(Path(output), "reproduce", inputs)
     with using_jobs(jobs):
         own, remarks = (None, []) if table is None else _own_sample(table, options, time_unit, reading, seed)
-        notes, findings = STUDIES[study].run(Setting(own, None if data is None else Path(data), folds, seed))
+        notes, findings = STUDIES[study].run(
+            StudySetup(own, None if data is None else Path(data), folds, seed)
+        )
     result = Reproduction(STUDIES[study].PAPER, (*notes, *remarks), {each.title: each for each in findings})
     if output is not None:
         with writing_run(Path(output, PAGE), study_page(result), inputs) as stage:
@@ -66,23 +129,29 @@ def reproduce(
     return result
 
 
-def _check_flags(
+def _check_settings(
     own: bool, options: CohortOptions, data: PathLike | None, unit: str | None, folds: int
 ) -> None:
     if own and not options.target:
-        raise SutureError("Name the table's outcome column: --target COL.")
+        raise SutureError(f"Name the table's outcome column: {Setting('target', 'COL')}.")
     if not own and any(vars(options).values()):
         raise SutureError(
-            "Columns are named, but no table. Give it: suture reproduce STUDY TABLE --target COL."
+            f"Columns are named, but no table. Give the table, with {Setting('target', 'COL')}."
         )
     if own and data is not None:
-        raise SutureError("A study runs on your table or on the public ones. Leave out TABLE or --data.")
+        raise SutureError(
+            f"A study runs on your table or on the public ones. Leave out the table or {Setting('data')}."
+        )
     if data is not None and not Path(data).is_dir():
-        raise SutureError(f"{data} is not a folder. Give --data the folder that holds the public tables.")
+        raise SutureError(
+            f"{data} is not a folder. Give {Setting('data')} the folder that holds the public tables."
+        )
     if options.horizon is not None or options.competing or options.censored:
         raise SutureError("No paper has a horizon or competing events. Leave them out, or use `suture fit`.")
     if (options.time is None) != (unit is None):
-        raise SutureError("Survival bands need both --time COL and --time-unit, such as days.")
+        raise SutureError(
+            f"Survival bands need both {Setting('time', 'COL')} and {Setting('time_unit')}, such as days."
+        )
     if unit is not None and unit not in _MONTHS_IN:
         raise unknown_name("time unit", unit, _MONTHS_IN)
     if folds < 2:

@@ -17,7 +17,7 @@ from suture.validation.fit_result import FitResult
 
 QUICK, QUICK_IF_NARROW = ("mean", "normal", "knn", "kmeans"), ("svd",)
 MOST_ROWS, MOST_TESTED_COLUMNS = 2_000, 40
-_LEAGUE = Effort(rows=400, cells=2_000, columns=MOST_TESTED_COLUMNS)
+_RANKING_EFFORT = Effort(rows=400, cells=2_000, columns=MOST_TESTED_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Fills:
     """``values`` is a bounded sample of the rows, and ``filled`` the same after the ``imputer`` in use.
 
     ``accuracy`` has that imputer's errors as `suture impute` states them, in the emptiest columns. ``league``
-    has each imputer's error as a share of mean or mode filling's, or no row if too few cells are known.
+    ranks imputers by their error as a share of mean or mode filling's, if enough cells are known.
     ``groups`` numbers each sampled row's patient.
     """
 
@@ -70,16 +70,16 @@ def study_fills(result: FitResult) -> Fills | None:
     sample = table.take(sample_rows(len(table), MOST_ROWS, table.rng()))
     filled = _saved_filling(result, method, sample).transform(sample.values)
     accuracy = estimate_fill_errors(method, table, Effort(columns=MOST_TESTED_COLUMNS))
-    return Fills(name, sample.values, filled, sample.groups, accuracy, _league({name: method}, sample))
+    return Fills(name, sample.values, filled, sample.groups, accuracy, _ranking({name: method}, sample))
 
 
-def _league(in_use: dict[str, ImputerMethod], table: Training) -> pd.DataFrame:
+def _ranking(in_use: dict[str, ImputerMethod], table: Training) -> pd.DataFrame:
     names = QUICK + QUICK_IF_NARROW * (len(table.schema) <= WIDE)
     methods = {name: IMPUTERS.build(name) for name in names} | in_use
-    cells, fills = fill_hidden_cells(list(methods.values()), table, _LEAGUE)
+    cells, fills = fill_hidden_cells(list(methods.values()), table, _RANKING_EFFORT)
     errors = [cells.relative_error(each).interval(table.groups) for each in fills]
-    league = pd.DataFrame(errors, pd.Index(methods, name="imputer"), ["error", "low", "high"])
-    return league.dropna().sort_values("error").reset_index()
+    ranking = pd.DataFrame(errors, pd.Index(methods, name="imputer"), ["error", "low", "high"])
+    return ranking.dropna().sort_values("error").reset_index()
 
 
 def _imputer_in_use(result: FitResult) -> tuple[str, ImputerMethod]:
@@ -99,6 +99,7 @@ def _training(result: FitResult, method: ImputerMethod) -> Training:
 
 
 def _saved_filling(result: FitResult, method: ImputerMethod, table: Training) -> Filling:
+    """The model's own imputer if it fills these very columns, and else the same method fitted on them."""
     state = result.model.model_
     for step in state.chain.steps:
         if isinstance(step, Filling) and step.schema == table.schema:

@@ -5,13 +5,13 @@ from typing import Protocol
 
 from suture.tasks.reproduce.studies import bektas2018, julie2011, paramasivam2009, poolsawad2014, purwar2015
 from suture.tasks.reproduce.studies.reproduction import Finding
-from suture.tasks.reproduce.studies.samples import Setting
+from suture.tasks.reproduce.studies.samples import StudySetup
 
 
 class Study(Protocol):
     PAPER: str
 
-    def run(self, setting: Setting) -> tuple[list[str], list[Finding]]:
+    def run(self, setup: StudySetup) -> tuple[list[str], list[Finding]]:
         """Notes on the tables that it used, and its experiments, with the main one first."""
 
 

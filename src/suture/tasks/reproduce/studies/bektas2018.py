@@ -10,8 +10,8 @@ from suture.base.parallel import parallel_map
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
 from suture.methods.contracts import Training
-from suture.tasks.reproduce.studies.fill_misses import fill_misses
 from suture.tasks.reproduce.studies.protocols import Grid, chain, on_unseen, risks_of
+from suture.tasks.reproduce.studies.range_errors import range_errors
 from suture.tasks.reproduce.studies.reproduction import (
     PUBLISHED,
     REPRODUCED,
@@ -21,7 +21,7 @@ from suture.tasks.reproduce.studies.reproduction import (
     Plot,
     tabulate,
 )
-from suture.tasks.reproduce.studies.samples import Sample, Setting
+from suture.tasks.reproduce.studies.samples import Sample, StudySetup
 from suture.tasks.reproduce.studies.weka_folds import weka_splits
 
 PAPER = (
@@ -46,15 +46,15 @@ _PUBLISHED = {
 Risks = dict[tuple[str, str], Matrix]
 
 
-def run(setting: Setting) -> tuple[list[str], list[Finding]]:
-    whole, notes = setting.stand_in(459)
+def run(setup: StudySetup) -> tuple[list[str], list[Finding]]:
+    whole, notes = setup.stand_in(459)
     sample = whole
     if not np.isnan(whole.training.values).any():
-        sample = whole.hiding(_gaps_like_the_papers(whole.training, 0))
+        sample = whole.amputed(_gaps_like_the_papers(whole.training, 0))
         notes.append("The table has no gaps, so 40% of its rows were given some, as in the paper's data.")
     chains = {(imputer, model): chain(model, imputer) for imputer, model in product(_IMPUTERS, _MODELS)}
-    grid = Grid.run(chains, sample.training, setting.folds)
-    reproduced, unseen = _complete_cases(sample.training, setting.folds)
+    grid = Grid.run(chains, sample.training, setup.folds)
+    reproduced, unseen = _complete_cases(sample.training, setup.folds)
     sides = {REPRODUCED: {**reproduced, **grid.reproduced}, UNSEEN: {**unseen, **grid.unseen}}
     return notes, [*_accuracies(sample, sides), _other_figures(sample, sides), _fill_errors(whole)]
 
@@ -108,11 +108,11 @@ def _other_figures(sample: Sample, sides: dict[str, Risks]) -> Finding:
 
 
 def _fill_errors(sample: Sample) -> Finding:
-    hidings = [_gaps_like_the_papers(sample.training, repeat) for repeat in range(_REPEATS)]
+    masks = [_gaps_like_the_papers(sample.training, repeat) for repeat in range(_REPEATS)]
 
     def error(imputer: str) -> dict[str, float]:
-        misses = np.concatenate([fill_misses(imputer, sample, hidden) for hidden in hidings])
-        return {REPRODUCED: float(np.sqrt((misses**2).mean())) if len(misses) else UNKNOWN}
+        errors = np.concatenate([range_errors([imputer], sample, hidden)[0] for hidden in masks])
+        return {REPRODUCED: float(np.sqrt((errors**2).mean())) if len(errors) else UNKNOWN}
 
     imputers = [*_IMPUTERS[:-1], *(f"som:side={side}" for side in _MAP_SIDES)]
     table = tabulate(

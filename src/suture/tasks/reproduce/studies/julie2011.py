@@ -17,7 +17,7 @@ from suture.tasks.reproduce.studies.reproduction import (
     Plot,
     tabulate,
 )
-from suture.tasks.reproduce.studies.samples import Sample, Setting
+from suture.tasks.reproduce.studies.samples import Sample, StudySetup
 
 PAPER = (
     "Julie and Kannan 2011. Attribute reduction and missing value imputing with ANN: prediction of learning "
@@ -49,14 +49,14 @@ _READINGS = {
 }
 
 
-def run(setting: Setting) -> tuple[list[str], list[Finding]]:
-    sample, notes = setting.stand_in(_CHILDREN)
+def run(setup: StudySetup) -> tuple[list[str], list[Finding]]:
+    sample, notes = setup.stand_in(_CHILDREN)
     chains = {"j48": chain("j48"), "naive-bayes": chain("naive-bayes")}
     chains |= {model: chain(model, "mean") for model in ("svm", "mlp")}
     for name, changes in _READINGS.items():
         stages = {**RECIPES["pca-mlp"].parameters, **changes}
         chains[name] = chain(stages["estimator"], stages["imputer"], stages["selector"])
-    grid = Grid.run(chains, sample.training, setting.folds)
+    grid = Grid.run(chains, sample.training, setup.folds)
     return notes, [
         _classifiers(sample, grid, chains),
         _by_class(sample, grid),

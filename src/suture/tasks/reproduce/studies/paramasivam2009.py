@@ -9,8 +9,8 @@ import pandas as pd
 
 from suture.base.arrays import Mask
 from suture.base.parallel import parallel_map
-from suture.tasks.reproduce.studies.fill_misses import fill_misses, one_gap
-from suture.tasks.reproduce.studies.public import public_sample
+from suture.tasks.reproduce.studies.public_tables import public_sample
+from suture.tasks.reproduce.studies.range_errors import one_gap, range_errors
 from suture.tasks.reproduce.studies.reproduction import (
     PUBLISHED,
     REPRODUCED,
@@ -20,7 +20,7 @@ from suture.tasks.reproduce.studies.reproduction import (
     Plot,
     tabulate,
 )
-from suture.tasks.reproduce.studies.samples import Sample, Setting
+from suture.tasks.reproduce.studies.samples import Sample, StudySetup
 
 PAPER = (
     "Paramasivam, Thiagarajan and Savarimuthu 2009. A semi-supervised clustering by λ-cut for imputation of "
@@ -37,7 +37,7 @@ Gaps = Callable[[int, int, np.random.Generator], Mask]
 
 
 def any_pattern(rows: int, columns: int, rng: np.random.Generator) -> Mask:
-    """Every pattern but none and all is as likely."""
+    """A random pattern of gaps for each row. All are equally likely, except that no row loses none or all."""
     patterns = np.zeros((rows, columns), dtype=bool)
     while (again := patterns.all(axis=1) | ~patterns.any(axis=1)).any():
         patterns[again] = rng.random(patterns[again].shape) < 0.5
@@ -59,14 +59,14 @@ class Reading:
 
         def score(job: tuple[int, int]) -> list[float]:
             rate, repeat = job
-            rng, learning = training.rng(rate, repeat), None
+            rng, split = training.rng(rate, repeat), None
             incomplete = rng.permutation(rows) < rows * rate / 100
             if side == UNSEEN:
-                learning = np.isin(np.arange(rows), fifths[repeat % len(fifths)][0])
-                incomplete |= ~learning
+                split = fifths[repeat % len(fifths)]
+                incomplete[split[1]] = True
             hidden = self.gaps(rows, columns, rng) & incomplete[:, None]
-            misses = [fill_misses(imputer, self.sample, hidden, learning) for imputer in imputers]
-            return [float(each.mean()) if len(each) else UNKNOWN for each in misses]
+            errors = range_errors(imputers, self.sample, hidden, split)
+            return [float(each.mean()) if len(each) else UNKNOWN for each in errors]
 
         jobs = list(product(rates, range(_REPEATS)))
         index = pd.MultiIndex.from_tuples(jobs, names=["rows with gaps (%)", "repeat"])
@@ -117,8 +117,8 @@ class Reading:
         return Finding(f"{self.name}: {title}", "", errors, 4, (Plot("lines", errors, "Error by rate"),))
 
 
-def run(setting: Setting) -> tuple[list[str], list[Finding]]:
-    sample, published = setting.own or public_sample("Pima", setting), setting.own is None
+def run(setup: StudySetup) -> tuple[list[str], list[Finding]]:
+    sample, published = setup.own or public_sample("Pima", setup), setup.own is None
     findings, summary = [], {}
     for name, gaps in {"One gap a row": one_gap, "Any pattern": any_pattern}.items():
         experiments, figures = Reading(name, sample, gaps).experiments(published)

@@ -8,13 +8,14 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Vector
 from suture.base.errors import SutureError
+from suture.base.settings import Setting
 from suture.methods.literature.selectors.filters import MissingShare
 from suture.outcomes import Outcome
 from suture.outcomes.multiclass import Multiclass
 from suture.tasks.reproduce.studies.columns import before_and_after, column_tree
 from suture.tasks.reproduce.studies.protocols import Grid, chain, filled_by
 from suture.tasks.reproduce.studies.reproduction import REPRODUCED, UNSEEN, Finding, Plot, tabulate
-from suture.tasks.reproduce.studies.samples import Sample, Setting
+from suture.tasks.reproduce.studies.samples import Sample, StudySetup
 
 PAPER = (
     "Poolsawad, Moore, Kambhampati and Cleland 2014. Issues in the mining of heart failure datasets. "
@@ -32,8 +33,8 @@ _BAND_NAMES = ("0-6", "6-12", "12-18", "18-24", "24-36", "over 36")
 Key = tuple[str, str, str]
 
 
-def run(setting: Setting) -> tuple[list[str], list[Finding]]:
-    whole, notes = setting.stand_in(1051, markers=47, censored=0.03)
+def run(setup: StudySetup) -> tuple[list[str], list[Finding]]:
+    whole, notes = setup.stand_in(1051, markers=47, censored=0.03)
     kept = MissingShare().fit(whole.training)
     training = replace(whole.training, values=kept.transform(whole.training.values), schema=kept.schema)
     sample, count = replace(whole, training=training), min(20, (len(kept.schema) + 1) // 2)
@@ -42,17 +43,21 @@ def run(setting: Setting) -> tuple[list[str], list[Finding]]:
         f"Each selector keeps {count}. The paper's grids of precision and recall were not available."
     )
     banded = _in_bands(sample)
-    findings = _grid("Outcome", sample, _MODELS, count, setting.folds)
+    findings = _grid("Outcome", sample, _MODELS, count, setup.folds)
     if banded is None:
-        notes.append("Survival bands are left out: they need an event, and --time with --time-unit.")
+        time, unit = Setting("time"), Setting("time_unit")
+        notes.append(f"Survival bands are left out: they need an event, and {time} with {unit}.")
     else:
-        findings += _grid("Survival bands", banded, _BAND_MODELS, count, setting.folds)
+        findings += _grid("Survival bands", banded, _BAND_MODELS, count, setup.folds)
     filled = {name: filled_by(name, training) for name in _IMPUTERS}
     return notes, [*findings, *before_and_after(training, filled), *column_tree(filled["mlp"])]
 
 
 def survival_bands(months: Vector, died: Mask) -> Indices:
-    """The band of each death, closed on the right; the last for all followed longer; and else -1."""
+    """Each row's band: that of its death, or the last if followed beyond 36 months. Else it is -1, unknown.
+
+    A death at the very end of a band belongs to that band.
+    """
     bands = np.searchsorted(_BAND_ENDS, months)
     return np.where(~np.isnan(months) & (died | (bands == len(_BAND_ENDS))), bands, -1)
 
@@ -63,7 +68,9 @@ def _in_bands(sample: Sample) -> Sample | None:
     bands = survival_bands(sample.months, sample.outcome.labels == sample.outcome.event)
     present, labels = np.unique(bands[bands >= 0], return_inverse=True)
     if len(present) < 2:
-        raise SutureError("The follow-up times fall in fewer than two survival bands. Check --time-unit.")
+        raise SutureError(
+            f"The follow-up times fall in fewer than two survival bands. Check {Setting('time_unit')}."
+        )
     training = replace(sample.training.take(bands >= 0), labels=labels, classes=len(present))
     names = tuple(f"{_BAND_NAMES[band]} months" for band in present)
     outcome = Outcome(Multiclass("", names, names), labels)

@@ -12,11 +12,11 @@ from suture.methods.contracts import Training
 from suture.methods.literature.classifiers.bayes import NaiveBayes
 from suture.outcomes import Outcome
 from suture.tables.matrix.schema import Schema
-from suture.tasks.reproduce.studies import hybrid
-from suture.tasks.reproduce.studies.fill_misses import one_gap
-from suture.tasks.reproduce.studies.hybrid import Completion
+from suture.tasks.reproduce.studies import hpm_mi
+from suture.tasks.reproduce.studies.hpm_mi import Completion
 from suture.tasks.reproduce.studies.protocols import Grid, chain, on_unseen, risks_of
-from suture.tasks.reproduce.studies.public import public_sample
+from suture.tasks.reproduce.studies.public_tables import public_sample
+from suture.tasks.reproduce.studies.range_errors import one_gap
 from suture.tasks.reproduce.studies.reproduction import (
     PUBLISHED,
     REPRODUCED,
@@ -26,7 +26,7 @@ from suture.tasks.reproduce.studies.reproduction import (
     Plot,
     tabulate,
 )
-from suture.tasks.reproduce.studies.samples import Sample, Setting
+from suture.tasks.reproduce.studies.samples import Sample, StudySetup
 from suture.tasks.reproduce.studies.weka_folds import weka_splits
 
 PAPER = (
@@ -34,7 +34,7 @@ PAPER = (
     "Expert Systems with Applications 42, 5621–5631."
 )
 
-# In the order of hybrid.METHODS.
+# In the order of hpm_mi.METHODS.
 _CLUSTER_ERRORS = {
     "Pima": (25.78, 31.77, 26.56, 27.99, 31.64, 32.42, 44.79, 31.51, 27.73, 27.60, 30.72),
     "Wisconsin": (4.00, 4.00, 4.00, 4.00, 4.00, 4.15, 4.29, 4.00, 4.00, UNKNOWN, 3.95),
@@ -44,7 +44,7 @@ _CLUSTER_ERRORS = {
     "2D 60%": (8.5, 19.5, 21.5, 16.5, 29.5, 36, 31, 9.5, 16.5, 34, 24.77),
     "2D 80%": (8, 19, 16.5, 15, 12.5, 41, 31, 5, 15, 29, 18.60),
 }
-_CHOSEN = {"Pima": "concept-mean", "Wisconsin": hybrid.CASE_DELETION, "Hepatitis": "concept-mean"}
+_CHOSEN = {"Pima": "concept-mean", "Wisconsin": hpm_mi.CASE_DELETION, "Hepatitis": "concept-mean"}
 _FIGURES = ("accuracy", "sensitivity", "specificity", "kappa", "AUC")
 _SCORES = {  # The mis-clustered rows, then _FIGURES.
     "Pima": (198, 99.82, 100, 99.74, 0.996, 1),
@@ -87,15 +87,15 @@ class _Run:
     unseen: Matrix
 
     @classmethod
-    def of(cls, sample: Sample, setting: Setting) -> "_Run":
-        candidates = hybrid.completions(sample.training)
-        known, folds = "" if setting.own else sample.name, sample.training.inner_splits(setting.folds)
-        chosen = candidates[_CHOSEN[known]] if known in _CHOSEN else hybrid.best(candidates)
-        risks = chosen.risks_of_survivors(setting.folds), hybrid.risks_of_unseen(sample.training, folds)
+    def of(cls, sample: Sample, setup: StudySetup) -> "_Run":
+        candidates = hpm_mi.completions(sample.training)
+        known, folds = "" if setup.own else sample.name, sample.training.inner_splits(setup.folds)
+        chosen = candidates[_CHOSEN[known]] if known in _CHOSEN else hpm_mi.best(candidates)
+        risks = chosen.risks_of_survivors(setup.folds), hpm_mi.risks_of_unseen(sample.training, folds)
         return cls(sample, known, candidates, chosen, *risks)
 
     def describe_choice(self, folds: int) -> str:
-        used, lowest = f"{self.sample.name} uses {self.chosen.method}", hybrid.best(self.candidates)
+        used, lowest = f"{self.sample.name} uses {self.chosen.method}", hpm_mi.best(self.candidates)
         if lowest.error >= self.chosen.error:
             return f"{used}."
         accuracy = self.sample.accuracy(lowest.risks_of_survivors(folds))
@@ -105,29 +105,29 @@ class _Run:
         )
 
 
-def run(setting: Setting) -> tuple[list[str], list[Finding]]:
-    if setting.own:
-        real, swept, generated = [setting.own], setting.own, []
+def run(setup: StudySetup) -> tuple[list[str], list[Finding]]:
+    if setup.own:
+        real, swept, generated = [setup.own], setup.own, []
     else:
-        real = [pima(setting), public_sample("Wisconsin", setting), public_sample("Hepatitis", setting)]
-        swept = public_sample("WDBC", setting)
-        generated = [_with_gaps(_plane(setting.seed), rate) for rate in (20, 40, 60, 80)]
+        real = [pima(setup), public_sample("Wisconsin", setup), public_sample("Hepatitis", setup)]
+        swept = public_sample("WDBC", setup)
+        generated = [_with_gaps(_plane(setup.seed), rate) for rate in (20, 40, 60, 80)]
     gapped = {rate: _with_gaps(swept, rate) for rate in _WDBC_BY_SHARE}
     samples = [*gapped.values(), *real, *generated]
-    done = parallel_map(lambda sample: _Run.of(sample, setting), samples, "Running HPM-MI")
+    done = parallel_map(lambda sample: _Run.of(sample, setup), samples, "Running HPM-MI")
     by_rate, runs = dict(zip(gapped, done, strict=False)), done[len(gapped) :]
     main, planes = runs[: len(real)], runs[len(real) :]
-    findings = [_scores("HPM-MI", main, setting.folds), _cluster_errors("Cluster error", main)]
+    findings = [_scores("HPM-MI", main, setup.folds), _cluster_errors("Cluster error", main)]
     if planes:
         findings.append(_cluster_errors("Cluster error on the 2D set", planes))
-        findings.append(_scores("The 2D set", planes, setting.folds))
-    findings += [_by_share(by_rate, setting), _by_model(by_rate, setting), _leaks_closed(main, setting.folds)]
-    return [sample.describe() for sample in real] + _notes(setting, real, swept), findings
+        findings.append(_scores("The 2D set", planes, setup.folds))
+    findings += [_by_share(by_rate, setup), _by_model(by_rate, setup), _leaks_closed(main, setup.folds)]
+    return [sample.describe() for sample in real] + _notes(setup, real, swept), findings
 
 
-def _notes(setting: Setting, real: list[Sample], swept: Sample) -> list[str]:
+def _notes(setup: StudySetup, real: list[Sample], swept: Sample) -> list[str]:
     rates = f"In {swept.name}, a rate of r% blanks one cell in each of r% of the rows."
-    if setting.own:
+    if setup.own:
         return [rates]
     complete = not np.isnan(real[1].training.values).any()
     return [
@@ -137,8 +137,8 @@ def _notes(setting: Setting, real: list[Sample], swept: Sample) -> list[str]:
     ]
 
 
-def pima(setting: Setting) -> Sample:
-    sample = public_sample("Pima", setting)
+def pima(setup: StudySetup) -> Sample:
+    sample = public_sample("Pima", setup)
     values = sample.training.values
     values = np.where((values == 0) & (np.arange(values.shape[1]) < 6), np.nan, values)
     schema = Schema.of_numbers(sample.training.schema.names, values)
@@ -157,13 +157,13 @@ def _with_gaps(sample: Sample, rate: int) -> Sample:
     rng, (rows, columns) = sample.training.rng(rate), sample.training.values.shape
     cells = one_gap(rows, columns, rng)
     cells[rng.permutation(rows) >= rows * rate / 100] = False
-    return replace(sample.hiding(cells), name=f"{sample.name} {rate}%")
+    return replace(sample.amputed(cells), name=f"{sample.name} {rate}%")
 
 
 def _cluster_errors(title: str, runs: list[_Run]) -> Finding:
     rows = {}
     for one in runs:
-        published = dict(zip(hybrid.METHODS, _CLUSTER_ERRORS.get(one.known, ()), strict=False))
+        published = dict(zip(hpm_mi.METHODS, _CLUSTER_ERRORS.get(one.known, ()), strict=False))
         for method, completion in one.candidates.items():
             rows[one.sample.name, method] = {PUBLISHED: published.get(method), REPRODUCED: completion.error}
     table = tabulate(rows, "table", "imputer")
@@ -216,14 +216,14 @@ def _leaks_closed(runs: list[_Run], folds: int) -> Finding:
     return Finding("Where the accuracy goes", note, table, charts=(chart,))
 
 
-def _by_share(runs: dict[int, _Run], setting: Setting) -> Finding:
+def _by_share(runs: dict[int, _Run], setup: StudySetup) -> Finding:
     def score(job: tuple[int, int]) -> dict[str, float]:
         rate, share = job
         one, training = runs[rate], runs[rate].sample.training
-        unseen = hybrid.risks_of_unseen(training, [hybrid.split_at(training, share / 100)])
+        unseen = hpm_mi.risks_of_unseen(training, [hpm_mi.split_at(training, share / 100)])
         return {
-            PUBLISHED: UNKNOWN if setting.own else _WDBC_BY_SHARE[rate][_TRAINING_SHARES.index(share)],
-            REPRODUCED: one.sample.accuracy(one.chosen.risks_of_survivors(setting.folds, share / 100)),
+            PUBLISHED: UNKNOWN if setup.own else _WDBC_BY_SHARE[rate][_TRAINING_SHARES.index(share)],
+            REPRODUCED: one.sample.accuracy(one.chosen.risks_of_survivors(setup.folds, share / 100)),
             UNSEEN: one.sample.accuracy(unseen),
         }
 
@@ -239,25 +239,25 @@ def _by_share(runs: dict[int, _Run], setting: Setting) -> Finding:
 
 def _bayes_on_best_fills(training: Training) -> FittedChain:
     """The choice of the fills reads the labels, so it too is made without the rows to be scored."""
-    chosen = hybrid.best(hybrid.completions(training))
+    chosen = hpm_mi.best(hpm_mi.completions(training))
     return FittedChain((chosen.filling,), NaiveBayes().fit(chosen.filled))
 
 
-def _by_model(runs: dict[int, _Run], setting: Setting) -> Finding:
+def _by_model(runs: dict[int, _Run], setup: StudySetup) -> Finding:
     rows = {}
     for rate, one in runs.items():
         training = one.sample.training
         chains = {name: chain(name) for name in ("naive-bayes", "bayes-net", "j48")}
-        grid = Grid.run(chains, training, setting.folds)
+        grid = Grid.run(chains, training, setup.folds)
         reproduced = {"hpm-mi": one.reproduced, **grid.reproduced}
         unseen = {"hpm-mi": one.unseen, **grid.unseen}
         reproduced[_FILLED_BAYES] = risks_of(
-            NaiveBayes().fit, one.chosen.filled, weka_splits(training.labels, setting.folds)
+            NaiveBayes().fit, one.chosen.filled, weka_splits(training.labels, setup.folds)
         )
-        unseen[_FILLED_BAYES] = risks_of(_bayes_on_best_fills, training, training.inner_splits(setting.folds))
+        unseen[_FILLED_BAYES] = risks_of(_bayes_on_best_fills, training, training.inner_splits(setup.folds))
         for model, published in _WDBC_BY_MODEL.items():
             rows[one.sample.name, model] = {
-                PUBLISHED: UNKNOWN if setting.own else published[rate],
+                PUBLISHED: UNKNOWN if setup.own else published[rate],
                 REPRODUCED: one.sample.accuracy(reproduced[model]),
                 UNSEEN: one.sample.accuracy(unseen[model]),
             }

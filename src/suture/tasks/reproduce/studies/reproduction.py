@@ -62,7 +62,17 @@ class Finding:
 
 @dataclass(frozen=True)
 class Reproduction:
-    """A study's findings by title. ``notes`` say what tables it ran on."""
+    """What `reproduce` found.
+
+    Attributes
+    ----------
+    paper : str
+        The paper's citation.
+    notes : tuple of str
+        Which tables the study ran on, and what was decided about them.
+    findings : mapping of str to Finding
+        The experiments by title, with the main one first. Each has a ``table`` and a ``note``.
+    """
 
     paper: str
     notes: tuple[str, ...]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from suture.base.arrays import Mask, Matrix, Vector
 from suture.base.errors import SutureError, listed
+from suture.base.settings import Setting
 from suture.datasets.clinic import simulate_clinic
 from suture.methods.contracts import Training
 from suture.outcomes import Outcome, describe_counts
@@ -49,12 +50,12 @@ class Sample:
         training = Training.of_outcome(values, schema, seed, outcome, link_rows(values, groups))
         return cls(name, training, outcome, months)
 
-    def hiding(self, cells: Mask) -> "Sample":
+    def amputed(self, cells: Mask) -> "Sample":
         values = np.where(cells, np.nan, self.training.values)
         return replace(self, training=replace(self.training, values=values))
 
     def figures(self, risks: Matrix, *names: str, label: int | None = None) -> dict[str, float]:
-        """Figures of the rows that have risks, pooled. Shares of calls are in per cent.
+        """Metrics over all the rows that have risks. Accuracy and its like are in per cent.
 
         They are for the event, or for the class ``label``, or else averaged over the classes.
         """
@@ -86,7 +87,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Setting:
+class StudySetup:
     """What a study is run with: the user's ``own`` table, or else a ``folder`` of the public tables."""
 
     own: Sample | None = None
@@ -115,7 +116,7 @@ def _check_size(name: str, columns: int, outcome: Outcome) -> None:
     if not 2 <= columns <= _MOST_COLUMNS:
         raise SutureError(
             f"A study takes 2 to {_MOST_COLUMNS} predictors, and {name} has {columns:,}. "
-            "Choose them with --use or --drop."
+            f"Choose them with {Setting('use')} or {Setting('drop')}."
         )
     if len(outcome) < _LEAST_ROWS or len(outcome.classes) < 2:
         raise SutureError(
@@ -125,5 +126,5 @@ def _check_size(name: str, columns: int, outcome: Outcome) -> None:
     if small := [level for level, count in outcome.counts.items() if count < _LEAST_IN_CLASS]:
         raise SutureError(
             f"A study needs {_LEAST_IN_CLASS} rows of each class, and {name} has fewer of {listed(small)}. "
-            "Join classes with --event, or leave their rows out with --where."
+            f"Join classes with {Setting('event')}, or leave their rows out with {Setting('where')}."
         )

@@ -1,0 +1,66 @@
+"""One fold of nested cross-validation, on which chains are fitted and calibrated as `Classifier` does it."""
+
+import pandas as pd
+
+from suture.base.arrays import Matrix
+from suture.estimators.chain import Chain, final_risks
+from suture.estimators.choice import calibrate, judging_splits
+from suture.estimators.fold_fits import FoldFits
+from suture.estimators.learning import Learning
+from suture.methods.contracts import Method
+from suture.tables.matrix.encoding import encode
+from suture.tables.patients import Grouping
+from suture.tasks.compare.failures import Arrays, Failure, attempt, finite
+from suture.validation.splits import Fold, Splits
+
+Stages = tuple[Method, ...]
+
+
+def stages_of(chain: Chain) -> Stages:
+    return (*chain.preparation, chain.classifier)
+
+
+def encoded_fold(frame: pd.DataFrame, splits: Splits, fold: Fold, seed: int) -> FoldFits:
+    """A fold's training rows and test rows, in the schema of the training rows."""
+    learning = Learning.of(
+        frame.iloc[fold.train],
+        Grouping(splits.groups[fold.train]),
+        splits.outcome.take(fold.train),
+        purpose="predict",
+        seed=seed,
+        trusted=frame.columns,
+    )
+    return FoldFits(learning.training, encode(frame.iloc[fold.test], learning.inputs.schema, warn=False))
+
+
+class NestedFold:
+    """An ``outer`` fold and its inner folds.
+
+    All folds share ``failed``, which has the reason for each sequence of first stages that failed. No chain
+    that starts with such a sequence is tried again.
+    """
+
+    def __init__(self, outer: FoldFits, time_limit: float, failed: dict[Stages, str]) -> None:
+        self._outer, self._time_limit, self._failed = outer, time_limit, failed
+        self._splits = judging_splits(outer.training)
+        self._inner = [FoldFits.of(outer.training, split) for split in self._splits]
+
+    def run(self, chain: Chain) -> Arrays:
+        """The chain's risks for the test rows, and its log loss on the inner folds."""
+        held_out = [final_risks(self._risks(fold, chain), None) for fold in self._inner]
+        risks = self._risks(self._outer, chain)
+        calibration, loss = calibrate(held_out, self._outer.training, self._splits)
+        risks = final_risks(risks, calibration if chain.needs_calibration else None)
+        return {"risks": risks, "inner_loss": loss}
+
+    def _risks(self, fold: FoldFits, chain: Chain) -> Matrix:
+        stages = stages_of(chain)
+        prefixes = [stages[:end] for end in range(1, len(stages) + 1)]
+        for prefix in prefixes:
+            if prefix in self._failed:
+                raise Failure(self._failed[prefix])
+        try:
+            return attempt(lambda: finite(fold.classifier_risks(chain), "risks"), self._time_limit)
+        except Failure as failure:  # The first stage that is not yet fitted is at fault.
+            self._failed[next(prefix for prefix in prefixes if prefix not in fold.memo)] = str(failure)
+            raise
