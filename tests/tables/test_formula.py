@@ -6,6 +6,7 @@ from formulaic import model_matrix
 from suture import SutureError
 from suture.base.archive import read_archive, write_archive
 from suture.mice.analysis import schema_for
+from suture.tables.formula.conditions import rows_meeting
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.expressions import Expression
 from suture.tables.formula.parsing import parse_formula
@@ -45,6 +46,36 @@ def test_the_design_spans_what_formulaic_builds(table, terms):
     theirs = np.asarray(model_matrix(terms, table), dtype=float)
     assert ours.shape == theirs.shape
     assert np.linalg.matrix_rank(ours) == np.linalg.matrix_rank(np.hstack([ours, theirs])) == ours.shape[1]
+
+
+@pytest.mark.parametrize(
+    ("terms", "labels"),
+    [
+        ("a*b*c - a:b:c", "a, b, c, a:b, a:c, b:c"),
+        ("b:a + a:b + `a` + a:a", "a, b:a"),
+        ("(a + b):(c + d) + e", "e, a:c, a:d, b:c, b:d"),
+        ("[a + b + c]^2 - 0", "a, b, c, a:b, a:c, b:c"),
+        ("1 + a + b + -b - -c", "a, c"),
+        ("-a*b + a + (-a)", "a"),
+        ("np.log((a*b))+ns(c,df = 4)", "log(a * b), ns(c, df=4)"),
+        ("I(a-(b-c)) + I((-a)**2**-b/1e3)", "I(a - (b - c)), I((-a)^2^(-b) / 1000.0)"),
+    ],
+)
+def test_terms_have_a_fixed_order_and_spelling(terms, labels):
+    found = parse_formula(f"y ~ {terms}").terms
+    assert ", ".join(":".join(factor.label for factor in term) for term in found) == labels
+
+
+def test_arithmetic_has_the_usual_precedence(table):
+    found, x = built("y ~ I(2^-x * 3 - x / 2 / 4 - 2^3^2 + -x^2)", table)[1], table["x"]
+    assert np.allclose(found.iloc[:, 0], 2**-x * 3 - x / 2 / 4 - 2**3**2 + -(x**2))
+
+
+def test_a_condition_may_be_long_and_hold_its_own_words_as_levels():
+    table = pd.DataFrame({"n": [1, 1500, 3000], "gate": ["and", "1) or", "x, y"]})
+    assert rows_meeting(" or ".join(f"n = {n}" for n in range(2000)), table).tolist() == [True, True, False]
+    assert rows_meeting("gate = and or gate = 'x, y'", table).tolist() == [True, False, True]
+    assert rows_meeting("not (not(gate = '1) or' and n > 1))", table).tolist() == [False, True, False]
 
 
 def test_any_column_name_works_inside_a_function(table):
@@ -93,6 +124,12 @@ def test_a_saved_design_gives_the_same_rows_alone(table, tmp_path):
         ("y ~ x / lambda", "ratio outside"),
         ("y ~ x - 1", "intercept"),
         ("y ~ 0 + x", "intercept"),
+        ("y ~ x + 0 * sex", "intercept"),
+        ("y ~ x - (1 + sex)", "intercept"),
+        ("y ~ x * -sex", "cannot be read"),
+        ("y ~ I(1 < x < 2)", "not allowed"),
+        ("y ~ x ~ sex", "one ~"),
+        ("y ~ cr(df=3, x)", "wrong arguments"),
         ("y ~ 1", "no predictors"),
         ("y ~ 2:x", "names no column"),
         ("y + x ~ sex", "more than one outcome"),

@@ -17,7 +17,7 @@ from suture.outcomes.levels import read_levels
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.expressions import Expression, column_named, has_text
 from suture.tables.formula.parsing import Formula
-from suture.tables.formula.source import Factor
+from suture.tables.formula.factors import Factor
 from suture.tables.matrix.encoding import MOST_MODELLED_LEVELS, encode, infer_schema, plain
 from suture.tables.matrix.schema import Column, Schema
 

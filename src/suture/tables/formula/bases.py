@@ -9,7 +9,7 @@ from suture.base.arrays import Matrix, Vector
 from suture.base.errors import SutureError
 from suture.base.states import require, state
 from suture.tables.formula.expressions import Cells, Expression, column_named, has_text, level_code
-from suture.tables.formula.source import Factor
+from suture.tables.formula.factors import Factor
 from suture.tables.matrix.schema import Column, Schema
 
 # Harrell's outer quantiles for 3, 4, 5 and 6 knots (Regression Modeling Strategies, section 2.4.6).

@@ -2,9 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,46 +12,82 @@ from suture.base.arrays import Mask
 from suture.base.errors import SutureError, unknown_name
 from suture.tables.cell_parsers.dates import parse_date
 from suture.tables.cell_parsers.levels import speller
+from suture.tables.formula.parser import Grammar, Node, Operator, Parser
 from suture.tables.sheets.names import find_column
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _TEST = r"\s*(?:(?P<sign>==|!=|<=|>=|=|<|>)(?P<values>.*)|\sis\s+(?P<negated>not\s+)?(?:missing|blank)\s*)"
 _QUOTED = r"""(?<![^\s,=<>(])(?:"[^"]*"|'[^']*'|`[^`]*`)"""
-_AND, _OR = r"\s(?:and|AND|&&?)\s", r"\s(?:or|OR|\|\|?)\s"
-_DEEPEST = 30
+_OR = r"(?<=\s)(?:or|OR|\|\|?)(?=\s)"
+_AND = rf"(?<=\s)(?:and|AND|&&?)(?=\s)(?!\s*(?:{_OR}|\)|$))"  # With nothing after it, "and" is a level.
+_LOGIC = Grammar({"or": Operator(_OR, 1, is_flat=True), "and": Operator(_AND, 2, is_flat=True)}, {})
+_MARKS = re.compile(rf"{_QUOTED}|(?P<opener>\()|(?P<closer>\))|(?P<joiner>{_AND}|{_OR})")
 
 
-@dataclass(frozen=True)
-class _Comparison:
-    """A column against some values. Without values, "=" asks for a gap."""
+class _ConditionParser(Parser):
+    """An operand is a condition in brackets, or a comparison: a node whose ``value`` is the column.
 
-    column: str
-    sign: str
-    values: tuple[str, ...]
+    A comparison's operands are its values. Without values, "=" asks for a gap. Names and levels need no
+    quotes, so they may hold spaces and brackets, as in ``Age (years) > 65``.
+    """
 
+    def __init__(self, text: str, names: Iterable[str]) -> None:
+        super().__init__(text)
+        self._names = list(names)
+        # Longer names are tried first, since a name may hold a sign, as in "age>65".
+        known = "|".join(re.escape(name) for name in sorted(self._names, key=len, reverse=True))
+        self._form = re.compile(rf"(?P<column>{known}|{_QUOTED}|.+?){_TEST}", re.DOTALL)
+        self._closer_of: dict[int, int] = {}
+        opened = []
+        for mark in _MARKS.finditer(text):
+            if mark["opener"]:
+                opened.append(mark.start())
+            elif mark["closer"] and opened:
+                self._closer_of[opened.pop()] = mark.start()
 
-@dataclass(frozen=True)
-class _Choices:
-    """Alternatives, each of which holds if all its parts do."""
+    def operand(self, grammar: Grammar) -> Node:
+        self.take("")
+        start, text = self.at, self.text[self.at : self._operand_end()].rstrip()
+        group = self.take(r"(not|NOT)?\s*\(")
+        if group and self._closer_of.get(self.at - 1) == start + len(text) - 1:
+            inner = self.bracketed(")", grammar)
+            return Node("not", (inner,)) if group[1] else inner
+        self.at = start + len(text)
+        return self._comparison(text)
 
-    choices: list[list["_Comparison | _Choices"]]
-    is_negated: bool
+    def unreadable(self, part: str | None = None) -> SutureError:
+        return SutureError(
+            f"Cannot read the condition '{part or self.text}'. Write it like 'age >= 18', "
+            "'site = Leeds, York' or 'bmi is missing', and put quotes around a name or level that holds "
+            "'and' or 'or'."
+        )
 
-    def comparisons(self) -> Iterator[_Comparison]:
-        for part in chain.from_iterable(self.choices):
-            yield from part.comparisons() if isinstance(part, _Choices) else [part]
+    def _operand_end(self) -> int:
+        """The next "and", "or" or paired closing bracket that is outside quotes and inner brackets."""
+        at = self.at
+        while mark := _MARKS.search(self.text, at):
+            if (mark["joiner"] and mark.start() > self.at) or mark.start() in self._closer_of.values():
+                return mark.start()
+            at = self._closer_of.get(mark.start(), mark.end() - 1) + 1
+        return len(self.text)
 
-    def holds(self, test: Callable[[_Comparison], Mask]) -> Mask:
-        met = [
-            np.all([part.holds(test) if isinstance(part, _Choices) else test(part) for part in parts], axis=0)
-            for parts in self.choices
-        ]
-        return np.asarray(np.any(met, axis=0) != self.is_negated)
+    def _comparison(self, text: str) -> Node:
+        found = self._form.fullmatch(text)
+        if found is None or (found["sign"] and not found["values"].strip()):
+            raise self.unreadable(text)
+        column = find_column(_unquoted(found["column"]), self._names)
+        if not found["sign"]:
+            return Node("!=" if found["negated"] else "=", value=column)
+        values = [found["values"]] if found["sign"] in _ORDERINGS else _between_commas(found["values"])
+        return Node(
+            found["sign"], tuple(Node("text", value=_unquoted(one.strip())) for one in values), column
+        )
 
 
 def columns_in(condition: str, names: Iterable[str]) -> set[str]:
     """The columns that a condition mentions, which must be among ``names``."""
-    return {comparison.column for comparison in _parse(condition, list(names)).comparisons()}
+    tree = _ConditionParser(condition, names).until("$", _LOGIC)
+    return {str(node.value) for node in tree.walk() if node.kind not in ("and", "or", "not", "text")}
 
 
 def rows_meeting(
@@ -71,11 +105,17 @@ def rows_meeting(
     [False, True, True]
     """
 
-    def test(comparison: _Comparison) -> Mask:
-        is_declared = set(comparison.values) <= set((levels or {}).get(comparison.column, ()))
-        return _test(comparison, frame[comparison.column], strict and not is_declared)
+    def holds(node: Node) -> Mask:
+        if node.kind == "not":
+            return ~holds(node.operands[0])
+        if node.kind in _LOGIC.infix:
+            met = np.array(list(map(holds, node.operands)))
+            return np.asarray(met.all(axis=0) if node.kind == "and" else met.any(axis=0))
+        values = [str(value.value) for value in node.operands]
+        is_declared = set(values) <= set((levels or {}).get(str(node.value), ()))
+        return _compare(frame[node.value], node.kind, values, strict and not is_declared)
 
-    return _parse(condition, list(frame.columns)).holds(test)
+    return holds(_ConditionParser(condition, frame.columns).until("$", _LOGIC))
 
 
 def quoted_if_needed(text: str) -> str:
@@ -91,81 +131,34 @@ def quoted_if_needed(text: str) -> str:
     return f"{mark}{text}{mark}"
 
 
-def _parse(condition: str, names: list[str]) -> _Choices:
-    # Longer names are tried first, since a name may hold a sign, as in "age>65".
-    known = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
-    form = re.compile(rf"(?P<column>{known}|{_QUOTED}|.+?){_TEST}", re.DOTALL)
-
-    def choices(text: str, is_negated: bool, depth: int) -> _Choices:
-        alternatives = (_split(choice, _AND, brackets=True) for choice in _split(text, _OR, brackets=True))
-        return _Choices([[part(one, depth) for one in parts] for parts in alternatives], is_negated)
-
-    def part(text: str, depth: int) -> _Comparison | _Choices:
-        group = re.fullmatch(r"((?:not|NOT)\s*)?\((_*)\)", _masked(text, brackets=True))
-        if group is None or depth == _DEEPEST:
-            return _comparison(text, form, names)
-        return choices(text[slice(*group.span(2))], bool(group[1]), depth + 1)
-
-    return choices(condition, False, 0)
-
-
-def _masked(text: str, brackets: bool) -> str:
-    """The text with underscores for what is in quotes and, if asked, within brackets."""
-    characters, opened = list(re.sub(_QUOTED, lambda match: "_" * len(match[0]), text)), []
-    for at, character in enumerate(characters if brackets else ()):
-        if character == "(":
-            opened.append(at + 1)
-        elif character == ")" and opened:
-            start = opened.pop()
-            characters[start:at] = "_" * (at - start)
-    return "".join(characters)
-
-
-def _split(text: str, separator: str, brackets: bool = False) -> list[str]:
-    masked = _masked(text, brackets)
-    cuts = [0, *(at for match in re.finditer(separator, masked) for at in match.span()), len(text)]
-    return [text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
+def _between_commas(text: str) -> list[str]:
+    return re.findall(rf"(?:^|,)((?:{_QUOTED}|[^,])*)", f" {text}")
 
 
 def _unquoted(text: str) -> str:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else text
 
 
-def _comparison(text: str, form: re.Pattern[str], names: list[str]) -> _Comparison:
-    match = form.fullmatch(text)
-    if match is None or (match["sign"] and not match["values"].strip()):
-        raise SutureError(
-            f"Cannot read the condition '{text}'. Write it like 'age >= 18', 'site = Leeds, York' or "
-            "'bmi is missing', and put quotes around a name or level that holds 'and' or 'or'."
-        )
-    column = find_column(_unquoted(match["column"]), names)
-    if not match["sign"]:
-        return _Comparison(column, "!=" if match["negated"] else "=", ())
-    values = [match["values"].strip()] if match["sign"] in _ORDERINGS else _split(match["values"], ",")
-    return _Comparison(column, match["sign"], tuple(map(_unquoted, values)))
-
-
-def _test(comparison: _Comparison, cells: pd.Series, strict: bool) -> Mask:
+def _compare(cells: pd.Series, sign: str, texts: list[str], strict: bool) -> Mask:
     present = cells.notna().to_numpy()
-    if not comparison.values:
-        return present if comparison.sign == "!=" else ~present
-    if comparison.sign in _ORDERINGS and cells.dtype.kind not in "iufM":
-        cells = _ordered(cells)
-    values = [_like(cells, value, strict) for value in comparison.values]
-    if comparison.sign in _ORDERINGS:
-        return _ORDERINGS[comparison.sign](cells, values[0]).to_numpy(dtype=bool, na_value=False)
-    return present & (cells.isin(values).to_numpy(dtype=bool) != (comparison.sign == "!="))
+    if not texts:
+        return present if sign == "!=" else ~present
+    if sign in _ORDERINGS and cells.dtype.kind not in "iufM":
+        cells = _as_numbers(cells)
+    values = [_in_column_type(cells, text, strict) for text in texts]
+    if sign in _ORDERINGS:
+        return _ORDERINGS[sign](cells, values[0]).to_numpy(dtype=bool, na_value=False)
+    return present & (cells.isin(values).to_numpy(dtype=bool) != (sign == "!="))
 
 
-def _ordered(cells: pd.Series) -> pd.Series:
+def _as_numbers(cells: pd.Series) -> pd.Series:
     try:
         return pd.to_numeric(cells.astype(object))
     except ValueError:
         raise SutureError(f"Column '{cells.name}' holds text, so compare it with = or != only.") from None
 
 
-def _like(cells: pd.Series, text: str, strict: bool) -> Any:
-    """A condition's value in the column's own type."""
+def _in_column_type(cells: pd.Series, text: str, strict: bool) -> Any:
     if cells.dtype.kind == "M":
         if (moment := parse_date(text, "")) is None:
             raise SutureError(f"Compare '{cells.name}' with a date such as 2024-01-31, not '{text}'.")
