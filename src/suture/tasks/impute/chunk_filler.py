@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Matrix
-from suture.base.errors import counted, listed
+from suture.base.errors import counted
 from suture.base.notices import Notice
+from suture.base.settings import Setting
 from suture.base.words import quantity
 from suture.engines.coding import Coding, fit_coding
 from suture.estimators.imputer import ImputerModel
 from suture.estimators.novelty import far_values
-from suture.tables.column_inference.roles import CONSTANT, EMPTY, FLAG, quoted
-from suture.tables.matrix.encoding import encode, with_fills
+from suture.tables.column_inference.roles import CONSTANT, EMPTY, FLAG
+from suture.tables.matrix.encoding import encode, plain, with_fills
 from suture.tables.reading.table import Table, not_applicable
 from suture.tables.sheets.cells import Sheet
 from suture.tables.writing import as_sheet
@@ -101,17 +102,27 @@ class ChunkFiller:
             cells = part.frame[name]
             is_new = np.isnan(values[:, at]) & (cells.notna() & ~cells.isin(schema[at].withheld)).to_numpy()
             if schema[at].is_category and (rows := is_new).any():
-                text = (
-                    f"'{name}' holds {listed(cells[rows].unique())} ({part.sheet.locate_all(rows)}), which "
-                    "the sample lacks: kept as typed, but no help in filling."
+                yield Notice(
+                    name,
+                    f"'{name}' holds levels that the sample lacks",
+                    doubtful=True,
+                    topic="Levels that the sample lacks are kept, but help no fill",
+                    code="level_outside_sample",
+                    cells=tuple(map(str, cells[rows].unique())),
+                    rows=part.sheet.locate_all(rows),
+                    consequence="so they are kept as typed, but are no help in filling",
                 )
-                yield Notice(name, text, True, "Levels that the sample lacks are kept, but help no fill")
             if (rows := far[:, at] | (is_new & (not schema[at].is_category))).any():
                 first = float(cells[rows].iloc[0])
-                text = (
-                    f"'{name}' has {counted(int(rows.sum()), 'value')} far outside the sample's range, such "
-                    f"as {quantity(first)} ({part.sheet.locate_all(rows)}). If it stands for a gap, give "
-                    f"--missing {quoted(f'{name}={first:.15g}')}."
+                yield Notice(
+                    name,
+                    f"'{name}' has {counted(int(rows.sum()), 'value')} far outside the sample's range",
+                    doubtful=True,
+                    topic="Values far outside the sample's range are kept",
+                    code="value_outside_sample",
+                    cells=(quantity(first),),
+                    rows=part.sheet.locate_all(rows),
+                    settings=(
+                        Setting("missing", plain(first), name, "makes it a gap, if it stands for one"),
+                    ),
                 )
-                topic = "Values far outside the sample's range are kept (--missing COL=CODE makes one a gap)"
-                yield Notice(name, text, True, topic)

@@ -30,10 +30,20 @@ from suture.validation.diagnostics.not_applicable import bounded_sample, find_ru
 
 @dataclass(frozen=True, repr=False)
 class ImputeResult:
-    """The ``filled`` table, a ``mask`` of the cells filled, and each column's estimated ``errors``.
+    """What `suture.impute` returns.
 
-    ``unfilled`` counts the gaps that remain in each column, with the reason. A large file that is
-    streamed to its outputs is never in memory, so then ``filled`` and ``mask`` are None.
+    Attributes
+    ----------
+    filled, mask : DataFrame or None
+        The filled table, and True for each cell that was filled. None for a large file that was streamed.
+    errors : DataFrame
+        For each column that was filled, its ``gaps``, the estimated ``error`` and the ``mean_fill_error``.
+    unfilled : dict of str to (int, str)
+        How many gaps remain in each column, and why.
+    imputer : Imputer
+        The fitted imputer.
+    notices : tuple of Notice
+        What was decided or doubted about the table.
     """
 
     filled: pd.DataFrame | None
@@ -58,8 +68,34 @@ def impute(
     seed: int = 0,
     jobs: int | None = None,
 ) -> ImputeResult:
-    """Do what ``suture impute`` does, to a file or a DataFrame. The keywords are the command's flags.
+    """Do what ``suture impute`` does, to a file or a DataFrame.
 
+    Parameters
+    ----------
+    table : path or DataFrame
+        The table with gaps.
+    output : path, optional
+        Where to write the filled table.
+    imputer : str, method or list of them, default="default"
+        A method from `list_methods`; several, or "all", to choose among.
+    mask : path, optional
+        Where to write a table with 1 for each filled cell.
+    drop : str or list of str, default=()
+        Columns to leave as they are, neither filled nor used.
+    reading : ReadOptions, optional
+        How to read the table.
+    seed : int, default=0
+        The same seed gives the same result, on any number of cores.
+    jobs : int, optional
+        How many cores to use; -1 for all.
+
+    Returns
+    -------
+    ImputeResult
+        The ``filled`` table, and the estimated ``errors`` of its fills.
+
+    Examples
+    --------
     >>> from suture import simulate_clinic
     >>> int(impute(simulate_clinic(100).table).filled.isna().sum().sum())
     0
@@ -73,7 +109,7 @@ def impute(
     decisions = sample.decisions.leaving_out(dict.fromkeys(columns_named(drop, frame.columns), "dropped"))
     if not decisions.predictors:
         raise SutureError(f"{sample.name} has no column of measurements to fill. `suture profile` says why.")
-    # Unread cells are kept as typed, so they mislead only where real gaps are filled from the rest.
+    # A cell that could not be read is kept as typed, so it matters only in a column with real gaps.
     gappy = [
         name for name in decisions.predictors if frame[name].isna().sum() > np.sum(sample.unread.get(name, 0))
     ]
@@ -152,5 +188,5 @@ def _not_applicable_notices(table: Table, filled: pd.Index, seed: int) -> Iterat
     for name, rule in find_rules(sample).items() if len(filled) else ():
         if name in filled and not table.decisions[name].not_applicable:
             text = f"{not_applicable_advice(name, rule)} Here they were filled."
-            topic = "Filled, though their gaps probably do not apply (`suture profile` gives the flags)"
+            topic = "Filled, though their gaps probably do not apply (`suture profile` gives the settings)"
             yield Notice(name, text, True, topic)

@@ -1,4 +1,4 @@
-"""What may be said of one column's values."""
+"""Summaries of one column's values that single out no patient."""
 
 from dataclasses import dataclass
 

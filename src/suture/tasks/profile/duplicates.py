@@ -34,7 +34,7 @@ class Duplicates:
             original = firsts.setdefault((codes[:, at].tobytes(), hash(tuple(values.tolist()))), name)
             if original != name and list(values) == list(frame[original].dropna().unique()):
                 columns[name] = original
-        # That two columns single out the same few patients is a fact about those patients.
+        # Columns that differ from their mode in only a few patients would disclose those patients.
         columns = {copy: name for copy, name in columns.items() if not _marks_few(frame[name], groups)}
         originals = first_copies(np.where(codes < 0, np.nan, codes))
         rows = np.flatnonzero(originals != np.arange(len(frame)))
@@ -51,7 +51,7 @@ def _marks_few(cells: pd.Series, groups: Indices) -> bool:
 
 
 def _are_beyond_chance(codes: Indices, rows: Indices) -> Mask:
-    """Whether, were the columns independent, hardly any table would hold a pair as alike as each row's."""
+    """Whether each row's copy is too unlikely to be a coincidence, if the columns are independent."""
     log_pairs = np.full(len(rows), np.log(len(codes) * (len(codes) - 1) / 2))
     for column in codes.T:
         shares = np.bincount(column + 1)[column[rows] + 1] / len(column)

@@ -12,8 +12,7 @@ from suture.tasks.profile.ranks import Ranks
 from suture.validation.diagnostics.cohort import OTHER
 from suture.validation.diagnostics.disclosure import parts_few
 
-_MOST_CLUES, _WEAKEST_AUC, _LUCK = 3, 0.6, 0.01
-# A value that such a column marks as not measured does exist.
+_MOST_CLUES, _WEAKEST_AUC, _FALSE_ALARM_RATE = 3, 0.6, 0.01
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def find_clues(values: Matrix, schema: Schema, ranks: Ranks, groups: Indices) ->
 
 
 def _aucs(marks: Matrix, features: Matrix, seen: Matrix) -> Matrix:
-    """Each feature's AUC for each column's blanks; 0.5 unless its rank-sum test passes Bonferroni's bar."""
+    """Each feature's AUC for each column's blanks; 0.5 unless its Bonferroni-corrected rank test passes."""
     from scipy.special import ndtri
     from scipy.stats import hypergeom
 
@@ -56,8 +55,8 @@ def _aucs(marks: Matrix, features: Matrix, seen: Matrix) -> Matrix:
     outside = rows - inside
     pairs = np.maximum(inside * outside, 1)
     variances = pairs * (features**2).sum(axis=0) / np.maximum(rows * (rows - 1), 1)
-    bar = _LUCK / 2 / max(sums.size, 1)
-    is_real = sums**2 > variances * ndtri(bar) ** 2
+    alpha = _FALSE_ALARM_RATE / 2 / max(sums.size, 1)
+    is_real = sums**2 > variances * ndtri(alpha) ** 2
     # The normal tail is far too thin for a yes/no feature with small counts, so those face an exact test.
     high = features > 0
     is_split = ((features == features.max(axis=0)) | (features == features.min(axis=0)) | (seen == 0)).all(
@@ -65,9 +64,9 @@ def _aucs(marks: Matrix, features: Matrix, seen: Matrix) -> Matrix:
     )
     mark, at = np.nonzero(is_real & is_split)
     overlap = (marks.T @ high)[mark, at]
-    # Far out, the chance of just this overlap is nearly the whole tail.
+    # Far in the tail, the probability of exactly this overlap is close to the p-value.
     log_chance = hypergeom.logpmf(overlap, rows[at], inside[mark, at], high.sum(axis=0)[at])
-    is_real[mark, at] = log_chance < np.log(bar)
+    is_real[mark, at] = log_chance < np.log(alpha)
     return 0.5 + np.where(is_real & (np.minimum(inside, outside) >= FEWEST_PATIENTS), sums * rows / pairs, 0)
 
 

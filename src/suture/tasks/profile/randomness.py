@@ -1,4 +1,4 @@
-"""Little's test on as much of a table as it can bear."""
+"""Little's test that gaps are completely at random, on as many rows and columns as it can fit."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ class Randomness:
     columns: tuple[str, ...]
 
 
-def judge_randomness(values: Matrix, schema: Schema) -> Randomness | None:
+def little_on_sample(values: Matrix, schema: Schema) -> Randomness | None:
     """Test the numbers and two-level columns of shuffled rows. None where no test is possible.
 
     A column needs several values for each column tested, or the normal model fits it exactly. In a wide

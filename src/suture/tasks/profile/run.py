@@ -1,11 +1,12 @@
 """`suture profile`: what is in a table, what is missing, and what looks wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from suture.base.errors import SutureError
 from suture.base.outputs import check_outputs, staged_outputs
+from suture.base.settings import Setting
 from suture.tables.checks.stray_cells import StrayCells, stray_notices
 from suture.tables.reading.interpreting import read_table
 from suture.tables.settings.columns_file import write_columns_file
@@ -24,12 +25,40 @@ def profile(
     target: str | None = None,
     reading: ReadOptions | None = None,
     seed: int = 0,
-    **cohort_options: Any,
+    event: Any = (),
+    drop: Sequence[str] = (),
+    use: Sequence[str] = (),
+    group: str | None = None,
+    time: str | None = None,
+    horizon: float | None = None,
+    competing: Any = (),
+    censored: Any = (),
+    accept_gaps: bool = False,
 ) -> Profile:
-    """Do what ``suture profile`` does, to a file or a DataFrame. The keywords are the command's flags.
+    """Do what ``suture profile`` does: say what is in a table, what is missing, and what looks wrong.
 
-    ``output`` is one file or several: a page (.html), the findings (.json), or the columns file (.toml).
+    Parameters
+    ----------
+    table : path or DataFrame
+        The table to study.
+    output : path or list of paths, default=()
+        What to write: a page (.html), the findings (.json), or the columns file (.toml).
+    target : str, optional
+        The outcome's column. With it, the columns that give the outcome away are found too.
+    reading : ReadOptions, optional
+        How to read the table.
+    seed : int, default=0
+        Chooses the sample of a long table in which columns are compared.
+    event, drop, use, group, time, horizon, competing, censored, accept_gaps
+        As in `suture.fit`. Each needs ``target``.
 
+    Returns
+    -------
+    Profile
+        The findings, such as ``decisions``, ``patterns``, ``implausible`` and ``leaks``.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> profile(pd.DataFrame({"age": [61, 70, None, 55], "sex": list("FMFM")})).patterns.complete_rows
     3
@@ -37,11 +66,23 @@ def profile(
     reading = reading or ReadOptions()
     writers = {path: _writer(path) for path in (Path(str(path)) for path in several(output))}
     check_outputs(writers, [table, reading.columns])
+    options = CohortOptions(
+        target or "",
+        event=event,
+        drop=drop,
+        use=use,
+        group=group,
+        time=time,
+        horizon=horizon,
+        competing=competing,
+        censored=censored,
+        accept_gaps=accept_gaps,
+    )
     if target:
-        cohort = examine_cohort(table, CohortOptions(target, **cohort_options), reading)
+        cohort = examine_cohort(table, options, reading)
         result = Profile.of(cohort.table, cohort.decisions, cohort.notices, cohort.leaks, seed)
-    elif given := [name for name, value in cohort_options.items() if value]:
-        raise SutureError(f"--{given[0].replace('_', '-')} needs the outcome column: --target COL.")
+    elif given := [name for name, value in vars(options).items() if value]:
+        raise SutureError(f"{Setting(given[0])} needs the outcome column: {Setting('target', 'COL')}.")
     else:
         read = read_table(table, reading)
         strays = StrayCells.find(read.frame[read.decisions.predictors], read.decisions.trusted)

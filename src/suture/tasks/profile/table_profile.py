@@ -10,7 +10,7 @@ from suture.tables.matrix.encoding import MOST_MODELLED_COLUMNS, encode, infer_s
 from suture.tables.reading.table import Table
 from suture.tasks.profile.duplicates import Duplicates
 from suture.tasks.profile.gap_causes import Clue, find_clues
-from suture.tasks.profile.randomness import Randomness, judge_randomness
+from suture.tasks.profile.randomness import Randomness, little_on_sample
 from suture.tasks.profile.ranks import Ranks
 from suture.tasks.profile.variable_clustering import VariableClustering
 from suture.validation.diagnostics.disclosure import groups_of
@@ -21,10 +21,36 @@ from suture.validation.leaks import Leaks
 
 @dataclass(frozen=True)
 class Profile:
-    """Counts cover every row. ``clues``, ``rules`` and ``kinship`` rest on ``sampled`` rows drawn at random.
+    """What `suture.profile` finds in a table.
 
-    ``rules`` holds the condition under which a column's gaps probably do not apply. ``leaks`` needs a target.
-    ``groups`` numbers each row's patient.
+    Attributes
+    ----------
+    table : Table
+        The table as it was read.
+    decisions : Decisions
+        Each column's kind and role.
+    notices : tuple of Notice
+        What was decided or doubted.
+    leaks : Leaks or None
+        The columns that give the outcome away. None without a target.
+    groups : ndarray of int
+        A number for each row's patient.
+    patterns : Patterns
+        Which columns are blank together, and in how many rows.
+    implausible : tuple of Implausible
+        Values that are unlikely to be real, by column.
+    duplicates : Duplicates
+        Rows and columns that are in the table twice.
+    sampled : int
+        How many random rows the next four attributes rest on.
+    clues : dict of str to list of Clue
+        The columns that best predict each column's gaps.
+    rules : dict of str to str
+        The condition under which a column's gaps probably do not apply.
+    randomness : Randomness or None
+        Little's test that the gaps are completely at random, where it is possible.
+    kinship : VariableClustering or None
+        The rank correlations between columns. None with fewer than two.
     """
 
     table: Table
@@ -73,6 +99,6 @@ class Profile:
                 for name, rule in find_rules(sample, sampled).items()
                 if decisions[name].role == "predictor" and not decisions[name].not_applicable
             },
-            randomness=judge_randomness(values, schema),
+            randomness=little_on_sample(values, schema),
             kinship=VariableClustering.of(ranks, schema.names) if ranks else None,
         )

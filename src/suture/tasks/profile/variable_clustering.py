@@ -41,7 +41,7 @@ class VariableClustering:
         return sorted(named, key=lambda pair: -pair[2])
 
     def closest(self, most: int) -> "VariableClustering":
-        """The columns that have the closest relatives."""
+        """The columns that are most correlated with another."""
         kept = np.sort(np.argsort(-self.closeness.max(axis=1), kind="stable")[:most])
         return VariableClustering(tuple(self.columns[at] for at in kept), self.closeness[np.ix_(kept, kept)])
 
