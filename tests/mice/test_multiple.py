@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 from pandas.testing import assert_frame_equal
 from pytest import approx
+from sklearn.base import clone
 
 from suture import SutureError, SutureWarning, simulate_clinic
 from suture.mice.imputer import MultipleImputer
@@ -41,6 +42,16 @@ def test_workers_do_not_change_the_draws_which_differ_from_each_other():
     one, two = (impute(table, sweeps=2, n_jobs=jobs) for jobs in (1, 2))
     assert_frame_equal(one.long(), two.long(), check_exact=True)
     assert not one[0].equals(one[1])
+
+
+def test_a_clone_draws_the_same_and_takes_checked_parameters(bodies):
+    imputer = MultipleImputer(2, formula="sbp ~ bmi", delta={"bmi": 1}, random_state=0)
+    assert_frame_equal(clone(imputer).impute(bodies).long(), imputer.impute(bodies).long())
+    assert (clone(imputer).set_params(draws=3).draws, imputer.draws) == (3, 2)
+    for faulty, message in (({"draws": 0}, "from 1 to"), ({"draw": 3}, "Did you mean 'draws'")):
+        with pytest.raises(SutureError, match=message):
+            imputer.set_params(**faulty)
+    assert imputer.draws == 2
 
 
 def test_the_long_table_starts_with_the_original(clinic):

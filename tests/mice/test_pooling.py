@@ -4,11 +4,13 @@ import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
 from scipy.special import expit
+from support import shared
 
 from suture import SutureError, SutureWarning, simulate_clinic
 from suture.mice.chained.regressions import cumulative_hazard
 from suture.mice.imputer import MultipleImputer
 from suture.mice.pooling.formula import pool_formula
+from suture.mice.pooling.likelihood import fit_by_likelihood
 from suture.mice.pooling.results import pool
 
 MODELS = {
@@ -76,6 +78,32 @@ def test_gaps_that_depend_on_the_outcome_bias_only_the_complete_cases():
     found = pooled(pd.DataFrame({"x": np.where(rng.random(4000) < expit(y - 2), np.nan, x), "y": y}), "y ~ x")
     assert found.table().loc["x", "estimate"] == approx(1, abs=0.08)
     assert found.table().loc["x", "complete_high"] < 0.97
+
+
+def test_a_cox_model_converges_on_a_predictor_with_a_long_tail():
+    table = pd.read_csv(shared("data/flchain.csv"))[["futime", "death", "kappa"]]
+    found = pool_formula(table, "Surv(futime, death) ~ kappa", trust=True).table().loc["kappa"]
+    # R: coxph(Surv(futime, death) ~ kappa, flchain)
+    assert [found["estimate"], found["std_error"]] == approx([0.25641444154, 0.00779847961], rel=1e-7)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("start", [0.0, 5.0, -30.0])
+def test_newton_s_method_converges_from_where_a_full_step_overshoots(start):
+    model = smf.logit("y ~ 1", pd.DataFrame({"y": [1] * 30 + [0] * 70}))
+    estimates, covariance = fit_by_likelihood(
+        model, model.score_obs, None, np.array([start]), small_sample=True
+    )
+    assert [estimates[0], covariance[0, 0]] == approx([np.log(30 / 70), 1 / 30 + 1 / 70], rel=1e-10)
+
+
+def test_complete_cases_that_allow_no_fit_are_noted_with_the_cause(table):
+    table["bmi"] = table["bmi"].mask(table["died"] == 1)
+    found = pooled(table, "age ~ bmi + died", draws=2)
+    assert found.complete_cases is None and found.family == "linear"
+    assert found.notes[-1].endswith(
+        "'died' cannot be estimated, being constant or determined by the terms before."
+    )
 
 
 def test_the_nelson_aalen_hazard():

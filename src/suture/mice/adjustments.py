@@ -1,4 +1,4 @@
-"""Passive columns and delta shifts, from the user's words to checked values."""
+"""Passive columns and delta shifts, read and checked."""
 
 import warnings
 from collections.abc import Iterable, Mapping
@@ -10,16 +10,17 @@ import pandas as pd
 
 from suture.base.arrays import Level, Matrix, Vector
 from suture.base.errors import SutureError, SutureWarning, counted, listed
+from suture.base.settings import Setting
 from suture.mice.chained.problem import Problem
 from suture.tables.formula.expressions import Expression, column_named, level_code
 from suture.tables.formula.parsing import parse_definition
+from suture.tables.formula.syntax import COMPARISONS
 from suture.tables.matrix.schema import Column, Schema
 
 Definitions = str | Iterable[str] | None
 Shifts = Mapping[str, float | Mapping[Level, float]] | None
 
 _ROUNDING = 0.05
-_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
 
 def read_passive(given: Definitions) -> dict[str, Expression]:
@@ -60,7 +61,7 @@ def calculated(name: str, expression: Expression, cells: pd.Series, values: Matr
 
 
 def passive_column(name: str, expression: Expression) -> Column:
-    return Column(name, "whole" if expression.operation in _COMPARISONS else "number", -np.inf, np.inf)
+    return Column(name, "whole" if expression.operation in COMPARISONS else "number", -np.inf, np.inf)
 
 
 def with_delta(problem: Problem, shifts: Shifts) -> Problem:
@@ -83,10 +84,16 @@ def with_delta(problem: Problem, shifts: Shifts) -> Problem:
 
 
 def _shift(column: Column, shift: float | Mapping[Level, float]) -> Vector:
-    if column.is_category != isinstance(shift, Mapping):
-        example = f"{column.name}[{column.levels[-1]}]=0.7" if column.is_category else f"{column.name}=-5"
-        needs = "a level, whose log odds it shifts" if column.is_category else "a number and no level"
-        raise SutureError(f"A delta for '{column.name}' needs {needs}, as in --delta '{example}'.")
+    if column.is_category and not isinstance(shift, Mapping):
+        name, level = column.name, column.levels[-1]
+        raise SutureError(
+            f"A delta for '{name}' needs a level, whose log odds it shifts, as in {name}[{level}]=0.7, "
+            f"or in Python { ({name: {level: 0.7}}) }.",
+            column=name,
+        )
+    if isinstance(shift, Mapping) and not column.is_category:
+        example = Setting("delta", -5, column.name)
+        raise SutureError(f"A delta for '{column.name}' needs a number and no level, as in {example}.")
     amounts = np.zeros(len(column.levels) or 1)
     for level, amount in shift.items() if isinstance(shift, Mapping) else [(0, shift)]:
         if not isinstance(amount, int | float | np.number) or not np.isfinite(amount):

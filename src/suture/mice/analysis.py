@@ -3,21 +3,23 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple, cast, get_args
+from typing import NamedTuple
 
 import pandas as pd
 
 from suture.base.arrays import Level, Matrix
 from suture.base.errors import SutureError, listed, unknown_name
-from suture.mice.chained.problem import Analysis, Family
+from suture.base.settings import Setting
+from suture.mice.chained.problem import Analysis
+from suture.mice.families import COX, LINEAR, LOGISTIC, Family, family_named
 from suture.outcomes import Outcome, either
 from suture.outcomes.censoring import read_times
 from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.levels import read_levels
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.expressions import Expression, column_named, has_text
-from suture.tables.formula.parsing import Formula
 from suture.tables.formula.factors import Factor
+from suture.tables.formula.parsing import Formula
 from suture.tables.matrix.encoding import MOST_MODELLED_LEVELS, encode, infer_schema, plain
 from suture.tables.matrix.schema import Column, Schema
 
@@ -86,13 +88,17 @@ def read_model(
     chosen = _family(
         formula, family, is_yes_no=cells.nunique() == 2 or cells.dtype != float or bool(named.event)
     )
-    if chosen != "cox" and (named.competing or named.censored):
-        raise SutureError("--competing and --censored belong to follow-up: Surv(time, status) ~ ...")
-    if chosen == "linear":
+    if not chosen.has_time and (named.competing or named.censored):
+        raise SutureError(
+            f"{Setting('competing')} and {Setting('censored')} belong to follow-up: Surv(time, status) ~ ..."
+        )
+    if not chosen.has_events:
         if named.event:
-            raise SutureError("A linear model has no event. Leave out --event, or --model.")
+            raise SutureError(
+                f"A {chosen.name} model has no event. Leave out {Setting('event')}, or {Setting('model')}."
+            )
         outcome.where_known(values, schema, formula.outcome.label)  # Refuses text.
-        return Model(formula, Analysis(chosen, design, outcome))
+        return Model(formula, Analysis(chosen.name, design, outcome))
     if formula.time:
         events, competing, reason = read_endings(formula, frame, named)
     else:
@@ -100,12 +106,13 @@ def read_model(
         events, competing, reason = found.event_levels, (), found.event_reason
         if found.event is None:
             raise SutureError(
-                f"'{formula.outcome.label}' holds {listed(found.classes, 12)}. Name the event with --event; "
-                "every other level counts as no event."
+                f"'{formula.outcome.label}' holds {listed(found.classes, 12)}. Name the event with "
+                f"{Setting('event')}; every other level counts as no event.",
+                column=name or "",
             )
     matches = [Expression("==", (outcome, Expression("constant", value=level))) for level in events]
     response = reduce(lambda some, more: Expression("max", (some, more)), matches)
-    analysis = Analysis(chosen, design, response, formula.time.expression if formula.time else None)
+    analysis = Analysis(chosen.name, design, response, formula.time.expression if formula.time else None)
     return Model(formula, analysis, either(events), reason, competing)
 
 
@@ -140,14 +147,12 @@ def cells_for(factor: Factor, frame: pd.DataFrame) -> pd.Series:
 
 def _family(formula: Formula, asked: str | None, *, is_yes_no: bool) -> Family:
     if asked is None:
-        return "cox" if formula.time else "logistic" if is_yes_no else "linear"
-    if asked.lower() not in get_args(Family):
-        raise unknown_name("model", asked, get_args(Family))
-    if (asked.lower() == "cox") != (formula.time is not None):
+        return COX if formula.time else LOGISTIC if is_yes_no else LINEAR
+    if (family := family_named(asked)).has_time != (formula.time is not None):
         raise SutureError(
             "A Cox model, and no other, has the outcome Surv(time, event). Change one of the two."
         )
-    return cast(Family, asked.lower())
+    return family
 
 
 def _every_level(cells: pd.Series) -> Column:

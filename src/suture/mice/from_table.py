@@ -1,9 +1,11 @@
-"""What `impute --draws` and `pool` both do to a table that was read, before they impute it."""
+"""What `impute_draws` and `pool_table` both do to a table that was read, before they impute it."""
 
+from dataclasses import replace
 from typing import Any
 
 from suture.base.notices import Notice
 from suture.base.outputs import PathLike, check_outputs
+from suture.base.settings import Setting
 from suture.mice.imputer import MultipleImputer
 from suture.tables.checks.screening import implausible_notices, notices_for, screened, unread_questions
 from suture.tables.checks.stray_cells import trusted_columns
@@ -15,16 +17,21 @@ from suture.tables.sheets.names import columns_named, split_names
 
 
 def notices_of_imputing(
-    table: Table, imputer: MultipleImputer, columns: list[str], key: str | None, *, only_helping: bool = False
+    table: Table,
+    imputer: MultipleImputer,
+    columns: list[str],
+    key: str | None,
+    *,
+    are_auxiliary: bool = False,
 ) -> list[Notice]:
-    """All that must be said or asked before the ``columns`` and those of the formula are imputed."""
+    """The notices and questions that come before the ``columns`` and those of the formula are imputed."""
     named = parse_formula(imputer.formula).columns if imputer.formula else []
-    vital = [name for name in named if name in table.frame]
-    judged = [name for name in vital or columns if name not in imputer.trusted(table.frame)]
+    analysed = [name for name in named if name in table.frame]
+    judged = [name for name in analysed or columns if name not in imputer.trusted(table.frame)]
     return [
-        *notices_for(table, [*columns, *vital], key),
-        *unread_questions(table, vital),
-        *imputer.examine(table.frame, columns, table.sheet, only_helping=only_helping),
+        *notices_for(table, [*columns, *analysed], key),
+        *unread_questions(table, analysed),
+        *imputer.examine(table.frame, columns, table.sheet, are_auxiliary=are_auxiliary),
         *implausible_notices(table, screened(table, judged)),
     ]
 
@@ -43,23 +50,19 @@ def modelled(table: Table, drop: Any, chosen: Any = None) -> list[str]:
     return [name for name in wanted if name not in dropped]
 
 
-def in_table_terms(options: dict[str, Any], table: Table) -> dict[str, Any]:
-    """The options, with columns as the table spells them, and outcome levels taken apart at their commas."""
+def in_table_terms(imputer: MultipleImputer, table: Table) -> MultipleImputer:
+    """The imputer with columns as the table spells them, and outcome levels split at their commas."""
     frame, names = table.frame, table.frame.columns
-    trusted = [*table.decisions.trusted, *trusted_columns(options.get("trust"), frame)]
-    options = options | {"trust": trusted}
-    if formula := options.get("formula"):
-        options["formula"] = respelled(formula, names)
-    if passive := options.get("passive"):
-        options["passive"] = [respelled_definition(str(text), names) for text in several(passive)]
-    if delta := options.get("delta"):
-        options["delta"] = by_column(delta, names, "--delta")
-    if not options.get("formula"):
-        return options
-    outcome = frame.columns.intersection(parse_formula(options["formula"]).outcome.expression.columns)
+    formula = imputer.formula and respelled(imputer.formula, names)
+    outcome = names.intersection(parse_formula(formula).outcome.expression.columns if formula else ())
     levels = [str(level) for name in outcome for level in frame[name].dropna().unique()]
-    return options | {
-        role: split_names(options[role], levels)
-        for role in ("event", "competing", "censored")
-        if role in options
-    }
+    return replace(
+        imputer,
+        formula=formula,
+        event=split_names(imputer.event, levels),
+        competing=split_names(imputer.competing, levels),
+        censored=split_names(imputer.censored, levels),
+        trust=[*table.decisions.trusted, *trusted_columns(imputer.trust, frame)],
+        passive=[respelled_definition(str(text), names) for text in several(imputer.passive or ())],
+        delta=by_column(imputer.delta or {}, names, Setting("delta")),
+    )

@@ -20,7 +20,16 @@ MOST_LONG_CELLS = 200_000_000
 class Imputations(Sequence[Any]):
     """A sequence of filled tables, each built when it is asked for.
 
-    ``carried`` says why each other column kept its gaps. ``draws`` has the fills and the chains' traces.
+    Attributes
+    ----------
+    given : DataFrame or ndarray
+        The table as it was passed. Each filled table is of the same type.
+    frame : DataFrame
+        The table with its gaps, and any new passive columns.
+    draws : Draws
+        The fills, and the chains' traces.
+    carried : dict of str to str
+        Why each column that could not be modelled kept its gaps.
     """
 
     given: Any

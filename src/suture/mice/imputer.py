@@ -3,32 +3,19 @@
 import math
 import warnings
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from suture.base.errors import SutureError, SutureWarning, listed
+from suture.base.errors import SutureError, SutureWarning, listed, unknown_name
 from suture.base.notices import Notice
 from suture.base.parallel import using_jobs
 from suture.base.questions import OpenQuestions, heed
-from suture.mice.adjustments import (
-    Definitions,
-    Shifts,
-    calculated,
-    passive_column,
-    read_passive,
-    with_delta,
-)
-from suture.mice.analysis import (
-    Model,
-    NamedLevels,
-    read_endings,
-    read_model,
-    require_columns,
-    schema_for,
-)
+from suture.base.settings import Setting
+from suture.mice.adjustments import Definitions, Shifts, calculated, passive_column, read_passive, with_delta
+from suture.mice.analysis import Model, NamedLevels, read_endings, read_model, require_columns, schema_for
 from suture.mice.chained.chain import SWEEPS
 from suture.mice.chained.fills import Draws
 from suture.mice.chained.problem import Problem
@@ -38,7 +25,7 @@ from suture.outcomes import Levels
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, trusted_columns
 from suture.tables.formula.expressions import require_finite
-from suture.tables.formula.parsing import parse_formula
+from suture.tables.formula.parsing import Formula, parse_formula
 from suture.tables.matrix.containers import as_frame
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Schema
@@ -59,7 +46,7 @@ class Prepared:
     carried: dict[str, str]
 
 
-@dataclass(frozen=True)
+@dataclass
 class MultipleImputer:
     """Impute a table several times by chained equations. Include the outcome among its columns.
 
@@ -68,19 +55,27 @@ class MultipleImputer:
 
     Parameters
     ----------
-    draws
-        How many tables. By default the percentage of incomplete rows, and at least 20.
-    formula, model, event, competing, censored
+    draws : int, optional
+        How many tables, up to 1,000. By default the percentage of incomplete rows, and at least 20.
+    formula : str, optional
         The analysis to come. Give it if it has interactions, curves or a survival outcome.
-    trust
-        Columns whose far values, or two heaps of values, are real; True for all.
-    passive
+    model : {"linear", "logistic", "cox"}, optional
+        The formula's family. By default the outcome decides.
+    event : level or list of levels, optional
+        The outcome's level of interest, or several that count as one.
+    competing, censored : level or list of levels, optional
+        With ``Surv()``, the levels that rule the event out, and those that only end follow-up.
+    trust : str, list of str or True, optional
+        Columns whose outlying values, or two separate clusters of values, are real; True for all.
+    passive : str or list of str, optional
         Columns to calculate instead of drawing, such as ``"bmi = weight / height^2"``.
-    delta
+    delta : dict, optional
         Shifts of the imputed values: ``{"sbp": -5}``, or ``{"smoking": {"current": 0.7}}`` in log odds.
-    sweeps
+    sweeps : int, default=10
         How many times each chain redraws every column.
-    n_jobs, random_state
+    n_jobs : int, optional
+        How many cores to use; -1 for all.
+    random_state : int or RandomState, optional
         The same seed gives the same tables, on any number of cores.
 
     Examples
@@ -115,10 +110,34 @@ class MultipleImputer:
         ):
             raise SutureError("A model or an event belongs to a formula. Give the formula too.")
 
-    def impute(self, X: Any, columns: Iterable[str] | None = None, not_applicable: Any = None) -> Imputations:
-        """Fill ``columns`` (by default all that can be modelled) from each other, and carry the rest.
+    # scikit-learn's protocol, without BaseEstimator, whose import would slow every `suture pool`.
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name, as `sklearn.base.clone` needs them."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
-        ``not_applicable`` is a frame with the rows of ``X``, true where a gap must stay a gap.
+    def set_params(self, **params: Any) -> Self:
+        """Check and change some parameters, and return this imputer."""
+        for name in params.keys() - self.get_params():
+            raise unknown_name("parameter", name, self.get_params())
+        vars(self).update(replace(self, **params).get_params())
+        return self
+
+    def impute(self, X: Any, columns: Iterable[str] | None = None, not_applicable: Any = None) -> Imputations:
+        """Fill some columns from each other, and carry the rest through unchanged.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            The table with gaps.
+        columns : iterable of str, optional
+            The columns to use and fill. By default all that can be modelled, except the patient's key.
+        not_applicable : DataFrame of bool, optional
+            With the rows of ``X``, and true where a gap must stay a gap.
+
+        Returns
+        -------
+        Imputations
+            A sequence of filled tables. Its ``long()`` stacks them as R's mice does.
         """
         frame = as_frame(X)
         if columns is None:
@@ -133,14 +152,13 @@ class MultipleImputer:
     def endings(self) -> NamedLevels:
         return NamedLevels(several(self.event), several(self.competing), several(self.censored))
 
+    @property
+    def _parsed(self) -> Formula | None:
+        return parse_formula(self.formula) if self.formula else None
+
     def trusted(self, frame: pd.DataFrame) -> list[str]:
         """The user's trusted columns, the formula's levels, and its time, of which only the ranks count."""
-        formula = parse_formula(self.formula) if self.formula else None
-        exempt = (
-            [*formula.categorical, *(formula.time.expression.columns if formula.time else ())]
-            if formula
-            else []
-        )
+        exempt = [*self._parsed.categorical, *self._parsed.time_columns] if self._parsed else []
         return [*trusted_columns(self.trust, frame), *exempt]
 
     def examine(
@@ -149,22 +167,20 @@ class MultipleImputer:
         columns: Iterable[str],
         sheet: Sheet | None = None,
         *,
-        only_helping: bool = False,
+        are_auxiliary: bool = False,
     ) -> list[Notice]:
-        """What must be said or asked of the strays in some columns, and of the formula's follow-up.
+        """The notices and questions on outliers in some columns, and on the formula's follow-up.
 
-        Columns that are ``only_helping`` to impute can do without their second unit.
+        A column that seems to mix two units stops the run, unless the ``columns`` ``are_auxiliary``.
         """
-        formula = parse_formula(self.formula) if self.formula else None
-        vital = formula.columns if formula else []
-        used = frame[frame.columns.intersection([*columns, *vital])]
-        times = frame.columns.intersection(
-            formula.time.expression.columns if formula and formula.time else ()
-        )
+        formula = self._parsed
+        analysed = formula.columns if formula else []
+        used = frame[frame.columns.intersection([*columns, *analysed])]
+        times = frame.columns.intersection(formula.time_columns if formula else [])
         of_time = StrayCells.find(frame[times], trusted_columns(self.trust, frame))
         found = [*StrayCells.find(used, self.trusted(frame)), *(one for one in of_time if one.between)]
         notices = [
-            one.notice(sheet, stops=one.name in vital or (one.between is not None and not only_helping))
+            one.notice(sheet, stops=one.name in analysed or (one.between is not None and not are_auxiliary))
             for one in found
         ]
         try:
@@ -180,7 +196,7 @@ class MultipleImputer:
         """Check the options against a frame, and encode it."""
         if frame.empty:
             raise SutureError("The table has no rows or no columns, so there is nothing to impute.")
-        formula, passive = parse_formula(self.formula) if self.formula else None, read_passive(self.passive)
+        formula, passive = self._parsed, read_passive(self.passive)
         frame = frame.assign(**{name: np.nan for name in passive if name not in frame.columns})
         named = {*(frame.columns if columns is None else columns), *passive, *(self.delta or ())}
         named |= {name for expression in passive.values() for name in expression.columns}
@@ -220,7 +236,7 @@ class MultipleImputer:
         if draws.unsettled:
             warnings.warn(
                 f"The imputations of {listed(draws.unsettled)} were still drifting after {self.sweeps} "
-                f"sweeps. Run again with --sweeps {4 * self.sweeps}.",
+                f"sweeps. Run again with {Setting('sweeps', 4 * self.sweeps)}.",
                 SutureWarning,
                 stacklevel=3,
             )
@@ -246,6 +262,7 @@ def _check_follow_up(problem: Problem) -> None:
         for name in sorted(problem.analysis.outcome_columns):
             if np.isnan(problem.values[:, problem.schema.names.index(name)]).any():
                 raise SutureError(
-                    f"'{name}' has gaps, and follow-up is never imputed. Leave those rows out, as with "
-                    f'--where "{name} is not missing".'
+                    f"'{name}' has gaps, and follow-up is never imputed.",
+                    Setting("where", f"{name} is not missing", effect="leaves those rows out"),
+                    column=name,
                 )

@@ -1,4 +1,8 @@
-"""Independent chains that redraw each column from the others. Each ends in one imputation."""
+"""Independent chains that redraw each column from the others. Each ends in one imputation.
+
+A column in an interaction or a curve is drawn by the outcome's likelihood, so that it is compatible with the
+analysis (Bartlett and others, Statistical Methods in Medical Research 2015;24:462).
+"""
 
 from dataclasses import dataclass
 
@@ -6,9 +10,9 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.mice.chained.donors import choose, match
-from suture.mice.chained.outcome import OutcomeModel
 from suture.mice.chained.plan import Equation, Inputs, Plan
 from suture.mice.chained.regressions import draw_linear, draw_multinomial
+from suture.mice.families import Posterior
 
 SWEEPS = 10
 DONORS = 5
@@ -47,36 +51,46 @@ class _Chain:
         self.plan, self.rng = plan, rng
         self.cells = {name: values.copy() for name, values in plan.pilot.items()}
         self.features = plan.features.copy()
-        is_weighed = any(equation.without_outcome for equation in plan.equations)
-        self.outcome = OutcomeModel(plan) if is_weighed else None
+        self._uses_likelihood = any(equation.without_outcome for equation in plan.equations)
+        self._posterior: Posterior | None = None
         self._modes: dict[str, Matrix] = {}
         self._scratch = np.empty(self.features.size)
 
     def sweep(self, *, is_first: bool) -> list[Vector]:
         """Redraw every column once, and return what was drawn."""
-        if self.outcome and not is_first:
-            self.outcome.redraw(self.features, self.cells, self.rng)
+        if self._uses_likelihood and not is_first:
+            self._redraw_analysis()
         return [self._store(equation, self._draw(equation, is_first)) for equation in self.plan.equations]
 
     def shift(self) -> None:
-        """Apply the deltas. They come last because a shift inside the chain would feed on itself."""
+        """Apply the deltas. They come last, since within the sweeps the shifts would accumulate."""
         delta = self.plan.problem.delta
         shifted = [equation for equation in self.plan.equations if equation.column.name in delta]
         for equation in sorted(shifted, key=lambda equation: not equation.column.is_category):
             name = equation.column.name
             if equation.column.is_category:
-                is_first = self.outcome is not None and not self.outcome.coefficients.any()
+                is_first = self._uses_likelihood and self._posterior is None
                 drawn = choose(self._log_odds(equation, is_first) + delta[name][:, None], self.rng)
                 self._store(equation, drawn.astype(float))
             else:
                 self._store(equation, self.cells[name][equation.gaps] + delta[name])
 
+    def _redraw_analysis(self) -> None:
+        """Draw the analysis model's coefficients from the table as it now stands."""
+        problem, inputs = self.plan.problem, self.plan.outcome_inputs
+        assert problem.analysis is not None
+        start = self._posterior.mode if self._posterior else np.zeros(len(inputs.features))
+        response = problem.analysis.response_in(self.cells, problem.schema)
+        self._posterior = problem.analysis.family.posterior(
+            self.features[inputs.features], response, inputs.prior, start, self.rng
+        )
+
     def _draw(self, equation: Equation, is_first: bool) -> Vector:
         if equation.column.is_category:
             return choose(self._log_odds(equation, is_first), self.rng).astype(float)
         if equation.without_outcome and not is_first:
-            return self._weighed_donors(equation, equation.without_outcome)
-        inputs = equation.opening if is_first else equation.inputs
+            return self._donors_by_likelihood(equation, equation.without_outcome)
+        inputs = equation.first_sweep if is_first else equation.inputs
         return self._donors(equation, inputs, equation.observed, DONORS)[0]
 
     def _donors(
@@ -89,8 +103,8 @@ class _Chain:
         fitted, drawn, _ = draw_linear(learning, target, inputs.prior, self.rng)
         return offered[match(fitted, drawn @ at_gaps, donors, self.rng, picks)]
 
-    def _weighed_donors(self, equation: Equation, inputs: Inputs) -> Vector:
-        """Choose, by the outcome's likelihood, among the current value and those of like rows.
+    def _donors_by_likelihood(self, equation: Equation, inputs: Inputs) -> Vector:
+        """Choose, by the outcome's likelihood, among the current value and those of similar rows.
 
         Imputed rows donate too: the observed alone are a biased sample where gaps depend on the outcome.
         """
@@ -106,7 +120,7 @@ class _Chain:
         log_odds = np.zeros((levels, len(equation.gaps)))
         if levels == 1:
             return log_odds
-        inputs, rows = equation.opening if is_first else equation.inputs, equation.observed
+        inputs, rows = equation.first_sweep if is_first else equation.inputs, equation.observed
         if equation.without_outcome and not is_first:
             inputs, rows = equation.without_outcome, np.concatenate([equation.observed, equation.gaps])
             log_odds += self._outcome_weights(equation, np.arange(float(levels))[:, None] + log_odds)
@@ -135,13 +149,15 @@ class _Chain:
         return learning, at_gaps
 
     def _outcome_weights(self, equation: Equation, candidates: Matrix) -> Matrix:
-        assert self.outcome is not None
-        coefficients, now = self.outcome.coefficients, self.features.take(equation.gaps, axis=1)
+        """The log likelihood of each gap's outcome (columns) with each candidate (rows) in the gap."""
+        assert self._posterior is not None
+        coefficients, now = np.zeros(len(self.features)), self.features.take(equation.gaps, axis=1)
+        coefficients[self.plan.outcome_inputs.features] = self._posterior.draw
         cells = self._cells_at_gaps(equation, candidates)
         scores = coefficients @ now
         for block in equation.dependants:
             scores = scores + (block.compute(cells) - now[block.span].T) @ coefficients[block.span]
-        return self.outcome.log_likelihood(scores, equation.gaps)
+        return self._posterior.log_likelihood(scores, equation.gaps)
 
     def _cells_at_gaps(self, equation: Equation, drawn: Matrix) -> dict[str, Vector]:
         """What the features that depend on a column need, with ``drawn`` in that column's gaps."""

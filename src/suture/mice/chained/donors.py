@@ -1,4 +1,4 @@
-"""Choosing at random: a donor with a like predicted mean, or one of several weighted options."""
+"""Choosing at random: a donor with a similar predicted mean, or one of several weighted options."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ def match(offered: Vector, wanted: Vector, donors: int, rng: np.random.Generator
     order = offered.argsort()
     ranked = offered[order]
     donors = min(donors, len(ranked))
-    # The nearest are a run of ranks, which moves up by one at each of these midpoints.
+    # The nearest donors are consecutive in rank. The first of them is found among their midpoints.
     first, ascending = np.empty(len(wanted), dtype=np.intp), wanted.argsort()  # Sorted, the search is faster.
     first[ascending] = (ranked[:-donors] + ranked[donors:]).searchsorted(2 * wanted[ascending])
     ranks = first + (rng.random((picks, len(wanted))) * donors).astype(np.intp)

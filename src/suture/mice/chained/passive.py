@@ -56,7 +56,7 @@ class Passive:
 def _closest(
     miss: Callable[[Matrix], Matrix], drawn: Vector, seen: Vector, column: Column, rng: np.random.Generator
 ) -> Vector:
-    """The values that miss least. A draw stays unless another does better, so a threshold moves few."""
+    """The values with the least ``miss``, by a grid search. A draw is kept unless another does better."""
     options = np.arange(len(column.levels)) if column.is_category else rng.choice(seen, _TRIED)
     tried = np.broadcast_to(options[:, None], (len(options), len(drawn)))
     reach, each = column.high - column.low, np.arange(len(drawn))

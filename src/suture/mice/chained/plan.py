@@ -30,7 +30,7 @@ class Inputs:
 class Equation:
     """How one column is drawn.
 
-    ``opening`` serves the first sweep, and leaves out the columns that have not been drawn yet. A column
+    ``first_sweep`` serves the first sweep, and leaves out the columns that have not been drawn yet. A column
     with ``without_outcome`` is proposed from that, and then weighed by the likelihood of the outcome.
     """
 
@@ -38,7 +38,7 @@ class Equation:
     observed: Indices
     gaps: Indices
     inputs: Inputs
-    opening: Inputs
+    first_sweep: Inputs
     without_outcome: Inputs | None
     dependants: list[Block]
     is_trimmed: bool
@@ -66,16 +66,18 @@ class Plan:
         analysis = self.problem.analysis
         assert analysis is not None
         response = analysis.response.evaluate(self.pilot, self.problem.schema)
-        rows = len(response) if analysis.family == "linear" else min(response.sum(), (1 - response).sum())
+        rows = min(response.sum(), (1 - response).sum()) if analysis.family.has_events else len(response)
         outcome = [block for block in self.blocks if block.role == "outcome"]
         usable = [block for block in self.blocks if not block.sources & analysis.outcome_columns]
         usable = [block for block in usable if block.role != "outcome"]
         return self._inputs(self._strongest(usable, self.features[outcome[0].span], int(rows), 1))
 
     @cached_property
-    def _curved(self) -> frozenset[str]:
-        """The analysed columns whose mean is no straight line in the outcome, as a plain equation assumes:
-        those in interactions, curves or passive columns, and skewed numbers."""
+    def _nonlinear(self) -> frozenset[str]:
+        """The analysed columns that a linear equation with the outcome would impute with bias.
+
+        They are those in interactions, curves or passive columns, and skewed numbers.
+        """
         problem, cells = self.problem, cells_of(self.problem.values, self.problem.schema)
         if problem.analysis is None:
             return frozenset()
@@ -110,7 +112,7 @@ class Plan:
             np.flatnonzero(gaps),
             self._inputs(chosen),
             self._inputs([block for block in chosen if not block.sources & undrawn]),
-            self._inputs(covariates) if column.name in self._curved else None,
+            self._inputs(covariates) if column.name in self._nonlinear else None,
             dependants,
             is_trimmed=len(chosen) < len(usable),
         )
@@ -131,7 +133,7 @@ class Plan:
         return chosen
 
     def _inputs(self, blocks: list[Block]) -> Inputs:
-        """The prior follows the features' correlations, so it does not fight a spline or an interaction."""
+        """Zellner's g-prior, which does not overshrink correlated features such as a spline's."""
         features = np.r_[(0, *(block.span for block in blocks))]
         unit = _unit(self.features[features])
         prior = (unit @ unit.T + 1e-4 * np.eye(len(features))) / PRIOR_DEVIATION**2

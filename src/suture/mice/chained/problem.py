@@ -2,26 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
 from suture.base.arrays import Mask, Matrix, Vector
+from suture.mice.families import FAMILIES, Family, Response
 from suture.tables.formula.design import Design
-from suture.tables.formula.expressions import Expression
+from suture.tables.formula.expressions import Cells, Expression
 from suture.tables.matrix.schema import Schema
-
-Family = Literal["linear", "logistic", "cox"]
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """The model that will be fitted. ``response`` is 0 or 1 unless it is linear; Cox has a ``time``."""
+    """The model that will be fitted. ``response`` is 0 or 1 if the family has events."""
 
-    family: Family
+    family_name: str
     design: Design
     response: Expression
     time: Expression | None = None
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.family_name]
 
     @property
     def outcome_columns(self) -> set[str]:
@@ -30,6 +32,10 @@ class Analysis:
     @property
     def predictors(self) -> set[str]:
         return {name for term in self.design.terms for name in term.columns}
+
+    def response_in(self, cells: Cells, schema: Schema) -> Response:
+        time = None if self.time is None else self.time.evaluate(cells, schema)
+        return Response(self.response.evaluate(cells, schema), time)
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,7 @@ def _laplace(
         gradient -= prior @ best
         root, step = _solve(information + prior, gradient)
         before = height - best @ prior @ best / 2
-        promised, length = float(gradient @ step) / 2, 1.0
+        predicted_gain, length = float(gradient @ step) / 2, 1.0
         while True:
             trial = best + length * step
             height, derivatives = likelihood(trial)
@@ -96,8 +96,8 @@ def _laplace(
                 break
             length /= 2
         best = trial
-        # A short step that gains what it promised has found a quadratic, and so has landed on its top.
-        if promised < len(best) / 2 and abs(gained - promised) < 0.05 * max(promised, 1):
+        # If a short step gains what the quadratic approximation predicts, it has reached the mode.
+        if predicted_gain < len(best) / 2 and abs(gained - predicted_gain) < 0.05 * max(predicted_gain, 1):
             break
     return best, best + _noise(root, rng)
 
@@ -125,7 +125,7 @@ def _gram(rows: Matrix) -> Matrix:
 def _solve(precision: Matrix, right: Vector) -> tuple[Matrix, Vector]:
     """The Cholesky root and the solution. SciPy's checked wrappers cost more than these small solves."""
     root, solution, failed = lapack.dposv(precision, right)
-    if failed:  # Rounding has undone the prior.
+    if failed:  # Rounding has left the matrix singular despite the prior.
         root, solution, _ = lapack.dposv(precision + 1e-8 * np.trace(precision) * np.eye(len(right)), right)
     return root, solution
 

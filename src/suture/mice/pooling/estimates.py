@@ -8,19 +8,37 @@ import pandas as pd
 from suture.base.arrays import Indices
 from suture.mice.analysis import Model
 from suture.mice.chained.fills import Draws
+from suture.mice.families import FAMILIES
 from suture.mice.pooling.fitting import INTERCEPT
 from suture.mice.pooling.results import Pooled
 from suture.tables.formula.bases import Levels, Spline
 
-RATIOS = {"logistic": "odds_ratio", "cox": "hazard_ratio"}
+RATIOS = {name: family.ratio for name, family in FAMILIES.items() if family.ratio}
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """A formula's pooled fit. ``complete_cases`` is None where those rows allow no fit.
+    """A formula's pooled fit, as `suture.pool_formula` returns it.
 
-    ``draws`` is None where nothing was imputed here. ``notes`` say what was left out or assumed. ``clusters``
-    numbers each row's group, where rows share one.
+    Attributes
+    ----------
+    family : {"linear", "logistic", "cox"}
+    model : Model
+        The formula, its design, and the outcome's levels that count as the event.
+    pooled : Pooled
+        The fit to each imputed table.
+    complete_cases : Pooled or None
+        The fit to the rows without gaps, or None if they allow none.
+    draws : Draws or None
+        The imputations and their chains' traces, or None if nothing was imputed here.
+    rows, complete_rows : int
+        How many rows were analysed, and how many of them have every column of the formula.
+    events : int or None
+        How many rows have the event. None for a linear model.
+    notes : tuple of str
+        What was left out or assumed.
+    clusters : ndarray of int or None
+        A number for each row's group, if any rows share one.
     """
 
     model: Model
@@ -39,7 +57,7 @@ class Estimates:
 
     @property
     def family(self) -> str:
-        return self.model.analysis.family
+        return self.model.analysis.family.name
 
     @property
     def imputations(self) -> int:
@@ -56,7 +74,14 @@ class Estimates:
         return {basis.label: basis.knots for basis in self._bases() if isinstance(basis, Spline)}
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each coefficient. The complete-case columns start with ``complete_``."""
+        """The coefficients, with intervals of the confidence ``level``.
+
+        Returns
+        -------
+        DataFrame
+            The columns of `Pooled.table`; ``odds_ratio`` or ``hazard_ratio``, with ``ratio_low`` and
+            ``ratio_high``; and those of the complete cases, which start with ``complete_``.
+        """
         table = self._with_ratios(self.pooled.table(level))
         if self.complete_cases is None:
             return table
@@ -65,7 +90,7 @@ class Estimates:
         return table.join(complete.add_prefix("complete_"))
 
     def tests(self) -> pd.DataFrame:
-        """A joint test of each term with several coefficients."""
+        """A joint test of each term with several coefficients, as a DataFrame. See `Pooled.test`."""
         terms = [term for term in self.model.analysis.design.terms if term.width > 1]
         rows = [asdict(self.pooled.test(term.names)) for term in terms]
         index = pd.Index([term.label for term in terms], name="term")
@@ -75,8 +100,8 @@ class Estimates:
         return [basis for term in self.model.analysis.design.terms for basis in term.bases]
 
     def _with_ratios(self, table: pd.DataFrame) -> pd.DataFrame:
-        if self.family not in RATIOS:
+        if (ratio := self.model.analysis.family.ratio) is None:
             return table
         with np.errstate(over="ignore"):
             ratios = np.exp(table[["estimate", "low", "high"]].drop(INTERCEPT, errors="ignore"))
-        return table.join(ratios.set_axis([RATIOS[self.family], "ratio_low", "ratio_high"], axis="columns"))
+        return table.join(ratios.set_axis([ratio, "ratio_low", "ratio_high"], axis="columns"))

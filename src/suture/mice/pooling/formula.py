@@ -12,12 +12,13 @@ from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import SutureError, SutureWarning, counted, listed
 from suture.base.parallel import using_jobs
 from suture.base.questions import heed
-from suture.mice.adjustments import read_passive
+from suture.mice.adjustments import Definitions, Shifts, read_passive
+from suture.mice.chained.chain import SWEEPS
 from suture.mice.chained.fills import Draws
 from suture.mice.imputations import IMPUTATION
 from suture.mice.imputer import MultipleImputer, Prepared
 from suture.mice.pooling.estimates import Estimates
-from suture.mice.pooling.fitting import fit_analysis
+from suture.mice.pooling.fitting import NoFit, fit_analysis
 from suture.mice.pooling.results import Fit, Pooled
 from suture.mice.pooling.rows import (
     analysed_rows,
@@ -27,6 +28,7 @@ from suture.mice.pooling.rows import (
     split_long,
     with_long_names,
 )
+from suture.outcomes import Levels
 from suture.tables.formula.parsing import parse_formula
 from suture.tables.matrix.containers import as_frame
 from suture.tables.matrix.encoding import encode
@@ -43,55 +45,97 @@ def pool_formula(
     impute_outcome: bool = False,
     groups: Any = None,
     not_applicable: Any = None,
-    **options: Any,
+    draws: int | None = None,
+    model: str | None = None,
+    event: Levels = None,
+    competing: Levels = None,
+    censored: Levels = None,
+    trust: Any = None,
+    passive: Definitions = None,
+    delta: Shifts = None,
+    sweeps: int = SWEEPS,
+    n_jobs: int | None = None,
+    random_state: Any = None,
 ) -> Estimates:
     """Impute a table, fit a linear, logistic or Cox model to each copy, and pool them.
 
-    ``auxiliary`` columns only help to impute; by default all others do. Rows without an outcome are left
-    out unless ``impute_outcome``. ``groups`` names the column of patients with several rows, or labels each
-    row, for robust errors; by default they are sought. ``options`` are those of `MultipleImputer`. A long
-    table with ``.imp`` and ``.id`` is pooled as it stands.
+    Parameters
+    ----------
+    table : DataFrame
+        A table with gaps. A long table of imputations, with ``.imp`` and ``.id``, is pooled as it stands.
+    formula : str
+        The analysis, such as ``"died ~ age + C(stage)"`` or ``"Surv(years, died) ~ cr(age)"``.
+    auxiliary : iterable of str, optional
+        The columns outside the formula that help to impute. By default all do.
+    impute_outcome : bool, default=False
+        Impute blank outcomes, where otherwise those rows are left out.
+    groups : str or array-like, optional
+        The patient's column, or a label for each row, for cluster-robust errors. By default one is sought.
+    not_applicable : DataFrame of bool, optional
+        True where a gap must stay a gap. Rows with such a gap in the formula are left out.
+    draws, model, event, competing, censored, trust, passive, delta, sweeps, n_jobs, random_state
+        As in `MultipleImputer`.
 
+    Returns
+    -------
+    Estimates
+        Its ``table()`` has the coefficients and ratios, and its ``tests()`` the joint tests.
+
+    Examples
+    --------
     >>> from suture import simulate_clinic
     >>> found = pool_formula(simulate_clinic(300).table, "died ~ age + smoking", draws=5, random_state=0)
     >>> list(found.table().index)
     ['Intercept', 'age', 'smoking[former]', 'smoking[never]']
     """
-    frame, imputer = with_long_names(as_frame(table)), MultipleImputer(formula=formula, **options)
-    if imputer.draws == 1:
+    imputer = MultipleImputer(
+        draws,
+        formula=formula,
+        model=model,
+        event=event,
+        competing=competing,
+        censored=censored,
+        trust=trust,
+        passive=passive,
+        delta=delta,
+        sweeps=sweeps,
+        n_jobs=n_jobs,
+        random_state=random_state,
+    )
+    frame, parsed = with_long_names(as_frame(table)), parse_formula(formula)
+    if draws == 1:
         raise SutureError("One imputation cannot show what the gaps leave unknown. Ask for at least 2 draws.")
     skipped = pd.DataFrame(index=frame.index) if not_applicable is None else pd.DataFrame(not_applicable)
     rows, copies = np.arange(len(frame)), list[Indices]()
     if IMPUTATION in frame.columns:
-        if imputer.draws or imputer.passive or imputer.delta:
+        if draws or passive or delta:
             raise SutureError(
                 f"The table has '{IMPUTATION}', so it is imputed already. Drop the imputing options."
             )
         auxiliary, (rows, *copies) = (), split_long(frame)
-    parsed, passive = parse_formula(formula), read_passive(imputer.passive)
     original, skipped = frame.iloc[rows], skipped.iloc[rows]
-    helpers = [str(name) for name in (frame.columns if auxiliary is None else several(auxiliary))]
     grouping = patients_in(original, parsed, groups)
-    helpers = [name for name in helpers if name != grouping.key]
+    given = frame.columns if auxiliary is None else several(auxiliary)
+    auxiliary = [name for name in map(str, given) if name != grouping.key]
     heed(
         [
             *grouping.notices,
-            *imputer.examine(original, helpers, only_helping=True),
+            *imputer.examine(original, auxiliary, are_auxiliary=True),
             *episodes_in(original, parsed, grouping),
         ]
     )
     imputed = frame.iloc[copies[0]] if copies else None
     kept, notes = analysed_rows(
-        original, parsed, passive, skipped, impute_outcome=impute_outcome, imputed=imputed
+        original, parsed, read_passive(passive), skipped, impute_outcome=impute_outcome, imputed=imputed
     )
     analysed = original[kept]
     if (clusters := clusters_of(grouping.numbers[kept])) is not None:
         within = f"'{grouping.key}'" if grouping.key else "patients"
         notes.append(f"Rows repeat within {within}, so the standard errors are cluster-robust.")
-    prepared = imputer.prepare(analysed, helpers, skipped[kept])
+    prepared = imputer.prepare(analysed, auxiliary, skipped[kept])
     tables: Draws | list[Matrix] = [prepared.problem.values]
     if copies:
-        _warn_if_curved(prepared)
+        _warn_if_nonlinear(prepared)
         tables = [_encoded(frame.iloc[copy[kept]], prepared) for copy in copies]
     elif not _complete_rows(prepared).all():
         tables = imputer.draw(prepared.problem)
@@ -106,11 +150,9 @@ def _pooled(
     analysis, complete, fits, cases = model.analysis, _complete_rows(prepared), list[Fit](), None
 
     def alone(fit: Fit) -> Pooled:
-        """One fit with its usual inference: Student's t for a linear model, and otherwise the normal."""
-        return Pooled([fit], fit.df if analysis.family == "linear" else np.inf)
+        return Pooled([fit], analysis.family.wald_df(fit.df))
 
     response = analysis.response.where_known(values, schema, "The outcome")
-    events = np.nansum(response)
     if model.competing:
         notes.append(f"Follow-up ends at {listed(model.competing)}, so the hazard ratios are cause-specific.")
     with using_jobs(None), progress.task("Fitting", len(tables)) as advance:
@@ -120,11 +162,10 @@ def _pooled(
         try:
             within = None if clusters is None else clusters[complete]
             cases = alone(fit_analysis(analysis, values[complete], schema, within))
-        except SutureError as error:
-            notes.append(f"The complete cases allow no fit. {str(error).rpartition('. ')[0] or error}.")
-    if analysis.family != "linear":
-        rarer = events if analysis.family == "cox" else min(events, (response == 0).sum())
-        _check_events(int(rarer), len(analysis.design.names))
+        except NoFit as error:
+            notes.append(f"The complete cases allow no fit. {error.cause}")
+    if analysis.family.has_events:
+        _check_events(int(analysis.family.limiting_size(response)), len(analysis.design.names))
     return Estimates(
         model=model,
         pooled=Pooled(fits, min(fit.df for fit in fits)) if len(fits) > 1 else alone(fits[0]),
@@ -132,7 +173,7 @@ def _pooled(
         draws=tables if isinstance(tables, Draws) else None,
         rows=len(values),
         complete_rows=int(complete.sum()),
-        events=None if analysis.family == "linear" else int(events),
+        events=int(np.nansum(response)) if analysis.family.has_events else None,
         notes=tuple(notes),
         clusters=clusters,
     )
@@ -162,13 +203,15 @@ def _encoded(copy: pd.DataFrame, prepared: Prepared) -> Matrix:
     return values
 
 
-def _warn_if_curved(prepared: Prepared) -> None:
+def _warn_if_nonlinear(prepared: Prepared) -> None:
     assert prepared.model is not None
     problem, analysis = prepared.problem, prepared.model.analysis
     gappy = set(np.array(problem.schema.names)[problem.gaps.any(axis=0)])
-    if bent := [term.label for term in analysis.design.terms if not term.is_plain and term.columns & gappy]:
+    if nonlinear := [
+        term.label for term in analysis.design.terms if not term.is_plain and term.columns & gappy
+    ]:
         warnings.warn(
-            f"Unless these imputations were made with this formula, {listed(bent)} is biased towards no "
+            f"Unless these imputations were made with this formula, {listed(nonlinear)} is biased towards no "
             "effect. Pooling the original table is safe.",
             SutureWarning,
             stacklevel=3,

@@ -24,7 +24,15 @@ class Fit:
 
 @dataclass(frozen=True)
 class Pooled:
-    """The fits of one model to each imputed table."""
+    """The fits of one model to each imputed table, as `suture.pool` returns them.
+
+    Attributes
+    ----------
+    fits : sequence of Fit
+        Each has ``names``, ``estimates``, ``covariance`` and ``df``.
+    complete_df : float
+        The residual degrees of freedom that a table without gaps would have.
+    """
 
     fits: Sequence[Fit]
     complete_df: float
@@ -33,7 +41,19 @@ class Pooled:
         return f"Pooled over {len(self.fits)} imputations\n{self.table().to_string(float_format='%.4g')}"
 
     def table(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each coefficient, on the scale of the linear predictor, with its ``level`` interval."""
+        """The pooled coefficients, on the scale of the linear predictor.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence level of the intervals.
+
+        Returns
+        -------
+        DataFrame
+            A row for each coefficient: ``estimate``, ``std_error``, ``low``, ``high``, ``df``, ``p_value``,
+            ``missing_information`` (a fraction) and ``monte_carlo_error``.
+        """
         if not 0 < level < 1:
             raise SutureError(f"The level of an interval is between 0 and 1, such as 0.95, not {level}.")
         variances = [np.diag(fit.covariance) for fit in self.fits]
@@ -52,7 +72,18 @@ class Pooled:
         return pd.DataFrame(columns, index=pd.Index(self.fits[0].names, name="term"))
 
     def test(self, names: Iterable[str]) -> JointTest:
-        """Test that the named coefficients are all zero."""
+        """Test that some coefficients are all zero, by the pooled Wald test D1.
+
+        Parameters
+        ----------
+        names : str or iterable of str
+            The coefficients, as `table` names them.
+
+        Returns
+        -------
+        JointTest
+            The F ``statistic``, ``df1``, ``df2`` and ``p_value``.
+        """
         known, wanted = list(self.fits[0].names), [names] if isinstance(names, str) else list(names)
         for name in wanted or [""]:
             if name not in known:
@@ -65,9 +96,21 @@ class Pooled:
 def pool(results: Iterable[Any], *, complete_df: float | None = None) -> Pooled:
     """Pool one model's results, one for each imputed table, by Rubin's rules.
 
-    A result needs ``params`` and ``cov_params()``, as those of statsmodels have. ``complete_df`` is by
-    default the residual degrees of freedom, which for a Cox model count events and not rows.
+    Parameters
+    ----------
+    results : iterable
+        At least two fitted models with ``params`` and ``cov_params()``, as those of statsmodels have.
+    complete_df : float, optional
+        The degrees of freedom of a table without gaps. By default the results' residual degrees of freedom,
+        which for a Cox model count events and not rows.
 
+    Returns
+    -------
+    Pooled
+        Its ``table()`` has the estimates, and its ``test(names)`` tests several together.
+
+    Examples
+    --------
     >>> import statsmodels.formula.api as smf
     >>> from suture import MultipleImputer, simulate_clinic
     >>> tables = MultipleImputer(5, random_state=0).impute(simulate_clinic(200).table)

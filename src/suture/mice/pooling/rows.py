@@ -62,8 +62,8 @@ def analysed_rows(
     return kept & (filled | ~unknown), notes
 
 
-def witness_of(frame: pd.DataFrame, formula: Formula) -> pd.Series | None:
-    """What one patient's rows would share: the follow-up time, or else the outcome."""
+def shared_outcome(frame: pd.DataFrame, formula: Formula) -> pd.Series | None:
+    """The follow-up time, or else the outcome. Rows of one patient agree in it, which helps to find them."""
     factor = formula.time or formula.outcome
     return cells_for(factor, frame) if {*factor.expression.columns} <= {*frame.columns} else None
 
@@ -73,7 +73,7 @@ def patients_in(frame: pd.DataFrame, formula: Formula, groups: Any) -> Grouping:
     if isinstance(groups, Grouping):
         return groups
     others = frame.drop(columns=[*formula.outcome_columns, IMPUTATION, ROW], errors="ignore")
-    return Grouping.of(others, witness_of(frame, formula), groups)
+    return Grouping.of(others, shared_outcome(frame, formula), groups)
 
 
 def episodes_in(frame: pd.DataFrame, formula: Formula, grouping: Grouping) -> Iterator[Notice]:

@@ -1,4 +1,4 @@
-"""`suture impute --draws`: a table to one long table of its imputations."""
+"""Multiple imputation for `suture impute`: a table to one long table of its imputations."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,9 +8,12 @@ import pandas as pd
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike, staged_outputs
 from suture.base.questions import stop_for, without_notices
+from suture.mice.adjustments import Definitions, Shifts
+from suture.mice.chained.chain import SWEEPS
 from suture.mice.from_table import in_table_terms, modelled, notices_of_imputing, read_for_draws
 from suture.mice.imputations import Imputations, check_long
 from suture.mice.imputer import MultipleImputer
+from suture.outcomes import Levels
 from suture.reporting.imputation_diagnostics import diagnostics_page
 from suture.tables.reading.interpreting import Table, not_applicable
 from suture.tables.settings.options import ReadOptions
@@ -21,6 +24,16 @@ from suture.validation.diagnostics.disclosure import groups_of
 
 @dataclass(frozen=True)
 class Drawn:
+    """What `suture.impute_draws` returns.
+
+    Attributes
+    ----------
+    table : Table
+        The table as it was read, with its ``notices``.
+    imputations : Imputations
+        A sequence of the filled tables.
+    """
+
     table: Table
     imputations: Imputations
 
@@ -35,18 +48,60 @@ def impute_draws(
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    **options: Any,
+    formula: str | None = None,
+    model: str | None = None,
+    event: Levels = None,
+    competing: Levels = None,
+    censored: Levels = None,
+    trust: Any = None,
+    passive: Definitions = None,
+    delta: Shifts = None,
+    sweeps: int = SWEEPS,
 ) -> Drawn:
-    """Write the table and ``draws`` imputations of it as one long table, with ``.imp`` and ``.id``.
+    """Write a table and several imputations of it as one long table, with ``.imp`` and ``.id``.
 
-    The columns in ``drop`` are carried through. ``diagnostics`` names a page of traces and distributions.
-    ``options`` are those of `MultipleImputer`: formula, model, event, passive, delta, sweeps and so on.
+    Parameters
+    ----------
+    table : path or DataFrame
+        The table with gaps.
+    output : path
+        Where to write the long table.
+    drop : str or list of str, default=()
+        Columns to carry through, neither filled nor used.
+    diagnostics : path, optional
+        Where to write an HTML page of the chains' traces and the imputed values.
+    reading : ReadOptions, optional
+        How to read the table.
+    seed : int, default=0
+        The same seed gives the same result, on any number of cores.
+    jobs : int, optional
+        How many cores to use; -1 for all.
+    draws, formula, model, event, competing, censored, trust, passive, delta, sweeps
+        As in `MultipleImputer`.
+
+    Returns
+    -------
+    Drawn
+        The ``table`` and its ``imputations``.
     """
+    imputer = MultipleImputer(
+        draws,
+        formula=formula,
+        model=model,
+        event=event,
+        competing=competing,
+        censored=censored,
+        trust=trust,
+        passive=passive,
+        delta=delta,
+        sweeps=sweeps,
+        n_jobs=jobs,
+        random_state=seed,
+    )
     check_format(output)
     read = read_for_draws(table, reading, output, diagnostics)
     check_long(read.frame, draws or 0)
-    imputer = MultipleImputer(draws, random_state=seed, n_jobs=jobs, **in_table_terms(options, read))
-    columns = modelled(read, drop)
+    imputer, columns = in_table_terms(imputer, read), modelled(read, drop)
     notices = notices_of_imputing(read, imputer, columns, read.decisions.group)
     stop_for(notices)
     with without_notices():

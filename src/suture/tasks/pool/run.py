@@ -10,12 +10,15 @@ from suture.base.errors import SutureError, counted
 from suture.base.notices import Notice
 from suture.base.outputs import PathLike, staged_outputs
 from suture.base.questions import stop_for, without_notices
+from suture.mice.adjustments import Definitions, Shifts
+from suture.mice.chained.chain import SWEEPS
 from suture.mice.from_table import in_table_terms, modelled, notices_of_imputing, read_for_draws
 from suture.mice.imputations import IMPUTATION, ROW
 from suture.mice.imputer import MultipleImputer
 from suture.mice.pooling.estimates import Estimates
 from suture.mice.pooling.formula import pool_formula
-from suture.mice.pooling.rows import episodes_in, split_long, with_long_names, witness_of
+from suture.mice.pooling.rows import episodes_in, shared_outcome, split_long, with_long_names
+from suture.outcomes import Levels
 from suture.reporting.imputation_diagnostics import diagnostics_page
 from suture.tables.checks.screening import patients_of
 from suture.tables.formula.parsing import parse_formula
@@ -30,6 +33,16 @@ _FEW_NOTICES = 3
 
 @dataclass(frozen=True)
 class PoolRun:
+    """What `suture.pool_table` returns.
+
+    Attributes
+    ----------
+    estimates : Estimates
+        Its ``table()`` has the coefficients and ratios, and its ``tests()`` the joint tests.
+    notices : tuple of Notice
+        What was decided or doubted about the file and the formula's columns.
+    """
+
     estimates: Estimates
     notices: tuple[Notice, ...]
 
@@ -46,39 +59,86 @@ def pool_table(
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    **options: Any,
+    impute_outcome: bool = False,
+    draws: int | None = None,
+    model: str | None = None,
+    event: Levels = None,
+    competing: Levels = None,
+    censored: Levels = None,
+    trust: Any = None,
+    passive: Definitions = None,
+    delta: Shifts = None,
+    sweeps: int = SWEEPS,
 ) -> PoolRun:
-    """Read a table, pool a formula's estimates, and write them to ``output`` if that is given.
+    """Do what ``suture pool`` does: read a table, impute it, and pool a formula's estimates.
 
-    By default every predictor column outside ``drop`` helps to impute, and a repeated patient identifier is
-    the ``group``. ``options`` are those of `pool_formula`.
+    Parameters
+    ----------
+    table : path or DataFrame
+        A table with gaps, or a long table of imputations with ``.imp`` and ``.id``.
+    formula : str
+        The analysis, such as ``"died ~ age + C(stage)"``.
+    output : path, optional
+        Where to write the estimates as a table.
+    auxiliary : str or list of str, optional
+        The columns outside the formula that help to impute. By default every predictor column does.
+    drop : str or list of str, default=()
+        Columns that must not help to impute.
+    group : str, optional
+        The patient's column, for cluster-robust errors, or "none". By default an identifier that repeats.
+    diagnostics : path, optional
+        Where to write an HTML page of the chains' traces and the imputed values.
+    reading : ReadOptions, optional
+        How to read the table.
+    seed : int, default=0
+        The same seed gives the same result, on any number of cores.
+    jobs : int, optional
+        How many cores to use; -1 for all.
+    impute_outcome : bool, default=False
+        Impute blank outcomes, where otherwise those rows are left out.
+    draws, model, event, competing, censored, trust, passive, delta, sweeps
+        As in `MultipleImputer`.
+
+    Returns
+    -------
+    PoolRun
+        The ``estimates`` and the ``notices``.
     """
+    imputer = MultipleImputer(
+        draws,
+        formula=formula,
+        model=model,
+        event=event,
+        competing=competing,
+        censored=censored,
+        trust=trust,
+        passive=passive,
+        delta=delta,
+        sweeps=sweeps,
+        n_jobs=jobs,
+        random_state=seed,
+    )
     parse_formula(formula)
     if output is not None:
         check_format(output)
     read = read_for_draws(table, reading, output, diagnostics)
-    options = in_table_terms(options | {"formula": formula}, read)
-    original, parsed, helpers = (
-        _original_rows(read),
-        parse_formula(options["formula"]),
-        modelled(read, drop, auxiliary),
-    )
-    grouping = patients_of(original, group, witness_of(original.frame, parsed), parsed.outcome_columns)
-    imputer = MultipleImputer(**{name: value for name, value in options.items() if name != "impute_outcome"})
+    imputer = in_table_terms(imputer, read)
+    original, parsed = _original_rows(read), parse_formula(imputer.formula)
+    auxiliary = modelled(read, drop, auxiliary)
+    grouping = patients_of(original, group, shared_outcome(original.frame, parsed), parsed.outcome_columns)
     notices = notices_of_imputing(
-        original, imputer, helpers if original is read else [], grouping.key, only_helping=True
+        original, imputer, auxiliary if original is read else [], grouping.key, are_auxiliary=True
     )
     notices += grouping.notices
     stop_for([*notices, *episodes_in(original.frame, parsed, grouping)])
     with without_notices():
         estimates = pool_formula(
             read.frame,
-            auxiliary=helpers,
+            auxiliary=auxiliary,
             groups=grouping,
             not_applicable=not_applicable(read.frame, read.decisions),
-            random_state=seed,
-            n_jobs=jobs,
-            **options,
+            impute_outcome=impute_outcome,
+            **imputer.get_params(),
         )
     with staged_outputs([table, reading and reading.columns]) as stage:
         if output is not None:
@@ -95,8 +155,8 @@ def pool_table(
 
 def _on_the_formula(notices: Sequence[Notice], table: Table, estimates: Estimates) -> tuple[Notice, ...]:
     """What was decided about the file and the formula's columns. Other columns' notices are counted."""
-    formula = estimates.model.formula
-    levels = [*formula.categorical, *(formula.outcome_columns if estimates.family != "linear" else ())]
+    formula, family = estimates.model.formula, estimates.model.analysis.family
+    levels = [*formula.categorical, *(formula.outcome_columns if family.has_events else ())]
     notices = without_code_doubts(notices, levels)
     near = [notice for notice in notices if notice.column in ("", *formula.columns, table.decisions.group)]
     if (others := len(notices) - len(near)) <= _FEW_NOTICES:
@@ -107,7 +167,7 @@ def _on_the_formula(notices: Sequence[Notice], table: Table, estimates: Estimate
 
 
 def _original_rows(table: Table) -> Table:
-    """The table itself or, if it is a long one, its rows before imputing. Only those tell the patients."""
+    """The table itself or, if it is a long one, its rows before imputing. Patients are sought there."""
     if IMPUTATION not in (long := with_long_names(table.frame)):
         return table
     rows = split_long(long)[0]

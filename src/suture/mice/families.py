@@ -1,0 +1,161 @@
+"""The families of analysis model: linear, logistic and Cox. All that differs between them is here.
+
+statsmodels is imported only when a model is fitted, since imputing does not need it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.errors import unknown_name
+from suture.mice.chained.regressions import cumulative_hazard, draw_linear, draw_multinomial, draw_poisson
+from suture.mice.pooling.likelihood import fit_by_likelihood
+
+
+class Response(NamedTuple):
+    """Each row's number, or 1 for the event and otherwise 0, with any follow-up ``time``."""
+
+    values: Vector
+    time: Vector | None
+
+
+class Posterior(NamedTuple):
+    """The coefficients' ``mode``, and a ``draw`` of them.
+
+    ``log_likelihood(scores, rows)`` scores the outcomes of ``rows`` (columns) at several linear predictors.
+    """
+
+    mode: Vector
+    draw: Vector
+    log_likelihood: Callable[[Matrix, Indices], Matrix]
+
+
+class Family(ABC):
+    """Users give a family by ``name``. ``ratio`` names the column of exponentiated coefficients, if any."""
+
+    name: str
+    title: str
+    ratio: str | None = None
+    has_events = True
+    has_time = False
+    has_intercept = True
+
+    @abstractmethod
+    def fit(
+        self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
+    ) -> tuple[Vector, Matrix]:
+        """The coefficients and their covariance, which is cluster-robust if there are ``groups``."""
+
+    @abstractmethod
+    def posterior(
+        self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
+    ) -> Posterior:
+        """Draw the model within a chain of imputations. ``features`` has a row for each feature."""
+
+    def observations(self, values: Vector) -> float:
+        """What the residual degrees of freedom count."""
+        return len(values)
+
+    def limiting_size(self, values: Vector) -> float:
+        """The count that limits how many coefficients can be estimated (Harrell's limiting sample size)."""
+        return self.observations(values)
+
+    def wald_df(self, residual_df: float) -> float:
+        """The degrees of freedom of a single fit's intervals. Infinity gives the normal distribution."""
+        return np.inf
+
+
+class Linear(Family):
+    name, title, has_events = "linear", "Linear", False
+
+    def fit(
+        self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
+    ) -> tuple[Vector, Matrix]:
+        from statsmodels.regression.linear_model import OLS
+
+        robust: dict[str, Any] = (
+            {} if groups is None else {"cov_type": "cluster", "cov_kwds": {"groups": groups}}
+        )
+        result = OLS(response.values, design, hasconst=True).fit(**robust)
+        return result.params, result.cov_params()
+
+    def posterior(
+        self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
+    ) -> Posterior:
+        scaled = (response.values - response.values.mean()) / (np.ptp(response.values) or 1.0)
+        _, draw, deviation = draw_linear(features, scaled, prior, rng)
+        return Posterior(
+            start, draw, lambda scores, rows: -0.5 * ((scaled[rows] - scores) / max(deviation, 1e-12)) ** 2
+        )
+
+    def wald_df(self, residual_df: float) -> float:
+        return residual_df
+
+
+class Logistic(Family):
+    name, title, ratio = "logistic", "Logistic", "odds_ratio"
+
+    def fit(
+        self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
+    ) -> tuple[Vector, Matrix]:
+        from statsmodels.discrete.discrete_model import Logit
+
+        model = Logit(response.values, design, hasconst=True, check_rank=False)
+        return fit_by_likelihood(model, model.score_obs, groups, start, small_sample=True)
+
+    def posterior(
+        self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
+    ) -> Posterior:
+        events = response.values
+        [mode], [draw] = draw_multinomial(features, events, prior, start[None], rng)
+        return Posterior(mode, draw, lambda scores, rows: events[rows] * scores - np.logaddexp(0, scores))
+
+    def limiting_size(self, values: Vector) -> float:
+        return min((values == 1).sum(), (values == 0).sum())
+
+
+class Cox(Family):
+    name, title, ratio, has_time, has_intercept = "cox", "Cox", "hazard_ratio", True, False
+
+    def fit(
+        self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
+    ) -> tuple[Vector, Matrix]:
+        from statsmodels.duration.hazard_regression import PHReg
+
+        events, time = response
+        assert time is not None
+        # statsmodels gives rows that were never at risk no residual, which spoils robust errors.
+        used = time >= time[events == 1].min()
+        model = PHReg(time[used], design[used], events[used], ties="efron")
+        groups = None if groups is None else groups[used]
+        return fit_by_likelihood(model, model.score_residuals, groups, start, small_sample=False)
+
+    def posterior(
+        self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
+    ) -> Posterior:
+        (events, time), mode = response, start
+        assert time is not None
+        for _ in range(2):  # The baseline hazard and the coefficients depend on each other.
+            hazard = cumulative_hazard(time, events, np.exp(mode @ features))
+            mode, draw = draw_poisson(features, events, hazard, prior, mode, rng)
+        return Posterior(
+            mode,
+            draw,
+            lambda scores, rows: events[rows] * scores - hazard[rows] * np.exp(np.minimum(scores, 300)),
+        )
+
+    def observations(self, values: Vector) -> float:
+        return (values == 1).sum()
+
+
+LINEAR, LOGISTIC, COX = Linear(), Logistic(), Cox()
+FAMILIES = {family.name: family for family in (LINEAR, LOGISTIC, COX)}
+
+
+def family_named(name: str) -> Family:
+    if name.lower() not in FAMILIES:
+        raise unknown_name("model", name, FAMILIES)
+    return FAMILIES[name.lower()]

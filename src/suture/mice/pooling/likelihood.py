@@ -1,0 +1,61 @@
+"""Maximum likelihood for a statsmodels model, by Newton's method with step halving.
+
+statsmodels' own Newton solver takes every step in full, and so diverges on a predictor with a long tail.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+
+# These suit a design whose columns are uncorrelated and of unit variance.
+RUNAWAY_VARIANCE = 100.0**2  # No finite log odds or log hazard is this uncertain.
+_CONVERGED_STEP, _SAFE_STEP = 1e-6, 1e-4
+_MOST_STEPS = 50
+_RIDGE = 1e-10  # For each row. It keeps a step finite where the likelihood is flat, and moves no maximum.
+
+
+def fit_by_likelihood(
+    model: Any,
+    row_scores: Callable[[Vector], Matrix],
+    groups: Indices | None,
+    start: Vector | None,
+    *,
+    small_sample: bool,
+) -> tuple[Vector, Matrix]:
+    """The estimates and their covariance, which is huge or NaN if they are infinite or were not reached.
+
+    With ``groups`` it is the sandwich of the ``row_scores``, with Stata's correction if ``small_sample``.
+    """
+    from statsmodels.stats.sandwich_covariance import cov_cluster
+
+    estimates, converged = _maximise(model, np.zeros(model.exog.shape[1]) if start is None else start)
+    covariance = np.linalg.inv(-model.hessian(estimates))
+    if not np.abs(covariance).max() < RUNAWAY_VARIANCE:  # A sandwich would hide this.
+        return estimates, covariance
+    if not converged:
+        return estimates, np.full_like(covariance, np.nan)
+    if groups is not None:
+        covariance = cov_cluster((row_scores(estimates), covariance), groups, use_correction=small_sample)
+    return estimates, covariance
+
+
+def _maximise(model: Any, estimates: Vector) -> tuple[Vector, bool]:
+    ridge, height = _RIDGE * len(model.exog) * np.eye(len(estimates)), model.loglike(estimates)
+    for _ in range(_MOST_STEPS):
+        step = np.linalg.solve(ridge - model.hessian(estimates), model.score(estimates))
+        if not np.isfinite(step).all():
+            break
+        if np.abs(step).max() <= _CONVERGED_STEP:
+            return estimates + step, True
+        # What a very short step gains is lost in rounding, so it is taken untested.
+        while np.abs(step).max() > _SAFE_STEP:
+            reached = model.loglike(estimates + step)
+            if height <= reached < np.inf:  # A risk set that underflows gives +inf.
+                height = reached
+                break
+            step /= 2
+        estimates = estimates + step
+    return estimates, False
