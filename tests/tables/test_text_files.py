@@ -1,12 +1,19 @@
+import csv
 import gzip
+import io
 import zipfile
 
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from suture import SutureError
 from suture.tables.files import text
+from suture.tables.files.delimited import read_delimited, stream_delimited
+from suture.tables.files.dialects import sniff
 from suture.tables.reading.interpreting import read_table
+from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets import limits
 
 HEADER = "patient_id,âge,weight,ward,nt_probnp\n"
@@ -22,6 +29,8 @@ SAME = {
     "thousands commas": CLEAN.replace("1200", '"1,200"').replace("23000", '"23,000"'),
     "spaces between": CLEAN.replace(",,", ",NA,").replace(",\n", ",NA\n").replace(",", "   "),
     "space after comma": CLEAN.replace(",", ", ").replace("Zürich", '"Zürich"'),
+    "apostrophes": CLEAN.replace("Zürich", "'Zürich'"),
+    "title with the other separator": "Heart clinic, Leeds\nWard 4, 2024\n" + EUROPEAN,
     "excel's hint": "sep=;\n" + EUROPEAN,
     "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
     "old mac": CLEAN.replace("\n", "\r"),
@@ -215,3 +224,43 @@ def test_a_point_in_typed_text_does_not_outvote_decimal_commas(typed):
         "weight;urea;platelets;gravity\n88.6 kg;5,5;204.400;1,005\n70.1 kg;6,5;323.400;1,015\n"
     ).frame
     assert frame.iloc[0].tolist() == [88.6, 5.5, 204_400, 1.005]
+
+
+@pytest.mark.parametrize(
+    ("content", "separator", "quote"),
+    [
+        ("1,5;2,5\n3,5;4,5\n", ";", '"'),
+        ("id;drugs\n1;a,b,c\n2;d,e,f\n", ";", '"'),
+        ("id,codes\n1,2;3\n2,4;5\n3,1;2\n", ",", '"'),
+        ("name, first\tage\nLee, Bo\t61\nDay, Ann\t45\n", "\t", '"'),
+        ("name,age\n'Lee, Bo',61\nAnn,45\n", ",", "'"),
+        ("age,weight\n'61','70.5'\n'45','81'\n", ",", "'"),
+        ("id,name\n'007,Smiths'\n'008,Lee\n'009,O'Brien\n", ",", '"'),
+        ("age,seen\n61,'11:38:43'\n45,'9:05:00'\n", ",", '"'),
+    ],
+)
+def test_the_separator_is_told_from_what_cells_hold(content, separator, quote):
+    dialect = sniff(content.splitlines(keepends=True), None)
+    assert (dialect.separator, dialect.quote) == (separator, quote)
+
+
+@given(
+    st.lists(st.text("ab,;'\"\né ", max_size=5).map("x{}y".format), min_size=1, max_size=6),
+    st.sampled_from(",;\t|"),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_any_cells_come_back_whole_and_streamed(notes, separator, line_end):
+    notes, written = (notes * 320)[:320], io.StringIO(newline="")
+    rows = [["id", "note", "age"], *([f"P{at}", note, 40 + at % 37] for at, note in enumerate(notes))]
+    csv.writer(written, delimiter=separator, lineterminator=line_end).writerows(rows)
+    whole = read_delimited(written.getvalue().encode(), "utf-8", ReadOptions(), ())
+    written.seek(0)
+    parts = list(stream_delimited(written, "utf-8", ReadOptions(), (), 100))
+    for sheets in ([whole], parts):
+        assert [cell for sheet in sheets for cell in sheet.columns[1].stored] == notes
+    assert [line for part in parts for line in part.places] == whole.places.tolist()
+
+
+def test_a_streamed_web_page_is_refused_too():
+    with pytest.raises(SutureError, match="web page"):
+        next(stream_delimited(iter(["<html>\n", "<table>\n"]), "utf-8", ReadOptions(), (), 100))

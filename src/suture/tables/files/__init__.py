@@ -1,7 +1,6 @@
 """A file of any format to its cells."""
 
 import lzma
-import re
 import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -26,7 +25,6 @@ from suture.tables.sheets.limits import LONGEST_CELL, check_limit
 
 _START = 2**18
 _FOREIGN = (".pdf", ".doc", ".docx", ".json", ".suture", ".numbers")
-_MARKUP = re.compile(r"""\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*")""", re.IGNORECASE)
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowInvalid, pa.ArrowNotImplementedError)
 
 
@@ -95,9 +93,6 @@ def _read(path: Path, options: ReadOptions, known: Collection[str]) -> Sheet:
     data = read_bytes(path)
     encoding, notices = find_encoding(data, options.encoding)
     data = as_utf8(data, encoding)
-    start = data[:_START].decode(errors="ignore")
-    if _MARKUP.match(start):
-        raise SutureError("It is a web page, XML or JSON. Save the table as CSV or xlsx.")
-    if is_arff(start):
+    if is_arff(data[:_START].decode(errors="ignore")):
         return read_arff(data.decode()).noting(*notices)
     return without_spacers(read_delimited(data, encoding, options, known)).noting(*notices)

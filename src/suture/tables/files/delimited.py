@@ -1,10 +1,15 @@
-"""Text with a separator between cells."""
+"""Delimited text to sheets: one for a whole file, or one for each block of lines of a streamed file.
+
+Both find the layout in the same way, and send each block through `_read_block`.
+"""
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
@@ -14,9 +19,12 @@ import pyarrow.csv
 
 from suture.base.errors import SutureError
 from suture.base.notices import Notice
+from suture.tables.files.arff import is_arff
+from suture.tables.files.dialects import record_reader, sniff
 from suture.tables.layout.header import Header, find_header
 from suture.tables.layout.ragged import Rows, lined_up
 from suture.tables.layout.rows import HEAD_ROWS
+from suture.tables.layout.summaries import Summaries
 from suture.tables.layout.tidying import tidy
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.cells import Dialect, Sheet
@@ -24,13 +32,10 @@ from suture.tables.sheets.limits import LONGEST_CELL, check_width
 from suture.tables.sheets.names import distinct_names
 
 _LINE = re.compile(r"[^\r\n]*+(?:\r{0,2}\n|\r)|[^\r\n]+")
-# A heading above numbers with decimal commas.
-_ONE_COLUMN = re.compile(r"[^\d,;\t|\r\n][^,;\t|\r\n]*(?:[\r\n]++-?\d++(?:,\d++)?)++[\r\n]*")
-HEAD_LINES = 20 * HEAD_ROWS  # Cells may span lines.
+_MARKUP = re.compile(r"""\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*")""", re.IGNORECASE)
+_HEAD_LINES = 20 * HEAD_ROWS  # Cells may span lines.
 _BLOCK = 2**20
 _WINDOW = LONGEST_CELL // 2  # Where each window has a line end, no cell is too long.
-_SNIFFED_LINES, _SNIFFED_WIDTH = 30, 2_000
-_LONG_RUN = re.compile(r"""([^,;\t|"'\n]{30})[^,;\t|"'\n]+""")  # CleverCSV takes minutes over a long cell.
 
 
 @dataclass(frozen=True)
@@ -41,42 +46,76 @@ class Layout:
     header: Header
     offset: int
     line: int
-    is_spaced: bool
 
 
 def read_delimited(data: bytes, encoding: str, options: ReadOptions, known: Collection[str]) -> Sheet:
     """The table in UTF-8 text that came from a file in ``encoding``."""
     size = _BLOCK
-    while size < len(data) and max(data.count(end, 0, size) for end in b"\r\n") < HEAD_LINES:
+    while size < len(data) and max(data.count(end, 0, size) for end in b"\r\n") < _HEAD_LINES:
         size *= 4
     head = data[:size].decode(errors="ignore")
-    layout = find_layout(head, encoding, options, known)
+    layout = _find_layout(head, encoding, options, known)
     body = memoryview(data)[len(head[: layout.offset].encode()) :]
-    return tidy(read_body(body, layout.line, layout), layout.header)
+    return tidy(_read_block(body, layout.line, layout), layout.header)
 
 
-def find_layout(text: str, encoding: str, options: ReadOptions, known: Collection[str]) -> Layout:
+def stream_delimited(
+    lines: Iterator[str], encoding: str, options: ReadOptions, known: Collection[str], rows: int
+) -> Iterator[Sheet]:
+    """The same table from a file's lines, about ``rows`` at a time."""
+    head = "".join(islice(lines, _HEAD_LINES)).removeprefix("\ufeff")
+    if is_arff(head):
+        raise SutureError("It is an ARFF file. End its name in .arff.")
+    layout = _find_layout(head, encoding, options, known)
+    lines, line = chain(io.StringIO(head[layout.offset :], newline=""), lines), layout.line
+    size, summaries = max(rows, HEAD_ROWS), Summaries()
+    block = _whole_records(lines, size, layout.dialect)
+    while block:
+        following = _whole_records(lines, size, layout.dialect)
+        if len(following) < HEAD_ROWS:  # Footnotes are told from the rows above them.
+            block, following = block + following, []
+        body = memoryview("".join(block).removesuffix("\x1a").encode())
+        yield tidy(_read_block(body, line, layout), layout.header, summaries, is_end=not following)
+        block, line = following, line + len(block)
+
+
+def _whole_records(lines: Iterator[str], count: int, dialect: Dialect) -> list[str]:
+    """About ``count`` lines, and more if they end within a quoted cell."""
+    block = list(islice(lines, count))
+
+    def more() -> Iterator[str]:
+        for line in lines:
+            block.append(line)
+            yield line
+
+    if any(line.count(dialect.quote) % 2 for line in block):
+        reader = record_reader(chain(block[:], more()), dialect)
+        with suppress(csv.Error):  # Reading the block will name the line.
+            next((row for row in reader if reader.line_num >= count), None)
+    return block
+
+
+def _find_layout(text: str, encoding: str, options: ReadOptions, known: Collection[str]) -> Layout:
+    if _MARKUP.match(text):
+        raise SutureError("It is a web page, XML or JSON. Save the table as CSV or xlsx.")
     lines = [match[0] for match in islice(_LINE.finditer(text), 2 * HEAD_ROWS)]
     stated = re.fullmatch(r'"?sep=(.)"?[,;\r\n]*', lines[0]) if lines else None  # Excel's own hint.
-    separator, quote = _sniff(lines, options.separator or (stated[1] if stated else None))
-    line_end = re.search(r"\r\n|\r(?!\r)|\n|$", "".join(lines[:1]))
-    dialect = Dialect(separator, quote, encoding, line_end[0] if line_end and line_end[0] else "\n")
-    is_spaced = separator == " " or any(f"{separator} {quote}" in line for line in lines[:3])
+    dialect = replace(sniff(lines, options.separator or (stated[1] if stated else None)), encoding=encoding)
     skipped = len(lines[0]) if stated else 0
-    head = list(islice(_records(text, 1 + bool(stated), dialect, is_spaced, skipped), HEAD_ROWS))
+    head = list(islice(_records(text, 1 + bool(stated), dialect, skipped), HEAD_ROWS))
     check_width(max((len(row) for _, _, row in head), default=0))
     header = find_header([row for _, _, row in head], [line for line, _, _ in head], options.header, known)
     if header.start == len(head):
-        return Layout(dialect, header, len(text), 1, is_spaced)
+        return Layout(dialect, header, len(text), 1)
     line, offset, _ = head[header.start]
     rows = {offset: row for _, offset, row in head[header.start :] if any(row)}
     header = _with_row_names(header, list(rows.values()))
-    if not is_spaced and any(quote in line for line in lines):
+    if not dialect.skips_spaces and any(dialect.quote in line for line in lines):
         dialect = _with_quoting(dialect, text, header, rows, head[header.position][1])
-    return Layout(dialect, header, offset, line, is_spaced)
+    return Layout(dialect, header, offset, line)
 
 
-def read_body(body: memoryview, line: int, layout: Layout) -> Sheet:
+def _read_block(body: memoryview, line: int, layout: Layout) -> Sheet:
     """The rows in UTF-8 text that starts on line ``line``."""
     header = layout.header
     has_header = header.headings is not None
@@ -84,7 +123,7 @@ def read_body(body: memoryview, line: int, layout: Layout) -> Sheet:
     if (columns := _regular_columns(body, layout)) is not None:
         sheet = replace(sheet, places=line + np.arange(len(columns[0])))
     else:
-        records = _records(str(body, "utf-8"), line, layout.dialect, layout.is_spaced)
+        records = _records(str(body, "utf-8"), line, layout.dialect)
         rows, notices = lined_up({at: row for at, _, row in records if row}, len(header.names))
         notices += _swallowed_rows(rows, layout.dialect.separator)
         by_column = list(zip(*rows.values(), strict=True)) or [()] * len(header.names)
@@ -104,32 +143,7 @@ def _swallowed_rows(rows: Rows, separator: str) -> list[Notice]:
     return []
 
 
-def _sniff(lines: list[str], separator: str | None) -> tuple[str, str]:
-    from clevercsv import Detector
-
-    used = [line for line in lines if line.strip() and not line.startswith("#")][:_SNIFFED_LINES]
-    sample = "".join(line[:_SNIFFED_WIDTH].rstrip("\r\n") + "\n" for line in used).replace("\0", "")
-    candidates = [separator] if separator else [mark for mark in ",;\t|" if mark in sample]
-    if _ONE_COLUMN.fullmatch(sample):
-        return separator or ";", '"'
-    found = Detector().detect(_LONG_RUN.sub(r"\1", sample), delimiters=candidates) if candidates else None
-    quote = "'" if found is not None and found.quotechar == "'" else '"'
-    if not candidates:
-        return " " if _is_spaced_out(used) else ",", quote
-    return separator or (found and found.delimiter) or max(candidates, key=sample.count), quote
-
-
-def _is_spaced_out(lines: list[str]) -> bool:
-    """Whether spaces part these lines into columns, rather than one column's cells into words."""
-    counts = [len(re.findall(r'"[^"]*"|\S+', line)) for line in lines]
-    usual = max(counts, key=counts.count, default=0)
-    regular = counts.count(usual) + (usual > 2 and counts[0] == usual - 1)  # R heads no row names.
-    return usual > 1 and regular >= (0.8 if usual > 3 else 1) * len(counts)
-
-
-def _records(
-    text: str, line: int, dialect: Dialect, is_spaced: bool, start: int = 0
-) -> Iterator[tuple[int, int, list[str]]]:
+def _records(text: str, line: int, dialect: Dialect, start: int = 0) -> Iterator[tuple[int, int, list[str]]]:
     """Each record's line number, its place in the text, and its cells."""
     end = start
 
@@ -137,11 +151,9 @@ def _records(
         nonlocal end
         for match in _LINE.finditer(text, start):
             end = match.end()
-            yield match[0].strip() + "\n" if dialect.separator == " " else match[0]
+            yield match[0]
 
-    reader = csv.reader(
-        lines(), delimiter=dialect.separator, quotechar=dialect.quote, skipinitialspace=is_spaced, strict=True
-    )
+    reader = record_reader(lines(), dialect, strict=True)
     at, offset = line, start
     try:
         for row in reader:
@@ -197,9 +209,9 @@ def _with_quoting(
 
 
 def _regular_columns(body: memoryview, layout: Layout) -> list[pa.ChunkedArray] | None:
-    """The columns, read quickly, if each line is one whole row."""
+    """The columns, if each line is one whole row. Arrow then splits it as `_records` would, far faster."""
     end = bytes(body[-_WINDOW:])
-    if layout.is_spaced or not end.strip():
+    if layout.dialect.skips_spaces or not end.strip():
         return None
     data = np.frombuffer(body, np.uint8)[: len(body) - len(end) + len(end.rstrip(b"\r\n"))]
     line_end = ord(layout.dialect.line_end[-1])

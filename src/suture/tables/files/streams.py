@@ -1,23 +1,17 @@
 """A CSV file or Parquet folder that may exceed memory, as sheets of a bounded number of rows."""
 
-import csv
 import io
 from collections.abc import Collection, Iterator
-from contextlib import suppress
-from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
 
 from suture.base.errors import SutureError
 from suture.tables.files import check_cell_sizes, find_format, naming, read_sheet
-from suture.tables.files.arff import is_arff
-from suture.tables.files.delimited import HEAD_LINES, Layout, find_layout, read_body
+from suture.tables.files.delimited import stream_delimited
 from suture.tables.files.parquet import batches, from_arrow, open_parquet
 from suture.tables.files.text import NAME_ENCODING, PACKERS, find_encoding, open_bytes
 from suture.tables.layout.rows import HEAD_ROWS
-from suture.tables.layout.summaries import Summaries
-from suture.tables.layout.tidying import tidy
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.cells import Sheet
 from suture.tables.sheets.limits import LONGEST_CELL, MOST_COLUMNS, check_limit
@@ -99,21 +93,8 @@ def _gathered(parts: Iterator[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
 def _text(path: Path, options: ReadOptions, known: Collection[str], rows: int) -> Iterator[Sheet]:
     encoding, notices = find_encoding(b"" if options.encoding else _telling_bytes(path), options.encoding)
     with io.TextIOWrapper(open_bytes(path), encoding, newline="") as stream:
-        lines = _lines(stream, encoding)
-        head = "".join(islice(lines, HEAD_LINES)).removeprefix("\ufeff")
-        if is_arff(head):
-            raise SutureError("It is an ARFF file. End its name in .arff.")
-        layout = find_layout(head, encoding, options, known)
-        lines, line = chain(io.StringIO(head[layout.offset :], newline=""), lines), layout.line
-        size = max(rows, HEAD_ROWS)
-        block, summaries = _whole_records(lines, size, layout), Summaries()
-        while block:
-            following = _whole_records(lines, size, layout)
-            if len(following) < HEAD_ROWS:  # Footnotes are told from the rows above them.
-                block, following = block + following, []
-            sheet = read_body(memoryview("".join(block).encode()), line, layout)
-            yield tidy(sheet, layout.header, summaries, is_end=not following).noting(*notices)
-            block, line = following, line + len(block)
+        for sheet in stream_delimited(_lines(stream, encoding), encoding, options, known, rows):
+            yield sheet.noting(*notices)
 
 
 def _telling_bytes(path: Path) -> bytes:
@@ -133,26 +114,3 @@ def _lines(stream: io.TextIOWrapper, encoding: str) -> Iterator[str]:
             yield line
     except UnicodeError:
         raise SutureError(f"It is not all {encoding} text.", NAME_ENCODING) from None
-
-
-def _whole_records(lines: Iterator[str], count: int, layout: Layout) -> list[str]:
-    """About ``count`` lines, and more if they end within a quoted cell."""
-    block, dialect = list(islice(lines, count)), layout.dialect
-    if not any(line.count(dialect.quote) % 2 for line in block):
-        return block
-    wanted = len(block)
-
-    def more() -> Iterator[str]:
-        for line in lines:
-            block.append(line)
-            yield line
-
-    reader = csv.reader(
-        chain(block[:], more()),
-        delimiter=dialect.separator,
-        quotechar=dialect.quote,
-        skipinitialspace=layout.is_spaced,
-    )
-    with suppress(csv.Error):  # Reading the block will name the line.
-        next((row for row in reader if reader.line_num >= wanted), None)
-    return block

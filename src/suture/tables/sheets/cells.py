@@ -134,7 +134,11 @@ class Cells:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a text file is written. ``quoted`` names the columns that are in quotes even without need."""
+    """How a text file is written.
+
+    ``skips_spaces`` says that spaces after a separator belong to no cell. ``quoted`` names the columns that
+    are in quotes even without need.
+    """
 
     separator: str = ","
     quote: str = '"'
@@ -145,6 +149,7 @@ class Dialect:
     quotes_header: bool = False
     quotes_gaps: bool = False
     is_named_csv: bool = False
+    skips_spaces: bool = False
 
 
 @dataclass(frozen=True)
