@@ -7,6 +7,7 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require_array, state
 from suture.engines.losses import Loss, Target
+from suture.engines.newton import minimise
 
 _MOST_NEWTON_TERMS = 250
 
@@ -39,38 +40,30 @@ def fit_linear(
     start: Linear | None = None,
     tolerance: float = 1e-4,
 ) -> Linear:
-    """Minimise the loss plus half of ``penalty`` times each squared slope, by Newton's method."""
+    """Minimise the loss plus half of ``penalty`` times each squared slope."""
     design = np.column_stack([features, np.ones(len(features))])
     intercept_penalty = 1e-9 if loss.has_finite_intercepts(target) else 0.1
     ridge = np.append(np.broadcast_to(penalty, features.shape[1]), intercept_penalty)[:, None]
     if start is None:
         start = Linear(np.zeros((features.shape[1], loss.outputs)), loss.initial(target, weights))
-    rows, width = design.shape
-    is_small = loss.outputs == 1 and width <= (
-        _MOST_NEWTON_TERMS if rows < 3_000 else _MOST_NEWTON_TERMS // 2
-    )
+    most_terms = _MOST_NEWTON_TERMS if len(design) < 3_000 else _MOST_NEWTON_TERMS // 2
 
-    def objective(terms: Matrix) -> tuple[float, Matrix]:
-        scores = design @ terms
-        return loss.value(scores, target, weights) + float((ridge * terms**2).sum()) / 2, scores
-
-    terms = np.vstack([start.slopes, start.intercepts])
-    value, scores = objective(terms)
-    for _ in range(100):
+    def derivatives(terms: Matrix, scores: Matrix) -> tuple[Matrix, Matrix]:
         by_score, hessian = loss.gradient_hessian(scores, target, weights)
         gradient = design.T @ by_score + ridge * terms
-        if is_small:
-            rooted = design * np.sqrt(hessian)
-            step = np.linalg.solve(rooted.T @ rooted + np.diag(ridge[:, 0] + 1e-10), gradient).astype(float)
-        else:
+        if loss.outputs > 1 or len(terms) > most_terms:
             product = loss.hessian_product(scores, target, weights)
-            step = _conjugate_gradients(design, hessian, product, ridge + 1e-6, gradient)
-        if float((gradient * step).sum()) / 2 < tolerance:
-            terms = terms - step
-            break
-        while (trial := objective(terms - step))[0] > value and np.abs(step).max() > 1e-12:
-            step /= 2
-        terms, (value, scores) = terms - step, trial
+            return gradient, _conjugate_gradients(design, hessian, product, ridge + 1e-6, gradient)
+        rooted = design * np.sqrt(hessian)
+        information = rooted.T @ rooted + np.diag(ridge[:, 0] + 1e-10)
+        return gradient, np.linalg.solve(information, gradient).astype(float)
+
+    def objective(terms: Matrix) -> tuple[float, Callable[[], tuple[Matrix, Matrix]]]:
+        scores = design @ terms
+        value = loss.value(scores, target, weights) + float((ridge * terms**2).sum()) / 2
+        return value, lambda: derivatives(terms, scores)
+
+    terms = minimise(objective, np.vstack([start.slopes, start.intercepts]), tolerance=tolerance)
     return Linear(terms[:-1], terms[-1])
 
 

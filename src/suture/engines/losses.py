@@ -66,14 +66,16 @@ class LogLoss(Loss):
 
     def gradient_hessian(self, scores: Matrix, target: Indices, weights: Vector) -> tuple[Matrix, Matrix]:
         risks = _output_probabilities(scores)
-        observed = target == (1 if self.outputs == 1 else np.arange(self.classes)[:, None])
-        return (weights * (risks - observed)).T, (weights * risks * (1 - risks)).T
+        observed = np.equal(
+            target[:, None], np.arange(self.classes)[-self.outputs :], out=np.empty_like(risks)
+        )
+        return weights[:, None] * (risks - observed), weights[:, None] * risks * (1 - risks)
 
     def inverse_link(self, scores: Matrix) -> Matrix:
         return probabilities(scores)
 
     def hessian_product(self, scores: Matrix, target: Indices, weights: Vector) -> Callable[[Matrix], Matrix]:
-        risks = np.ascontiguousarray(_output_probabilities(scores).T)
+        risks = _output_probabilities(scores)
         weighted = weights[:, None] * risks
         return lambda direction: weighted * (direction - (risks * direction).sum(axis=1, keepdims=True))
 
@@ -100,9 +102,5 @@ def _log_probabilities(scores: Matrix) -> Matrix:
 
 
 def _output_probabilities(scores: Matrix) -> Matrix:
-    """The probability of each output's class, as outputs by rows: NumPy is slow along a short last axis."""
-    by_output = np.ascontiguousarray(scores.T)
-    if len(by_output) == 1:
-        return 1 / (1 + np.exp(np.minimum(-by_output, 700)))
-    odds = np.exp(by_output - by_output.max(axis=0))
-    return odds / odds.sum(axis=0)
+    """The probability of each output's class."""
+    return probabilities(scores) if scores.shape[1] > 1 else 1 / (1 + np.exp(np.minimum(-scores, 700)))

@@ -1,4 +1,4 @@
-"""How good risks are: their ranking, their error and their calibration.
+"""Metrics of predicted risks: discrimination, overall error and calibration.
 
 ``event`` marks the rows that had the event, and ``weights`` are 1 unless follow-up is censored.
 """
@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
-from suture.engines.logistic import fit_logistic, probabilities
+from suture.engines.linear import fit_linear
+from suture.engines.losses import LogLoss, probabilities
 from suture.metrics.estimates import Estimate
 
 _EDGE = 1e-9
@@ -60,7 +61,7 @@ def calibration_slope(event: Mask, risk: Vector, weights: Vector) -> Estimate:
     cases, controls = score[event & (weights > 0)], score[~event & (weights > 0)]
     if not len(cases) or not len(controls) or cases.min() >= controls.max() or cases.max() <= controls.min():
         return Estimate.undefined(len(risk))
-    line = fit_logistic(score[:, None], event.astype(np.int64), 2, weights, 0.0, tolerance=1e-12)
+    line = fit_linear(score[:, None], event.astype(np.int64), LogLoss(2), weights, 0.0, tolerance=1e-12)
     fitted = probabilities(line.predict(score[:, None]))[:, 1]
     design = np.column_stack([score, np.ones(len(score))])
     information = design.T @ (design * (weights * fitted * (1 - fitted))[:, None])
