@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 from suture.engines.losses import LogLoss
 from suture.engines.trees.boosting import fit_boosted_trees
-from suture.engines.trees.forest import fit_forest
+from suture.engines.trees.forest import fit_forest, fit_random_forest
 from suture.engines.trees.symmetric import Bins, _best_edge, _draw_sample, _Sample
 
 
@@ -102,3 +103,17 @@ def test_a_splits_gain_is_summed_over_both_sides_of_every_cell():
     sample = _Sample(np.arange(200, dtype=np.uint32), cell, gradient, weight)
     found = _best_edge(codes, 3, sample, 4, np.empty(32, dtype=np.float32))
     assert found == pytest.approx((np.argmax(gains), max(gains)), rel=1e-4)
+
+
+@pytest.mark.parametrize(("width", "leaf"), [(1, 1), (3, 40)])
+def test_a_random_tree_that_tries_every_feature_is_scikit_learns(width, leaf):
+    rng = np.random.default_rng(0)
+    values = (1 + rng.integers(900, size=(2000, width)) * 2.0**-20).astype(np.float32)
+    labels = 2 * (values[:, 0] + rng.normal(0, 3e-4, 2000) > 1.0004)
+    settings = {"classes": 3, "trees": 1, "sample": 2000, "tried": width, "leaf": leaf}
+    ours = fit_random_forest(values, labels, np.ones(2000), np.random.default_rng, **settings)
+    drawn = np.random.default_rng(0).uniform(0, 2000, 2000).astype(int)
+    theirs = DecisionTreeClassifier(criterion="entropy", min_samples_leaf=leaf, random_state=0)
+    theirs.fit(values, labels, np.bincount(drawn, minlength=2000))
+    rows = values if width == 1 else values[drawn]
+    np.testing.assert_allclose(ours.predict(rows)[:, [0, 2]], theirs.predict_proba(rows), atol=1e-6)

@@ -1,16 +1,15 @@
-"""The kernels that grow randomised trees.
+"""The kernels that grow a forest's trees, by either of two rules for a split.
 
-At each node every feature gets one random threshold, and the best of a random share of them splits it.
-Rows are stored whole, so that one pass tests all features with vector instructions. Row numbers are
-unsigned, which spares the check for negative indices.
+`RandomSplits` gives extremely randomised trees, and `EntropySplits` those of Breiman's random forest. Row
+numbers are unsigned, which spares the check for negative indices.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from suture.base.arrays import Matrix, Vector
+from suture.base.arrays import Indices, Matrix, Vector
 from suture.engines.kernels import Singles, kernel, vector_kernel
 from suture.engines.trees.buffer import LEAVES, NODES, SMALLEST_LEAF, TreeBuffer
 from suture.engines.trees.flat import LEAF
@@ -18,6 +17,9 @@ from suture.engines.trees.flat import LEAF
 Members = NDArray[np.uint32]
 
 _DEEPEST = 60
+_ROW_BITS = 32
+_ROW_MASK = 2**_ROW_BITS - 1
+_FEW_KEYS = 32
 
 
 class Rows(NamedTuple):
@@ -30,45 +32,65 @@ class Rows(NamedTuple):
     patient_shares: Vector
 
 
-class Rules(NamedTuple):
-    """How many rows a tree sees, and what ``share`` of the features a split may use.
+class RandomSplits(NamedTuple):
+    """Every feature gets one random threshold, and the best of a random ``share`` of them splits the node.
 
-    ``uniform`` holds random numbers, and ``seed`` sets where they are taken from.
+    ``uniform`` holds random numbers, and ``random_state[0]`` sets where the next are taken from.
     """
 
-    sample: int
     share: float
     uniform: Singles
-    seed: int
+    random_state: Indices
 
 
-@kernel
-def grow_forest(rows: Rows, rules: Rules, buffer: TreeBuffer, order: Members, seen: Matrix) -> None:
-    """Grow each tree on its own sample of the rows in ``order``.
+class EntropySplits(NamedTuple):
+    """The cut with the least entropy, in ``tried`` random features or in more until one can be cut.
 
-    For its first rows, ``seen`` sums, then counts, the predictions of the trees that saw them.
+    ``ranks`` is features by rows, and equal values share a rank. Weights must be whole numbers, which index
+    ``n_log_n``. Each side keeps ``leaf`` rows. ``order`` lists the features, and is shuffled in place.
     """
-    random_state = rules.seed
-    for tree in range(len(buffer.roots)):
-        for place in range(rules.sample):
-            random_state = _next_random(random_state)
-            other = place + (random_state * (len(order) - place) >> 31)
-            order[place], order[other] = order[other], order[place]
-        buffer.roots[tree] = buffer.used[NODES]
-        random_state = _grow(rows, order[: rules.sample], rules, random_state, buffer, seen)
+
+    ranks: NDArray[np.int32]
+    n_log_n: Vector
+    order: Indices
+    tried: int
+    leaf: int
 
 
 @kernel
-def _grow(
-    rows: Rows, members: Members, rules: Rules, random_state: int, buffer: TreeBuffer, seen: Matrix
-) -> int:
-    """Append a tree on the rows ``members``, and return the next ``random_state``."""
+def grow_forest(rows: Rows, sample: int, rule: RandomSplits, buffer: TreeBuffer, seen: Matrix) -> None:
+    """Grow each tree on its own ``sample`` of the rows, drawn without replacement."""
+    order = np.arange(len(rows.weight), dtype=np.uint32)
+    for tree in range(len(buffer.roots)):
+        for place in range(sample):
+            other = place + (_next_random(rule.random_state) * (len(order) - place) >> 31)
+            order[place], order[other] = order[other], order[place]
+        grow_tree(rows, order[:sample], rule, None, None, buffer, tree, seen)
+
+
+@kernel
+def grow_tree(
+    rows: Rows,
+    members: Members,
+    at_random: RandomSplits | None,
+    by_entropy: EntropySplits | None,
+    rng: Any,
+    buffer: TreeBuffer,
+    tree: int,
+    seen: Matrix,
+) -> None:
+    """Append a tree on the rows ``members``. Give one rule; Numba does not compile the branch of the other.
+
+    ``rng`` is the generator for ``by_entropy``; inside that tuple it would slow every call. For the first
+    rows, ``seen`` sums, then counts, the predictions of the trees that saw them.
+    """
     features, slot, target, weight, _ = rows
-    _, feature, threshold, child, leaves, used = buffer
-    width, outputs, uniform = features.shape[1], leaves.shape[1], rules.uniform
+    roots, feature, threshold, child, leaves, used = buffer
+    width, outputs = features.shape[1], leaves.shape[1]
     sums, splits = np.empty((outputs, width), np.float32), np.empty((3, width), np.float32)
     totals, spare = np.empty(outputs + 1), np.empty(len(members), np.uint32)
-    pending = [(used[NODES], 0, len(members), 0)]
+    keys = np.empty(0 if by_entropy is None else 2 * len(members) + len(totals), np.int64)
+    roots[tree], pending = used[NODES], [(used[NODES], 0, len(members), 0)]
     used[NODES] += 1
     while pending:
         node, start, stop, depth = pending.pop()
@@ -79,14 +101,18 @@ def _grow(
             all_weight += weight[row]
         totals[outputs] = all_weight
         best = left = LEAF
-        if depth < _DEEPEST and len(here) >= 2 * SMALLEST_LEAF and _are_mixed(rows, here):
-            for _attempt in range(2):
-                random_state = _next_random(random_state)
-                draws = uniform[(random_state >> 8) % (len(uniform) - 2 * width) :]
-                _try_thresholds(rows, here, rules.share, draws, totals, sums, splits)
-                best, left = _split(rows, here, splits, spare)
-                if best != LEAF:
-                    break
+        if by_entropy is not None:  # noqa: SIM102 - Numba prunes only a plain test of None.
+            if len(here) >= 2 * by_entropy.leaf and _are_mixed(rows, here):
+                best, left = _split_by_entropy(rows, here, by_entropy, rng, totals, splits[0], keys)
+        if at_random is not None:  # noqa: SIM102
+            if depth < _DEEPEST and len(here) >= 2 * SMALLEST_LEAF and _are_mixed(rows, here):
+                share, uniform, random_state = at_random
+                for _attempt in range(2):
+                    draws = uniform[(_next_random(random_state) >> 8) % (len(uniform) - 2 * width) :]
+                    _try_thresholds(rows, here, share, draws, totals, sums, splits)
+                    best, left = _split(rows, here, splits, spare)
+                    if best != LEAF:
+                        break
         feature[node] = best
         if best != LEAF:
             threshold[node], child[node] = splits[0, best], used[NODES]
@@ -103,7 +129,6 @@ def _grow(
                 for output in range(outputs):
                     seen[row, output] += leaves[leaf, output]
                 seen[row, outputs] += 1
-    return random_state
 
 
 @kernel
@@ -120,7 +145,10 @@ def _are_mixed(rows: Rows, here: Members) -> bool:
 def _try_thresholds(
     rows: Rows, here: Members, share: float, draws: Singles, totals: Vector, sums: Singles, splits: Singles
 ) -> None:
-    """Leave each feature's random threshold in ``splits[0]``, and the gain there in ``splits[1]``."""
+    """Leave each feature's random threshold in ``splits[0]``, and the gain there in ``splits[1]``.
+
+    Rows are stored whole, so that one pass tests all features with vector instructions.
+    """
     features, width, last = rows.features, rows.features.shape[1], len(here) - 1
     low, high, left_weight = splits[0], splits[1], splits[2]
     for f in range(width):
@@ -207,6 +235,90 @@ def _split(rows: Rows, here: Members, splits: Singles, spare: Members) -> tuple[
 
 
 @kernel
-def _next_random(random_state: int) -> int:
+def _next_random(state: Indices) -> int:
     """The next 31 bits of a linear congruential generator, which is ample for picking rows."""
-    return (random_state * 1103515245 + 12345) & 0x7FFFFFFF
+    state[0] = (state[0] * 1103515245 + 12345) & 0x7FFFFFFF
+    return int(state[0])
+
+
+@kernel
+def _split_by_entropy(
+    rows: Rows,
+    here: Members,
+    rule: EntropySplits,
+    rng: np.random.Generator,
+    totals: Vector,
+    thresholds: Singles,
+    scratch: Indices,
+) -> tuple[int, int]:
+    """Sort ``here`` by the best feature and set its threshold. Return it, and the rows on the left."""
+    features, slot, _, weight, _ = rows
+    ranks, n_log_n, order, tried, leaf = rule
+    keys, spare = scratch[: len(here)], scratch[len(here) :]
+    passed = scratch[-len(totals) : -1]
+    best, left, least = LEAF, 0, np.inf
+    for turn in range(len(order)):
+        if turn >= tried and left:
+            break
+        other = turn + int(rng.random() * (len(order) - turn))
+        order[turn], order[other] = order[other], order[turn]
+        feature = order[turn]
+        for at in range(len(here)):  # A key is a row's rank above its number.
+            keys[at] = np.int64(ranks[feature, here[at]]) << _ROW_BITS | here[at]
+        _sort(keys, spare)
+        entropy, cut = _best_cut(keys, slot, weight, n_log_n, totals, passed, leaf)
+        if entropy < least:
+            best, left, least = feature, cut, entropy
+            for at in range(len(here)):
+                here[at] = keys[at] & _ROW_MASK
+    if left:
+        low, high = features[here[left - 1], best], features[here[left], best]
+        middle = np.float32(low / 2 + high / 2)
+        thresholds[best] = middle if middle < high else low
+    return best, left
+
+
+@kernel
+def _best_cut(
+    keys: Indices, slot: Members, weight: Singles, n_log_n: Vector, totals: Vector, passed: Indices, leaf: int
+) -> tuple[float, int]:
+    """The least weighted entropy that a cut leaves, or infinity, and how many of the keys lie below it."""
+    for label in range(len(passed)):
+        passed[label] = 0
+    least, left, size = np.inf, 0, 0
+    for at in range(len(keys) - leaf):
+        row = np.uint32(keys[at] & _ROW_MASK)
+        passed[slot[row]] += int(weight[row])
+        size += int(weight[row])
+        if at + 1 >= leaf and keys[at] >> _ROW_BITS != keys[at + 1] >> _ROW_BITS:
+            entropy = n_log_n[size] + n_log_n[int(totals[-1]) - size]
+            for label in range(len(passed)):
+                entropy -= n_log_n[passed[label]] + n_log_n[int(totals[label]) - passed[label]]
+            if entropy < least:
+                least, left = entropy, at + 1
+    return least, left
+
+
+@kernel
+def _sort(keys: Indices, spare: Indices) -> None:
+    """By rank: a few keys by insertion, and more by one byte after another."""
+    if len(keys) <= _FEW_KEYS:
+        for at in range(1, len(keys)):
+            key, place = keys[at], at
+            while place and keys[place - 1] > key:
+                keys[place], place = keys[place - 1], place - 1
+            keys[place] = key
+        return
+    starts, shift, top = np.empty(257, np.int64), _ROW_BITS, keys.max()
+    while top >> shift:
+        starts[:] = 0
+        for key in keys:
+            starts[(key >> shift & 255) + 1] += 1
+        for digit in range(256):
+            starts[digit + 1] += starts[digit]
+        for key in keys:
+            spare[starts[key >> shift & 255]] = key
+            starts[key >> shift & 255] += 1
+        for at in range(len(keys)):
+            keys[at] = spare[at]
+        shift += 8

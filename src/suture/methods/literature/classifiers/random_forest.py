@@ -3,14 +3,11 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-import numpy as np
-
 from suture.base.arrays import Matrix
-from suture.base.parallel import parallel_map
 from suture.base.states import state
-from suture.engines.c45.random_tree import Ranked, grow_random_tree
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.trees.flat import Trees
+from suture.engines.trees.forest import fit_random_forest
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
 
@@ -43,15 +40,15 @@ class RandomForest(ClassifierMethod):
 
     def fit(self, training: Training) -> Forest:
         coding = fit_coding(training.values, training.schema, "compressed")
-        features, tried = Ranked.of(coding.expand(training.values)), coding.width.bit_length()
-        edges = training.weights.cumsum()
-
-        def grow(number: int) -> Trees:
-            rng = training.rng(number)
-            places = np.sort(rng.uniform(0, edges[-1], min(len(training), _MOST_ROWS)))
-            drawn = edges[:-1].searchsorted(places, "right")
-            return grow_random_tree(
-                features, training.labels, drawn, rng, classes=training.classes, tried=tried, leaf=self.leaf
-            )
-
-        return Forest(coding, Trees.join(parallel_map(grow, range(self.trees))))
+        trees = fit_random_forest(
+            coding.expand(training.values),
+            training.labels,
+            training.weights,
+            training.rng,
+            classes=training.classes,
+            trees=self.trees,
+            sample=min(len(training), _MOST_ROWS),
+            tried=coding.width.bit_length(),
+            leaf=self.leaf,
+        )
+        return Forest(coding, trees)
