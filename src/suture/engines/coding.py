@@ -10,7 +10,7 @@ from suture.tables.matrix.schema import Schema
 
 Scaling = Literal["standard", "range", "compressed"]
 
-FARTHEST = 1e6  # No new value, however wrong, overflows a square.
+FARTHEST = 1e6  # Features are clipped to this, so that squaring a wild value cannot overflow.
 _CELLS = 2_000_000
 
 
@@ -83,7 +83,7 @@ def fit_coding(
 ) -> Coding:
     """Learn a coding. Levels past ``most_levels`` get no feature; empty and constant columns are safe.
 
-    "standard" gives mean 0 and deviation 1, and "range" gives 0 to 1. "compressed" draws in each number's
+    "standard" gives mean 0 and deviation 1, and "range" gives 0 to 1. "compressed" shortens each number's
     tails before standardising, so that a skewed or mistyped value cannot dominate.
     """
     levels = [

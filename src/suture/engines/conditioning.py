@@ -69,21 +69,21 @@ class Conditioned:
     def without(self, block: slice, rows: Indices) -> Matrix:
         """``rows``, which know the features ``block``, refilled as if they did not."""
         refilled, precision = dense(self.filled[rows] - self._mean), dense(self._precision)
-        _forget(
+        _marginalise_block(
             refilled, dense(rows, np.int64), block.start, block.stop, precision, self._patterns, self._kept
         )
         return refilled + self._mean
 
-    def distance_without(self, block: slice, rows: Indices, surprise: Matrix) -> Vector:
+    def distance_without(self, block: slice, rows: Indices, residual: Matrix) -> Vector:
         """The refilled rows' squared distances from the mean, given ``block``'s values less their guesses."""
-        pull, distance = self._geometry
-        return distance[rows] - (pull[rows, block] * surprise).sum(axis=1)
+        gradient, distance = self._gradients_and_distances
+        return distance[rows] - (gradient[rows, block] * residual).sum(axis=1)
 
     @cached_property
-    def _geometry(self) -> tuple[Matrix, Vector]:
+    def _gradients_and_distances(self) -> tuple[Matrix, Vector]:
         centred = self.filled - self._mean
-        pull = centred @ self._precision
-        return pull, (pull * centred).sum(axis=1)
+        gradient = centred @ self._precision
+        return gradient, (gradient * centred).sum(axis=1)
 
 
 def fill_gaps(
@@ -123,7 +123,12 @@ def _invert(square: Matrix, size: int, pivot_row: Vector) -> None:
 
 @kernel
 def _condition(
-    centred: Matrix, pull: Matrix, precision: Matrix, patterns: Patterns, kept: _Covariances, total: Matrix
+    centred: Matrix,
+    gradient: Matrix,
+    precision: Matrix,
+    patterns: Patterns,
+    kept: _Covariances,
+    total: Matrix,
 ) -> None:
     """Fill the gaps of ``centred``. The gaps' covariance is the inverse of their corner of the precision.
 
@@ -142,7 +147,7 @@ def _condition(
         _invert(corner, size, scratch)
         for row in order[bounds[pattern] : bounds[pattern + 1]]:
             for a in range(size):
-                scratch[a] = pull[row, lacking[a]]
+                scratch[a] = gradient[row, lacking[a]]
             for a in range(size):
                 expected = 0.0
                 for b in range(size):
@@ -159,7 +164,7 @@ def _condition(
 
 
 @vector_kernel
-def _forget(
+def _marginalise_block(
     centred: Matrix,
     rows: Indices,
     first: int,
@@ -172,8 +177,8 @@ def _forget(
     of_row, _, _, gaps, starts = patterns
     covariances, offsets = kept
     width, known = len(precision), stop - first
-    ties, slopes = np.empty((known, width)), np.empty((known, width))
-    marginal, pull, scratch = np.empty((known, known)), np.empty(known), np.empty(known)
+    cross_precision, slopes = np.empty((known, width)), np.empty((known, width))
+    marginal, gradient, scratch = np.empty((known, known)), np.empty(known), np.empty(known)
     for row in range(len(centred)):
         pattern = of_row[rows[row]]
         lacking = gaps[starts[pattern] : starts[pattern + 1]]
@@ -183,25 +188,25 @@ def _forget(
             total = 0.0
             for b in range(width):
                 total += precision[first + j, b] * centred[row, b]
-            pull[j] = total
+            gradient[j] = total
             for a in range(size):
-                ties[j, a] = precision[first + j, lacking[a]]
+                cross_precision[j, a] = precision[first + j, lacking[a]]
             for a in range(size):
                 total = 0.0
                 for b in range(size):
-                    total += covariance[a, b] * ties[j, b]
+                    total += covariance[a, b] * cross_precision[j, b]
                 slopes[j, a] = total
         for j in range(known):
             for k in range(known):
                 total = precision[first + j, first + k]
                 for a in range(size):
-                    total -= ties[j, a] * slopes[k, a]
+                    total -= cross_precision[j, a] * slopes[k, a]
                 marginal[j, k] = total
         _invert(marginal, known, scratch)
         for j in range(known):
-            surprise = 0.0
+            residual = 0.0
             for k in range(known):
-                surprise += marginal[j, k] * pull[k]
-            centred[row, first + j] -= surprise
+                residual += marginal[j, k] * gradient[k]
+            centred[row, first + j] -= residual
             for a in range(size):
-                centred[row, lacking[a]] += slopes[j, a] * surprise
+                centred[row, lacking[a]] += slopes[j, a] * residual

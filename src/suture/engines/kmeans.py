@@ -45,7 +45,7 @@ class Centres:
         return self.squared_distances(rows).argmin(axis=1)
 
     def tally(self, rows: Matrix, clusters: Indices, weights: Matrix | None = None) -> Matrix:
-        """What each cluster holds. Tallies can be added and mixed before `moved` makes centres of them.
+        """Each cluster's sufficient statistics. They can be added and mixed before `moved` uses them.
 
         A row counts once in its cluster or, given a row of ``clusters`` each, by ``weights`` in all of those.
         """

@@ -42,9 +42,9 @@ def _boost(columns: Matrix, labels: Indices, weights: Vector, scores: Matrix, li
     outputs, rows = scores.shape
     # Two classes share one score, against a fixed zero. Centring several would not change their risks.
     binary = 1 if outputs == 1 else 0
-    pace = 1.0 if binary else (outputs - 1) / outputs
-    risks, mass, pull = np.empty((outputs, rows)), np.empty(rows), np.empty(rows)
-    for turn in range(len(feature)):
+    step_size = 1.0 if binary else (outputs - 1) / outputs
+    risks, hessian, residual = np.empty((outputs, rows)), np.empty(rows), np.empty(rows)
+    for iteration in range(len(feature)):
         for row in range(rows):
             top = 0.0 if binary else scores[0, row]
             for output in range(outputs):
@@ -56,26 +56,28 @@ def _boost(columns: Matrix, labels: Indices, weights: Vector, scores: Matrix, li
             for output in range(outputs):
                 risks[output, row] /= total
         for output in range(outputs):
-            all_mass, all_pull = 1e-12, 0.0
+            hessian_sum, residual_sum = 1e-12, 0.0
             for row in range(rows):
                 risk = risks[output, row]
-                miss = (labels[row] == output + binary) - risk
-                pull[row] = weights[row] * miss
-                mass[row] = weights[row] * max(risk * (1 - risk), abs(miss) / _LARGEST_RESPONSE)
-                all_mass, all_pull = all_mass + mass[row], all_pull + pull[row]
-            best, chosen, rise, centre = 0.0, 0, 0.0, 0.0
+                error = (labels[row] == output + binary) - risk
+                residual[row] = weights[row] * error
+                hessian[row] = weights[row] * max(risk * (1 - risk), abs(error) / _LARGEST_RESPONSE)
+                hessian_sum, residual_sum = hessian_sum + hessian[row], residual_sum + residual[row]
+            best, chosen, best_slope, centre = 0.0, 0, 0.0, 0.0
             for column in range(len(columns)):
                 first = second = cross = 0.0
                 for row in range(rows):
                     value = columns[column, row]
-                    first += mass[row] * value
-                    second += mass[row] * value * value
-                    cross += pull[row] * value
-                mean = first / all_mass
-                spread, cross = second - first * mean, cross - all_pull * mean
-                if spread > 1e-6 * all_mass and cross * cross > best * spread:
-                    best, chosen, rise, centre = cross * cross / spread, column, cross / spread, mean
-            feature[turn, output], slope[turn, output] = chosen, pace * rise
-            intercept[turn, output] = pace * (all_pull / all_mass - rise * centre)
+                    first += hessian[row] * value
+                    second += hessian[row] * value * value
+                    cross += residual[row] * value
+                mean = first / hessian_sum
+                spread, cross = second - first * mean, cross - residual_sum * mean
+                if spread > 1e-6 * hessian_sum and cross * cross > best * spread:
+                    best, chosen, best_slope, centre = cross * cross / spread, column, cross / spread, mean
+            feature[iteration, output], slope[iteration, output] = chosen, step_size * best_slope
+            intercept[iteration, output] = step_size * (residual_sum / hessian_sum - best_slope * centre)
             for row in range(rows):
-                scores[output, row] += slope[turn, output] * columns[chosen, row] + intercept[turn, output]
+                scores[output, row] += (
+                    slope[iteration, output] * columns[chosen, row] + intercept[iteration, output]
+                )

@@ -10,7 +10,7 @@ from suture.base.states import require_array, state
 from suture.engines.kernels import dense, vector_kernel
 
 _SATURATED = 40.0  # A sigmoid is flat past this, and its slope would sink into slow subnormal numbers.
-_LARGEST_ERROR = 3.0  # No outlier pulls harder than this, so training cannot diverge.
+_LARGEST_ERROR = 3.0  # Errors are clipped to this, so that an outlier cannot make training diverge.
 
 
 @state("network")
@@ -51,7 +51,7 @@ class Network:
 
 @dataclass(frozen=True)
 class Descent:
-    """After each row, a weight moves by ``rate`` times its error slope plus ``momentum`` times its last move.
+    """Stochastic gradient descent, a row at a time, with a learning ``rate`` and ``momentum``.
 
     ``decay`` is the penalty on each squared weight, for one row.
     """
@@ -104,7 +104,7 @@ def _propagate(
 ) -> None:
     units, width = hidden.shape
     hidden_move, output_move = np.zeros_like(hidden), np.zeros_like(output)
-    active, blame = np.ones(units + 1), np.zeros(units + 1)
+    active, delta = np.ones(units + 1), np.zeros(units + 1)
     gain = 2.0 if regression else 1.0  # tanh(x) is 2 sigmoid(2x) - 1.
     for _ in range(epochs):
         for row in range(len(inputs)):
@@ -112,7 +112,7 @@ def _propagate(
                 total = 0.0
                 for at in range(width):
                     total += hidden[unit, at] * inputs[row, at]
-                active[unit], blame[unit] = min(max(gain * total, -_SATURATED), _SATURATED), 0.0
+                active[unit], delta[unit] = min(max(gain * total, -_SATURATED), _SATURATED), 0.0
             for unit in range(units):
                 active[unit] = gain / (1 + np.exp(-active[unit])) - (gain - 1)
             for target in range(len(output)):
@@ -128,12 +128,12 @@ def _propagate(
                     error = (targets[row, target] - total) * total * (1 - total)
                 error *= rate * importance[row, target]
                 for unit in range(units + 1):
-                    blame[unit] += error * output[target, unit]
+                    delta[unit] += error * output[target, unit]
                     move = error * active[unit] + momentum * output_move[target, unit]
                     output_move[target, unit] = move
                     output[target, unit] = kept * output[target, unit] + move
             for unit in range(units):
-                error = blame[unit] * (1 - active[unit]) * (active[unit] + gain - 1)
+                error = delta[unit] * (1 - active[unit]) * (active[unit] + gain - 1)
                 for at in range(width):
                     move = error * inputs[row, at] + momentum * hidden_move[unit, at]
                     hidden_move[unit, at] = move

@@ -69,27 +69,29 @@ class NormalModel:
         return self.coding.collapse(self.features(values))
 
     def refill_unseen(self, given: Conditioned, block: slice, rows: Indices, share_known: float) -> Matrix:
-        """Training ``rows`` refilled without ``block``, whose guess is as poor as a new row's would be.
+        """Training ``rows`` refilled as if ``block`` were missing, with the error that a new row would have.
 
-        A row helped to fit the covariance, which flatters its guess, on a wide table greatly. Dividing its
-        residual by one less its leverage undoes that, as in leave-one-out regression.
+        Each row helped to fit the covariance, so its residual is too small, above all on a wide table.
+        Dividing it by one minus the row's leverage corrects that, as in leave-one-out regression.
         """
         refilled, known = given.without(block, rows), given.filled[rows, block]
-        surprise = known - refilled[:, block]
-        distance = given.distance_without(block, rows, surprise)
+        residual = known - refilled[:, block]
+        distance = given.distance_without(block, rows, residual)
         leverage = np.minimum(self.leverage / share_known * (1 + distance), 0.8)
-        refilled[:, block] = known - surprise / (1 - leverage[:, None])
+        refilled[:, block] = known - residual / (1 - leverage[:, None])
         return refilled
 
 
 def fit_normal_model(
-    values: Matrix, schema: Schema, rng: np.random.Generator, heads: Vector | None = None
+    values: Matrix, schema: Schema, rng: np.random.Generator, patient_shares: Vector | None = None
 ) -> NormalModel:
     """The default model of a table: compressed tails, a shrunk covariance, and a bounded sample of rows."""
     coding = fit_coding(values, schema, "compressed")
     rows = slice(None) if len(values) <= _MOST_ROWS else rng.choice(len(values), _MOST_ROWS, replace=False)
     sample = coding.expand(values[rows])
-    _reconcile_near_copies(sample, coding, np.ones(len(sample)) if heads is None else heads[rows])
+    _reconcile_near_copies(
+        sample, coding, np.ones(len(sample)) if patient_shares is None else patient_shares[rows]
+    )
     shrinkage = min(0.9, 0.02 + 0.8 * coding.width / len(sample))
     return NormalModel(
         coding,
@@ -127,18 +129,19 @@ def fit_normal(
         if not gaps.any() or np.abs(filled - before).sum() < tolerance * gaps.sum():
             break
     hidden = _with_lone_rows_hidden(before - mean) if hides_lone_rows and rows > 2 * width else None
-    return normal if hidden is None else maximised(hidden, 9)  # The last digits would still hold the row.
+    # Rounded, since the hidden row could be recovered from the last digits.
+    return normal if hidden is None else maximised(hidden, 9)
 
 
-def _reconcile_near_copies(features: Matrix, coding: Coding, heads: Vector) -> None:
+def _reconcile_near_copies(features: Matrix, coding: Coding, patient_shares: Vector) -> None:
     """Where two yes/no features differ in under five patients, make the second agree with the first there.
 
     The difference of their covariances would be those patients' mean record.
     """
     flags = np.flatnonzero(coding.level >= 0)
     signs = np.nan_to_num(np.sign(features[:, flags] + (coding.centre[flags] - 0.5) / coding.scale[flags]))
-    both, agreement = (np.abs(signs).T * heads) @ np.abs(signs), (signs.T * heads) @ signs
-    differing, yeses = (both - np.abs(agreement)) / 2, heads @ (signs > 0)
+    both, agreement = (np.abs(signs).T * patient_shares) @ np.abs(signs), (signs.T * patient_shares) @ signs
+    differing, yeses = (both - np.abs(agreement)) / 2, patient_shares @ (signs > 0)
     is_near = (differing > 1e-6) & (differing < FEWEST_PATIENTS - 1e-6) & (both >= 10 * FEWEST_PATIENTS)
     is_near &= differing < np.minimum.outer(*[np.minimum(yeses, np.diag(both) - yeses)] * 2)
     for first, second in zip(*np.nonzero(np.triu(is_near, 1)), strict=True):

@@ -32,7 +32,7 @@ def fit_shrunk(
     tables = np.split((standard @ whiten)[:, 1:], len(matrices))
     fits: list[Linear] = []
     for table in tables:
-        rows = _steadied(table, labels, weights) if shrink else (table, labels, weights)
+        rows = _firth_augmented(table, labels, weights) if shrink else (table, labels, weights)
         fits.append(fit_linear(*rows[:2], _LOSS, rows[2], 1e-9, fits[0] if fits else None, 1e-10))
     model, factor = Linear.mean(fits), 1.0
     intercept, slopes = model.intercepts[0], model.slopes[:, 0]
@@ -47,7 +47,7 @@ def fit_shrunk(
     return back[:, usable] @ whiten @ np.append(intercept, slopes), factor
 
 
-def _steadied(table: Matrix, labels: Indices, weights: Vector) -> tuple[Matrix, Indices, Vector]:
+def _firth_augmented(table: Matrix, labels: Indices, weights: Vector) -> tuple[Matrix, Indices, Vector]:
     """Add half of each row's leverage as an event and half as none, much as Firth's correction does.
 
     A level without events then has a finite coefficient, which no common factor could give it.

@@ -8,7 +8,7 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require_array, state
 from suture.engines.losses import LogLoss, Loss, Target
 
-_LEAST_WEIGHT = 1e-3  # Keeps the order of the risks even where there is no signal to calibrate.
+_LEAST_WEIGHT = 1e-3  # Above 0, so that calibration keeps the ranking even without any signal.
 _SPREAD_PENALTY = 20.0  # Draws the weights towards each other.
 
 

@@ -1,1 +1,1 @@
-"""Formulas on arrays."""
+"""Metrics, as plain functions of arrays."""

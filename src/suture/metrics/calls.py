@@ -1,4 +1,4 @@
-"""How good yes-or-no calls are. A row is ``called`` when its risk is at or above the threshold."""
+"""Classification metrics. ``calls`` are predicted classes, and ``called`` marks the predicted positives."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ def accuracy(labels: Indices, calls: Indices, weights: Vector) -> Estimate:
 
 
 def sensitivity(event: Mask, called: Mask, weights: Vector) -> Estimate:
-    """The share of events that were called; also named recall."""
+    """The share of events that were predicted; also named recall."""
     return Estimate.ratio(weights * (event & called), weights * event)
 
 
@@ -20,7 +20,7 @@ def specificity(event: Mask, called: Mask, weights: Vector) -> Estimate:
 
 
 def precision(event: Mask, called: Mask, weights: Vector) -> Estimate:
-    """The share of calls that were right; also named positive predictive value."""
+    """The share of predicted positives that were right; also named positive predictive value."""
     return sensitivity(called, event, weights)
 
 
@@ -44,6 +44,6 @@ def kappa(labels: Indices, calls: Indices, weights: Vector) -> Estimate:
 
 
 def net_benefit(event: Mask, called: Mask, weights: Vector, threshold: float) -> Estimate:
-    """True calls a patient, less false ones at the odds of the threshold (Vickers and Elkin 2006)."""
+    """True positives a patient, less false ones at the odds of the threshold (Vickers and Elkin 2006)."""
     worth = np.where(event, 1.0, -threshold / (1 - threshold))
     return Estimate.ratio(weights * called * worth, weights, "plain")

@@ -1,6 +1,6 @@
-"""A figure with its uncertainty.
+"""An estimate with its uncertainty.
 
-Every figure carries each row's influence on it. Averages over repeats, paired differences and intervals
+Every one carries each row's influence on it. Averages over repeats, paired differences and intervals
 that respect groups then all come from adding influences, without resampling.
 """
 
@@ -18,7 +18,7 @@ Scale = Literal["plain", "share", "positive", "agreement"]
 
 
 class Interval(NamedTuple):
-    """A figure and its 95 % interval; NaN where the rows do not define it."""
+    """A value and its 95 % interval; NaN where the rows do not define it."""
 
     value: float
     low: float
@@ -27,34 +27,37 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """``value`` errs by about the sum of ``influence``. ``scale`` says what range the interval stays in.
+    """A metric's value, with each row's influence function: their sum is about the value's error.
 
+    ``scale`` says what range the interval stays in.
     ``cases`` is how many rows a share rests on. It sets the interval when all of them agree.
-    ``wobble`` has a term for each repeat of a cross-validation; see `over_repeats`.
+    ``between_repeats`` has a term for each repeat of a cross-validation; see `over_repeats`.
     """
 
     value: float
     influence: Vector
     scale: Scale = "plain"
     cases: float = 0.0
-    wobble: Vector = field(default_factory=lambda: np.zeros(1))
+    between_repeats: Vector = field(default_factory=lambda: np.zeros(1))
 
     @classmethod
     def undefined(cls, rows: int) -> "Estimate":
         return cls(np.nan, np.zeros(rows))
 
     @classmethod
-    def ratio(cls, top: Vector, bottom: Vector, scale: Scale = "share") -> "Estimate":
-        """``sum(top) / sum(bottom)``."""
-        total = bottom.sum()
+    def ratio(cls, numerator: Vector, denominator: Vector, scale: Scale = "share") -> "Estimate":
+        """``sum(numerator) / sum(denominator)``."""
+        total = denominator.sum()
         if total == 0:
-            return cls.undefined(len(top))
-        value = top.sum() / total
-        return cls(float(value), (top - value * bottom) / total, scale, total**2 / (bottom**2).sum())
+            return cls.undefined(len(numerator))
+        value = numerator.sum() / total
+        return cls(
+            float(value), (numerator - value * denominator) / total, scale, total**2 / (denominator**2).sum()
+        )
 
     @classmethod
     def mean(cls, estimates: Sequence["Estimate"]) -> "Estimate":
-        """The mean of those that are defined, such as one figure over the classes."""
+        """The mean of those that are defined, such as one metric over the classes."""
         defined = [estimate for estimate in estimates if not np.isnan(estimate.value)]
         if not defined:
             return estimates[0]
@@ -67,24 +70,29 @@ class Estimate:
 
     @classmethod
     def over_repeats(cls, estimates: Sequence["Estimate"], folds: int) -> "Estimate":
-        """The mean of repeated cross-validations, with the variance that rows add by training too.
+        """The mean of repeated cross-validations, with the variance that comes from training.
 
-        Row i sways the risk of row j as j sways that of i, and influences count only one of the two. A new
-        split turns this off for one pair in ``folds``, so the other is ``folds`` / 2 times the variance
-        between repeats.
+        Each row is both scored and trained on, which correlates the errors of pairs of rows. Influences
+        omit that covariance. A new split removes it from the one pair in ``folds`` that shares a fold, so it
+        is estimated as ``folds`` / 2 times the variance between repeats.
         """
         mean, values = cls.mean(estimates), np.array([estimate.value for estimate in estimates])
         freedom = max(int(np.isfinite(values).sum()) - 1, 1)
-        return replace(mean, wobble=np.nan_to_num(values - mean.value) * (folds / 2 / freedom) ** 0.5)
+        return replace(
+            mean, between_repeats=np.nan_to_num(values - mean.value) * (folds / 2 / freedom) ** 0.5
+        )
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        """The paired difference of two figures on the same rows."""
-        influence, wobble = self.influence - other.influence, self.wobble - other.wobble
-        return Estimate(self.value - other.value, influence, wobble=wobble)
+        """The paired difference of two estimates on the same rows."""
+        influence, between_repeats = (
+            self.influence - other.influence,
+            self.between_repeats - other.between_repeats,
+        )
+        return Estimate(self.value - other.value, influence, between_repeats=between_repeats)
 
     def variance(self, groups: Indices | None = None) -> float:
         sums = self.influence if groups is None else np.bincount(groups, self.influence)
-        return float(sums @ sums + self.wobble @ self.wobble)
+        return float(sums @ sums + self.between_repeats @ self.between_repeats)
 
     def interval(self, groups: Indices | None = None) -> Interval:
         """The 95 % interval, with the rows of one group counted as one draw."""

@@ -24,6 +24,20 @@ def little_test(values: Matrix, most_rounds: int = 1_000) -> LittleTest:
 
     Columns that never vary and rows without a value say nothing, and are left out. Units do not matter.
 
+    Parameters
+    ----------
+    values : ndarray of shape (rows, columns)
+        Numbers, with NaN for gaps.
+    most_rounds : int, default=1000
+        The most iterations of EM.
+
+    Returns
+    -------
+    LittleTest
+        The chi-square ``statistic``, its ``df`` and ``p_value``, and the number of gap ``patterns``.
+
+    Examples
+    --------
     >>> little_test(np.array([[1, 2], [2, 1], [3, 5], [4, 3], [8, np.nan], [9, np.nan]])).df
     1
     """

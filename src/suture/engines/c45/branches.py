@@ -1,4 +1,4 @@
-"""A grown tree as arrays, and the way of new rows down it."""
+"""A grown tree as arrays, and the routing of new rows through it."""
 
 from collections.abc import Iterator
 

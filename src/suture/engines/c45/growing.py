@@ -53,7 +53,7 @@ class Grower:
 
     def prune(self, node: Node, confidence: float) -> Node:
         """Replace each subtree by a leaf, or by its largest branch, unless that should do worse."""
-        return self._prune(_collapse(node), _Pessimist(confidence))
+        return self._prune(_collapse(node), _PessimisticError(confidence))
 
     def _best_split(self, node: Node, least: float) -> tuple[int, float] | None:
         """Of the splits with at least the average gain, that with the best gain ratio."""
@@ -65,7 +65,9 @@ class Grower:
         possible = np.where(self.levels > 0, np.isfinite(gain), gain > 1e-9)
         if not possible.any():
             return None
-        ratio = np.where(gain >= gain[possible].mean() - 1e-3, gain, 0) / np.maximum(found.spread, 1e-9)
+        ratio = np.where(gain >= gain[possible].mean() - 1e-3, gain, 0) / np.maximum(
+            found.split_information, 1e-9
+        )
         best = int(ratio.argmax())
         threshold = np.nan if self.levels[best] else float(found.threshold[best])
         return (best, threshold) if ratio[best] > 1e-9 else None
@@ -83,17 +85,17 @@ class Grower:
             joins = weights > 1e-4
             node.children.append(self.node(node.rows[joins], weights[joins]))
 
-    def _prune(self, node: Node, pessimist: "_Pessimist") -> Node:
+    def _prune(self, node: Node, estimate: "_PessimisticError") -> Node:
         if not node.children:
             return node
-        node.children = [self._prune(child, pessimist) for child in node.children]
+        node.children = [self._prune(child, estimate) for child in node.children]
         largest = max(node.children, key=lambda child: child.counts.sum())
         leaf = Node(node.rows, node.weights, node.counts)
         raised = self._graft(largest, Node(node.rows, node.weights, node.counts))
-        as_leaf, as_raised, as_it_is = map(pessimist.errors, (leaf, raised, node))
+        as_leaf, as_raised, as_it_is = map(estimate.errors, (leaf, raised, node))
         if as_leaf <= min(as_raised, as_it_is) + 0.1:
             return leaf
-        return self._prune(raised, pessimist) if as_raised <= as_it_is + 0.1 else node
+        return self._prune(raised, estimate) if as_raised <= as_it_is + 0.1 else node
 
     def _graft(self, pattern: Node, node: Node) -> Node:
         """Split the rows of ``node`` as ``pattern`` splits its own."""
@@ -113,8 +115,8 @@ def _collapse(node: Node) -> Node:
     return node
 
 
-class _Pessimist:
-    """Expects of each leaf the upper confidence limit of its training errors."""
+class _PessimisticError:
+    """Estimates a leaf's errors as the upper confidence limit of its training errors."""
 
     def __init__(self, confidence: float) -> None:
         self.confidence, self.z = confidence, NormalDist().inv_cdf(1 - confidence)

@@ -1,4 +1,4 @@
-"""How much each column tells of the class, at its best split."""
+"""Each column's information gain, at its best split."""
 
 from dataclasses import dataclass
 
@@ -13,12 +13,12 @@ class Splits:
     """One entry a column, in bits a row. A number is cut in two, and a category has a branch for each level.
 
     ``gain`` is the fall in class entropy times the share of rows that have the value, or -inf without a
-    split. ``spread`` is the entropy of the branches, with the gaps as one more. A value at most
+    split. ``split_information`` is the entropy of the branches, with the gaps as one more. A value at most
     ``threshold`` takes the first branch; it is the best of ``cuts`` candidates.
     """
 
     gain: Vector
-    spread: Vector
+    split_information: Vector
     threshold: Vector
     cuts: Vector
 
@@ -55,18 +55,18 @@ def entropy(counts: Vector | Indices) -> float:
 
 
 @kernel
-def _bits(weight: float) -> float:
+def _n_log_n(weight: float) -> float:
     return weight * np.log2(weight) if weight > 1e-9 else 0.0
 
 
 @kernel
-def _disorder(counts: Vector) -> float:
+def _total_entropy(counts: Vector) -> float:
     """The entropy of some class counts, times their sum."""
     total = bits = 0.0
     for count in counts:
         total += count
-        bits += _bits(count)
-    return _bits(total) - bits
+        bits += _n_log_n(count)
+    return _n_log_n(total) - bits
 
 
 @kernel
@@ -90,7 +90,7 @@ def _score_columns(
             rest[labels[order[seen]]] += weights[order[seen]]
             known += weights[order[seen]]
             seen += 1
-        before, side = _disorder(rest), max(least, min(25.0, least_share * known)) - 1e-10
+        before, side = _total_entropy(rest), max(least, min(25.0, least_share * known)) - 1e-10
         after, branches = (0.0 if levels[column] else np.inf), 0.0
         size, choices = 0.0, 0
         for place in range(seen):
@@ -102,17 +102,17 @@ def _score_columns(
             if following == cells[row]:
                 continue
             if levels[column]:
-                after, branches = after + _disorder(passed), branches + _bits(size)
+                after, branches = after + _total_entropy(passed), branches + _n_log_n(size)
                 choices += size >= least
                 passed[:], size = 0.0, 0.0
             elif size >= side and known - size >= side:
                 choices += 1
-                disorder = _disorder(passed) + _disorder(rest)
-                if disorder < after - 1e-9:
-                    after, branches = disorder, _bits(size) + _bits(known - size)
+                total_entropy = _total_entropy(passed) + _total_entropy(rest)
+                if total_entropy < after - 1e-9:
+                    after, branches = total_entropy, _n_log_n(size) + _n_log_n(known - size)
                     middle = (cells[row] + following) / 2
                     found[2, column] = middle if middle < following else cells[row]
         possible = choices >= (2 if levels[column] else 1)
         found[0, column] = (before - after) / total if possible else -np.inf
-        found[1, column] = (_bits(total) - branches - _bits(total - known)) / total
+        found[1, column] = (_n_log_n(total) - branches - _n_log_n(total - known)) / total
         found[3, column] = 1 if levels[column] else max(choices, 1)

@@ -17,7 +17,7 @@ from suture.methods.contracts import ImputerMethod, Training
 from suture.tables.matrix.schema import Column
 
 _INPUTS = 32
-_FEWEST_TREES, _MOST_TREES = 48, 96  # Short columns need more, and can afford them.
+_FEWEST_TREES, _MOST_TREES = 48, 96  # A column with few values gets more trees, which are cheap there.
 _ROWS_A_TREE = 2_000
 _ROWS_A_COLUMN = 6_000
 _MOST_ROWS = 20_000
@@ -36,7 +36,7 @@ class _Target:
     def of(cls, seen: Vector, column: Column, spread: float) -> "_Target":
         if column.is_category:
             return cls(0.0, 1.0, len(column.levels))
-        # A mistyped 1,000 is held at a bound that honestly skewed values rarely reach.
+        # Clip far outside the bulk: that catches a mistyped value, but rarely a truly skewed one.
         low, high = np.quantile(seen, [0.05, 0.95], method="nearest")
         reach = 3 * max(high - low, spread)
         low, high = np.clip([low - reach, high + reach], column.low, column.high).tolist()
@@ -117,14 +117,14 @@ class Blend(ImputerMethod):
     """
 
     def fit(self, training: Training) -> BlendModel:
-        lessons = _Lessons.of(training)
-        columns = parallel_map(lessons.learn, range(len(training.schema)), "Learning each column")
-        return BlendModel(lessons.normal, tuple(columns))
+        shared = _SharedData.of(training)
+        columns = parallel_map(shared.fit_column, range(len(training.schema)), "Learning each column")
+        return BlendModel(shared.normal, tuple(columns))
 
 
 @dataclass(frozen=True)
-class _Lessons:
-    """What all columns learn from: a shuffled sample of rows, and how closely the features are related."""
+class _SharedData:
+    """The data for every column's model: a shuffled sample of rows, and how related the features are."""
 
     training: Training
     normal: NormalModel
@@ -135,7 +135,7 @@ class _Lessons:
     patient_shares: Vector
 
     @classmethod
-    def of(cls, training: Training) -> "_Lessons":
+    def of(cls, training: Training) -> "_SharedData":
         normal = training.normal_model()
         order = training.rng().permutation(len(training))[:_MOST_ROWS]
         values = training.values[order]
@@ -154,7 +154,7 @@ class _Lessons:
             training.patient_shares[order],
         )
 
-    def learn(self, position: int) -> _ColumnModel | None:
+    def fit_column(self, position: int) -> _ColumnModel | None:
         column, coding = self.training.schema[position], self.normal.coding
         known, block = np.flatnonzero(~self.missing[:, position]), coding.block(position)
         if self.patient_shares[known].sum() < 3:
@@ -191,10 +191,12 @@ class _Lessons:
         closeness[block] = np.inf
         own = self.rows.filled[rows, block]
         spreads = np.outer(missing.std(axis=0), own.std(axis=0)) + 1e-12
-        telling = (np.abs(missing.T @ (own - own.mean(axis=0))) / len(rows) / spreads).max(axis=1)
-        merit = np.concatenate([closeness, np.where(telling > 3.5 / np.sqrt(len(rows)), 2 * telling, -1)])
-        ranked = np.argsort(-merit, kind="stable")[: _INPUTS - 1 + block.stop - block.start]
-        return ranked[merit[ranked] >= 0]
+        gap_correlation = (np.abs(missing.T @ (own - own.mean(axis=0))) / len(rows) / spreads).max(axis=1)
+        relevance = np.concatenate(
+            [closeness, np.where(gap_correlation > 3.5 / np.sqrt(len(rows)), 2 * gap_correlation, -1)]
+        )
+        ranked = np.argsort(-relevance, kind="stable")[: _INPUTS - 1 + block.stop - block.start]
+        return ranked[relevance[ranked] >= 0]
 
 
 def _correlations(covariance: Matrix) -> Matrix:

@@ -45,7 +45,7 @@ class _Inputs:
         return cls(training.normal_model(), flagged, often[~training.schema.is_category[often]])
 
     def expand(self, values: Matrix) -> Matrix:
-        # Standardising would let a rare level escape the penalty; this puts each on an even yes/no's scale.
+        # Undo the standardising of indicators, which would weaken the ridge penalty on a rare level.
         coding = self.normal.coding
         scaled = self.normal.features(values) * np.where(coding.level < 0, 1.0, 2 * coding.scale)
         return np.hstack([scaled, np.isnan(values[:, self.flagged])])

@@ -8,6 +8,7 @@ from scipy.special import expit, ndtri
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.errors import SutureError, unknown_name
+from suture.base.settings import Setting
 from suture.base.states import require, require_array, state
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.engines.shrinkage import fit_shrunk
@@ -104,8 +105,25 @@ class FittedEquation:
 class Equation(ClassifierMethod):
     """A logistic model from a formula, fitted to multiple imputations and, unless told otherwise, shrunk.
 
-    Only the formula's right side is read here: the outcome is the classifier's ``y``.
+    Parameters
+    ----------
+    formula : str
+        Such as ``"died ~ age + log(nt_probnp)"``. Only its right side is fitted: the outcome is the
+        classifier's ``y``.
+    shrink : bool, default=True
+        Multiply the slopes by van Houwelingen and le Cessie's shrinkage factor, and refit the intercept.
+    draws : int, default=20
+        The number of imputations, from 2 to 1,000.
 
+    Attributes
+    ----------
+    outcome : str
+        The formula's left side.
+    predictors : list of str
+        The columns that its right side uses.
+
+    Examples
+    --------
     >>> from suture import Classifier, simulate_clinic
     >>> table = simulate_clinic(300).table
     >>> method = Equation("died ~ age + log(nt_probnp)", draws=5)
@@ -125,7 +143,7 @@ class Equation(ClassifierMethod):
         if parsed.time is not None or parsed.outcome.expression.name is None:
             raise SutureError(
                 f"The outcome of '{self.formula}' must be one column. "
-                "For follow-up, use --time and --horizon."
+                f"For follow-up, use {Setting('time')} and {Setting('horizon')}."
             )
         if self.draws not in range(2, 1001):
             raise SutureError(f"The draws must be a whole number from 2 to 1,000, not {self.draws!r}.")
@@ -141,7 +159,7 @@ class Equation(ClassifierMethod):
     def fit(self, training: Training) -> FittedEquation:
         if training.classes != 2:
             raise SutureError(
-                f"An equation needs two classes, not {training.classes}. Name the event (--event)."
+                f"An equation needs two classes, not {training.classes}. Name the event ({Setting('event')})."
             )
         positions, recoded, schema = self._columns(training)
         values = _own_columns(training.values, positions, recoded, schema)

@@ -50,7 +50,7 @@ class ConceptMeanMode(MeanMode):
 class CompleteCases(MeanMode):
     """Case deletion as a rival to the imputers: train on complete rows, and give a new row means and modes.
 
-    A handful of rows would win any choice by luck. So where a class has fewer than ten complete rows, or
+    A handful of rows would win any choice by chance. So where a class has fewer than ten complete rows, or
     under a fifth of its own, all rows are kept and filled.
     """
 

@@ -19,7 +19,7 @@ from suture.methods.samples import stratified_sample
 
 _MOST_ROUNDS, _PATIENCE = 200, 50
 _LEAST_TO_SPLIT, _LEAST_TO_BOOST = 16, 5
-_LEAF_PRICES = np.geomspace(1, 1e-5, 50)  # In training error rate, from the dearest down.
+_ALPHAS = np.geomspace(1, 1e-5, 50)  # The cost-complexity penalty for a leaf, as a training error rate.
 
 
 @state("model-tree")
@@ -76,23 +76,26 @@ class LogisticModelTree(ClassifierMethod):
         coding = fit_coding(rows.values, rows.schema)
         folds = [(rows.take(train), rows.take(test)) for train, test in rows.inner_splits()]
         rounds = self.rounds or _choose_rounds(folds, coding)
-        errors = np.zeros(len(_LEAF_PRICES))
+        errors = np.zeros(len(_ALPHAS))
         for train, test in folds:
-            tree = _Growth(train, coding, rounds).tree()
-            errors += tree.errors(test) @ _leaves_by_price(tree, train)
-        growth = _Growth(rows, coding, rounds)
-        growth.cut_at(_leaves_by_price(growth.tree(), rows)[:, errors.argmin()])
-        return growth.tree()
+            tree = _FullTree(train, coding, rounds).tree()
+            errors += tree.errors(test) @ _leaves_by_alpha(tree, train)
+        full_tree = _FullTree(rows, coding, rounds)
+        full_tree.cut_at(_leaves_by_alpha(full_tree.tree(), rows)[:, errors.argmin()])
+        return full_tree.tree()
 
 
-class _Growth:
+class _FullTree:
     """A fully grown tree with its models, which can be cut back."""
 
     def __init__(self, training: Training, coding: Coding, rounds: int) -> None:
         grower = Grower(training.values, training.schema.level_counts, training.labels, training.classes)
         self.root = grower.grow(grower.node(np.arange(len(training)), training.weights), 2, _LEAST_TO_SPLIT)
         self.coding, self.models = coding, dict[Node, Linear]()
-        features, waiting = coding.expand(training.values), [(self.root, _blank(coding, training.classes))]
+        features, waiting = (
+            coding.expand(training.values),
+            [(self.root, _zero_model(coding, training.classes))],
+        )
         for node, model in waiting:
             if len(node.rows) >= _LEAST_TO_BOOST or node is self.root:
                 own, labels = features[node.rows], training.labels[node.rows]
@@ -112,9 +115,9 @@ class _Growth:
         return ModelTree(self.coding, branches, slopes, intercepts)
 
 
-def _leaves_by_price(tree: ModelTree, training: Training) -> Mask:
-    """For each node and price: whether it is a leaf of the subtree with the least error plus price."""
-    cost = tree.errors(training)[:, None] / len(training) + _LEAF_PRICES
+def _leaves_by_alpha(tree: ModelTree, training: Training) -> Mask:
+    """For each node and alpha: whether it is a leaf of the subtree with the least cost-complexity."""
+    cost = tree.errors(training)[:, None] / len(training) + _ALPHAS
     splits, first = np.zeros(cost.shape, dtype=bool), tree.branches.first
     for node in np.flatnonzero(tree.branches.fanout)[::-1]:
         below = cost[first[node] : first[node] + tree.branches.fanout[node]].sum(axis=0)
@@ -130,7 +133,7 @@ def _choose_rounds(folds: list[tuple[Training, Training]], coding: Coding) -> in
     errors = np.zeros(_MOST_ROUNDS)
     for train, test in folds:
         features = coding.expand(train.values)
-        start = _blank(coding, train.classes).predict(features)
+        start = _zero_model(coding, train.classes).predict(features)
         lines = boost_lines(features, train.labels, train.weights, start, _MOST_ROUNDS)
         errors += test.weights @ (_likeliest(lines.path(coding.expand(test.values))) != test.labels[:, None])
     best = 0
@@ -139,7 +142,7 @@ def _choose_rounds(folds: list[tuple[Training, Training]], coding: Coding) -> in
     return best + 1
 
 
-def _blank(coding: Coding, classes: int) -> Linear:
+def _zero_model(coding: Coding, classes: int) -> Linear:
     scores = 1 if classes == 2 else classes
     return Linear(np.zeros((coding.width, scores)), np.zeros(scores))
 

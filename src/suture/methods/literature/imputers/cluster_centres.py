@@ -123,14 +123,16 @@ class MapFill(ImputerMethod):
         ruler, pool, _ = _start(training, 1)
         units = Centres.of(pool[training.rng().integers(len(pool), size=self.side**2)], ruler.levels)
         places = np.indices((self.side, self.side)).reshape(2, -1).T
-        apart = ((places[:, None] - places) ** 2).sum(axis=2)
+        grid_distances = ((places[:, None] - places) ** 2).sum(axis=2)
 
         def epoch(pool: Matrix, units: Centres, radius: float) -> Centres:
-            return units.moved(np.exp(-apart / (2 * radius**2)) @ units.tally(pool, units.nearest(pool)))
+            return units.moved(
+                np.exp(-grid_distances / (2 * radius**2)) @ units.tally(pool, units.nearest(pool))
+            )
 
         def refit(pool: Matrix, units: Centres) -> CentreFill:
             units = epoch(pool, units, 1)
-            groups = units.moved((apart <= 1) @ units.tally(units.points, np.arange(len(units))))
+            groups = units.moved((grid_distances <= 1) @ units.tally(units.points, np.arange(len(units))))
             return CentreFill(ruler, units, groups.points)
 
         for radius in np.geomspace(self.side / 2, 1, self.epochs):
@@ -155,14 +157,14 @@ def _grow(
     pool: Matrix, starts: Centres, refit: Callable[[Matrix, Centres], CentreFill], training: Training
 ) -> CentreFill:
     fitted = refit(pool, starts)
-    for batch in _arrivals(sampled_values(training, _MOST_ROWS), len(pool)):
+    for batch in _incomplete_batches(sampled_values(training, _MOST_ROWS), len(pool)):
         filled = np.where(np.isnan(batch), fitted.fill(batch), batch)
         pool = np.vstack([pool, fitted.ruler.scale(filled)])
         fitted = refit(pool, fitted.centres)
     return fitted
 
 
-def _arrivals(values: Matrix, pooled: int) -> Iterator[Matrix]:
+def _incomplete_batches(values: Matrix, pooled: int) -> Iterator[Matrix]:
     """The incomplete rows, fewest gaps first, in batches that keep pace with the pool."""
     gaps = np.isnan(values).sum(axis=1)
     waiting = values[np.argsort(gaps, kind="stable")[(gaps == 0).sum() :]]

@@ -48,21 +48,21 @@ class NeighbourFill:
             weights = 1 / (np.sqrt(near.distances) + 1e-9)
         else:
             weights = np.isfinite(near.distances).astype(float)
-        offers = np.where(weights > 0, self.donors.rows[near.donors, near.columns[:, None]], 0.0)
+        donor_values = np.where(weights > 0, self.donors.rows[near.donors, near.columns[:, None]], 0.0)
         filled = rows.copy()
-        filled[wanted] = _consensus(offers, weights, self.donors.levels[near.columns])
+        filled[wanted] = _mean_or_vote(donor_values, weights, self.donors.levels[near.columns])
         return filled
 
 
-def _consensus(offers: Matrix, weights: Matrix, levels: Indices) -> Vector:
+def _mean_or_vote(donor_values: Matrix, weights: Matrix, levels: Indices) -> Vector:
     """Each gap's weighted mean or vote. The commoner level wins a tie."""
     total = weights.sum(axis=1)
     with np.errstate(invalid="ignore"):
-        fills = (offers * weights).sum(axis=1) / total
+        fills = (donor_values * weights).sum(axis=1) / total
     voted = np.flatnonzero((levels > 0) & (total > 0))
     if len(voted):
         size = int(levels.max())
-        ballots = offers[voted].astype(int) + size * np.arange(len(voted))[:, None]
+        ballots = donor_values[voted].astype(int) + size * np.arange(len(voted))[:, None]
         votes = np.bincount(ballots.ravel(), weights[voted].ravel(), size * len(voted))
         fills[voted] = votes.reshape(-1, size).argmax(axis=1)
     return fills
@@ -158,11 +158,11 @@ class LambdaCluster:
         def centres(count: int) -> Centres:
             return Centres(typical.repeat(count, axis=0), donors.levels)
 
-        holdings = centres(len(donors)).tally(donors.rows, np.arange(len(donors)))
+        donor_tallies = centres(len(donors)).tally(donors.rows, np.arange(len(donors)))
 
         def fill_block(rows: Matrix) -> Matrix:
             members = donors.shares_beyond(rows, self.tolerances) <= 1 - self.cut + 1e-6
-            return centres(len(rows)).moved(members.astype(float) @ holdings).points
+            return centres(len(rows)).moved(members.astype(float) @ donor_tallies).points
 
         return self.ruler.unscale(by_blocks(fill_block, self.ruler.scale(values), donors))
 

@@ -79,7 +79,7 @@ class MlpFill(ImputerMethod):
 
 @state("decoder")
 class Decoder:
-    """A network from standard normal components to features, which it misses by variances ``noise``."""
+    """A network from standard normal components to features, which it residuals by variances ``noise``."""
 
     coding: Coding
     network: Network
@@ -96,8 +96,8 @@ class Decoder:
     def encode(self, features: Matrix, components: Matrix, steps: int) -> Matrix:
         """Move each row's ``components`` towards its likeliest, by short Gauss-Newton steps."""
         for _ in range(steps):
-            pull, precision = self._posterior(features, components)
-            components = components + 0.5 * np.clip(np.linalg.solve(precision, pull)[:, :, 0], -1, 1)
+            gradient, precision = self._posterior(features, components)
+            components = components + 0.5 * np.clip(np.linalg.solve(precision, gradient)[:, :, 0], -1, 1)
         return components
 
     def draw(self, features: Matrix, likeliest: Matrix, rng: np.random.Generator) -> Matrix:
@@ -111,13 +111,13 @@ class Decoder:
         return self.coding.collapse(self.network.predict(components))
 
     def _posterior(self, features: Matrix, components: Matrix) -> tuple[Matrix, Matrix]:
-        """The slope and the curvature of each row's log posterior, with the network taken as linear."""
+        """The gradient and the precision of each row's log posterior, with the network taken as linear."""
         network = self.network
-        bends = (1 - network.activations(components) ** 2)[:, None, :] * network.hidden[:, :-1].T
-        slopes = (bends @ network.output[:, :-1].T) * ~np.isnan(features)[:, None, :]
-        misses = np.nan_to_num(features - network.predict(components))
-        pull = (slopes / self.noise) @ misses[:, :, None] - components[:, :, None]
-        return pull, (slopes / self.noise) @ slopes.transpose(0, 2, 1) + np.eye(components.shape[1])
+        hidden_jacobian = (1 - network.activations(components) ** 2)[:, None, :] * network.hidden[:, :-1].T
+        jacobian = (hidden_jacobian @ network.output[:, :-1].T) * ~np.isnan(features)[:, None, :]
+        residuals = np.nan_to_num(features - network.predict(components))
+        gradient = (jacobian / self.noise) @ residuals[:, :, None] - components[:, :, None]
+        return gradient, (jacobian / self.noise) @ jacobian.transpose(0, 2, 1) + np.eye(components.shape[1])
 
 
 @dataclass(frozen=True)
@@ -143,8 +143,8 @@ class NonlinearPca(ImputerMethod):
         components *= np.sqrt(len(features))
         network = Network.random(components.shape[1], self.units, coding.width, rng, regression=True)
         cells, drawn = (~np.isnan(features)).sum(axis=0), components
-        for turn, pace in enumerate(np.linspace(0.25, 0.02, 25)):
-            descent = _descent(pace, self.units, coding.width)
+        for turn, base_rate in enumerate(np.linspace(0.25, 0.02, 25)):
+            descent = _descent(base_rate, self.units, coding.width)
             network = descent.train(network, drawn, features, epochs=2 if turn else 20)
             noise = (np.nansum((features - network.predict(drawn)) ** 2, axis=0) + 1) / (cells + 1)
             decoder = Decoder(coding, network, np.maximum(noise, _LEAST_NOISE))
@@ -153,6 +153,6 @@ class NonlinearPca(ImputerMethod):
         return decoder
 
 
-def _descent(pace: float, units: int, features: int) -> Descent:
-    """A larger network moves more at each step, so it takes shorter ones."""
-    return Descent(rate=pace / (units + features / 4 + 10), momentum=0.2, decay=1e-3)
+def _descent(base_rate: float, units: int, features: int) -> Descent:
+    """The learning rate falls with the network's size, since a step then changes more weights."""
+    return Descent(rate=base_rate / (units + features / 4 + 10), momentum=0.2, decay=1e-3)

@@ -43,8 +43,8 @@ class SupportVectorFills:
             for column in columns:
                 gaps, block = np.isnan(values[batch, column]), self.coding.block(column)
                 others = distances[gaps] - (self.rows[:, block] ** 2).sum(axis=1)
-                closeness = _kernel(others, self.coding, block)
-                guesses[batch][gaps, block] = closeness @ self.duals[:, block] + self.intercepts[block]
+                gram = _kernel(others, self.coding, block)
+                guesses[batch][gaps, block] = gram @ self.duals[:, block] + self.intercepts[block]
         return self.coding.collapse(guesses)
 
 
@@ -74,16 +74,16 @@ class SvmFill(ImputerMethod):
             targets, terms = features[known, block], np.zeros((len(values) + 1, block.stop - block.start))
             if len(known):
                 others = distances[np.ix_(known, known)] - _squared_distances(targets, targets)
-                closeness = _kernel(others, coding, block)
+                gram = _kernel(others, coding, block)
                 for at, target in enumerate(targets.T):
-                    terms[[*known, -1], at] = self._machine(closeness, target, coding, block.start + at)
+                    terms[[*known, -1], at] = self._machine(gram, target, coding, block.start + at)
             return terms
 
         terms = np.hstack(parallel_map(fit_column, range(values.shape[1])))
         supports = terms[:-1].any(axis=1)
         return SupportVectorFills(coding, features[supports], terms[:-1][supports], terms[-1])
 
-    def _machine(self, closeness: Matrix, target: Vector, coding: Coding, feature: int) -> Vector:
+    def _machine(self, gram: Matrix, target: Vector, coding: Coding, feature: int) -> Vector:
         """Each row's dual weight, then the intercept. A level's margins are put on its feature's scale."""
         from sklearn.svm import SVC, SVR
 
@@ -92,11 +92,11 @@ class SvmFill(ImputerMethod):
             terms[-1] = target[0]
             return terms
         if coding.level[feature] < 0:
-            machine = SVR(kernel="precomputed", C=self.cost, epsilon=0.1).fit(closeness, target)
+            machine = SVR(kernel="precomputed", C=self.cost, epsilon=0.1).fit(gram, target)
             middle, reach = 0.0, 1.0
         else:
             middle, reach = (target.min() + target.max()) / 2, np.ptp(target) / 2
-            machine = SVC(kernel="precomputed", C=self.cost, random_state=0).fit(closeness, target > middle)
+            machine = SVC(kernel="precomputed", C=self.cost, random_state=0).fit(gram, target > middle)
         terms[machine.support_] = reach * machine.dual_coef_[0]
         terms[-1] = reach * machine.intercept_[0] + middle
         return terms

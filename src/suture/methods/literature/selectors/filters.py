@@ -41,10 +41,10 @@ class _Ranking(SelectorMethod):
 
     def fit(self, training: Training) -> KeptColumns:
         count = self.k or min(20, (len(training.schema) + 1) // 2)
-        return KeptColumns.of(training.schema, np.argsort(-self.merits(training), kind="stable")[:count])
+        return KeptColumns.of(training.schema, np.argsort(-self.scores(training), kind="stable")[:count])
 
     @abstractmethod
-    def merits(self, training: Training) -> Vector: ...
+    def scores(self, training: Training) -> Vector: ...
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class TTest(_Ranking):
     up to 20.
     """
 
-    def merits(self, training: Training) -> Vector:
+    def scores(self, training: Training) -> Vector:
         coding = fit_coding(training.values, training.schema)
         features, largest = coding.expand(training.values), np.zeros(coding.width)
         for label in range(training.classes):
@@ -76,7 +76,7 @@ class Entropy(_Ranking):
     ``k=0`` means half of the columns, up to 20.
     """
 
-    def merits(self, training: Training) -> Vector:
+    def scores(self, training: Training) -> Vector:
         levels = training.schema.level_counts
         return find_splits(training.values, levels, training.labels, training.classes, training.weights).gain
 

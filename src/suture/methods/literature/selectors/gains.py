@@ -38,7 +38,7 @@ class NetworkGains(SelectorMethod):
         splits, kept = rows.inner_splits(3), np.arange(len(rows.schema))
         best, lowest = kept, np.inf
         while len(kept) > self.k:
-            gains, error = _trial(rows, kept, splits)
+            gains, error = _gains_and_error(rows, kept, splits)
             if error <= lowest:
                 best, lowest = kept, error
             if not self.k and error > _DECLINE * lowest:
@@ -55,13 +55,13 @@ def column_gains(model: PerceptronModel) -> Vector:
     return np.maximum.reduceat(relative, model.coding.starts[:-1])
 
 
-def _trial(training: Training, columns: Indices, splits: list[Split]) -> tuple[Vector, float]:
+def _gains_and_error(training: Training, columns: Indices, splits: list[Split]) -> tuple[Vector, float]:
     """The summed gains of some columns, and the held-out error with only those."""
     narrow = replace(training, values=training.values[:, columns], schema=training.schema.take(columns))
     gains, error = np.zeros(len(columns)), 0.0
     for restart, (train, test) in enumerate(splits):
         model = _NETWORK.fit(replace(narrow.take(train), seed=training.seed + restart))
-        misses = model.predict(narrow.values[test]) - training.indicators[test]
+        residuals = model.predict(narrow.values[test]) - training.indicators[test]
         gains += column_gains(model)
-        error += float(training.weights[test] @ (misses**2).sum(axis=1))
+        error += float(training.weights[test] @ (residuals**2).sum(axis=1))
     return gains, error
