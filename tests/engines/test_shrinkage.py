@@ -5,7 +5,7 @@ from suture.engines.shrinkage import _firth_augmented
 from suture.tables.formula.design import standardise, whitening
 
 
-def test_each_whitened_row_is_steadied_by_half_its_leverage():
+def test_each_whitened_row_is_augmented_by_half_its_leverage():
     rng = np.random.default_rng(0)
     design = np.column_stack([np.ones(50), rng.normal(size=(50, 1)) + rng.normal(size=(50, 3))])
     standard = standardise(design[:, 1:])[0]

@@ -33,6 +33,8 @@ class Training:
     ``labels`` run from 0 to ``classes - 1``. Without an outcome there is one class. ``weights`` have mean
     1, and differ only under censored follow-up. Rows that share a number in ``groups`` share every fold.
     ``patients`` is like it where the groups are patients, and None where they are centres or single rows.
+    ``loss`` is what a model of this outcome minimises. Folds keep ``strata`` in proportion, or the labels if
+    that is None.
     """
 
     values: Matrix
@@ -45,6 +47,7 @@ class Training:
     groups: Indices
     patients: Indices | None = None
     class_names: tuple[Level, ...] = ()
+    strata: Indices | None = None
     _normal: list[NormalModel] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @classmethod
@@ -71,14 +74,15 @@ class Training:
 
         ``values`` and ``groups`` hold only the known rows.
         """
-        weights = outcome.weights()[outcome.known]
+        weights, strata = outcome.weights()[outcome.known], outcome.kind.strata(outcome)[outcome.known]
         training = cls.of(values, schema, seed, outcome.labels[outcome.known], groups)
         return replace(
             training,
             classes=len(outcome.classes),
-            loss=LogLoss(len(outcome.classes)),
+            loss=outcome.kind.loss(),
             weights=weights / weights.mean(),
             class_names=outcome.classes,
+            strata=None if np.array_equal(strata, training.labels) else strata,
         )
 
     def __len__(self) -> int:
@@ -113,12 +117,14 @@ class Training:
             weights=weights / weights.mean(),
             groups=self.groups[rows],
             patients=None if self.patients is None else self.patients[rows],
+            strata=None if self.strata is None else self.strata[rows],
         )
 
     def inner_splits(self, folds: int = INNER_FOLDS, repeat: int = 0) -> list[Split]:
         """Stratified, grouped splits of these rows. A single group has to be split by row."""
         groups = self.groups if np.ptp(self.groups) else np.arange(len(self))
-        fold_of = assign_folds(self.labels, groups, folds, self.rng(repeat))
+        strata = self.labels if self.strata is None else self.strata
+        fold_of = assign_folds(strata, groups, folds, self.rng(repeat))
         return list(splits(fold_of)) if len(self) > 1 else [(np.arange(1), np.arange(1))]
 
     @property
