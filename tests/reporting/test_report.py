@@ -10,7 +10,6 @@ from support import run
 
 from suture import Classifier, Outcome, SutureError, compare, fit, impute, simulate_clinic
 from suture.methods.default.equation import Equation
-from suture.reporting.words import judge_metrics
 from suture.reports import report
 from suture.tasks.fit.words import _finding
 
@@ -199,8 +198,8 @@ def test_the_risks_of_several_classes_are_never_all_too_high():
     figures = pd.DataFrame(
         [[0.8, 0.7, 0.9], [1, 0.9, 1.1], [-1, -1.5, -0.5]], names, ["value", "low", "high"]
     )
-    assert "too high" in judge_metrics(figures, Outcome.of([0, 1]))[-1]
-    assert "too high" not in judge_metrics(figures, Outcome.of([0, 1, 2]))[-1]
+    assert "too high" in Outcome.of([0, 1]).kind.judge(figures)[-1]
+    assert "too high" not in Outcome.of([0, 1, 2]).kind.judge(figures)[-1]
 
 
 def test_censoring_holdout_rival_and_formula_together():

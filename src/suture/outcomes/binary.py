@@ -27,6 +27,8 @@ class Binary(Multiclass):
     """``event`` is a position in ``classes``. It stands for the column's ``event_levels``."""
 
     name = "binary"
+    _ranked_pair = "with the event above one without"
+    _more_on_metrics = ", and net benefit"
 
     event: int
     event_levels: tuple[Level, ...]
@@ -83,8 +85,29 @@ class Binary(Multiclass):
         return f"{events:,} of {len(outcome):,} rows ({percent(events / len(outcome))}) had the event."
 
     def describe_rule(self, rule: Rule) -> str:
-        threshold, event = 100 * (rule.threshold or DEFAULT_THRESHOLD), self.classes[self.event]
-        return f"The model predicts {self.describe()}. From {threshold:g}% on, the decision is '{event}'."
+        threshold, event = _threshold(rule), self.classes[self.event]
+        return f"The model predicts {self.describe()}. From {threshold} on, the decision is '{event}'."
+
+    def describe_output(self, rule: Rule) -> str:
+        return f"The output is {self.describe()}; {_threshold(rule)} or more is an alarm."
+
+    def describe_calls(self, rule: Rule) -> str:
+        return f"A risk of {_threshold(rule)} or more counts as an alarm ({Setting('threshold')} changes it)."
+
+    def _calibration_faults(self, metrics: pd.DataFrame) -> dict[str, bool]:
+        shift = metrics.loc["calibration_intercept"]
+        on_average = {"too high on average": shift["high"] < 0, "too low on average": shift["low"] > 0}
+        return super()._calibration_faults(metrics) | on_average
+
+    def row_counts(self, outcome: Outcome) -> dict[str, int]:
+        counts = list(outcome.counts.values())
+        return {"With the event": counts[self.event], "Without the event": counts[1 - self.event]}
+
+    def part_counts(self, outcome: Outcome, part: str) -> dict[str, int]:
+        return {f"Events in the {part}": outcome.counts[self.classes[self.event]]}
+
+    def output_label(self, output: int) -> str:
+        return "The event" if output == self.event else super().output_label(output)
 
     def columns(self, predicted: Matrix, prefix: str = "risk") -> dict[str, Vector]:
         return {prefix: predicted[:, self.event]}
@@ -99,3 +122,7 @@ class Binary(Multiclass):
     @property
     def remedy_for_few_cases(self) -> str:
         return "More rows are needed."
+
+
+def _threshold(rule: Rule) -> str:
+    return f"{100 * (rule.threshold or DEFAULT_THRESHOLD):g}%"

@@ -20,18 +20,22 @@ def class_metrics(label: int | None) -> dict[str, Metric]:
     brier = _brier_of_classes if label is None else of(_of_risks(risks.brier))
     slope, intercept = _of_risks(risks.calibration_slope), _of_risks(risks.calibration_intercept)
     return {
-        "auc": Metric("AUC", of(_auc), is_compared=True, varies_with=label),
-        "brier": Metric("Brier score", brier, -1, is_compared=True),
-        "log_loss": Metric("Log loss", _log_loss, -1, is_compared=True),
-        "calibration_slope": Metric("Calibration slope", of(slope), 0, varies_with=label),
-        "calibration_intercept": Metric("Calibration intercept", of(intercept), 0),
-        "accuracy": Metric("Accuracy", lambda rows: calls.accuracy(rows.labels, rows.calls, rows.weights)),
-        "sensitivity": Metric("Sensitivity", of(_of_calls(calls.sensitivity))),
-        "specificity": Metric("Specificity", of(_of_calls(calls.specificity))),
+        "auc": Metric("AUC", of(_auc), is_compared=True, varies_with=label, hint="0.5 is chance"),
+        "brier": Metric("Brier score", brier, -1, is_compared=True, hint="0 is perfect"),
+        "log_loss": Metric("Log loss", _log_loss, -1, is_compared=True, hint="0 is perfect"),
+        "calibration_slope": Metric("Calibration slope", of(slope), 0, varies_with=label, hint="1 is ideal"),
+        "calibration_intercept": Metric("Calibration intercept", of(intercept), 0, hint="0 is ideal"),
+        "accuracy": Metric(
+            "Accuracy", lambda rows: calls.accuracy(rows.labels, rows.calls, rows.weights), hint="calls right"
+        ),
+        "sensitivity": Metric("Sensitivity", of(_of_calls(calls.sensitivity)), hint="cases found"),
+        "specificity": Metric("Specificity", of(_of_calls(calls.specificity)), hint="others cleared"),
         # A class that is never called must lower the mean, not drop out of it.
-        "precision": Metric("Precision", of(_of_calls(calls.precision), undefined=0.0)),
-        "f_measure": Metric("F measure", of(_of_calls(calls.f_measure))),
-        "kappa": Metric("Kappa", lambda rows: calls.kappa(rows.labels, rows.calls, rows.weights)),
+        "precision": Metric("Precision", of(_of_calls(calls.precision), undefined=0.0), hint="alarms right"),
+        "f_measure": Metric("F measure", of(_of_calls(calls.f_measure)), hint="1 is perfect"),
+        "kappa": Metric(
+            "Kappa", lambda rows: calls.kappa(rows.labels, rows.calls, rows.weights), hint="0 is chance"
+        ),
     }
 
 

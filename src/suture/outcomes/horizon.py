@@ -123,6 +123,10 @@ class Horizon(Binary):
             "uncensored, which assumes that censoring is unrelated to risk."
         ) + f" '{either(self.competing)}' was a competing event." * bool(self.competing)
 
+    def row_counts(self, outcome: Outcome) -> dict[str, int]:
+        known = {f"{name} by the horizon": count for name, count in super().row_counts(outcome).items()}
+        return known | {"Censored before the horizon": int((outcome.labels == CENSORED).sum())}
+
     def terms(self) -> dict[str, Any]:
         return super().terms() | {"time": self.time, "horizon": self.horizon, "competing": self.competing}
 

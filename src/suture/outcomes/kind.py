@@ -45,6 +45,7 @@ class Metric:
 
     ``direction`` is 1 where more is better, -1 where less is, and 0 where neither holds. A metric that
     ``varies_with`` a class has no interval unless there are enough rows in and outside that class.
+    ``hint`` tells a reader how to read it.
     """
 
     label: str
@@ -53,6 +54,7 @@ class Metric:
     is_listed: bool = True
     is_compared: bool = False
     varies_with: int | None = None
+    hint: str = ""
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,33 @@ class OutcomeKind(ABC):
 
     @abstractmethod
     def describe_rule(self, rule: Rule) -> str: ...
+
+    @abstractmethod
+    def describe_output(self, rule: Rule) -> str:
+        """A sentence for a paper on what the model returns, and how that becomes a decision."""
+
+    @abstractmethod
+    def describe_calls(self, rule: Rule) -> str:
+        """The note under a table of the metrics."""
+
+    @abstractmethod
+    def describe_metrics(self, within_folds: bool) -> str:
+        """A sentence for a paper's methods on the metrics that are reported."""
+
+    @abstractmethod
+    def judge(self, metrics: pd.DataFrame) -> list[str]:
+        """A verdict in plain words, from each metric's ``value``, ``low`` and ``high``."""
+
+    @abstractmethod
+    def row_counts(self, outcome: Outcome) -> dict[str, int]:
+        """How the rows divide, for a report's flow of rows."""
+
+    def part_counts(self, outcome: Outcome, part: str) -> dict[str, int]:
+        """What that flow adds for a ``part`` of the rows, such as "rows held out"."""
+        return {}
+
+    def output_label(self, output: int) -> str:
+        return f"Class '{self.classes[output]}'"
 
     def describe_weights(self) -> str:
         """A sentence for a paper's methods, if rows were weighted."""

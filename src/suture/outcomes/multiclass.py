@@ -12,6 +12,7 @@ from suture.base.arrays import Indices, Level, Matrix, Vector
 from suture.base.errors import SutureError, listed
 from suture.base.settings import Setting
 from suture.base.states import state
+from suture.base.words import percent
 from suture.engines.losses import LogLoss, Loss
 from suture.outcomes.class_metrics import class_metrics
 from suture.outcomes.kind import Metric, OutcomeKind, Renaming
@@ -29,6 +30,8 @@ ALL = "All"
 @state("multiclass")
 class Multiclass(OutcomeKind):
     name = "multiclass"
+    _ranked_pair = "in a class above one outside it"
+    _more_on_metrics = " (the AUC and calibration as means over the classes)"
 
     def encode(self, frame: pd.DataFrame, renaming: Renaming) -> tuple[Indices, FollowUp | None]:
         if renaming.censored:
@@ -88,6 +91,41 @@ class Multiclass(OutcomeKind):
         return (
             f"Each risk is the chance of one class of {self._subject}. The decision is the likeliest class."
         )
+
+    def describe_output(self, rule: Rule) -> str:
+        return "The output is a risk for each class; the likeliest is called."
+
+    def describe_calls(self, rule: Rule) -> str:
+        return (
+            "Each row is called as its likeliest class. The AUC, calibration, sensitivity, specificity, "
+            "precision and F measure are means over the classes; the Brier score is their sum, from 0 to 2."
+        )
+
+    def describe_metrics(self, within_folds: bool) -> str:
+        pairing = ", pairing rows within each fold" * within_folds
+        return (
+            f"We report the area under the ROC curve (AUC{pairing}), the Brier score, the calibration slope "
+            f"and intercept{self._more_on_metrics}."
+        )
+
+    def judge(self, metrics: pd.DataFrame) -> list[str]:
+        auc = metrics.loc["auc"]
+        if not auc["low"] > 0.5:
+            return ["The model is not shown to do better than chance."]
+        value, low, high = (percent(share, 1 if auc["high"] > 0.99 else 0) for share in auc)
+        ranks = (
+            f"The model ranks a patient {self._ranked_pair} {value} of the time (plausibly {low} to {high})."
+        )
+        faults = " and ".join(fault for fault, found in self._calibration_faults(metrics).items() if found)
+        return [ranks, f"Its risks are {faults}."] if faults else [ranks]
+
+    def _calibration_faults(self, metrics: pd.DataFrame) -> dict[str, bool]:
+        """The risks of several classes add up to 1, so they cannot all be too high or too low."""
+        slope = metrics.loc["calibration_slope"]
+        return {"too extreme": slope["high"] < 1, "too cautious": slope["low"] > 1}
+
+    def row_counts(self, outcome: Outcome) -> dict[str, int]:
+        return {f"In class '{name}'": count for name, count in outcome.counts.items()}
 
     def columns(self, predicted: Matrix, prefix: str = "risk") -> dict[str, Vector]:
         return {f"{prefix}_{name}": predicted[:, at] for at, name in enumerate(self.classes)}

@@ -156,6 +156,10 @@ class Outcome:
         """What folds and samples keep in proportion."""
         return self.kind.strata(self)
 
+    def describe(self) -> str:
+        """A sentence on how the outcome fell in these rows."""
+        return self.kind.describe_rows(self)
+
     def patients(self, groups: Indices) -> dict[Level, int]:
         """How many separate groups each class has, under the name that a message gives it."""
         names = self.kind.class_names

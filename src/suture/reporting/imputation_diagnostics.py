@@ -10,13 +10,7 @@ from suture.base.errors import listed
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import UNDEFINED, percent, quantity, short_name
 from suture.mice.chained.fills import Draws
-from suture.reporting.document import (
-    Document,
-    Note,
-    Plot,
-    Section,
-    Table,
-)
+from suture.reporting.document import Document, Note, Plot, Section, Table
 from suture.reporting.plots.style import COLOURS, drawing
 from suture.tables.matrix.schema import Column
 from suture.validation.diagnostics.cohort import is_nameable, level_patients, shown_codes, shown_levels

@@ -90,7 +90,7 @@ def _print_summary(result: "CompareResult") -> None:
     from suture.tasks.compare import words
 
     print_notices(result.notices)
-    out.print(words.describe_run(result.comparison, result.target), end="\n\n")
+    out.print(words.describe_run(result.comparison), end="\n\n")
     table = words.ranking_table(result.comparison, brief=True)
     print_table(table.headers, table.rows[:_MOST_ROWS], table.text_columns)
     more = f" The page has all {len(table.rows):,} rows." * (len(table.rows) > _MOST_ROWS)

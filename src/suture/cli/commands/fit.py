@@ -87,7 +87,6 @@ def fit(
 
 
 def _print_summary(result: "FitResult") -> None:
-    from suture.reporting.words import describe_calls
     from suture.tasks.fit import words
 
     print_notices(words.first_notices(result.notices))
@@ -95,7 +94,7 @@ def _print_summary(result: "FitResult") -> None:
     if equation := words.equation_text(result):
         out.print(equation, end="\n\n", soft_wrap=True)
     print_blocks(words.metrics_table(result.evaluation, "Logistic"))
-    out.print(describe_calls(result.evaluation.scored), end="\n\n")
+    out.print(result.card.kind.describe_calls(result.evaluation.scored.rule), end="\n\n")
     out.print(" ".join(words.verdict(result.evaluation)), style="bold")
     for line in words.caution(result):
         out.print(line, style="bold yellow")

@@ -6,11 +6,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices
 from suture.base.words import percent
-from suture.reporting.document import (
-    Block,
-    Paragraph,
-    Plot,
-)
+from suture.reporting.document import Block, Paragraph, Plot
 from suture.reporting.plots.gap_map import gap_map
 from suture.validation.diagnostics.disclosure import parts_few
 

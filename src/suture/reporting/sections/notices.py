@@ -6,13 +6,7 @@ import pandas as pd
 
 from suture.base.errors import counted
 from suture.base.notices import Notice, merged
-from suture.reporting.document import (
-    Block,
-    Bullets,
-    Heading,
-    Paragraph,
-    Table,
-)
+from suture.reporting.document import Block, Bullets, Heading, Paragraph, Table
 
 _MOST_DOUBTS = 4
 

@@ -6,16 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from suture.base.arrays import Mask
 from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import UNDEFINED, number, percent, quantity
-from suture.outcomes import CENSORED, Outcome
-from suture.reporting.document import (
-    Block,
-    Note,
-    Paragraph,
-    Table,
-)
+from suture.outcomes import Outcome
+from suture.reporting.document import Block, Note, Paragraph, Table
 from suture.tables.reading.interpreting import WHERE
 from suture.validation.diagnostics.cohort import MISSING, OTHER
 from suture.validation.diagnostics.suppression import FOOTNOTE
@@ -27,24 +23,28 @@ _INDENT = "\u2003"
 
 def selection_notes(notices: Iterable[Notice]) -> list[Block]:
     """How many of the file's rows were read, if conditions chose among them."""
-    return [Paragraph(notice.text) for notice in notices if notice.topic == WHERE]
+    return [Paragraph(notice.text) for notice in notices if notice.code == WHERE]
 
 
-def flow_table(read: int, left_out: Mapping[str, int], outcome: Outcome, more: Mapping[str, int]) -> Table:
-    """From the rows read to those used, and how these divide."""
-    steps = [("Rows read", read), *((f"Left out: {why}", count) for why, count in left_out.items())]
-    steps.append(("Rows used", len(outcome)))
-    if outcome.event is None:
-        steps += [(f"In class '{name}'", count) for name, count in outcome.counts.items()]
-    else:
-        by = " by the horizon" * (outcome.follow_up is not None)
-        steps.append((f"With the event{by}", int((outcome.labels == outcome.event).sum())))
-        steps.append((f"Without the event{by}", int((outcome.labels == 1 - outcome.event).sum())))
-    if outcome.follow_up is not None:
-        steps.append(("Censored before the horizon", int((outcome.labels == CENSORED).sum())))
-    steps += more.items()
-    indent = {step: _INDENT * (not step.startswith("Rows")) for step, _ in steps}
-    rows = [[indent[step] + step, f"{count:,}"] for step, count in steps]
+def flow_table(
+    read: int, left_out: Mapping[str, int], outcome: Outcome, groups: int = 0, tested: Mask | None = None
+) -> Table:
+    """From the rows read to those used, and how these divide: into ``groups``, and by a holdout, if given."""
+    kind, separate = outcome.kind, {"Separate patients, groups or records": groups} if groups else {}
+    totals = [
+        ("Rows read", read, {f"Left out: {why}": count for why, count in left_out.items()}),
+        ("Rows used", len(outcome), kind.row_counts(outcome) | separate),
+    ]
+    if tested is not None:
+        for name, part in (
+            ("Rows that trained", outcome.take(~tested)),
+            ("Rows held out", outcome.take(tested)),
+        ):
+            totals.append((name, len(part), kind.part_counts(part, name.lower())))
+    steps, rows = [], []
+    for name, total, within in totals:
+        steps += [(name, total), *within.items()]
+        rows += [[name, f"{total:,}"], *([_INDENT + step, f"{count:,}"] for step, count in within.items())]
     return Table(["", "Rows"], rows, name="flow", data=pd.DataFrame(steps, columns=["step", "rows"]))
 
 

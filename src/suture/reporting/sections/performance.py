@@ -5,30 +5,46 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Mask, Vector
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import number, percent, share_with_interval, with_interval
 from suture.metrics.estimates import Interval
-from suture.reporting.document import (
-    Block,
-    Heading,
-    Note,
-    Plot,
-    Table,
-)
+from suture.outcomes import OutcomeKind
+from suture.reporting.document import Block, Heading, Note, Plot, Section, Table
 from suture.reporting.plots import curves as curve_plots
 from suture.reporting.plots.style import COLOURS
+from suture.reporting.sections.strata import strata_blocks
 from suture.validation.diagnostics import curves
 from suture.validation.diagnostics.disclosure import patients_by
-from suture.validation.held_out import FIGURES, HeldOut
+from suture.validation.diagnostics.strata import by_stratum, gap_bands
+from suture.validation.held_out import HeldOut
 from suture.validation.interval_columns import interval_columns, interval_in
 
 _Lines = Mapping[str, tuple[HeldOut, int]]
 
 
+def intervals_table(
+    kind: OutcomeKind, columns: Mapping[str, pd.DataFrame], name: str = "", data: pd.DataFrame | None = None
+) -> Table:
+    """Tables of metrics side by side under their headers, with a row for each metric of the first."""
+    metrics, tables = kind.metrics(), list(columns.values())
+    rows = [[metrics[key].label, *(with_interval(one.loc[key]) for one in tables)] for key in tables[0].index]
+    return Table(["", *columns], rows, name=name, data=data)
+
+
+def detail_sections(scored: HeldOut, values: Matrix, subgroups: Mapping[str, pd.DataFrame]) -> list[Section]:
+    """Performance by threshold, class and subgroup. ``values`` are the scored rows' predictors."""
+    by_gaps = by_stratum(scored, gap_bands(np.isnan(values).sum(axis=1)))
+    return [
+        Section("Thresholds", _threshold_blocks(scored)),
+        Section("Each class", _class_blocks(scored)),
+        Section("Subgroups", strata_blocks(by_gaps, subgroups)),
+    ]
+
+
 def curve_blocks(scored: HeldOut, rivals: Mapping[str, HeldOut]) -> Iterator[Block]:
     """The model beside ``rivals`` that were scored on the same rows or, with several classes, each class."""
-    event, shares = scored.outcome.event, curves.class_shares(scored)
+    event, shares = scored.rule.event, curves.class_shares(scored)
     is_common = _common_classes(scored)
     if event is None:
         commonest = sorted(is_common.nonzero()[0].tolist(), key=lambda label: -shares[label])
@@ -61,7 +77,7 @@ def curve_blocks(scored: HeldOut, rivals: Mapping[str, HeldOut]) -> Iterator[Blo
     if event is None:
         drawn = f" The {len(COLOURS)} commonest are drawn." if len(lines) > len(COLOURS) else ""
         yield Note(f"Each curve sets one class against the rest.{drawn}")
-    if scored.outcome.follow_up is not None:
+    if scored.outcome.kind.has_weights:
         yield Note("Every measure and curve is weighted for censoring; counts of rows are not.")
 
 
@@ -81,7 +97,7 @@ def _calibration(lines: _Lines, spread: Vector | None) -> Block:
     return Plot("calibration", curve_plots.calibration_plot(found, spread), caption, _stacked(found))
 
 
-def threshold_blocks(scored: HeldOut) -> Iterator[Block]:
+def _threshold_blocks(scored: HeldOut) -> Iterator[Block]:
     if scored.threshold is None:
         return
     table = curves.threshold_table(scored)
@@ -105,8 +121,7 @@ def threshold_blocks(scored: HeldOut) -> Iterator[Block]:
 
 
 def threshold_checks(scored: HeldOut, metrics: pd.DataFrame) -> Iterator[str]:
-    sensitivity = metrics.loc["sensitivity", "value"]
-    if scored.threshold is not None and sensitivity < 0.5:
+    if scored.threshold is not None and (sensitivity := metrics.loc["sensitivity", "value"]) < 0.5:
         found = f"only {percent(sensitivity)}" if sensitivity else "none"
         yield (
             f"At the threshold of {100 * scored.threshold:g}%, {found} of the cases are found. "
@@ -114,8 +129,8 @@ def threshold_checks(scored: HeldOut, metrics: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def class_blocks(scored: HeldOut) -> Iterator[Block]:
-    if scored.outcome.event is not None:
+def _class_blocks(scored: HeldOut) -> Iterator[Block]:
+    if len(scored.outcome.kind.headline) == 1:
         return
     names, records = ["auc", "sensitivity", "specificity", "precision"], []
     is_common, undefined = _common_classes(scored), Interval(np.nan, np.nan, np.nan)
@@ -129,12 +144,8 @@ def class_blocks(scored: HeldOut) -> Iterator[Block]:
         [str(row["class"]), f"{row['rows']:,}", *(with_interval(interval_in(row, name), 2) for name in names)]
         for row in records
     ]
-    yield Table(
-        ["Class", "Rows", *(FIGURES[name] for name in names)],
-        rows,
-        name="classes",
-        data=pd.DataFrame(records),
-    )
+    headers = ["Class", "Rows", *(scored.outcome.kind.metrics()[name].label for name in names)]
+    yield Table(headers, rows, name="classes", data=pd.DataFrame(records))
     counts = curves.confusion(scored)
     digits = int(len(scored.risks) > 1)
     rows = [

@@ -7,12 +7,7 @@ import pandas as pd
 
 from suture.base.errors import listed
 from suture.base.words import UNDEFINED, number, percent, share_with_interval, with_interval
-from suture.reporting.document import (
-    Block,
-    Heading,
-    Note,
-    Table,
-)
+from suture.reporting.document import Block, Heading, Note, Table
 from suture.validation.diagnostics.strata import FEWEST_ROWS
 from suture.validation.diagnostics.suppression import FOOTNOTE
 from suture.validation.interval_columns import interval_in

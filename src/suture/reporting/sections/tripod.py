@@ -7,12 +7,7 @@ import pandas as pd
 from suture.base.errors import listed
 from suture.base.words import with_interval
 from suture.estimators.card import Card
-from suture.reporting import words
-from suture.reporting.document import (
-    Block,
-    Paragraph,
-    Table,
-)
+from suture.reporting.document import Block, Paragraph, Table
 from suture.reporting.sections import methods
 from suture.validation.held_out import HeldOut
 
@@ -44,13 +39,8 @@ def checklist_blocks(answers: Mapping[str, str]) -> Iterator[Block]:
         "Drafts need finishing, and the reasons for each choice are yours to give."
     )
     data = pd.DataFrame(rows, columns=["item", "topic", "status", "answer"])
-    yield Table(
-        ["Item", "Topic", "Status", "From this run"],
-        [row for row in rows if row[3]],
-        4,
-        name="tripod",
-        data=data,
-    )
+    answered = [row for row in rows if row[3]]
+    yield Table(["Item", "Topic", "Status", "From this run"], answered, 4, name="tripod", data=data)
     for status, lead in (("Not done", "Not part of this run"), ("Author", "Left for you")):
         if items := [
             f"{item} {topic[0].lower()}{topic[1:]}" for item, topic, found, _ in rows if found == status
@@ -68,16 +58,13 @@ def common_answers(
     card: Card, scored: HeldOut, metrics: pd.DataFrame, subgroups: list[str], seed: int
 ) -> dict[str, str]:
     """The items that development and external validation answer alike."""
-    output = "a risk for each class; the likeliest is called"
-    if scored.threshold is not None:
-        output = f"{words.what_is_predicted(card)}; {100 * scored.threshold:g}% or more is an alarm"
     examined = f"See Subgroups for {listed(subgroups)}." if subgroups else "No subgroup was examined."
     return {
         "7": "See Automatic decisions.",
         "12e": methods.describe_measures(scored),
         "12g": "By suture predict. predictions.csv holds the risks that were scored here.",
         "14": f"{examined} Nothing was done to equalise performance.",
-        "15": f"The output is {output}.",
+        "15": card.kind.describe_output(scored.rule),
         "18f": methods.describe_software(seed),
         "20a": "See Rows.",
         "20b": "See Patients.",

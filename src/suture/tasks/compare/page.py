@@ -7,23 +7,15 @@ import numpy as np
 import pandas as pd
 
 from suture.base.notices import Notice, merged, shareable
-from suture.base.words import number, with_interval
-from suture.reporting.document import (
-    Bullets,
-    Document,
-    Note,
-    Paragraph,
-    Plot,
-    Section,
-    Table,
-)
+from suture.base.words import number
+from suture.reporting.document import Bullets, Document, Note, Paragraph, Plot, Section, Table
 from suture.reporting.plots.style import COLOURS, MUTED, drawing
 from suture.reporting.sections.notices import notice_blocks
+from suture.reporting.sections.performance import intervals_table
 from suture.sampling.amputation import MECHANISMS
 from suture.tasks.compare import words
 from suture.tasks.compare.imputers import ImputerComparison
 from suture.tasks.compare.pipelines import STAGES, PipelineComparison
-from suture.validation.held_out import FIGURES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,9 +24,7 @@ _MOST_COLUMNS = 30
 _NAMED_CURVES = 6
 
 
-def comparison_page(
-    comparison: words.Comparison, name: str, target: str | None, notices: Iterable[Notice]
-) -> str:
+def comparison_page(comparison: words.Comparison, name: str, notices: Iterable[Notice]) -> str:
     key = f"{words.NOISE_KEY} Brackets hold 95% intervals."
     if isinstance(comparison, ImputerComparison):
         entrants, details = "Imputers", _imputer_sections(comparison)
@@ -48,7 +38,7 @@ def comparison_page(
         *details,
         Section("How the table was read", notice_blocks(merged(shareable(notices)))),
     ]
-    subject, verdict = words.describe_run(comparison, target), words.verdict(comparison)
+    subject, verdict = words.describe_run(comparison), words.verdict(comparison)
     return Document(f"{entrants} compared on {name}", sections, subject, verdict).html
 
 
@@ -100,33 +90,29 @@ def _error_curves(rows: pd.DataFrame, order: list[str]) -> "Figure":
 
 def _pipeline_sections(comparison: PipelineComparison) -> Iterator[Section]:
     rows, stages = words.ranked(comparison), words.varying_stages(comparison)
+    kind = comparison.trial.outcome.kind
     how = Paragraph(
         "In each fold, the pipeline with the least log loss on inner folds of the training rows was scored "
         "on the test rows."
     )
-    nested = [[FIGURES[name], with_interval(row)] for name, row in comparison.nested.iterrows()]
+    nested = intervals_table(kind, {"Nested estimate (95% interval)": comparison.nested})
     winners = [
         [words.entrant(dict(zip(STAGES, names, strict=True)), stages), str(wins)]
         for names, wins in comparison.winners.items()
     ]
-    tables = Table(["", "Nested estimate (95% interval)"], nested), Table(["Winner", "Folds won"], winners)
-    yield Section("Taking the winner", [how, *tables])
+    yield Section("Taking the winner", [how, nested, Table(["Winner", "Folds won"], winners)])
     before = [stage for stage in stages if stage != "model"] or ["imputer"]
     rows = rows.assign(before=[words.entrant(row, before) for _, row in rows.iterrows()])
-    for metric, lower_is_better in (("log_loss", True), ("auc", False)):
-        grid = rows.pivot_table(metric, "before", "model", sort=False)
-        best, worst = sorted([rows[metric].min(), rows[metric].max()], reverse=not lower_is_better)
-        yield _heat_map(FIGURES[metric], "Darker is better.", grid, best, worst, digits=3)
+    for name in ("log_loss", "auc"):
+        metric, grid = kind.metrics()[name], rows.pivot_table(name, "before", "model", sort=False)
+        best, worst = sorted([rows[name].min(), rows[name].max()], reverse=metric.direction > 0)
+        yield _heat_map(metric.label, "Darker is better.", grid, best, worst, digits=3)
     classes = comparison.by_class
     classes = classes.assign(entrant=[words.entrant(row, stages) for _, row in classes.iterrows()])
-    call = (
-        "as its likeliest class"
-        if comparison.trial.outcome.event is None
-        else "an event at a risk of 50% or more"
-    )
-    for metric in ("precision", "recall"):
-        grid = classes.groupby(["entrant", "class"], sort=False)[metric].mean().unstack(sort=False)
-        yield _heat_map(f"{metric.capitalize()} by class", f"A row is called {call}.", grid, best=1, worst=0)
+    calls = kind.describe_output(kind.rule())
+    for name in ("precision", "recall"):
+        grid = classes.groupby(["entrant", "class"], sort=False)[name].mean().unstack(sort=False)
+        yield _heat_map(f"{name.capitalize()} by class", calls, grid, best=1, worst=0)
 
 
 def _heat_map(

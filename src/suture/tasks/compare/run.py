@@ -337,7 +337,7 @@ def _write(result: CompareResult, folder: Path, inputs: list[Any]) -> None:
     else:
         tables = [found.ranking, found.by_rate, found.by_column]
     page, *names = output_names(result.target is not None)
-    text = comparison_page(found, result.name, result.target, result.notices)
+    text = comparison_page(found, result.name, result.notices)
     with writing_run(folder / page, text, inputs) as stage:
         for name, table in zip(names, tables, strict=True):
             write_frame(table, stage(folder / name))

@@ -8,11 +8,9 @@ from suture.base.errors import counted
 from suture.base.settings import Setting
 from suture.base.words import UNDEFINED, number, percent, with_interval
 from suture.reporting.document import Table
-from suture.reporting.words import describe_outcome
 from suture.sampling.amputation import MECHANISMS
 from suture.tasks.compare.imputers import ImputerComparison
 from suture.tasks.compare.pipelines import STAGES, PipelineComparison
-from suture.validation.held_out import FIGURES
 from suture.validation.interval_columns import interval_in
 
 Comparison = ImputerComparison | PipelineComparison
@@ -45,15 +43,14 @@ def entrant(row: Any, stages: list[str]) -> str:
     return " + ".join(row[stage] for stage in stages if row[stage] != "none") or "none"
 
 
-def describe_run(comparison: Comparison, target: str | None) -> str:
+def describe_run(comparison: Comparison) -> str:
     if isinstance(comparison, PipelineComparison):
         trial = comparison.trial
-        event = f" being '{trial.outcome.event_name}'" if trial.outcome.event is not None else ""
         unused = trial.without_outcome + trial.without_predictors
         left_out = f" Left out: {counted(unused, 'row')} without an outcome or a predictor." if unused else ""
         return (
-            f"Compared {counted(len(comparison.ranking), 'pipeline')} for '{target}'{event}, on the same "
-            f"{len(trial.folds)} folds. {describe_outcome(trial.outcome)}{left_out}"
+            f"Compared {counted(len(comparison.ranking), 'pipeline')} for {trial.outcome.kind.describe()}, "
+            f"on the same {len(trial.folds)} folds. {trial.outcome.describe()}{left_out}"
         )
     mechanisms = dict.fromkeys(MECHANISMS[one.mechanism] for one in comparison.hidings if one.mechanism)
     rates = ", ".join(dict.fromkeys(f"{100 * one.rate:g}%" for one in comparison.hidings))
@@ -101,7 +98,8 @@ def ranking_table(comparison: Comparison, *, brief: bool = False) -> Table:
         labels = {"error": "Error"} | {name: label for name, (label, _) in MEASURES.items()}
         omitted = ["range_error", "range_rmse", "spread"]
     else:
-        labels, omitted = {name: FIGURES[name] for name in comparison.nested.index}, ["brier"]
+        metrics = comparison.trial.outcome.kind.metrics()
+        labels, omitted = {name: metrics[name].label for name in comparison.nested.index}, ["brier"]
     shown = [name for name in labels if rows[name].notna().any() and not (brief and name in omitted)]
 
     def cell(row: Any, name: str) -> str:

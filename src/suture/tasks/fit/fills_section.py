@@ -10,14 +10,7 @@ import pandas as pd
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import UNDEFINED, fill_error, percent, quantity, short_name, with_interval
 from suture.estimators.fill_errors import emptiest_columns
-from suture.reporting.document import (
-    Block,
-    Heading,
-    Note,
-    Paragraph,
-    Plot,
-    Table,
-)
+from suture.reporting.document import Block, Heading, Note, Paragraph, Plot, Table
 from suture.tables.matrix.schema import Column, Schema
 from suture.tasks.fit.plots import fills_plot
 from suture.validation.diagnostics.cohort import counts_of, summarise_column

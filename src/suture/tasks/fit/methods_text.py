@@ -6,8 +6,7 @@ from suture.base.errors import counted, listed
 from suture.base.words import percent
 from suture.estimators.chain import Chain
 from suture.methods.contracts import Method, SelectorMethod
-from suture.reporting import words
-from suture.reporting.sections.methods import describe_censoring, describe_measures, describe_software
+from suture.reporting.sections.methods import describe_measures, describe_software
 from suture.reporting.sections.tripod import common_answers, headline
 from suture.tasks.fit.words import candidates_by_stage, caution, true_rivals
 from suture.validation.diagnostics.equation import ShownEquation
@@ -21,7 +20,7 @@ def methods_paragraph(result: FitResult) -> str:
     scored = result.evaluation.scored
     parts = [
         describe_data(result),
-        describe_censoring(result.card),
+        result.card.kind.describe_weights(),
         describe_model(result),
         describe_splits(result),
         describe_measures(scored),
@@ -33,7 +32,7 @@ def methods_paragraph(result: FitResult) -> str:
 
 def development_answers(result: FitResult, equation: ShownEquation, sample_size: str) -> dict[str, str]:
     evaluation, trial, schema = result.evaluation, result.evaluation.trial, result.model.model_.inputs.schema
-    predicted, cleaner = words.what_is_predicted(result.card), result.model.chosen_["cleaner"]
+    predicted, cleaner = result.card.kind.describe(), result.model.chosen_["cleaner"]
     answers = common_answers(
         result.card, evaluation.scored, evaluation.figures, [*result.subgroups], result.seed
     )
@@ -51,7 +50,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
         "12c": describe_model(result),
         "13": "suture does not rebalance the classes, since that spoils calibration.",
         "16": "Development and evaluation used the same rows, through cross-validation.",
-        "21": f"{words.describe_outcome(trial.outcome)} See Rows.",
+        "21": f"{trial.outcome.describe()} See Rows.",
         "22": "model.suture holds the full model." + " See Equation." * equation.is_saved,
         "26": "The model has not been tested on another cohort. See What to check, at the top.",
     }
@@ -71,9 +70,9 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
 def describe_data(result: FitResult) -> str:
     trial, predictors = result.evaluation.trial, result.predictors
     return (
-        f"We modelled {words.what_is_predicted(result.card)} from "
+        f"We modelled {result.card.kind.describe()} from "
         f"{counted(predictors.shape[1], 'candidate predictor')} "
-        f"in {len(trial.rows):,} of {len(result.frame):,} rows. {words.describe_outcome(trial.outcome)} "
+        f"in {len(trial.rows):,} of {len(result.frame):,} rows. {trial.outcome.describe()} "
         f"Of the predictors' values, {percent(predictors.isna().to_numpy().mean())} were missing; "
         "no outcome was imputed."
     )

@@ -6,14 +6,8 @@ import numpy as np
 import pandas as pd
 
 from suture.base.words import number
-from suture.reporting.document import (
-    Block,
-    Code,
-    Note,
-    Paragraph,
-    Plot,
-    Table,
-)
+from suture.outcomes import OutcomeKind
+from suture.reporting.document import Block, Code, Note, Paragraph, Plot, Table
 from suture.reporting.plots.style import COLOURS
 from suture.tasks.fit.plots import effects_plot, interval_plot
 from suture.validation.diagnostics.effects import Effects
@@ -81,17 +75,18 @@ def sample_size_blocks(sizes: pd.DataFrame, trial: Splits) -> Iterator[Block]:
     yield Note(note + " Each class is taken against the rest, which is an approximation." * several)
 
 
-def equation_blocks(equation: ShownEquation, event: int | None) -> Iterator[Block]:
+def equation_blocks(equation: ShownEquation, kind: OutcomeKind) -> Iterator[Block]:
     table = equation.coefficients
+    by_class = len(table.columns) > 1
     yield Paragraph(_introduction(equation))
     if equation.formula is not None:
-        yield Code(equation.formula.text(event or 0))
+        yield Code(equation.formula.text(kind.headline[0]))
     else:
-        risk = "exp(score) / sum over the classes of exp(score)" if event is None else "1 / (1 + exp(-score))"
+        risk = "exp(score) / sum over the classes of exp(score)" if by_class else "1 / (1 + exp(-score))"
         yield Code(f"score = Intercept + sum of coefficient * term\nrisk = {risk}")
-    headers = ["Term", *(table.columns if event is None else ["Coefficient"])]
+    headers = ["Term", *(table.columns if by_class else ["Coefficient"])]
     rows = [[term, *(f"{value:.6g}" for value in values)] for term, *values in table.itertuples()]
-    if event is not None and equation.formula is None:  # A spline's terms have no odds ratio of their own.
+    if not by_class and equation.formula is None:  # A spline's terms have no odds ratio of their own.
         ratios = ["", *(f"{ratio:.5g}" for ratio in np.exp(table.iloc[1:, 0].clip(-700, 700)))]
         headers.append("Odds ratio per unit")
         rows = [[*row, ratio] for row, ratio in zip(rows, ratios, strict=True)]

@@ -1,6 +1,6 @@
 """The report of a model's development, which `fit` writes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,21 +8,10 @@ import pandas as pd
 
 from suture.base.notices import Notice, shareable
 from suture.base.parallel import parallel_map
-from suture.base.words import with_interval
-from suture.reporting.document import (
-    Block,
-    Document,
-    Heading,
-    Note,
-    Paragraph,
-    Plot,
-    Section,
-    Table,
-)
+from suture.reporting.document import Block, Document, Heading, Note, Paragraph, Plot, Section, Table
 from suture.reporting.sections import gaps, patients, performance, strata
 from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.reporting.sections.tripod import checklist_blocks
-from suture.reporting.words import describe_calls
 from suture.tables.matrix.encoding import encode, infer_schema
 from suture.tasks.fit import model_sections, words
 from suture.tasks.fit.fills_section import fill_blocks
@@ -33,10 +22,8 @@ from suture.validation.diagnostics.effects import study_effects
 from suture.validation.diagnostics.equation import find_equation
 from suture.validation.diagnostics.imputer_errors import study_fills
 from suture.validation.diagnostics.sample_size import rows_needed, sample_sizes, separate_rows
-from suture.validation.diagnostics.strata import by_stratum, gap_bands
 from suture.validation.evaluation import Evaluation
 from suture.validation.fit_result import FitResult
-from suture.validation.held_out import FIGURES, HeldOut
 
 _TOO_GOOD = 0.97
 
@@ -48,16 +35,14 @@ def development_report(result: FitResult) -> Document:
     studies: list[Any] = [study_fills, study_effects, find_equation]
     fills, effects, equation = parallel_map(lambda study: study(result), studies, "Making the report")
     sizes, notices = sample_sizes(result), shareable(result.notices)
-    by_gaps = by_stratum(scored, gap_bands(np.isnan(values[trial.tested]).sum(axis=1)))
-    described = infer_schema(predictors, predictors.columns)[0]  # A level that the model lacks is no gap.
+    # The model's schema would count a level that it lacks as a gap.
+    described = infer_schema(predictors, predictors.columns)[0]
     table_one = by_outcome(encode(predictors, described), described, trial.outcome, trial.patients)
     answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, trial))
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
         Section("Performance", _performance(evaluation)),
-        Section("Thresholds", performance.threshold_blocks(scored)),
-        Section("Each class", performance.class_blocks(scored)),
-        Section("Subgroups", strata.strata_blocks(by_gaps, result.subgroups)),
+        *performance.detail_sections(scored, values[trial.tested], result.subgroups),
         Section("Sites", _sites(result)),
         Section("What drives the risk", model_sections.effect_blocks(effects)),
         Section("Rows", [*patients.selection_notes(notices), _flow(result)]),
@@ -67,7 +52,7 @@ def development_report(result: FitResult) -> Document:
             "Gaps", [*gaps.gap_blocks(predictors, trial.patients), *fill_blocks(fills, schema, equation)]
         ),
         Section("Sample size", model_sections.sample_size_blocks(sizes, trial)),
-        Section("Equation", model_sections.equation_blocks(equation, trial.outcome.event)),
+        Section("Equation", model_sections.equation_blocks(equation, result.card.kind)),
         Section("Methods", [Paragraph(methods_paragraph(result))]),
         Section("TRIPOD+AI", checklist_blocks(answers)),
     ]
@@ -93,26 +78,19 @@ def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -
 def _performance(evaluation: Evaluation) -> Iterator[Block]:
     scored = evaluation.scored
     yield words.metrics_table(evaluation)
-    yield Note(describe_calls(scored))
+    yield Note(scored.outcome.kind.describe_calls(scored.rule))
     rivals = words.true_rivals(evaluation)
     on_all_rows = {name: rival for name, rival in rivals.items() if len(rival.outcome) == len(scored.outcome)}
     yield from performance.curve_blocks(scored, on_all_rows)
     if rivals:
-        yield from _differences({name: evaluation.differences[name] for name in rivals}, rivals)
+        differences = {name: evaluation.differences[name] for name in rivals}
+        columns = {f"{name}\nn = {len(rivals[name].outcome):,}": differences[name] for name in rivals}
+        data = pd.concat(differences, names=["rival"]).reset_index()
+        yield Heading("This model less each rival, on the same rows")
+        yield performance.intervals_table(scored.outcome.kind, columns, "differences", data)
+        yield Note("A lower Brier score and log loss are better; otherwise higher is.")
     if len(on_all_rows) < len(rivals):
         yield Note("A rival that lacks some rows has no curve.")
-
-
-def _differences(differences: Mapping[str, pd.DataFrame], rivals: Mapping[str, HeldOut]) -> Iterator[Block]:
-    yield Heading("This model less each rival, on the same rows")
-    labels = FIGURES | {"net_benefit": "Net benefit"}
-    rows = [
-        [labels[metric], *(with_interval(table.loc[metric]) for table in differences.values())]
-        for metric in next(iter(differences.values())).index
-    ]
-    headers = ["", *(f"{name}\nn = {len(rivals[name].outcome):,}" for name in differences)]
-    yield Table(headers, rows, name="differences", data=pd.concat(differences, names=["rival"]).reset_index())
-    yield Note("A lower Brier score and log loss are better; otherwise higher is.")
 
 
 def _sites(result: FitResult) -> Iterator[Block]:
@@ -129,15 +107,8 @@ def _sites(result: FitResult) -> Iterator[Block]:
 
 
 def _flow(result: FitResult) -> Table:
-    trial, more = result.evaluation.trial, {}
-    if result.card.decisions.group or trial.copies:
-        more["Separate patients, groups or records"] = len(np.unique(trial.groups))
-    if trial.is_holdout:
-        for rows, name in ((~trial.tested, "Rows that trained"), (trial.tested, "Rows held out")):
-            more[name] = int(rows.sum())
-            if trial.outcome.event is not None:
-                more[f"Events in the {name.lower()}"] = int(
-                    (trial.outcome.labels[rows] == trial.outcome.event).sum()
-                )
-    left_out = {"no outcome": trial.without_outcome, "no predictor": trial.without_predictors}
-    return patients.flow_table(len(result.frame), left_out, trial.outcome, more)
+    splits = result.evaluation.trial
+    groups = len(np.unique(splits.groups)) if result.card.decisions.group or splits.copies else 0
+    left_out = {"no outcome": splits.without_outcome, "no predictor": splits.without_predictors}
+    tested = splits.tested if splits.is_holdout else None
+    return patients.flow_table(len(result.frame), left_out, splits.outcome, groups, tested)

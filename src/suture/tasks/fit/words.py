@@ -11,29 +11,13 @@ from suture.base.notices import Notice, merged
 from suture.base.settings import Setting
 from suture.base.words import number, percent, with_interval
 from suture.methods.default.equation import FittedEquation
-from suture.reporting.document import (
-    Table,
-)
-from suture.reporting.words import describe_outcome, judge_metrics, what_is_predicted
+from suture.reporting.document import Table
 from suture.validation.evaluation import BASELINE, DEFAULT_MODEL, Evaluation
 from suture.validation.fit_result import FitResult
-from suture.validation.held_out import FIGURES, HeldOut
+from suture.validation.held_out import HeldOut
 
 _NOTICE_LINES, _LINE_WIDTH = 12, 90
 _LEVEL = "not clearly different from"
-_MEANINGS = {
-    "auc": "0.5 is chance",
-    "brier": "0 is perfect",
-    "log_loss": "0 is perfect",
-    "calibration_slope": "1 is ideal",
-    "calibration_intercept": "0 is ideal",
-    "accuracy": "calls right",
-    "sensitivity": "cases found",
-    "specificity": "others cleared",
-    "precision": "alarms right",
-    "f_measure": "1 is perfect",
-    "kappa": "0 is chance",
-}
 
 
 def describe_run(result: FitResult) -> list[str]:
@@ -46,8 +30,8 @@ def describe_run(result: FitResult) -> list[str]:
         "without any predictor": trial.without_predictors,
     }
     lines = [
-        f"Predicts {what_is_predicted(result.card)}{reason}.",
-        f"{describe_outcome(trial.outcome)} {counted(predictors.shape[1], 'predictor')}, with "
+        f"Predicts {result.card.kind.describe()}{reason}.",
+        f"{trial.outcome.describe()} {counted(predictors.shape[1], 'predictor')}, with "
         f"{percent(predictors.isna().to_numpy().mean())} of their cells missing.",
     ]
     if any(left_out.values()):
@@ -109,8 +93,9 @@ def metrics_table(evaluation: Evaluation, baseline: str = "Logistic regression")
     """Each metric with its interval, the baseline's value, and how to read it."""
     ours, theirs = evaluation.figures, evaluation.baseline
     rows = [
-        [label, with_interval(ours.loc[name]), number(theirs.loc[name, "value"]), _MEANINGS[name]]
-        for name, label in FIGURES.items()
+        [metric.label, with_interval(ours.loc[name]), number(theirs.loc[name, "value"]), metric.hint]
+        for name, metric in evaluation.scored.outcome.kind.metrics().items()
+        if metric.is_listed
     ]
     data = pd.concat([ours, theirs.add_prefix("logistic_")], axis="columns").reset_index()
     return Table(["", "Model (95% interval)", baseline, ""], rows, name="performance", data=data)
@@ -143,7 +128,7 @@ def caution(result: FitResult) -> list[str]:
 def verdict(evaluation: Evaluation) -> list[str]:
     """How well the model ranks, whether its risks can be taken as they are, and how it compares."""
     rivals = (_judge_rival(name, evaluation) for name in true_rivals(evaluation))
-    return [*judge_metrics(evaluation.figures, evaluation.scored.outcome), *rivals]
+    return [*evaluation.scored.outcome.kind.judge(evaluation.figures), *rivals]
 
 
 def true_rivals(evaluation: Evaluation) -> dict[str, HeldOut]:
@@ -158,7 +143,7 @@ def _judge_rival(name: str, evaluation: Evaluation) -> str:
     finding = _finding(auc, brier)
     shown = ["auc"] if name == BASELINE and finding == _LEVEL else ["auc", "brier"]
     shown += ["net_benefit"] * (name != BASELINE and "net_benefit" in differences.index)
-    labels = FIGURES | {"net_benefit": "net benefit"}
+    labels = {"auc": "AUC", "brier": "Brier score", "net_benefit": "net benefit"}
     changes = ", ".join(f"{labels[metric]} {_signed(differences.loc[metric])}" for metric in shown)
     rows = len(shared.outcome)
     where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"

@@ -7,9 +7,7 @@ import pandas as pd
 from suture.base.errors import counted
 from suture.base.words import UNDEFINED, number, percent
 from suture.mice.pooling.estimates import RATIOS, Estimates
-from suture.reporting.document import (
-    Table,
-)
+from suture.reporting.document import Table
 from suture.reporting.imputation_diagnostics import remarks
 
 _MODELS = {

@@ -10,11 +10,7 @@ from suture.base.errors import counted, listed
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
 from suture.base.words import percent, quantity
-from suture.reporting.document import (
-    Paragraph,
-    Section,
-    Table,
-)
+from suture.reporting.document import Paragraph, Section, Table
 from suture.tables.column_inference.decisions import ColumnDecision
 from suture.tasks.profile.distribution import Levels, five_numbers
 from suture.tasks.profile.gap_causes import Clue

@@ -6,14 +6,7 @@ from typing import Any
 import pandas as pd
 
 from suture.base.words import number
-from suture.reporting.document import (
-    Document,
-    Note,
-    Paragraph,
-    Plot,
-    Section,
-    Table,
-)
+from suture.reporting.document import Document, Note, Paragraph, Plot, Section, Table
 from suture.tasks.reproduce.plots import draw
 from suture.tasks.reproduce.studies.reproduction import Finding, Reproduction
 

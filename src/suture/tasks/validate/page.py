@@ -2,44 +2,29 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from suture.base.notices import shareable
-from suture.base.words import percent, with_interval
+from suture.base.words import percent
 from suture.estimators.card import Update
-from suture.reporting import words
-from suture.reporting.document import (
-    Block,
-    Document,
-    Note,
-    Paragraph,
-    Section,
-    Table,
-)
+from suture.reporting.document import Block, Document, Note, Paragraph, Section, Table
 from suture.reporting.sections import gaps, methods, patients, performance, strata
 from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.reporting.sections.tripod import checklist_blocks, common_answers, headline
 from suture.tasks.validate.words import cohort_checks, describe_cohort, metrics_table, verdict
 from suture.validation.diagnostics.cohort import characteristics
-from suture.validation.diagnostics.strata import by_stratum, gap_bands
 from suture.validation.external import ValidationResult
-from suture.validation.held_out import FIGURES
 
 
 def validation_report(result: ValidationResult) -> Document:
     scored, notices = result.scored, shareable(result.notices)
-    missing = np.isnan(result.values)
     predictors = pd.DataFrame(result.values, columns=result.model.model_.inputs.schema.names)
     left_out = {"no outcome": result.without_outcome, "no predictor": result.without_predictors}
-    flow = patients.flow_table(len(result.frame), left_out, scored.outcome, {})
-    calls = Note(words.describe_calls(scored))
-    by_gaps = by_stratum(scored, gap_bands(missing.sum(axis=1)))
+    flow = patients.flow_table(len(result.frame), left_out, scored.outcome)
+    calls = Note(result.card.kind.describe_calls(scored.rule))
     sections = [
         Section("Performance", [metrics_table(result), calls, *performance.curve_blocks(scored, {})]),
-        Section("Thresholds", performance.threshold_blocks(scored)),
-        Section("Each class", performance.class_blocks(scored)),
-        Section("Subgroups", strata.strata_blocks(by_gaps, result.subgroups)),
+        *performance.detail_sections(scored, result.values, result.subgroups),
         Section("Recalibration", _recalibration(result)),
         Section("Rows", [*patients.selection_notes(notices), flow]),
         Section("Patients", _patients(result)),
@@ -67,24 +52,12 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
             "cohorts", characteristics({"This cohort": here}, schema), schema.names
         )
         return
-    outcome = result.scored.outcome
-    labels = range(len(outcome.classes)) if outcome.event is None else [outcome.event]
-    shares = [
-        (
-            "The event" if at == outcome.event else f"Class '{outcome.classes[at]}'",
-            first.class_shares[at],
-            here.class_shares[at],
-        )
-        for at in labels
-    ]
+    kind = result.card.kind
+    shares = [(kind.output_label(at), first.class_shares[at], here.class_shares[at]) for at in kind.headline]
     shares.append(("Rows without a gap", first.complete, here.complete))
     rows = [[name, percent(before), percent(now)] for name, before, now in shares]
-    yield Table(
-        ["", "First cohort", "This cohort"],
-        rows,
-        name="case_mix",
-        data=pd.DataFrame(shares, columns=["share", "first", "here"]),
-    )
+    data = pd.DataFrame(shares, columns=["share", "first", "here"])
+    yield Table(["", "First cohort", "This cohort"], rows, name="case_mix", data=data)
     shifts = result.shifts.set_index("column")
     distance = (
         shifts["difference"].abs().fillna(0) + (shifts["missing_here"] - shifts["missing_before"]).abs()
@@ -105,11 +78,8 @@ def _recalibration(result: ValidationResult) -> Iterator[Block]:
         f"{_describe_update(result.recalibration.update)} The updated model is model.suture in this folder."
     )
     metrics = result.recalibration.figures
-    rows = [
-        [FIGURES[name], with_interval(result.figures.loc[name]), with_interval(metrics.loc[name])]
-        for name in FIGURES
-    ]
-    yield Table(["", "As it was", "Recalibrated"], rows, name="recalibration", data=metrics.reset_index())
+    columns = {"As it was": result.figures, "Recalibrated": metrics}
+    yield performance.intervals_table(result.card.kind, columns, "recalibration", metrics.reset_index())
     yield Note(
         "Each row was scored by an update that was fitted without it. The updated model is calibrated to "
         "this cohort by construction, and should be validated on another."
@@ -123,11 +93,11 @@ def _describe_update(update: Update) -> str:
 
 def _methods(result: ValidationResult) -> str:
     parts = [
-        f"We applied a saved model for {words.what_is_predicted(result.card)}, unchanged, to "
+        f"We applied a saved model for {result.card.kind.describe()}, unchanged, to "
         f"{len(result.rows):,} of {len(result.frame):,} rows.",
-        words.describe_outcome(result.scored.outcome),
+        result.scored.outcome.describe(),
         "Gaps were handled by the saved model, and no outcome was imputed.",
-        methods.describe_censoring(result.card),
+        result.card.kind.describe_weights(),
         methods.describe_measures(result.scored),
         "We then recalibrated the model's log odds, and cross-validated that update."
         * bool(result.recalibration),
@@ -137,10 +107,7 @@ def _methods(result: ValidationResult) -> str:
 
 
 def _answers(result: ValidationResult) -> dict[str, str]:
-    predicted, outcome = (
-        words.what_is_predicted(result.card),
-        words.describe_outcome(result.scored.outcome),
-    )
+    predicted, outcome = (result.card.kind.describe(), result.scored.outcome.describe())
     answers = common_answers(result.card, result.scored, result.figures, [*result.subgroups], result.seed) | {
         "1": f"External validation of a model for {predicted} in [population].",
         "2": f"We validated a model for {predicted} in {len(result.rows):,} rows. {headline(result.figures)}",

@@ -7,22 +7,19 @@ import pandas as pd
 
 from suture.base.errors import listed
 from suture.base.words import number, percent, share_with_interval, with_interval
-from suture.reporting import words
-from suture.reporting.document import (
-    Table,
-)
+from suture.reporting.document import Table
+from suture.reporting.sections.performance import intervals_table
 from suture.validation.diagnostics.strata import observed_and_predicted
 from suture.validation.external import ValidationResult
-from suture.validation.held_out import FIGURES
 
 _FAR, _MORE_GAPS, _ENOUGH_CASES = 0.8, 0.2, 100
 
 
 def describe_cohort(result: ValidationResult) -> str:
     lines = [
-        f"The model predicts {words.what_is_predicted(result.card)}.",
+        f"The model predicts {result.card.kind.describe()}.",
         result.card.update_note,
-        words.describe_outcome(result.scored.outcome),
+        result.scored.outcome.describe(),
         f"{percent(np.isnan(result.values).mean())} of the predictors' cells are missing.",
     ]
     if left_out := len(result.frame) - len(result.rows):
@@ -34,12 +31,8 @@ def metrics_table(result: ValidationResult) -> Table:
     tables = {"This cohort (95% interval)": result.figures}
     if result.card.figures:
         tables["When last updated" if result.card.updates else "When developed"] = result.earlier
-    rows = [
-        [label, *(with_interval(table.loc[name]) for table in tables.values())]
-        for name, label in FIGURES.items()
-    ]
     data = pd.concat([result.figures, result.earlier.add_prefix("earlier_")], axis="columns").reset_index()
-    return Table(["", *tables], rows, name="performance", data=data)
+    return intervals_table(result.card.kind, tables, "performance", data)
 
 
 def verdict(result: ValidationResult) -> list[str]:
@@ -50,19 +43,16 @@ def verdict(result: ValidationResult) -> list[str]:
     if np.isnan(auc["value"]):
         lines.append("All these rows have the same outcome, so how well the model ranks cannot be judged.")
     else:
-        lines += words.judge_metrics(result.figures, scored.outcome)
+        lines += result.card.kind.judge(result.figures)
         if result.card.figures:
             lines.append(
                 f"The AUC is {number(auc['value'])} here, against "
                 f"{with_interval(result.earlier.loc['auc'])} before."
             )
-    if scored.outcome.event is not None:
-        observed, predicted = observed_and_predicted(scored, scored.outcome.event)
-        lines.append(
-            f"It predicts a mean risk of {percent(predicted)}, and "
-            f"{share_with_interval(observed)} "
-            "had the event."
-        )
+    if scored.rule.event is not None:
+        observed, predicted = observed_and_predicted(scored, scored.rule.event)
+        share = share_with_interval(observed)
+        lines.append(f"It predicts a mean risk of {percent(predicted)}, and {share} had the event.")
     if result.recalibration is not None:
         change = result.recalibration.scored.differences(scored).loc["brier"]
         lines.append(f"Recalibration changes the Brier score by {with_interval(change)}; lower is better.")
