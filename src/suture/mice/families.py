@@ -34,10 +34,14 @@ class Posterior(NamedTuple):
 
 
 class Family(ABC):
-    """Users give a family by ``name``. ``ratio`` names the column of exponentiated coefficients, if any."""
+    """Users give a family by ``name``. ``title`` and ``effect`` head its printed table.
+
+    ``ratio`` names the column of exponentiated coefficients, if it has one.
+    """
 
     name: str
     title: str
+    effect: str
     ratio: str | None = None
     has_events = True
     has_time = False
@@ -69,7 +73,8 @@ class Family(ABC):
 
 
 class Linear(Family):
-    name, title, has_events = "linear", "Linear", False
+    name, title, effect = "linear", "Linear", "Coefficient"
+    has_events = False
 
     def fit(
         self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
@@ -96,7 +101,7 @@ class Linear(Family):
 
 
 class Logistic(Family):
-    name, title, ratio = "logistic", "Logistic", "odds_ratio"
+    name, title, effect, ratio = "logistic", "Logistic", "Odds ratio", "odds_ratio"
 
     def fit(
         self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
@@ -118,7 +123,8 @@ class Logistic(Family):
 
 
 class Cox(Family):
-    name, title, ratio, has_time, has_intercept = "cox", "Cox", "hazard_ratio", True, False
+    name, title, effect, ratio = "cox", "Cox", "Hazard ratio", "hazard_ratio"
+    has_time, has_intercept = True, False
 
     def fit(
         self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
