@@ -90,7 +90,7 @@ def test_a_missing_code_of_training_is_a_gap_in_a_single_row(predict):
 def test_an_unseen_level_is_a_named_gap_and_is_never_advised(predict):
     blank, _ = predict(NEW.assign(nyha_class=None))
     risks, printed = predict(NEW.assign(nyha_class="V"))
-    assert "'nyha_class' holds 'V', not seen in training" in printed
+    assert "'nyha_class' holds values not seen in training, such as 'V'" in printed
     assert risks["risk"].tolist() == blank["risk"].tolist()
     assert risks["unusual"].str.contains("nyha_class").all()
     assert "nyha_class" in set(blank["next_test"]) - set(risks["next_test"])
@@ -116,7 +116,7 @@ def test_another_unit_is_flagged_in_its_row(predict):
     risks, printed = predict(table, "--risk-only")
     assert list(risks.columns) == ["patient_id", "risk", "gaps", "unusual"]
     assert risks["unusual"].fillna("").tolist() == ["", "", "creatinine", ""]
-    assert "'creatinine' holds '76.908', far outside the training range" in printed
+    assert "'creatinine' holds values far outside the training range, such as '76.908'" in printed
     assert "(line 4)" in printed
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import suture
+from suture.outcomes.multiclass import Multiclass
 from suture import Classifier, SutureError
 from suture.base.archive import write_archive
 
@@ -140,7 +141,7 @@ def test_parts_that_do_not_fit_together_are_refused(model, path):
     narrower = replace(ensemble.inputs, flagged=ensemble.inputs.flagged[1:])
     for broken in (
         replace(state, chain=replace(state.chain, predictor=replace(ensemble, inputs=narrower))),
-        replace(state, classes=(*state.classes, "lost")),
+        replace(state, kind=Multiclass("", (), (*state.classes, "lost"))),
     ):
         write_archive(broken, path)
         with pytest.raises(SutureError, match="is damaged"):

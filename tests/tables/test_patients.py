@@ -149,3 +149,22 @@ def test_values_that_go_with_the_outcome_are_no_patients():
         table["died"] == "no", rng.choice([0, 12, 20, 7, 15], 600), rng.integers(5, 40, 600)
     )
     assert not Grouping.of(table.drop(columns="died"), table["died"]).repeats
+
+
+def test_a_table_knows_its_patients_constant_columns_and_order_of_visits():
+    frame = pd.DataFrame(
+        {
+            "patient_id": np.repeat(np.arange(101, 131), 3),
+            "sex": np.repeat(["f", "m"] * 15, 3),
+            "seen": pd.to_datetime(["2020-03-01", "2020-01-01", "2020-02-01"] * 30),
+            "weight": np.arange(90) / 2 + 50,
+            "height": [170.5, None, None] * 30,
+        }
+    )
+    frame.loc[4, "sex"] = None
+    table = suture.read_table(frame)
+    patients = table.patients
+    assert patients.key == "patient_id"
+    assert patients.constant_columns(table.frame) == ["sex"]
+    assert patients.visit_numbers(table.frame).tolist() == [2, 0, 1] * 30
+    assert patients.visit_numbers(table.frame.drop(columns="seen")).tolist() == [0, 1, 2] * 30

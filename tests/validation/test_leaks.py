@@ -176,7 +176,7 @@ def test_gaps_that_separate_the_classes_stop_the_run_until_dropped_or_accepted(c
     frame = ordered_after_the_diagnosis(classes)
     with pytest.raises(SutureError, match="--accept-gaps") as stop:
         cohort(frame)
-    flag = shlex.split(str(stop.value).splitlines()[1].partition("add: ")[2])
+    flag = shlex.split(str(stop.value.questions[0].settings[0]))
     assert flag[0] == "--drop"
     assert "sodium" not in flag[1]
     assert cohort(frame, drop=flag[1:]).leaks.gaps_alone.auc.value < 0.85
@@ -211,7 +211,7 @@ def test_a_predictor_that_cannot_be_modelled_is_named():
 
 def test_fit_stops_on_the_meningitis_table_and_writes_nothing(tmp_path):
     said = run("fit", shared("files/raw/abm.dta"), "--target", "abm", "-o", tmp_path / "out", expect=1)
-    assert '--drop "compns,' in said
+    assert "--drop compns," in said
     assert not (tmp_path / "out").exists()
 
 

@@ -9,7 +9,7 @@ from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError
 from suture.base.settings import Setting
 from suture.engines.logistic import probabilities
-from suture.engines.stacking import Pool, fit_pool
+from suture.engines.stacking import Pool, fit_stacker
 from suture.estimators.card import Card, Update
 from suture.estimators.chain import as_scores
 from suture.estimators.classifier import Classifier, ClassifierModel
@@ -42,7 +42,7 @@ def recalibrate(
     def fitted(rows: Indices) -> Pool:
         rows = rows[outcome.known[rows]]
         weights = scored.weights[0, rows]
-        return fit_pool([scores[rows]], outcome.labels[rows], len(outcome.classes), weights / weights.mean())
+        return fit_stacker([scores[rows]], outcome.labels[rows], outcome.kind.loss(), weights / weights.mean())
 
     fold_of = assign_folds(outcome.strata, scored.groups, FOLDS, np.random.default_rng(seed))
     risks = np.empty_like(scored.risks[0])

@@ -27,7 +27,10 @@ _OFTEN_BLANK = 0.1
 
 @dataclass(frozen=True)
 class Grouping:
-    """A number for each row's patient, or -1 where that is unknown. ``key`` is the column that names them."""
+    """A number for each row's patient, or -1 where that is unknown. ``key`` is the column that names them.
+
+    Folds, imputers, chains, standard errors and counts all take their patients from here.
+    """
 
     numbers: Indices
     key: str | None = None
@@ -106,6 +109,24 @@ class Grouping:
     def labels(self) -> pd.Series:
         """The numbers as group labels, blank where unknown."""
         return pd.Series(self.numbers).mask(self.numbers < 0)
+
+    def constant_columns(self, frame: pd.DataFrame) -> list[str]:
+        """The columns that some patient has twice, and in which no patient has two different values."""
+        by_patient = frame.groupby(self.labels.to_numpy())
+        is_constant = (by_patient.nunique().max() == 1) & (by_patient.count().max() > 1)
+        return [name for name in frame.columns[is_constant.to_numpy()] if name != self.key]
+
+    def visit_numbers(self, frame: pd.DataFrame) -> Indices:
+        """Each row's place among its patient's rows, from 0.
+
+        They go by date if there are dates that tell every visit apart and agree, and else as they stand.
+        """
+        patients = self.labels.to_numpy()
+        dates = [cells.groupby(patients) for _, cells in frame.select_dtypes(["datetime", "datetimetz"]).items()]
+        orders = [one.rank() - 1 for one in dates if one.nunique().equals(one.size())]
+        if not orders or not all(order.equals(orders[0]) for order in orders):
+            orders = [frame.groupby(patients).cumcount()]
+        return np.asarray(orders[0].fillna(0), dtype=np.int64)
 
 
 def group_columns(frame: pd.DataFrame, given: str) -> list[str]:
