@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import suture
-from suture.outcomes.multiclass import Multiclass
 from suture import Classifier, SutureError
 from suture.base.archive import write_archive
+from suture.outcomes.multiclass import Multiclass
 
 TABLE = suture.simulate_clinic(203, seed=1).table
 

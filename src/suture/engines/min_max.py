@@ -41,7 +41,7 @@ def require_levels(levels: Indices) -> None:
     )
 
 
-def fit_ruler(values: Matrix, schema: Schema) -> MinMax:
+def fit_min_max(values: Matrix, schema: Schema) -> MinMax:
     """Scale each number from 0 to 1, so that its whole range counts as much as a change of category."""
     low, high = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
     origin = np.where(schema.is_category | np.isnan(low), 0.0, low)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.arrays import Matrix, Vector
 from suture.base.states import require_array, state
-from suture.engines.losses import LogLoss, Loss, Target
+from suture.engines.losses import Loss, Target
 
 _LEAST_WEIGHT = 1e-3  # Above 0, so that calibration keeps the ranking even without any signal.
 _SPREAD_PENALTY = 20.0  # Draws the weights towards each other.
@@ -39,13 +39,6 @@ def fit_stacker(scores: Sequence[Matrix], target: Target, loss: Loss, weights: V
     joint = _fit_weights(calibrated, target, loss, weights, sum_penalty=30.0)
     slopes, intercepts = np.concatenate([s.weights for s in alone]), np.array([s.intercepts for s in alone])
     return Stacker(joint.weights * slopes, joint.weights @ intercepts + joint.intercepts)
-
-
-Pool = Stacker
-
-
-def fit_pool(scores: Sequence[Matrix], labels: Indices, classes: int, weights: Vector) -> Stacker:
-    return fit_stacker(scores, labels, LogLoss(classes), weights)
 
 
 def _fit_weights(

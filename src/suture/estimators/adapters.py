@@ -9,7 +9,7 @@ from sklearn.base import clone
 from suture.base.arrays import Level, Mask, Matrix
 from suture.base.errors import SutureError, unknown_name
 from suture.engines.coding import Coding, fit_coding
-from suture.engines.logistic import probabilities
+from suture.engines.losses import probabilities
 from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, SelectorMethod, Training
 from suture.methods.literature.cleaners.keep_every_class import keeping_every_class
 from suture.tables.matrix.schema import Schema

@@ -7,8 +7,8 @@ import numpy as np
 
 from suture.base.arrays import Matrix, Vector
 from suture.base.states import state
-from suture.engines.logistic import log_odds, probabilities
-from suture.engines.stacking import Pool
+from suture.engines.losses import log_odds, probabilities
+from suture.engines.stacking import Stacker
 from suture.methods.contracts import (
     ClassifierMethod,
     CleanerMethod,
@@ -55,7 +55,7 @@ class Filling:
 class FittedChain:
     steps: tuple[Selection, ...]
     predictor: Predictor
-    calibration: Pool | None = None
+    calibration: Stacker | None = None
 
     def predict(self, values: Matrix) -> Matrix:
         for step in self.steps:
@@ -110,7 +110,7 @@ class Chain:
         return FittedChain(steps, self.classifier.fit(prepared))
 
 
-def final_risks(risks: Matrix, calibration: Pool | None) -> Matrix:
+def final_risks(risks: Matrix, calibration: Stacker | None) -> Matrix:
     """A predictor's risks after any calibration. No class is ever called impossible."""
     if calibration is not None:
         risks = probabilities(calibration.combine([as_scores(risks)]))

@@ -10,8 +10,7 @@ import numpy as np
 from suture.base.arrays import Matrix
 from suture.base.errors import unknown_name
 from suture.base.parallel import parallel_map
-from suture.engines.logistic import total_loss
-from suture.engines.stacking import Pool, fit_pool
+from suture.engines.stacking import Stacker, fit_stacker
 from suture.estimators.chain import Chain, FittedChain, Selectors, as_scores
 from suture.estimators.fill_errors import fill_hidden_cells
 from suture.estimators.fold_fits import held_out_risks
@@ -108,9 +107,9 @@ def judging_splits(training: Training) -> list[Split]:
     return folds[: max(training.folds_to_tune, -(-len(folds) * _ENOUGH_OF_A_CLASS // rarest))]
 
 
-def calibrate(risks: Sequence[Matrix], training: Training, folds: Sequence[Split]) -> tuple[Pool, float]:
-    """The calibration of each fold's held-out ``risks``, and their summed log loss after it."""
+def calibrate(risks: Sequence[Matrix], training: Training, folds: Sequence[Split]) -> tuple[Stacker, float]:
+    """The calibration of each fold's held-out ``risks``, and their summed loss after it."""
     rows = np.concatenate([test for _, test in folds])
     scores, labels, weights = [as_scores(np.vstack(risks))], training.labels[rows], training.weights[rows]
-    pool = fit_pool(scores, labels, training.classes, weights)
-    return pool, total_loss(pool.combine(scores), labels, weights)
+    stacker = fit_stacker(scores, labels, training.loss, weights)
+    return stacker, training.loss.value(stacker.combine(scores), labels, weights)

@@ -8,8 +8,8 @@ import pandas as pd
 from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError
 from suture.base.settings import Setting
-from suture.engines.logistic import probabilities
-from suture.engines.stacking import Pool, fit_stacker
+from suture.engines.losses import probabilities
+from suture.engines.stacking import Stacker, fit_stacker
 from suture.estimators.card import Card, Update
 from suture.estimators.chain import as_scores
 from suture.estimators.classifier import Classifier, ClassifierModel
@@ -36,13 +36,15 @@ def recalibrate(
     _check_cases(scored)
     outcome, chain = scored.outcome, state.chain
     scores = as_scores(replace(chain, calibration=None).predict(values))
-    earlier = chain.calibration or Pool(np.ones(1), np.zeros(scores.shape[1]))
+    earlier = chain.calibration or Stacker(np.ones(1), np.zeros(scores.shape[1]))
     scores = earlier.combine([scores])
 
-    def fitted(rows: Indices) -> Pool:
+    def fitted(rows: Indices) -> Stacker:
         rows = rows[outcome.known[rows]]
         weights = scored.weights[0, rows]
-        return fit_stacker([scores[rows]], outcome.labels[rows], outcome.kind.loss(), weights / weights.mean())
+        return fit_stacker(
+            [scores[rows]], outcome.labels[rows], outcome.kind.loss(), weights / weights.mean()
+        )
 
     fold_of = assign_folds(outcome.strata, scored.groups, FOLDS, np.random.default_rng(seed))
     risks = np.empty_like(scored.risks[0])
@@ -50,10 +52,10 @@ def recalibrate(
         risks[test] = probabilities(fitted(train).combine([scores[test]]))
     held_out = replace(scored, risks=risks[None], folds=fold_of[None])
 
-    pool = fitted(np.arange(len(values)))
-    slope, towards_event = float(pool.weights[0]), -1 if outcome.event == 0 else 1
-    update = Update(len(values), slope, tuple((towards_event * pool.intercepts).tolist()))
-    both = Pool(slope * earlier.weights, slope * earlier.intercepts + pool.intercepts)
+    stacker = fitted(np.arange(len(values)))
+    slope, towards_event = float(stacker.weights[0]), -1 if outcome.event == 0 else 1
+    update = Update(len(values), slope, tuple((towards_event * stacker.intercepts).tolist()))
+    both = Stacker(slope * earlier.weights, slope * earlier.intercepts + stacker.intercepts)
     figures = held_out.figures()
     if len(outcome.kind.headline) == 1:  # An update keeps the order of a single risk.
         figures.loc["auc"] = scored.interval("auc")

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import block_diag, lapack
 
 from suture.base.arrays import Matrix, Vector
+from suture.engines.newton import minimise
 
 _MOST_STEPS = 40
 _ROWS_IN_CACHE = 1_024
@@ -79,27 +80,27 @@ def cumulative_hazard(time: Vector, events: Vector, risk: Vector | None = None) 
 def _laplace(
     likelihood: _Likelihood, prior: Matrix, start: Vector, rng: np.random.Generator
 ) -> tuple[Vector, Vector]:
-    """Climb to the posterior mode by Newton's method, and draw from the normal distribution around it."""
-    best = start
-    height, derivatives = likelihood(best)
-    for _ in range(_MOST_STEPS):
-        gradient, information = derivatives()
-        gradient -= prior @ best
-        root, step = _solve(information + prior, gradient)
-        before = height - best @ prior @ best / 2
-        predicted_gain, length = float(gradient @ step) / 2, 1.0
-        while True:
-            trial = best + length * step
-            height, derivatives = likelihood(trial)
-            gained = height - trial @ prior @ trial / 2 - before
-            if gained > -1e-9 or length < 1e-6:
-                break
-            length /= 2
-        best = trial
-        # If a short step gains what the quadratic approximation predicts, it has reached the mode.
-        if predicted_gain < len(best) / 2 and abs(gained - predicted_gain) < 0.05 * max(predicted_gain, 1):
-            break
-    return best, best + _noise(root, rng)
+    """The posterior mode, and a draw from the normal distribution around it."""
+    roots = []
+
+    def objective(point: Vector) -> tuple[float, Callable[[], tuple[Vector, Vector]]]:
+        height, derivatives = likelihood(point)
+
+        def newton_step() -> tuple[Vector, Vector]:
+            score, information = derivatives()
+            gradient = prior @ point - score
+            root, step = _solve(information + prior, gradient)
+            roots.append(root)
+            return gradient, step
+
+        return float(point @ prior @ point / 2 - height), newton_step
+
+    def has_converged(predicted: float, gained: float) -> bool:
+        """A short step that gains what was predicted has found a quadratic, and so its minimum."""
+        return predicted < len(start) / 2 and abs(gained - predicted) < 0.05 * max(predicted, 1)
+
+    best = minimise(objective, start, most_steps=_MOST_STEPS, has_converged=has_converged)
+    return best, best + _noise(roots[-1], rng)
 
 
 def _information(features: Matrix, shares: Matrix) -> Matrix:

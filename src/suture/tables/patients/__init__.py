@@ -122,7 +122,9 @@ class Grouping:
         They go by date if there are dates that tell every visit apart and agree, and else as they stand.
         """
         patients = self.labels.to_numpy()
-        dates = [cells.groupby(patients) for _, cells in frame.select_dtypes(["datetime", "datetimetz"]).items()]
+        dates = [
+            cells.groupby(patients) for _, cells in frame.select_dtypes(["datetime", "datetimetz"]).items()
+        ]
         orders = [one.rank() - 1 for one in dates if one.nunique().equals(one.size())]
         if not orders or not all(order.equals(orders[0]) for order in orders):
             orders = [frame.groupby(patients).cumcount()]

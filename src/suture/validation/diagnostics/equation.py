@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Matrix
-from suture.engines.stacking import Pool
+from suture.engines.stacking import Stacker
 from suture.estimators.chain import Filling
 from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.methods.default.equation import FittedEquation
@@ -29,7 +29,7 @@ class ShownEquation:
     coefficients: pd.DataFrame
     is_saved: bool
     formula: FittedEquation | None = None
-    calibration: Pool | None = None
+    calibration: Stacker | None = None
 
 
 def find_equation(result: FitResult) -> ShownEquation:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Matrix
-from suture.engines.logistic import fit_logistic, probabilities
+from suture.engines.linear import fit_linear
+from suture.engines.losses import LogLoss, probabilities
 from suture.metrics.estimates import Interval
 from suture.metrics.risks import auc
 from suture.sampling.folds import assign_folds, sample_rows, splits
@@ -45,8 +46,8 @@ class _Trial:
         risks = np.zeros((len(marks), classes))
         for train, test in splits(self.fold_of):
             used = np.argsort(-_ties(marks[train], self.labels[train]), kind="stable")[:_MOST_COLUMNS]
-            model = fit_logistic(
-                marks[train][:, used], self.labels[train], classes, weights[train], 1.0, None, 0.1
+            model = fit_linear(
+                marks[train][:, used], self.labels[train], LogLoss(classes), weights[train], 1.0, None, 0.1
             )
             risks[test] = probabilities(model.predict(marks[test][:, used]))
         found = (auc(self.labels == at, risks[:, at], weights, self.fold_of) for at in range(classes))

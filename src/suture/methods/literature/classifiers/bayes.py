@@ -8,7 +8,7 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require, require_array, state
 from suture.engines.c45.splits import entropy, find_splits
 from suture.engines.densities import Densities, fit_densities
-from suture.engines.min_max import MinMax, fit_ruler
+from suture.engines.min_max import MinMax, fit_min_max
 from suture.methods.contracts import ClassifierMethod, Training
 
 
@@ -34,7 +34,7 @@ class NaiveBayes(ClassifierMethod):
     takes_weights = True
 
     def fit(self, training: Training) -> NaiveBayesModel:
-        ruler = fit_ruler(training.values, training.schema)
+        ruler = fit_min_max(training.values, training.schema)
         values, levels = ruler.scale(training.values), ruler.levels
         distinct = np.array([len(np.unique(cells[~np.isnan(cells)])) for cells in values.T[levels == 0]])
         least = 1 / np.maximum(distinct - 1, 1) / np.sqrt(12)

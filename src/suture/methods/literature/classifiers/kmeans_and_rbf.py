@@ -11,7 +11,7 @@ from suture.engines.densities import Densities, fit_densities
 from suture.engines.kmeans import Centres, lloyd, simple_kmeans
 from suture.engines.linear import Linear, fit_linear
 from suture.engines.losses import LogLoss, probabilities
-from suture.engines.min_max import MinMax, fit_ruler
+from suture.engines.min_max import MinMax, fit_min_max
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
 from suture.methods.samples import stratified_sample
@@ -46,7 +46,7 @@ class RadialBasis(ClassifierMethod):
 
     def fit(self, training: Training) -> RadialBasisModel:
         rows = stratified_sample(training, _MOST_ROWS)
-        ruler = fit_ruler(rows.values, rows.schema)
+        ruler = fit_min_max(rows.values, rows.schema)
         scaled, clusters = ruler.scale(rows.values), np.zeros(len(rows), dtype=np.int64)
         for label in np.unique(rows.labels):
             found = simple_kmeans(scaled[rows.labels == label], self.k, seed=1, levels=ruler.levels)
@@ -88,7 +88,7 @@ class KMeansClassifier(ClassifierMethod):
 
     def fit(self, training: Training) -> LabelledClusters:
         rows = stratified_sample(training, _MOST_ROWS)
-        ruler = fit_ruler(rows.values, rows.schema)
+        ruler = fit_min_max(rows.values, rows.schema)
         scaled = ruler.scale(rows.values)
         found = lloyd(scaled, anomalous_starts(scaled, ruler.levels, self.k or 2 * rows.classes))
         counts = np.full((len(found.centres), rows.classes), 1e-9)

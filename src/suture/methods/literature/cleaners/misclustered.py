@@ -6,7 +6,7 @@ import numpy as np
 
 from suture.base.arrays import Mask
 from suture.engines.kmeans import simple_kmeans
-from suture.engines.min_max import fit_ruler
+from suture.engines.min_max import fit_min_max
 from suture.methods.contracts import CLASS_KINDS, CleanerMethod, Training
 from suture.methods.literature.cleaners.keep_every_class import keeping_every_class
 from suture.metrics.cluster_agreement import misclustered
@@ -26,7 +26,7 @@ class ClusterCleaner(CleanerMethod):
 
 def misclustered_rows(training: Training) -> Mask:
     """Classes-to-clusters evaluation of complete rows, by Weka's SimpleKMeans with one cluster a class."""
-    ruler = fit_ruler(training.values, training.schema)
+    ruler = fit_min_max(training.values, training.schema)
     classes = len(np.unique(training.labels))
     found = simple_kmeans(ruler.scale(training.values), classes, levels=ruler.levels)
     return misclustered(training.labels, found.clusters)

@@ -9,7 +9,7 @@ import numpy as np
 from suture.base.arrays import Matrix
 from suture.base.states import require, require_array, state
 from suture.engines.kmeans import Centres, lloyd, weka_starts
-from suture.engines.min_max import MinMax, fit_ruler
+from suture.engines.min_max import MinMax, fit_min_max
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.literature.imputers.donors import complete_pool
@@ -142,7 +142,7 @@ class MapFill(ImputerMethod):
 
 def _start(training: Training, count: int) -> tuple[MinMax, Matrix, Centres]:
     """The scale, the scaled pool of complete rows, and distinct random rows of it as the first centres."""
-    ruler = fit_ruler(training.values, training.schema)
+    ruler = fit_min_max(training.values, training.schema)
     pool = ruler.scale(complete_pool(training, _MOST_ROWS))
     return ruler, pool, Centres.of(pool[weka_starts(pool, count, training.seed)], ruler.levels)
 

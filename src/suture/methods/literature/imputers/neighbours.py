@@ -9,7 +9,7 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require, require_array, state
 from suture.engines.kmeans import Centres
-from suture.engines.min_max import MinMax, fit_ruler
+from suture.engines.min_max import MinMax, fit_min_max
 from suture.engines.neighbours import Donors
 from suture.methods.catalogue import Between
 from suture.methods.contracts import CLASS_KINDS, Filler, ImputerMethod, Training
@@ -72,7 +72,7 @@ def _neighbour_fill(
     training: Training, rows: int, count: int, rule: Rule, ruler: MinMax | None = None
 ) -> NeighbourFill:
     """Fill from the ``count`` nearest of a sample of ``rows``."""
-    ruler = ruler or fit_ruler(training.values, training.schema)
+    ruler = ruler or fit_min_max(training.values, training.schema)
     donors = Donors(ruler.scale(sampled_values(training, rows)), ruler.levels)
     return NeighbourFill(ruler, donors, typical_values(training.values, training.schema), count, rule)
 
@@ -129,7 +129,7 @@ class ConceptClosestFit(ClosestFit):
     uses_outcome = True
 
     def fill_training(self, filler: Filler, training: Training) -> Matrix:
-        ruler = fit_ruler(training.values, training.schema)
+        ruler = fit_min_max(training.values, training.schema)
 
         def fit(members: Training) -> NeighbourFill:
             """Each class has its share of the donors, but a rare one no fewer than a tenth of them."""
@@ -181,7 +181,7 @@ class LambdaCut(ImputerMethod):
     cut: Annotated[float, Between(0, 1)] = 0.6
 
     def fit(self, training: Training) -> LambdaCluster:
-        ruler = fit_ruler(training.values, training.schema)
+        ruler = fit_min_max(training.values, training.schema)
         pool = ruler.scale(complete_pool(training, _MOST_COMPLETE_DONORS))
         tolerances = np.where(ruler.levels > 0, 0.0, pool.std(axis=0, ddof=min(1, len(pool) - 1)) / 2)
         typical = typical_values(training.values, training.schema)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from suture.base.arrays import Mask, Vector
-from suture.engines.min_max import fit_ruler
+from suture.engines.min_max import fit_min_max
 from suture.estimators.amputed_folds import AmputedFold, Probe
 from suture.methods.imputers import IMPUTERS
 from suture.sampling.folds import Split
@@ -28,5 +28,5 @@ def range_errors(
     training, test = (amputed.take(split[0]), split[1]) if split else (amputed, np.arange(len(table)))
     fold = AmputedFold(table, training, [Probe(test, (hidden & ~np.isnan(table.values))[test])])
     rows, columns = fold.cells
-    truth, ranges = table.values[rows, columns], fit_ruler(table.values, table.schema).unit[columns]
+    truth, ranges = table.values[rows, columns], fit_min_max(table.values, table.schema).unit[columns]
     return [np.minimum(np.abs(fold.fills(IMPUTERS.build(name)) - truth) / ranges, 1) for name in imputers]
