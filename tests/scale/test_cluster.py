@@ -199,7 +199,7 @@ def test_a_lost_scheduler_is_an_error(client, address):
 
     with using_cluster(address):
         with pytest.raises(SutureError, match="Lost the cluster"):
-            cluster_map(time.sleep, [0, *[0.5] * 20], "Waiting", end_the_scheduler)
+            parallel_map(time.sleep, [0, *[0.5] * 20], "Waiting", end_the_scheduler, remote=True)
         with pytest.raises(SutureError, match="Lost the cluster"):
             cluster_map(abs, range(2), "Afterwards")
         with pytest.raises(SutureError, match="Lost the cluster"):

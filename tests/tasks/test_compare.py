@@ -281,8 +281,8 @@ def test_a_group_is_found_in_any_case(clinic):
 
 @pytest.mark.parametrize(("enough", "rows", "used"), [(10, None, 150), (900, None, 400), (900, 120, 120)])
 def test_a_long_table_is_sampled_unless_a_class_is_rare(enough, rows, used, monkeypatch):
-    monkeypatch.setattr("suture.tasks.compare.run._ENOUGH_ROWS", 150)
-    monkeypatch.setattr("suture.tasks.compare.run._ENOUGH_OF_A_CLASS", enough)
+    monkeypatch.setattr("suture.tasks.compare.compared_rows._ENOUGH_ROWS", 150)
+    monkeypatch.setattr("suture.tasks.compare.compared_rows._ENOUGH_OF_A_CLASS", enough)
     stages = {"imputer": "mean", "selector": "none", "model": "naive-bayes"}
     result = compare(suture.simulate_clinic(400).table, "died", rows=rows, folds=2, **stages)
     assert len(result.comparison.trial.rows) == used

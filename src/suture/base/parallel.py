@@ -50,7 +50,7 @@ def using_jobs(jobs: int | None) -> Iterator[None]:
 
 @contextmanager
 def using_cluster(scheduler: str | None) -> Iterator[None]:
-    """Send the folds, comparison cells and chunks within to the Dask scheduler at this address.
+    """Send the folds, comparisons and chunks within to the Dask scheduler at this address.
 
     Nothing else sends data to a cluster: neither an open Dask client, nor Dask's or joblib's configuration.
 
@@ -94,22 +94,36 @@ def parallel_map(
     items: Iterable[Item],
     label: str | None = None,
     arrived: Callable[[Item, Result], None] | None = None,
+    *,
+    remote: bool = False,
 ) -> list[Result]:
-    """``function`` of each item, in order.
+    """``function`` of each item, in order; if ``remote``, as `cluster_map`.
 
     A ``label`` shows the work as a progress bar. ``arrived`` is called in this thread, as each result comes.
     """
-    return _map(function, list(items), label, None, arrived)
+    finished: Iterable[tuple[int, Result]]
+    items, results, work = list(items), {}, partial(_as_worker, function)
+    with progress.task(label, len(items)) as advance, _SERIAL_BLAS.held():
+        if _here.is_worker or len(items) < 2:  # One item leaves the cores to the maps within.
+            finished = enumerate(map(function, items))
+        elif remote and _here.cluster:
+            finished = _here.cluster.map(work, items)
+        else:
+            run = joblib.Parallel(
+                _here.jobs, backend="threading", return_as="generator", pre_dispatch="all", batch_size=1
+            )
+            finished = enumerate(run(map(joblib.delayed(work), items)))
+        for at, result in finished:
+            results[at] = result
+            if arrived:
+                arrived(items[at], result)
+            advance()
+    return [results[at] for at in range(len(items))]
 
 
-def cluster_map(
-    function: Callable[[Item], Result],
-    items: Iterable[Item],
-    label: str | None,
-    arrived: Callable[[Item, Result], None] | None = None,
-) -> list[Result]:
-    """As ``parallel_map``, on the cluster if there is one. There ``function`` changes only its own copies."""
-    return _map(function, list(items), label, _here.cluster, arrived)
+def cluster_map(function: Callable[[Item], Result], items: Iterable[Item], label: str) -> list[Result]:
+    """As `parallel_map`, on the cluster if there is one. There ``function`` changes only its own copies."""
+    return parallel_map(function, items, label, remote=True)
 
 
 def stream_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
@@ -155,33 +169,6 @@ def in_chunks(function: Callable[[Matrix], Matrix], values: Matrix) -> Matrix:
     return np.concatenate(parallel_map(function, chunks))
 
 
-def _map(
-    function: Callable[[Item], Result],
-    items: list[Item],
-    label: str | None,
-    cluster: "Cluster | None",
-    arrived: Callable[[Item, Result], None] | None = None,
-) -> list[Result]:
-    finished: Iterable[tuple[int, Result]]
-    results, work = {}, partial(_as_worker, function)
-    with progress.task(label, len(items)) as advance, _SERIAL_BLAS.held():
-        if _here.is_worker or len(items) < 2:  # One item leaves the cores to the maps within.
-            finished = enumerate(map(function, items))
-        elif cluster:
-            finished = cluster.map(work, items)
-        else:
-            run = joblib.Parallel(
-                _here.jobs, backend="threading", return_as="generator", pre_dispatch="all", batch_size=1
-            )
-            finished = enumerate(run(map(joblib.delayed(work), items)))
-        for at, result in finished:
-            results[at] = result
-            if arrived:
-                arrived(items[at], result)
-            advance()
-    return [results[at] for at in range(len(items))]
-
-
 def _as_worker(function: Callable[[Item], Result], item: Item) -> Result:
     _here.is_worker = True
     try:
@@ -192,7 +179,7 @@ def _as_worker(function: Callable[[Item], Result], item: Item) -> Result:
 
 
 class _SerialBlas:
-    """Keeps BLAS on one thread while anyone needs that: its own threads would fight ours and reorder sums."""
+    """Keeps BLAS on one thread while anyone needs that: its threads would slow ours and reorder sums."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

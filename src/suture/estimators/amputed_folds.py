@@ -66,7 +66,12 @@ class AmputedFold:
         return _cells(self.probes)
 
     def fills(self, method: ImputerMethod) -> Vector:
-        return self._fill(method.fit(self.training), self.probes)
+        return self.fills_by([method])[0]
+
+    def fills_by(self, methods: Sequence[ImputerMethod]) -> list[Vector]:
+        """The methods are fitted in parallel, and then each fills the probes in parallel."""
+        fillers = parallel_map(lambda method: method.fit(self.training), methods)
+        return [self._fill(filler, self.probes) for filler in fillers]
 
     def reference(self) -> Reference:
         guesses = gap_guesses = np.empty(0)

@@ -75,7 +75,7 @@ def fill_hidden_cells(
         fold = _amputed(table, missing, split, columns[: effort.columns], most)
         # The reference goes first: it fits the normal model once for all, and has two methods' fills already.
         reference = fold.reference()
-        fills = [reference.baseline, reference.guesses, *parallel_map(fold.fills, others)]
+        fills = [reference.baseline, reference.guesses, *fold.fills_by(others)]
         return reference, [fills[[*_IN_REFERENCE, *others].index(method)] for method in methods]
 
     tested = parallel_map(test, folds, label)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from suture.base.parallel import cluster_map, parallel_map
+from suture.base.parallel import parallel_map
 
 Fold = TypeVar("Fold")
 Name = TypeVar("Name")
@@ -59,7 +59,7 @@ def run_folds(
         for name, result in finished.items():  # A cluster's workers cannot save them.
             saved.save(fold, name, result)
 
-    (cluster_map if remote else parallel_map)(run, pending, label, collect)
+    parallel_map(run, pending, label, collect, remote=remote)
     by_name: dict[Name, list[Result]] = {}
     for name, result in (pair for job in results for pair in job.items()):
         by_name.setdefault(name, []).append(result)

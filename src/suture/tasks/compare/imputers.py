@@ -4,7 +4,6 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,13 @@ from suture.methods.contracts import ImputerMethod, Training
 from suture.metrics.estimates import Estimate
 from suture.tasks.compare.amputations import Amputation, MaskedSplit, masked_splits
 from suture.tasks.compare.checkpoints import CheckpointFiles
+from suture.tasks.compare.design import Design
 from suture.tasks.compare.failures import Arrays, Failure, attempt, finite, run_or_explain
 from suture.tasks.compare.fill_scores import MEASURES, by_column, over_columns
 from suture.tasks.compare.ranking import rank, with_failures
 from suture.validation.interval_columns import interval_columns
+
+_ROWS_WORTH_REPEATING = 1_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,23 +45,17 @@ class ImputerComparison:
 
 
 def compare_imputers(
-    methods: Mapping[str, ImputerMethod],
-    table: Training,
-    amputations: Sequence[Amputation],
-    *,
-    folds: int,
-    repeats: int,
-    time_limit: float,
-    checkpoints: Path | None,
+    methods: Mapping[str, ImputerMethod], table: Training, amputations: Sequence[Amputation], design: Design
 ) -> ImputerComparison:
     """Every method fills the same hidden cells, with one fit a fold."""
-    splits = [split for one in amputations for split in masked_splits(table, one, folds, repeats)]
+    repeats = design.repeats or int(np.clip(_ROWS_WORTH_REPEATING // len(table), 1, 5))
+    splits = [split for one in amputations for split in masked_splits(table, one, design.folds, repeats)]
     if len({one.amputation for one in splits if one.mask[one.test].any()}) < len(amputations):
         raise SutureError(
             f"No cell could be hidden: the table is too small. Give more rows, or a higher "
             f"{Setting('rates')}."
         )
-    results, reasons = _fill_folds(methods, table, splits, time_limit, checkpoints)
+    results, reasons = _fill_folds(methods, table, splits, design)
     references = parallel_map(lambda split: split.fold(table).reference(), splits)
 
     errors: dict[str, list[Estimate]] = {name: [] for name in results}
@@ -92,11 +88,7 @@ def compare_imputers(
 
 
 def _fill_folds(
-    methods: Mapping[str, ImputerMethod],
-    table: Training,
-    splits: list[MaskedSplit],
-    time_limit: float,
-    folder: Path | None,
+    methods: Mapping[str, ImputerMethod], table: Training, splits: list[MaskedSplit], design: Design
 ) -> tuple[dict[str, list[Arrays]], dict[str, str]]:
     """Each method's fills and seconds in each split, or why it has none. A failed method is not retried."""
     needs_outcome = f"fills from the outcome, so it is compared only in a pipeline ({Setting('target')})"
@@ -106,14 +98,14 @@ def _fill_folds(
         if name in failed:
             raise Failure(failed[name])
         try:
-            return attempt(partial(_timed_fills, methods[name], splits[at].fold(table)), time_limit)
+            return attempt(partial(_timed_fills, methods[name], splits[at].fold(table)), design.time_limit)
         except Failure as failure:
             failed[name] = str(failure)
             raise
 
     jobs = [(at, [name]) for at in range(len(splits)) for name in methods if name not in failed]
     stages = {name: [method] for name, method in methods.items()}
-    saved = CheckpointFiles(folder, stages, splits, table) if folder else None
+    saved = CheckpointFiles(design.checkpoints, stages, splits, table) if design.checkpoints else None
     results, reasons = run_or_explain(jobs, lambda at: partial(fill, at), "Comparing imputers", saved)
     return results, reasons | failed
 

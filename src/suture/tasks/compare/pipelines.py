@@ -5,18 +5,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from suture.base.arrays import Indices
 from suture.estimators.chain import Chain
 from suture.estimators.choice import STAGES as STAGES
 from suture.estimators.choice import Plan
 from suture.tasks.compare.checkpoints import CheckpointFiles
+from suture.tasks.compare.design import Design
 from suture.tasks.compare.failures import Arrays, run_or_explain
 from suture.tasks.compare.nested_fold import NestedFold, Stages, encoded_fold, stages_of
 from suture.tasks.compare.ranking import rank, with_failures
+from suture.validation.cohort import Cohort
 from suture.validation.held_out import HeldOut, checked_threshold
 from suture.validation.interval_columns import interval_columns
 from suture.validation.splits import Splits
@@ -44,11 +46,13 @@ class PipelineComparison:
         return self.ranking[["rank", *STAGES, *FIGURES, "within_noise", "reason"]].to_string(index=False)
 
 
-def compare_pipelines(
-    plan: Plan, frame: pd.DataFrame, splits: Splits, *, seed: int, time_limit: float, checkpoints: Path | None
-) -> PipelineComparison:
+def compare_pipelines(plan: Plan, cohort: Cohort, rows: Indices, design: Design) -> PipelineComparison:
+    frame, outcome, groups = cohort.screened.iloc[rows], cohort.outcome.take(rows), cohort.groups.iloc[rows]
+    splits = Splits.of(
+        frame, outcome, groups, folds=design.folds, repeats=design.repeats or 1, seed=design.seed
+    )
     chains = plan.chains()
-    results, reasons = _run_chains(chains, frame.iloc[splits.rows], splits, seed, time_limit, checkpoints)
+    results, reasons = _run_chains(chains, frame.iloc[splits.rows], splits, design)
     threshold = checked_threshold(None, splits.outcome)
     scored = {names: splits.score([one["risks"] for one in results[names]], threshold) for names in results}
     places = rank({names: one.estimate("log_loss") for names, one in scored.items()}, splits.groups)
@@ -67,25 +71,20 @@ def compare_pipelines(
 
 
 def _run_chains(
-    chains: dict[Names, Chain],
-    frame: pd.DataFrame,
-    splits: Splits,
-    seed: int,
-    time_limit: float,
-    folder: Path | None,
+    chains: dict[Names, Chain], frame: pd.DataFrame, splits: Splits, design: Design
 ) -> tuple[dict[Names, list[Arrays]], dict[Names, str]]:
     """Each chain's result on each fold, or why it has none. Chains with one imputer share its fills."""
-    folds, failed = splits.folds, dict[Stages, str]()
+    folds, seed, failed = splits.folds, design.seed, dict[Stages, str]()
 
     def on_fold(at: int) -> Callable[[Names], Arrays]:
-        nested = NestedFold(encoded_fold(frame, splits, folds[at], seed), time_limit, failed)
+        nested = NestedFold(encoded_fold(frame, splits, folds[at], seed), design.time_limit, failed)
         return lambda names: nested.run(chains[names])
 
     by_imputer = [list(same) for _, same in groupby(chains, key=itemgetter(0))]
     jobs = [(at, same) for at in range(len(folds)) for same in by_imputer]
     stages = {names: stages_of(chain) for names, chain in chains.items()}
     rows = (encoded_fold(frame, splits, fold, seed) for fold in folds)
-    saved = CheckpointFiles(folder, stages, rows) if folder else None
+    saved = CheckpointFiles(design.checkpoints, stages, rows) if design.checkpoints else None
     return run_or_explain(jobs, on_fold, "Comparing pipelines", saved)
 
 

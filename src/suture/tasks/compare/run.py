@@ -1,44 +1,35 @@
 """`suture compare`: rank imputers on hidden cells or, given an outcome, whole pipelines on held-out rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices
 from suture.base.errors import SutureError
 from suture.base.notices import Notice
 from suture.base.outputs import PathLike, check_outputs
 from suture.base.parallel import using_jobs
-from suture.base.questions import stop_for
 from suture.base.run_folders import check_run, writing_run
 from suture.base.settings import Setting
 from suture.estimators.choice import Plan
 from suture.estimators.stages import candidates, optional_candidates
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
-from suture.methods.contracts import Training
 from suture.methods.imputers import IMPUTERS
 from suture.methods.selectors import SELECTORS
-from suture.outcomes import BLANK, Outcome
-from suture.sampling.folds import sample_rows
-from suture.sampling.groups import link_rows
-from suture.tables.checks.screening import notices_for, patients_of, value_notices
-from suture.tables.matrix.encoding import encode, infer_schema
-from suture.tables.reading.interpreting import read_table
 from suture.tables.settings.options import ReadOptions
-from suture.tables.sheets.names import columns_named, split_names
+from suture.tables.sheets.names import split_names
 from suture.tables.writing import write_frame
 from suture.tasks.compare.amputations import amputations_for
 from suture.tasks.compare.checkpoints import clear_checkpoints
+from suture.tasks.compare.compared_rows import drawn_rows, measurements
+from suture.tasks.compare.design import FEWEST_ROWS, Design
 from suture.tasks.compare.imputers import ImputerComparison, compare_imputers
 from suture.tasks.compare.page import comparison_page
 from suture.tasks.compare.pipelines import PipelineComparison, compare_pipelines
 from suture.validation.cohort import CohortOptions, read_cohort
-from suture.validation.splits import FOLDS, Splits
+from suture.validation.splits import FOLDS
 
 CHECKPOINTS = ".unfinished-compare"
 TIME_LIMIT = 600.0
@@ -46,9 +37,6 @@ TIME_LIMIT = 600.0
 _DEFAULT_IMPUTERS = "mean,knn,em"
 _DEFAULT_SELECTORS = "none,t-test"
 _DEFAULT_MODELS = "default,logistic,j48,naive-bayes"
-_FEWEST_ROWS = 10
-_ROWS_WORTH_REPEATING = 1_000
-_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 5_000, 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -98,8 +86,8 @@ def compare(
     rows: int | None = None,
     time_limit: float = TIME_LIMIT,
     event: Any = (),
-    drop: Sequence[str] = (),
-    use: Sequence[str] = (),
+    drop: Any = (),
+    use: Any = (),
     group: str | None = None,
     time: str | None = None,
     horizon: float | None = None,
@@ -116,47 +104,47 @@ def compare(
     ----------
     table : path or DataFrame
         The table.
-    target : str, optional
+    target : str, default=None
         The outcome column. Without it, only imputers are compared.
-    output : path, optional
+    output : path, default=None
         A folder for the page and the CSV tables. A run that was stopped resumes if given the same folder.
-    imputer, selector, cleaner, model : str, estimator or list of these, optional
+    imputer, selector, cleaner, model : str, estimator or list of these, default=None
         The candidates for each stage: names such as ``"mean,knn:k=5"`` or ``"all"``, or scikit-learn
         estimators. Without a target, the default is all imputers. With one, it is ``"mean,knn,em"``,
         ``"none,t-test"``, no cleaner, and ``"default,logistic,j48,naive-bayes"``.
-    rates : float, str or list of these, default ()
+    rates : float, str or list of these, default=()
         Without a target, the shares of the known cells to hide, such as 0.2 or ``"20%"``. Given neither rates
         nor a mechanism, the table's own gap patterns are hidden if it has any; else the default is 10%, 30%
         and 50%.
-    mechanism : {"mcar", "mar", "mnar"} or list of these, default ()
+    mechanism : {"mcar", "mar", "mnar"} or list of these, default=()
         How cells are hidden at a rate; by default ``"mcar"``.
-    folds : int, default 5
+    folds : int, default=5
         Folds of the cross-validation.
-    repeats : int, optional
+    repeats : int, default=None
         Repeats of it: by default 1 for pipelines, and up to 5 for imputers on a small table.
-    rows : int, optional
+    rows : int, default=None
         With a target, the most rows to draw from a long table: by default 5,000, or more if a class is rare.
-    time_limit : float, default 600
+    time_limit : float, default=600
         Seconds for one fit, after which its method is given up.
-    event : level or list of levels, default ()
+    event : level or list of levels, default=()
         The levels of the target that count as the event, as in `fit`.
-    drop, use : list of str, default ()
+    drop, use : str or list of str, default=()
         Columns to leave out, or the only columns to use.
-    group : str, optional
-        A column, such as a patient's key, whose rows stay in one fold.
-    time : str, optional
+    group : str, default=None
+        The patient's column, whose rows stay in one fold, or "none". By default it is found.
+    time : str, default=None
         The column of follow-up times.
-    horizon : float, optional
+    horizon : float, default=None
         The time by which the event is predicted.
-    competing, censored : level or list of levels, default ()
+    competing, censored : level or list of levels, default=()
         The levels of the target that are competing events, and those that mean censoring.
-    accept_gaps : bool, default False
+    accept_gaps : bool, default=False
         Go on even if the gaps alone give the outcome away.
-    reading : ReadOptions, optional
+    reading : ReadOptions, default=None
         How to read the table.
-    seed : int, default 0
+    seed : int, default=0
         Seeds the folds, the hidden cells and the methods.
-    jobs : int, optional
+    jobs : int, default=None
         Threads to use; by default one for each core. The results do not depend on it.
 
     Returns
@@ -170,40 +158,41 @@ def compare(
     >>> compare(simulate_clinic(200).table, imputer="mean,em").ranking["imputer"].tolist()
     ['em', 'mean']
     """
-    if folds < 2 or (repeats is not None and repeats < 1) or not time_limit > 0:
-        raise SutureError("A comparison needs at least 2 folds, 1 repeat and a time limit above 0.")
-    if rows is not None and rows < _FEWEST_ROWS:
-        raise SutureError(f"A comparison needs {_FEWEST_ROWS} rows. Give a higher {Setting('rows')}.")
+    folder = None if output is None else Path(output)
+    design = Design(folds, repeats, time_limit, seed, folder and folder / CHECKPOINTS)
+    if rows is not None and rows < FEWEST_ROWS:
+        raise SutureError(f"A comparison needs {FEWEST_ROWS} rows. Give a higher {Setting('rows')}.")
     options = CohortOptions(
-        target or "",
-        event=event,
-        drop=drop,
-        use=use,
-        group=group,
-        time=time,
-        horizon=horizon,
-        competing=competing,
-        censored=censored,
-        accept_gaps=accept_gaps,
+        target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps
     )
     rates, reading = split_names(rates), reading or ReadOptions()
-    folder = None if output is None else Path(output)
     inputs = [table, reading.columns]
     if folder is not None:
         check_run(folder, output_names(bool(target)), inputs)
         check_outputs([folder / CHECKPOINTS / "checkpoint"], inputs)
-    design = _Design(
-        table, options, reading, folds, repeats, time_limit, seed, folder and folder / CHECKPOINTS
-    )
     with using_jobs(jobs):
         if target:
             _refuse(f"ranks imputers alone. Leave out {Setting('target')}", rates=rates, mechanism=mechanism)
-            result = design.pipelines(_plan(imputer, selector, cleaner, model), rows)
+            plan = _plan(imputer, selector, cleaner, model)
+            cohort = read_cohort(table, options, reading)
+            drawn, sampling = drawn_rows(cohort.outcome, rows, seed)
+            pipelines = compare_pipelines(plan, cohort, drawn, design)
+            result = CompareResult(
+                cohort.table.name, cohort.options.target, pipelines, (*sampling, *cohort.notices)
+            )
         else:
             why = f"needs an outcome. Name it with {Setting('target', 'COL')}"
             _refuse(why, selector=selector, cleaner=cleaner, model=model, rows=rows)
             _refuse(why, event=event, time=time, horizon=horizon, competing=competing, censored=censored)
-            result = design.imputers(imputer, [_share(rate) for rate in rates], split_names(mechanism))
+            shares, methods = (
+                list(map(_share, rates)),
+                candidates(_given(imputer, "all"), IMPUTERS, outcome=False),
+            )
+            name, measured, notices = measurements(table, options, reading, seed)
+            amputations = amputations_for(measured.values, shares, split_names(mechanism))
+            result = CompareResult(
+                name, None, compare_imputers(methods, measured, amputations, design), notices
+            )
     if folder is not None:
         _write(result, folder, inputs)
         clear_checkpoints(folder / CHECKPOINTS)
@@ -215,89 +204,6 @@ def output_names(has_target: bool) -> list[str]:
     if has_target:
         return ["pipelines.html", "pipelines.csv", "pipelines_by_class.csv", "pipelines_nested.csv"]
     return ["imputers.html", "imputers.csv", "imputers_by_rate.csv", "imputers_by_column.csv"]
-
-
-@dataclass(frozen=True)
-class _Design:
-    """The settings that both kinds of comparison share."""
-
-    source: Any
-    options: CohortOptions
-    reading: ReadOptions
-    folds: int
-    repeats: int | None
-    time_limit: float
-    seed: int
-    checkpoints: Path | None
-
-    def pipelines(self, plan: Plan, most: int | None) -> CompareResult:
-        cohort = read_cohort(self.source, self.options, self.reading)
-        rows, notices = _drawn_rows(cohort.outcome, most, self.seed)
-        frame, outcome = cohort.screened.iloc[rows], cohort.outcome.take(rows)
-        groups = cohort.groups.iloc[rows]
-        splits = Splits.of(
-            frame, outcome, groups, folds=self.folds, repeats=self.repeats or 1, seed=self.seed
-        )
-        found = compare_pipelines(
-            plan, frame, splits, seed=self.seed, time_limit=self.time_limit, checkpoints=self.checkpoints
-        )
-        return CompareResult(cohort.table.name, cohort.options.target, found, (*notices, *cohort.notices))
-
-    def imputers(self, given: Any, rates: list[float], mechanisms: list[str]) -> CompareResult:
-        methods = candidates(_given(given, "all"), IMPUTERS, outcome=False)
-        name, table, notices = self._measurements()
-        amputations = amputations_for(table.values, rates, mechanisms)
-        repeats = self.repeats or int(np.clip(_ROWS_WORTH_REPEATING // len(table), 1, 5))
-        found = compare_imputers(
-            methods,
-            table,
-            amputations,
-            folds=self.folds,
-            repeats=repeats,
-            time_limit=self.time_limit,
-            checkpoints=self.checkpoints,
-        )
-        return CompareResult(name, None, found, notices)
-
-    def _measurements(self) -> tuple[str, Training, tuple[Notice, ...]]:
-        """The table's name, its rows that hold any value in the columns to fill, and how those were read."""
-        read = read_table(self.source, self.reading)
-        frame, grouping = read.frame, patients_of(read, self.options.group)
-        dropped = columns_named(self.options.drop, frame.columns)
-        unused = [*dropped, grouping.key]
-        wanted = columns_named(self.options.use, frame.columns) or read.decisions.predictors
-        used = [name for name in frame if name in wanted and name not in unused]
-        notices = [*notices_for(read, used, grouping.key), *value_notices(read, used)]
-        stop_for(notices)
-        schema = infer_schema(frame[used], read.decisions.trusted)[0]
-        if not len(schema):
-            raise SutureError(
-                f"{read.name} has no column of measurements to fill. `suture profile` says why."
-            )
-        values = encode(frame, schema)
-        rows = ~np.isnan(values).all(axis=1)
-        if rows.sum() < _FEWEST_ROWS:
-            raise SutureError(
-                f"A comparison needs {_FEWEST_ROWS} rows with values; {read.name} has {rows.sum()}."
-            )
-        groups = link_rows(values[rows], grouping.labels[rows])
-        said = tuple(notice for notice in notices if notice.column not in dropped)
-        return read.name, Training.of(values[rows], schema, self.seed, groups=groups), said
-
-
-def _drawn_rows(outcome: Outcome, most: int | None, seed: int) -> tuple[Indices, list[Notice]]:
-    """The rows to compare pipelines on, and a notice if they are a sample. A rare class enlarges it."""
-    rarest = min(filter(None, outcome.counts.values()), default=1)
-    labelled = np.flatnonzero(outcome.labels != BLANK)
-    most = most or max(_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS * len(labelled) // rarest)
-    if len(labelled) <= most:
-        return np.arange(len(outcome)), []
-    text = (
-        f"The pipelines were compared on {most:,} rows drawn at random from {len(labelled):,}; "
-        f"{Setting('rows')} sets how many. On all the rows the figures may be better, most of all a flexible "
-        "model's."
-    )
-    return labelled[sample_rows(len(labelled), most, np.random.default_rng(seed))], [Notice("", text, True)]
 
 
 def _plan(imputer: Any, selector: Any, cleaner: Any, model: Any) -> Plan:

@@ -1,6 +1,5 @@
 """`suture reproduce`: run a paper's protocol, and set the figures for unseen patients beside it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -38,8 +37,8 @@ def reproduce(
     time_unit: str | None = None,
     folds: int = 10,
     event: Any = (),
-    drop: Sequence[str] = (),
-    use: Sequence[str] = (),
+    drop: Any = (),
+    use: Any = (),
     group: str | None = None,
     time: str | None = None,
     horizon: float | None = None,
@@ -56,35 +55,35 @@ def reproduce(
     ----------
     study : {"purwar2015", "bektas2018", "paramasivam2009", "poolsawad2014", "julie2011"}
         The paper.
-    table : path or DataFrame, optional
+    table : path or DataFrame, default=None
         A table to run on, in place of the paper's. At most 2,000 of its rows are drawn.
-    target : str, optional
+    target : str, default=None
         That table's outcome column.
-    output : path, optional
+    output : path, default=None
         A folder for ``report.html`` and ``results.csv``.
-    data : path, optional
+    data : path, default=None
         A folder that holds the public tables. By default they come from the ``studies`` extra.
-    time_unit : {"days", "weeks", "months", "years"}, optional
+    time_unit : {"days", "weeks", "months", "years"}, default=None
         The unit of ``time``.
-    folds : int, default 10
+    folds : int, default=10
         Folds of the cross-validation.
-    event : level or list of levels, default ()
+    event : level or list of levels, default=()
         The levels of the target that count as the event, as in `fit`.
-    drop, use : list of str, default ()
+    drop, use : str or list of str, default=()
         Columns to leave out, or the only columns to use.
-    group : str, optional
+    group : str, default=None
         A column, such as a patient's key, whose rows stay in one fold for the figures on unseen patients.
-    time : str, optional
+    time : str, default=None
         The column of follow-up times, for the survival bands of ``poolsawad2014``.
     horizon, competing, censored
         Refused if given, since no paper has a horizon or competing events.
-    accept_gaps : bool, default False
+    accept_gaps : bool, default=False
         Go on even if the gaps alone give the outcome away.
-    reading : ReadOptions, optional
+    reading : ReadOptions, default=None
         How to read the table.
-    seed : int, default 0
+    seed : int, default=0
         Seeds the folds, the hidden cells and the methods.
-    jobs : int, optional
+    jobs : int, default=None
         Threads to use; by default one for each core. The results do not depend on it.
 
     Returns
@@ -100,16 +99,7 @@ def reproduce(
     if study not in STUDIES:
         raise unknown_name("study", study, STUDIES)
     options = CohortOptions(
-        target or "",
-        event=event,
-        drop=drop,
-        use=use,
-        group=group,
-        time=time,
-        horizon=horizon,
-        competing=competing,
-        censored=censored,
-        accept_gaps=accept_gaps,
+        target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps
     )
     _check_settings(table is not None, options, data, time_unit, folds)
     if table is None and reading not in (None, ReadOptions()):

@@ -9,7 +9,7 @@ import pandas as pd
 from suture.base.arrays import Indices, Mask, Vector
 from suture.base.errors import SutureError
 from suture.base.settings import Setting
-from suture.engines.losses import LogLoss
+from suture.methods.contracts import Training
 from suture.methods.literature.selectors.filters import MissingShare
 from suture.outcomes import Outcome
 from suture.outcomes.multiclass import Multiclass
@@ -72,16 +72,12 @@ def _in_bands(sample: Sample) -> Sample | None:
         raise SutureError(
             f"The follow-up times fall in fewer than two survival bands. Check {Setting('time_unit')}."
         )
-    training = replace(
-        sample.training.take(bands >= 0),
-        labels=labels,
-        classes=len(present),
-        loss=LogLoss(len(present)),
-        strata=None,
-    )
     names = tuple(f"{_BAND_NAMES[band]} months" for band in present)
     outcome = Outcome(Multiclass("", names, names), labels)
-    return Sample(sample.name, training, outcome)
+    rows = sample.training.take(bands >= 0)
+    return Sample(
+        sample.name, Training.of_outcome(rows.values, rows.schema, rows.seed, outcome, rows.groups), outcome
+    )
 
 
 def _grid(title: str, sample: Sample, models: tuple[str, ...], count: int, folds: int) -> list[Finding]:
