@@ -214,6 +214,8 @@ def test_censoring_holdout_rival_and_formula_together():
     assert "troponin" not in curve.index and "troponin" in set(made.tables["differences"]["rival"])
     assert made.tables["by_gaps"]["rows"].sum() == 750
     assert result.model.model_.chain.predictor.text() in made.html
+    model_text = made.tables["tripod"].set_index("item").loc["12c", "answer"]
+    assert "A logistic model from a formula" in model_text and "---" not in model_text
     assert set(made.tables["importance"]["column"]) == {"age", "nt_probnp"}
     assert set(made.tables["sample_size"]["parameters"]) == {2}
 

@@ -78,7 +78,7 @@ Block = Paragraph | Bullets | Table | Plot
 
 
 class Section:
-    """One without blocks is left off the page. One without a title follows the verdict directly."""
+    """A section without blocks is left off the page, and one without a title gets no heading."""
 
     def __init__(self, title: str, blocks: Iterable[Block]) -> None:
         self.title, self.blocks = title, tuple(blocks)

@@ -38,7 +38,7 @@ class _Imputed:
 
     @property
     def reference(self) -> tuple[Vector, Indices]:
-        """The observed values and their patients. A column that is only calculated has its first draw."""
+        """The observed values and their patients. A derived column has none, so its first draw stands in."""
         return (self.observed, self.observed_in) if len(self.observed) else (self.fills[0], self.filled_in)
 
     @property
@@ -120,7 +120,7 @@ def _imputed_columns(draws: Draws, groups: Indices | None) -> list[_Imputed]:
 
 
 def _typical(cells: _Imputed) -> tuple[str, str]:
-    """Of the observed values, and of the fills."""
+    """The mean, or the commonest level's share, of the observed values and of the fills."""
     column, shows_fills = cells.column, cells.may_be_shown and cells.has_a_mean
     if not column.is_category:
         imputed = quantity(cells.fills.mean()) if shows_fills else UNDEFINED
@@ -154,7 +154,7 @@ def _plot(cells: _Imputed, trace: np.ndarray | None) -> Plot:
 
 
 def _draw_distributions(axes: Any, cells: _Imputed) -> None:
-    """Both are read off at quantiles of the observed values, several patients apart."""
+    """Cumulative distributions, drawn only at observed quantiles so that no one patient's value shows."""
     steps = min(count_patients(cells.reference[1]) // FEWEST_PATIENTS, _MOST_STEPS)
     grid = np.unique(quantiles(*cells.reference, np.arange(1, steps) / steps))
     grid = grid[~np.isnan(grid)]

@@ -1,4 +1,4 @@
-"""The square plots of performance. Each takes named curves: the model and its rivals, or the classes."""
+"""The square plots of performance. Each takes named curves: the model and its comparators, or the classes."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -37,7 +37,7 @@ def precision_recall_plot(curves: Curves, chance: float | None) -> "Figure":
 
 
 def calibration_plot(curves: Curves, spread: Vector | None) -> "Figure":
-    """Given the ``spread`` of the first curve's risks, that is drawn too, and the curve gets its band."""
+    """``spread`` is a histogram of the first curve's risks. With it, that curve gets a confidence band."""
     curves = {name: _broken_where_empty(curve) for name, curve in curves.items()}
     highest = max(
         np.nanmax(curve[["predicted", "observed"]].to_numpy(), initial=0) for curve in curves.values()

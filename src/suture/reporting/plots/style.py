@@ -76,7 +76,7 @@ def legend(owner: Any, lines: Mapping[str, Any], **place: Any) -> None:
 
 
 def draw_dendrogram(axes: Any, linkage: np.ndarray, names: Sequence[str]) -> None:
-    """A leaf for each name, from the top down. Branches join at their likeness: 1 less their distance."""
+    """A leaf for each name, from the top down. Branches join at their similarity, 1 minus their distance."""
     from scipy.cluster.hierarchy import dendrogram
 
     tree: Any = dendrogram(linkage, no_plot=True)

@@ -51,7 +51,7 @@ def flow_table(
 def characteristics_blocks(
     name: str, table: pd.DataFrame, columns: Sequence[str], differences: pd.Series | None = None
 ) -> Iterator[Block]:
-    """Groups side by side, for the first of ``columns``; and last, any standardised ``differences``."""
+    """Table 1: the first few ``columns`` by group, with their standardised ``differences`` if given."""
     sizes = dict(zip(table["group"], table["rows"], strict=True))
     headers = ["", *(f"{group}\nn = {size:,}" for group, size in sizes.items())][: _MOST_GROUPS + 1]
     records, rows = table[table["column"].isin(columns[:MOST_DESCRIBED])].to_dict("records"), []
@@ -75,7 +75,7 @@ def characteristics_blocks(
 
 
 def _lines(column: str, records: Iterable[Mapping[str, Any]]) -> list[list[str]]:
-    """One line for a number or a pair of levels, and else one a level; then one for any gaps."""
+    """A number or a two-level column takes one line, any other a line per level. Gaps add one more."""
     cells: dict[str, list[str]] = {}
     has_gaps = False
     for record in records:

@@ -42,8 +42,8 @@ def detail_sections(scored: HeldOut, values: Matrix, subgroups: Mapping[str, pd.
     ]
 
 
-def curve_blocks(scored: HeldOut, rivals: Mapping[str, HeldOut]) -> Iterator[Block]:
-    """The model beside ``rivals`` that were scored on the same rows or, with several classes, each class."""
+def curve_blocks(scored: HeldOut, comparators: Mapping[str, HeldOut]) -> Iterator[Block]:
+    """A curve for the model and each comparator or, without a single event, for each class."""
     event, shares = scored.rule.event, curves.class_shares(scored)
     is_common = _common_classes(scored)
     if event is None:
@@ -51,7 +51,7 @@ def curve_blocks(scored: HeldOut, rivals: Mapping[str, HeldOut]) -> Iterator[Blo
         order = sorted(commonest[: len(COLOURS)]) + commonest[len(COLOURS) :]
         lines = {str(scored.outcome.classes[label]): (scored, label) for label in order}
     else:
-        lines = {name: (one, event) for name, one in {curve_plots.MODEL: scored, **rivals}.items()}
+        lines = {name: (one, event) for name, one in {curve_plots.MODEL: scored, **comparators}.items()}
     ranks = is_common.sum() > 1
     if ranks:
         found = _each(curves.roc_curve, lines)

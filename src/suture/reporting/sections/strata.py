@@ -61,7 +61,7 @@ def _cell(row: Any, key: str) -> str:
 
 
 def strata_checks(tables: Mapping[str, pd.DataFrame], auc: float) -> Iterator[str]:
-    """Name the strata whose interval leaves out the overall AUC, or their own mean risk."""
+    """Name the strata whose AUC is clearly below the overall one, or whose mean risk is clearly off."""
     for column, table in tables.items():
         table = table.reindex(columns=["stratum", "auc_high", "risks"])
         faults = {

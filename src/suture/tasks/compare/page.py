@@ -67,7 +67,7 @@ def _imputer_sections(comparison: ImputerComparison) -> Iterator[Section]:
 
 
 def _error_map(title: str, errors: pd.DataFrame, remark: str = "") -> Section:
-    best = min(errors.min().min(), 0.9)  # So that no method which is level with the mean looks good.
+    best = min(errors.min().min(), 0.9)  # Else an imputer as poor as mean filling could be darkest.
     return _heat_map(title, f"As a share of mean filling's.{remark}", errors, best, worst=1)
 
 

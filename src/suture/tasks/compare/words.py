@@ -45,12 +45,12 @@ def entrant(row: Any, stages: list[str]) -> str:
 
 def describe_run(comparison: Comparison) -> str:
     if isinstance(comparison, PipelineComparison):
-        trial = comparison.trial
-        unused = trial.without_outcome + trial.without_predictors
+        splits = comparison.trial
+        unused = splits.without_outcome + splits.without_predictors
         left_out = f" Left out: {counted(unused, 'row')} without an outcome or a predictor." if unused else ""
         return (
-            f"Compared {counted(len(comparison.ranking), 'pipeline')} for {trial.outcome.kind.describe()}, "
-            f"on the same {len(trial.folds)} folds. {trial.outcome.describe()}{left_out}"
+            f"Compared {counted(len(comparison.ranking), 'pipeline')} for {splits.outcome.kind.describe()}, "
+            f"on the same {len(splits.folds)} folds. {splits.outcome.describe()}{left_out}"
         )
     mechanisms = dict.fromkeys(MECHANISMS[one.mechanism] for one in comparison.hidings if one.mechanism)
     rates = ", ".join(dict.fromkeys(f"{100 * one.rate:g}%" for one in comparison.hidings))

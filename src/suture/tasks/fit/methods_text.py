@@ -1,6 +1,7 @@
 """The methods paragraph and the answers to TRIPOD+AI, written from a run of `fit`."""
 
 import inspect
+from itertools import takewhile
 
 from suture.base.errors import counted, listed
 from suture.base.words import percent
@@ -8,12 +9,12 @@ from suture.estimators.chain import Chain
 from suture.methods.contracts import Method, SelectorMethod
 from suture.reporting.sections.methods import describe_measures, describe_software
 from suture.reporting.sections.tripod import common_answers, headline
-from suture.tasks.fit.words import candidates_by_stage, caution, true_rivals
+from suture.tasks.fit.words import candidates_by_stage, caution, distinct_comparators
 from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.evaluation import BASELINE, DEFAULT_MODEL
 from suture.validation.fit_result import FitResult
 
-_RIVALS = {BASELINE: "ridge logistic regression", DEFAULT_MODEL: DEFAULT_MODEL}
+_COMPARATORS = {BASELINE: "ridge logistic regression", DEFAULT_MODEL: DEFAULT_MODEL}
 
 
 def methods_paragraph(result: FitResult) -> str:
@@ -24,14 +25,14 @@ def methods_paragraph(result: FitResult) -> str:
         describe_model(result),
         describe_splits(result),
         describe_measures(scored),
-        _describe_rivals(result),
+        _describe_comparators(result),
         describe_software(result.seed),
     ]
     return " ".join(filter(None, parts))
 
 
 def development_answers(result: FitResult, equation: ShownEquation, sample_size: str) -> dict[str, str]:
-    evaluation, trial, schema = result.evaluation, result.evaluation.trial, result.model.model_.inputs.schema
+    evaluation, splits, schema = result.evaluation, result.evaluation.trial, result.model.model_.inputs.schema
     predicted, cleaner = result.card.kind.describe(), result.model.chosen_["cleaner"]
     answers = common_answers(
         result.card, evaluation.scored, evaluation.figures, [*result.subgroups], result.seed
@@ -41,7 +42,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
     found = " ".join([headline(evaluation.figures), *caution(result)])
     answers |= {
         "1": f"Development and internal validation of a model for {predicted} in [population].",
-        "2": f"We modelled {predicted} in {len(trial.rows):,} rows. {found}",
+        "2": f"We modelled {predicted} in {len(splits.rows):,} rows. {found}",
         "9a": f"{listed(schema.names, 12)}. Say why these were candidates.",
         "10": sample_size,
         "11": "Rows without an outcome or any predictor were left out. For the rest, see Gaps and Methods.",
@@ -50,7 +51,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
         "12c": describe_model(result),
         "13": "suture does not rebalance the classes, since that spoils calibration.",
         "16": "Development and evaluation used the same rows, through cross-validation.",
-        "21": f"{trial.outcome.describe()} See Rows.",
+        "21": f"{splits.outcome.describe()} See Rows.",
         "22": "model.suture holds the full model." + " See Equation." * equation.is_saved,
         "26": "The model has not been tested on another cohort. See What to check, at the top.",
     }
@@ -58,7 +59,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
         answers["12b"] = "See the formula under Equation."
     if cleaner != "none":
         answers["13"] = f"The cleaner '{cleaner}' chose the training rows, and risks were then calibrated."
-    if trial.is_holdout:
+    if splits.is_holdout:
         answers["16"] = (
             f"The model was tested where {result.holdout}. Say how those rows differ from the rest."
         )
@@ -68,18 +69,18 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
 
 
 def describe_data(result: FitResult) -> str:
-    trial, predictors = result.evaluation.trial, result.predictors
+    splits, predictors = result.evaluation.trial, result.predictors
     return (
         f"We modelled {result.card.kind.describe()} from "
         f"{counted(predictors.shape[1], 'candidate predictor')} "
-        f"in {len(trial.rows):,} of {len(result.frame):,} rows. {trial.outcome.describe()} "
+        f"in {len(splits.rows):,} of {len(result.frame):,} rows. {splits.outcome.describe()} "
         f"Of the predictors' values, {percent(predictors.isna().to_numpy().mean())} were missing; "
         "no outcome was imputed."
     )
 
 
 def describe_model(result: FitResult) -> str:
-    """Each stage of the saved model, in the words of its method."""
+    """Each stage of the saved model, described by its method's docstring."""
     stages, chosen = candidates_by_stage(result), result.model.chosen_
     methods = {stage: options[chosen[stage]] for stage, options in stages.items()}
     chain, lines = Chain(methods["model"], methods["imputer"], methods["selector"], methods["cleaner"]), []
@@ -88,21 +89,21 @@ def describe_model(result: FitResult) -> str:
         stage = next(named, "selector" if isinstance(method, SelectorMethod) else "imputer")
         among = f", chosen among {len(stages[stage])} within the training rows" * (len(stages[stage]) > 1)
         name = chosen[stage] if methods[stage] else "normal"
-        lines.append(f"The {stage} was '{name}'{among}: {_in_its_words(method, stage == 'model')}")
+        lines.append(f"The {stage} was '{name}'{among}: {_describe_method(method, stage == 'model')}")
     if chain.needs_calibration:
         lines.append("Its risks were calibrated on inner folds.")
     return " ".join(lines)
 
 
 def describe_splits(result: FitResult) -> str:
-    trial, group = result.evaluation.trial, result.card.decisions.group
-    repeats = f", repeated {len(trial.fold_of)} times" * (len(trial.fold_of) > 1)
+    splits, group = result.evaluation.trial, result.card.decisions.group
+    repeats = f", repeated {len(splits.fold_of)} times" * (len(splits.fold_of) > 1)
     text = (
-        f"The model was fitted on {(~trial.tested).sum():,} rows and tested on the {trial.tested.sum():,} "
+        f"The model was fitted on {(~splits.tested).sum():,} rows and tested on the {splits.tested.sum():,} "
         f"where {result.holdout}."
-        if trial.is_holdout
+        if splits.is_holdout
         else (
-            f"Performance was estimated by stratified {trial.fold_of.max() + 1}-fold "
+            f"Performance was estimated by stratified {splits.fold_of.max() + 1}-fold "
             f"cross-validation{repeats}."
         )
     )
@@ -112,16 +113,17 @@ def describe_splits(result: FitResult) -> str:
     return f"{text} The final model was fitted on all rows."
 
 
-def _describe_rivals(result: FitResult) -> str:
-    rivals = true_rivals(result.evaluation)
-    names = " and ".join(_RIVALS.get(name, f"'{name}'") for name in rivals)
+def _describe_comparators(result: FitResult) -> str:
+    comparators = distinct_comparators(result.evaluation)
+    names = " and ".join(_COMPARATORS.get(name, f"'{name}'") for name in comparators)
     return f"The model was compared with {names} on the same splits, by paired differences." * bool(names)
 
 
-def _in_its_words(method: Method, in_full: bool) -> str:
-    """A docstring's first line, and the parameters. The model also gets its paragraphs of plain prose."""
+def _describe_method(method: Method, in_full: bool) -> str:
+    """The first line of its docstring, and its parameters. ``in_full`` adds the paragraphs without code."""
     first, *rest = (inspect.getdoc(method) or "A scikit-learn estimator.").split("\n\n")
-    prose = [part for part in rest if in_full and not any(sign in part for sign in ("`", ">>>"))]
+    body = takewhile(lambda part: "\n---" not in part, rest)  # Up to the first numpydoc heading.
+    prose = [part for part in body if in_full and not any(sign in part for sign in ("`", ">>>"))]
     settings = [
         f"{name} = {value}" for name, value in vars(method).items() if isinstance(value, int | float | str)
     ]

@@ -46,8 +46,8 @@ def effect_blocks(effects: Effects) -> Iterator[Block]:
         yield Plot("effects", effects_plot(effects.shapes), caption, effects.shapes)
 
 
-def describe_sample_size(sizes: pd.DataFrame, trial: Splits) -> str:
-    needed, known, separate = rows_needed(sizes), int(trial.outcome.known.sum()), separate_rows(trial)
+def describe_sample_size(sizes: pd.DataFrame, splits: Splits) -> str:
+    needed, known, separate = rows_needed(sizes), int(splits.outcome.known.sum()), separate_rows(splits)
     linked = f" They come from {separate:,} patients or groups, and the criteria assume independent rows."
     return (
         f"Riley's criteria ask for {needed:,} rows to estimate {sizes['parameters'].iloc[0]:,} parameters, "
@@ -57,9 +57,9 @@ def describe_sample_size(sizes: pd.DataFrame, trial: Splits) -> str:
     )
 
 
-def sample_size_blocks(sizes: pd.DataFrame, trial: Splits) -> Iterator[Block]:
+def sample_size_blocks(sizes: pd.DataFrame, splits: Splits) -> Iterator[Block]:
     several = sizes["class"].nunique() > 1
-    yield Paragraph(describe_sample_size(sizes, trial))
+    yield Paragraph(describe_sample_size(sizes, splits))
     rows = [
         [row["class"]] * several
         + [f"{number(row['r_squared'])} ({row['basis']})"]

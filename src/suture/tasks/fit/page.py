@@ -29,7 +29,7 @@ _TOO_GOOD = 0.97
 
 
 def development_report(result: FitResult) -> Document:
-    evaluation, trial, scored = result.evaluation, result.evaluation.trial, result.evaluation.scored
+    evaluation, splits, scored = result.evaluation, result.evaluation.trial, result.evaluation.scored
     predictors, schema = result.predictors, result.model.model_.inputs.schema
     values = encode(predictors, schema, warn=False)
     studies: list[Any] = [study_fills, study_effects, find_equation]
@@ -37,21 +37,21 @@ def development_report(result: FitResult) -> Document:
     sizes, notices = sample_sizes(result), shareable(result.notices)
     # The model's schema would count a level that it lacks as a gap.
     described = infer_schema(predictors, predictors.columns)[0]
-    table_one = by_outcome(encode(predictors, described), described, trial.outcome, trial.patients)
-    answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, trial))
+    table_one = by_outcome(encode(predictors, described), described, splits.outcome, splits.patients)
+    answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, splits))
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
         Section("Performance", _performance(evaluation)),
-        *performance.detail_sections(scored, values[trial.tested], result.subgroups),
+        *performance.detail_sections(scored, values[splits.tested], result.subgroups),
         Section("Sites", _sites(result)),
         Section("What drives the risk", model_sections.effect_blocks(effects)),
         Section("Rows", [*patients.selection_notes(notices), _flow(result)]),
         Section("Patients", patients.characteristics_blocks("table_1", table_one, effects.ranked)),
         Section("Automatic decisions", decision_blocks(notices, left_out)),
         Section(
-            "Gaps", [*gaps.gap_blocks(predictors, trial.patients), *fill_blocks(fills, schema, equation)]
+            "Gaps", [*gaps.gap_blocks(predictors, splits.patients), *fill_blocks(fills, schema, equation)]
         ),
-        Section("Sample size", model_sections.sample_size_blocks(sizes, trial)),
+        Section("Sample size", model_sections.sample_size_blocks(sizes, splits)),
         Section("Equation", model_sections.equation_blocks(equation, result.card.kind)),
         Section("Methods", [Paragraph(methods_paragraph(result))]),
         Section("TRIPOD+AI", checklist_blocks(answers)),
@@ -62,13 +62,13 @@ def development_report(result: FitResult) -> Document:
 
 
 def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -> Iterator[str]:
-    evaluation, trial = result.evaluation, result.evaluation.trial
+    evaluation, splits = result.evaluation, result.evaluation.trial
     auc = evaluation.figures.loc["auc", "value"]
     yield from doubts(notices)
     if auc > _TOO_GOOD:
         yield "An AUC this high is rare. Make sure that each main predictor is known before the outcome."
-    if separate_rows(trial) < rows_needed(sizes):
-        yield model_sections.describe_sample_size(sizes, trial)
+    if separate_rows(splits) < rows_needed(sizes):
+        yield model_sections.describe_sample_size(sizes, splits)
     yield from performance.threshold_checks(evaluation.scored, evaluation.figures)
     sites = {} if result.site is None else {result.site: result.sites}
     yield from strata.strata_checks(result.subgroups | sites, auc)
@@ -79,17 +79,19 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
     scored = evaluation.scored
     yield words.metrics_table(evaluation)
     yield Note(scored.outcome.kind.describe_calls(scored.rule))
-    rivals = words.true_rivals(evaluation)
-    on_all_rows = {name: rival for name, rival in rivals.items() if len(rival.outcome) == len(scored.outcome)}
+    comparators = words.distinct_comparators(evaluation)
+    on_all_rows = {name: one for name, one in comparators.items() if len(one.outcome) == len(scored.outcome)}
     yield from performance.curve_blocks(scored, on_all_rows)
-    if rivals:
-        differences = {name: evaluation.differences[name] for name in rivals}
-        columns = {f"{name}\nn = {len(rivals[name].outcome):,}": differences[name] for name in rivals}
+    if comparators:
+        differences = {name: evaluation.differences[name] for name in comparators}
+        columns = {
+            f"{name}\nn = {len(comparators[name].outcome):,}": differences[name] for name in comparators
+        }
         data = pd.concat(differences, names=["rival"]).reset_index()
         yield Heading("This model less each rival, on the same rows")
         yield performance.intervals_table(scored.outcome.kind, columns, "differences", data)
         yield Note("A lower Brier score and log loss are better; otherwise higher is.")
-    if len(on_all_rows) < len(rivals):
+    if len(on_all_rows) < len(comparators):
         yield Note("A rival that lacks some rows has no curve.")
 
 

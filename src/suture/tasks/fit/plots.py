@@ -1,5 +1,6 @@
 """Plots with a line or a panel for each column of the table."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -39,9 +40,9 @@ def interval_plot(names: Sequence[str], intervals: Matrix, label: str, guide: fl
 
 
 def effects_plot(shapes: pd.DataFrame) -> "Figure":
-    """A panel a column, all on one scale of risk."""
+    """Partial dependence: a panel for each column, all on one scale of risk."""
     names, classes = shapes["column"].unique(), shapes["class"].unique()[: len(COLOURS)]
-    down, key = -(-len(names) // 3), 0.5 * (len(classes) > 1)
+    down, key = math.ceil(len(names) / 3), 0.5 * (len(classes) > 1)
     height, lines = 1.95 * down + key + 0.1, {}
     with drawing(WIDTH, height, None) as figure:
         for at, name in enumerate(names):
@@ -83,7 +84,7 @@ def fills_plot(columns: Sequence[FilledColumn]) -> "Figure":
     """
     from matplotlib.collections import PolyCollection
 
-    down = -(-len(columns) // _PANELS_ACROSS)
+    down = math.ceil(len(columns) / _PANELS_ACROSS)
     with plotting(WIDTH, 1.2 * down, left=0.1, bottom=0, right=0, top=0) as axes:
         axes.set_axis_off()
         axes.set(xlim=(0, _PANELS_ACROSS), ylim=(down, 0))
@@ -110,7 +111,7 @@ def _stacked_bars(counts: Matrix) -> np.ndarray:
 
 
 def _level_bars(cells: FilledColumn) -> _Bars:
-    """A bar of few patients is left out, and one that would give it back is rough."""
+    """A bar of few patients is left out, and any bar that would reveal it by subtraction is blurred."""
     names = shown_levels(cells.column, level_patients(cells.known, cells.column, cells.known_in), _MOST_BARS)
     size, room, counts = len(names), 30 // len(names), []
     for values, groups in ((cells.values, cells.groups), cells.layers[1]):
@@ -121,7 +122,7 @@ def _level_bars(cells: FilledColumn) -> _Bars:
 
 
 def _bins(cells: FilledColumn) -> _Bars:
-    """The outer bins take in the extremes."""
+    """A histogram whose outer bins also hold the outliers, so that no extreme value shows."""
     low, high = np.quantile(cells.known, [0.02, 0.98]).clip(*inner_range(cells.known, cells.known_in))
     if cells.column.kind == "whole":
         low, high = np.floor(low), np.ceil(high)

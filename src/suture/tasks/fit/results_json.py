@@ -7,7 +7,7 @@ from suture.validation.fit_result import FitResult
 
 
 def results_json(result: FitResult) -> str:
-    evaluation, trial, card = result.evaluation, result.evaluation.trial, result.card
+    evaluation, splits, card = result.evaluation, result.evaluation.trial, result.card
     content = {
         "table": result.name,
         "seed": result.seed,
@@ -15,20 +15,20 @@ def results_json(result: FitResult) -> str:
         "threshold": card.threshold,
         "rows": {
             "read": len(result.frame),
-            "without_outcome": trial.without_outcome,
-            "without_predictors": trial.without_predictors,
-            "used": len(trial.rows),
-            "tested": int(trial.tested.sum()),
-            "censored": int((trial.outcome.labels == CENSORED).sum()),
-            "copied": trial.copies,
+            "without_outcome": splits.without_outcome,
+            "without_predictors": splits.without_predictors,
+            "used": len(splits.rows),
+            "tested": int(splits.tested.sum()),
+            "censored": int((splits.outcome.labels == CENSORED).sum()),
+            "copied": splits.copies,
         },
-        "classes": {str(name): count for name, count in trial.outcome.counts.items()},
+        "classes": {str(name): count for name, count in splits.outcome.counts.items()},
         "predictors": list(result.predictors.columns),
         "left_out": card.decisions.carried | result.model.carried_,
         "suspects": result.suspects,
         "validation": {
-            "folds": int(trial.fold_of.max()) + 1,
-            "repeats": len(trial.fold_of),
+            "folds": int(splits.fold_of.max()) + 1,
+            "repeats": len(splits.fold_of),
             "group": card.decisions.group,
             "holdout": result.holdout,
         },

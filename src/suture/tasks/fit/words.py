@@ -22,16 +22,16 @@ _LEVEL = "not clearly different from"
 
 def describe_run(result: FitResult) -> list[str]:
     """What was predicted, from which rows, and how it was validated."""
-    trial, predictors = result.evaluation.trial, result.predictors
-    why = trial.outcome.event_reason
+    splits, predictors = result.evaluation.trial, result.predictors
+    why = splits.outcome.event_reason
     reason = "" if why in ("", "as asked") else f" ({why}; {Setting('event')} changes it)"
     left_out = {
-        "without an outcome": trial.without_outcome,
-        "without any predictor": trial.without_predictors,
+        "without an outcome": splits.without_outcome,
+        "without any predictor": splits.without_predictors,
     }
     lines = [
         f"Predicts {result.card.kind.describe()}{reason}.",
-        f"{trial.outcome.describe()} {counted(predictors.shape[1], 'predictor')}, with "
+        f"{splits.outcome.describe()} {counted(predictors.shape[1], 'predictor')}, with "
         f"{percent(predictors.isna().to_numpy().mean())} of their cells missing.",
     ]
     if any(left_out.values()):
@@ -41,17 +41,17 @@ def describe_run(result: FitResult) -> list[str]:
 
 
 def describe_validation(result: FitResult) -> str:
-    trial = result.evaluation.trial
-    if trial.is_holdout:
+    splits = result.evaluation.trial
+    if splits.is_holdout:
         return (
-            f"Tested on the {trial.tested.sum():,} rows where {result.holdout}, after fitting on the other "
-            f"{(~trial.tested).sum():,}. The saved model is fitted on all."
+            f"Tested on the {splits.tested.sum():,} rows where {result.holdout}, after fitting on the other "
+            f"{(~splits.tested).sum():,}. The saved model is fitted on all."
         )
-    repeats, group = len(trial.fold_of), result.card.decisions.group
+    repeats, group = len(splits.fold_of), result.card.decisions.group
     together = [f"rows of one '{group}'"] if group else []
-    together += [counted(trial.copies, "copied record")] if trial.copies else []
+    together += [counted(splits.copies, "copied record")] if splits.copies else []
     return (
-        f"Tested on unseen rows: {trial.fold_of.max() + 1} folds"
+        f"Tested on unseen rows: {splits.fold_of.max() + 1} folds"
         + (f", repeated {repeats} times" if repeats > 1 else "")
         + (f", keeping together {' and '.join(together)}." if together else ".")
     )
@@ -86,7 +86,7 @@ def equation_text(result: FitResult) -> str:
     """The saved model's equation, if it was fitted from a formula."""
     state = result.model.model_
     equation = state.chain.predictor
-    return equation.text(state.event or 0) if isinstance(equation, FittedEquation) else ""
+    return equation.text(state.kind.headline[0]) if isinstance(equation, FittedEquation) else ""
 
 
 def metrics_table(evaluation: Evaluation, baseline: str = "Logistic regression") -> Table:
@@ -102,7 +102,7 @@ def metrics_table(evaluation: Evaluation, baseline: str = "Logistic regression")
 
 
 def first_notices(notices: Iterable[Notice]) -> list[Notice]:
-    """As many notices as leave the metrics on the same screen, and a count of the rest."""
+    """The notices that fit on one screen with the metrics, and a count of the rest."""
     every = merged(notices)
     lines = np.cumsum([len(notice.text) // _LINE_WIDTH + 1 for notice in every])
     if not every or lines[-1] <= _NOTICE_LINES:
@@ -127,17 +127,17 @@ def caution(result: FitResult) -> list[str]:
 
 def verdict(evaluation: Evaluation) -> list[str]:
     """How well the model ranks, whether its risks can be taken as they are, and how it compares."""
-    rivals = (_judge_rival(name, evaluation) for name in true_rivals(evaluation))
-    return [*evaluation.scored.outcome.kind.judge(evaluation.figures), *rivals]
+    comparators = (_judge_comparator(name, evaluation) for name in distinct_comparators(evaluation))
+    return [*evaluation.scored.outcome.kind.judge(evaluation.figures), *comparators]
 
 
-def true_rivals(evaluation: Evaluation) -> dict[str, HeldOut]:
-    """Each rival's risks, unless they are the model's own, as when the model is logistic regression."""
+def distinct_comparators(evaluation: Evaluation) -> dict[str, HeldOut]:
+    """Each comparator's risks, unless they are the model's own, as when the model is logistic regression."""
     pairs = evaluation.rivals.items()
     return {name: theirs for name, (ours, theirs) in pairs if not np.array_equal(ours.risks, theirs.risks)}
 
 
-def _judge_rival(name: str, evaluation: Evaluation) -> str:
+def _judge_comparator(name: str, evaluation: Evaluation) -> str:
     differences, shared = evaluation.differences[name], evaluation.rivals[name][0]
     auc, brier = differences.loc["auc"], differences.loc["brier"]
     finding = _finding(auc, brier)

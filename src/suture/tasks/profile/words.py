@@ -42,7 +42,7 @@ def headline(profile: Profile) -> str:
 def sections(
     profile: Profile, most_clues: int | None = None, *, quote_cells: bool = False
 ) -> dict[str, Section]:
-    """Those that have something to say. ``most_clues`` bounds the columns whose gaps are explained.
+    """The sections that are not empty. ``most_clues`` bounds the columns whose gaps are explained.
 
     Only the terminal may ``quote_cells``, so that the table's owner can correct them.
     """

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from suture.base.words import number
-from suture.reporting.document import Document, Note, Paragraph, Plot, Section, Table
+from suture.reporting.document import Document, Note, Paragraph, Section, Table
 from suture.tasks.reproduce.plots import draw
 from suture.tasks.reproduce.studies.reproduction import Finding, Reproduction
 
@@ -49,7 +49,7 @@ def study_page(result: Reproduction) -> str:
     sections = [Section("", [Note(KEY)])]
     for finding in result.findings.values():
         note = [Paragraph(finding.note)] if finding.note else []
-        plots = [Plot(finding.title, draw(chart), chart.caption) for chart in finding.charts]
+        plots = [draw(finding.title, chart) for chart in finding.charts]
         sections.append(Section(finding.title, [*note, text_table(finding), *plots]))
     return Document(
         f"{result.paper.partition('. ')[0]}, reproduced", sections, result.paper, result.notes
