@@ -14,7 +14,7 @@ from suture.tables.checks.stray_cells import StrayCells, stray_notices, without_
 from suture.tables.patients import Grouping, group_columns, key_notice
 from suture.tables.reading.table import Table
 from suture.tables.settings.options import EVERY_COLUMN, ReadOptions, several
-from suture.tables.typed_columns.notices import unread_question
+from suture.tables.typed_columns.conversion_notices import unread_question
 
 
 def key_columns(table: Table, given: str | None) -> list[str]:
@@ -58,7 +58,7 @@ def screened(table: Table, columns: Sequence[str]) -> pd.DataFrame:
 
 
 def value_notices(table: Table, columns: Sequence[str], vital: Collection[str] = ()) -> Iterator[Notice]:
-    """Of the strays, the ``vital`` columns' unread cells, and the implausible values that remain in use."""
+    """Notices of strays and implausible values; questions where they are in the ``vital`` columns."""
     frame = table.frame[list(columns)]
     strays = StrayCells.find(frame, table.decisions.trusted)
     yield from stray_notices(strays, vital, table.sheet)

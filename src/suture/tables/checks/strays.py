@@ -1,4 +1,4 @@
-"""Numbers that stand far from all others in their column: a slip of the hand, a code, or a second unit."""
+"""Outlier detection. A stray lies far from the rest of its column: a typo, a code or another unit."""
 
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ def find_strays(numbers: Vector) -> Strays:
             other = (_TINY, between) if is_larger else (between, np.inf)  # Zero is zero in any unit.
             wild = _far_spans(kept[(kept > between) == is_larger])
             return Strays((other, *(span for span in wild if span[1] == np.inf and is_larger)), True)
-    # The wildest values widen the yardstick by which the next are judged.
+    # Extreme outliers widen the spread and so mask milder ones: look again without them.
     return Strays(
         _far_spans(rest) + far if far and len(rest := ordered[~within(far, ordered)]) >= _FEWEST_ROWS else far
     )
@@ -84,7 +84,7 @@ def _log_fence(ordered: Vector) -> float:
 
 
 def _fence_near_zero(ordered: Vector) -> float:
-    """Values in a far larger unit crowd towards zero, which is never many widths of the bulk away."""
+    """The fence above values in a far larger unit. They lie near zero, so only a ratio shows them."""
     positive = ordered[ordered > 0]
     if ordered[0] < 0 or (edge := len(positive) // 10) < 2 or positive[-edge] > 3.5 * positive[edge]:
         return 0.0

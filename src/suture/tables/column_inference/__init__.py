@@ -1,4 +1,7 @@
-"""From a file's cells to a decision about each column."""
+"""Decide what each column is: its kind, role, missing codes, decimal mark and levels.
+
+This changes no cell. The result, `Decisions`, is saved in a model, and `typed_columns` carries it out.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,11 +14,11 @@ from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
 from suture.tables.column_inference import roles, vocabulary
-from suture.tables.column_inference.codes import Code, corroborated
 from suture.tables.column_inference.conventions import Conventions
 from suture.tables.column_inference.decisions import ColumnDecision, Kind
-from suture.tables.column_inference.from_cells import Draft, draft_numbers, draft_words, with_role
 from suture.tables.column_inference.kinds import find_kind, usual_unit
+from suture.tables.column_inference.missing_codes import Code, corroborated
+from suture.tables.column_inference.per_column import Inference, infer_numbers, infer_words, with_role
 from suture.tables.settings.declarations import Declared
 from suture.tables.sheets.cells import Cells, Sheet
 from suture.tables.sheets.distinct import as_text
@@ -28,18 +31,18 @@ def decide(
     """How to read each column, and the doubts. A ``known`` column keeps its decision."""
     sheet.prepare()
     conventions = Conventions(sheet)
-    drafts = {
-        cells.name: Draft(_adapted(known[cells.name], cells, declared[cells.name], conventions))
+    inferred = {
+        cells.name: Inference(_adapted(known[cells.name], cells, declared[cells.name], conventions))
         if cells.name in known
-        else _draft(cells, declared[cells.name], conventions)
+        else _infer(cells, declared[cells.name], conventions)
         for cells in sheet.columns
     }
     columns, notices = {}, []
-    for name, codes in corroborated({name: draft.codes for name, draft in drafts.items()}).items():
-        column = drafts[name].column
+    for name, codes in corroborated({name: found.codes for name, found in inferred.items()}).items():
+        column = inferred[name].column
         clear = (as_text(code.value) for code in codes if code.is_clear)
         columns[name] = replace(column, missing=(*column.missing, *clear))
-        notices += [_doubt(name, code) for code in codes if not code.is_clear] + drafts[name].notices
+        notices += [_doubt(name, code) for code in codes if not code.is_clear] + inferred[name].notices
     return columns, notices
 
 
@@ -70,7 +73,7 @@ def _adapted(
     )
 
 
-def _draft(cells: Cells, declared: Declared, conventions: Conventions) -> Draft:
+def _infer(cells: Cells, declared: Declared, conventions: Conventions) -> Inference:
     decimal = declared.decimal or conventions.decimal(cells) or conventions.likely_decimal(cells)
     missing = tuple(dict.fromkeys((*cells.missing, *declared.missing)))
     if declared.recode:
@@ -97,13 +100,13 @@ def _draft(cells: Cells, declared: Declared, conventions: Conventions) -> Draft:
         words_settled=declared.words_settled,
     )
     if declared.role == "identifier":
-        return Draft(replace(column, kind="text", role="identifier", reason=roles.IDENTIFIER))
+        return Inference(replace(column, kind="text", role="identifier", reason=roles.IDENTIFIER))
     if column.is_numeric:
-        return draft_numbers(replace(column, decimal=decimal, unit=unit), cells, declared)
+        return infer_numbers(replace(column, decimal=decimal, unit=unit), cells, declared)
     if kind == "date":
         column = replace(column, date_order=declared.date_order or conventions.date_order(cells))
-        return Draft(with_role(column, declared, "carried", roles.DATE))
-    return draft_words(column, cells, declared)
+        return Inference(with_role(column, declared, "carried", roles.DATE))
+    return infer_words(column, cells, declared)
 
 
 def _doubt(name: str, code: Code) -> Notice:

@@ -62,9 +62,8 @@ def is_zero_padded(cells: Cells) -> bool:
 
 def _has_labelled_levels(cells: Cells) -> bool:
     """Labels on a few values of a measurement, such as the ends of a scale, do not make it a category."""
-    labels = {code for code, label in cells.labels.items() if not is_no_measurement(label)} - set(
-        cells.missing
-    )
+    labels = {code for code, label in cells.labels.items() if not is_no_measurement(label)}
+    labels -= set(cells.missing)
     if not labels:
         return False
     seen = {text for text in cells.distinct.texts if text and (text in labels or text not in cells.labels)}
@@ -81,13 +80,11 @@ def _judged_texts(cells: Cells, missing: tuple[str, ...]) -> Counter[str]:
     step = 1 + len(rare) // _JUDGED
     counts = Counter[str]()
     for entries, weight in ((common, 1), (rare[::step], step)):
-        for text, count in zip(
-            distinct.array.take(entries).to_pylist(), distinct.counts[entries], strict=True
-        ):
-            counts[text] += int(count) * weight
-    return Counter(
-        {text: n for text, n in counts.items() if not is_no_measurement(text) and text not in missing}
-    )
+        texts = distinct.array.take(entries).to_pylist()
+        for text, count in zip(texts, distinct.counts[entries], strict=True):
+            if not is_no_measurement(text) and text not in missing:
+                counts[text] += int(count) * weight
+    return counts
 
 
 def _is_numeric(texts: Counter[str], readable: dict[str, Number]) -> bool:

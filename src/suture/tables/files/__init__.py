@@ -1,4 +1,7 @@
-"""A file of any format to its cells."""
+"""A file of any format to a sheet of its cells, with a module for each format.
+
+Cells stay as the file stores them. `layout` finds the table among them, and `writing` goes the other way.
+"""
 
 import lzma
 import zlib

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import takewhile
 
@@ -15,7 +15,7 @@ from suture.tables.layout.ragged import lined_up
 from suture.tables.sheets.cells import TEXT, Cells, Sheet
 from suture.tables.sheets.distinct import as_text
 from suture.tables.sheets.limits import check_cells, check_width
-from suture.tables.sheets.names import distinct_names, renamings
+from suture.tables.sheets.names import named_sheet
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _CELL = re.compile(rf"""\s*+(?:({_QUOTED})\s*+|([^,'"%][^,]*+|))(,|%.*|$)""")
@@ -29,28 +29,11 @@ _QUOTED_MARK = "\0?"  # Stands for '?' in quotes, which is a value.
 _DATE_FIELD = re.compile(r"'([^']*)'|([A-Za-z])\2*")
 # Java's SimpleDateFormat in strptime's terms: by the whole run of a letter, or else by the letter.
 _JAVA_DATES = {
-    "yy": "%y",
-    "y": "%Y",
-    "YY": "%y",
-    "Y": "%Y",
-    "MMMM": "%B",
-    "MMM": "%b",
-    "M": "%m",
-    "d": "%d",
-    "D": "%j",
-    "EEEE": "%A",
-    "E": "%a",
-    "H": "%H",
-    "k": "%H",
-    "h": "%I",
-    "a": "%p",
-    "m": "%M",
-    "s": "%S",
-    "S": "%f",
-    "z": "%Z",
-    "Z": "%z",
-    "X": "%z",
-}
+    "yy": "%y", "y": "%Y", "YY": "%y", "Y": "%Y", "MMMM": "%B", "MMM": "%b", "M": "%m",
+    "d": "%d", "D": "%j", "EEEE": "%A", "E": "%a",
+    "H": "%H", "k": "%H", "h": "%I", "a": "%p", "m": "%M", "s": "%S", "S": "%f",
+    "z": "%Z", "Z": "%z", "X": "%z",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -89,10 +72,9 @@ def read_arff(text: str) -> Sheet:
     if not rows:
         raise SutureError("It has no data rows.")
     rows, notices = lined_up(rows, len(attributes))
-    headings = [attribute.name for attribute in attributes]
-    names = distinct_names(headings)
-    columns = tuple(map(_column, names, attributes, zip(*rows.values(), strict=True)))
-    return Sheet(columns, np.array(list(rows)), "line", notices=(*notices, *renamings(headings, names)))
+    columns = list(map(_column, attributes, zip(*rows.values(), strict=True)))
+    sheet = named_sheet(columns, np.array(list(rows)), "line")
+    return replace(sheet, notices=(*notices, *sheet.notices))
 
 
 def _attribute(line: str) -> _Attribute:
@@ -167,14 +149,14 @@ def _sparse(line: str, attributes: list[_Attribute]) -> list[str]:
     return row
 
 
-def _column(name: str, attribute: _Attribute, texts: Sequence[str | None]) -> Cells:
+def _column(attribute: _Attribute, texts: Sequence[str | None]) -> Cells:
     if attribute.date_format:
         texts = [text and _iso(text, attribute.date_format) for text in texts]
     levels = [as_text(level) for level in attribute.levels if level != "?"]
     if "?" in levels or _QUOTED_MARK in texts:
         texts = [None if text == "?" else "?" if text == _QUOTED_MARK else text for text in texts]
     stored, declared = pd.Series(texts, dtype=TEXT), tuple(dict.fromkeys(filter(None, levels)))
-    return Cells(name, stored, attribute.name, nominal=bool(attribute.levels), levels=declared)
+    return Cells(attribute.name, stored, nominal=bool(attribute.levels), levels=declared)
 
 
 def _iso(text: str, form: str) -> str:

@@ -8,17 +8,15 @@ from suture.tables.matrix.containers import exact_numbers
 from suture.tables.sheets.cells import TEXT, Cells, Sheet
 from suture.tables.sheets.distinct import as_text
 from suture.tables.sheets.limits import check_width
-from suture.tables.sheets.names import distinct_names, renamings
+from suture.tables.sheets.names import named_sheet
 
 DESCRIPTIONS = b"suture.descriptions"  # The key of the columns' descriptions in an Arrow schema.
 
 
 def from_frame(frame: pd.DataFrame, first_row: int = 1) -> Sheet:
     check_width(frame.shape[1])
-    headings = [str(name) for name in frame.columns]
-    names = distinct_names(headings)
-    columns = tuple(map(_column, names, headings, (cells for _, cells in frame.items())))
-    return Sheet(columns, first_row + np.arange(len(frame)), notices=tuple(renamings(headings, names)))
+    columns = [_column(str(name), cells) for name, cells in frame.items()]
+    return named_sheet(columns, first_row + np.arange(len(frame)))
 
 
 def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -47,10 +45,8 @@ def simplified(cells: pd.Series) -> pd.Series:
     return cells.astype(object)
 
 
-def _column(name: str, heading: str, cells: pd.Series) -> Cells:
+def _column(name: str, cells: pd.Series) -> Cells:
     if not isinstance(cells.dtype, pd.CategoricalDtype):
-        return Cells(name, simplified(cells), heading)
+        return Cells(name, simplified(cells))
     levels = dict.fromkeys(filter(None, map(as_text, cells.cat.categories)))
-    return Cells(
-        name, simplified(cells), heading, nominal=True, levels=tuple(levels), ordered=cells.cat.ordered
-    )
+    return Cells(name, simplified(cells), nominal=True, levels=tuple(levels), ordered=cells.cat.ordered)

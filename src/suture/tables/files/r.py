@@ -15,7 +15,7 @@ from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.cells import TEXT, Cells, Sheet
 from suture.tables.sheets.distinct import as_text
 from suture.tables.sheets.limits import check_cells, check_width
-from suture.tables.sheets.names import distinct_names, find_sheet, other_sheets, renamings
+from suture.tables.sheets.names import find_sheet, named_sheet, other_sheets
 
 R_SUFFIXES = (".rds", ".rda", ".rdata")
 _VECTORS = ("LGL", "INT", "REAL", "STR")
@@ -63,12 +63,7 @@ def _sheet(frame: RValue, title: str) -> Sheet:
     row_names = frame.attribute("row.names")
     if any(isinstance(name, str) and not name.replace(".", "").isdigit() for name in row_names):
         columns.insert(0, Cells("row_names", pd.Series(row_names, dtype=TEXT)))
-    headings = [cells.name for cells in columns]
-    names = distinct_names(headings)
-    named = (
-        replace(cells, name=name, heading=cells.name) for name, cells in zip(names, columns, strict=True)
-    )
-    return Sheet(tuple(named), 1 + np.arange(rows), title=title, notices=tuple(renamings(headings, names)))
+    return named_sheet(columns, 1 + np.arange(rows), title=title)
 
 
 def _columns(frame: RValue, prefix: str, rows: int) -> Iterator[Cells]:

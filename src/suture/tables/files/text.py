@@ -81,10 +81,15 @@ def encoding_notice(name: str) -> Notice:
 def as_utf8(data: bytes, encoding: str) -> bytes:
     """A file's text as UTF-8, which is not copied if it is so already."""
     is_ready = encoding == "utf-8" and data.isascii() and not data.endswith(b"\x1a")
-    return data if is_ready else decode(data, encoding).encode()
+    return data if is_ready else _decode(data, encoding).encode()
 
 
-def decode(data: bytes, encoding: str) -> str:
+def read_text(path: Path) -> str:
+    data = path.read_bytes()
+    return _decode(data, find_encoding(data)[0])
+
+
+def _decode(data: bytes, encoding: str) -> str:
     try:
         return data.decode(encoding).removeprefix("\ufeff").removesuffix("\x1a")
     except UnicodeError as error:

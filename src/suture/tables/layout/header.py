@@ -29,7 +29,7 @@ from suture.tables.layout.rows import (
     value_columns,
 )
 from suture.tables.sheets.cells import Cells
-from suture.tables.sheets.distinct import as_text
+from suture.tables.sheets.distinct import as_text, as_typed
 from suture.tables.sheets.names import distinct_names, name_key, renamings
 
 _HEADER = Setting("header", "LINE", effect="names the header")
@@ -78,13 +78,12 @@ def find_header(
         first, titled, described = first + 1, True, described[1:]
     if first and are_labels_of(rows[first - 1], rows[first]):
         described.insert(0, rows[first - 1])
-    typed = [cell if isinstance(cell, str) else as_text(cell) for cell in head[first]]
+    typed = list(map(as_typed, head[first]))
     if described and are_subheadings(rows[first], described[0], below[1:]):
         headings = _with_subheadings(typed, described.pop(0))
     else:
-        headings = (
-            _under_groups(typed, rows[first - 1]) if first and not is_markup(rows[first - 1]) else typed
-        )
+        has_groups = first and not is_markup(rows[first - 1])
+        headings = _under_groups(typed, rows[first - 1]) if has_groups else typed
     names = distinct_names(headings)
     text = f"The header is row {places[first]}, and what stands above is left out"
     notices = [Notice("", text, settings=(_HEADER,))] * titled + renamings(headings, names)

@@ -23,7 +23,7 @@ _CODE = r"[^\s%]*\d[^\s%]*"
 
 
 @dataclass(frozen=True)
-class Labels:
+class RowLabels:
     """The leading columns of a sheet, without the rows that are ``skipped``."""
 
     sheet: Sheet
@@ -31,7 +31,7 @@ class Labels:
 
     @cached_property
     def key(self) -> Cells | None:
-        """The first column of record numbers or codes, in which a value seldom comes back after another."""
+        """The first column of record numbers or codes, in which a patient's rows are mostly adjacent."""
         for cells in self.sheet.columns[:_LEADING]:
             texts = self._sample(cells)
             codes = [text for text in texts if re.search(r"\d", text)]

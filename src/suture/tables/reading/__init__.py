@@ -1,1 +1,5 @@
-"""From a sheet to a typed table, whole or in chunks."""
+"""The steps of reading, put in order: from a path or a frame to a typed `Table`.
+
+`interpreting` reads a whole table, `chunks` samples or cuts a large file, and `streaming` lets a task work
+on either. The formats themselves are in `files`.
+"""

@@ -56,10 +56,10 @@ def read_sample(
     """At most ``rows`` rows, spread evenly over the whole file, which is ``scanned`` some rows at a time."""
     path, unselected = Path(path), replace(options, where=())
     sheets = stream_sheets(path, options, decisions.names if decisions else (), scanned)
-    sample, total = _spread(sheets, rows)
+    sample, total = _systematic_sample(sheets, rows)
     table = interpret(without_spacers(sample), path.name, unselected, decisions)
     if options.where:  # As in a whole table, all rows decide how the cells are read.
-        sample, total = _spread(
+        sample, total = _systematic_sample(
             (part.sheet for part in read_chunks(path, options, table.decisions, scanned)), rows
         )
         table = _decided_as(table, sample, unselected, decisions)
@@ -94,24 +94,27 @@ def _headed(sheet: Sheet, decisions: Decisions, name: str) -> Sheet:
     return replace(sheet, columns=tuple(cells for cells in sheet.columns if cells.name not in spacers))
 
 
-def _spread(sheets: Iterator[Sheet], rows: int) -> tuple[Sheet, int]:
-    """Keep the runs of rows whose turn in a golden-ratio sequence comes first. Such runs lie evenly."""
+def _systematic_sample(sheets: Iterator[Sheet], rows: int) -> tuple[Sheet, int]:
+    """A sample of ``rows``, and the count of all rows, in one pass.
+
+    Each run of rows gets a priority from the golden-ratio sequence, whose lowest values are evenly spaced.
+    """
     held: list[Sheet] = []
-    turns, total, last_turn = np.empty(0), 0, 1.0
+    priorities, total, cutoff = np.empty(0), 0, 1.0
     for sheet in sheets:
         runs = (total + np.arange(len(sheet.places))) // _RUN
         new = runs * (np.sqrt(5) - 1) / 2 % 1
         total += len(sheet.places)
-        held.append(sheet.take(new <= last_turn))
-        turns = np.r_[turns, new[new <= last_turn]]
-        if len(turns) > _SLACK * rows:
-            sample, turns = _earliest(held, turns, rows)
-            held, last_turn = [sample], turns.max()
-    return _earliest(held, turns, rows)[0], total
+        held.append(sheet.take(new <= cutoff))
+        priorities = np.r_[priorities, new[new <= cutoff]]
+        if len(priorities) > _SLACK * rows:
+            sample, priorities = _thinned(held, priorities, rows)
+            held, cutoff = [sample], priorities.max()
+    return _thinned(held, priorities, rows)[0], total
 
 
-def _earliest(sheets: list[Sheet], turns: Vector, rows: int) -> tuple[Sheet, Vector]:
-    kept = np.sort(np.argsort(turns, kind="stable")[:rows])
+def _thinned(sheets: list[Sheet], priorities: Vector, rows: int) -> tuple[Sheet, Vector]:
+    kept = np.sort(np.argsort(priorities, kind="stable")[:rows])
     columns = tuple(
         replace(
             parts[0],
@@ -124,7 +127,7 @@ def _earliest(sheets: list[Sheet], turns: Vector, rows: int) -> tuple[Sheet, Vec
     notices = dict.fromkeys(one for sheet in sheets for one in sheet.notices if one.code != WHERE)
     places = np.concatenate([sheet.places for sheet in sheets])
     joined = replace(sheets[0], columns=columns, places=places, notices=tuple(notices)[:_MOST_NOTICES])
-    return joined.take(kept), turns[kept]
+    return joined.take(kept), priorities[kept]
 
 
 def _joined(parts: list[pd.Series]) -> pd.Series:

@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 from suture.base.arrays import Mask
 from suture.base.errors import SutureError, SutureWarning
 from suture.base.notices import Notice, merged
+from suture.base.outputs import PathLike
 from suture.base.questions import stop_for
 from suture.tables.cell_parsers.numbers import commoner_mark
 from suture.tables.column_inference import decide, roles
@@ -30,7 +31,7 @@ from suture.tables.settings.options import ALWAYS, ReadOptions
 from suture.tables.sheets.cells import Sheet
 from suture.tables.sheets.names import columns_named, name_key
 from suture.tables.typed_columns import convert
-from suture.tables.typed_columns.notices import (
+from suture.tables.typed_columns.conversion_notices import (
     check_readable,
     conversion_notices,
     gap_notices,
@@ -44,16 +45,73 @@ DEFAULTS = ReadOptions()
 WHERE = "Chosen rows"
 
 
-def read(source: Any, *, decisions: Decisions | None = None, **options: Any) -> pd.DataFrame:
+def read(
+    source: Any,
+    *,
+    decisions: Decisions | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    header: bool | int | None = None,
+    date_order: str | None = None,
+    missing: Any = None,
+    not_missing: Any = None,
+    keep_codes: bool = False,
+    blank: Mapping[str, str] | None = None,
+    not_applicable: Mapping[str, str] | None = None,
+    keep: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    numbers: Sequence[str] = (),
+    identifiers: Sequence[str] = (),
+    columns: PathLike | None = None,
+    where: Sequence[str] = (),
+    recode: Mapping[str, Mapping[object, object]] | None = None,
+    convert: Mapping[str, str] | None = None,
+    trust: Sequence[str] = (),
+) -> pd.DataFrame:
     """Read a table as a DataFrame in which every gap, however it was written, is a null.
 
-    The keywords are the fields of :class:`ReadOptions`. With the ``decisions`` of an earlier table, its
-    columns are read in the same way. What the reader doubts is a warning, and where no reading is safe it
-    raises `OpenQuestions`; ``read_table`` gives every notice instead.
+    What the reader doubts is a warning; `read_table` gives every notice instead.
 
+    Parameters
+    ----------
+    source : path, DataFrame or Arrow table
+        A file of any format that suture reads, or a pandas, polars or Arrow table.
+    decisions : Decisions, optional
+        Those of an earlier table, whose columns are then read in the same way.
+    sheet, header : str, int or bool, optional
+        The sheet, by name or number, and the line of the names; ``header=False`` says that there are none.
+    encoding, separator, decimal, date_order : str, optional
+        How the text is written. By default each is found from the file.
+    missing, not_missing, blank, not_applicable, recode, convert : mapping, optional
+        What some cells stand for, by column. `ReadOptions` gives the form of each.
+    keep_codes : bool, default False
+        Take no undeclared number for a gap.
+    keep, categories, numbers, identifiers, trust : str or list of str, default ()
+        The columns that predict, hold categories, hold numbers, name a record, or have real outliers.
+    columns : path, optional
+        A TOML file of such choices, or a REDCap data dictionary.
+    where : str or list of str, default ()
+        Conditions, such as "age >= 18". A row is read if it meets them all.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The patients' rows, with typed columns.
+
+    Raises
+    ------
+    OpenQuestions
+        If no reading of a column is safe.
+
+    Examples
+    --------
     >>> read(pd.DataFrame({"age": ["61", ">89", "n/a"]}))["age"].tolist()
     [61, 89, <NA>]
     """
+    given = locals()
+    options = {one.name: given[one.name] for one in fields(ReadOptions) if given[one.name] is not None}
     table = read_table(source, ReadOptions(**options), decisions)
     stop_for(table.notices)
     for notice in merged(notice for notice in table.notices if notice.doubtful):
@@ -64,6 +122,23 @@ def read(source: Any, *, decisions: Decisions | None = None, **options: Any) -> 
 def read_table(source: Any, options: ReadOptions = DEFAULTS, decisions: Decisions | None = None) -> Table:
     """Read a file or a DataFrame, with what was decided about it and why.
 
+    Parameters
+    ----------
+    source : path, DataFrame or Arrow table
+        A file of any format that suture reads, or a pandas, polars or Arrow table.
+    options : ReadOptions, default ReadOptions()
+        What the reader need not decide itself.
+    decisions : Decisions, optional
+        Those of an earlier table, whose columns are then read in the same way.
+
+    Returns
+    -------
+    Table
+        Its ``frame`` is what `read` returns, its ``decisions`` say how each column was read, and its
+        ``notices`` hold what the reader did, doubts or must ask. Nothing is raised for an open question.
+
+    Examples
+    --------
     >>> read_table(pd.DataFrame({"id": [7, 8, 9], "sex": ["F", "f", "M"]})).decisions.carried
     {'id': 'identifier'}
     """
@@ -103,7 +178,7 @@ def interpret(
         and not (declared[group].role or declared[group].kind)
     ):
         columns[group] = ColumnDecision(group, "text", "identifier", roles.IDENTIFIER, columns[group].missing)
-        frame[group] = convert(sheet.columns[sheet.names.index(group)], columns[group]).values
+        frame[group] = convert(sheet.column(group), columns[group]).values
         doubts, changes = ([one for one in said if one.column != group] for said in (doubts, changes))
     set_aside = [notice for column in fresh for notice in roles.role_notices(columns[column])]
     grouping = [key_notice(frame[group])] if group in fresh else []

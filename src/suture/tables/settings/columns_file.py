@@ -10,7 +10,7 @@ from suture.base.outputs import PathLike
 from suture.base.settings import Setting
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions, Kind, Role
 from suture.tables.files import naming
-from suture.tables.files.text import decode, find_encoding
+from suture.tables.files.text import read_text
 from suture.tables.settings.declarations import Declared
 from suture.tables.settings.options import check_choice, several
 from suture.tables.sheets.distinct import as_text
@@ -53,9 +53,8 @@ def write_columns_file(decisions: Decisions, path: PathLike) -> None:
 def read_columns_file(path: PathLike, names: Collection[str]) -> dict[str, Declared]:
     """Each section's declaration, under the one of ``names`` that it stands for, in whatever style."""
     with naming(Path(path)):
-        data = Path(path).read_bytes()
         try:
-            document = tomllib.loads(decode(data, find_encoding(data)[0]))
+            document = tomllib.loads(read_text(Path(path)))
         except tomllib.TOMLDecodeError as error:
             raise SutureError(f"It is not valid TOML: {error}.") from None
         columns = document.pop("columns", {})

@@ -13,15 +13,48 @@ ALWAYS = "always"
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is the flag of the same name, and settles something that the reader would decide itself.
+    """Settle what the reader would otherwise decide itself. Each field is also an attribute.
 
-    ``header`` is the number of the line that holds the names, or False when there are none. ``missing`` and
-    ``not_missing`` map a column, or "*" for all, to its codes. ``blank`` maps a column to the answer that
-    an empty cell stands for, and ``not_applicable`` maps it to a condition or to "always". ``columns`` is a
-    TOML file of such choices. A row is read if it meets every condition in ``where``. ``recode`` maps a
-    column to what some of its cells stand for, as in ``{"packs": {"none": 0}}``, and ``convert`` maps it to a
-    change of unit, as in ``{"creatinine": "> 20: /88.4"}``.
+    Parameters
+    ----------
+    sheet : str or int, optional
+        The workbook's sheet or the R data frame, by name or by number from 1.
+    encoding : str, optional
+        The text's encoding, such as "cp1252".
+    separator : str, optional
+        The one character between cells.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    header : int or bool, optional
+        The number of the line that holds the names, or False if there are none.
+    date_order : {"dmy", "mdy"}, optional
+        Whether 01/02/2024 starts with the day or with the month.
+    missing, not_missing : mapping or list, optional
+        Codes that stand for a gap, and values that only look like one, by column: ``{"age": [999]}``.
+        A list, or the column "*", holds for all columns.
+    keep_codes : bool, default False
+        Take no undeclared number for a gap.
+    blank : mapping, optional
+        The answer that an empty cell stands for, by column.
+    not_applicable : mapping, optional
+        The condition under which a gap stays unfilled, or "always", by column.
+    keep : str or list of str, default ()
+        Columns that predict, whatever they look like.
+    categories, numbers, identifiers : str or list of str, default ()
+        Columns that hold these. In ``numbers``, a cell that cannot be read counts as unknown.
+    columns : path, optional
+        A TOML file of such choices, or a REDCap data dictionary.
+    where : str or list of str, default ()
+        Conditions, such as "age >= 18". A row is read if it meets them all.
+    recode : mapping, optional
+        What some cells stand for, by column: ``{"packs": {"none": 0}}``.
+    convert : mapping, optional
+        A change of unit, by column: ``{"creatinine": "> 20: /88.4"}``.
+    trust : str or list of str, default ()
+        Columns whose outliers, or two clusters of values, are real.
 
+    Examples
+    --------
     >>> ReadOptions(missing={"age": 999}, keep="visit_date", where="site = Leeds").keep
     ('visit_date',)
     """

@@ -25,7 +25,7 @@ _WORTH_THREADS = 20_000
 T = TypeVar("T")
 
 
-class _remembered(Generic[T]):
+class _cached(Generic[T]):
     """A cached property without the lock that all instances share in Python 3.11."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
@@ -65,18 +65,18 @@ class Cells:
     def is_numeric(self) -> bool:
         return self.stored.dtype.kind in "iuf"
 
-    @_remembered
+    @_cached
     def texts(self) -> pa.Array | pa.ChunkedArray:
         """The cells of a text column."""
         return pa.array(self.stored.array)
 
-    @_remembered
+    @_cached
     def distinct(self) -> Distinct:
         return Distinct.of_texts(self.texts) if self.is_text else Distinct.of_values(self.stored)
 
-    @_remembered
+    @_cached
     def direct_numbers(self) -> Vector | None:
-        """Each row's number, if the column stores numbers or is plain ones that too seldom repeat."""
+        """Each row's number, if the column stores numbers, or plain ones as text that seldom repeat."""
         if self.is_numeric and self.stored.dtype != np.float32:
             return self.stored.to_numpy(dtype=float, na_value=np.nan)
         if not self.is_text or len(self.stored) < _PROBE:
@@ -100,7 +100,7 @@ class Cells:
         others = entries.filter(np.isnan(self.distinct.plain_numbers(decimal)))
         return len(others) < _SAMPLE and all(map(is_gap, others.to_pylist()))
 
-    @_remembered
+    @_cached
     def typed_sample(self) -> list[str]:
         """Some cells that were typed as text, from all over the column."""
         if not self.is_text:
@@ -110,7 +110,7 @@ class Cells:
         entries = self.distinct.array if self.direct_numbers is None else self.texts[:_SAMPLE]
         return list(filter(None, entries[:: 1 + len(entries) // _SAMPLE].to_pylist()))
 
-    @_remembered
+    @_cached
     def stored_numbers(self) -> frozenset[str]:
         """The numbers that a spreadsheet stores, as text. Their point is a decimal point in any language."""
         cells = () if self.is_text else self.stored.tolist()
@@ -154,7 +154,10 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Sheet:
-    """A file's columns. ``places`` numbers each row as the user sees it, in lines or rows (``unit``)."""
+    """A file's columns. ``places`` numbers each row as the user sees it, in lines or rows (``unit``).
+
+    In the copy of a delimited file, ``verbatim`` marks the cells that are written exactly as they were typed.
+    """
 
     columns: tuple[Cells, ...]
     places: Indices
@@ -163,10 +166,18 @@ class Sheet:
     has_header: bool = True
     title: str = ""
     notices: tuple[Notice, ...] = ()
+    verbatim: Mapping[str, Mask] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
         return [cells.name for cells in self.columns]
+
+    def column(self, name: str) -> Cells:
+        return self._by_name[name]
+
+    @_cached
+    def _by_name(self) -> dict[str, Cells]:
+        return {cells.name: cells for cells in self.columns}
 
     def prepare(self) -> None:
         """Do the slow part of reading each long text column, side by side."""

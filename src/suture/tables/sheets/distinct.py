@@ -97,5 +97,10 @@ def as_text(cell: object) -> str:
     return str(cell)
 
 
+def as_typed(cell: object) -> str:
+    """Like `as_text`, but text stays exactly as it is."""
+    return cell if isinstance(cell, str) else as_text(cell)
+
+
 def _floats(texts: pa.Array, chosen: pa.Array) -> Vector:
     return pc.cast(pc.if_else(chosen, texts, None), pa.float64()).to_numpy(zero_copy_only=False)

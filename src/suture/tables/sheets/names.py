@@ -4,12 +4,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+from suture.base.arrays import Indices
 from suture.base.errors import listed, unknown_name
 from suture.base.notices import Notice
 from suture.base.settings import Setting
 from suture.tables.settings.options import several
+from suture.tables.sheets.cells import Cells, Sheet
 from suture.tables.sheets.distinct import as_text
 
 
@@ -25,6 +28,16 @@ def distinct_names(headings: Sequence[str]) -> list[str]:
             name = f"{stem}_{copies[stem] + 1}"
         names[name] = None
     return list(names)
+
+
+def named_sheet(columns: Sequence[Cells], places: Indices, unit: str = "row", title: str = "") -> Sheet:
+    """A sheet of columns that bear their headings as names, which are made distinct."""
+    headings = [cells.name for cells in columns]
+    names = distinct_names(headings)
+    named = (
+        replace(cells, name=name, heading=cells.name) for name, cells in zip(names, columns, strict=True)
+    )
+    return Sheet(tuple(named), places, unit, title=title, notices=tuple(renamings(headings, names)))
 
 
 def name_key(name: str) -> str:

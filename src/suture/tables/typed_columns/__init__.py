@@ -1,12 +1,16 @@
-"""Cells to typed columns, as the decisions say."""
+"""Convert a column's cells to numbers, dates or categories, as `column_inference` decided.
+
+This decides nothing, so a later file or chunk is read exactly as the first was. Each change to a cell is
+marked, and `conversion_notices` tells the user of it.
+"""
 
 from suture.tables.column_inference.decisions import ColumnDecision
 from suture.tables.sheets.cells import Cells
-from suture.tables.typed_columns.dates import convert_dates
+from suture.tables.typed_columns.date_columns import convert_dates
 from suture.tables.typed_columns.marks import Converted
-from suture.tables.typed_columns.numbers import convert_numbers
+from suture.tables.typed_columns.number_columns import convert_numbers
 from suture.tables.typed_columns.recoding import recoded
-from suture.tables.typed_columns.words import convert_words
+from suture.tables.typed_columns.text_columns import convert_words
 
 
 def convert(cells: Cells, column: ColumnDecision) -> Converted:

@@ -1,4 +1,7 @@
-"""Tables to files. The suffix chooses the format; callers pass a scratch path from ``base.outputs``."""
+"""Tables to files. The suffix chooses the format; callers pass a scratch path from ``base.outputs``.
+
+`exports` puts fills among a table's own cells, and shapes them for a format. Each format has its writer.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +14,7 @@ from suture.tables.files.frames import from_frame
 from suture.tables.files.text import PACKERS, inner_suffix
 from suture.tables.reading.table import Table
 from suture.tables.sheets.cells import Sheet
-from suture.tables.writing.delimited import dialect_for, open_text, write_header, write_rows
+from suture.tables.writing.delimited import text_writer
 from suture.tables.writing.parquet import write_parquet
 from suture.tables.writing.statistical import write_statistical
 from suture.tables.writing.workbook import write_workbook
@@ -48,10 +51,8 @@ def as_sheet(frame: pd.DataFrame, like: Table | None) -> Sheet:
 def write_sheet(sheet: Sheet, path: Path, marks: pd.DataFrame | None = None) -> None:
     form = check_format(path)
     if form == "text":
-        dialect = dialect_for(path, sheet.dialect)
-        with open_text(path, dialect) as stream:
-            write_header(sheet, dialect, stream)
-            write_rows(sheet, dialect, stream)
+        with text_writer(path, sheet) as add_rows:
+            add_rows(sheet)
     elif form == "excel":
         write_workbook(sheet, path, marks)
     elif form == "parquet":

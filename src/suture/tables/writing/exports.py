@@ -12,15 +12,17 @@ from suture.base.arrays import Mask
 from suture.tables.reading.table import Table
 from suture.tables.sheets.cells import TEXT, Cells, Sheet
 from suture.tables.sheets.distinct import as_text
-from suture.tables.writing.fills import filled_cells, own_cells, typed_fills
-from suture.tables.writing.formulas import CopiedSheet
+from suture.tables.writing.merging_fills import filled_cells, own_cells, typed_fills
 from suture.tables.writing.statistical import holds_labels
 from suture.tables.writing.styles import BEYOND_A_VALUE, Styles, marked_cells
 
 
 @dataclass(frozen=True)
 class Export:
-    """A table with its fills: ``frame`` has them typed, ``own`` among the file's cells, at ``marks``."""
+    """A table with its fills, in two forms: the typed ``frame``, and the file's ``own`` cells.
+
+    ``marks`` says which cells were filled.
+    """
 
     table: Table
     marks: pd.DataFrame
@@ -30,7 +32,7 @@ class Export:
 
     @classmethod
     def of(cls, table: Table, filled: pd.DataFrame, styles: Styles | None = None) -> "Export":
-        """Fills take the table's own styles, unless others are given, as a chunk is given its sample's."""
+        """Fills are styled like the table's values. A chunk is given the ``styles`` of the file's sample."""
         marks = filled_cells(table, filled)
         written = [column.name for column in table.decisions if column.convert or marks[column.name].any()]
         styles = styles or Styles(table, written, is_sample=False)
@@ -42,21 +44,19 @@ class Export:
         if form != "text" or sheet.dialect is None:
             return sheet
         unlabelled = (cells.name for cells in self.own.columns if not cells.labels)
-        return CopiedSheet(
-            **vars(sheet), verbatim={name: ~self.marks[name].to_numpy() for name in unlabelled}
-        )
+        return replace(sheet, verbatim={name: ~self.marks[name].to_numpy() for name in unlabelled})
 
     def shaped(self, cells: Cells, form: str) -> Cells:
         """One of the ``own`` columns, as a format should hold it."""
         if form == "text":
             # A text file's labels come from a data dictionary, which reads its codes again.
-            return cells if self.table.sheet.dialect else self._spelled_out(cells)
-        return self._for_workbook(cells) if form == "excel" else self._of_one_type(cells, form)
+            return cells if self.table.sheet.dialect else self._decoded(cells)
+        return self._for_workbook(cells) if form == "excel" else self._for_typed_format(cells, form)
 
     def _gaps(self, name: str) -> Mask:
         return self.frame[name].isna().to_numpy() & ~self.table.unread.get(name, np.False_)
 
-    def _spelled_out(self, cells: Cells) -> Cells:
+    def _decoded(self, cells: Cells) -> Cells:
         """Labels in place of codes, and blanks for declared codes, for a format that can declare neither."""
         if cells.labels and self.table.decisions[cells.name].kind == "category":
             levels = self.frame[cells.name].astype(object)
@@ -71,18 +71,18 @@ class Export:
 
     def _for_workbook(self, cells: Cells) -> Cells:
         """Numbers and dates that were text become values; what they cannot say, such as >89, stays text."""
-        cells, typed = self._spelled_out(cells), self.frame[cells.name]
+        cells, typed = self._decoded(cells), self.frame[cells.name]
         if cells.is_numeric or typed.dtype.kind not in "iufM":
             return cells
         is_plain = typed.notna() & ~marked_cells(self.table, cells.name, (*BEYOND_A_VALUE, "unit", "recoded"))
         return replace(cells, stored=typed.astype(object).where(is_plain, cells.stored.astype(object)))
 
-    def _of_one_type(self, cells: Cells, form: str) -> Cells:
+    def _for_typed_format(self, cells: Cells, form: str) -> Cells:
         name, typed, column = cells.name, self.frame[cells.name], self.table.decisions[cells.name]
         if form == "spss" and (cells.missing or cells.missing_ranges):
             return cells
         if cells.labels and not holds_labels(cells, form):
-            cells = self._spelled_out(cells)
+            cells = self._decoded(cells)
         is_mixed = types.is_object_dtype(cells.stored) and types.infer_dtype(cells.stored) != "date"
         if (cells.is_text or is_mixed) and typed.dtype.kind in "iufM":
             return self._parsed(cells)
@@ -92,7 +92,7 @@ class Export:
         if cells.is_text and column.kind == "category":
             stored = self._with_recoded(stored, name)
         if cells.is_numeric and form == "parquet":
-            stored = _narrowed(stored, self.table.sheet.columns[self.frame.columns.get_loc(name)].stored)
+            stored = _narrowed(stored, self.table.sheet.column(name).stored)
         return replace(cells, stored=stored)
 
     def _parsed(self, cells: Cells) -> Cells:
@@ -101,7 +101,7 @@ class Export:
         if self.styles.is_sample and column.role != "predictor":  # A later chunk may hold anything here.
             return cells
         says_more = marked_cells(self.table, name, BEYOND_A_VALUE)
-        if says_more.any() or name in self.styles.worded:
+        if says_more.any() or name in self.styles.stay_text:
             texts = cells.stored if cells.is_text else cells.stored.map(as_text, na_action="ignore")
             texts = self._with_recoded(texts.astype(TEXT).mask(typed.isna() & ~says_more), name)
             if column.blank:

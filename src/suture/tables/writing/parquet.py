@@ -10,7 +10,7 @@ from pandas.api import types
 
 from suture.base.errors import SutureError
 from suture.tables.files.frames import DESCRIPTIONS
-from suture.tables.sheets.cells import TEXT, Cells, Sheet
+from suture.tables.sheets.cells import TEXT, Cells, Dialect, Sheet
 from suture.tables.sheets.distinct import as_text
 
 
@@ -35,13 +35,14 @@ def write_parquet(sheet: Sheet, path: Path) -> None:
 class ParquetChunks:
     """A Parquet file that grows by chunks. A column of values becomes text once a chunk brings text."""
 
-    def __init__(self, path: Path, schema: pa.Schema, decimal: str) -> None:
+    def __init__(self, path: Path, first: Sheet) -> None:
         from pyarrow.parquet import ParquetWriter
 
-        self._path, self._decimal, self._writer = path, decimal, ParquetWriter(path, schema)
+        self._path, self._decimal = path, (first.dialect or Dialect()).decimal
+        self._writer = ParquetWriter(path, to_arrow(first).schema)
 
-    def add(self, chunk: pa.Table) -> None:
-        schema = self._writer.schema
+    def add(self, sheet: Sheet) -> None:
+        chunk, schema = to_arrow(sheet), self._writer.schema
         for at, cells in enumerate(chunk.columns):
             is_text = _is_text(schema.types[at]) or pa.types.is_dictionary(schema.types[at])
             if _is_text(cells.type) and cells.null_count < len(cells) and not is_text:

@@ -12,9 +12,9 @@ from pandas.api import types
 
 from suture.base.errors import SutureError
 from suture.tables.sheets.cells import Cells, Sheet
-from suture.tables.sheets.distinct import as_text
+from suture.tables.sheets.distinct import as_typed
 from suture.tables.sheets.names import distinct_names
-from suture.tables.writing.fills import widened
+from suture.tables.writing.merging_fills import widened
 
 _RESERVED = re.compile(
     r"all|and|by|eq|ge|gt|le|lt|ne|not|or|to|with|byte|double|float|if|in|int|long|strl?\d*|using",
@@ -80,9 +80,7 @@ def _plain(cells: Cells) -> pd.Series:
         return numbers.astype("Int32") if is_whole and not (numbers.abs() >= 1e9).any() else numbers
     if content == "date":
         return stored
-    return pd.Series(
-        [cell if isinstance(cell, str) else as_text(cell) for cell in stored.tolist()], dtype=object
-    )
+    return pd.Series(map(as_typed, stored.tolist()), dtype=object)
 
 
 def _code(code: str, cells: Cells) -> object:

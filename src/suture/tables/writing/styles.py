@@ -26,7 +26,7 @@ class NumberStyle:
     """The seen values' precision and range, and their decimal mark, fixed decimals and unit in text."""
 
     decimals: int | None
-    is_unsure: bool
+    has_few_values: bool
     low: float
     high: float
     mark: str
@@ -53,7 +53,7 @@ class NumberStyle:
         """Fills at the precision of the seen values, without rounding out of their range."""
         if (decimals := self.decimals) is None:
             return fills
-        if self.is_unsure:
+        if self.has_few_values:
             size = np.nanmedian(np.abs(fills))
             decimals = max(decimals, 2 - int(np.floor(np.log10(size))) if size else 0)
         with np.errstate(over="ignore"):
@@ -71,14 +71,14 @@ class Styles:
     """A table's styles of numbers, and the cell that stands for each level, in these columns.
 
     The styles of a table that ``is_sample`` serve all the chunks of its file, which must agree in their
-    types. So they also name the numbers and dates that are ``worded``: some cell says more than a value can.
+    types. So they also name the numbers and dates that ``stay_text``, since some cell is like >89.
     """
 
     def __init__(
         self, table: Table, names: list[str], *, is_sample: bool = True, rounds: bool = True
     ) -> None:
         self.is_sample = is_sample
-        self.worded = {
+        self.stay_text = {
             name for name in names if is_sample and marked_cells(table, name, BEYOND_A_VALUE).any()
         }
         self.numbers: dict[str, NumberStyle] = {}
@@ -95,8 +95,7 @@ class Styles:
 
 def marked_cells(table: Table, name: str, marks: Iterable[str]) -> Mask:
     """The cells of a column that have any of these marks from the reader."""
-    cells = table.sheet.columns[table.frame.columns.get_loc(name)]
-    marked = convert(cells, table.decisions[name]).marked
+    marked = convert(table.sheet.column(name), table.decisions[name]).marked
     if name in table.unread:
         marked = marked | {"unreadable": table.unread[name] | marked.get("unreadable", np.False_)}
     return np.any([np.zeros(len(table.frame), bool), *(marked[mark] for mark in marks if mark in marked)], 0)

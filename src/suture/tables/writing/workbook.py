@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from suture.tables.sheets.cells import Sheet
-from suture.tables.sheets.distinct import as_text
+from suture.tables.sheets.distinct import as_typed
 from suture.tables.sheets.limits import check_limit
-from suture.tables.writing.fills import widened
+from suture.tables.writing.merging_fills import widened
 
 _MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_575, 16_384, 32_767
 _ADVICE = "Excel holds no more; write a CSV or Parquet file."
@@ -37,11 +37,9 @@ def write_workbook(sheet: Sheet, path: Path, marks: pd.DataFrame | None = None) 
             page.set_column(column, column, min(max(len(cells.name) + 2, 12), 40))
             _write_text(page, 0, column, cells.heading or cells.name, bold)
             filled = [False] * len(cells.stored) if marks is None else marks[cells.name].tolist()
-            for row, (cell, is_filled) in enumerate(
-                zip(widened(cells.stored).tolist(), filled, strict=True), 1
-            ):
+            for row, cell in enumerate(widened(cells.stored).tolist()):
                 if pd.isna(cell) is not True:
-                    _write_cell(page, row, column, cell, styles[is_filled])
+                    _write_cell(page, row + 1, column, cell, styles[filled[row]])
     path.write_bytes(packed.getvalue())
 
 
@@ -58,7 +56,7 @@ def _write_cell(page: Any, row: int, column: int, cell: object, styles: dict[str
         has_clock = isinstance(cell, datetime) and cell.time() != time()
         page.write_datetime(row, column, cell, styles["moment" if has_clock else "date"])
     else:
-        _write_text(page, row, column, cell if isinstance(cell, str) else as_text(cell), styles["plain"])
+        _write_text(page, row, column, as_typed(cell), styles["plain"])
 
 
 def _write_text(page: Any, row: int, column: int, text: str, style: Any) -> None:

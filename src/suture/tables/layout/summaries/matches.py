@@ -16,7 +16,7 @@ NUMBER = re.compile(
 _MOST_MISSES = 2
 _ROUNDING = {"total": 1e-3, "moment": 1e-4, "order": 1e-9}  # A file may show fewer decimals than were summed.
 _RIVALS = 8  # About how many statistics lie among a column's values.
-_NO_EVIDENCE = 0.25
+_NO_EVIDENCE = 0.25  # A hit that is likelier than this by chance is not counted.
 
 
 class Hit(NamedTuple):
@@ -27,8 +27,8 @@ class Hit(NamedTuple):
 
     statistic: str
     chance: float
-    is_far: bool
-    is_finer: bool
+    is_far: bool = False
+    is_finer: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Match:
 
     @classmethod
     def of(cls, cells: Iterable[tuple[str, Tally]]) -> "Match":
-        """``cells`` pairs the row's numbers with their columns' tallies, and is left after a few misses."""
+        """``cells`` pairs the row's numbers with their columns' tallies, and is read until a few miss."""
         found, misses = list[dict[str, Hit]](), 0
         for text, tally in cells:
             hits = sorted(_hits(text, tally), key=lambda hit: -hit.chance)
@@ -71,19 +71,57 @@ class Match:
 
     @property
     def chance(self) -> float:
-        """Roughly how likely a patient is to match as well. Common values add nothing: they go together."""
+        """Roughly the probability that a patient would match as well. Likely hits are left out of it."""
         chances = (hit.chance * (1 if self.is_uniform or hit.is_far else _RIVALS) for hit in self.hits)
         return min(1.0, prod(chance for chance in chances if chance < _NO_EVIDENCE) * 10**self.misses)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A row that may be a summary. The thresholds below are on its match's ``chance``.
+
+    It ``is_worded`` if a word stands in place of its key, and ``is_unnamed`` if a blank does. It ``has_key``
+    if its key is shaped like a patient's, and ``has_words`` if it holds answers or dates beside its label.
+    """
+
+    row: int
+    match: Match
+    is_worded: bool
+    is_unnamed: bool
+    has_key: bool = False
+    has_words: bool = False
+
+    def is_proven(self, is_last: bool) -> bool:
+        """Whether the row is a summary on its own evidence."""
+        match = self.match
+        if self.is_worded and is_last and match.adds_up and not self.has_words:
+            return True  # Even if each sum is zero.
+        if self.is_worded:
+            is_telling = match.is_uniform and not self.has_words and (is_last or len(match.hits) > 1)
+            return (match.is_computed or is_telling) and match.chance <= (0.05 if is_last else 0.01)
+        if match.misses and match.far < 3:
+            return False
+        if self.has_key or (self.has_words and not self.is_unnamed):
+            return match.far > 1 and match.chance <= 1e-6
+        if match.is_computed:
+            return match.chance <= (1e-2 if is_last else 1e-3 if self.is_unnamed else 1e-4)
+        is_bare = self.is_unnamed and match.is_uniform and not self.has_words and len(match.hits) > 1
+        return is_bare and match.chance <= (1e-3 if is_last else 1e-6)
+
+    def is_plausible(self, follows_one: bool) -> bool:
+        """Whether the row is a summary if its neighbour is, as a minimum or an interval below a mean."""
+        match = self.match
+        if self.is_worded:
+            return match.is_computed or (not self.has_words and (follows_one or bool(match.hits)))
+        is_telling = match.is_computed or (match.is_uniform and len(match.hits) > 1)
+        return is_telling and not (match.misses or self.has_key or self.has_words) and match.chance <= 0.05
 
 
 def _hits(text: str, tally: Tally) -> Iterator[Hit]:
     for value, step in _readings(text):
         for statistic in tally.statistics:
-            slack = (
-                _ROUNDING[statistic.kind]
-                * abs(value)
-                * (statistic.kind != "total" or statistic.name == "sum")
-            )
+            is_count = statistic.kind == "total" and statistic.name != "sum"
+            slack = 0 if is_count else _ROUNDING[statistic.kind] * abs(value)
             if statistic.low - step / 2 - slack <= value <= statistic.high + step / 2 + slack:
                 yield _hit(statistic, value, step + 2 * slack + statistic.high - statistic.low, tally)
 
@@ -99,22 +137,14 @@ def _readings(text: str) -> set[tuple[float, float]]:
 def _hit(statistic: Statistic, value: float, width: float, tally: Tally) -> Hit:
     """``width`` is that of the interval in which a value would have matched."""
     if not tally.count:  # A count below words.
-        return Hit(statistic.name, 1 / (tally.rows + 1), statistic.kind == "total" and value > 1, False)
+        return Hit(statistic.name, 1 / (tally.rows + 1), is_far=statistic.kind == "total" and value > 1)
     beyond = max(value - tally.high, tally.low - value)
-    if (
-        statistic.kind == "total"
-        and tally.count > 1
-        and abs(value) > 1
-        and beyond > (tally.high - tally.low) / 2
-    ):
-        return Hit(
-            statistic.name,
-            min(1, width / beyond) / (tally.count + 1),
-            value > 0 or value < tally.low < 0,
-            False,
-        )
+    is_total = statistic.kind == "total" and tally.count > 1 and abs(value) > 1
+    if is_total and beyond > (tally.high - tally.low) / 2:
+        chance = min(1, width / beyond) / (tally.count + 1)
+        return Hit(statistic.name, chance, is_far=value > 0 or value < tally.low < 0)
     chance = min(1.0, width / (2.5 * tally.sd)) if tally.sd else 1.0  # The peak of a normal density.
     ties = tally.sketch.searchsorted(value, "right") - tally.sketch.searchsorted(value)
     is_finer = tally.count >= 5 and value % 1 != 0 and not (tally.sketch % 1).any()
     chance = chance / (tally.count + 1) if is_finer else max(chance, (ties - 1) / len(tally.sketch))
-    return Hit(statistic.name, chance, False, is_finer)
+    return Hit(statistic.name, chance, is_finer=is_finer)

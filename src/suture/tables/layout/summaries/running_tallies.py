@@ -15,8 +15,8 @@ _GROUPED = r"-?\d{1,3}([.,' \x{a0}]\d{3})+([.,]\d+)?"
 _LARGEST = 1e100  # Sums of squares stay finite.
 
 
-class Ledger:
-    """Rows are tallied only when they are asked for, and never twice.
+class RunningTally:
+    """The tally of a column above any row. Rows are added when first needed, so ask from the top down.
 
     ``skipped`` marks the rows that are no patients, and ``ends`` lists where blocks end. Both may grow, but
     only below the rows that were asked for.
@@ -28,8 +28,8 @@ class Ledger:
         self._open, self._closed, self._blocks = Tally(), Tally(), list[Tally]()
         self._spans: dict[int, Tally] = {}
 
-    def continuing(self, earlier: "Ledger") -> "Ledger":
-        """This ledger, below all rows of the same column in the ``earlier`` sheet."""
+    def continuing(self, earlier: "RunningTally") -> "RunningTally":
+        """This tally, starting from all rows of the same column in the ``earlier`` sheet."""
         self._open = earlier.above(len(earlier.cells.stored), 1)
         self._closed, self._blocks = earlier._closed, earlier._blocks
         return self
@@ -71,10 +71,8 @@ class Ledger:
 
     def running_totals(self, start: int, stop: int) -> tuple[Mask, Mask]:
         """Which rows hold a number, and which the open block's running sum, count or count of ones."""
-        block, numbers = (
-            self.above(start, 1),
-            np.where(self._skipped[start:stop], np.nan, self.numbers[start:stop]),
-        )
+        block = self.above(start, 1)
+        numbers = np.where(self._skipped[start:stop], np.nan, self.numbers[start:stop])
         is_number, is_total = ~np.isnan(numbers), np.zeros(len(numbers), dtype=bool)
         for before, steps, slack in (
             (block.total, np.where(is_number, numbers, 0), 1e-3 * np.abs(numbers)),

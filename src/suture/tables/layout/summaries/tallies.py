@@ -26,7 +26,8 @@ class Statistic(NamedTuple):
 class Tally:
     """Some cells of a column: ``filled`` of the ``rows`` hold something, and ``count`` hold a number.
 
-    ``sketch`` is the numbers in order, thinned evenly if they are many.
+    ``at_low`` and ``at_high`` count the numbers at each extreme. ``sketch`` is a quantile sketch: the sorted
+    numbers, thinned evenly if they are many.
     """
 
     rows: int = 0

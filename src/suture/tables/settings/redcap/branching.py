@@ -10,13 +10,7 @@ from suture.base.errors import SutureError
 from suture.tables.cell_parsers.levels import fold
 from suture.tables.formula.conditions import quoted_if_needed
 
-_SIGNS = {
-    "=": operator.eq,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_SIGNS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _TOKEN = re.compile(
     r"\s*(?:(?P<word>[()]|and\b|or\b|&&|\|\|)"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from suture.base.errors import SutureError
 from suture.tables.files import naming
-from suture.tables.files.text import decode, find_encoding
+from suture.tables.files.text import read_text
 
 # Each attribute's heading in the API, and how the downloaded one starts.
 _HEADINGS = {
@@ -52,17 +52,14 @@ class Field:
 
     @property
     def is_number(self) -> bool:
-        is_validated = self.type == "text" and self.validation.startswith(
-            ("number", "integer", "int", "float")
-        )
-        return is_validated or self.type == "slider"
+        is_validated = self.validation.startswith(("number", "int", "float"))
+        return self.type == "slider" or (self.type == "text" and is_validated)
 
 
 def read_dictionary(path: Path) -> list[Field] | None:
     """The fields that hold data, with the record's number first; None if the file is no dictionary."""
     with naming(path):
-        data = path.read_bytes()
-        text = decode(data, find_encoding(data)[0])
+        text = read_text(path)
         if (start := _START.match(text)) is None:
             if path.suffix.lower() == ".csv":
                 raise SutureError(
@@ -89,10 +86,5 @@ def read_dictionary(path: Path) -> list[Field] | None:
 
 def plain_text(label: str) -> str:
     """A label without its HTML, on one line."""
-    return " ".join(
-        html.unescape(re.sub(r"</?(p|br|div|li|h\d)\b[^<>]*>|(</?[a-zA-Z][^<>]*>)", _gap, label)).split()
-    )
-
-
-def _gap(tag: re.Match[str]) -> str:
-    return "" if tag[2] else " "
+    spaced = re.sub(r"</?(p|br|div|li|h\d)\b[^<>]*>", " ", label)
+    return " ".join(html.unescape(re.sub(r"</?[a-zA-Z][^<>]*>", "", spaced)).split())

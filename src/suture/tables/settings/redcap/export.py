@@ -129,12 +129,10 @@ def _described(cells: Cells, variable: Variable, has_labels: bool, absent: Colle
 
 def _is_ticked_by_label(cells: Cells, variable: Variable) -> bool:
     """The API can write a tick as its choice's label, and no tick as a blank."""
-    if variable.code is None or (label := variable.field.choices[variable.code]) in (
-        *_TICKS,
-        *_TICKS.values(),
-    ):
+    if variable.code is None:
         return False
-    return set(cells.distinct.texts) - {""} == {label}
+    label = variable.field.choices[variable.code]
+    return label not in (*_TICKS, *_TICKS.values()) and set(cells.distinct.texts) - {""} == {label}
 
 
 def _declared(cells: Cells, variable: Variable, is_record: bool) -> Declared:

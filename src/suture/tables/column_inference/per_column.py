@@ -15,15 +15,15 @@ from suture.tables.cell_parsers.gaps import dashes_that_answer, is_no_measuremen
 from suture.tables.cell_parsers.levels import choose_levels, fold, speller
 from suture.tables.cell_parsers.numbers import parse_number
 from suture.tables.column_inference import roles
-from suture.tables.column_inference.codes import Code, find_codes
 from suture.tables.column_inference.decisions import ColumnDecision, Role
 from suture.tables.column_inference.kinds import FEW_VALUES, is_zero_padded
+from suture.tables.column_inference.missing_codes import Code, find_codes
 from suture.tables.settings.declarations import Declared
 from suture.tables.sheets.cells import Cells
 from suture.tables.sheets.distinct import as_text
 from suture.tables.sheets.limits import MOST_LEVELS, check_limit
-from suture.tables.typed_columns.numbers import MILLION, Numbers, read_numbers
-from suture.tables.typed_columns.words import read_words
+from suture.tables.typed_columns.number_columns import MILLION, Numbers, read_numbers
+from suture.tables.typed_columns.text_columns import read_words
 
 _FEW = 0.02
 _AMONG_WORDS = (-999, -99, -9, 99, 999, 9999)
@@ -32,15 +32,15 @@ _MILLIONS = r"-?\d{1,3}([.,]\d{3}){2,}"
 
 
 @dataclass
-class Draft:
-    """A decision, before the codes that other columns bear out are added."""
+class Inference:
+    """A decision, with suspected missing ``codes`` that the other columns may yet confirm."""
 
     column: ColumnDecision
     codes: list[Code] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
 
-def draft_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> Draft:
+def infer_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> Inference:
     if not declared.codes_settled:
         excused = (code for code, label in cells.labels.items() if is_no_measurement(label))
         column = replace(column, missing=tuple(dict.fromkeys((*column.missing, *excused))))
@@ -53,11 +53,11 @@ def draft_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> D
     values, counts = numbers.tally()
     rows = int(counts.sum())
     if not rows:
-        return Draft(with_role(replace(column, kind="number"), declared, "carried", roles.EMPTY))
+        return Inference(with_role(replace(column, kind="number"), declared, "carried", roles.EMPTY))
     in_order = numbers.by_row(numbers.values) if len(values) == rows else None
     column = with_role(column, declared, *roles.role_of_numbers(cells.name, values, rows, in_order))
     if column.role == "identifier":
-        return Draft(replace(column, kind="text", decimal="", unit=""))
+        return Inference(replace(column, kind="text", decimal="", unit=""))
     exact = numbers.tally(without=numbers.bounds) if numbers.bounds.any() else (values, counts)
     codes = [] if declared.codes_settled else find_codes(cells.name, *exact)
     codes = [code for code in codes if as_text(code.value) not in column.not_missing]
@@ -67,17 +67,17 @@ def draft_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> D
     column = replace(column, is_binary=real == {0, 1})
     is_open = is_whole and not declared.kind and column.role == "predictor"
     notices = roles.coded_notices(cells.name, len(values) - len(codes), rows) if is_open else []
-    return Draft(column, codes, notices)
+    return Inference(column, codes, notices)
 
 
-def draft_words(column: ColumnDecision, cells: Cells, declared: Declared) -> Draft:
+def infer_words(column: ColumnDecision, cells: Cells, declared: Declared) -> Inference:
     answers = (*column.not_missing, *dashes_that_answer(cells.distinct.array[:100].to_pylist()))
     column = replace(column, not_missing=tuple(dict.fromkeys(answers)), labels=tuple(cells.labels.items()))
     words = read_words(cells, column)
     present = words.is_valid().to_numpy(zero_copy_only=False) & (cells.distinct.counts > 0)
     words, sizes = words.filter(present), cells.distinct.counts[present]
     if not len(words):
-        return Draft(with_role(replace(column, kind="text"), declared, "carried", roles.EMPTY))
+        return Inference(with_role(replace(column, kind="text"), declared, "carried", roles.EMPTY))
     some = list(dict.fromkeys(map(fold, words[:_SOME_WORDS].to_pylist())))
     distinct = len(some) if len(words) <= _SOME_WORDS else len(words)
     role, reason = roles.role_of_words(cells.name, some, distinct, int(sizes.sum()))
@@ -87,9 +87,9 @@ def draft_words(column: ColumnDecision, cells: Cells, declared: Declared) -> Dra
         role, reason = "predictor", ""
     column = with_role(column, declared, role, reason)
     if column.role != "predictor" and declared.kind != "category":
-        return Draft(replace(column, kind="text", labels=()))
+        return Inference(replace(column, kind="text", labels=()))
     if column.kept and reason and not declared.kind and is_zero_padded(cells):
-        return draft_numbers(replace(column, kind="number", labels=()), cells, declared)
+        return infer_numbers(replace(column, kind="number", labels=()), cells, declared)
     check_limit(distinct, MOST_LEVELS, f"Column '{cells.name}' has {{}} levels", "Group them first.")
     counts = Counter[str]()
     for word, size in zip(words.to_pylist(), sizes.tolist(), strict=True):
@@ -97,7 +97,7 @@ def draft_words(column: ColumnDecision, cells: Cells, declared: Declared) -> Dra
     column = replace(column, kind="category", levels=choose_levels(counts))
     column = replace(column, order=_declared_order(cells, column.levels))
     notices = [] if declared.kind else _mixture_notices(cells.name, counts)
-    return Draft(column, _coded_levels(column, counts, declared), notices)
+    return Inference(column, _coded_levels(column, counts, declared), notices)
 
 
 def _declared_order(cells: Cells, levels: tuple[str, ...]) -> tuple[str, ...]:
@@ -129,7 +129,7 @@ def _damaged_rows(numbers: Numbers) -> Mask:
     return numbers.by_row(numbers.distinct.matching(_MILLIONS) & (unread | is_apart))
 
 
-def _set_aside_as_damaged(column: ColumnDecision, cells: Cells, damaged: Mask) -> Draft:
+def _set_aside_as_damaged(column: ColumnDecision, cells: Cells, damaged: Mask) -> Inference:
     name, count = column.name, int(damaged.sum())
     notice = Notice(
         name,
@@ -141,7 +141,9 @@ def _set_aside_as_damaged(column: ColumnDecision, cells: Cells, damaged: Mask) -
         consequence="so it is not modelled",
         settings=(Setting("numbers", column=name, effect="takes them as gaps and uses the rest"),),
     )
-    return Draft(replace(column, kind="text", role="carried", reason=roles.DAMAGED, decimal=""), [], [notice])
+    return Inference(
+        replace(column, kind="text", role="carried", reason=roles.DAMAGED, decimal=""), [], [notice]
+    )
 
 
 def _mixture_notices(name: str, counts: Counter[str]) -> list[Notice]:

@@ -17,7 +17,7 @@ from suture.tables.cell_parsers.numbers import parse_number, shown_mark
 from suture.tables.column_inference.decisions import ColumnDecision
 from suture.tables.sheets.cells import Cells, Sheet
 from suture.tables.sheets.distinct import as_text
-from suture.tables.typed_columns.dates import needs_dates
+from suture.tables.typed_columns.date_columns import needs_dates
 from suture.tables.typed_columns.marks import Converted
 
 _QUOTED_LENGTH = 24

@@ -1,13 +1,9 @@
 """Text in a delimited file, marked so that a spreadsheet does not run it as a formula."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from suture.base.arrays import Mask
-from suture.tables.sheets.cells import Sheet
 
 _FORMULA = r'^[\pZ\pC"]*[-+=@－＋＝＠]'
 _HARMLESS = "|".join(
@@ -17,15 +13,6 @@ _HARMLESS = "|".join(
         r"[-+][\d.,]+([eE][-+]?\d+)? ?([\pL%°][\pL%°/²]*)?",  # A number, perhaps with a unit.
     ]
 )
-
-
-@dataclass(frozen=True)
-class CopiedSheet(Sheet):
-    """The copy of a delimited file. The headings of the columns in ``verbatim``, and the cells that it marks,
-    stand where that file held them, so they are written as they were typed.
-    """
-
-    verbatim: Mapping[str, Mask] = field(default_factory=dict)
 
 
 def guarded(texts: pa.Array, verbatim: Mask | None = None) -> pa.Array:

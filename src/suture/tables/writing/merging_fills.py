@@ -16,7 +16,7 @@ from suture.tables.reading.table import Table, not_applicable
 from suture.tables.sheets.cells import ARROW_TEXT, TEXT, Cells, Sheet
 from suture.tables.sheets.distinct import as_text
 from suture.tables.typed_columns import convert
-from suture.tables.typed_columns.dates import EPOCH
+from suture.tables.typed_columns.date_columns import EPOCH
 from suture.tables.writing.styles import Styles
 
 _DATE_FORMS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "": "%Y-%m-%d"}

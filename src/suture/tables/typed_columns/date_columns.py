@@ -12,7 +12,7 @@ from suture.tables.cell_parsers.gaps import is_no_measurement
 from suture.tables.column_inference.decisions import ColumnDecision
 from suture.tables.sheets.cells import Cells
 from suture.tables.typed_columns.marks import Converted, in_rows
-from suture.tables.typed_columns.words import read_words, text_column
+from suture.tables.typed_columns.text_columns import read_words, text_column
 
 EPOCH = np.datetime64("1970-01-01", "us")
 
