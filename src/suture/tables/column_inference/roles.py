@@ -105,11 +105,6 @@ def coded_notices(name: str, distinct: int, rows: int) -> list[Notice]:
     return [Notice(name, finding, True, MAY_BE_CODES, code=MAY_BE_CODES, settings=(categories,))]
 
 
-def quoted(argument: str) -> str:
-    """An argument as it can be typed in a shell."""
-    return argument if re.fullmatch(r"[\w.=/+-]+", argument) else f'"{argument}"'
-
-
 def _is_named_identifier(name: str, distinct: int, rows: int) -> bool:
     """A few values under a name such as site_id are categories, unless the name is a patient's."""
     is_record = vocabulary.names_records(name)

@@ -42,7 +42,7 @@ from suture.tables.typed_columns.conversion_notices import (
 __all__ = ["Table", "not_applicable", "read", "read_table"]
 
 DEFAULTS = ReadOptions()
-WHERE = "Chosen rows"
+WHERE = "chosen-rows"  # The code of the notice that counts the rows which meet the conditions.
 
 
 def read(
@@ -234,7 +234,7 @@ def _selected(
     if not rows.any() and not is_chunk:
         raise SutureError(f"No row meets {conditions}.")
     finding = f"{rows.sum():,} of {len(rows):,} rows meet {conditions}"
-    return sheet.take(rows).noting(Notice("", finding, topic=WHERE, code=WHERE))
+    return sheet.take(rows).noting(Notice("", finding, code=WHERE))
 
 
 def _converted(
