@@ -153,3 +153,10 @@ def test_a_wild_value_makes_no_risk_and_a_column_of_them_is_asked_about(clean):
     assert suture.predict(model, wild).risks["unusual"][0] == "creatinine"
     with pytest.raises(OpenQuestions, match="--convert"):
         suture.predict(model, clean.assign(creatinine=clean["creatinine"] * 88.4))
+
+
+def test_values_at_a_floor_are_no_second_unit():
+    chances = np.random.default_rng(0).integers(2, 20, 1400) / 20
+    floor = np.repeat([0.000125, 0.0002, 0.0003, 0.0007, 0.001], [26, 1, 1, 1, 60])
+    assert not find_strays(np.r_[chances, floor]).second_unit
+    assert find_strays(np.r_[chances, chances[:89] / 600]).second_unit

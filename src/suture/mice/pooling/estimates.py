@@ -8,12 +8,10 @@ import pandas as pd
 from suture.base.arrays import Indices
 from suture.mice.analysis import Model
 from suture.mice.chained.fills import Draws
-from suture.mice.families import FAMILIES
 from suture.mice.pooling.fitting import INTERCEPT
 from suture.mice.pooling.results import Pooled
 from suture.tables.formula.bases import Levels, Spline
 
-RATIOS = {name: family.ratio for name, family in FAMILIES.items() if family.ratio}
 
 
 @dataclass(frozen=True)

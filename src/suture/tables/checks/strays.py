@@ -142,12 +142,19 @@ def _between_units(logs: Vector) -> float | None:
     is_two = (
         shift >= max(np.log(_LEAST_FACTOR), separation * np.mean(spreads))
         and max(spreads) < unlike * min(spreads)
+        and not _is_a_floor(*heaps)
         and in_valley <= _VALLEY_SHARE * count
         and min(np.count_nonzero(np.diff(heap)) for heap in heaps) >= _FEWEST_IN_A_UNIT - 1
     )
     return (
         _rounded(np.exp(logs[cut - 1 : cut + 1].mean()), *np.exp(logs[cut - 1 : cut + 1])) if is_two else None
     )
+
+
+def _is_a_floor(lower: Vector, upper: Vector) -> bool:
+    """A lower heap that is mostly one value, unlike the upper, is a detection limit or "almost none"."""
+    ties = [np.unique(heap, return_counts=True)[1].max() for heap in (lower, upper)]
+    return bool(ties[0] >= _FEWEST_ROWS and ties[0] / len(lower) > max(0.4, 2 * ties[1] / len(upper)))
 
 
 def _rounded(fence: float, low: float, high: float) -> float:

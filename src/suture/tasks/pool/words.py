@@ -6,20 +6,14 @@ import pandas as pd
 
 from suture.base.errors import counted
 from suture.base.words import UNDEFINED, number, percent
-from suture.mice.pooling.estimates import RATIOS, Estimates
+from suture.mice.pooling.estimates import Estimates
 from suture.reporting.document import Table
 from suture.reporting.imputation_diagnostics import remarks
-
-_MODELS = {
-    "linear": ("Linear", "Coefficient"),
-    "logistic": ("Logistic", "Odds ratio"),
-    "cox": ("Cox", "Hazard ratio"),
-}
 
 
 def headline(estimates: Estimates) -> list[str]:
     model = estimates.model
-    lines = [f"{_MODELS[estimates.family][0]} model: {model.formula.text}"]
+    lines = [f"{model.analysis.family.title} model: {model.formula.text}"]
     if estimates.events is not None:
         event = f"{model.formula.outcome.label} = {model.event} ({model.event_reason})"
         lines.append(f"The event is {event}, in {counted(estimates.events, 'row')}.")
@@ -31,9 +25,10 @@ def headline(estimates: Estimates) -> list[str]:
 
 def coefficient_table(estimates: Estimates) -> Table:
     """Logistic and Cox models show ratios, and so no intercept."""
-    ratio = RATIOS.get(estimates.family)
+    family = estimates.model.analysis.family
+    ratio = family.ratio
     shown = [ratio, "ratio_low", "ratio_high"] if ratio else ["estimate", "low", "high"]
-    headers = ["Term", f"{_MODELS[estimates.family][1]} (95% CI)", "p", "FMI", "Complete cases"]
+    headers = ["Term", f"{family.effect} (95% CI)", "p", "FMI", "Complete cases"]
     rows = [
         [
             str(term),
