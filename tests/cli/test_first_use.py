@@ -178,7 +178,11 @@ def test_random_gaps_in_a_wide_table_have_no_predictor():
 
 
 def test_a_table_too_wide_to_model_is_still_profiled(monkeypatch):
-    for module in ("tables.matrix.encoding", "tasks.profile.table_profile", "validation.diagnostics.not_applicable"):
+    for module in (
+        "tables.matrix.encoding",
+        "tasks.profile.table_profile",
+        "validation.diagnostics.not_applicable",
+    ):
         monkeypatch.setattr(f"suture.{module}.MOST_MODELLED_COLUMNS", 10)
     found = profile(noise(30, 12, 0.1))
     assert len(found.kinship.columns) == 10

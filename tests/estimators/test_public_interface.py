@@ -22,11 +22,11 @@ def followed():
 
 
 @pytest.mark.parametrize("name", CALLED)
-def test_a_public_name_documents_each_of_its_keywords_with_a_type(name):
+def test_a_public_name_documents_each_of_its_keywords_with_a_type_or_a_reference(name):
     public = Outcome.of if name == "Outcome" else PUBLIC[name]
     parameters = inspect.signature(public).parameters
     assert all(one.kind is not one.VAR_KEYWORD for one in parameters.values())
-    typed = re.findall(r"^\*?([\w, ]+) : ", inspect.getdoc(public), re.MULTILINE)
+    typed = re.findall(r"^\*?([\w, ]+)(?: : |\n +As in `)", inspect.getdoc(public), re.MULTILINE)
     assert set(parameters) <= {word for line in typed for word in line.split(", ")}
 
 

@@ -8,7 +8,7 @@ from visits import KEYS, simulate_visits
 
 import suture
 from suture import Classifier, OpenQuestions
-from suture.tables.patients import Grouping
+from suture.tables.patients import Patients
 from suture.validation.cohort import CohortOptions, examine_cohort
 
 pytestmark = pytest.mark.filterwarnings("ignore::suture.SutureWarning")
@@ -120,7 +120,7 @@ def test_no_real_table_of_one_row_a_patient_is_grouped(path):
     assert table.decisions.group == ("patient_id" if path.stem == "opt_visits" else None)
     two_valued = [name for name in table.frame if table.frame[name].nunique() == 2]
     for target in two_valued[-2:] if path.stem != "opt_visits" else ():
-        assert not Grouping.of(table.frame.drop(columns=target), table.frame[target]).notices
+        assert not Patients.of(table.frame.drop(columns=target), table.frame[target]).notices
 
 
 def test_a_number_within_a_centre_is_found_or_can_be_named():
@@ -134,13 +134,13 @@ def test_a_number_within_a_centre_is_found_or_can_be_named():
 
 def test_a_named_index_is_a_key():
     visits = simulate_visits(None, shuffled=True, constants=False).rename_axis("patient_id")
-    assert are_together(visits.index, Grouping.of(visits, None).numbers)
-    assert Grouping.of(visits, None).repeats and not Grouping.of(visits, None, "none").repeats
+    assert are_together(visits.index, Patients.of(visits, None).numbers)
+    assert Patients.of(visits, None).repeats and not Patients.of(visits, None, "none").repeats
 
 
 @pytest.mark.parametrize(("patients", "visits"), [(7, 10), (12, 3), (20, 2)])
 def test_a_key_is_found_among_few_patients(patients, visits):
-    assert Grouping.of(simulate_visits("HastaNo", patients=patients, visits=visits), None).key == "HastaNo"
+    assert Patients.of(simulate_visits("HastaNo", patients=patients, visits=visits), None).key == "HastaNo"
 
 
 def test_values_that_go_with_the_outcome_are_no_patients():
@@ -148,7 +148,7 @@ def test_values_that_go_with_the_outcome_are_no_patients():
     table["cigs"] = np.where(
         table["died"] == "no", rng.choice([0, 12, 20, 7, 15], 600), rng.integers(5, 40, 600)
     )
-    assert not Grouping.of(table.drop(columns="died"), table["died"]).repeats
+    assert not Patients.of(table.drop(columns="died"), table["died"]).repeats
 
 
 def test_a_table_knows_its_patients_constant_columns_and_order_of_visits():

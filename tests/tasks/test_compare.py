@@ -285,5 +285,5 @@ def test_a_long_table_is_sampled_unless_a_class_is_rare(enough, rows, used, monk
     monkeypatch.setattr("suture.tasks.compare.compared_rows._ENOUGH_OF_A_CLASS", enough)
     stages = {"imputer": "mean", "selector": "none", "model": "naive-bayes"}
     result = compare(suture.simulate_clinic(400).table, "died", rows=rows, folds=2, **stages)
-    assert len(result.comparison.trial.rows) == used
+    assert len(result.comparison.splits.rows) == used
     assert any(f"{used} rows drawn at random from 400" in n.text for n in result.notices) == (used < 400)

@@ -13,6 +13,7 @@ from typing import Any
 import joblib
 
 from suture.base.errors import SutureError, SutureWarning
+from suture.base.settings import Wording, current_wording, worded
 
 _SECONDS_TO_ANSWER = 5
 _SECONDS_FOR_A_WORKER = 10
@@ -37,7 +38,7 @@ class Cluster:
     def submitter(self, function: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """Send ``function`` and its data once. The function returned submits an item, and gives a future."""
         sent = self._submit(pickle.loads, _pickled(function))
-        return lambda item: self._submit(_call, sent, _pickled(item))
+        return lambda item: self._submit(_call, sent, _pickled(item), current_wording())
 
     def result(self, future: Any) -> Any:
         """Wait for a future's result, or raise its error."""
@@ -134,10 +135,11 @@ def _pickled(value: Any) -> bytes:
         raise SutureError(f"Cannot send this work to a cluster: {error}. Run it on this machine.") from error
 
 
-def _call(function: Callable[[Any], Any], item: bytes) -> Any:
+def _call(function: Callable[[Any], Any], item: bytes, wording: Wording) -> Any:
     warnings.filterwarnings("ignore", category=SutureWarning)  # They quote cells, and a worker logs them.
     try:
-        with joblib.parallel_config("threading"):  # An estimator's own joblib calls stay on the worker.
+        # An estimator's own joblib calls stay on the worker.
+        with joblib.parallel_config("threading"), worded(wording):
             return function(pickle.loads(item))
     except Exception as error:
         return _Raised(error, traceback.format_exc())

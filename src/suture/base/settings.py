@@ -21,7 +21,7 @@ class Setting:
     effect: str = ""
 
     def __str__(self) -> str:
-        return _wordings[-1](self)
+        return current_wording()(self)
 
     @property
     def advice(self) -> str:
@@ -38,11 +38,16 @@ def as_keyword(setting: Setting) -> str:
     return f"{name}={{{column!r}: {shown}}}" if column else f"{name}={shown}"
 
 
-_wordings: list[Callable[[Setting], str]] = [as_keyword]
+Wording = Callable[[Setting], str]
+_wordings: list[Wording] = [as_keyword]
+
+
+def current_wording() -> Wording:
+    return _wordings[-1]
 
 
 @contextmanager
-def worded(wording: Callable[[Setting], str]) -> Iterator[None]:
+def worded(wording: Wording) -> Iterator[None]:
     """Word every setting so within this block, in all threads."""
     _wordings.append(wording)
     try:

@@ -27,7 +27,7 @@ from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import trusted_columns
 from suture.tables.matrix.containers import as_frame, has_names, like
 from suture.tables.matrix.encoding import with_fills
-from suture.tables.patients import Grouping
+from suture.tables.patients import Patients
 
 
 @state("imputer")
@@ -96,7 +96,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         ``groups`` labels each row's patient, where ``X`` has no key that does.
         """
         methods, frame, seed = self._candidates(), as_frame(X), seed_of(self.random_state)
-        grouping = Grouping.of(frame, None, groups)
+        grouping = Patients.of(frame, None, groups)
         if grouping.key and frame[grouping.key].hasnans:  # It may be a category, whose gaps want filling.
             grouping = replace(grouping, key=None)
         trusted = trusted_columns(self.trust, frame)
@@ -131,7 +131,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             values,
             schema,
             self.model_.settings["random_state"],
-            groups=link_rows(values, Grouping.of(frame, None, groups).labels),
+            groups=link_rows(values, Patients.of(frame, None, groups).labels),
         )
         with using_jobs(self.n_jobs):
             return estimate_fill_errors(self._in_use(), training, label="Estimating the fills' error")

@@ -19,7 +19,7 @@ from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.matrix.encoding import encode, infer_schema
 from suture.tables.matrix.schema import Schema
 from suture.tables.matrix.top_coding import TOO_RARE, without_lone_patients
-from suture.tables.patients import Grouping, are_patients
+from suture.tables.patients import Patients, are_patients
 
 Purpose = Literal["predict", "fill", "describe"]
 """A predictor does without thin columns. An imputer must fill them, and an equation keeps every level."""
@@ -41,7 +41,7 @@ class Learning:
     def of(
         cls,
         frame: pd.DataFrame,
-        grouping: Grouping,
+        grouping: Patients,
         outcome: Outcome | None,
         *,
         purpose: Purpose,
@@ -87,10 +87,10 @@ class Learning:
 
 def find_patients(
     frame: pd.DataFrame, outcome: Outcome, groups: Any, others: Iterable[Notice] = ()
-) -> Grouping:
+) -> Patients:
     """The rows of each patient. It stops for open questions, ``others`` among them, and warns of the rest."""
     check_length(outcome, len(frame))
-    grouping = Grouping.of(frame, outcome.witness, groups)
+    grouping = Patients.of(frame, outcome.witness, groups)
     heed([*grouping.notices, *others, *outcome.kind.questions(outcome, frame, grouping)])
     return grouping
 

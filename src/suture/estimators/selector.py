@@ -22,7 +22,7 @@ from suture.methods.selectors import SELECTORS
 from suture.outcomes import Outcome
 from suture.sampling.seeds import seed_of
 from suture.tables.matrix.containers import as_frame, has_names
-from suture.tables.patients import Grouping
+from suture.tables.patients import Patients
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Selector(TransformerMixin, TableEstimator):
         method, frame, seed = self._method(), as_frame(X), seed_of(self.random_state)
         outcome = self._outcome(y, len(frame)) if method.uses_outcome else None
         learning = Learning.of(
-            frame, Grouping.of(frame, None), outcome, purpose="describe", seed=seed, named=has_names(X)
+            frame, Patients.of(frame, None), outcome, purpose="describe", seed=seed, named=has_names(X)
         )
         inputs, training, filling = learning.inputs, learning.training, None
         if not len(inputs.schema):

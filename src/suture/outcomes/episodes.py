@@ -9,7 +9,7 @@ from suture.base.arrays import Indices, Vector
 from suture.base.notices import Notice
 from suture.base.questions import question
 from suture.base.settings import Setting
-from suture.tables.patients import Grouping
+from suture.tables.patients import Patients
 from suture.tables.patients.keys import are_alike, sorts_into_groups
 from suture.tables.patients.likeness import ordered_codes
 
@@ -23,7 +23,7 @@ _FIRST_VISIT = Setting("where", effect="can choose the first visit")
 
 
 def episode_questions(
-    frame: pd.DataFrame, times: Vector, statuses: Indices, grouping: Grouping
+    frame: pd.DataFrame, times: Vector, statuses: Indices, grouping: Patients
 ) -> Iterator[Notice]:
     """Ask where rows are visits or intervals. Rows that each have a follow-up of their own, as eyes do, pass.
 

@@ -22,7 +22,7 @@ from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.episodes import episode_questions
 from suture.outcomes.kind import Renaming
 from suture.outcomes.levels import BLANK, distinct_levels, either, level_key
-from suture.tables.patients import Grouping
+from suture.tables.patients import Patients
 
 if TYPE_CHECKING:
     from suture.outcomes.outcome import Outcome
@@ -88,7 +88,7 @@ class Horizon(Binary):
     def witness(self, outcome: Outcome) -> pd.Series:
         return pd.Series(_follow_up(outcome).time)
 
-    def questions(self, outcome: Outcome, frame: pd.DataFrame, patients: Grouping) -> list[Notice]:
+    def questions(self, outcome: Outcome, frame: pd.DataFrame, patients: Patients) -> list[Notice]:
         follow_up = _follow_up(outcome)
         statuses = np.where(outcome.labels == BLANK, -1, follow_up.lost)
         return list(episode_questions(frame, follow_up.time, statuses, patients))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from suture.engines.losses import Loss
     from suture.outcomes.censoring import FollowUp
     from suture.outcomes.outcome import Outcome
-    from suture.tables.patients import Grouping
+    from suture.tables.patients import Patients
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class OutcomeKind(ABC):
     def witness(self, outcome: Outcome) -> pd.Series:
         """What one patient's rows would share."""
 
-    def questions(self, outcome: Outcome, frame: pd.DataFrame, patients: Grouping) -> list[Notice]:
+    def questions(self, outcome: Outcome, frame: pd.DataFrame, patients: Patients) -> list[Notice]:
         """What must be asked before these rows can be taken as observations."""
         return []
 

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from suture.base.arrays import Indices, Matrix
-from suture.tables.patients import Grouping, joined
+from suture.tables.patients import Patients, joined
 
 _COINCIDENCE = 0.01
 
@@ -18,7 +18,7 @@ def link_rows(values: Matrix, groups: ArrayLike | None = None) -> Indices:
     copies = first_copies(values)
     if groups is None:
         return copies
-    declared, rows = Grouping.declared(groups, len(values)).numbers, np.arange(len(values))
+    declared, rows = Patients.declared(groups, len(values)).numbers, np.arange(len(values))
     across = (declared >= 0) & (declared[copies] >= 0) & (declared != declared[copies])
     return joined(
         np.where(across, rows, copies) if across.sum() < _COINCIDENCE * len(rows) else copies, declared

@@ -26,7 +26,7 @@ from suture.tables.checks.screening import (
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.column_inference.roles import MAY_BE_CODES
 from suture.tables.matrix.encoding import infer_schema
-from suture.tables.patients import Grouping
+from suture.tables.patients import Patients
 from suture.tables.reading.interpreting import Table, read_table
 from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions
@@ -61,7 +61,7 @@ class Cohort:
     options: CohortOptions
     decisions: Decisions
     outcome: Outcome
-    grouping: Grouping
+    grouping: Patients
     notices: tuple[Notice, ...]
     leaks: Leaks
 
@@ -147,7 +147,7 @@ def examine_cohort(
 
 def cohort_patients(
     table: Table, group: str | None, target: str, time: str | None, outcome: Outcome | None
-) -> tuple[Grouping, list[Notice]]:
+) -> tuple[Patients, list[Notice]]:
     """Each row's patient, and what must be said or asked of that."""
     frame = table.frame
     witness = frame[time] if time else outcome and outcome.witness
@@ -177,7 +177,7 @@ def _leaks(
 
 def without_code_doubts(notices: Iterable[Notice], columns: Collection[str]) -> list[Notice]:
     """Whether a column's numbers stand for categories is no question where it does not predict."""
-    return [notice for notice in notices if notice.topic != MAY_BE_CODES or notice.column not in columns]
+    return [notice for notice in notices if notice.code != MAY_BE_CODES or notice.column not in columns]
 
 
 def other_columns(given: Any, frame: pd.DataFrame, outcome: Collection[str | None], job: str) -> list[str]:

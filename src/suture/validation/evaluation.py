@@ -151,20 +151,20 @@ def evaluate(
     strays = StrayCells.find(frame, trusted_columns(trust, frame))
     grouping = find_patients(frame, outcome, groups, stray_notices(strays, vital))
     usable = frame.drop(columns=[grouping.key]) if grouping.key else frame
-    trial = Splits.of(
+    splits = Splits.of(
         usable, outcome, grouping.labels, folds=folds, repeats=repeats, holdout=holdout, seed=seed
     )
     others = {BASELINE: Classifier(estimator="logistic")} if baseline else {}
-    entrants = {name: Comparator(as_model(other)) for name, other in {**others, **(rivals or {})}.items()}
+    comparators = {name: Comparator(as_model(other)) for name, other in {**others, **(rivals or {})}.items()}
     if against is not None:
-        entrants |= score_rival(frame, against)
+        comparators |= score_comparator(frame, against)
     with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
         return evaluate_on_splits(
-            model, usable if is_own else frame, trial, entrants, threshold, seed, refit=refit
+            model, usable if is_own else frame, splits, comparators, threshold, seed, refit=refit
         )
 
 
-def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Comparator]:
+def score_comparator(frame: pd.DataFrame, against: Any) -> dict[str, Comparator]:
     """Logistic regression on some columns. On one column, it only turns that score into a risk."""
     against = [against] if isinstance(against, str) else against
     if isinstance(against, list | tuple):
@@ -180,21 +180,21 @@ def score_rival(frame: pd.DataFrame, against: Any) -> dict[str, Comparator]:
 def evaluate_on_splits(
     model: Any,
     frame: pd.DataFrame,
-    trial: Splits,
+    splits: Splits,
     rivals: Mapping[str, Comparator],
     threshold: float | None,
     seed: int,
     *,
     refit: bool = False,
 ) -> Evaluation:
-    """Fit the model and each rival on every fold of ``trial``, and score them on its test rows."""
-    entrants = [Comparator(model), *rivals.values()]
-    tables = [(frame if one.columns is None else one.columns).iloc[trial.rows] for one in entrants]
+    """Fit the model and each comparator on every fold of ``splits``, and score them on its test rows."""
+    comparators = [Comparator(model), *rivals.values()]
+    tables = [(frame if one.columns is None else one.columns).iloc[splits.rows] for one in comparators]
     # No fold learns from a stray value, so none may be judged on one either.
     trusted = trusted_columns(getattr(model, "trust", ()), frame)
     screened = [
         without_strays(table, StrayCells.find(table, trusted)) if isinstance(one.model, Classifier) else table
-        for one, table in zip(entrants, tables, strict=True)
+        for one, table in zip(comparators, tables, strict=True)
     ]
     if isinstance(model, Classifier):
         model.plan()
@@ -202,15 +202,15 @@ def evaluate_on_splits(
         raise SutureError(f"{model!r} gives no risks. Wrap it: suture.Classifier(estimator=...).")
 
     results, final = cross_validate(
-        [one.model for one in entrants], screened, trial, seed, tables[0] if refit else None
+        [one.model for one in comparators], screened, splits, seed, tables[0] if refit else None
     )
-    ours, *theirs = (trial.score([fold.risks for fold in folds], threshold) for folds in results)
-    known = [table.notna().any(axis="columns").to_numpy()[trial.tested] for table in tables[1:]]
+    ours, *theirs = (splits.score([fold.risks for fold in folds], threshold) for folds in results)
+    known = [table.notna().any(axis="columns").to_numpy()[splits.tested] for table in tables[1:]]
     pairs = {
-        name: (ours.take(rows), rival.take(rows))
-        for name, rival, rows in zip(rivals, theirs, known, strict=True)
+        name: (ours.take(rows), comparator.take(rows))
+        for name, comparator, rows in zip(rivals, theirs, known, strict=True)
     }
     choices = [fold.chosen for fold in results[0]]
     counts = {stage: dict(Counter(one[stage] for one in choices).most_common()) for stage in choices[0]}
     models = tuple(fold.model for fold in results[0] if fold.model is not None)
-    return Evaluation(trial, ours, pairs, models, counts, final)
+    return Evaluation(splits, ours, pairs, models, counts, final)

@@ -28,7 +28,7 @@ _FAR = "Some values lie far outside the training range (the column 'unusual' mar
 
 
 @dataclass(frozen=True)
-class Patients:
+class NewPatients:
     """A table, its encoded ``values``, and the cells among them that need care.
 
     An ``unseen`` cell says something that the model cannot use, such as a new level, and is a gap in
@@ -43,12 +43,12 @@ class Patients:
     far: Mask
 
     @classmethod
-    def read(cls, source: Any, model: ClassifierModel, reading: ReadOptions | None = None) -> "Patients":
+    def read(cls, source: Any, model: ClassifierModel, reading: ReadOptions | None = None) -> "NewPatients":
         """Read a file or a DataFrame as the training table was read."""
         return cls.of(read_table(source, reading or ReadOptions(), decisions_of(model)), model)
 
     @classmethod
-    def of(cls, table: Table, model: ClassifierModel) -> "Patients":
+    def of(cls, table: Table, model: ClassifierModel) -> "NewPatients":
         schema, frame = model.inputs.schema, table.frame
         if absent := [name for name in schema.names if name not in frame]:
             raise SutureError(
@@ -137,6 +137,7 @@ class Patients:
                 "",
                 f"No predictor is known in {counted(int(self.blank.sum()), 'row')}",
                 True,
+                code="no-predictor",
                 rows=self.table.sheet.locate_all(self.blank),
                 consequence="so such a risk says nothing of the patient",
             )

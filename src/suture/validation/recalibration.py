@@ -30,43 +30,43 @@ class Recalibration:
 
 
 def recalibrate(
-    state: ClassifierModel, card: Card, values: Matrix, scored: HeldOut, seed: int
+    state: ClassifierModel, card: Card, values: Matrix, before: HeldOut, seed: int
 ) -> Recalibration:
-    """Update a model to the rows that it was ``scored`` on. A small cohort moves it a little less."""
-    _check_cases(scored)
-    outcome, chain = scored.outcome, state.chain
+    """Update a model to the rows that it predicted ``before``. A small cohort moves it a little less."""
+    _check_cases(before)
+    outcome, chain = before.outcome, state.chain
     scores = as_scores(replace(chain, calibration=None).predict(values))
     earlier = chain.calibration or Stacker(np.ones(1), np.zeros(scores.shape[1]))
     scores = earlier.combine([scores])
 
     def fitted(rows: Indices) -> Stacker:
         rows = rows[outcome.known[rows]]
-        weights = scored.weights[0, rows]
+        weights = before.weights[0, rows]
         return fit_stacker(
             [scores[rows]], outcome.labels[rows], outcome.kind.loss(), weights / weights.mean()
         )
 
-    fold_of = assign_folds(outcome.strata, scored.groups, FOLDS, np.random.default_rng(seed))
-    risks = np.empty_like(scored.risks[0])
+    fold_of = assign_folds(outcome.strata, before.groups, FOLDS, np.random.default_rng(seed))
+    risks = np.empty_like(before.risks[0])
     for train, test in splits(fold_of):
         risks[test] = probabilities(fitted(train).combine([scores[test]]))
-    held_out = replace(scored, risks=risks[None], folds=fold_of[None])
+    after = replace(before, risks=risks[None], folds=fold_of[None])
 
     stacker = fitted(np.arange(len(values)))
     slope, towards_event = float(stacker.weights[0]), -1 if outcome.event == 0 else 1
     update = Update(len(values), slope, tuple((towards_event * stacker.intercepts).tolist()))
     both = Stacker(slope * earlier.weights, slope * earlier.intercepts + stacker.intercepts)
-    figures = held_out.figures()
+    figures = after.figures()
     if len(outcome.kind.headline) == 1:  # An update keeps the order of a single risk.
-        figures.loc["auc"] = scored.interval("auc")
+        figures.loc["auc"] = before.interval("auc")
     saved = {name: tuple(row) for name, row in figures.iterrows()}
-    card = replace(card, figures=saved, threshold=scored.threshold, updates=(*card.updates, update))
+    card = replace(card, figures=saved, threshold=before.threshold, updates=(*card.updates, update))
     updated = replace(state, kind=card.kind, chain=replace(chain, calibration=both), card=card)
-    return Recalibration(Classifier.from_state(updated), update, held_out, figures)
+    return Recalibration(Classifier.from_state(updated), update, after, figures)
 
 
-def _check_cases(scored: HeldOut) -> None:
-    cases = scored.outcome.patients(scored.groups)
+def _check_cases(held_out: HeldOut) -> None:
+    cases = held_out.outcome.patients(held_out.groups)
     if min(cases.values()) < FEWEST_CASES:
         raise SutureError(
             f"There are too few patients to recalibrate: {describe_counts(cases)}, and each class needs "

@@ -117,8 +117,10 @@ class Splits:
             # Another period or site loses patients at its own pace, so it supplies its own weights.
             reference = None if self.is_holdout else self.outcome.take(fold.train)
             weights[fold.repeat, fold.test] = self.outcome.take(fold.test).weights(reference)
-        scored = HeldOut(self.outcome, self.groups, self.fold_of, weights, risks, threshold, self.are_centres)
-        return scored.take(self.tested)
+        held_out = HeldOut(
+            self.outcome, self.groups, self.fold_of, weights, risks, threshold, self.are_centres
+        )
+        return held_out.take(self.tested)
 
 
 def _check_cases(outcome: Outcome, groups: Indices, subject: str) -> None:

@@ -13,7 +13,6 @@ from suture.mice.pooling.results import Pooled
 from suture.tables.formula.bases import Levels, Spline
 
 
-
 @dataclass(frozen=True)
 class Estimates:
     """A formula's pooled fit, as `suture.pool_formula` returns it.

@@ -15,7 +15,7 @@ from suture.outcomes.censoring import read_times
 from suture.outcomes.episodes import episode_questions
 from suture.tables.formula.expressions import Expression
 from suture.tables.formula.parsing import Formula
-from suture.tables.patients import Grouping
+from suture.tables.patients import Patients
 
 _OTHER_LONG_NAMES = (("imp", "id"), ("_mi_m", "_mi_id"), ("_mj", "_mi"))
 
@@ -68,15 +68,15 @@ def shared_outcome(frame: pd.DataFrame, formula: Formula) -> pd.Series | None:
     return cells_for(factor, frame) if {*factor.expression.columns} <= {*frame.columns} else None
 
 
-def patients_in(frame: pd.DataFrame, formula: Formula, groups: Any) -> Grouping:
-    """``groups`` is a column's name, a label for each row, a `Grouping`, or None to look for them."""
-    if isinstance(groups, Grouping):
+def patients_in(frame: pd.DataFrame, formula: Formula, groups: Any) -> Patients:
+    """``groups`` is a column's name, a label for each row, a `Patients`, or None to look for them."""
+    if isinstance(groups, Patients):
         return groups
     others = frame.drop(columns=[*formula.outcome_columns, IMPUTATION, ROW], errors="ignore")
-    return Grouping.of(others, shared_outcome(frame, formula), groups)
+    return Patients.of(others, shared_outcome(frame, formula), groups)
 
 
-def episodes_in(frame: pd.DataFrame, formula: Formula, grouping: Grouping) -> Iterator[Notice]:
+def episodes_in(frame: pd.DataFrame, formula: Formula, grouping: Patients) -> Iterator[Notice]:
     if formula.time and {*formula.outcome_columns} <= {*frame.columns}:
         times = read_times(cells_for(formula.time, frame), len(frame))[1]
         statuses = pd.factorize(cells_for(formula.outcome, frame))[0]

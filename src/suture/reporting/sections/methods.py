@@ -14,10 +14,11 @@ _LIBRARIES = {
 }
 
 
-def describe_measures(scored: HeldOut) -> str:
-    repeats = ", and allow for the variation between repeats" * (len(scored.risks) > 1)
+def describe_measures(held_out: HeldOut) -> str:
+    repeats = ", and allow for the variation between repeats" * (len(held_out.risks) > 1)
     return (
-        f"{scored.outcome.kind.describe_metrics(bool(scored.folds.max()))} The 95% intervals come from each "
+        f"{held_out.outcome.kind.describe_metrics(bool(held_out.folds.max()))} "
+        "The 95% intervals come from each "
         "row's influence on a measure (DeLong's method for the AUC), with linked rows counted as "
         f"one{repeats}."
     )

@@ -32,35 +32,37 @@ def intervals_table(
     return Table(["", *columns], rows, name=name, data=data)
 
 
-def detail_sections(scored: HeldOut, values: Matrix, subgroups: Mapping[str, pd.DataFrame]) -> list[Section]:
+def detail_sections(
+    held_out: HeldOut, values: Matrix, subgroups: Mapping[str, pd.DataFrame]
+) -> list[Section]:
     """Performance by threshold, class and subgroup. ``values`` are the scored rows' predictors."""
-    by_gaps = by_stratum(scored, gap_bands(np.isnan(values).sum(axis=1)))
+    by_gaps = by_stratum(held_out, gap_bands(np.isnan(values).sum(axis=1)))
     return [
-        Section("Thresholds", _threshold_blocks(scored)),
-        Section("Each class", _class_blocks(scored)),
+        Section("Thresholds", _threshold_blocks(held_out)),
+        Section("Each class", _class_blocks(held_out)),
         Section("Subgroups", strata_blocks(by_gaps, subgroups)),
     ]
 
 
-def curve_blocks(scored: HeldOut, comparators: Mapping[str, HeldOut]) -> Iterator[Block]:
+def curve_blocks(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Iterator[Block]:
     """A curve for the model and each comparator or, without a single event, for each class."""
-    event, shares = scored.rule.event, curves.class_shares(scored)
-    is_common = _common_classes(scored)
+    event, shares = held_out.rule.event, curves.class_shares(held_out)
+    is_common = _common_classes(held_out)
     if event is None:
         commonest = sorted(is_common.nonzero()[0].tolist(), key=lambda label: -shares[label])
         order = sorted(commonest[: len(COLOURS)]) + commonest[len(COLOURS) :]
-        lines = {str(scored.outcome.classes[label]): (scored, label) for label in order}
+        lines = {str(held_out.outcome.classes[label]): (held_out, label) for label in order}
     else:
-        lines = {name: (one, event) for name, one in {curve_plots.MODEL: scored, **comparators}.items()}
+        lines = {name: (one, event) for name, one in {curve_plots.MODEL: held_out, **comparators}.items()}
     ranks = is_common.sum() > 1
     if ranks:
         found = _each(curves.roc_curve, lines)
-        averaged = ", averaged over the folds" * bool(scored.folds.max())
+        averaged = ", averaged over the folds" * bool(held_out.folds.max())
         caption = (
             f"ROC curve{averaged}. The nearer the top left corner, the better; the dashed line is chance."
         )
         yield Plot("roc", curve_plots.roc_plot(found), caption, _stacked(found))
-    yield _calibration(lines, None if event is None else curves.risk_spread(scored, event))
+    yield _calibration(lines, None if event is None else curves.risk_spread(held_out, event))
     if ranks:
         found = _each(curves.precision_recall_curve, lines)
         figure = curve_plots.precision_recall_plot(found, None if event is None else shares[event])
@@ -77,14 +79,14 @@ def curve_blocks(scored: HeldOut, comparators: Mapping[str, HeldOut]) -> Iterato
     if event is None:
         drawn = f" The {len(COLOURS)} commonest are drawn." if len(lines) > len(COLOURS) else ""
         yield Note(f"Each curve sets one class against the rest.{drawn}")
-    if scored.outcome.kind.has_weights:
+    if held_out.outcome.kind.has_weights:
         yield Note("Every measure and curve is weighted for censoring; counts of rows are not.")
 
 
-def _common_classes(scored: HeldOut) -> Mask:
+def _common_classes(held_out: HeldOut) -> Mask:
     """Only a class with enough patients has curves and metrics of its own."""
-    known, classes = scored.outcome.known, len(scored.outcome.classes)
-    return patients_by(scored.labels[known], scored.patients[known], classes) >= FEWEST_PATIENTS
+    known, classes = held_out.outcome.known, len(held_out.outcome.classes)
+    return patients_by(held_out.labels[known], held_out.patients[known], classes) >= FEWEST_PATIENTS
 
 
 def _calibration(lines: _Lines, spread: Vector | None) -> Block:
@@ -97,14 +99,14 @@ def _calibration(lines: _Lines, spread: Vector | None) -> Block:
     return Plot("calibration", curve_plots.calibration_plot(found, spread), caption, _stacked(found))
 
 
-def _threshold_blocks(scored: HeldOut) -> Iterator[Block]:
-    if scored.threshold is None:
+def _threshold_blocks(held_out: HeldOut) -> Iterator[Block]:
+    if held_out.threshold is None:
         return
-    table = curves.threshold_table(scored)
+    table = curves.threshold_table(held_out)
     shares = ("sensitivity", "specificity", "precision", "negative_predictive_value")
     rows = [
         [
-            f"{100 * row['threshold']:g}%" + " (in use)" * bool(row["threshold"] == scored.threshold),
+            f"{100 * row['threshold']:g}%" + " (in use)" * bool(row["threshold"] == held_out.threshold),
             percent(row["alarms"]),
             *(share_with_interval(interval_in(row, name)) for name in shares),
             number(row["net_benefit"]),
@@ -120,34 +122,34 @@ def _threshold_blocks(scored: HeldOut) -> Iterator[Block]:
     )
 
 
-def threshold_checks(scored: HeldOut, metrics: pd.DataFrame) -> Iterator[str]:
-    if scored.threshold is not None and (sensitivity := metrics.loc["sensitivity", "value"]) < 0.5:
+def threshold_checks(held_out: HeldOut, metrics: pd.DataFrame) -> Iterator[str]:
+    if held_out.threshold is not None and (sensitivity := metrics.loc["sensitivity", "value"]) < 0.5:
         found = f"only {percent(sensitivity)}" if sensitivity else "none"
         yield (
-            f"At the threshold of {100 * scored.threshold:g}%, {found} of the cases are found. "
+            f"At the threshold of {100 * held_out.threshold:g}%, {found} of the cases are found. "
             "See Thresholds for others."
         )
 
 
-def _class_blocks(scored: HeldOut) -> Iterator[Block]:
-    if len(scored.outcome.kind.headline) == 1:
+def _class_blocks(held_out: HeldOut) -> Iterator[Block]:
+    if len(held_out.outcome.kind.headline) == 1:
         return
     names, records = ["auc", "sensitivity", "specificity", "precision"], []
-    is_common, undefined = _common_classes(scored), Interval(np.nan, np.nan, np.nan)
-    for label, (name, count) in enumerate(scored.outcome.counts.items()):
+    is_common, undefined = _common_classes(held_out), Interval(np.nan, np.nan, np.nan)
+    for label, (name, count) in enumerate(held_out.outcome.counts.items()):
         records.append({"class": str(name), "rows": count})
         for metric in names:
             records[-1] |= interval_columns(
-                metric, scored.interval(metric, label) if is_common[label] else undefined
+                metric, held_out.interval(metric, label) if is_common[label] else undefined
             )
     rows = [
         [str(row["class"]), f"{row['rows']:,}", *(with_interval(interval_in(row, name), 2) for name in names)]
         for row in records
     ]
-    headers = ["Class", "Rows", *(scored.outcome.kind.metrics()[name].label for name in names)]
+    headers = ["Class", "Rows", *(held_out.outcome.kind.metrics()[name].label for name in names)]
     yield Table(headers, rows, name="classes", data=pd.DataFrame(records))
-    counts = curves.confusion(scored)
-    digits = int(len(scored.risks) > 1)
+    counts = curves.confusion(held_out)
+    digits = int(len(held_out.risks) > 1)
     rows = [
         [f"{place}. {name}", *(f"{count:,.{digits}f}" if count else "·" for count in row)]
         for place, (name, row) in enumerate(counts.iterrows(), 1)
@@ -157,7 +159,7 @@ def _class_blocks(scored: HeldOut) -> Iterator[Block]:
     yield Table(
         ["True class", *called], rows, name="confusion", data=counts.add_prefix("called ").reset_index()
     )
-    means = f" Counts are means over the {len(scored.risks)} repeats." * digits
+    means = f" Counts are means over the {len(held_out.risks)} repeats." * digits
     yield Note(f"Each column is the class that was called, by its number.{means}")
 
 

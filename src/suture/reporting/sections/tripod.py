@@ -55,16 +55,16 @@ def _status(item: str, answers: Mapping[str, str]) -> str:
 
 
 def common_answers(
-    card: Card, scored: HeldOut, metrics: pd.DataFrame, subgroups: list[str], seed: int
+    card: Card, held_out: HeldOut, metrics: pd.DataFrame, subgroups: list[str], seed: int
 ) -> dict[str, str]:
     """The items that development and external validation answer alike."""
     examined = f"See Subgroups for {listed(subgroups)}." if subgroups else "No subgroup was examined."
     return {
         "7": "See Automatic decisions.",
-        "12e": methods.describe_measures(scored),
+        "12e": methods.describe_measures(held_out),
         "12g": "By suture predict. predictions.csv holds the risks that were scored here.",
         "14": f"{examined} Nothing was done to equalise performance.",
-        "15": card.kind.describe_output(scored.rule),
+        "15": card.kind.describe_output(held_out.rule),
         "18f": methods.describe_software(seed),
         "20a": "See Rows.",
         "20b": "See Patients.",

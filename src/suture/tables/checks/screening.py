@@ -11,7 +11,7 @@ from suture.base.notices import Notice
 from suture.base.settings import Setting
 from suture.tables.checks.implausible import find_implausible
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, without_strays
-from suture.tables.patients import Grouping, group_columns, key_notice
+from suture.tables.patients import Patients, group_columns, key_notice
 from suture.tables.reading.table import Table
 from suture.tables.settings.options import EVERY_COLUMN, ReadOptions, several
 from suture.tables.typed_columns.conversion_notices import unread_question
@@ -24,12 +24,14 @@ def key_columns(table: Table, given: str | None) -> list[str]:
 
 def patients_of(
     table: Table, given: str | None, witness: pd.Series | None = None, outcome: Collection[str | None] = ()
-) -> Grouping:
+) -> Patients:
     """Each row's patient. Visits without a key show in the ``witness``, which is made of the ``outcome``."""
     frame, key = table.frame, table.decisions.group
     if given:
-        return Grouping.named(frame, given)
-    return Grouping.by_key(frame.drop(columns=frame.columns.intersection(list(outcome))), key, witness)
+        return Patients.named(frame, given)
+    if witness is None and not outcome:
+        return table.patients
+    return Patients.by_key(frame.drop(columns=frame.columns.intersection(list(outcome))), key, witness)
 
 
 def notices_for(table: Table, used: Collection[str | None], key: str | None) -> list[Notice]:

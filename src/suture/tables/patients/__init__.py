@@ -17,7 +17,7 @@ from suture.tables.patients.keys import are_patients, find_key, key_among, patie
 from suture.tables.patients.unkeyed import find_visits, joint_codes
 from suture.tables.sheets.names import columns_named
 
-__all__ = ["SEPARATE", "Grouping", "are_patients", "find_key", "joined", "key_notice", "patient_numbers"]
+__all__ = ["SEPARATE", "Patients", "are_patients", "find_key", "joined", "key_notice", "patient_numbers"]
 
 SEPARATE = "none"
 """In place of a column's name, it says that each row is another patient."""
@@ -26,7 +26,7 @@ _OFTEN_BLANK = 0.1
 
 
 @dataclass(frozen=True)
-class Grouping:
+class Patients:
     """A number for each row's patient, or -1 where that is unknown. ``key`` is the column that names them.
 
     Folds, imputers, chains, standard errors and counts all take their patients from here.
@@ -37,7 +37,7 @@ class Grouping:
     notices: tuple[Notice, ...] = ()
 
     @classmethod
-    def declared(cls, labels: Any, rows: int) -> "Grouping":
+    def declared(cls, labels: Any, rows: int) -> "Patients":
         cells = (
             labels if isinstance(labels, pd.Series) else pd.Series(np.asarray(labels, dtype=object).ravel())
         )
@@ -48,7 +48,7 @@ class Grouping:
         return cls(patient_numbers(cells.infer_objects()))
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, outcome: pd.Series | None, groups: Any = None) -> "Grouping":
+    def of(cls, frame: pd.DataFrame, outcome: pd.Series | None, groups: Any = None) -> "Patients":
         """The ``groups`` that the user gave, or else those that a frame's key or its values show."""
         if isinstance(groups, str):
             return cls.named(frame, groups)
@@ -62,7 +62,7 @@ class Grouping:
         return cls(found.numbers, key if key in frame else None, notices)
 
     @classmethod
-    def named(cls, frame: pd.DataFrame, columns: str) -> "Grouping":
+    def named(cls, frame: pd.DataFrame, columns: str) -> "Patients":
         """By one column, or by several with commas between, as a centre and the number within it."""
         if not (names := group_columns(frame, columns)):
             return cls(np.arange(len(frame)))
@@ -71,7 +71,7 @@ class Grouping:
     @classmethod
     def by_key(
         cls, frame: pd.DataFrame, key: str | None, outcome: pd.Series | None, keyword: str = "group"
-    ) -> "Grouping":
+    ) -> "Patients":
         """Where the key is absent or often blank, visits are sought among the values.
 
         ``keyword`` is the setting by which the user would name the patients instead.
@@ -153,7 +153,7 @@ def key_notice(key: pd.Series, keyword: str = "group") -> Notice:
         "it stay together in validation."
     )
     setting = Setting(keyword, effect=f"names another column, or {SEPARATE}")
-    return Notice(str(key.name), text, code="patient-key", settings=(setting,))
+    return Notice(str(key.name), text, code="patient-key", count=len(key), settings=(setting,))
 
 
 def _numbers_the_rows(cells: pd.Series) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from suture.base.errors import SutureError
 from suture.base.notices import Notice
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.formula.conditions import rows_meeting
+from suture.tables.patients import Patients
 from suture.tables.settings.options import ALWAYS
 from suture.tables.sheets.cells import Sheet
 
@@ -29,6 +31,11 @@ class Table:
     sheet: Sheet
     rows_in_file: int
     unread: Mapping[str, Mask]
+
+    @cached_property
+    def patients(self) -> Patients:
+        """Each row's patient, by the key that was found. `patients_of` also finds visits that have none."""
+        return Patients.by_key(self.frame, self.decisions.group, None)
 
     def locate(self, row: int) -> str:
         """Where the user finds a row of the frame: "line 12" or "row 12"."""

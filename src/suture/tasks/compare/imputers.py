@@ -33,7 +33,7 @@ class ImputerComparison:
     ranking: pd.DataFrame
     by_rate: pd.DataFrame
     by_column: pd.DataFrame
-    hidings: tuple[Amputation, ...]
+    amputations: tuple[Amputation, ...]
     rows: int
     tested_rows: int
     hidden_cells: int
@@ -80,7 +80,7 @@ def compare_imputers(
         ranking=with_failures(_ranked(errors, by_rate, table), failures),
         by_rate=by_rate,
         by_column=pd.DataFrame(column_rows),
-        hidings=tuple(amputations),
+        amputations=tuple(amputations),
         rows=len(table),
         tested_rows=len(np.unique(tested)),
         hidden_cells=len(tested),

@@ -9,7 +9,7 @@ from suture.estimators.fold_fits import FoldFits
 from suture.estimators.learning import Learning
 from suture.methods.contracts import Method
 from suture.tables.matrix.encoding import encode
-from suture.tables.patients import Grouping
+from suture.tables.patients import Patients
 from suture.tasks.compare.failures import Arrays, Failure, attempt, finite
 from suture.validation.splits import Fold, Splits
 
@@ -24,7 +24,7 @@ def encoded_fold(frame: pd.DataFrame, splits: Splits, fold: Fold, seed: int) -> 
     """A fold's training rows and test rows, in the schema of the training rows."""
     learning = Learning.of(
         frame.iloc[fold.train],
-        Grouping(splits.groups[fold.train]),
+        Patients(splits.groups[fold.train]),
         splits.outcome.take(fold.train),
         purpose="predict",
         seed=seed,

@@ -27,10 +27,10 @@ _NAMED_CURVES = 6
 def comparison_page(comparison: words.Comparison, name: str, notices: Iterable[Notice]) -> str:
     key = f"{words.NOISE_KEY} Brackets hold 95% intervals."
     if isinstance(comparison, ImputerComparison):
-        entrants, details = "Imputers", _imputer_sections(comparison)
+        comparators, details = "Imputers", _imputer_sections(comparison)
         key += "".join(f" {label}: {meaning}." for label, meaning in words.MEASURES.values())
     else:
-        entrants, details = "Pipelines", _pipeline_sections(comparison)
+        comparators, details = "Pipelines", _pipeline_sections(comparison)
     failures = words.failures(comparison)
     sections = [
         Section("Ranking", [words.ranking_table(comparison), Note(key)]),
@@ -39,7 +39,7 @@ def comparison_page(comparison: words.Comparison, name: str, notices: Iterable[N
         Section("How the table was read", notice_blocks(merged(shareable(notices)))),
     ]
     subject, verdict = words.describe_run(comparison), words.verdict(comparison)
-    return Document(f"{entrants} compared on {name}", sections, subject, verdict).html
+    return Document(f"{comparators} compared on {name}", sections, subject, verdict).html
 
 
 def _imputer_sections(comparison: ImputerComparison) -> Iterator[Section]:
@@ -50,7 +50,7 @@ def _imputer_sections(comparison: ImputerComparison) -> Iterator[Section]:
         if (rows := by_rate[by_rate["hiding"] == mechanism])["rate"].nunique() > 1
     ]
     yield Section("As more is hidden", curves)
-    if len(comparison.hidings) > 1:
+    if len(comparison.amputations) > 1:
         labels = by_rate["hiding"] + by_rate["rate"].map(lambda rate: f" {100 * rate:g}%")
         errors = by_rate.assign(label=labels).pivot_table("error", "imputer", "label", sort=False)
         yield _error_map("Error by rate", errors.reindex(order))
@@ -90,7 +90,7 @@ def _error_curves(rows: pd.DataFrame, order: list[str]) -> "Figure":
 
 def _pipeline_sections(comparison: PipelineComparison) -> Iterator[Section]:
     rows, stages = words.ranked(comparison), words.varying_stages(comparison)
-    kind = comparison.trial.outcome.kind
+    kind = comparison.splits.outcome.kind
     how = Paragraph(
         "In each fold, the pipeline with the least log loss on inner folds of the training rows was scored "
         "on the test rows."

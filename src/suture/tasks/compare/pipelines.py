@@ -40,7 +40,7 @@ class PipelineComparison:
     by_class: pd.DataFrame
     nested: pd.DataFrame
     winners: Mapping[Names, int]
-    trial: Splits
+    splits: Splits
 
     def __repr__(self) -> str:
         return self.ranking[["rank", *STAGES, *FIGURES, "within_noise", "reason"]].to_string(index=False)
@@ -54,12 +54,12 @@ def compare_pipelines(plan: Plan, cohort: Cohort, rows: Indices, design: Design)
     chains = plan.chains()
     results, reasons = _run_chains(chains, frame.iloc[splits.rows], splits, design)
     threshold = checked_threshold(None, splits.outcome)
-    scored = {names: splits.score([one["risks"] for one in results[names]], threshold) for names in results}
-    places = rank({names: one.estimate("log_loss") for names, one in scored.items()}, splits.groups)
-    ranked = [_row(names, place, scored[names]) for names, place in places.items()]
+    held_out = {names: splits.score([one["risks"] for one in results[names]], threshold) for names in results}
+    places = rank({names: one.estimate("log_loss") for names, one in held_out.items()}, splits.groups)
+    ranked = [_row(names, place, held_out[names]) for names, place in places.items()]
     failures = [_named(names) | {"reason": reasons[names]} for names in chains if names in reasons]
     ranking = with_failures(ranked, failures)
-    by_class = pd.DataFrame([_named(names) | row for names in places for row in _class_rows(scored[names])])
+    by_class = pd.DataFrame([_named(names) | row for names in places for row in _class_rows(held_out[names])])
     winners = [
         min(results, key=lambda names: float(results[names][at]["inner_loss"]))
         for at in range(len(splits.folds))
@@ -92,17 +92,17 @@ def _named(names: Names) -> dict[str, Any]:
     return dict(zip(STAGES, names, strict=True))
 
 
-def _row(names: Names, place: dict[str, Any], scored: HeldOut) -> dict[str, Any]:
+def _row(names: Names, place: dict[str, Any], held_out: HeldOut) -> dict[str, Any]:
     row = {"rank": place["rank"]} | _named(names)
     for figure in FIGURES:
-        row |= interval_columns(figure, scored.interval(figure))
+        row |= interval_columns(figure, held_out.interval(figure))
     return row | place
 
 
-def _class_rows(scored: HeldOut) -> list[dict[str, Any]]:
+def _class_rows(held_out: HeldOut) -> list[dict[str, Any]]:
     return [
         {"class": str(name)}
-        | interval_columns("precision", scored.interval("precision", label))
-        | interval_columns("recall", scored.interval("sensitivity", label))
-        for label, name in enumerate(scored.outcome.classes)
+        | interval_columns("precision", held_out.interval("precision", label))
+        | interval_columns("recall", held_out.interval("sensitivity", label))
+        for label, name in enumerate(held_out.outcome.classes)
     ]

@@ -45,15 +45,15 @@ def entrant(row: Any, stages: list[str]) -> str:
 
 def describe_run(comparison: Comparison) -> str:
     if isinstance(comparison, PipelineComparison):
-        splits = comparison.trial
+        splits = comparison.splits
         unused = splits.without_outcome + splits.without_predictors
         left_out = f" Left out: {counted(unused, 'row')} without an outcome or a predictor." if unused else ""
         return (
             f"Compared {counted(len(comparison.ranking), 'pipeline')} for {splits.outcome.kind.describe()}, "
             f"on the same {len(splits.folds)} folds. {splits.outcome.describe()}{left_out}"
         )
-    mechanisms = dict.fromkeys(MECHANISMS[one.mechanism] for one in comparison.hidings if one.mechanism)
-    rates = ", ".join(dict.fromkeys(f"{100 * one.rate:g}%" for one in comparison.hidings))
+    mechanisms = dict.fromkeys(MECHANISMS[one.mechanism] for one in comparison.amputations if one.mechanism)
+    rates = ", ".join(dict.fromkeys(f"{100 * one.rate:g}%" for one in comparison.amputations))
     how = f"{'; '.join(mechanisms)}, at {rates}" if mechanisms else "in the table's own gap patterns"
     return (
         f"Hid {counted(comparison.hidden_cells, 'known cell')} ({how}) in {comparison.tested_rows:,} of "
@@ -98,7 +98,7 @@ def ranking_table(comparison: Comparison, *, brief: bool = False) -> Table:
         labels = {"error": "Error"} | {name: label for name, (label, _) in MEASURES.items()}
         omitted = ["range_error", "range_rmse", "spread"]
     else:
-        metrics = comparison.trial.outcome.kind.metrics()
+        metrics = comparison.splits.outcome.kind.metrics()
         labels, omitted = {name: metrics[name].label for name in comparison.nested.index}, ["brier"]
     shown = [name for name in labels if rows[name].notna().any() and not (brief and name in omitted)]
 

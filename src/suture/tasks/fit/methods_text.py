@@ -18,13 +18,13 @@ _COMPARATORS = {BASELINE: "ridge logistic regression", DEFAULT_MODEL: DEFAULT_MO
 
 
 def methods_paragraph(result: FitResult) -> str:
-    scored = result.evaluation.scored
+    held_out = result.evaluation.scored
     parts = [
         describe_data(result),
         result.card.kind.describe_weights(),
         describe_model(result),
         describe_splits(result),
-        describe_measures(scored),
+        describe_measures(held_out),
         _describe_comparators(result),
         describe_software(result.seed),
     ]

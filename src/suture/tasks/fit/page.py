@@ -29,7 +29,7 @@ _TOO_GOOD = 0.97
 
 
 def development_report(result: FitResult) -> Document:
-    evaluation, splits, scored = result.evaluation, result.evaluation.trial, result.evaluation.scored
+    evaluation, splits, held_out = result.evaluation, result.evaluation.trial, result.evaluation.scored
     predictors, schema = result.predictors, result.model.model_.inputs.schema
     values = encode(predictors, schema, warn=False)
     studies: list[Any] = [study_fills, study_effects, find_equation]
@@ -42,7 +42,7 @@ def development_report(result: FitResult) -> Document:
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
         Section("Performance", _performance(evaluation)),
-        *performance.detail_sections(scored, values[splits.tested], result.subgroups),
+        *performance.detail_sections(held_out, values[splits.tested], result.subgroups),
         Section("Sites", _sites(result)),
         Section("What drives the risk", model_sections.effect_blocks(effects)),
         Section("Rows", [*patients.selection_notes(notices), _flow(result)]),
@@ -76,12 +76,14 @@ def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -
 
 
 def _performance(evaluation: Evaluation) -> Iterator[Block]:
-    scored = evaluation.scored
+    held_out = evaluation.scored
     yield words.metrics_table(evaluation)
-    yield Note(scored.outcome.kind.describe_calls(scored.rule))
+    yield Note(held_out.outcome.kind.describe_calls(held_out.rule))
     comparators = words.distinct_comparators(evaluation)
-    on_all_rows = {name: one for name, one in comparators.items() if len(one.outcome) == len(scored.outcome)}
-    yield from performance.curve_blocks(scored, on_all_rows)
+    on_all_rows = {
+        name: one for name, one in comparators.items() if len(one.outcome) == len(held_out.outcome)
+    }
+    yield from performance.curve_blocks(held_out, on_all_rows)
     if comparators:
         differences = {name: evaluation.differences[name] for name in comparators}
         columns = {
@@ -89,7 +91,7 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
         }
         data = pd.concat(differences, names=["rival"]).reset_index()
         yield Heading("This model less each rival, on the same rows")
-        yield performance.intervals_table(scored.outcome.kind, columns, "differences", data)
+        yield performance.intervals_table(held_out.outcome.kind, columns, "differences", data)
         yield Note("A lower Brier score and log loss are better; otherwise higher is.")
     if len(on_all_rows) < len(comparators):
         yield Note("A rival that lacks some rows has no curve.")
@@ -101,10 +103,10 @@ def _sites(result: FitResult) -> Iterator[Block]:
     yield Paragraph(f"Each '{result.site}' was scored by a model that was fitted on the other sites alone.")
     yield strata.strata_table("by_site", result.site, result.sites)
     yield from strata.withheld_notes(result.sites)
-    scored = result.sites.reindex(columns=["stratum", "auc", "auc_low", "auc_high"]).dropna()
-    if len(scored):
+    held_out = result.sites.reindex(columns=["stratum", "auc", "auc_low", "auc_high"]).dropna()
+    if len(held_out):
         overall = result.evaluation.figures.loc["auc", "value"]
-        figure = interval_plot(scored["stratum"], scored.iloc[:, 1:].to_numpy(), "AUC", overall)
+        figure = interval_plot(held_out["stratum"], held_out.iloc[:, 1:].to_numpy(), "AUC", overall)
         yield Plot("sites", figure, "The AUC at each site left out. The dashed line is the overall AUC.")
 
 

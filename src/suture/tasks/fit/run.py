@@ -246,12 +246,19 @@ def _sites(cohort: Cohort, column: str) -> pd.Series:
 def _within_strata(
     result: FitResult, cohort: Cohort, subgroups: dict[str, pd.Categorical], sites: pd.Series | None
 ) -> FitResult:
-    trial, scored = result.evaluation.trial, result.evaluation.scored
-    tables = {name: by_stratum(scored, parts[trial.rows[trial.tested]]) for name, parts in subgroups.items()}
+    splits, held_out = result.evaluation.trial, result.evaluation.scored
+    tables = {
+        name: by_stratum(held_out, parts[splits.rows[splits.tested]]) for name, parts in subgroups.items()
+    }
     if sites is None:
         return replace(result, subgroups=tables)
     by_site = leave_sites_out(
-        result.model, cohort.predictors, trial, levels_of(sites)[trial.rows], scored.threshold, result.seed
+        result.model,
+        cohort.predictors,
+        splits,
+        levels_of(sites)[splits.rows],
+        held_out.threshold,
+        result.seed,
     )
     return replace(result, subgroups=tables, site=sites.name, sites=by_site)
 
@@ -269,7 +276,7 @@ def _rarity_notices(model: Classifier) -> Iterator[Notice]:
 
 def _shareable(cohort: Cohort, model: Classifier, evaluation: Evaluation) -> Decisions:
     """The decisions without the levels that the model lacks, or in other columns that few patients have."""
-    trial, modelled = evaluation.trial, {column.name: column for column in model.model_.inputs.schema}
+    splits, modelled = evaluation.trial, {column.name: column for column in model.model_.inputs.schema}
 
     def pruned(column: ColumnDecision) -> ColumnDecision:
         if not column.levels or column.name == cohort.options.target:
@@ -277,8 +284,8 @@ def _shareable(cohort: Cohort, model: Classifier, evaluation: Evaluation) -> Dec
         if own := modelled.get(column.name):
             common = {str(level) for level in (*own.levels, *own.pooled)}
         else:
-            codes, levels = pd.factorize(cohort.table.frame[column.name].iloc[trial.rows])
-            common = set(compress(levels, headcounts(codes, trial.patients) >= FEWEST_PATIENTS))
+            codes, levels = pd.factorize(cohort.table.frame[column.name].iloc[splits.rows])
+            common = set(compress(levels, headcounts(codes, splits.patients) >= FEWEST_PATIENTS))
         levels, order = (tuple(filter(common.__contains__, each)) for each in (column.levels, column.order))
         return replace(column, levels=levels, order=order)
 
@@ -308,13 +315,13 @@ def _write(result: FitResult, cohort: Cohort, folder: Path, inputs: list[Any]) -
 
 def _held_out_risks(result: FitResult, cohort: Cohort) -> pd.DataFrame:
     """Each input row's outcome, fold and held-out risk, for each repeat; blank where it was not tested."""
-    trial, scored, outcome = result.evaluation.trial, result.evaluation.scored, cohort.outcome
+    splits, held_out, outcome = result.evaluation.trial, result.evaluation.scored, cohort.outcome
     columns = outcome.kind.observed_columns(outcome)
-    for repeat, risks in enumerate(scored.risks):
+    for repeat, risks in enumerate(held_out.risks):
         prefix = f"repeat{repeat + 1}_" if repeat else ""
-        tested = {f"{prefix}fold": pd.array(scored.folds[repeat] + 1, dtype="Int64")}
+        tested = {f"{prefix}fold": pd.array(held_out.folds[repeat] + 1, dtype="Int64")}
         tested |= outcome.kind.columns(risks, f"{prefix}risk")
         if outcome.kind.has_weights:
-            tested[f"{prefix}weight"] = scored.weights[repeat]
-        columns |= placed(tested, trial.rows[trial.tested], cohort.table)
+            tested[f"{prefix}weight"] = held_out.weights[repeat]
+        columns |= placed(tested, splits.rows[splits.tested], cohort.table)
     return numbered(cohort.table, columns)

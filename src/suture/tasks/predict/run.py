@@ -26,7 +26,7 @@ from suture.tables.writing.appending import appending
 from suture.tasks.predict.advice.adviser import TOLERANCE, Adviser
 from suture.tasks.predict.models import adviser_for
 from suture.tasks.predict.table import NONE_NEEDED, advice_table
-from suture.validation.new_patients import Patients, decisions_of
+from suture.validation.new_patients import NewPatients, decisions_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,7 +107,7 @@ def predict(
     classifier = as_classifier(model)
     adviser = adviser_for(classifier, threshold, costs, tolerance)
     source = Source.open(table, reading, [] if output is None else [output], decisions_of(adviser.model))
-    sample = Patients.of(source.sample, adviser.model)
+    sample = NewPatients.of(source.sample, adviser.model)
     stop_for(sample.questions())
     shifts = sample.shift_notices()  # A sorted file's chunks have medians of their own.
     work = _Predictor(adviser, form, risk_only, explain, source.is_streamed, {one.column for one in shifts})
@@ -141,7 +141,7 @@ class _Predictor:
     shifted: set[str]
 
     def __call__(self, table: Table) -> _Part:
-        patients = Patients.of(table, self.adviser.model)
+        patients = NewPatients.of(table, self.adviser.model)
         risks = advice_table(self.adviser, patients, risk_only=self.risk_only, explain=self.explain)
         tests = {} if self.risk_only else risks["next_test"].value_counts().drop(NONE_NEEDED, errors="ignore")
         return _Part(
@@ -154,7 +154,7 @@ class _Predictor:
 
 
 def _predict(
-    source: Source, work: _Predictor, output: PathLike | None, sample: Patients, inputs: list[Any]
+    source: Source, work: _Predictor, output: PathLike | None, sample: NewPatients, inputs: list[Any]
 ) -> _Part:
     """Predict and write every part, and add up what they say."""
     notices, cautions, tests = PartNotices(), PartNotices(), Counter[str]()

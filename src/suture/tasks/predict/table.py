@@ -14,13 +14,13 @@ from suture.tables.matrix.schema import Column
 from suture.tasks.predict.advice.adviser import Advice, Adviser
 from suture.tasks.predict.advice.reasons import Reasons
 from suture.tasks.predict.advice.value_of_information import NO_TEST
-from suture.validation.new_patients import Patients
+from suture.validation.new_patients import NewPatients
 
 NONE_NEEDED = "none needed"
 
 
 def advice_table(
-    adviser: Adviser, patients: Patients, *, risk_only: bool = False, explain: bool = False
+    adviser: Adviser, patients: NewPatients, *, risk_only: bool = False, explain: bool = False
 ) -> pd.DataFrame:
     """One row for each patient, in order."""
     model, values = adviser.model, patients.values

@@ -75,7 +75,7 @@ def reproduce(
         A column, such as a patient's key, whose rows stay in one fold for the figures on unseen patients.
     time : str, default=None
         The column of follow-up times, for the survival bands of ``poolsawad2014``.
-    horizon, competing, censored
+    horizon, competing, censored : optional
         Refused if given, since no paper has a horizon or competing events.
     accept_gaps : bool, default=False
         Go on even if the gaps alone give the outcome away.

@@ -17,26 +17,26 @@ from suture.validation.external import ValidationResult
 
 
 def validation_report(result: ValidationResult) -> Document:
-    scored, notices = result.scored, shareable(result.notices)
+    held_out, notices = result.scored, shareable(result.notices)
     predictors = pd.DataFrame(result.values, columns=result.model.model_.inputs.schema.names)
     left_out = {"no outcome": result.without_outcome, "no predictor": result.without_predictors}
-    flow = patients.flow_table(len(result.frame), left_out, scored.outcome)
-    calls = Note(result.card.kind.describe_calls(scored.rule))
+    flow = patients.flow_table(len(result.frame), left_out, held_out.outcome)
+    calls = Note(result.card.kind.describe_calls(held_out.rule))
     sections = [
-        Section("Performance", [metrics_table(result), calls, *performance.curve_blocks(scored, {})]),
-        *performance.detail_sections(scored, result.values, result.subgroups),
+        Section("Performance", [metrics_table(result), calls, *performance.curve_blocks(held_out, {})]),
+        *performance.detail_sections(held_out, result.values, result.subgroups),
         Section("Recalibration", _recalibration(result)),
         Section("Rows", [*patients.selection_notes(notices), flow]),
         Section("Patients", _patients(result)),
         Section("Automatic decisions", decision_blocks(notices, {})),
-        Section("Gaps", gaps.gap_blocks(predictors, scored.patients)),
+        Section("Gaps", gaps.gap_blocks(predictors, held_out.patients)),
         Section("Methods", [Paragraph(_methods(result))]),
         Section("TRIPOD+AI", checklist_blocks(_answers(result))),
     ]
     checks = [
         *doubts(notices),
         *cohort_checks(result),
-        *performance.threshold_checks(scored, result.figures),
+        *performance.threshold_checks(held_out, result.figures),
         *strata.strata_checks(result.subgroups, result.figures.loc["auc", "value"]),
     ]
     return Document(

@@ -43,7 +43,7 @@ from suture.validation.diagnostics.disclosure import count_patients
 from suture.validation.diagnostics.strata import by_stratum, subgroups_of
 from suture.validation.external import ValidationResult
 from suture.validation.held_out import HeldOut
-from suture.validation.new_patients import Patients, decisions_of
+from suture.validation.new_patients import NewPatients, decisions_of
 
 
 def validate(
@@ -115,7 +115,7 @@ def validate(
     # A model that was saved from Python has no card.
     saved = state.card or Card(kind, None, decisions_of(state), 0, {})
     card = replace(saved, kind=kind)
-    patients, described = Patients.of(read, state), (kind.target, kind.time_column)
+    patients, described = NewPatients.of(read, state), (kind.target, kind.time_column)
     asked = _questions(patients, described)
     try:
         outcome = _read_outcome(read, kind, event, competing, censored)
@@ -151,8 +151,8 @@ def validate(
         )
     with using_jobs(jobs):
         cut_off = card.threshold if threshold is None else threshold
-        scored = HeldOut.once(outcome.take(rows), state.predict(values), groups, cut_off)
-        scored = replace(scored, are_centres=are_centres)
+        held_out = HeldOut.once(outcome.take(rows), state.predict(values), groups, cut_off)
+        held_out = replace(held_out, are_centres=are_centres)
         result = ValidationResult(
             name=read.name,
             frame=frame,
@@ -160,12 +160,12 @@ def validate(
             model=classifier,
             rows=rows,
             values=values,
-            scored=scored,
+            scored=held_out,
             without_outcome=int((outcome.labels == BLANK).sum()),
             notices=notices,
             seed=seed,
-            subgroups={name: by_stratum(scored, strata[rows]) for name, strata in parts.items()},
-            recalibration=recalibration.recalibrate(state, saved, values, scored, seed)
+            subgroups={name: by_stratum(held_out, strata[rows]) for name, strata in parts.items()},
+            recalibration=recalibration.recalibrate(state, saved, values, held_out, seed)
             if recalibrate
             else None,
         )
@@ -207,7 +207,7 @@ def _check_unseen(model: Classifier, table: Any, **unselected: Any) -> None:
         )
 
 
-def _questions(patients: Patients, others: Collection[str | None]) -> list[Notice]:
+def _questions(patients: NewPatients, others: Collection[str | None]) -> list[Notice]:
     """An equation is judged on the values as they are, so it must ask about those that would be set aside."""
     is_equation = isinstance(patients.model.chain.predictor, FittedEquation)
     vital = patients.model.inputs.schema.names if is_equation else []
@@ -237,7 +237,7 @@ def _read_outcome(read: Table, kind: OutcomeKind, *named: Any) -> Outcome:
         return Outcome(kind, *kind.encode(read.frame, renaming))
 
 
-def _notices(patients: Patients, others: Collection[str | None]) -> tuple[Notice, ...]:
+def _notices(patients: NewPatients, others: Collection[str | None]) -> tuple[Notice, ...]:
     """What the report may say. Those that quote a patient's cell are only warnings."""
     shifts = patients.shift_notices()
     for caution in merged(patients.cell_notices({notice.column for notice in shifts})):
@@ -246,7 +246,7 @@ def _notices(patients: Patients, others: Collection[str | None]) -> tuple[Notice
     return (*_unseen_levels(patients), *shifts, *strays, *patients.notices_with(others))
 
 
-def _unseen_levels(patients: Patients) -> list[Notice]:
+def _unseen_levels(patients: NewPatients) -> list[Notice]:
     names = patients.model.inputs.schema.names
     unseen = (patients.unseen & patients.table.frame[names].notna().to_numpy()).sum(axis=0).tolist()
     topic = "Levels that the model never saw count as gaps"
@@ -269,7 +269,7 @@ def _write(result: ValidationResult, read: Table, folder: Path, inputs: list[Any
 
 def _scored_rows(result: ValidationResult, read: Table) -> pd.DataFrame:
     """Each input row's outcome and its risk before any update; blank where it was not scored."""
-    scored, outcome = result.scored, result.scored.outcome
-    columns = outcome.kind.observed_columns(outcome) | outcome.kind.columns(scored.risks[0])
-    columns |= {"weight": scored.weights[0]} if outcome.kind.has_weights else {}
+    held_out, outcome = result.scored, result.scored.outcome
+    columns = outcome.kind.observed_columns(outcome) | outcome.kind.columns(held_out.risks[0])
+    columns |= {"weight": held_out.weights[0]} if outcome.kind.has_weights else {}
     return numbered(read, placed(columns, result.rows, read))

@@ -36,7 +36,7 @@ def metrics_table(result: ValidationResult) -> Table:
 
 
 def verdict(result: ValidationResult) -> list[str]:
-    scored, auc = result.scored, result.figures.loc["auc"]
+    held_out, auc = result.scored, result.figures.loc["auc"]
     lines = [
         "These are the rows that the model was fitted on, so every figure flatters it."
     ] * result.repeats_training
@@ -49,12 +49,12 @@ def verdict(result: ValidationResult) -> list[str]:
                 f"The AUC is {number(auc['value'])} here, against "
                 f"{with_interval(result.earlier.loc['auc'])} before."
             )
-    if scored.rule.event is not None:
-        observed, predicted = observed_and_predicted(scored, scored.rule.event)
+    if held_out.rule.event is not None:
+        observed, predicted = observed_and_predicted(held_out, held_out.rule.event)
         share = share_with_interval(observed)
         lines.append(f"It predicts a mean risk of {percent(predicted)}, and {share} had the event.")
     if result.recalibration is not None:
-        change = result.recalibration.scored.differences(scored).loc["brier"]
+        change = result.recalibration.scored.differences(held_out).loc["brier"]
         lines.append(f"Recalibration changes the Brier score by {with_interval(change)}; lower is better.")
     return lines
 

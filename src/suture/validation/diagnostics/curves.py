@@ -17,92 +17,92 @@ _PERCENTS, _BINS = np.arange(101) / 100, 20
 _THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
-def roc_curve(scored: HeldOut, label: int) -> pd.DataFrame:
+def roc_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
     each = [
-        curves.roc(scored.labels == label, risks[:, label], weights, folds, _PERCENTS)
-        for risks, weights, folds in zip(scored.risks, scored.weights, scored.folds, strict=True)
+        curves.roc(held_out.labels == label, risks[:, label], weights, folds, _PERCENTS)
+        for risks, weights, folds in zip(held_out.risks, held_out.weights, held_out.folds, strict=True)
     ]
     return pd.DataFrame(
         {"false_positive_rate": np.append(0, _PERCENTS), "sensitivity": np.append(0, np.mean(each, axis=0))}
     )
 
 
-def precision_recall_curve(scored: HeldOut, label: int) -> pd.DataFrame:
+def precision_recall_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
     """It starts where enough cases have been found."""
-    cases = count_patients(scored.patients[scored.outcome.labels == label])
+    cases = count_patients(held_out.patients[held_out.outcome.labels == label])
     recalls = _PERCENTS[2::2][_PERCENTS[2::2] * cases >= FEWEST_PATIENTS]
     return pd.DataFrame(
-        {"sensitivity": recalls, "precision": _mean(curves.precision_at, scored, label, recalls)}
+        {"sensitivity": recalls, "precision": _mean(curves.precision_at, held_out, label, recalls)}
     )
 
 
-def decision_curve(scored: HeldOut, label: int) -> pd.DataFrame:
+def decision_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
     """It skips the thresholds that set a few patients apart."""
-    thresholds, share = _PERCENTS[1:-1], class_shares(scored)[label]
-    thresholds = thresholds[~_isolates_few(scored, label, thresholds)]
+    thresholds, share = _PERCENTS[1:-1], class_shares(held_out)[label]
+    thresholds = thresholds[~_isolates_few(held_out, label, thresholds)]
     return pd.DataFrame(
         {
             "threshold": thresholds,
-            "net_benefit": _mean(curves.net_benefits, scored, label, thresholds),
+            "net_benefit": _mean(curves.net_benefits, held_out, label, thresholds),
             "treat_all": share - (1 - share) * thresholds / (1 - thresholds),
         }
     )
 
 
-def calibration_curve(scored: HeldOut, label: int) -> pd.DataFrame:
+def calibration_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
     """A patient's repeats count as one draw in the interval."""
-    repeats = len(scored.risks)
+    repeats = len(held_out.risks)
     points = curves.smooth_calibration(
-        np.tile(scored.labels == label, repeats),
-        scored.risks[:, :, label].ravel(),
-        scored.weights.ravel(),
-        np.tile(scored.patients, repeats),
+        np.tile(held_out.labels == label, repeats),
+        held_out.risks[:, :, label].ravel(),
+        held_out.weights.ravel(),
+        np.tile(held_out.patients, repeats),
     )
     return pd.DataFrame(points, columns=["predicted", "observed", "low", "high"])
 
 
-def risk_spread(scored: HeldOut, label: int) -> Vector:
+def risk_spread(held_out: HeldOut, label: int) -> Vector:
     """The share of the risks in each twentieth from 0 to 1; none where only a few patients are."""
-    bins = np.minimum(scored.risks[:, :, label] * _BINS, _BINS - 1).astype(int).ravel()
-    patients = patients_by(bins, np.tile(scored.patients, len(scored.risks)), _BINS)
+    bins = np.minimum(held_out.risks[:, :, label] * _BINS, _BINS - 1).astype(int).ravel()
+    patients = patients_by(bins, np.tile(held_out.patients, len(held_out.risks)), _BINS)
     return np.bincount(bins, minlength=_BINS) * ~are_few(patients) / len(bins)
 
 
-def class_shares(scored: HeldOut) -> Vector:
+def class_shares(held_out: HeldOut) -> Vector:
     """How common each class is, allowing for censoring."""
-    totals = np.bincount(scored.labels, scored.weights.sum(axis=0), len(scored.outcome.classes))
+    totals = np.bincount(held_out.labels, held_out.weights.sum(axis=0), len(held_out.outcome.classes))
     return totals / totals.sum()
 
 
-def threshold_table(scored: HeldOut) -> pd.DataFrame:
+def threshold_table(held_out: HeldOut) -> pd.DataFrame:
     """What follows from each cut-off that has enough patients on both sides, and from the one in force."""
-    event, rows = scored.outcome.event, []
-    assert event is not None and scored.threshold is not None
+    event, rows = held_out.outcome.event, []
+    assert event is not None and held_out.threshold is not None
     figures = {name: (name, event) for name in ("sensitivity", "specificity", "precision", "net_benefit")}
     figures["negative_predictive_value"] = ("precision", 1 - event)
     usual = np.array(_THRESHOLDS)
-    for threshold in sorted({*usual[~_isolates_few(scored, event, usual)].tolist(), scored.threshold}):
-        alarms = np.average(scored.risks[:, :, event] >= threshold, weights=scored.weights)
-        if 0.005 < alarms < 0.995 or threshold == scored.threshold:
-            cut, row = replace(scored, threshold=threshold), {"threshold": threshold, "alarms": alarms}
+    for threshold in sorted({*usual[~_isolates_few(held_out, event, usual)].tolist(), held_out.threshold}):
+        alarms = np.average(held_out.risks[:, :, event] >= threshold, weights=held_out.weights)
+        if 0.005 < alarms < 0.995 or threshold == held_out.threshold:
+            cut, row = replace(held_out, threshold=threshold), {"threshold": threshold, "alarms": alarms}
             for name, figure in figures.items():
                 row |= interval_columns(name, cut.interval(*figure))
             rows.append(row)
     return pd.DataFrame(rows)
 
 
-def confusion(scored: HeldOut) -> pd.DataFrame:
+def confusion(held_out: HeldOut) -> pd.DataFrame:
     """Rows of each true class (down) by the class called (across), as a mean over the repeats."""
-    names = [str(name) for name in scored.outcome.classes]
+    names = [str(name) for name in held_out.outcome.classes]
     counts = np.zeros((len(names), len(names)))
-    for repeat, weights in enumerate(scored.weights):
-        np.add.at(counts, (scored.labels, scored.calls(repeat)), weights)
-    return pd.DataFrame(counts / len(scored.weights), pd.Index(names, name="true class"), names)
+    for repeat, weights in enumerate(held_out.weights):
+        np.add.at(counts, (held_out.labels, held_out.calls(repeat)), weights)
+    return pd.DataFrame(counts / len(held_out.weights), pd.Index(names, name="true class"), names)
 
 
-def _isolates_few(scored: HeldOut, label: int, thresholds: Vector) -> Mask:
+def _isolates_few(held_out: HeldOut, label: int, thresholds: Vector) -> Mask:
     """Whether only a few patients ever have a risk on one side of each threshold."""
-    risks, patients = scored.risks[:, :, label], pd.factorize(scored.patients)[0]
+    risks, patients = held_out.risks[:, :, label], pd.factorize(held_out.patients)[0]
     highest, lowest = np.zeros(patients.max() + 1), np.ones(patients.max() + 1)
     np.maximum.at(highest, patients, risks.max(axis=0))
     np.minimum.at(lowest, patients, risks.min(axis=0))
@@ -111,7 +111,9 @@ def _isolates_few(scored: HeldOut, label: int, thresholds: Vector) -> Mask:
 
 
 def _mean(
-    curve: Callable[[Mask, Vector, Vector, Vector], Vector], scored: HeldOut, label: int, grid: Vector
+    curve: Callable[[Mask, Vector, Vector, Vector], Vector], held_out: HeldOut, label: int, grid: Vector
 ) -> Vector:
-    repeats = zip(scored.risks, scored.weights, strict=True)
-    return np.mean([curve(scored.labels == label, risks[:, label], w, grid) for risks, w in repeats], axis=0)
+    repeats = zip(held_out.risks, held_out.weights, strict=True)
+    return np.mean(
+        [curve(held_out.labels == label, risks[:, label], w, grid) for risks, w in repeats], axis=0
+    )

@@ -67,13 +67,13 @@ def study_effects(result: FitResult) -> Effects:
 
 def _held_out(result: FitResult) -> list[_HeldOut]:
     """About 600 rows in all, and more from a large table. A small one's rows are shuffled several times."""
-    trial, rng, frame = result.evaluation.trial, np.random.default_rng(result.seed), result.frame
-    tests = [fold.test[trial.outcome.known[fold.test]] for fold in trial.folds if fold.repeat == 0]
-    wanted, known, folds = np.clip(len(trial.rows) // 5, 600, 4_000), sum(map(len, tests)), []
+    splits, rng, frame = result.evaluation.trial, np.random.default_rng(result.seed), result.frame
+    tests = [fold.test[splits.outcome.known[fold.test]] for fold in splits.folds if fold.repeat == 0]
+    wanted, known, folds = np.clip(len(splits.rows) // 5, 600, 4_000), sum(map(len, tests)), []
     for fitted, test in zip(result.evaluation.models, tests, strict=True):
         if len(test):
             rows = np.resize(rng.permutation(test), int(np.ceil(wanted * len(test) / known)))
-            both = frame.iloc[trial.rows[np.append(rows, rng.choice(test, len(rows)))]]
+            both = frame.iloc[splits.rows[np.append(rows, rng.choice(test, len(rows)))]]
             values, donors = np.split(encode(both, fitted.model_.inputs.schema, warn=False), 2)
             folds.append(_HeldOut(fitted.model_, values, donors, rows))
     return folds
@@ -97,12 +97,12 @@ def _screened(folds: list[_HeldOut], names: list[str]) -> list[str]:
 
 
 def _importance(result: FitResult, folds: list[_HeldOut], names: list[str]) -> pd.DataFrame:
-    trial, rows = result.evaluation.trial, np.concatenate([fold.rows for fold in folds])
+    splits, rows = result.evaluation.trial, np.concatenate([fold.rows for fold in folds])
     risks = np.concatenate([fold.risks_with([{name: None} for name in names]) for fold in folds], axis=1)
-    losses = -np.log(risks[:, np.arange(len(rows)), trial.outcome.labels[rows]])
-    weights = result.evaluation.scored.weights[0][np.cumsum(trial.tested)[rows] - 1]
+    losses = -np.log(risks[:, np.arange(len(rows)), splits.outcome.labels[rows]])
+    weights = result.evaluation.scored.weights[0][np.cumsum(splits.tested)[rows] - 1]
     rises = [
-        (name, *Estimate.ratio(weights * (loss - losses[0]), weights, "plain").interval(trial.groups[rows]))
+        (name, *Estimate.ratio(weights * (loss - losses[0]), weights, "plain").interval(splits.groups[rows]))
         for name, loss in zip(names, losses[1:], strict=True)
     ]
     table = pd.DataFrame(rises, columns=["column", "rise", "low", "high"])

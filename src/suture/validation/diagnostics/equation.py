@@ -34,7 +34,7 @@ class ShownEquation:
 
 def find_equation(result: FitResult) -> ShownEquation:
     """The saved model's equation if it has one in the table's own columns, and else the baseline's."""
-    state, trial = result.model.model_, result.evaluation.trial
+    state, splits = result.model.model_, result.evaluation.trial
     predictor = state.chain.predictor
     if isinstance(predictor, FittedEquation):
         table = predictor.coefficients(state.event or 0).to_frame()
@@ -42,10 +42,10 @@ def find_equation(result: FitResult) -> ShownEquation:
     is_saved = isinstance(predictor, LogisticModel) and all(isinstance(s, Filling) for s in state.chain.steps)
     if not is_saved:
         baseline = Classifier(estimator="logistic", random_state=result.seed)
-        state = baseline.fit(result.predictors, trial.outcome, trial.groups).model_
+        state = baseline.fit(result.predictors, splits.outcome, splits.groups).model_
     values = encode(result.predictors, state.inputs.schema, warn=False)
     return ShownEquation(
-        _in_original_units(state, values, trial.patients), is_saved, None, state.chain.calibration
+        _in_original_units(state, values, splits.patients), is_saved, None, state.chain.calibration
     )
 
 

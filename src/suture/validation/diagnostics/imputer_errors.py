@@ -91,11 +91,11 @@ def _imputer_in_use(result: FitResult) -> tuple[str, ImputerMethod]:
 
 def _training(result: FitResult, method: ImputerMethod) -> Training:
     """The rows as `suture impute` would see them, unless the method needs their outcome."""
-    trial, schema = result.evaluation.trial, result.model.model_.inputs.schema
-    values, known = encode(result.predictors, schema, warn=False), trial.outcome.known
+    splits, schema = result.evaluation.trial, result.model.model_.inputs.schema
+    values, known = encode(result.predictors, schema, warn=False), splits.outcome.known
     if method.uses_outcome:
-        return Training.of_outcome(values[known], schema, result.seed, trial.outcome, trial.groups[known])
-    return Training.of(values, schema, result.seed, groups=trial.groups)
+        return Training.of_outcome(values[known], schema, result.seed, splits.outcome, splits.groups[known])
+    return Training.of(values, schema, result.seed, groups=splits.groups)
 
 
 def _saved_filling(result: FitResult, method: ImputerMethod, table: Training) -> Filling:

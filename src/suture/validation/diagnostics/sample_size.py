@@ -19,19 +19,19 @@ def sample_sizes(result: FitResult) -> pd.DataFrame:
 
     They are given at the validated R², unless that is next to nothing, and at Riley's usual guess.
     """
-    scored, parameters, rows = result.evaluation.scored, count_parameters(result), []
-    shares = class_shares(scored)
-    for label in scored.outcome.kind.headline:
-        share, is_case = float(shares[label]), (scored.labels == label).astype(np.int64)
+    held_out, parameters, rows = result.evaluation.scored, count_parameters(result), []
+    shares = class_shares(held_out)
+    for label in held_out.outcome.kind.headline:
+        share, is_case = float(shares[label]), (held_out.labels == label).astype(np.int64)
         losses = [
             log_loss(is_case, np.column_stack([1 - risks[:, label], risks[:, label]]), weights).value
-            for risks, weights in zip(scored.risks, scored.weights, strict=True)
+            for risks, weights in zip(held_out.risks, held_out.weights, strict=True)
         ]
         guessed, validated = _GUESSED_SHARE * cox_snell(0, share), cox_snell(float(np.mean(losses)), share)
         guesses = {VALIDATED: validated} if validated > guessed / 10 else {}
         for basis, r_squared in (guesses | {GUESSED: guessed}).items():
             sizes = riley(parameters, r_squared, share)
-            about = {"class": str(scored.outcome.classes[label]), "basis": basis, "parameters": parameters}
+            about = {"class": str(held_out.outcome.classes[label]), "basis": basis, "parameters": parameters}
             rows.append(about | {"r_squared": r_squared, **sizes._asdict(), "needed": max(sizes)})
     return pd.DataFrame(rows)
 
@@ -41,9 +41,9 @@ def rows_needed(sizes: pd.DataFrame) -> int:
     return int(sizes.drop_duplicates("class")["needed"].max())
 
 
-def separate_rows(trial: Splits) -> int:
+def separate_rows(splits: Splits) -> int:
     """The rows with a known outcome, counting those of one patient or group as one."""
-    return len(np.unique(trial.patients[trial.outcome.known]))
+    return len(np.unique(splits.patients[splits.outcome.known]))
 
 
 def count_parameters(result: FitResult) -> int:

@@ -73,44 +73,44 @@ def gap_bands(gaps: np.ndarray) -> pd.Categorical:
     return pd.Categorical.from_codes(np.searchsorted(tops, gaps), names)
 
 
-def by_stratum(scored: HeldOut, strata: pd.Categorical) -> pd.DataFrame:
+def by_stratum(held_out: HeldOut, strata: pd.Categorical) -> pd.DataFrame:
     """The figures in each stratum that has rows."""
-    strata = _without_small(strata, scored.patients)
-    rows = [_figures(name, scored.take(np.asarray(strata == name))) for name in strata.categories]
-    return _with_events_suppressed(pd.DataFrame(rows), strata, scored.outcome, scored.patients)
+    strata = _without_small(strata, held_out.patients)
+    rows = [_figures(name, held_out.take(np.asarray(strata == name))) for name in strata.categories]
+    return _with_events_suppressed(pd.DataFrame(rows), strata, held_out.outcome, held_out.patients)
 
 
 def leave_sites_out(
-    model: Any, frame: pd.DataFrame, trial: Splits, sites: pd.Categorical, threshold: float | None, seed: int
+    model: Any, frame: pd.DataFrame, splits: Splits, sites: pd.Categorical, threshold: float | None, seed: int
 ) -> pd.DataFrame:
     """The figures at each site, of a model fitted on the others. A patient seen at that site never trains."""
-    sites = _without_small(sites, trial.patients)
+    sites = _without_small(sites, splits.patients)
 
     def test(site: str) -> dict[str, Any]:
         here: Mask = np.asarray(sites == site)
-        elsewhere = ~np.isin(trial.groups, trial.groups[here])
-        if sum(count > 0 for count in trial.outcome.take(elsewhere).counts.values()) < 2:
+        elsewhere = ~np.isin(splits.groups, splits.groups[here])
+        if sum(count > 0 for count in splits.outcome.take(elsewhere).counts.values()) < 2:
             return {"stratum": site, "rows": int(here.sum())}
         kept = here | elsewhere
         split = replace(
-            trial,
-            rows=trial.rows[kept],
-            outcome=trial.outcome.take(kept),
-            groups=trial.groups[kept],
+            splits,
+            rows=splits.rows[kept],
+            outcome=splits.outcome.take(kept),
+            groups=splits.groups[kept],
             fold_of=np.where(here[kept], 0, -1)[None],
         )
         return _figures(site, evaluate_on_splits(model, frame, split, {}, threshold, seed).scored)
 
     present = [site for site in sites.categories if site != MISSING]
     table = pd.DataFrame(cluster_map(test, present, "Leaving out each site"))
-    return _with_events_suppressed(table, sites, trial.outcome, trial.patients)
+    return _with_events_suppressed(table, sites, splits.outcome, splits.patients)
 
 
-def observed_and_predicted(scored: HeldOut, label: int) -> tuple[Interval, float]:
+def observed_and_predicted(held_out: HeldOut, label: int) -> tuple[Interval, float]:
     """The share of rows in a class, with its interval, and their mean risk of it."""
-    shares = [Estimate.ratio(weights * (scored.labels == label), weights) for weights in scored.weights]
-    predicted = np.average(scored.risks[:, :, label], weights=scored.weights)
-    return Estimate.mean(shares).interval(scored.groups), float(predicted)
+    shares = [Estimate.ratio(weights * (held_out.labels == label), weights) for weights in held_out.weights]
+    predicted = np.average(held_out.risks[:, :, label], weights=held_out.weights)
+    return Estimate.mean(shares).interval(held_out.groups), float(predicted)
 
 
 def _without_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
@@ -147,25 +147,25 @@ def _with_events_suppressed(
     return table.assign(events_withheld=pd.Series(counts[:, 1].texts()).where(is_withheld))
 
 
-def _figures(name: str, scored: HeldOut) -> dict[str, Any]:
+def _figures(name: str, held_out: HeldOut) -> dict[str, Any]:
     """A stratum loses patients at its own pace, so it supplies its own censoring weights."""
-    outcome, event = scored.outcome, scored.outcome.event
+    outcome, event = held_out.outcome, held_out.outcome.event
     row: dict[str, Any] = {"stratum": name, "rows": len(outcome)}
     if len(outcome) < FEWEST_ROWS or not outcome.kind.can_be_scored(outcome):
         return row
-    scored = replace(scored, weights=np.tile(outcome.weights(), (len(scored.risks), 1)))
+    held_out = replace(held_out, weights=np.tile(outcome.weights(), (len(held_out.risks), 1)))
     if event is None:
         figures = ["auc", "brier", "accuracy"]
     else:
         figures = ["auc", "brier", "calibration_slope", "sensitivity", "specificity"]
-        observed, predicted = observed_and_predicted(scored, event)
+        observed, predicted = observed_and_predicted(held_out, event)
         row |= {"events": int((outcome.labels == event).sum()), "predicted": predicted}
         row |= interval_columns("observed", observed)
         row["risks"] = (
             "too high" if predicted > observed.high else "too low" if predicted < observed.low else None
         )
     for figure in figures:
-        row |= interval_columns(figure, scored.interval(figure))
+        row |= interval_columns(figure, held_out.interval(figure))
     return row
 
 

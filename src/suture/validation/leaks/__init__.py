@@ -58,7 +58,7 @@ def find_leaks(
     signs |= judge.restated_times(predictors, signs)
     certain = {name: sign for name, sign in signs.items() if sign.is_certain}
     remaining = predictors[[name for name in columns if name not in certain and name not in kept]]
-    models = [gaps_alone(remaining, labels, linked) for labels in judge.truths.predicted]
+    models = [gaps_alone(remaining, labels, linked) for labels in judge.encodings.predicted]
     return Leaks(
         left_out={name: sign for name, sign in certain.items() if name not in kept},
         kept={name: sign for name, sign in certain.items() if name in kept},

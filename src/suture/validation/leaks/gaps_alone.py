@@ -28,11 +28,11 @@ def gaps_alone(frame: pd.DataFrame, labels: Indices, groups: Indices) -> GapsAlo
     if not varies.any() or not classes.any() or len(np.unique(groups[rows])) < 2:
         return None
     marks, names = blank[np.ix_(rows, varies)].astype(float), frame.columns[varies]
-    trial = _Trial(classes, assign_folds(classes, groups[rows], _FOLDS, rng))
-    found = trial.best_auc(marks)
+    splits = _Trial(classes, assign_folds(classes, groups[rows], _FOLDS, rng))
+    found = splits.best_auc(marks)
     if not (found.value >= SEPARATES and found.low >= _SURELY_ABOVE):
         return GapsAlone(found)
-    return GapsAlone(found, tuple(names[_culprits(marks, trial)]))
+    return GapsAlone(found, tuple(names[_culprits(marks, splits)]))
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,11 @@ def _ties(marks: Matrix, labels: Indices) -> Matrix:
     return np.abs(inside / sizes - rest).max(axis=0)
 
 
-def _culprits(marks: Matrix, trial: _Trial) -> Indices:
+def _culprits(marks: Matrix, splits: _Trial) -> Indices:
     """The most telling columns, as many as must go for the rest to fall well short of separating."""
-    order = np.argsort(-_ties(marks, trial.labels), kind="stable")
+    order = np.argsort(-_ties(marks, splits.labels), kind="stable")
 
     def suffices(dropped: int) -> bool:
-        return trial.best_auc(marks[:, order[dropped:]]).value < _EASED
+        return splits.best_auc(marks[:, order[dropped:]]).value < _EASED
 
     return order[: bisect_left(range(len(order)), True, lo=1, key=suffices)]

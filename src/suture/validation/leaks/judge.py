@@ -17,10 +17,10 @@ _MOST_LEVELS_READ, _FEW_CODES = 50, 10
 
 
 class Judge:
-    def __init__(self, target: str, outcome: Outcome, truths: OutcomeEncodings, linked: Indices) -> None:
-        self.target, self.outcome, self.truths = target, outcome, truths
-        self.every = [_once_a_patient(labels, linked) for labels in truths.every]
-        self.predicted = self.every[: len(truths.predicted)]
+    def __init__(self, target: str, outcome: Outcome, encodings: OutcomeEncodings, linked: Indices) -> None:
+        self.target, self.outcome, self.encodings = target, outcome, encodings
+        self.every = [_once_a_patient(labels, linked) for labels in encodings.every]
+        self.predicted = self.every[: len(encodings.predicted)]
 
     def sign(self, cells: pd.Series, column: Values) -> Sign | None:
         name = str(cells.name)
@@ -34,7 +34,7 @@ class Judge:
         certain = (certain_sign(column, labels, is_named=is_named) for labels in self.every)
         if sign := next(filter(None, certain), None) or self._from_follow_up(cells, column, is_time):
             return sign
-        if is_outcome and self.truths.ever is not None and class_marked(column, self.truths.ever) == 1:
+        if is_outcome and self.encodings.ever is not None and class_marked(column, self.encodings.ever) == 1:
             return Sign.PART
         if names.names_death(name) and any(class_marked(column, labels) is not None for labels in self.every):
             return Sign.PART
@@ -80,9 +80,9 @@ class Judge:
         return outcome.event is None or is_survival or bool((labels == outcome.event).all())
 
     def _from_follow_up(self, cells: pd.Series, column: Values, is_time: bool) -> Sign | None:
-        if self.outcome.follow_up is None or self.truths.ever is None:
+        if self.outcome.follow_up is None or self.encodings.ever is None:
             return None
-        time, ever = self.outcome.follow_up.time, self.truths.ever
+        time, ever = self.outcome.follow_up.time, self.encodings.ever
         if column.is_ordered and follow_up.repeats_time(cells, time, ever == 1, is_named=is_time):
             return Sign.TIME
         return Sign.PART if follow_up.marks_early_events(column, time, ever) else None

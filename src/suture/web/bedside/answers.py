@@ -9,7 +9,7 @@ from suture.base.arrays import Level, Matrix, Vector
 from suture.tasks.predict.advice.adviser import Advice, Adviser
 from suture.tasks.predict.advice.reasons import typical_row
 from suture.tasks.predict.advice.value_of_information import NO_TEST
-from suture.validation.new_patients import Patients, training_range
+from suture.validation.new_patients import NewPatients, training_range
 from suture.web.bedside.form import Form, Record
 
 
@@ -118,7 +118,7 @@ def _reasons(form: Form, row: Vector, advice: Advice) -> Iterator[Reason]:
             yield Reason(fields[at].name, fields[at].decode(row[at]), fields[at].decode(typical[at]), effect)
 
 
-def _notes(form: Form, patient: Patients, record: Record) -> Iterator[Note]:
+def _notes(form: Form, patient: NewPatients, record: Record) -> Iterator[Note]:
     """The reader's notices speak of files and flags, so a form has words of its own."""
     noticed = {notice.column: notice.doubtful for notice in patient.notices}
     for at, column in enumerate(form.model.inputs.schema):

@@ -19,7 +19,7 @@ from suture.tables.formula.conditions import columns_in
 from suture.tables.matrix.encoding import LARGEST_VALUE, plain
 from suture.tables.matrix.schema import Column
 from suture.tables.settings.options import ALWAYS
-from suture.validation.new_patients import Patients, decisions_of
+from suture.validation.new_patients import NewPatients, decisions_of
 
 LONGEST_VALUE = 500
 
@@ -87,11 +87,11 @@ class Form:
                 raise FieldError(name, f"'{name}' {fault}.")
         return record
 
-    def read(self, record: Record) -> Patients:
+    def read(self, record: Record) -> NewPatients:
         """A field that is left out is blank. One that cannot be read is refused, as it can be corrected."""
         cells = {name: [_cell(record.get(name))] for name in self.fields}
         try:
-            patient = Patients.read(pd.DataFrame(cells), self.model)
+            patient = NewPatients.read(pd.DataFrame(cells), self.model)
         except SutureError as error:
             raise FieldError(error.column or None, str(error)) from None
         for name in (notice.column for notice in patient.notices if notice.doubtful):
@@ -132,7 +132,7 @@ class Form:
         if not listed:
             return {}
         table = pd.DataFrame({name: pd.Series(texts, dtype=object) for name, texts in choices.items()})
-        values = Patients.read(table, self.model).values
+        values = NewPatients.read(table, self.model).values
         return {
             name: dict(zip(listed[name], values[:, self._positions[name]], strict=False)) for name in listed
         }

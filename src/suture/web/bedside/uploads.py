@@ -19,7 +19,7 @@ from suture.tables.sheets.limits import check_limit
 from suture.tables.writing import write_frame
 from suture.tasks.predict.advice.adviser import Adviser
 from suture.tasks.predict.table import advice_table
-from suture.validation.new_patients import Patients
+from suture.validation.new_patients import NewPatients
 from suture.web.bedside.answers import Note
 from suture.web.bedside.form import FieldError
 
@@ -49,13 +49,13 @@ def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
     ending = given.name.removeprefix(stem)
     if not re.fullmatch(r"(\.\w{1,10})+", ending, re.ASCII):
         ending = ""
-    scored = "risks.xlsx" if given.suffix.lower() in _WORKBOOKS else "risks.csv"
+    held_out = "risks.xlsx" if given.suffix.lower() in _WORKBOOKS else "risks.csv"
     disk = _MEMORY if os.access(_MEMORY, os.W_OK) else None
     with tempfile.TemporaryDirectory(prefix="suture-", dir=disk) as folder:
-        source, output = Path(folder, f"upload{ending}"), Path(folder, scored)
+        source, output = Path(folder, f"upload{ending}"), Path(folder, held_out)
         source.write_bytes(content)
         try:
-            patients = Patients.read(source, adviser.model)
+            patients = NewPatients.read(source, adviser.model)
             check_limit(len(patients.values), MOST_ROWS, "The file has {} rows", "Use `suture predict`.")
             stop_for(patients.questions())
             risks = advice_table(adviser, patients, explain=True)
@@ -67,7 +67,7 @@ def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
     notices = merged([*patients.cautions(), *patients.notices])
     preview = risks.head(_PREVIEW_ROWS).itertuples(index=False)
     return ScoredFile(
-        name=f"{stem}_{scored}",
+        name=f"{stem}_{held_out}",
         content=b64encode(written).decode(),
         rows=len(risks),
         columns=list(risks.columns),

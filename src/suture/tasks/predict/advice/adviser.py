@@ -108,14 +108,14 @@ class Adviser:
         values, measurable, unseen, model = values[rows], measurable[rows], unseen[rows], self.model
         columns = np.nonzero(measurable)[1].reshape(len(rows), -1)
         gaps = Gaps.of(values, columns, model.normal, model.inputs.schema)
-        outlook = ValueOfInformation(values, advice.decisions[rows], gaps, model.predict, self.rule)
-        slopes, reach = outlook.probe()
-        advice.low[rows], advice.high[rows], advice.change_chance[rows] = outlook.all_measured(slopes)
+        information = ValueOfInformation(values, advice.decisions[rows], gaps, model.predict, self.rule)
+        slopes, reach = information.probe()
+        advice.low[rows], advice.high[rows], advice.change_chance[rows] = information.all_measured(slopes)
         advice.assumed[rows] = np.where(measurable & ~unseen, self._filled(values), np.nan)
         costs = np.where(np.take_along_axis(unseen, columns, axis=1), np.inf, self.costs[columns])
         if (unsettled := (advice.change_chance[rows] > self.tolerance) & (costs < np.inf).any(axis=1)).any():
             tested = rows[unsettled]
-            advice.test[tested], advice.test_chance[tested] = outlook.best_tests(unsettled, reach, costs)
+            advice.test[tested], advice.test_chance[tested] = information.best_tests(unsettled, reach, costs)
 
     def _filled(self, values: Matrix) -> Matrix:
         """The fills of the model's own imputer, if it has one, and the normal model's in other columns."""

@@ -59,10 +59,10 @@ class Sample:
 
         They are for the event, or for the class ``label``, or else averaged over the classes.
         """
-        scored = ~np.isnan(risks[:, 0])
-        if not scored.any():
+        held_out = ~np.isnan(risks[:, 0])
+        if not held_out.any():
             return dict.fromkeys(names, np.nan)
-        result = HeldOut.once(self.outcome.take(scored), risks[scored])
+        result = HeldOut.once(self.outcome.take(held_out), risks[held_out])
         return {
             name: result.estimate((_PER_CENT | _PLAIN)[name], label).value * (100 if name in _PER_CENT else 1)
             for name in names
