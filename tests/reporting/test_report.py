@@ -150,8 +150,8 @@ def test_fills_beat_the_mean_only_where_columns_are_related(made):
     fills = made.tables["fills"].set_index("column")
     ratios = fills["error"] / fills["mean_fill_error"]
     assert ratios["urea"] < 0.9 < ratios["smoking"]
-    league = made.tables["imputers"].set_index("imputer")["error"]
-    assert league["normal"] < league["mean"] == 1
+    ranking = made.tables["imputers"].set_index("imputer")["error"]
+    assert ranking["normal"] < ranking["mean"] == 1
 
 
 def test_the_report_impute_and_compare_state_the_same_fill_errors(made, table):

@@ -16,7 +16,7 @@ from suture.outcomes.rule import Rule
 from suture.tables.matrix.encoding import encode, infer_schema
 from suture.tables.matrix.schema import Column, Schema
 from suture.tasks.predict.advice.adviser import Adviser
-from suture.tasks.predict.advice.gap_distribution import Gaps
+from suture.tasks.predict.advice.gap_distribution import GapDistribution
 from suture.tasks.predict.advice.reasons import typical_row
 from suture.tasks.predict.advice.value_of_information import NO_TEST
 
@@ -40,7 +40,7 @@ def model_of(table, log_odds):
 
 def gaps_of(model, row):
     values = np.array([row])
-    return Gaps.of(values, np.flatnonzero(np.isnan(row))[None], model.normal, model.inputs.schema)
+    return GapDistribution.of(values, np.flatnonzero(np.isnan(row))[None], model.normal, model.inputs.schema)
 
 
 @pytest.fixture(scope="module")
@@ -94,8 +94,8 @@ def test_costs_weigh_the_tests(linear, costs, best):
 
 
 def test_a_barred_gap_is_neither_advised_nor_drawn_nor_assumed(linear):
-    row, barred = np.array([[1.0, GAP, GAP, 0.0]]), np.array([[False, True, False, False]])
-    advice = Adviser.of(linear).advise(row, barred, explain=True)
+    row, exempt = np.array([[1.0, GAP, GAP, 0.0]]), np.array([[False, True, False, False]])
+    advice = Adviser.of(linear).advise(row, exempt, explain=True)
     assert advice.test[0] == 2
     assert 1 <= (logit(advice.high[0, 1]) - 1) / 1.645 <= 1.25
     assert np.isnan(advice.assumed[0]).tolist() == [True, True, False, True]
@@ -129,7 +129,7 @@ def test_levels_and_grades_are_drawn_about_as_often_as_they_occur():
         "blood": rng.choice(["O", "A", "B"], 4000, p=[0.6, 0.3, 0.1]),
         "grade": rng.choice(4, 4000, p=[0.85, 0.05, 0.05, 0.05]),
     })  # fmt: skip
-    rare, blood, grade = gaps_of(model_of(table, None), [0.0, GAP, GAP, GAP]).ladders[0]
+    rare, blood, grade = gaps_of(model_of(table, None), [0.0, GAP, GAP, GAP]).quantiles[0]
     assert rare.mean() == pytest.approx(0.04, abs=0.015)
     assert np.bincount(blood.astype(int)) / len(blood) == pytest.approx([0.6, 0.3, 0.1], abs=0.03)
     assert (grade == 0).mean() == pytest.approx(0.85, abs=0.05)

@@ -1,4 +1,4 @@
-"""Output files that appear together or not at all, never replace an input, and are as private as it."""
+"""Atomic output: files appear together or not at all, never replace an input, and are as private as it."""
 
 import os
 import secrets
@@ -17,7 +17,7 @@ PathLike = str | os.PathLike[str]
 Stage = Callable[[PathLike], Path]
 """Gives the scratch path at which to write an output."""
 
-_ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 def paths_among(inputs: Iterable[object]) -> list[Path]:
@@ -105,11 +105,11 @@ class _Staged:
         earlier = self.scratch.with_name(self.scratch.parent.name)
         if self.final.exists():
             self.scratch.chmod(self.final.stat().st_mode & self.mode)  # A private file stays private.
-            _keep_a_copy(self.final, earlier)
-        rollback.callback(self._take_back, earlier)
+            _back_up(self.final, earlier)
+        rollback.callback(self._roll_back, earlier)
         self.scratch.replace(self.final)
 
-    def _take_back(self, earlier: Path) -> None:
+    def _roll_back(self, earlier: Path) -> None:
         if self.scratch.exists():  # It was never moved.
             return
         if earlier.exists():
@@ -118,7 +118,7 @@ class _Staged:
             self.final.unlink()
 
 
-def _keep_a_copy(path: Path, copy: Path) -> None:
+def _back_up(path: Path, copy: Path) -> None:
     try:
         os.link(path, copy)
     except OSError:  # A disk without hard links.
@@ -135,7 +135,7 @@ def _remove_if_empty(folder: Path) -> None:
 def _unwinding_if_terminated() -> Iterator[None]:
     """Let the block clean up before a signal ends the process, unless the program handles that signal."""
     is_main = threading.current_thread() is threading.main_thread()
-    ours = [number for number in _ENDINGS if is_main and signal.getsignal(number) == signal.SIG_DFL]
+    ours = [number for number in _STOP_SIGNALS if is_main and signal.getsignal(number) == signal.SIG_DFL]
     received: list[int] = []
 
     def unwind(number: int, _frame: object) -> None:

@@ -1,4 +1,4 @@
-"""Which files in an output folder are suture's, just as it wrote them."""
+"""Which files in an output folder suture wrote, and are unchanged since."""
 
 import hashlib
 import re
@@ -15,9 +15,9 @@ _SIGNATURES = {
 
 @dataclass(frozen=True)
 class OwnFiles:
-    """The files of the run that wrote ``page``. Its ledger has an entry for each: a digest and a name.
+    """The files of the run that wrote ``page``. Its ledger lists each one's SHA-256 digest and name.
 
-    Release 0.1.0 entered only a report's figures and tables, so its other files are told by their contents.
+    Release 0.1.0 listed only a report's figures and tables, so its other files are recognised by content.
     """
 
     page: Path
@@ -34,10 +34,10 @@ class OwnFiles:
             return True
         if any(entry.endswith(f"  {self.page.name}") for entry in self.entries):
             return False
-        if not (_is_signed(self.page) or _is_signed(self.page.with_name("results.json"))):
+        if not (_has_signature(self.page) or _has_signature(self.page.with_name("results.json"))):
             return False
         # A copy of a folder may lack the ledger, which is a hidden file.
-        return _is_signed(path) if path.parent == self.page.parent else not self.entries
+        return _has_signature(path) if path.parent == self.page.parent else not self.entries
 
     def records(self, path: Path) -> bool:
         return path.is_file() and ledger_entry(path) in self.entries
@@ -52,5 +52,5 @@ def ledger_entry(path: Path) -> str:
         return f"{hashlib.file_digest(file, 'sha256').hexdigest()}  {path.name}"
 
 
-def _is_signed(path: Path) -> bool:
+def _has_signature(path: Path) -> bool:
     return path.is_file() and bool(re.match(_SIGNATURES[path.suffix], path.read_bytes()))

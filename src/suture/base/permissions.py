@@ -8,12 +8,12 @@ _OWNER, _GROUP, _EVERYBODY = 0o600, 0o660, 0o666
 
 
 def widest_mode(inputs: Iterable[Path], folder: Path) -> int:
-    """The most that a new file in ``folder`` may allow. An input that is a folder counts with its files."""
+    """The most permissive mode for a new file in ``folder``. An input folder's files count as inputs."""
     mode, group = _EVERYBODY, folder.stat().st_gid
     for source in (path.resolve() for path in inputs if path.exists()):
         for part in (source, *source.rglob("*")):
             mode &= _allowed(part, stat.S_IRGRP, stat.S_IROTH, group)
-        # A closed folder hides the input, and the output too if that is inside it.
+        # A parent that others cannot enter protects the input. One shared with the output protects both.
         for parent in set(source.parents) - set(folder.parents):
             mode &= _allowed(parent, stat.S_IXGRP, stat.S_IXOTH, group)
     return mode

@@ -14,7 +14,7 @@ STUDY_RESULTS = "results.csv"
 
 
 def check_folder(folder: Path, command: str, inputs: Iterable[object]) -> None:
-    """These commands' files share names. Each may replace its own earlier results, but never another's."""
+    """Refuse a folder with another command's results: the file names are shared, so they would be lost."""
     names = (PAGE, STUDY_RESULTS) if command == "reproduce" else (PAGE, MODEL, RESULTS, PREDICTIONS)
     check_run(folder, names, inputs)
     if _last_command(folder) not in (None, command):

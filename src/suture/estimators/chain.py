@@ -43,11 +43,11 @@ class Filling:
         return filled
 
     def column(self, values: Matrix, column: int) -> Vector:
-        """One column's fills, which a state with a model for each column gives without the others'."""
+        """One column's fills. A filler with a model for each column skips the other columns."""
         if not len(values):
             return np.empty(0)
-        quick = getattr(self.filler, "fill_columns", None)
-        guesses = quick(values, [column]) if quick else self.filler.fill(values)
+        fill_columns = getattr(self.filler, "fill_columns", None)
+        guesses = fill_columns(values, [column]) if fill_columns else self.filler.fill(values)
         return self.schema.complete(values, guesses)[:, column]
 
 
@@ -63,7 +63,7 @@ class FittedChain:
         return final_risks(self.predictor.predict(values), self.calibration)
 
 
-Selectors = SelectorMethod | tuple[SelectorMethod, ...]  # Several work in turn.
+Selectors = SelectorMethod | tuple[SelectorMethod, ...]  # A tuple is applied in order.
 Prepared = tuple[tuple[Selection, ...], Training]
 Memo = dict[tuple[Method, ...], Prepared]
 
@@ -88,9 +88,9 @@ class Chain:
 
     @property
     def needs_calibration(self) -> bool:
-        """A classifier's inner folds mislead it once an earlier stage has seen the outcome or cut rows."""
-        tainted = self.cleaner is not None or any(method.uses_outcome for method in self.preparation)
-        return tainted or not self.classifier.calibrated
+        """True if the classifier is uncalibrated, or an earlier stage saw the outcome or dropped rows."""
+        is_biased = self.cleaner is not None or any(method.uses_outcome for method in self.preparation)
+        return is_biased or not self.classifier.calibrated
 
     @property
     def keeps_rows(self) -> bool:
@@ -111,7 +111,7 @@ class Chain:
 
 
 def final_risks(risks: Matrix, calibration: Stacker | None) -> Matrix:
-    """A predictor's risks after any calibration. No class is ever called impossible."""
+    """A predictor's risks after any calibration. They are floored, so that none is exactly 0."""
     if calibration is not None:
         risks = probabilities(calibration.combine([as_scores(risks)]))
     risks = np.maximum(risks, _LEAST_RISK)
@@ -142,7 +142,7 @@ def _apply(method: Any, training: Training) -> Prepared:
 
 
 def _resampled(training: Training) -> Training:
-    """Each row as often as its weight asks, by systematic sampling; the lightest row appears once."""
+    """Repeat rows in proportion to their weights, by systematic sampling; the lightest appears once."""
     rng = training.rng(len(training))
     copies = np.minimum(training.weights / training.weights.min(), 50)
     edges = np.floor(np.concatenate([[0], np.cumsum(copies)]) + rng.random())

@@ -17,7 +17,7 @@ from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.card import Card
 from suture.estimators.chain import FittedChain
 from suture.estimators.choice import ChooseBy, Plan
-from suture.estimators.learning import Learning, Purpose, find_patients, notices_of_strays
+from suture.estimators.learning import Purpose, TrainingData, find_patients, notices_of_strays
 from suture.estimators.stages import as_list
 from suture.methods.contracts import ClassifierMethod
 from suture.methods.default.equation import Equation, FittedEquation
@@ -191,7 +191,7 @@ class Classifier(ClassifierMixin, TableEstimator):
                 f"The rows hold only one class ({describe_counts(outcome.counts)}), and two are needed."
             )
         purpose: Purpose = "describe" if vital else "predict"
-        learning = Learning.of(
+        learning = TrainingData.of(
             frame, grouping, outcome, purpose=purpose, seed=seed, named=has_names(X), trusted=trusted
         )
         inputs, training = learning.inputs, learning.training

@@ -18,7 +18,7 @@ from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
 from suture.estimators.choice import choose_imputer
 from suture.estimators.fill_errors import estimate_fill_errors
-from suture.estimators.learning import Learning, notices_of_strays
+from suture.estimators.learning import TrainingData, notices_of_strays
 from suture.estimators.stages import as_list, candidates
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.imputers import IMPUTERS
@@ -100,7 +100,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         if grouping.key and frame[grouping.key].hasnans:  # It may be a category, whose gaps want filling.
             grouping = replace(grouping, key=None)
         trusted = trusted_columns(self.trust, frame)
-        learning = Learning.of(
+        learning = TrainingData.of(
             frame, grouping, None, purpose="fill", seed=seed, named=has_names(X), trusted=trusted
         )
         inputs, name, filling = learning.inputs, next(iter(methods)), None

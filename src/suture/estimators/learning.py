@@ -18,20 +18,20 @@ from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.matrix.encoding import encode, infer_schema
 from suture.tables.matrix.schema import Schema
-from suture.tables.matrix.top_coding import TOO_RARE, without_lone_patients
+from suture.tables.matrix.top_coding import TOO_RARE, disclosure_safe_schema
 from suture.tables.patients import Patients, are_patients
 
 Purpose = Literal["predict", "fill", "describe"]
-"""A predictor does without thin columns. An imputer must fill them, and an equation keeps every level."""
+"""A predictor drops columns with too few patients, an imputer fills them and an equation keeps all levels."""
 
 KEY = "names the patient"
 FEWEST_TO_HIDE_AMONG = 50
-_FARTHEST = 20.0
+_LIMIT_RATIO = 20.0
 
 
 @dataclass(frozen=True)
-class Learning:
-    """``training`` is in the ``inputs``' schema. Its ``exposed`` columns describe under five patients."""
+class TrainingData:
+    """The encoded ``training`` rows. In the ``exposed`` columns, the schema describes under five patients."""
 
     inputs: Inputs
     training: Training
@@ -48,7 +48,7 @@ class Learning:
         seed: int,
         named: bool = True,
         trusted: Collection[str] = (),
-    ) -> "Learning":
+    ) -> "TrainingData":
         """Learn from the rows whose outcome is known, without the patient's key."""
         known = slice(None) if outcome is None or outcome.known.all() else outcome.known
         frame, names = frame.iloc[known], tuple(frame.columns)
@@ -61,34 +61,32 @@ class Learning:
         values = encode(frame, schema, warn=False)
         groups = link_rows(values, grouping.labels.iloc[known])
         patients = groups if are_patients(frame, groups) else np.arange(len(frame))
-        private, thin = without_lone_patients(schema, frame, values, patients, is_wide=purpose == "fill")
-        if purpose == "predict" and len(thin) < len(schema):
-            private = Schema(tuple(column for column in private if column.name not in thin))
-            carried, exposed = carried | dict.fromkeys(thin, TOO_RARE), []
+        safe, sparse = disclosure_safe_schema(schema, frame, values, patients, widen=purpose == "fill")
+        if purpose == "predict" and len(sparse) < len(schema):
+            safe = Schema(tuple(column for column in safe if column.name not in sparse))
+            carried, exposed = carried | dict.fromkeys(sparse, TOO_RARE), []
         elif purpose == "fill" and len(np.unique(patients)) >= FEWEST_TO_HIDE_AMONG:
             exposed = [
-                old.name for old, new in zip(schema, private, strict=True) if old is new and old.name in thin
+                old.name for old, new in zip(schema, safe, strict=True) if old is new and old.name in sparse
             ]
         else:
-            private, exposed = (
-                _with_bounds(schema, private, thin) if purpose == "describe" else (schema, schema.names)
+            safe, exposed = (
+                _equation_schema(schema, safe, sparse) if purpose == "describe" else (schema, schema.names)
             )
-        values = _in_schema(values, schema, private, frame)
-        private = _with_limits(private, values, trusted) if outcome else private
+        values = _reencoded(values, schema, safe, frame)
+        safe = _with_limits(safe, values, trusted) if outcome else safe
         training = (
-            Training.of(values, private, seed, groups=groups)
+            Training.of(values, safe, seed, groups=groups)
             if outcome is None
-            else Training.of_outcome(values, private, seed, outcome, groups)
+            else Training.of_outcome(values, safe, seed, outcome, groups)
         )
-        return cls(
-            Inputs(names, named, private, carried), replace(training, patients=patients), tuple(exposed)
-        )
+        return cls(Inputs(names, named, safe, carried), replace(training, patients=patients), tuple(exposed))
 
 
 def find_patients(
     frame: pd.DataFrame, outcome: Outcome, groups: Any, others: Iterable[Notice] = ()
 ) -> Patients:
-    """The rows of each patient. It stops for open questions, ``others`` among them, and warns of the rest."""
+    """Group the rows by patient. Raise for open questions, including ``others``, and warn of the rest."""
     check_length(outcome, len(frame))
     grouping = Patients.of(frame, outcome.witness, groups)
     heed([*grouping.notices, *others, *outcome.kind.questions(outcome, frame, grouping)])
@@ -101,36 +99,36 @@ def check_length(outcome: Outcome, rows: int) -> None:
 
 
 def notices_of_strays(frame: pd.DataFrame, schema: Schema, trusted: Collection[str] = ()) -> list[Notice]:
-    """What an estimator says of the strays that its schema leaves out."""
+    """Notices about the stray values that the schema treats as gaps."""
     found = StrayCells.find(
         frame[[column.name for column in schema if column.strays or column.withheld]], trusted
     )
     return [strays.notice(stops=False) for strays in found]
 
 
-def _with_bounds(schema: Schema, private: Schema, thin: list[str]) -> tuple[Schema, list[str]]:
-    """An equation's schema, in which only the bounds give way, and its columns that few patients inform."""
-    pairs = list(zip(schema, private, strict=True))
-    exposed = [old.name for old, new in pairs if old.name in thin or old.withheld != new.withheld]
+def _equation_schema(schema: Schema, safe: Schema, sparse: list[str]) -> tuple[Schema, list[str]]:
+    """An equation's schema, which keeps rare levels but top-codes numbers, and its disclosive columns."""
+    pairs = list(zip(schema, safe, strict=True))
+    exposed = [old.name for old, new in pairs if old.name in sparse or old.withheld != new.withheld]
     return Schema(tuple(old if old.name in exposed else new for old, new in pairs)), exposed
 
 
 def _with_limits(schema: Schema, values: Matrix, trusted: Collection[str]) -> Schema:
-    """A new value of many times any that training saw is a slip or another unit, and must not make a risk."""
+    """Set each column's ``limit``. A new value far beyond training's is a typing error or another unit."""
     columns = []
     for column, largest in zip(schema, np.fmax.reduce(np.abs(values), initial=0), strict=True):
-        limit = _FARTHEST * max(abs(column.low), abs(column.high))
+        limit = _LIMIT_RATIO * max(abs(column.low), abs(column.high))
         is_limited = column.top_coded and column.name not in trusted and largest < limit / 4
         columns.append(replace(column, limit=limit) if is_limited else column)
     return Schema(tuple(columns))
 
 
-def _in_schema(values: Matrix, schema: Schema, private: Schema, frame: pd.DataFrame) -> Matrix:
+def _reencoded(values: Matrix, schema: Schema, safe: Schema, frame: pd.DataFrame) -> Matrix:
     """Encode again only the columns in which some cells become gaps."""
     positions = {name: at for at, name in enumerate(schema.names)}
-    before = [positions[name] for name in private.names]
+    before = [positions[name] for name in safe.names]
     values = values if len(before) == len(schema) else values[:, before]
-    for at, (column, old) in enumerate(zip(private, schema.take(before), strict=True)):
+    for at, (column, old) in enumerate(zip(safe, schema.take(before), strict=True)):
         if (column.withheld, column.strays) != (old.withheld, old.strays):
             values[:, at] = encode(frame, Schema((column,)), warn=False)[:, 0]
     return values

@@ -14,7 +14,7 @@ from suture.base.parallel import using_jobs
 from suture.base.questions import heed
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
-from suture.estimators.learning import Learning, check_length, notices_of_strays
+from suture.estimators.learning import TrainingData, check_length, notices_of_strays
 from suture.estimators.stages import candidates
 from suture.methods.contracts import Selection, SelectorMethod
 from suture.methods.literature.selectors.kept import KeptColumns
@@ -78,7 +78,7 @@ class Selector(TransformerMixin, TableEstimator):
         """Learn from ``X`` and, if the method uses the outcome, only from the rows where ``y`` is known."""
         method, frame, seed = self._method(), as_frame(X), seed_of(self.random_state)
         outcome = self._outcome(y, len(frame)) if method.uses_outcome else None
-        learning = Learning.of(
+        learning = TrainingData.of(
             frame, Patients.of(frame, None), outcome, purpose="describe", seed=seed, named=has_names(X)
         )
         inputs, training, filling = learning.inputs, learning.training, None

@@ -11,7 +11,7 @@ from suture.base.questions import question
 from suture.base.settings import Setting
 from suture.tables.patients import Patients
 from suture.tables.patients.keys import are_alike, sorts_into_groups
-from suture.tables.patients.likeness import ordered_codes
+from suture.tables.patients.similarity import ordered_codes
 
 _FEWEST = 5
 _ONE_ROW = "Give one row a patient, with their whole follow-up"

@@ -1,1 +1,1 @@
-"""Requests in, pages and JSON out."""
+"""The HTTP server of `suture serve`: a bedside page and a JSON API."""

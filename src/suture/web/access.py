@@ -16,13 +16,13 @@ SHORTEST_TOKEN = 16
 
 @dataclass(frozen=True)
 class Access:
-    """With a token, whoever sends it. Without one, this machine alone."""
+    """With a token, any client that sends it is admitted. Without one, only this machine is."""
 
     token: str | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, host: str, token: str | None) -> "Access":
-        """Refuse to listen on ``host`` if that would let strangers in."""
+        """Check the settings. Any ``host`` but a loopback address needs a token."""
         if re.search(r"/|^[^:]*:\d+$", host):
             raise SutureError(
                 f"'{host}' is more than an address. Write it like "
@@ -40,14 +40,14 @@ class Access:
         return cls(token or None)
 
     def allows_host(self, header: str) -> bool:
-        """A hostile site can point its own name at 127.0.0.1, but cannot forge this header or a token."""
+        """Check the Host header against DNS rebinding: a hostile site can forge neither it nor a token."""
         try:
             return self.token is not None or is_loopback(urlsplit(f"//{header}").hostname or "")
         except ValueError:
             return False
 
     def allows_credentials(self, header: str) -> bool:
-        """Programs send the token as a bearer's; browsers ask for it as a password, with any user name."""
+        """Accept the token by Bearer authentication, or as the Basic password with any user name."""
         if self.token is None:
             return True
         scheme, _, secret = header.encode().partition(b" ")

@@ -54,7 +54,7 @@ async def read_body(request: Request, most_bytes: int) -> bytes:
 
 @dataclass(frozen=True)
 class Guard:
-    """Middleware that turns strangers away, and keeps patients' values out of caches and logs."""
+    """Middleware that checks access, and keeps patients' values out of caches and logs."""
 
     app: ASGIApp
     access: Access

@@ -74,7 +74,7 @@ def serve(
         progress.listening(None),
         suppress(KeyboardInterrupt),
     ):
-        consult(adviser, Form(adviser.model), {})  # Loads the kernels before the first patient.
+        consult(adviser, Form(adviser.model), {})  # Warm up, so the first request is not slow.
         on_ready(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
         uvicorn.Server(config).run([listener])
 
@@ -90,5 +90,5 @@ def _listen(host: str, port: int) -> socket.socket:
             f"Cannot listen on {host}, port {port}: {cause}. "
             f"Give another {Setting('port')} or {Setting('host')}."
         ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Otherwise each reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Nagle's algorithm delays replies 40 ms.
     return listener

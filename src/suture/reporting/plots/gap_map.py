@@ -53,7 +53,7 @@ def gap_map(frame: pd.DataFrame, groups: Indices | None = None) -> "Figure":
 def _counts(patterns: Patterns, shown: Indices) -> Counts:
     """The rows of each shown pattern. The largest is a range if it would reveal that few rows remain."""
     rest = patterns.counts.sum() - patterns.counts[shown].sum()
-    return Counts.of_blurred(np.append(patterns.counts[shown], rest))[:-1]
+    return Counts.of_suppressed(np.append(patterns.counts[shown], rest))[:-1]
 
 
 def _share(gaps: Mask, groups: Indices) -> str:

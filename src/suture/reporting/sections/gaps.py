@@ -8,7 +8,7 @@ from suture.base.arrays import Indices
 from suture.base.words import percent
 from suture.reporting.document import Block, Paragraph, Plot
 from suture.reporting.plots.gap_map import gap_map
-from suture.validation.diagnostics.disclosure import parts_few
+from suture.validation.diagnostics.disclosure import isolates_few
 
 
 def gap_blocks(predictors: pd.DataFrame, groups: Indices) -> Iterator[Block]:
@@ -17,6 +17,7 @@ def gap_blocks(predictors: pd.DataFrame, groups: Indices) -> Iterator[Block]:
         yield Paragraph("No predictor has a gap.")
         return
     incomplete = missing.any(axis=1)
-    rows = f", and {percent(incomplete.mean())} of the rows have a gap" * (not parts_few(incomplete, groups))
+    is_disclosive = isolates_few(incomplete, groups)
+    rows = "" if is_disclosive else f", and {percent(incomplete.mean())} of the rows have a gap"
     yield Paragraph(f"{percent(missing.mean())} of the predictors' cells are missing{rows}.")
     yield Plot("gap_map", gap_map(predictors, groups), "Which predictors are missing together.")

@@ -13,7 +13,7 @@ from suture.base.settings import Setting
 from suture.tables.cell_parsers.dates import looks_like_time
 from suture.tables.column_inference import vocabulary
 from suture.tables.column_inference.decisions import ColumnDecision, Role
-from suture.tables.matrix.encoding import are_codes, names_rows
+from suture.tables.matrix.encoding import are_codes, is_identifying_text
 
 EMPTY, CONSTANT, FLAG = "empty", "constant", "one value or blank"
 IDENTIFIER, ROW_NUMBER, FREE_TEXT, DATE, TIME = "identifier", "row number", "free text", "date", "time of day"
@@ -63,7 +63,7 @@ def role_of_words(name: str, some: Sequence[str], distinct: int, rows: int) -> t
     if _is_named_identifier(name, distinct, rows):
         return "identifier", IDENTIFIER
     is_prose = distinct > rows / 2 > 2 and np.mean([len(level.split()) for level in some]) > 4
-    if not is_prose and not names_rows(some, distinct, rows, declared=False):
+    if not is_prose and not is_identifying_text(some, distinct, rows, declared=False):
         return "predictor", ""
     return ("identifier", IDENTIFIER) if are_codes(some) else ("carried", FREE_TEXT)
 

@@ -48,7 +48,7 @@ def like(table: Any, frame: pd.DataFrame) -> Any:
 
 
 def arrow_to_pandas(table: pa.Table) -> pd.DataFrame:
-    """Long integers stay integers beside nulls."""
+    """Convert a table, keeping integer columns with nulls as integers, since floats would lose digits."""
     for at, field in enumerate(table.schema):
         if pa.types.is_dictionary(field.type):  # polars' indices are unsigned, which older Arrows refuse.
             signed = pa.dictionary(pa.int32(), field.type.value_type, field.type.ordered)

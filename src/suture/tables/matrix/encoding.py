@@ -24,7 +24,7 @@ MOST_MODELLED_LEVELS = 64
 LARGEST_VALUE = 1e300  # Sums and differences of such values are still finite.
 
 _MOST_STEPS = 20
-_TWO_CODES = ((0, 1), (1, 2), (-1, 1))
+_BINARY_CODES = ((0, 1), (1, 2), (-1, 1))
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _TIMES = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period", "interval"}
 
@@ -80,7 +80,7 @@ def with_fills(frame: pd.DataFrame, schema: Schema, filled: Matrix) -> pd.DataFr
     for position, column in enumerate(schema):
         gaps = frame[column.name].isna().to_numpy()
         if gaps.any():
-            result[column.name] = _put(
+            result[column.name] = _fill_column(
                 frame[column.name], gaps, decode(filled[gaps, position], column), column
             )
     return result
@@ -107,8 +107,8 @@ def _describe(name: str, seen: pd.Series, *, is_trusted: bool) -> Column | str:
         numbers = numbers[~within(strays, numbers)]
     low, high = float(numbers.min()), float(numbers.max())
     is_pair = low < high and low.is_integer() and high.is_integer() and np.isin(numbers, (low, high)).all()
-    if is_pair and (low, high) in _TWO_CODES:
-        codes = _ranked(name, Counter(map(plain, numbers.tolist())) if strays else _counted(seen))
+    if is_pair and (low, high) in _BINARY_CODES:
+        codes = _as_category(name, Counter(map(plain, numbers.tolist())) if strays else _level_counts(seen))
         return replace(codes, withheld=tuple(map(plain, set(seen) - {low, high}))) if strays else codes
     if content != "integer" and not is_pair:
         return Column(name, "number", low, high, strays=strays)
@@ -120,15 +120,15 @@ def _describe(name: str, seen: pd.Series, *, is_trusted: bool) -> Column | str:
 
 
 def _describe_levels(name: str, seen: pd.Series, *, declared: bool) -> Column | str:
-    counts = _counted(seen)
-    if names_rows(counts, len(counts), len(seen), declared):
+    counts = _level_counts(seen)
+    if is_identifying_text(counts, len(counts), len(seen), declared):
         _warn_of_numbers_as_text(name, counts)
         return "identifier or free text"
     order = [plain(level) for level in seen.cat.categories] if declared else []
-    return replace(_ranked(name, counts), order=tuple(level for level in order if level in counts))
+    return replace(_as_category(name, counts), order=tuple(level for level in order if level in counts))
 
 
-def _counted(seen: pd.Series) -> Counter[Level]:
+def _level_counts(seen: pd.Series) -> Counter[Level]:
     codes, found = _factorize(seen)
     counts = Counter[Level]()
     for level, count in zip(found, np.bincount(codes).tolist(), strict=True):
@@ -136,7 +136,7 @@ def _counted(seen: pd.Series) -> Counter[Level]:
     return counts
 
 
-def _ranked(name: str, counts: Counter[Level]) -> Column:
+def _as_category(name: str, counts: Counter[Level]) -> Column:
     ranked = sorted(counts, key=lambda level: (-counts[level], str(level)))
     common = sum(count >= min(5, counts.total() / 100) for count in counts.values())
     # The commonest of the rare levels stands for them all.
@@ -144,10 +144,10 @@ def _ranked(name: str, counts: Counter[Level]) -> Column:
     return Column(name, "category", 0.0, len(levels) - 1.0, tuple(levels), tuple(ranked[len(levels) :]))
 
 
-def names_rows(levels: Iterable[Level], distinct: int, rows: int, declared: bool) -> bool:
-    """Whether text varies so much that it tells rows apart, rather than sorting them.
+def is_identifying_text(levels: Iterable[Level], distinct: int, rows: int, declared: bool) -> bool:
+    """Whether text has so many levels that it is an identifier or free text, and not a category.
 
-    Codes that recur, as those of diagnoses do, sort the rows however many they are.
+    Codes that recur, such as those of diagnoses, are a category however many they are.
     """
     if distinct >= 0.8 * rows:
         return rows >= 5 and (not declared or distinct == rows >= 10)
@@ -191,15 +191,15 @@ def _codes(cells: pd.Series, column: Column, warn: bool) -> Vector:
     codes = np.array([code_of.get(level, by_text.get(str(level), np.nan)) for level in found] + [np.nan])
     unseen = [at for at in np.flatnonzero(np.isnan(codes[:-1])) if found[at] not in column.withheld]
     codes[unseen] = [_nearest_code(found[at], column) for at in unseen]
-    for is_gap, fate in ((True, "treated as a gap"), (False, "taken as the nearest value that was")):
+    for is_gap, treatment in ((True, "treated as a gap"), (False, "taken as the nearest value that was")):
         if warn and (levels := [found[at] for at in unseen if np.isnan(codes[at]) == is_gap]):
-            message = f"Column '{column.name}' holds {listed(levels)}, not seen in training and {fate}."
+            message = f"Column '{column.name}' holds {listed(levels)}, not seen in training and {treatment}."
             warnings.warn(message, SutureWarning, stacklevel=2)
     return codes[positions]
 
 
 def _nearest_code(level: Level, column: Column) -> float:
-    """Where training saw two steps of a scale, the next step or two count as the nearer. Else it is a gap."""
+    """For a column of two integer levels, the nearer one's code if ``level`` is within 2 of it; else NaN."""
     if (
         len(column.levels) != 2
         or column.order
@@ -226,7 +226,7 @@ def as_numbers(cells: pd.Series, name: str) -> Vector:
     return np.where((numbers > SAS_ZERO[0]) & (numbers < SAS_ZERO[1]), 0.0, numbers)
 
 
-def _put(cells: pd.Series, gaps: np.ndarray, fills: np.ndarray, column: Column) -> pd.Series:
+def _fill_column(cells: pd.Series, gaps: np.ndarray, fills: np.ndarray, column: Column) -> pd.Series:
     if column.kind == "whole" and np.abs(fills).max() < 2**63:
         fills = fills.astype(np.int64)
     if isinstance(cells.dtype, pd.CategoricalDtype):

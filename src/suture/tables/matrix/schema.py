@@ -24,7 +24,7 @@ class Column:
     column that takes a few scattered values, such as the codes 3, 6 and 7, lists them in ``steps``.
     ``order`` is the order of the levels, where one was declared. A number within one of the ``strays``, or a
     level that is ``withheld`` because too few patients have it, counts as a gap. Where a column is
-    ``top_coded``, a few patients lay beyond its bounds. A later number of a size past the ``limit`` is a gap.
+    ``top_coded``, a few patients lay beyond its bounds. A new number beyond ±``limit`` counts as a gap.
     """
 
     name: str

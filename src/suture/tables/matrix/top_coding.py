@@ -1,4 +1,4 @@
-"""A schema that describes no patient: each level, bound and column in it rests on five or more."""
+"""Statistical disclosure control of a schema: each level, bound and column rests on five or more patients."""
 
 from dataclasses import replace
 
@@ -14,26 +14,26 @@ TOO_RARE = f"varies in under {FEWEST_PATIENTS} patients"
 _STEPS = 5
 
 
-def without_lone_patients(
-    schema: Schema, frame: pd.DataFrame, encoded: Matrix, patients: Indices, *, is_wide: bool = False
+def disclosure_safe_schema(
+    schema: Schema, frame: pd.DataFrame, encoded: Matrix, patients: Indices, *, widen: bool = False
 ) -> tuple[Schema, list[str]]:
-    """The schema without rare levels and extremes, and the columns that too few patients would then inform.
+    """Suppress rare levels and top- and bottom-code numbers. Also list the columns with too few patients.
 
-    A bound is the value of the fifth most extreme patient. One that ``is_wide`` leaves room for fills: it
-    moves towards the extreme in coarse steps, at most to three times its distance from the median.
+    A bound is the value of the fifth most extreme patient. ``widen`` leaves room for fills: the bound moves
+    towards the extreme in coarse steps, at most to three times its distance from the median.
     """
-    columns, thin = [], []
+    columns, sparse = [], []
     for column, values in zip(schema, encoded.T, strict=True):
         if column.is_category:
-            column, is_informed = _common_levels(column, frame[column.name], values, patients)
+            column, has_enough = _common_levels(column, frame[column.name], values, patients)
         else:
-            column, is_informed = _inner_bounds(column, values, patients, is_wide)
+            column, has_enough = _top_coded(column, values, patients, widen)
         columns.append(column)
-        thin += [] if is_informed else [column.name]
-    return Schema(tuple(columns)), thin
+        sparse += [] if has_enough else [column.name]
+    return Schema(tuple(columns)), sparse
 
 
-def headcounts(codes: Indices, patients: Indices) -> Indices:
+def patient_counts(codes: Indices, patients: Indices) -> Indices:
     """How many patients have each code. Code -1 is a gap."""
     known, width = codes >= 0, int(codes.max(initial=0)) + 1
     return np.bincount(pd.unique(patients[known] * width + codes[known]) % width, minlength=width)
@@ -45,15 +45,15 @@ def _common_levels(
     every: list[Level] = [*column.levels, *column.pooled]
     apart = Schema((replace(column, levels=tuple(every), pooled=()),))
     codes = encode(cells.to_frame(), apart, warn=False)[:, 0] if column.pooled else values
-    counts = headcounts(np.nan_to_num(codes, nan=-1).astype(np.int64), patients)
+    counts = patient_counts(np.nan_to_num(codes, nan=-1).astype(np.int64), patients)
     common = [level for level, count in zip(every, counts, strict=False) if count >= FEWEST_PATIENTS]
     if not common or len(common) == len(every):
         return column, bool(common)
     levels, rare = common[: len(column.levels)], tuple(set(every) - set(common))
     # With one level left, the column can still say who has another, if enough patients do.
-    is_informed = (
+    has_enough = (
         len(common) > 1
-        or _count(patients, ~np.isnan(codes) & (codes != every.index(common[0]))) >= FEWEST_PATIENTS
+        or _count_patients(patients, ~np.isnan(codes) & (codes != every.index(common[0]))) >= FEWEST_PATIENTS
     )
     return replace(
         column,
@@ -62,25 +62,24 @@ def _common_levels(
         pooled=tuple(common[len(levels) :]),
         order=tuple(level for level in column.order if level in common),
         withheld=(*column.withheld, *rare),
-    ), is_informed
+    ), has_enough
 
 
-def _inner_bounds(column: Column, values: Vector, patients: Indices, is_wide: bool) -> tuple[Column, bool]:
+def _top_coded(column: Column, values: Vector, patients: Indices, widen: bool) -> tuple[Column, bool]:
     known = ~np.isnan(values)
     seen, owners = values[known], patients[known]
     if len(own_lows := _lowest_each(seen, owners)) < FEWEST_PATIENTS:
         return column, False
     low, high = sorted((own_lows[FEWEST_PATIENTS - 1], -_lowest_each(-seen, owners)[FEWEST_PATIENTS - 1]))
-    usual = float(np.median(seen))
-    varied = _count(owners, seen != usual)
+    median = float(np.median(seen))
+    varied = _count_patients(owners, seen != median)
     if 0 < varied < FEWEST_PATIENTS:
-        others = (-np.inf, float(np.nextafter(usual, -np.inf))), (float(np.nextafter(usual, np.inf)), np.inf)
-        return replace(column, low=usual, high=usual, steps=(), strays=others), False
-    if is_wide:
-        low, high = (
-            _widened(inner, outer, usual, column) for inner, outer in ((low, column.low), (high, column.high))
-        )
-    steps = tuple(step for step in column.steps if _count(owners, seen == step) >= FEWEST_PATIENTS)
+        below, above = np.nextafter(median, [-np.inf, np.inf]).tolist()
+        others = (-np.inf, below), (above, np.inf)
+        return replace(column, low=median, high=median, steps=(), strays=others), False
+    if widen:
+        low, high = _widened(low, column.low, median, column), _widened(high, column.high, median, column)
+    steps = tuple(step for step in column.steps if _count_patients(owners, seen == step) >= FEWEST_PATIENTS)
     return replace(column, low=float(low), high=float(high), steps=steps, top_coded=True), True
 
 
@@ -98,5 +97,5 @@ def _lowest_each(values: Vector, patients: Indices) -> Vector:
     return np.sort(lowest[lowest < np.inf])
 
 
-def _count(patients: Indices, rows: Mask) -> int:
+def _count_patients(patients: Indices, rows: Mask) -> int:
     return int(np.count_nonzero(np.bincount(patients[rows])))

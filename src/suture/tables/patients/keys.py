@@ -7,16 +7,16 @@ import pandas as pd
 
 from suture.base.arrays import Indices
 from suture.tables.column_inference import vocabulary
-from suture.tables.patients.likeness import Likeness, Pairs, Witnesses, is_measured, ordered_codes
+from suture.tables.patients.similarity import Pairs, RankTable, Similarity, is_measured, ordered_codes
 
 FEWEST_GROUPS = 8
 
-CERTAIN = 4.5
-"""In standard errors. It is high because many columns are tried."""
+CRITICAL_Z = 4.5
+"""It is high to allow for multiple testing: many columns are tried."""
 
-_GLANCE, _PAIRS, _MANY_ROWS = 2_000, 300, 12
+_SAMPLED_ROWS, _PAIRS, _MANY_ROWS = 2_000, 300, 12
 _MOST_ROWS_A_PATIENT, _LARGEST_GROUP, _FEWEST_KEYS = 100, 1.6, 5
-_MOST_WITNESSES = 48
+_MOST_COMPARED = 48
 
 
 def find_key(
@@ -27,8 +27,8 @@ def find_key(
 ) -> str | None:
     """The patient key, if it repeats and is ``among`` some columns.
 
-    A patient's usual name comes first, then a declaration, then the values. Failing those, any of the known
-    ``identifiers`` that repeats will do: keeping its rows together can do no harm.
+    Columns named like a key come first, then ``declared`` ones, then the values' evidence. Failing those, any
+    of the ``identifiers`` that repeats will do: keeping its rows together can do no harm.
     """
     among = frame.columns if among is None else among
     named = [
@@ -96,7 +96,7 @@ def sorts_into_groups(
 
 
 def are_small(groups: Indices) -> bool:
-    """Larger groups are as likely to be centres or diagnoses as patients."""
+    """Whether groups are small enough to be patients. Larger ones may as well be centres or diagnoses."""
     sizes = np.bincount(groups[groups >= 0])
     return bool(sizes.sum() <= _MANY_ROWS * np.count_nonzero(sizes))
 
@@ -108,15 +108,15 @@ def are_patients(frame: pd.DataFrame, groups: Indices) -> bool:
 
 def are_alike(frame: pd.DataFrame, groups: Indices) -> bool:
     """Whether the rows of a group are as alike as one patient's."""
-    if not (compared := witness_columns(frame)):
+    if not (compared := columns_to_compare(frame)):
         return False
-    witnesses = Witnesses.of(list(compared.values()), [not is_measured(frame[name]) for name in compared])
-    return _shows_patients(witnesses.likeness(Pairs.within(groups, _PAIRS)), groups)
+    table = RankTable.of(list(compared.values()), [not is_measured(frame[name]) for name in compared])
+    return _shows_patients(table.similarity(Pairs.within(groups, _PAIRS)), groups)
 
 
-def witness_columns(frame: pd.DataFrame) -> dict[str, Indices]:
-    """Columns from all over the table, but no varied text: a code's description is constant within it too."""
-    names, ends = list(frame.columns), _MOST_WITNESSES // 4  # Demographics and outcomes stand at the ends.
+def columns_to_compare(frame: pd.DataFrame) -> dict[str, Indices]:
+    """Columns from across the table. Varied text is left out: a code's description would make it a key."""
+    names, ends = list(frame.columns), _MOST_COMPARED // 4  # Demographics and outcomes stand at the ends.
     middle = names[ends:-ends]
     chosen = dict.fromkeys([*names[:ends], *middle[:: 1 + len(middle) // (2 * ends)], *names[-ends:]])
     codes = {name: ordered_codes(frame[name]) for name in chosen}
@@ -141,38 +141,38 @@ def _by_values(frame: pd.DataFrame, among: Collection[str]) -> str | None:
     if not pairs:
         return None
     rows = np.unique(np.concatenate([part for own in pairs.values() for part in own]))
-    if not (compared := witness_columns(frame.iloc[rows])):
+    if not (compared := columns_to_compare(frame.iloc[rows])):
         return None
-    witnesses = Witnesses.of(list(compared.values()), [not is_measured(frame[name]) for name in compared])
+    table = RankTable.of(list(compared.values()), [not is_measured(frame[name]) for name in compared])
     evidence = {}
     for name, own in pairs.items():
-        likeness = witnesses.likeness(Pairs(*np.searchsorted(rows, own)))
+        similarity = table.similarity(Pairs(*np.searchsorted(rows, own)))
         others = np.array([*compared]) != name
-        is_shown = _shows_patients(Likeness(likeness.gains[others], likeness.scores[others]), codes[name])
+        is_shown = _shows_patients(Similarity(similarity.icc[others], similarity.z[others]), codes[name])
         if is_shown and not may_be_measurement(frame[name]):
-            evidence[name] = likeness.gains[others & (likeness.scores > 2)].sum()
-    keys = [name for name, gain in evidence.items() if gain > 0.8 * max(evidence.values())]
+            evidence[name] = similarity.icc[others & (similarity.z > 2)].sum()
+    keys = [name for name, total in evidence.items() if total > 0.8 * max(evidence.values())]
     return min(keys, key=lambda name: codes[name].max(), default=None)  # Admissions lie within patients.
 
 
-def _shows_patients(likeness: Likeness, groups: Indices) -> bool:
-    """A centre has a few columns of its own, but a patient's rows are alike in many."""
-    gains, is_constant = likeness.proven, (likeness.gains > 0.6) & (likeness.scores > 2)
+def _shows_patients(similarity: Similarity, groups: Indices) -> bool:
+    """Whether groups are patients, whose rows are alike in many columns. A centre's are alike in a few."""
+    icc, is_constant = similarity.significant, (similarity.icc > 0.6) & (similarity.z > 2)
     # In a small table no one column can prove much, but several constant ones can.
     are_few = groups.max() < 4 * FEWEST_GROUPS and are_small(groups) and is_constant.sum() > 1
-    if are_few and np.linalg.norm(likeness.scores[is_constant]) >= CERTAIN:
+    if are_few and np.linalg.norm(similarity.z[is_constant]) >= CRITICAL_Z:
         return True
     if groups.max() + 1 < FEWEST_GROUPS:
         return False
-    needed = np.clip(0.1 * len(gains), 0.85, 2.5) if are_small(groups) else max(1.7, 0.25 * len(gains))
-    return bool(gains.sum() >= needed and ((gains >= 0.5) & (likeness.scores >= CERTAIN)).any())
+    needed = np.clip(0.1 * len(icc), 0.85, 2.5) if are_small(groups) else max(1.7, 0.25 * len(icc))
+    return bool(icc.sum() >= needed and ((icc >= 0.5) & (similarity.z >= CRITICAL_Z)).any())
 
 
 def _may_be_key(cells: pd.Series) -> bool:
     """Text or whole numbers that vary enough, judged on rows from all over a long table."""
     if cells.dtype.kind in "Mmb":
         return False
-    some = cells.iloc[:: 1 + len(cells) // _GLANCE]
+    some = cells.iloc[:: 1 + len(cells) // _SAMPLED_ROWS]
     if cells.dtype.kind == "f" and (some.to_numpy(dtype=float, na_value=0.0) % 1 > 0).any():
         return False
     fewest = max(_FEWEST_KEYS, min(len(cells) / _MOST_ROWS_A_PATIENT, len(some) / 2) / 2)

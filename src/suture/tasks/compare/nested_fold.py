@@ -6,7 +6,7 @@ from suture.base.arrays import Matrix
 from suture.estimators.chain import Chain, final_risks
 from suture.estimators.choice import calibrate, judging_splits
 from suture.estimators.fold_fits import FoldFits
-from suture.estimators.learning import Learning
+from suture.estimators.learning import TrainingData
 from suture.methods.contracts import Method
 from suture.tables.matrix.encoding import encode
 from suture.tables.patients import Patients
@@ -22,7 +22,7 @@ def stages_of(chain: Chain) -> Stages:
 
 def encoded_fold(frame: pd.DataFrame, splits: Splits, fold: Fold, seed: int) -> FoldFits:
     """A fold's training rows and test rows, in the schema of the training rows."""
-    learning = Learning.of(
+    learning = TrainingData.of(
         frame.iloc[fold.train],
         Patients(splits.groups[fold.train]),
         splits.outcome.take(fold.train),

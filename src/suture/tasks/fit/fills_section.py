@@ -56,13 +56,13 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
         f"in rows the imputer had not seen, weighted to resemble the real gaps. "
         f"Nothing is shown that rests on fewer than {FEWEST_PATIENTS} patients.{sample}{more}"
     )
-    if len(fills.league):
+    if len(fills.ranking):
         rows = [
             [name + " (in use)" * (name == fills.imputer), with_interval(interval, 2)]
-            for name, *interval in fills.league.itertuples(index=False)
+            for name, *interval in fills.ranking.itertuples(index=False)
         ]
         yield Heading("Quick imputers on this table")
-        yield Table(["Imputer", "Relative error (95% interval)"], rows, name="imputers", data=fills.league)
+        yield Table(["Imputer", "Relative error (95% interval)"], rows, name="imputers", data=fills.ranking)
         yield Note("1 is the error of filling with the mean or mode. suture compare ranks every imputer.")
 
 

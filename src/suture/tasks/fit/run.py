@@ -30,7 +30,7 @@ from suture.tables.column_inference.decisions import ColumnDecision, Decisions
 from suture.tables.formula.conditions import columns_in, rows_meeting
 from suture.tables.formula.parsing import respelled
 from suture.tables.matrix.encoding import encode
-from suture.tables.matrix.top_coding import TOO_RARE, headcounts
+from suture.tables.matrix.top_coding import TOO_RARE, patient_counts
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.names import find_column, name_key
 from suture.tables.writing import write_frame
@@ -285,7 +285,7 @@ def _shareable(cohort: Cohort, model: Classifier, evaluation: Evaluation) -> Dec
             common = {str(level) for level in (*own.levels, *own.pooled)}
         else:
             codes, levels = pd.factorize(cohort.table.frame[column.name].iloc[splits.rows])
-            common = set(compress(levels, headcounts(codes, splits.patients) >= FEWEST_PATIENTS))
+            common = set(compress(levels, patient_counts(codes, splits.patients) >= FEWEST_PATIENTS))
         levels, order = (tuple(filter(common.__contains__, each)) for each in (column.levels, column.order))
         return replace(column, levels=levels, order=order)
 

@@ -10,7 +10,7 @@ from suture.base.privacy import FEWEST_PATIENTS
 from suture.tables.matrix.schema import Schema
 from suture.tasks.profile.ranks import Ranks
 from suture.validation.diagnostics.cohort import OTHER
-from suture.validation.diagnostics.disclosure import parts_few
+from suture.validation.diagnostics.disclosure import isolates_few
 
 _MOST_CLUES, _WEAKEST_AUC, _FALSE_ALARM_RATE = 3, 0.6, 0.01
 
@@ -29,7 +29,7 @@ def find_clues(values: Matrix, schema: Schema, ranks: Ranks, groups: Indices) ->
     """For each column with gaps, the few others that best tell its blank rows from its filled ones."""
     blank = np.isnan(values)
     gappy = np.flatnonzero(blank.any(axis=0))
-    marks = blank[:, gappy] * np.array([not parts_few(blank[:, at], groups) for at in gappy], dtype=float)
+    marks = blank[:, gappy] * np.array([not isolates_few(blank[:, at], groups) for at in gappy], dtype=float)
     features = np.hstack([ranks.centred, (marks - marks.mean(axis=0)) / 2])
     aucs = _aucs(marks, features, np.hstack([ranks.seen, np.ones_like(marks)]))
     sources = np.concatenate([ranks.source, gappy])

@@ -1,1 +1,1 @@
-"""What a report shows beyond the main figures. Each finding is a table of aggregates, never of patients."""
+"""What a report shows beyond the main metrics. Each table holds aggregates, never single patients."""

@@ -1,4 +1,4 @@
-"""Who is in a cohort, and how far two cohorts differ. ``groups`` numbers each row's patient."""
+"""Baseline characteristics, and standardised differences between cohorts. ``groups`` numbers the patients."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -13,17 +13,12 @@ from suture.estimators.card import CohortSummary, ColumnSummary
 from suture.outcomes import Outcome
 from suture.outcomes.multiclass import ALL
 from suture.tables.matrix.schema import Column, Schema
-from suture.validation.diagnostics.disclosure import (
-    moments,
-    parts_few,
-    patients_by,
-    quantiles,
-)
-from suture.validation.diagnostics.suppression import Counts, blurred_counts, cross_counts
+from suture.validation.diagnostics.disclosure import isolates_few, moments, patients_by, quantiles
+from suture.validation.diagnostics.suppression import Counts, cross_counts, suppressed_counts
 
 MISSING, OTHER = "(missing)", "(other)"
 _MOST_LEVELS = 10
-_QUARTILES, _SPREAD_IN_DEVIATIONS = (0.25, 0.5, 0.75), 1.349
+_QUARTILES, _IQR_IN_SDS = (0.25, 0.5, 0.75), 1.349
 _HEADINGS = [
     *("column", "level", "group", "rows", "count", "share"),
     *("mean", "sd", "q1", "median", "q3", "withheld", "share_is_rough"),
@@ -38,17 +33,17 @@ def summarise(
     complete = np.isnan(values).sum(axis=1) == 0
     return CohortSummary(
         len(values),
-        np.nan if parts_few(complete, groups) else float(complete.mean()),
+        np.nan if isolates_few(complete, groups) else float(complete.mean()),
         tuple((totals / totals.sum()).tolist()),
         tuple(summarise_column(*pair, groups) for pair in zip(values.T, schema, strict=True)),
     )
 
 
 def summarise_column(cells: Vector, column: Column, groups: Indices) -> ColumnSummary:
-    """Counts are as `blurred_counts` gives them, and a statistic that rests on few patients is NaN."""
+    """Counts are as `suppressed_counts` gives them, and a statistic that rests on few patients is NaN."""
     is_known, size = ~np.isnan(cells), max(len(column.levels), 1)
     codes = np.where(is_known, cells if column.is_category else 0, size).astype(int)
-    *counts, missing = blurred_counts(codes, groups, size + 1).tolist()
+    *counts, missing = suppressed_counts(codes, groups, size + 1).tolist()
     if column.is_category:
         known = sum(max(count, 0) for count in counts)
         return ColumnSummary(known, missing, np.nan, np.nan, (np.nan,) * 3, tuple(counts))
@@ -60,7 +55,7 @@ def summarise_column(cells: Vector, column: Column, groups: Indices) -> ColumnSu
 
 def counts_of(summary: ColumnSummary) -> Counts:
     """The rows at each level, or with a number; and last, those with a gap."""
-    return Counts.of_blurred(np.array([*(summary.counts or [summary.known]), summary.missing]))
+    return Counts.of_suppressed(np.array([*(summary.counts or [summary.known]), summary.missing]))
 
 
 def level_patients(cells: Vector, column: Column, groups: Indices) -> Indices:
@@ -70,7 +65,7 @@ def level_patients(cells: Vector, column: Column, groups: Indices) -> Indices:
 
 
 def is_nameable(column: Column, patients: Indices, code: int) -> bool:
-    """A level that few hold could point to a patient. So could the name of one that stands for the rare."""
+    """Whether a level may be shown: it is not rare, and does not stand for the pooled rare levels."""
     return patients[code] >= FEWEST_PATIENTS and not (column.pooled and code == len(patients) - 1)
 
 
@@ -103,7 +98,8 @@ def by_outcome(values: Matrix, schema: Schema, outcome: Outcome, groups: Indices
             codes, summaries = shown_codes(cells, levels), [None] * len(members)
         else:
             levels, codes = {"": [0]}, np.isnan(cells).astype(int)
-            summaries = _by_part([summarise_column(cells[at], column, groups[at]) for at in members.values()])
+            each_part = [summarise_column(cells[at], column, groups[at]) for at in members.values()]
+            summaries = _with_means_suppressed(each_part)
         crossed = cross_counts(codes, parts, groups, (len(levels) + 1, len(names)))
         counts = [Counts.of(codes, groups, len(levels) + 1), *(crossed[:, at] for at in range(len(names)))]
         for (group, rows), each, summary in zip(members.items(), counts, summaries, strict=True):
@@ -124,8 +120,8 @@ def characteristics(cohorts: Mapping[str, CohortSummary], schema: Schema) -> pd.
     return pd.DataFrame(records, columns=_HEADINGS)
 
 
-def _by_part(summaries: list[ColumnSummary]) -> list[Any]:
-    """The whole and its parts. If one part's mean is withheld so are the others, which would give it back."""
+def _with_means_suppressed(summaries: list[ColumnSummary]) -> list[Any]:
+    """If one part's mean is withheld, withhold the others': with the whole's, they would reveal it."""
     whole, *parts = summaries
     if any(np.isnan(part.mean) and part.known for part in parts):
         parts = [replace(part, mean=np.nan, deviation=np.nan) for part in parts]
@@ -159,12 +155,12 @@ def shifts(first: CohortSummary, second: CohortSummary, schema: Schema) -> pd.Da
     rows = []
     for column, old, new in zip(schema, first.columns, second.columns, strict=True):
         before, here = (counts_of(summary).middle for summary in (old, new))
-        change = _of_levels(before[:-1], here[:-1]) if column.is_category else _of_numbers(old, new)
+        change = _level_smd(before[:-1], here[:-1]) if column.is_category else _mean_smd(old, new)
         rows.append((column.name, change, before[-1] / first.rows, here[-1] / second.rows))
     return pd.DataFrame(rows, columns=["column", "difference", "missing_before", "missing_here"])
 
 
-def _of_levels(old: Vector, new: Vector) -> float:
+def _level_smd(old: Vector, new: Vector) -> float:
     """The largest standardised change in any level's share."""
     if min(old.sum(), new.sum()) < FEWEST_PATIENTS:
         return np.nan
@@ -172,12 +168,12 @@ def _of_levels(old: Vector, new: Vector) -> float:
     return _standardised(np.abs(shares[1] - shares[0]), np.sqrt((shares * (1 - shares)).mean(axis=0)))
 
 
-def _of_numbers(old: ColumnSummary, new: ColumnSummary) -> float:
-    """The change of the mean in pooled deviations. Where a mean is withheld, the quartiles stand in."""
+def _mean_smd(old: ColumnSummary, new: ColumnSummary) -> float:
+    """The standardised mean difference. Where a mean is withheld, the medians and IQRs are used."""
     centres, spreads = np.array([old.mean, new.mean]), np.array([old.deviation, new.deviation])
     if np.isnan(centres).any():
         low, centres, high = np.transpose([old.quartiles, new.quartiles])
-        spreads = (high - low) / _SPREAD_IN_DEVIATIONS
+        spreads = (high - low) / _IQR_IN_SDS
     return _standardised(np.diff(centres), np.hypot(*spreads) / 2**0.5)
 
 

@@ -28,29 +28,29 @@ def roc_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
 
 
 def precision_recall_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
-    """It starts where enough cases have been found."""
+    """Precision at each recall, from the lowest recall that covers enough cases to be disclosed."""
     cases = count_patients(held_out.patients[held_out.outcome.labels == label])
     recalls = _PERCENTS[2::2][_PERCENTS[2::2] * cases >= FEWEST_PATIENTS]
     return pd.DataFrame(
-        {"sensitivity": recalls, "precision": _mean(curves.precision_at, held_out, label, recalls)}
+        {"sensitivity": recalls, "precision": _mean_curve(curves.precision_at, held_out, label, recalls)}
     )
 
 
 def decision_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
-    """It skips the thresholds that set a few patients apart."""
+    """Net benefit at each threshold, except those with only a few patients on one side."""
     thresholds, share = _PERCENTS[1:-1], class_shares(held_out)[label]
-    thresholds = thresholds[~_isolates_few(held_out, label, thresholds)]
+    thresholds = thresholds[~_disclosive(held_out, label, thresholds)]
     return pd.DataFrame(
         {
             "threshold": thresholds,
-            "net_benefit": _mean(curves.net_benefits, held_out, label, thresholds),
+            "net_benefit": _mean_curve(curves.net_benefits, held_out, label, thresholds),
             "treat_all": share - (1 - share) * thresholds / (1 - thresholds),
         }
     )
 
 
 def calibration_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
-    """A patient's repeats count as one draw in the interval."""
+    """Smoothed observed against predicted risk. The interval is clustered by patient, across repeats."""
     repeats = len(held_out.risks)
     points = curves.smooth_calibration(
         np.tile(held_out.labels == label, repeats),
@@ -62,7 +62,7 @@ def calibration_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
 
 
 def risk_spread(held_out: HeldOut, label: int) -> Vector:
-    """The share of the risks in each twentieth from 0 to 1; none where only a few patients are."""
+    """A histogram of the risks as shares in 20 bins. A bin with few patients is suppressed to 0."""
     bins = np.minimum(held_out.risks[:, :, label] * _BINS, _BINS - 1).astype(int).ravel()
     patients = patients_by(bins, np.tile(held_out.patients, len(held_out.risks)), _BINS)
     return np.bincount(bins, minlength=_BINS) * ~are_few(patients) / len(bins)
@@ -75,13 +75,13 @@ def class_shares(held_out: HeldOut) -> Vector:
 
 
 def threshold_table(held_out: HeldOut) -> pd.DataFrame:
-    """What follows from each cut-off that has enough patients on both sides, and from the one in force."""
+    """The metrics at the chosen threshold, and at each usual one with enough patients on both sides."""
     event, rows = held_out.outcome.event, []
     assert event is not None and held_out.threshold is not None
     figures = {name: (name, event) for name in ("sensitivity", "specificity", "precision", "net_benefit")}
     figures["negative_predictive_value"] = ("precision", 1 - event)
     usual = np.array(_THRESHOLDS)
-    for threshold in sorted({*usual[~_isolates_few(held_out, event, usual)].tolist(), held_out.threshold}):
+    for threshold in sorted({*usual[~_disclosive(held_out, event, usual)].tolist(), held_out.threshold}):
         alarms = np.average(held_out.risks[:, :, event] >= threshold, weights=held_out.weights)
         if 0.005 < alarms < 0.995 or threshold == held_out.threshold:
             cut, row = replace(held_out, threshold=threshold), {"threshold": threshold, "alarms": alarms}
@@ -92,7 +92,7 @@ def threshold_table(held_out: HeldOut) -> pd.DataFrame:
 
 
 def confusion(held_out: HeldOut) -> pd.DataFrame:
-    """Rows of each true class (down) by the class called (across), as a mean over the repeats."""
+    """The confusion matrix of true (rows) by predicted class (columns), as a mean over the repeats."""
     names = [str(name) for name in held_out.outcome.classes]
     counts = np.zeros((len(names), len(names)))
     for repeat, weights in enumerate(held_out.weights):
@@ -100,7 +100,7 @@ def confusion(held_out: HeldOut) -> pd.DataFrame:
     return pd.DataFrame(counts / len(held_out.weights), pd.Index(names, name="true class"), names)
 
 
-def _isolates_few(held_out: HeldOut, label: int, thresholds: Vector) -> Mask:
+def _disclosive(held_out: HeldOut, label: int, thresholds: Vector) -> Mask:
     """Whether only a few patients ever have a risk on one side of each threshold."""
     risks, patients = held_out.risks[:, :, label], pd.factorize(held_out.patients)[0]
     highest, lowest = np.zeros(patients.max() + 1), np.ones(patients.max() + 1)
@@ -110,7 +110,7 @@ def _isolates_few(held_out: HeldOut, label: int, thresholds: Vector) -> Mask:
     return are_few(above) | are_few(np.searchsorted(np.sort(lowest), thresholds))
 
 
-def _mean(
+def _mean_curve(
     curve: Callable[[Mask, Vector, Vector, Vector], Vector], held_out: HeldOut, label: int, grid: Vector
 ) -> Vector:
     repeats = zip(held_out.risks, held_out.weights, strict=True)

@@ -1,4 +1,4 @@
-"""Disclosure control of measurements: no summary rests on fewer than FEWEST_PATIENTS patients.
+"""Statistical disclosure control of measurements: no summary rests on fewer than FEWEST_PATIENTS patients.
 
 Throughout, ``groups`` numbers each row's patient, so that the visits of one patient count once.
 """
@@ -15,7 +15,7 @@ _DOMINANT_SHARE = 0.9
 
 
 def groups_of(frame: pd.DataFrame, group: str | None) -> Indices:
-    """The ``groups`` of a table whose column ``group`` names the patients. A blank there stands alone."""
+    """Number the patients by the column ``group``. A row that is blank there is a patient of its own."""
     if group is None:
         return np.arange(len(frame))
     numbers, names = pd.factorize(frame[group])
@@ -33,12 +33,12 @@ def patients_by(codes: Indices, groups: Indices, size: int) -> Indices:
 
 
 def are_few(patients: Indices | int) -> Mask:
-    """Some patients, but too few to hide one among them."""
+    """The threshold rule: a count of patients is disclosive if it is above 0 and below the minimum."""
     return np.greater(patients, 0) & np.less(patients, FEWEST_PATIENTS)
 
 
-def parts_few(marked: Mask, groups: Indices) -> bool:
-    """Whether the marked rows, or the others, are those of a few patients."""
+def isolates_few(marked: Mask, groups: Indices) -> bool:
+    """Whether the marked rows, or the others, belong to only a few patients."""
     return any(are_few(count_patients(groups[side])) for side in (marked, ~marked))
 
 
@@ -66,7 +66,7 @@ def quantiles(values: Vector, groups: Indices, shares: Sequence[float] | Vector)
 
 
 def moments(values: Vector, groups: Indices) -> tuple[float, float]:
-    """The mean and the deviation, or NaN where they would give a few patients' values back.
+    """The mean and standard deviation, or NaN where they would disclose a few patients' values.
 
     That is the (n, k) dominance rule, applied to the squared distances from the median. It catches a far
     value, and a column that is zero in all but a few patients.
@@ -83,7 +83,7 @@ def moments(values: Vector, groups: Indices) -> tuple[float, float]:
 
 
 def histogram(bins: Indices, groups: Indices, size: int) -> Vector:
-    """The rows in each bin. Neighbouring bins share theirs evenly until they hold enough patients."""
+    """The rows in each bin. Neighbouring bins are merged and averaged until they hold enough patients."""
     counts, starts = np.bincount(bins, minlength=size), [0]
     for end in range(1, size):
         sides = (starts[-1] <= bins) & (bins < end), bins >= end

@@ -1,4 +1,4 @@
-"""Which columns the model leans on, and how: each fold's model is asked about rows that it never saw."""
+"""Permutation importance and partial dependence, from each fold's model on its held-out rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from suture.validation.diagnostics.cohort import OTHER, level_patients, shown_le
 from suture.validation.diagnostics.disclosure import inner_range
 from suture.validation.fit_result import FitResult
 
-MEASURED, SHAPED = 15, 6
+_MOST_PERMUTED, _MOST_PLOTTED = 15, 6
 _SCREENING_PREDICTIONS, _BACKGROUND_ROWS, _MOST_LEVELS = 2_400, 100, 6
 _MOST_SCREENED = 200
 _QUANTILES = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
@@ -28,8 +28,8 @@ _Change = Mapping[str, Vector | None]
 class Effects:
     """``ranked`` holds every predictor, by how much it moves the risks.
 
-    ``importance`` is the rise in held-out log loss when one of the first is shuffled, and ``shapes`` the mean
-    risk of each class when everyone is given one value of a column.
+    ``importance`` is the rise in held-out log loss when one of the leading predictors is permuted. ``shapes``
+    is the partial dependence: the mean risk of each class when every row is given one value of a column.
     """
 
     ranked: list[str]
@@ -38,7 +38,7 @@ class Effects:
 
 
 @dataclass(frozen=True)
-class _HeldOut:
+class _TestFold:
     """One fold's model and some of its test rows, which are in random order and may recur."""
 
     model: ClassifierModel
@@ -58,15 +58,16 @@ class _HeldOut:
 
 
 def study_effects(result: FitResult) -> Effects:
-    folds, schema = _held_out(result), result.model.model_.inputs.schema
+    folds, schema = _test_folds(result), result.model.model_.inputs.schema
     ranked = _screened(folds, schema.names)
-    importance = _importance(result, folds, ranked[:MEASURED])
-    main = importance["column"][importance["rise"] > 0].tolist()[:SHAPED]
-    return Effects(ranked, importance, _shapes(result, folds, [schema[schema.names.index(n)] for n in main]))
+    importance = _permutation_importance(result, folds, ranked[:_MOST_PERMUTED])
+    main = importance["column"][importance["rise"] > 0].tolist()[:_MOST_PLOTTED]
+    columns = [schema[schema.names.index(name)] for name in main]
+    return Effects(ranked, importance, _partial_dependence(result, folds, columns))
 
 
-def _held_out(result: FitResult) -> list[_HeldOut]:
-    """About 600 rows in all, and more from a large table. A small one's rows are shuffled several times."""
+def _test_folds(result: FitResult) -> list[_TestFold]:
+    """Sample 600 to 4,000 held-out rows in all. A small table's rows recur, with different donors."""
     splits, rng, frame = result.evaluation.trial, np.random.default_rng(result.seed), result.frame
     tests = [fold.test[splits.outcome.known[fold.test]] for fold in splits.folds if fold.repeat == 0]
     wanted, known, folds = np.clip(len(splits.rows) // 5, 600, 4_000), sum(map(len, tests)), []
@@ -75,28 +76,28 @@ def _held_out(result: FitResult) -> list[_HeldOut]:
             rows = np.resize(rng.permutation(test), int(np.ceil(wanted * len(test) / known)))
             both = frame.iloc[splits.rows[np.append(rows, rng.choice(test, len(rows)))]]
             values, donors = np.split(encode(both, fitted.model_.inputs.schema, warn=False), 2)
-            folds.append(_HeldOut(fitted.model_, values, donors, rows))
+            folds.append(_TestFold(fitted.model_, values, donors, rows))
     return folds
 
 
-def _screened(folds: list[_HeldOut], names: list[str]) -> list[str]:
-    """By the change in log risks on a few rows. No outcome is seen, so no measured rise is flattered.
+def _screened(folds: list[_TestFold], names: list[str]) -> list[str]:
+    """Rank columns by how far permuting them moves the risks. Not using the outcome avoids selection bias.
 
     A wide table's columns are first shuffled in blocks, and only the leading blocks are then taken apart.
     """
-    if len(names) <= MEASURED:
+    if len(names) <= _MOST_PERMUTED:
         return names
     size = -(-len(names) // _MOST_SCREENED)
     blocks = [names[start : start + size] for start in range(0, len(names), size)]
-    most, moved = max(_SCREENING_PREDICTIONS // len(blocks), 20) // len(folds) + 1, np.zeros(len(blocks))
+    most, divergence = max(_SCREENING_PREDICTIONS // len(blocks), 20) // len(folds) + 1, np.zeros(len(blocks))
     for fold in folds:
         risks = fold.risks_with([dict.fromkeys(block) for block in blocks], most)
-        moved += ((risks[1:] - risks[0]) * np.log(risks[1:] / risks[0])).sum(axis=(1, 2))
-    ranked = [name for at in np.argsort(-moved, kind="stable") for name in blocks[at]]
+        divergence += ((risks[1:] - risks[0]) * np.log(risks[1:] / risks[0])).sum(axis=(1, 2))
+    ranked = [name for at in np.argsort(-divergence, kind="stable") for name in blocks[at]]
     return ranked if size == 1 else _screened(folds, ranked[:_MOST_SCREENED]) + ranked[_MOST_SCREENED:]
 
 
-def _importance(result: FitResult, folds: list[_HeldOut], names: list[str]) -> pd.DataFrame:
+def _permutation_importance(result: FitResult, folds: list[_TestFold], names: list[str]) -> pd.DataFrame:
     splits, rows = result.evaluation.trial, np.concatenate([fold.rows for fold in folds])
     risks = np.concatenate([fold.risks_with([{name: None} for name in names]) for fold in folds], axis=1)
     losses = -np.log(risks[:, np.arange(len(rows)), splits.outcome.labels[rows]])
@@ -110,7 +111,7 @@ def _importance(result: FitResult, folds: list[_HeldOut], names: list[str]) -> p
     return table[is_used].sort_values("rise", ascending=False, ignore_index=True)
 
 
-def _shapes(result: FitResult, folds: list[_HeldOut], columns: list[Column]) -> pd.DataFrame:
+def _partial_dependence(result: FitResult, folds: list[_TestFold], columns: list[Column]) -> pd.DataFrame:
     classes, predictors = result.model.model_.classes, result.predictors
     groups = result.evaluation.trial.patients
     points = [(column, value) for column in columns for value in _grid(predictors, column, groups)]

@@ -50,7 +50,7 @@ def find_equation(result: FitResult) -> ShownEquation:
 
 
 def _in_original_units(state: ClassifierModel, values: Matrix, groups: Indices) -> pd.DataFrame:
-    """Each level is set against its column's commonest. ``[a = b]`` is 1 if true, and else 0."""
+    """The coefficients, with the commonest level as reference. ``[a = b]`` is 1 if true, and else 0."""
     model, schema = state.chain.predictor, state.inputs.schema
     assert isinstance(model, LogisticModel)
     coding = model.coding
@@ -72,7 +72,7 @@ def _in_original_units(state: ClassifierModel, values: Matrix, groups: Indices) 
 
 
 def _level_names(column: Column, patients: Indices) -> dict[int, str]:
-    """Each code after the first. Rare levels go unnamed, since one could point to a patient."""
+    """The name of each level but the reference. Rare levels go unnamed, as one could identify a patient."""
     last = len(column.levels) - 1
     names = {
         code: str(column.levels[code]) if is_nameable(column, patients, code) else f"rare level {code}"

@@ -1,4 +1,4 @@
-"""The different ways in which rows are incomplete."""
+"""Missing-data patterns: the sets of columns that are blank together."""
 
 from dataclasses import dataclass
 
@@ -28,12 +28,8 @@ class Patterns:
         totals = gaps.sum(axis=0)
         order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
         if not len(order):
-            return cls(
-                (),
-                np.zeros((1, 0), dtype=bool),
-                np.array([len(frame)]),
-                are_few(np.array([count_patients(groups)])),
-            )
+            is_rare = are_few(np.array([count_patients(groups)]))
+            return cls((), np.zeros((1, 0), dtype=bool), np.array([len(frame)]), is_rare)
         grouped = conditioning.Patterns.of(np.where(gaps[:, order], np.float32(np.nan), 0))
         first, counts = grouped.order[grouped.bounds[:-1]], np.diff(grouped.bounds)
         ranked = np.argsort(-counts, kind="stable")

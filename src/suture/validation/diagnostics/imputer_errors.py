@@ -1,4 +1,4 @@
-"""How well the gaps are filled: by the model's own imputer, and by the quick ones beside it."""
+"""Imputation error of the model's own imputer, and of some quick imputers for comparison."""
 
 from dataclasses import dataclass
 
@@ -48,8 +48,8 @@ class FilledColumn:
 class Fills:
     """``values`` is a bounded sample of the rows, and ``filled`` the same after the ``imputer`` in use.
 
-    ``accuracy`` has that imputer's errors as `suture impute` states them, in the emptiest columns. ``league``
-    ranks imputers by their error as a share of mean or mode filling's, if enough cells are known.
+    ``accuracy`` has that imputer's errors as `suture impute` states them, in the emptiest columns.
+    ``ranking`` orders imputers by their error relative to mean or mode filling, if enough cells are known.
     ``groups`` numbers each sampled row's patient.
     """
 
@@ -58,11 +58,11 @@ class Fills:
     filled: Matrix
     groups: Indices
     accuracy: pd.DataFrame
-    league: pd.DataFrame
+    ranking: pd.DataFrame
 
 
 def study_fills(result: FitResult) -> Fills | None:
-    """None for a table without gaps."""
+    """Measure and rank the imputers' errors. None for a table without gaps."""
     name, method = _imputer_in_use(result)
     table = _training(result, method)
     if not np.isnan(table.values).any():

@@ -37,7 +37,7 @@ def sample_sizes(result: FitResult) -> pd.DataFrame:
 
 
 def rows_needed(sizes: pd.DataFrame) -> int:
-    """The most that any class needs, at the better-founded R²."""
+    """The most rows that any class needs, at the validated R² if there is one, else at the guess."""
     return int(sizes.drop_duplicates("class")["needed"].max())
 
 

@@ -23,8 +23,8 @@ from suture.validation.splits import Splits
 
 FEWEST_ROWS, MOST_STRATA = 10, 100
 _FEW_VALUES = 6
-_TELL_THE_EVENTS = ("events", "observed", "sensitivity", "specificity")
-_REST_ON_THE_EVENTS = ("auc", "brier", "calibration_slope")
+_REVEAL_EVENT_COUNT = ("events", "observed", "sensitivity", "specificity")
+_NEED_ENOUGH_EVENTS = ("auc", "brier", "calibration_slope")
 
 
 def subgroups_of(cells: pd.Series) -> pd.Categorical:
@@ -74,17 +74,17 @@ def gap_bands(gaps: np.ndarray) -> pd.Categorical:
 
 
 def by_stratum(held_out: HeldOut, strata: pd.Categorical) -> pd.DataFrame:
-    """The figures in each stratum that has rows."""
-    strata = _without_small(strata, held_out.patients)
-    rows = [_figures(name, held_out.take(np.asarray(strata == name))) for name in strata.categories]
+    """The metrics in each stratum that has rows."""
+    strata = _merge_small(strata, held_out.patients)
+    rows = [_stratum_metrics(name, held_out.take(np.asarray(strata == name))) for name in strata.categories]
     return _with_events_suppressed(pd.DataFrame(rows), strata, held_out.outcome, held_out.patients)
 
 
 def leave_sites_out(
     model: Any, frame: pd.DataFrame, splits: Splits, sites: pd.Categorical, threshold: float | None, seed: int
 ) -> pd.DataFrame:
-    """The figures at each site, of a model fitted on the others. A patient seen at that site never trains."""
-    sites = _without_small(sites, splits.patients)
+    """Internal-external cross-validation: test at each site a model fitted without any of its patients."""
+    sites = _merge_small(sites, splits.patients)
 
     def test(site: str) -> dict[str, Any]:
         here: Mask = np.asarray(sites == site)
@@ -99,7 +99,7 @@ def leave_sites_out(
             groups=splits.groups[kept],
             fold_of=np.where(here[kept], 0, -1)[None],
         )
-        return _figures(site, evaluate_on_splits(model, frame, split, {}, threshold, seed).scored)
+        return _stratum_metrics(site, evaluate_on_splits(model, frame, split, {}, threshold, seed).scored)
 
     present = [site for site in sites.categories if site != MISSING]
     table = pd.DataFrame(cluster_map(test, present, "Leaving out each site"))
@@ -113,7 +113,7 @@ def observed_and_predicted(held_out: HeldOut, label: int) -> tuple[Interval, flo
     return Estimate.mean(shares).interval(held_out.groups), float(predicted)
 
 
-def _without_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
+def _merge_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
     """The strata that have rows. Those of few patients are pooled and, if still few, join the largest.
 
     Left by themselves, their size and their events would follow from the totals.
@@ -131,9 +131,9 @@ def _without_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
 def _with_events_suppressed(
     table: pd.DataFrame, strata: pd.Categorical, outcome: Outcome, groups: Indices
 ) -> pd.DataFrame:
-    """Blank what rests on a few patients with or without the event, and what would give their number back.
+    """Blank the metrics that rest on few patients with or without the event, or would reveal their count.
 
-    ``events_withheld`` then says what may be said of that number.
+    ``events_withheld`` then gives the range that may be published for that count.
     """
     if "events" not in table:
         return table
@@ -141,31 +141,31 @@ def _with_events_suppressed(
     counts = cross_counts(strata.codes.astype(np.int64), is_event.astype(np.int64), groups, shape)
     counts = counts[strata.categories.get_indexer(table["stratum"])]
     is_withheld = ~counts.is_exact[:, 1]
-    for figures, rows in ((_TELL_THE_EVENTS, is_withheld), (_REST_ON_THE_EVENTS, counts.few.any(axis=1))):
-        for name in table.columns[table.columns.str.startswith(figures)]:
+    for metrics, rows in ((_REVEAL_EVENT_COUNT, is_withheld), (_NEED_ENOUGH_EVENTS, counts.few.any(axis=1))):
+        for name in table.columns[table.columns.str.startswith(metrics)]:
             table[name] = table[name].mask(rows)
     return table.assign(events_withheld=pd.Series(counts[:, 1].texts()).where(is_withheld))
 
 
-def _figures(name: str, held_out: HeldOut) -> dict[str, Any]:
-    """A stratum loses patients at its own pace, so it supplies its own censoring weights."""
+def _stratum_metrics(name: str, held_out: HeldOut) -> dict[str, Any]:
+    """One stratum's row. Censoring differs between strata, so each estimates its own IPCW weights."""
     outcome, event = held_out.outcome, held_out.outcome.event
     row: dict[str, Any] = {"stratum": name, "rows": len(outcome)}
     if len(outcome) < FEWEST_ROWS or not outcome.kind.can_be_scored(outcome):
         return row
     held_out = replace(held_out, weights=np.tile(outcome.weights(), (len(held_out.risks), 1)))
     if event is None:
-        figures = ["auc", "brier", "accuracy"]
+        metrics = ["auc", "brier", "accuracy"]
     else:
-        figures = ["auc", "brier", "calibration_slope", "sensitivity", "specificity"]
+        metrics = ["auc", "brier", "calibration_slope", "sensitivity", "specificity"]
         observed, predicted = observed_and_predicted(held_out, event)
         row |= {"events": int((outcome.labels == event).sum()), "predicted": predicted}
         row |= interval_columns("observed", observed)
         row["risks"] = (
             "too high" if predicted > observed.high else "too low" if predicted < observed.low else None
         )
-    for figure in figures:
-        row |= interval_columns(figure, held_out.interval(figure))
+    for metric in metrics:
+        row |= interval_columns(metric, held_out.interval(metric))
     return row
 
 

@@ -1,6 +1,6 @@
-"""Disclosure control of counts, by cell suppression.
+"""Statistical disclosure control of counts, by primary and complementary cell suppression.
 
-A count of few patients reads ``<5``. The complementary cells, from which subtraction would give it back, read
+A count of few patients reads ``<5``. The complementary cells, from which subtraction would recover it, read
 as the range that a reader could work out anyway.
 """
 
@@ -24,7 +24,7 @@ _ALREADY_HIDDEN = 1e-3
 
 @dataclass(frozen=True)
 class Counts:
-    """What may be said of some counts of rows: their bounds, and which are of ``few`` patients."""
+    """Counts of rows as they may be published: their bounds, and which are of ``few`` patients."""
 
     low: Indices
     high: Indices
@@ -33,16 +33,16 @@ class Counts:
     @classmethod
     def of(cls, codes: Indices, groups: Indices, size: int) -> "Counts":
         """The rows with each code from 0 to ``size - 1``."""
-        return cls.of_blurred(blurred_counts(codes, groups, size))
+        return cls.of_suppressed(suppressed_counts(codes, groups, size))
 
     @classmethod
-    def of_blurred(cls, blurred: Indices) -> "Counts":
-        """From what `blurred_counts` gave, or from the exact counts that an older model holds."""
-        blurred = _blurred(blurred, are_few(blurred))
-        few, high = blurred < 0, np.abs(blurred)
-        low, largest = np.where(few, 1, blurred), blurred.argmax()
-        if blurred[largest] > 0:
-            low[largest] = max(1, blurred[largest] - high[few].sum())
+    def of_suppressed(cls, stored: Indices) -> "Counts":
+        """From what `suppressed_counts` gave, or from the exact counts that an older model holds."""
+        stored = _suppress(stored, are_few(stored))
+        few, high = stored < 0, np.abs(stored)
+        low, largest = np.where(few, 1, stored), stored.argmax()
+        if stored[largest] > 0:
+            low[largest] = max(1, stored[largest] - high[few].sum())
             high[largest] -= few.sum()
         return cls(low, high, few)
 
@@ -71,12 +71,12 @@ class Counts:
         ]
 
 
-def blurred_counts(codes: Indices, groups: Indices, size: int) -> Indices:
+def suppressed_counts(codes: Indices, groups: Indices, size: int) -> Indices:
     """The rows with each code, in a form that may be stored.
 
     A code that few patients have gets ``-n``, for at most n rows. Its rows are added to the largest count.
     """
-    return _blurred(np.bincount(codes, minlength=size), are_few(patients_by(codes, groups, size)))
+    return _suppress(np.bincount(codes, minlength=size), are_few(patients_by(codes, groups, size)))
 
 
 def cross_counts(codes: Indices, parts: Indices, groups: Indices, shape: tuple[int, int]) -> Counts:
@@ -93,7 +93,7 @@ def cross_counts(codes: Indices, parts: Indices, groups: Indices, shape: tuple[i
     sizes = counts.sum(axis=0)
     low = np.where(few, ~totals.few[:, None], np.minimum(counts, FEWEST_PATIENTS))
     high = np.where(few, _most_rows(counts[few]), sizes * (counts > 0))
-    # The margin is one more column, which moves against the others.
+    # The margin is one more column. It enters a row's sum negated, so its rise and fall are swapped.
     margin = counts.sum(axis=1)
     hidden = _complementary(
         np.column_stack([counts, margin]),
@@ -105,14 +105,14 @@ def cross_counts(codes: Indices, parts: Indices, groups: Indices, shape: tuple[i
     if hidden is None:
         return Counts(0 * counts, np.minimum.outer(totals.high, sizes), np.zeros_like(few))
     low, high = (np.where(hidden[:, :-1], ends, counts) for ends in (low, high))
-    return Counts(*_narrowed(low, high, totals, sizes), few)
+    return Counts(*_tightened(low, high, totals, sizes), few)
 
 
-def _blurred(counts: Indices, few: Mask) -> Indices:
-    blurred = np.where(few, -_most_rows(counts[few]), counts)
-    if blurred.max() > 0:
-        blurred[blurred.argmax()] += counts[few].sum()
-    return blurred
+def _suppress(counts: Indices, few: Mask) -> Indices:
+    stored = np.where(few, -_most_rows(counts[few]), counts)
+    if stored.max() > 0:
+        stored[stored.argmax()] += counts[few].sum()
+    return stored
 
 
 def _most_rows(counts: Indices) -> int:
@@ -129,27 +129,27 @@ def _complementary(counts: Indices, few: Mask, hidden: Mask, can_rise: Mask, can
     A count can change while the margins stay only along a cycle of hidden cells, which rise and fall in turn.
     Each cycle is a shortest path between the table's rows and columns, and prefers cells that are large.
     """
-    lines, hidden, exposed = len(counts), hidden.copy(), few.copy()
+    height, hidden, exposed = len(counts), hidden.copy(), few.copy()
     while exposed.any():
         row, column = np.argwhere(exposed)[0]
         costs = np.where(hidden, _ALREADY_HIDDEN, 1 + 1 / np.maximum(counts, 1))
         costs[row, column] = 0  # No edge.
         graph = np.zeros((sum(counts.shape),) * 2)
-        graph[:lines, lines:], graph[lines:, :lines] = costs * can_rise, (costs * can_fall).T
-        starts, ends = [lines + column, row], [row, lines + column]
+        graph[:height, height:], graph[height:, :height] = costs * can_rise, (costs * can_fall).T
+        starts, ends = [height + column, row], [row, height + column]
         lengths, previous = dijkstra(graph, indices=starts, return_predecessors=True)
         lengths = np.where([can_rise[row, column], can_fall[row, column]], lengths[[0, 1], ends], np.inf)
         if np.isinf(lengths[way := lengths.argmin()]):
             return None
         exposed[row, column], node = False, ends[way]
         while (before := previous[way, node]) >= 0:
-            cell = min(before, node), max(before, node) - lines
+            cell = min(before, node), max(before, node) - height
             hidden[cell], exposed[cell], node = True, False, before
     return hidden
 
 
-def _narrowed(low: Indices, high: Indices, totals: Counts, sizes: Indices) -> tuple[Indices, Indices]:
-    """The bounds that follow from each other and from the margins."""
+def _tightened(low: Indices, high: Indices, totals: Counts, sizes: Indices) -> tuple[Indices, Indices]:
+    """Tighten each cell's bounds by the other cells' and the margins, until none changes."""
     while True:
         width = (high - low).sum()
         for axis, least, most in ((0, sizes, sizes), (1, totals.low[:, None], totals.high[:, None])):

@@ -1,4 +1,4 @@
-"""Columns that give the outcome away, and those that may."""
+"""Target leakage: columns that give the outcome away, and those that may."""
 
 from collections.abc import Collection
 
@@ -7,10 +7,10 @@ import pandas as pd
 
 from suture.outcomes import Outcome
 from suture.sampling.groups import link_rows
+from suture.validation.leaks.detector import LeakDetector
 from suture.validation.leaks.gaps_alone import gaps_alone
-from suture.validation.leaks.judge import Judge
 from suture.validation.leaks.outcome_encodings import OutcomeEncodings
-from suture.validation.leaks.reading_off import Values
+from suture.validation.leaks.separation import CodedColumn
 from suture.validation.leaks.signs import GapsAlone, Leaks, Sign
 
 __all__ = ["GapsAlone", "Leaks", "Sign", "find_leaks"]
@@ -31,7 +31,7 @@ def find_leaks(
     target : Series
         The outcome's column.
     outcome : Outcome, default=None
-        What was made of ``target``, if it has a chosen event or a horizon.
+        The outcome built from ``target``, if it has a chosen event or a horizon.
     groups : Series, default=None
         Each row's patient.
     kept : collection of str, default=()
@@ -49,16 +49,16 @@ def find_leaks(
     ['cause']
     """
     outcome = outcome or Outcome.of(target)
-    columns = {name: Values.of(cells) for name, cells in predictors.items()}
+    columns = {name: CodedColumn.of(cells) for name, cells in predictors.items()}
     codes = np.array([column.codes for column in columns.values()], dtype=float).T
     codes[codes < 0] = np.nan
     linked = link_rows(codes.reshape(len(predictors), len(columns)), groups)
-    judge = Judge(str(target.name), outcome, OutcomeEncodings.of(outcome, target), linked)
-    signs = {name: sign for name in columns if (sign := judge.sign(predictors[name], columns[name]))}
-    signs |= judge.restated_times(predictors, signs)
+    detector = LeakDetector(str(target.name), outcome, OutcomeEncodings.of(outcome, target), linked)
+    signs = {name: sign for name in columns if (sign := detector.sign(predictors[name], columns[name]))}
+    signs |= detector.restated_times(predictors, signs)
     certain = {name: sign for name, sign in signs.items() if sign.is_certain}
     remaining = predictors[[name for name in columns if name not in certain and name not in kept]]
-    models = [gaps_alone(remaining, labels, linked) for labels in judge.encodings.predicted]
+    models = [gaps_alone(remaining, labels, linked) for labels in detector.encodings.predicted]
     return Leaks(
         left_out={name: sign for name, sign in certain.items() if name not in kept},
         kept={name: sign for name, sign in certain.items() if name in kept},

@@ -1,27 +1,27 @@
-"""Columns that are a follow-up time, or restate one, or the event by some other day."""
+"""Leakage through follow-up: columns that hold its time, restate it, or give the event at another horizon."""
 
 import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Vector
 from suture.metrics.risks import auc
-from suture.validation.leaks.reading_off import BLANKS, Values
+from suture.validation.leaks.separation import BLANKS, CodedColumn
 
 _FEWEST_ROWS, _COMMON_VALUES = 10, 5
 _SAME_ORDER, _RELATED, _OFTEN_EQUAL = 0.97, 0.8, 0.4
-_BEYOND_CHANCE = 3.3  # Standard errors: once in a thousand tables.
+_CRITICAL_Z = 3.3  # Two-sided p = 0.001.
 _MUCH_SHORTER, _NEAR_THE_START = 0.75, 0.2
 
 
 def ended_early(time: Vector, labels: Indices) -> Mask | None:
-    """The rows outside the class that lasts longest, if their times are shorter beyond chance."""
+    """The rows outside the class with the longest times, if theirs are significantly shorter."""
     rows = (labels >= 0) & ~np.isnan(time)
     ranks = pd.Series(time[rows]).rank().groupby(labels[rows]).mean()
     if len(ranks) < 2:
         return None
     early = rows & (labels != ranks.idxmax())
-    error = np.sqrt((rows.sum() + 1) / 12 / early.sum() / (rows & ~early).sum())  # Mann and Whitney's.
-    return early if _share_shorter(time, early, rows & ~early) - 0.5 > _BEYOND_CHANCE * error else None
+    std_error = np.sqrt((rows.sum() + 1) / 12 / early.sum() / (rows & ~early).sum())  # Mann-Whitney.
+    return early if _share_shorter(time, early, rows & ~early) - 0.5 > _CRITICAL_Z * std_error else None
 
 
 def runs_from_the_start(time: Vector, early: Mask, labels: Indices) -> bool:
@@ -55,7 +55,7 @@ def repeats_time(column: pd.Series, time: Vector, ever: Mask, *, is_named: bool)
 
 
 def uncapped(column: pd.Series) -> Vector:
-    """A column's numbers without its largest, at which a time may have been cut short."""
+    """A column's numbers with its maximum set to NaN, since a time may have been capped there."""
     numbers = column.to_numpy(dtype=float, na_value=np.nan)
     return np.where(numbers < np.nanmax(numbers, initial=-np.inf), numbers, np.nan)
 
@@ -68,16 +68,15 @@ def often_equal(numbers: Vector, time: Vector) -> bool:
     return bool(agreeing >= max(_FEWEST_ROWS, _OFTEN_EQUAL * compared))
 
 
-def marks_early_events(column: Values, time: Vector, ever: Indices) -> bool:
+def marks_early_events(column: CodedColumn, time: Vector, ever: Indices) -> bool:
     """Whether a yes/no column, or a column's blanks, is the event by some day: "died within 30 days"."""
-    marks = [column.codes] * (len(column.values) == 2) + [column.blank.astype(np.int64)] * bool(
-        column.blank.any()
-    )
+    marks = [column.codes] if len(column.values) == 2 else []
+    marks += [column.blank.astype(np.int64)] if column.blank.any() else []
     for labels in marks:
-        events = Values.of_marks(ever == 1).counts(np.where(ever < 0, -1, labels))
+        events = CodedColumn.of_mask(ever == 1).counts(np.where(ever < 0, -1, labels))
         if (events[:, 1] > 0.95 * events.sum(axis=1)).any():
-            until = Values.of(pd.Series(np.where(ever == 1, time, np.inf)).mask(np.isnan(time)))
-            if any(map(BLANKS.proves, until.splits(labels))):
+            until = CodedColumn.of(pd.Series(np.where(ever == 1, time, np.inf)).mask(np.isnan(time)))
+            if any(map(BLANKS.passes, until.splits(labels))):
                 return True
     return False
 

@@ -1,4 +1,4 @@
-"""A model of the gaps alone. Where it separates the classes, what was measured followed from the outcome."""
+"""Leakage through missingness: if the gaps alone separate the classes, the outcome probably caused them."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from suture.metrics.risks import auc
 from suture.sampling.folds import assign_folds, sample_rows, splits
 from suture.validation.leaks.signs import GapsAlone
 
-SEPARATES, _SURELY_ABOVE, _EASED = 0.92, 0.8, 0.85
+_LEAKING_AUC, _LEAKING_LOWER_BOUND, _ACCEPTABLE_AUC = 0.92, 0.8, 0.85
 _FOLDS, _MOST_ROWS, _MOST_COLUMNS, _FEWEST_CASES = 5, 6_000, 200, 10
 
 
@@ -28,28 +28,28 @@ def gaps_alone(frame: pd.DataFrame, labels: Indices, groups: Indices) -> GapsAlo
     if not varies.any() or not classes.any() or len(np.unique(groups[rows])) < 2:
         return None
     marks, names = blank[np.ix_(rows, varies)].astype(float), frame.columns[varies]
-    splits = _Trial(classes, assign_folds(classes, groups[rows], _FOLDS, rng))
-    found = splits.best_auc(marks)
-    if not (found.value >= SEPARATES and found.low >= _SURELY_ABOVE):
+    validation = _CrossValidation(classes, assign_folds(classes, groups[rows], _FOLDS, rng))
+    found = validation.best_auc(marks)
+    if not (found.value >= _LEAKING_AUC and found.low >= _LEAKING_LOWER_BOUND):
         return GapsAlone(found)
-    return GapsAlone(found, tuple(names[_culprits(marks, splits)]))
+    return GapsAlone(found, tuple(names[_columns_to_drop(marks, validation)]))
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _CrossValidation:
     labels: Indices
     fold_of: Indices
 
     def best_auc(self, marks: Matrix) -> Interval:
-        """The held-out AUC of the class that is most surely told from the rest."""
+        """The held-out one-against-rest AUC of the class whose interval has the highest lower bound."""
         classes, weights = int(self.labels.max()) + 1, np.ones(len(marks))
         risks = np.zeros((len(marks), classes))
-        for train, test in splits(self.fold_of):
-            used = np.argsort(-_ties(marks[train], self.labels[train]), kind="stable")[:_MOST_COLUMNS]
+        for train, criterion in splits(self.fold_of):
+            used = np.argsort(-_associations(marks[train], self.labels[train]), kind="stable")[:_MOST_COLUMNS]
             model = fit_linear(
                 marks[train][:, used], self.labels[train], LogLoss(classes), weights[train], 1.0, None, 0.1
             )
-            risks[test] = probabilities(model.predict(marks[test][:, used]))
+            risks[criterion] = probabilities(model.predict(marks[criterion][:, used]))
         found = (auc(self.labels == at, risks[:, at], weights, self.fold_of) for at in range(classes))
         return max((estimate.interval() for estimate in found), key=lambda interval: interval.low)
 
@@ -62,7 +62,7 @@ def _sample(labels: Indices, rng: np.random.Generator) -> Indices:
     return np.sort(np.concatenate([np.zeros(0, dtype=np.int64), *drawn]))
 
 
-def _ties(marks: Matrix, labels: Indices) -> Matrix:
+def _associations(marks: Matrix, labels: Indices) -> Matrix:
     """For each column, the most that its share of blanks differs between a class and the rest."""
     members = (labels == np.unique(labels)[:, None]).astype(float)
     inside, sizes = members @ marks, members.sum(axis=1, keepdims=True)
@@ -70,11 +70,11 @@ def _ties(marks: Matrix, labels: Indices) -> Matrix:
     return np.abs(inside / sizes - rest).max(axis=0)
 
 
-def _culprits(marks: Matrix, splits: _Trial) -> Indices:
-    """The most telling columns, as many as must go for the rest to fall well short of separating."""
-    order = np.argsort(-_ties(marks, splits.labels), kind="stable")
+def _columns_to_drop(marks: Matrix, validation: _CrossValidation) -> Indices:
+    """The columns most associated with the class, as many as must go for the AUC to be acceptable."""
+    order = np.argsort(-_associations(marks, validation.labels), kind="stable")
 
     def suffices(dropped: int) -> bool:
-        return splits.best_auc(marks[:, order[dropped:]]).value < _EASED
+        return validation.best_auc(marks[:, order[dropped:]]).value < _ACCEPTABLE_AUC
 
     return order[: bisect_left(range(len(order)), True, lo=1, key=suffices)]

@@ -1,4 +1,4 @@
-"""Names and levels that speak of what happened later. The words are listed for users in docs/leaks.md."""
+"""Names and levels that suggest an outcome or follow-up. The words are listed for users in docs/leaks.md."""
 
 import re
 from collections.abc import Iterable
@@ -31,14 +31,14 @@ _EARLIER = re.compile(
     r"\b(family|father|mother|parents?|sibling|spouse|history|hx|prior|previous|past|baseline|since|onset"
     r"|predicted|expected|estimated?|probability|door|nipple|vaginal|ear|nasal|space)\b"
 )
-_FATES = re.compile(r"^(dead|died|death|deceased|expired|alive|survived|censored)\b")
-_COMMON_WORDS = frozenset(
+_VITAL_STATUS = re.compile(r"^(dead|died|death|deceased|expired|alive|survived|censored)\b")
+_STOP_WORDS = frozenset(
     ["of", "in", "at", "by", "to", "is", "has", "the", "and", "day", "days", "year", "years"]
 )
 
 
 def names_follow_up(name: str) -> bool:
-    return _speaks_of(_FOLLOW_UP, name)
+    return _matches(_FOLLOW_UP, name)
 
 
 def names_only_a_time(name: str) -> bool:
@@ -51,7 +51,7 @@ def names_only_follow_up(name: str, target: str) -> bool:
 
     "time_to_treatment", "length_of_stay" and "follow_up_weight" do not.
     """
-    own = words(target).split() if echoes(name, target) else []
+    own = words(target).split() if contains_target(name, target) else []
     said = "".join("event " if word in own else f"{word} " for word in words(name).split())
     return names_follow_up(name) and not names_only_a_time(name) and bool(_ONLY_FOLLOW_UP.fullmatch(said))
 
@@ -61,20 +61,20 @@ def names_survival(event: str) -> bool:
 
 
 def names_death(name: str) -> bool:
-    return _speaks_of(re.compile(rf"\b({_DEATH})\b"), name)
+    return _matches(re.compile(rf"\b({_DEATH})\b"), name)
 
 
 def names_outcomes(name: str, levels: Iterable[object]) -> bool:
     """Whether a column is called like an outcome, or has levels such as "expired"."""
-    has_fates = any(_FATES.search(words(level)) for level in levels if isinstance(level, str))
-    return _speaks_of(_OUTCOME, name) or (has_fates and not _EARLIER.search(words(name)))
+    has_status = any(_VITAL_STATUS.search(words(level)) for level in levels if isinstance(level, str))
+    return _matches(_OUTCOME, name) or (has_status and not _EARLIER.search(words(name)))
 
 
-def echoes(name: str, target: str) -> bool:
-    """Whether a name holds the telling words of the outcome's, as "relapse_code" does of "relapse"."""
-    telling = set(words(target).split()) - _COMMON_WORDS
-    return bool(telling) and telling <= set(words(name).split())
+def contains_target(name: str, target: str) -> bool:
+    """Whether a name holds the keywords of the target's, as "relapse_code" does of "relapse"."""
+    keywords = set(words(target).split()) - _STOP_WORDS
+    return bool(keywords) and keywords <= set(words(name).split())
 
 
-def _speaks_of(pattern: re.Pattern[str], name: str) -> bool:
+def _matches(pattern: re.Pattern[str], name: str) -> bool:
     return bool(pattern.search(words(name))) and not _EARLIER.search(words(name))

@@ -1,4 +1,4 @@
-"""Leaks in words, each with the setting that settles it."""
+"""The notices about target leakage, each with the setting that resolves it."""
 
 from collections.abc import Iterable
 

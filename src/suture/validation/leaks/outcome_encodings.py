@@ -34,16 +34,16 @@ class OutcomeEncodings:
 
     @property
     def predicted(self) -> list[Indices]:
-        """The class to predict, and with follow-up the event that it is cut from."""
-        return _different([self.labels, self.ever])
+        """The class to predict and, with follow-up, the event at any time."""
+        return _distinct([self.labels, self.ever])
 
     @property
     def every(self) -> list[Indices]:
-        return _different([self.labels, self.ever, self.lost, self.recorded])
+        return _distinct([self.labels, self.ever, self.lost, self.recorded])
 
 
-def _different(labellings: list[Indices | None]) -> list[Indices]:
-    """Those that have two classes or more, without any that only renames the classes of another."""
+def _distinct(labellings: list[Indices | None]) -> list[Indices]:
+    """The labellings with two classes or more, without any that only renames the classes of another."""
     found: dict[bytes, Indices] = {}
     for labels in labellings:
         if labels is not None and len(np.unique(labels[labels >= 0])) > 1:

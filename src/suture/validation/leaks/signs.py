@@ -7,7 +7,7 @@ from suture.metrics.estimates import Interval
 
 
 class Sign(StrEnum):
-    """Why a column is left out or suspected. Each value completes a sentence that begins with its name."""
+    """Why a column is left out or suspected. Each value completes a sentence about the column."""
 
     VALUE = "determines the outcome"
     BLANK = "determines the outcome by being blank"
@@ -28,7 +28,7 @@ class Sign(StrEnum):
 
 @dataclass(frozen=True)
 class GapsAlone:
-    """The validated AUC of a model that sees only which cells are blank, for the class that it tells best.
+    """The validated AUC of a model that sees only which cells are blank, for the best-predicted class.
 
     Where it nearly separates the classes, ``columns`` are those to drop so that it no longer does.
     """
@@ -39,7 +39,7 @@ class GapsAlone:
 
 @dataclass(frozen=True)
 class Leaks:
-    """``left_out`` and ``kept`` give the outcome away, but the user asked for the second."""
+    """``left_out`` and ``kept`` both give the outcome away; the user asked to keep the latter."""
 
     left_out: dict[str, Sign]
     kept: dict[str, Sign]

@@ -119,7 +119,7 @@ def _reasons(form: Form, row: Vector, advice: Advice) -> Iterator[Reason]:
 
 
 def _notes(form: Form, patient: NewPatients, record: Record) -> Iterator[Note]:
-    """The reader's notices speak of files and flags, so a form has words of its own."""
+    """Notes on how each field was read. The reader's notices are worded for files, so are not reused."""
     noticed = {notice.column: notice.doubtful for notice in patient.notices}
     for at, column in enumerate(form.model.inputs.schema):
         name, value = column.name, form.fields[column.name].decode(patient.values[0, at])

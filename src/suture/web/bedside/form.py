@@ -36,7 +36,7 @@ class FieldError(SutureError):
 
 @dataclass(frozen=True)
 class Field:
-    """A predictor or, without a ``column``, one that only says where another is not applicable."""
+    """A predictor or, if ``column`` is None, a field that only decides where another is not applicable."""
 
     decision: ColumnDecision
     column: Column | None
@@ -88,7 +88,7 @@ class Form:
         return record
 
     def read(self, record: Record) -> NewPatients:
-        """A field that is left out is blank. One that cannot be read is refused, as it can be corrected."""
+        """Read a record; an absent field is blank. An unreadable one is refused, so that it is corrected."""
         cells = {name: [_cell(record.get(name))] for name in self.fields}
         try:
             patient = NewPatients.read(pd.DataFrame(cells), self.model)
@@ -103,7 +103,7 @@ class Form:
         return patient
 
     def read_plain(self, record: Record) -> Matrix | None:
-        """What `read` gives, far sooner, if each value is a listed level or a number in its usual range."""
+        """A fast path for `read`. None unless each value is a listed level or an in-range number."""
         values = self._blank.copy()
         for name, value in record.items():
             if value is None or name not in self._positions:
@@ -126,7 +126,7 @@ class Form:
         return value if column.low <= value <= column.high and not is_code else np.nan
 
     def _read_choices(self) -> dict[str, dict[str, float]]:
-        """What the reader makes of each level of each category."""
+        """The code that `read` gives each level of each category."""
         choices = {name: field.choices for name, field in self.fields.items()}
         listed = {name: choices[name] for name in self._positions if choices[name]}
         if not listed:

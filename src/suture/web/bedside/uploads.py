@@ -49,10 +49,10 @@ def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
     ending = given.name.removeprefix(stem)
     if not re.fullmatch(r"(\.\w{1,10})+", ending, re.ASCII):
         ending = ""
-    held_out = "risks.xlsx" if given.suffix.lower() in _WORKBOOKS else "risks.csv"
-    disk = _MEMORY if os.access(_MEMORY, os.W_OK) else None
-    with tempfile.TemporaryDirectory(prefix="suture-", dir=disk) as folder:
-        source, output = Path(folder, f"upload{ending}"), Path(folder, held_out)
+    output_name = "risks.xlsx" if given.suffix.lower() in _WORKBOOKS else "risks.csv"
+    parent = _MEMORY if os.access(_MEMORY, os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="suture-", dir=parent) as folder:
+        source, output = Path(folder, f"upload{ending}"), Path(folder, output_name)
         source.write_bytes(content)
         try:
             patients = NewPatients.read(source, adviser.model)
@@ -67,7 +67,7 @@ def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
     notices = merged([*patients.cautions(), *patients.notices])
     preview = risks.head(_PREVIEW_ROWS).itertuples(index=False)
     return ScoredFile(
-        name=f"{stem}_{held_out}",
+        name=f"{stem}_{output_name}",
         content=b64encode(written).decode(),
         rows=len(risks),
         columns=list(risks.columns),

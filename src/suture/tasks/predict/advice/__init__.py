@@ -1,1 +1,1 @@
-"""What a model can tell one patient beyond the risk. All of it works on encoded rows, each by itself."""
+"""What a model can tell one patient beyond the risk. Each encoded row is handled independently."""

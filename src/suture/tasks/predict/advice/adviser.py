@@ -12,7 +12,7 @@ from suture.estimators.chain import Filling
 from suture.estimators.classifier import ClassifierModel
 from suture.outcomes.rule import Rule
 from suture.tasks.predict.advice.conditional_quantiles import QUANTILES
-from suture.tasks.predict.advice.gap_distribution import DRAWS, Gaps
+from suture.tasks.predict.advice.gap_distribution import DRAWS, GapDistribution
 from suture.tasks.predict.advice.reasons import REASONS, Reasons, find_reasons
 from suture.tasks.predict.advice.value_of_information import NO_TEST, ValueOfInformation
 
@@ -43,7 +43,7 @@ class Advice:
 
 @dataclass(frozen=True)
 class Adviser:
-    """A model, its rule for deciding, each column's cost, and the chance of a change that is put up with."""
+    """A model, its decision rule, each column's cost, and the tolerated chance that a decision changes."""
 
     model: ClassifierModel
     rule: Rule
@@ -67,15 +67,15 @@ class Adviser:
         return in_chunks(self.model.predict, values)
 
     def advise(
-        self, values: Matrix, barred: Mask | None = None, *, unseen: Mask | None = None, explain: bool = False
+        self, values: Matrix, exempt: Mask | None = None, *, unseen: Mask | None = None, explain: bool = False
     ) -> Advice:
-        """Gaps that are ``barred`` cannot be measured: they stay gaps in the range, and are never advised.
+        """``exempt`` gaps are not applicable: they stay gaps in the range, and are never advised as tests.
 
         An ``unseen`` cell was measured but cannot be used. It only widens the range.
         """
-        barred = np.zeros(values.shape, dtype=bool) if barred is None else barred
+        exempt = np.zeros(values.shape, dtype=bool) if exempt is None else exempt
         unseen = np.zeros(values.shape, dtype=bool) if unseen is None else unseen
-        risks, measurable, count = self.risks(values), np.isnan(values) & ~barred, len(values)
+        risks, measurable, count = self.risks(values), np.isnan(values) & ~exempt, len(values)
         decisions = self.rule.decide(risks)
         advice = Advice(
             risks=risks,
@@ -86,7 +86,7 @@ class Adviser:
             test=np.full(count, NO_TEST),
             test_chance=np.full(count, np.nan),
             assumed=np.full(values.shape, np.nan),
-            reasons=self._reasons(values, barred | unseen, decisions) if explain else None,
+            reasons=self._reasons(values, exempt | unseen, decisions) if explain else None,
         )
         gap_counts, width = measurable.sum(axis=1), self.model.normal.coding.width
         chunks = [
@@ -97,17 +97,17 @@ class Adviser:
             )
         ]
         parallel_map(
-            lambda rows: self._look_ahead(values, measurable, unseen, rows, advice), chunks, "Advising"
+            lambda rows: self._advise_on_gaps(values, measurable, unseen, rows, advice), chunks, "Advising"
         )
         return advice
 
-    def _look_ahead(
+    def _advise_on_gaps(
         self, values: Matrix, measurable: Mask, unseen: Mask, rows: Indices, advice: Advice
     ) -> None:
         """Complete the advice for ``rows``, which have equally many measurable gaps."""
         values, measurable, unseen, model = values[rows], measurable[rows], unseen[rows], self.model
         columns = np.nonzero(measurable)[1].reshape(len(rows), -1)
-        gaps = Gaps.of(values, columns, model.normal, model.inputs.schema)
+        gaps = GapDistribution.of(values, columns, model.normal, model.inputs.schema)
         information = ValueOfInformation(values, advice.decisions[rows], gaps, model.predict, self.rule)
         slopes, reach = information.probe()
         advice.low[rows], advice.high[rows], advice.change_chance[rows] = information.all_measured(slopes)
@@ -128,12 +128,12 @@ class Adviser:
                 break
         return filled
 
-    def _reasons(self, values: Matrix, barred: Mask, decisions: Indices) -> Reasons:
+    def _reasons(self, values: Matrix, exempt: Mask, decisions: Indices) -> Reasons:
         classes = self.rule.reported(decisions)
         reasons = Reasons(np.full((len(values), REASONS), -1), np.full((len(values), REASONS), np.nan))
 
         def explain(rows: Indices) -> None:
-            found = find_reasons(self.model, values[rows], barred[rows], classes[rows])
+            found = find_reasons(self.model, values[rows], exempt[rows], classes[rows])
             reasons.columns[rows], reasons.effects[rows] = found.columns, found.effects
 
         parallel_map(explain, _chunks(np.arange(len(values)), values.shape[1] ** 2), "Explaining")

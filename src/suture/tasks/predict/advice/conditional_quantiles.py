@@ -1,4 +1,4 @@
-"""A gap's ladder: equally likely values, ascending and valid for its column."""
+"""Each gap's conditional quantiles: equally likely values, ascending and valid for its column."""
 
 import numpy as np
 from scipy.special import ndtr, ndtri, owens_t, softmax
@@ -9,8 +9,8 @@ from suture.tables.matrix.schema import Schema
 
 QUANTILES = 200
 
-_WIDENING = 1.1  # Real errors have heavier tails than normal ones, and the model's own figures are estimates.
-_CROWDED = 2.0  # Values pile up at a bound that lies within so many deviations of their mean.
+_SD_INFLATION = 1.1  # Real errors have heavier tails than normal ones, and the parameters are estimated.
+_NEAR_BOUND = 2.0  # Values pile up at a bound that lies within this many SDs of their mean.
 _RAREST = 1e-4
 
 
@@ -23,11 +23,11 @@ _SHARES = midpoints(QUANTILES)
 _SCORES = ndtri(_SHARES)
 
 
-def build_ladders(
+def conditional_quantiles(
     means: Matrix, variances: Matrix, columns: Indices, model: NormalModel, schema: Schema
 ) -> Matrix:
-    """The ladders of each row's ``columns``, from the conditional means and variances of its features."""
-    coding, ladders = model.coding, np.empty((*columns.shape, QUANTILES))
+    """The quantiles of each row's ``columns``, from the conditional means and variances of its features."""
+    coding, quantiles = model.coding, np.empty((*columns.shape, QUANTILES))
     bounds = coding.expand(np.array([(column.low, column.high) for column in schema]).T)
     for column in np.unique(columns).tolist():
         (rows, gaps), block = np.nonzero(columns == column), coding.block(column)
@@ -38,18 +38,18 @@ def build_ladders(
             features = _features(*moments, model.distribution.mean[block.start], *bounds[:, block.start])
             guesses = coding.unscale(features, block)
         valid = schema.take([column]).complete(np.full((guesses.size, 1), np.nan), guesses.reshape(-1, 1))
-        ladders[rows, gaps] = valid.reshape(guesses.shape)
-    return ladders
+        quantiles[rows, gaps] = valid.reshape(guesses.shape)
+    return quantiles
 
 
 def _features(means: Matrix, variances: Matrix, usual: float, low: float, high: float) -> Matrix:
     """Normal quantiles or, for a column such as a grade that is mostly 0, probit-normal ones.
 
-    Cutting a normal off at a crowded bound would push its mean away from there. The probit-normal keeps the
+    Clipping a normal at a nearby bound would push its mean away from the bound. The probit-normal keeps the
     mean. It has the normal's variance at the ``usual`` mean, and less towards a bound.
     """
-    variances = variances * _WIDENING**2
-    if not 0 < min(usual - low, high - usual) < _CROWDED:
+    variances = variances * _SD_INFLATION**2
+    if not 0 < min(usual - low, high - usual) < _NEAR_BOUND:
         return means + np.sqrt(variances) * _SCORES
     span, grid = high - low, np.linspace(0, 0.999, 100)
     middle = (usual - low) / span

@@ -1,4 +1,4 @@
-"""What a patient's gaps could hold, given the rest of the row."""
+"""The joint distribution of a patient's missing values, given the rest of the row."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from suture.base.arrays import Indices, Matrix
 from suture.engines.normal import NormalModel
 from suture.tables.matrix.schema import Schema
-from suture.tasks.predict.advice.conditional_quantiles import QUANTILES, build_ladders, midpoints
+from suture.tasks.predict.advice.conditional_quantiles import QUANTILES, conditional_quantiles, midpoints
 
 DRAWS = 64
 
@@ -17,19 +17,19 @@ _POWER = 1.3
 
 
 @dataclass(frozen=True)
-class Gaps:
-    """The gaps of rows that each have equally many. Every array's first two axes are row and gap.
+class GapDistribution:
+    """A Gaussian copula for rows with equally many gaps. Every array's first two axes are row and gap.
 
-    A gap lies in one of ``columns``. A normal score picks a rung of its ladder, and the scores of a row's
+    A gap lies in one of ``columns``. A normal score picks one of its ``quantiles``, and the scores of a row's
     gaps have the given ``correlation``.
     """
 
     columns: Indices
-    ladders: Matrix
+    quantiles: Matrix
     correlation: Matrix
 
     @classmethod
-    def of(cls, values: Matrix, columns: Indices, model: NormalModel, schema: Schema) -> "Gaps":
+    def of(cls, values: Matrix, columns: Indices, model: NormalModel, schema: Schema) -> "GapDistribution":
         coding = model.coding
         conditioned = model.distribution.given(coding.expand(values))
         variances = np.zeros_like(conditioned.filled)
@@ -39,26 +39,26 @@ class Gaps:
             variances[row, features] = covariance.diagonal()
             at = np.searchsorted(features, first_features)
             covariances[row] = covariance[at[:, None], at]
-        # A category with several features has its lowest code first, which points down the ladder.
+        # Where the first feature indicates code 0, a higher score means a lower code, so flip its sign.
         signs = np.where(coding.level[coding.starts[columns]] == 0, -1.0, 1.0)
-        ladders = build_ladders(conditioned.filled, variances, columns, model, schema)
-        return cls(columns, ladders, _strengthened(covariances * signs[:, :, None] * signs[:, None, :]))
+        quantiles = conditional_quantiles(conditioned.filled, variances, columns, model, schema)
+        return cls(columns, quantiles, _strengthened(covariances * signs[:, :, None] * signs[:, None, :]))
 
     def draw(self, slopes: Matrix) -> Matrix:
         """``DRAWS`` joint draws of each row's gaps, along a last axis.
 
-        Few draws suffice, because they are evenly spread in the direction of ``slopes``, the effect of
+        Few draws suffice, because they are stratified in the direction of ``slopes``, the effect of
         each gap's score on the risk. Wrong slopes make the draws noisier, but no less valid.
         """
         roots = np.linalg.cholesky(self.correlation)
         direction = np.einsum("rgk,rg->rk", roots, slopes)
-        # Householder's reflection turns the first axis, on which the draws are evenly spread, that way.
+        # A Householder reflection maps the first axis, on which the draws are stratified, to that direction.
         direction[:, 0] += np.copysign(np.linalg.norm(direction, axis=1) + 1e-9, direction[:, 0])
-        mirror = direction / np.linalg.norm(direction, axis=1, keepdims=True)
+        normal = direction / np.linalg.norm(direction, axis=1, keepdims=True)
         noise = _noise(self.columns.shape[1])
-        scores = roots @ (noise - 2 * mirror[:, :, None] * (mirror @ noise)[:, None, :])
-        rungs = np.minimum(ndtr(scores) * QUANTILES, QUANTILES - 1).astype(np.int64)
-        return np.take_along_axis(self.ladders, rungs, axis=2)
+        scores = roots @ (noise - 2 * normal[:, :, None] * (normal @ noise)[:, None, :])
+        ranks = np.minimum(ndtr(scores) * QUANTILES, QUANTILES - 1).astype(np.int64)
+        return np.take_along_axis(self.quantiles, ranks, axis=2)
 
 
 def _correlations(covariances: Matrix) -> Matrix:

@@ -16,14 +16,14 @@ _LEAST_EFFECT = 1e-9
 
 @dataclass(frozen=True)
 class Reasons:
-    """Each row's weightiest ``columns`` (-1 where it has no more), and what each adds to the risk."""
+    """Each row's most influential ``columns`` (-1 where it has no more), and what each adds to the risk."""
 
     columns: Indices
     effects: Matrix
 
 
 def typical_row(model: ClassifierModel) -> Vector:
-    """The middle of each number, rounded, and the commonest level of each category."""
+    """The typical value of each number, rounded, and the commonest level of each category."""
     schema = model.inputs.schema
     unknown = np.full((1, len(schema)), np.nan)
     middles = list(map(_rounded, model.normal.fill(unknown)[0].tolist(), schema))
@@ -36,13 +36,13 @@ def _rounded(middle: float, column: Column) -> float:
     return round(middle, 2 - math.floor(math.log10(size))) if size else middle
 
 
-def find_reasons(model: ClassifierModel, values: Matrix, barred: Mask, classes: Indices) -> Reasons:
+def find_reasons(model: ClassifierModel, values: Matrix, exempt: Mask, classes: Indices) -> Reasons:
     """A column's effect is the risk of the row's class, less that risk were this one cell typical.
 
-    A gap counts too, since models learn from gaps, unless it is ``barred`` from holding a value.
+    A gap counts too, since models learn from gaps, unless it is ``exempt`` (not applicable).
     """
     typical = typical_row(model)
-    rows, columns = np.nonzero((values != typical) & ~barred)
+    rows, columns = np.nonzero((values != typical) & ~exempt)
     changed = values[rows]
     changed[np.arange(len(rows)), columns] = typical[columns]
     risks = model.predict(np.vstack([values, changed]))

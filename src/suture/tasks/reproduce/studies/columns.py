@@ -9,7 +9,7 @@ from suture.engines.coding import fit_coding
 from suture.methods.contracts import Training
 from suture.metrics.fill_error import distribution_distance
 from suture.tasks.reproduce.studies.reproduction import Dendrogram, Finding, Histograms, tabulate
-from suture.validation.diagnostics.disclosure import histogram, inner_range, moments, parts_few
+from suture.validation.diagnostics.disclosure import histogram, inner_range, isolates_few, moments
 
 _MOST_DRAWN, _BINS = 6, 20
 _MOST_JOINS = 10
@@ -27,7 +27,7 @@ def before_and_after(training: Training, filled: Mapping[str, Training]) -> list
         name, gaps = training.schema[at].name, blank[:, at]
         observed = training.values[~gaps, at], groups[~gaps]
         low, high = inner_range(*observed)
-        if training.schema[at].is_category or not gaps.any() or parts_few(gaps, groups) or not low < high:
+        if training.schema[at].is_category or not gaps.any() or isolates_few(gaps, groups) or not low < high:
             continue
         versions = {"observed": observed} | {key: (one.values[:, at], groups) for key, one in filled.items()}
         for key, (values, patients) in versions.items():

@@ -1,4 +1,4 @@
-"""The gravest sign of a leak in each column, from its name and its values together."""
+"""The strongest sign of target leakage in each column, from its name and its values together."""
 
 from collections.abc import Iterator
 
@@ -10,26 +10,26 @@ from suture.outcomes import Outcome
 from suture.validation.leaks import follow_up, names
 from suture.validation.leaks.columns import certain_sign, class_marked, doubtful_sign
 from suture.validation.leaks.outcome_encodings import OutcomeEncodings
-from suture.validation.leaks.reading_off import Values
+from suture.validation.leaks.separation import CodedColumn
 from suture.validation.leaks.signs import Sign
 
 _MOST_LEVELS_READ, _FEW_CODES = 50, 10
 
 
-class Judge:
+class LeakDetector:
     def __init__(self, target: str, outcome: Outcome, encodings: OutcomeEncodings, linked: Indices) -> None:
         self.target, self.outcome, self.encodings = target, outcome, encodings
-        self.every = [_once_a_patient(labels, linked) for labels in encodings.every]
+        self.every = [_one_row_per_patient(labels, linked) for labels in encodings.every]
         self.predicted = self.every[: len(encodings.predicted)]
 
-    def sign(self, cells: pd.Series, column: Values) -> Sign | None:
+    def sign(self, cells: pd.Series, column: CodedColumn) -> Sign | None:
         name = str(cells.name)
         is_time = column.is_ordered and names.names_follow_up(name)
         is_outcome = names.names_outcomes(name, column.values[:_MOST_LEVELS_READ])
         is_outcome |= not is_time and names.names_follow_up(name)
-        is_echo = len(column.values) <= _FEW_CODES and names.echoes(name, self.target)
-        is_named = is_time or is_outcome or is_echo
-        if is_time and self._cut_short(cells) is not None:
+        names_target = len(column.values) <= _FEW_CODES and names.contains_target(name, self.target)
+        is_named = is_time or is_outcome or names_target
+        if is_time and self._ended_by_event(cells) is not None:
             return Sign.TIME if self.outcome.follow_up else Sign.FOLLOW_UP
         certain = (certain_sign(column, labels, is_named=is_named) for labels in self.every)
         if sign := next(filter(None, certain), None) or self._from_follow_up(cells, column, is_time):
@@ -43,7 +43,7 @@ class Judge:
         return next(filter(None, (doubtful_sign(column, labels) for labels in self.predicted)), None)
 
     def restated_times(self, frame: pd.DataFrame, signs: dict[str, Sign]) -> dict[str, Sign]:
-        """Whatever it is called, a copy of a follow-up time is as certain, or as doubtful, as that time."""
+        """Copies of a follow-up time under any name. Each is as certain a leak as the time it copies."""
         certain = [name for name, sign in signs.items() if sign.is_certain]
         numbers, found = frame.drop(columns=certain).select_dtypes("number"), {}
         for time in _having(Sign.MAYBE_FOLLOW_UP, signs):
@@ -52,14 +52,14 @@ class Judge:
                 if follow_up.often_equal(follow_up.uncapped(cells), times):
                     found[name] = Sign.MAYBE_FOLLOW_UP
         for time in _having(Sign.FOLLOW_UP, signs):
-            times, early = _numbers(frame[time]), self._cut_short(frame[time])
+            times, early = _numbers(frame[time]), self._ended_by_event(frame[time])
             assert early is not None
             for name, cells in numbers.items():
                 if follow_up.repeats_time(cells, times, early, is_named=names.names_follow_up(name)):
                     found[name] = Sign.TIME
         return found
 
-    def _cut_short(self, cells: pd.Series) -> Mask | None:
+    def _ended_by_event(self, cells: pd.Series) -> Mask | None:
         """The rows whose event ended this time, if its name and values show it to be a follow-up time."""
         name, time = str(cells.name), _numbers(cells)
         for labels in self.predicted:
@@ -79,7 +79,7 @@ class Judge:
         is_survival = names.names_survival(f"{self.target} {outcome.event_name}")
         return outcome.event is None or is_survival or bool((labels == outcome.event).all())
 
-    def _from_follow_up(self, cells: pd.Series, column: Values, is_time: bool) -> Sign | None:
+    def _from_follow_up(self, cells: pd.Series, column: CodedColumn, is_time: bool) -> Sign | None:
         if self.outcome.follow_up is None or self.encodings.ever is None:
             return None
         time, ever = self.outcome.follow_up.time, self.encodings.ever
@@ -96,8 +96,8 @@ def _numbers(cells: pd.Series) -> Vector:
     return cells.to_numpy(dtype=float, na_value=np.nan)
 
 
-def _once_a_patient(labels: Indices, linked: Indices) -> Indices:
-    """Labels that are unknown in all but one row of a patient with one outcome: more rows prove no more."""
+def _one_row_per_patient(labels: Indices, linked: Indices) -> Indices:
+    """Keep one label of each patient whose outcome is constant, since repeats are no further evidence."""
     rows = pd.DataFrame({"group": linked, "label": labels})[labels >= 0]
     is_pure = rows.groupby("group")["label"].transform("nunique") == 1
     once = labels.copy()

@@ -1,4 +1,4 @@
-"""How exactly a class can be read off one column, and whether an honest predictor could do that by luck."""
+"""How well one column separates a class from the rest, and whether a legitimate predictor could do so."""
 
 from dataclasses import dataclass
 
@@ -12,12 +12,12 @@ _MOST_CODES = 30
 
 @dataclass(frozen=True)
 class Split:
-    """A rule's mistakes: ``missed`` of the rows ``inside`` a class, and ``taken`` of those ``outside``."""
+    """The errors of a rule that tells the rows ``inside`` a class from those ``outside``."""
 
     inside: int
-    missed: int
+    false_negatives: int
     outside: int
-    taken: int
+    false_positives: int
 
     @classmethod
     def of(cls, inside: Indices, outside: Indices, chosen: Mask) -> "Split":
@@ -26,47 +26,52 @@ class Split:
 
     @property
     def error(self) -> float:
-        """The rows that are read wrongly, as a share of the smaller side."""
+        """The misclassified rows, as a share of the smaller side."""
         smaller = min(self.inside, self.outside)
-        return (self.missed + self.taken) / smaller if smaller else np.inf
+        return (self.false_negatives + self.false_positives) / smaller if smaller else np.inf
 
 
 @dataclass(frozen=True)
-class Proof:
-    """What it takes to rule out an honest predictor.
+class Criterion:
+    """A binomial test of the null hypothesis that a split comes from a legitimate predictor.
 
-    The best honest one errs on the share ``even`` of both sides, or on ``uneven`` of one side and hardly ever
-    on the other. A split is proven if that predictor would match it with a chance below ``luck``, and if its
-    error is no more than the ``slips`` of data entry.
+    The best such predictor has the error rate ``two_sided`` on both sides, or ``one_sided`` on one and almost
+    none on the other. A split passes if its p-value is below ``alpha`` and its error is within the
+    ``tolerance`` for mistakes of data entry.
     """
 
-    even: float
-    uneven: float
-    luck: float
-    slips: float
+    two_sided: float
+    one_sided: float
+    alpha: float
+    tolerance: float
 
-    def allows(self, split: Split) -> bool:
-        return split.error <= self.slips
+    def tolerates(self, split: Split) -> bool:
+        return split.error <= self.tolerance
 
-    def proves(self, split: Split) -> bool:
+    def passes(self, split: Split) -> bool:
         from scipy.special import bdtr
 
-        if not self.allows(split):
+        if not self.tolerates(split):
             return False
-        rates = np.array([self.even, self.uneven, 3e-4]), np.array([self.even, 3e-4, self.uneven])
-        chances = bdtr(split.missed, split.inside, rates[0]) * bdtr(split.taken, split.outside, rates[1])
-        return bool(chances.max() < self.luck)
+        rates = (
+            np.array([self.two_sided, self.one_sided, 3e-4]),
+            np.array([self.two_sided, 3e-4, self.one_sided]),
+        )
+        chances = bdtr(split.false_negatives, split.inside, rates[0]) * bdtr(
+            split.false_positives, split.outside, rates[1]
+        )
+        return bool(chances.max() < self.alpha)
 
 
-MEASUREMENT = Proof(even=0.06, uneven=0.25, luck=1e-4, slips=0.01)
-ANSWER = Proof(even=0.1, uneven=0.4, luck=1e-3, slips=0.02)
-BLANKS = Proof(even=0.25, uneven=0.65, luck=1e-3, slips=0.02)
-NAMED = Proof(even=0.3, uneven=0.75, luck=1e-3, slips=0.05)
-"""For a column whose name or levels already speak of the outcome."""
+MEASUREMENT = Criterion(two_sided=0.06, one_sided=0.25, alpha=1e-4, tolerance=0.01)
+ANSWER = Criterion(two_sided=0.1, one_sided=0.4, alpha=1e-3, tolerance=0.02)
+BLANKS = Criterion(two_sided=0.25, one_sided=0.65, alpha=1e-3, tolerance=0.02)
+NAMED = Criterion(two_sided=0.3, one_sided=0.75, alpha=1e-3, tolerance=0.05)
+"""For a column whose name or levels already suggest an outcome."""
 
 
 @dataclass(frozen=True)
-class Values:
+class CodedColumn:
     """Each row's position among a column's different ``values``, or -1 for a gap. Numbers are in order."""
 
     codes: Indices
@@ -74,13 +79,13 @@ class Values:
     is_ordered: bool
 
     @classmethod
-    def of(cls, cells: pd.Series) -> "Values":
+    def of(cls, cells: pd.Series) -> "CodedColumn":
         is_number = pd.api.types.is_numeric_dtype(cells)
         codes, values = pd.factorize(cells, sort=is_number)
         return cls(codes, values, is_number and len(values) > 2)
 
     @classmethod
-    def of_marks(cls, marks: Mask) -> "Values":
+    def of_mask(cls, marks: Mask) -> "CodedColumn":
         return cls(marks.astype(np.int64), pd.Index([False, True]), False)
 
     @property
@@ -88,7 +93,7 @@ class Values:
         return self.codes < 0
 
     def counts(self, labels: Indices) -> Indices:
-        """The rows of each class (down) with each value (across). A negative label is unknown."""
+        """The contingency table of classes (rows) by values (columns). A negative label is unknown."""
         classes, width, rows = labels.max() + 1, len(self.values), (labels >= 0) & ~self.blank
         cells = labels[rows] * width + self.codes[rows]
         return np.bincount(cells, minlength=classes * width).reshape(classes, width)
@@ -104,8 +109,8 @@ class Values:
             found.append(min(rules, key=lambda split: split.error))
         return found
 
-    def merger(self, labels: Indices) -> list[Split]:
-        """For two values, the rule that tells the classes with the first from those with the second."""
+    def merged(self, labels: Indices) -> list[Split]:
+        """For a binary column, the split after merging the classes that mostly have the same value."""
         if len(self.values) != 2:
             return []
         counts = self.counts(labels)
@@ -114,7 +119,7 @@ class Values:
 
 
 def _by_level(inside: Indices, outside: Indices) -> Split:
-    """Levels of one row are pure whatever they mean, so they are judged as one."""
+    """Assign each level to its majority side. Levels of one row are trivially pure, so they are pooled."""
     single = inside + outside == 1
     chosen = np.where(single, inside[single].sum() > outside[single].sum(), inside > outside)
     return Split.of(inside, outside, chosen)

@@ -1,4 +1,4 @@
-"""How much more alike some pairs of rows are than control pairs. It is what shows one patient's visits."""
+"""How much more alike paired rows are than matched controls. High similarity reveals one patient's visits."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from suture.base.arrays import Indices, Mask, Matrix, Vector
 
 _MOST_PAIRS = 2_000
 _RUN_OF_GROUPS = 8
-_SIGNIFICANT = 3.0
+_SIGNIFICANT_Z = 3.0
 
 
 class Pairs(NamedTuple):
@@ -25,8 +25,8 @@ class Pairs(NamedTuple):
     def within(cls, groups: Indices, most: int = _MOST_PAIRS) -> "Pairs":
         """Partners from the anchor's group, and controls from the group with the next number.
 
-        Where the numbers follow a measurement, the control is nearly as close as the partner. So only a
-        likeness that ends abruptly with the group counts. A row in group -1 is left out.
+        If group numbers follow a measurement, the control is nearly as close as the partner, so only
+        similarity that stops at the group's edge counts. A row in group -1 is left out.
         """
         step = max(1, min(len(groups) // (2 * most), int(groups.max()) // (8 * _RUN_OF_GROUPS)))
         rows = np.flatnonzero((groups >= 0) & (groups // _RUN_OF_GROUPS % step == 0))
@@ -38,8 +38,8 @@ class Pairs(NamedTuple):
         paired = np.flatnonzero(continues)
         paired = paired[:: 1 + len(paired) // most]
         own = np.searchsorted(starts, paired, side="right") - 1
-        beside = np.where(own + 2 < len(starts), own + 1, np.maximum(own - 1, 0))
-        return cls(rows[paired], rows[paired + 1], rows[rng.integers(starts[beside], starts[beside + 1])])
+        control = np.where(own + 2 < len(starts), own + 1, np.maximum(own - 1, 0))
+        return cls(rows[paired], rows[paired + 1], rows[rng.integers(starts[control], starts[control + 1])])
 
     @classmethod
     def adjacent(cls, rows: int) -> "Pairs":
@@ -54,45 +54,45 @@ class Pairs(NamedTuple):
         return Pairs(*(rows[chosen] for rows in self))
 
 
-class Likeness(NamedTuple):
-    """For each column, the share of the distance between strangers that partners close and controls do not.
+class Similarity(NamedTuple):
+    """For each column, a rank-based analogue of the intraclass correlation, ``icc``, and its ``z`` score.
 
-    ``gains`` is 1 for a column that is constant within a patient, and about 0 for one that tells nothing.
-    ``scores`` are the gains in standard errors.
+    It is how much closer partners are than controls, as a share of the distance between random rows: 1 for a
+    column that is constant within a patient, and about 0 for one that is unrelated to the patient.
     """
 
-    gains: Vector
-    scores: Vector
+    icc: Vector
+    z: Vector
 
     @property
-    def proven(self) -> Vector:
-        """The gains, with 0 for those that luck could give."""
-        return np.where(self.scores > _SIGNIFICANT, self.gains, 0.0)
+    def significant(self) -> Vector:
+        """``icc``, with 0 where it is not statistically significant."""
+        return np.where(self.z > _SIGNIFICANT_Z, self.icc, 0.0)
 
 
 @dataclass(frozen=True)
-class Witnesses:
-    """The columns in which rows are compared, as ranks, so that no wild value swamps one."""
+class RankTable:
+    """The columns in which rows are compared, as ranks, so that no outlier dominates."""
 
     ranks: Matrix
     is_nominal: Mask
 
     @classmethod
-    def of(cls, codes: list[Indices], is_nominal: list[bool]) -> "Witnesses":
+    def of(cls, codes: list[Indices], is_nominal: list[bool]) -> "RankTable":
         ranks = np.column_stack(codes).astype(np.float32)
         return cls(np.where(ranks < 0, np.float32("nan"), ranks), np.array(is_nominal))
 
-    def likeness(self, pairs: Pairs, *, exact: bool = False) -> Likeness:
-        """With ``exact``, numbers are only equal or unequal, as levels are."""
+    def similarity(self, pairs: Pairs, *, exact: bool = False) -> Similarity:
+        """With ``exact``, numbers are compared like levels: they are equal or unequal."""
         anchors, farthest = self.ranks[pairs.anchors], np.where(self.is_nominal | exact, 1, np.inf)
-        near, beside, chance = (
+        to_partner, control, to_random = (
             np.minimum(np.abs(anchors - self.ranks[others]), farthest, dtype=np.float32)
             for others in (*pairs[1:], np.random.default_rng(0).permutation(pairs.partners))
         )
-        closed, known = _mean(beside - near)
-        variance = _mean((beside - near) ** 2)[0]
-        scale = np.maximum(np.maximum(_mean(chance)[0], closed), 1e-9)
-        return Likeness(closed / scale, closed * np.sqrt(known / np.maximum(variance, 1e-9)))
+        excess, known = _mean(control - to_partner)
+        variance = _mean((control - to_partner) ** 2)[0]
+        scale = np.maximum(np.maximum(_mean(to_random)[0], excess), 1e-9)
+        return Similarity(excess / scale, excess * np.sqrt(known / np.maximum(variance, 1e-9)))
 
 
 def is_measured(cells: pd.Series) -> bool:
@@ -108,8 +108,8 @@ def ordered_codes(cells: pd.Series) -> Indices:
     return pd.factorize(cells, sort=True)[0]
 
 
-def _mean(figures: Matrix) -> tuple[Vector, Indices]:
+def _mean(values: Matrix) -> tuple[Vector, Indices]:
     """Each column's mean without its gaps, and the count that it rests on."""
-    is_blank = np.isnan(figures)
-    known = len(figures) - is_blank.sum(axis=0)
-    return np.where(is_blank, 0, figures).sum(axis=0) / np.maximum(known, 1), known
+    is_blank = np.isnan(values)
+    known = len(values) - is_blank.sum(axis=0)
+    return np.where(is_blank, 0, values).sum(axis=0) / np.maximum(known, 1), known
