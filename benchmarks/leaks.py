@@ -9,7 +9,8 @@ from collections import Counter
 import numpy as np
 from common import DATA, known_tables, timed
 
-from suture.validation.cohort import CohortOptions, read_cohort
+from suture import ReadOptions
+from suture.validation.cohort import CohortOptions, examine_cohort
 from suture.validation.leaks import find_leaks
 
 SAMPLE_SIZES, SAMPLES = (20, 40, 80, 160), 10
@@ -49,7 +50,8 @@ def main():
         f"| Table | {' | '.join(headings)} | AUC of the gaps alone | Stops | Guards, CPU s |\n{'|---' * 9}|"
     )
     for name, facts in known_tables().items():
-        cohort = read_cohort(DATA / facts["file"], CohortOptions(facts["target"], accept_gaps=True))
+        options = CohortOptions(facts["target"], accept_gaps=True)
+        cohort = examine_cohort(DATA / facts["file"], options, ReadOptions())
         frame, leaks = cohort.table.frame, cohort.leaks
         judged = frame[[*cohort.decisions.predictors, *leaks.left_out]]
         seconds = timed(find_leaks, judged, frame[facts["target"]])[1].cpu
