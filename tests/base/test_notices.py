@@ -1,4 +1,5 @@
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 import suture
 from suture.base.errors import SutureError
 from suture.base.notices import Notice, Places, shareable
-from suture.base.settings import Setting, as_keyword, worded
+from suture.base.settings import READERS, Setting, as_keyword, worded
 from suture.cli.wording import as_flag
 
 NOTICE = Notice(
@@ -19,12 +20,17 @@ NOTICE = Notice(
 
 
 @pytest.mark.parametrize(
-    ("wording", "advice"), [(as_keyword, "missing={'crp': 'ask Jo'}"), (as_flag, '--missing "crp=ask Jo"')]
+    ("wording", "advice"),
+    [(as_keyword, "ReadOptions(missing={'crp': 'ask Jo'})"), (as_flag, '--missing "crp=ask Jo"')],
 )
 def test_each_interface_words_a_setting_in_its_own_way(wording, advice):
     with worded(wording):
         assert NOTICE.text.endswith(f"such as 'ask Jo', '-9' (lines 4, 9). {advice} makes it a gap.")
         assert str(SutureError("No.", *NOTICE.settings)) == f"No. {advice} makes it a gap."
+
+
+def test_the_readers_settings_are_those_of_read_options():
+    assert {field.name for field in fields(suture.ReadOptions)} == READERS
 
 
 def test_a_shared_notice_keeps_its_places_and_loses_its_cells():

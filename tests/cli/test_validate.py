@@ -179,3 +179,11 @@ def test_a_model_saved_from_python_needs_only_its_target(first, other, tmp_path)
     result = validate(model, other, tmp_path, target="died", recalibrate=True)
     assert result.shifts is None and result.figures.loc["auc", "low"] > 0.6
     assert validate(tmp_path / "model.suture", other).card.updates
+
+
+def test_the_models_own_word_names_the_event_in_a_column_of_ones_and_zeros(model, first):
+    coded = first.assign(died=(first["died"] == "yes").astype(int))
+    for event in ("yes", "1"):
+        assert validate(model, coded, event=event).scored.outcome.counts["yes"] == coded["died"].sum()
+    with pytest.raises(SutureError, match="but the model knows"):
+        validate(model, first.assign(died=first["died"].map({"yes": "gone", "no": "here"})), event="yes")

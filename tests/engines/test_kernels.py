@@ -1,6 +1,7 @@
-"""Compiling where the package's folder cannot be written."""
+"""Compiling where the package's folder cannot be written, or holds an older version's cache."""
 
 import importlib.util
+import subprocess
 import sys
 
 import numba
@@ -39,3 +40,25 @@ def test_the_home_folder_spares_a_second_compilation(compile_anew, tmp_path):
 
 def test_without_any_folder_a_kernel_still_runs(compile_anew):
     assert "set NUMBA_CACHE_DIR" in compile_anew()
+
+
+def test_an_upgrade_that_renames_a_kernels_class_never_opens_the_old_cache(tmp_path):
+    source = """
+from typing import NamedTuple
+from suture.engines.kernels import kernel
+
+class NAME(NamedTuple):
+    value: int
+
+@kernel
+def unpack(box):
+    return box.value
+
+print(unpack(NAME(7)))
+"""
+    for name in ("Old", "Newer"):
+        (tmp_path / "loop.py").write_text(source.replace("NAME", name))
+        done = subprocess.run(
+            [sys.executable, "-Bc", "import loop"], cwd=tmp_path, capture_output=True, text=True
+        )
+        assert done.stdout == "7\n", done.stderr

@@ -79,7 +79,36 @@ def test_a_plain_scorer_refuses_censored_rows(followed, scoring):
         cross_val_score(LOGISTIC, X, outcome, scoring=scoring, cv=2, error_score="raise")
 
 
-def test_a_scorer_names_the_metrics_that_can_rank(followed):
-    X, y, _ = followed
+def test_a_scorer_refuses_a_metric_that_cannot_rank():
     with pytest.raises(SutureError, match="no score 'calibration_slope'"):
-        suture.scorer("calibration_slope")(clone(LOGISTIC).fit(X, y), X, y)
+        suture.scorer("calibration_slope")
+
+
+def test_a_score_is_of_the_models_own_event_and_threshold(followed):
+    X, y, _ = followed
+    model = suture.fit(X.assign(died=y), "died", model="logistic", threshold=0.2, repeats=1).model
+    called = model.predict(X) == "yes"
+    assert suture.scorer("sensitivity")(model, X, Outcome.of(y)) == pytest.approx(called[y == "yes"].mean())
+    assert suture.scorer("accuracy")(model, X, y) == pytest.approx(model.score(X, y))
+    for unclear in (y, Outcome.of(y, event="no")):
+        with pytest.raises(SutureError, match="Outcome"):
+            suture.scorer("sensitivity")(model, X, unclear)
+
+
+def test_merged_levels_are_scored_as_they_were_merged(followed):
+    X = followed[0]
+    grade = np.array(["a", "b", "c"])[np.digitize(X["age"].to_numpy(float), [60, 70])]
+    model = clone(LOGISTIC).fit(X, Outcome.of(grade, event=["b", "c"]))
+    assert model.score(X, grade) == pytest.approx(((model.predict(X) == "a") == (grade == "a")).mean())
+    with pytest.raises(SutureError, match="Outcome of just that"):
+        model.score(X, Outcome.of(grade))
+
+
+def test_rows_that_never_reach_the_horizon_are_not_scored(followed):
+    X, y, outcome = followed
+    model, early = clone(LOGISTIC).fit(X, outcome), outcome.follow_up.time < 2
+    early &= outcome.follow_up.time <= outcome.follow_up.time[early & outcome.follow_up.lost].max()
+    with pytest.raises(SutureError, match="cannot show"):
+        suture.scorer()(model, X[early], outcome.take(early))
+    with pytest.raises(SutureError, match="Outcome of just that"):
+        model.score(X, y)

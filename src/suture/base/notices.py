@@ -51,8 +51,9 @@ class Notice:
     def text(self) -> str:
         examples = f", such as {listed(self.cells)}" if self.cells else ""
         where, then = f" ({self.rows})" if self.rows else "", f", {self.consequence}" * bool(self.consequence)
-        sentence = f"{self.finding}{examples}{where}{then}".removesuffix(".")
-        return " ".join(filter(None, [f"{sentence}.", self.note, *(one.advice for one in self.settings)]))
+        sentence = f"{self.finding}{examples}{where}{then}"
+        sentence += "" if sentence.endswith((".", "?")) else "."
+        return " ".join(filter(None, [sentence, self.note, *(one.advice for one in self.settings)]))
 
 
 def merged(notices: Iterable[Notice]) -> list[Notice]:

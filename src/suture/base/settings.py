@@ -11,8 +11,8 @@ class Setting:
 
     ``effect`` says what it does, as the rest of a sentence.
 
-    >>> print(Setting("missing", 999, "age"), Setting("trust", column="crp"), Setting("time", "COL"))
-    missing={'age': 999} trust='crp' time=COL
+    >>> print(Setting("missing", 999, "age"), Setting("drop", column="crp"), Setting("time", "COL"))
+    ReadOptions(missing={'age': 999}) drop='crp' time=COL
     """
 
     name: str
@@ -28,14 +28,49 @@ class Setting:
         return f"{self} {self.effect}."
 
 
+OWN_TRUST = "own_trust"
+"""An estimator's ``trust``, as opposed to the reader's."""
+
+READERS = frozenset(
+    [
+        "sheet",
+        "encoding",
+        "separator",
+        "decimal",
+        "header",
+        "date_order",
+        "missing",
+        "not_missing",
+        "keep_codes",
+        "blank",
+        "not_applicable",
+        "keep",
+        "categories",
+        "numbers",
+        "identifiers",
+        "columns",
+        "where",
+        "recode",
+        "convert",
+        "trust",
+    ]
+)
+"""The fields of `ReadOptions`."""
+
+
 def as_keyword(setting: Setting) -> str:
-    name, value, column = setting.name, setting.value, setting.column
+    name, value, column = (
+        "trust" if setting.name == OWN_TRUST else setting.name,
+        setting.value,
+        setting.column,
+    )
     if value is None:
-        return f"{name}={column!r}" if column else f"{name}="
-    shown = value if isinstance(value, str) and value.isupper() and value.isalpha() else repr(value)
-    if name == "recode":
-        shown = "{CELL: VALUE}"
-    return f"{name}={{{column!r}: {shown}}}" if column else f"{name}={shown}"
+        argument = repr(column) if column else "..."
+    else:
+        is_blank = isinstance(value, str) and value.isupper() and value.isalpha()
+        argument = "{CELL: VALUE}" if name == "recode" else str(value) if is_blank else repr(value)
+        argument = f"{{{column!r}: {argument}}}" if column else argument
+    return f"ReadOptions({name}={argument})" if setting.name in READERS else f"{name}={argument}"
 
 
 Wording = Callable[[Setting], str]

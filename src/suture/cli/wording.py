@@ -2,9 +2,9 @@
 
 import re
 
-from suture.base.settings import Setting
+from suture.base.settings import OWN_TRUST, Setting
 
-_SPELLINGS = {"groups": "group", "costs": "cost", "estimator": "model"}
+_SPELLINGS = {"groups": "group", "costs": "cost", "estimator": "model", OWN_TRUST: "trust"}
 _AFTER_A_COLUMN = {"recode": ": ", "not_applicable": ": ", "convert": " "}
 
 

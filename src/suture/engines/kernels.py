@@ -4,8 +4,10 @@ Numba's cache misses an edit in another file, to a callee or a constant. So a ke
 it, and after changing a constant that one imports, delete the ``__pycache__`` folders.
 """
 
+import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -31,7 +33,15 @@ def dense(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     return np.require(array, dtype, ["C", "W", "E"])
 
 
+@cache
+def _checksum(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())
+
+
 def _compiled(function: Function, fastmath: set[str] | bool) -> Function:
+    # Numba unpickles a cache before it sees that it is stale, and fails if that names a class which has gone.
+    # It names the cache after the function, so another version of the file must give another name.
+    function.__qualname__ = f"{function.__name__}_{_checksum(function.__code__.co_filename):08x}"
     njit = partial(numba.njit, function, nogil=True, error_model="numpy", fastmath=fastmath)
     try:
         return njit(cache=True)

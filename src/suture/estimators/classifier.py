@@ -22,6 +22,8 @@ from suture.estimators.stages import as_list
 from suture.methods.contracts import ClassifierMethod
 from suture.methods.default.equation import Equation, FittedEquation
 from suture.outcomes import BLANK, Outcome, OutcomeKind, describe_counts
+from suture.outcomes.kind import Renaming
+from suture.outcomes.levels import as_series
 from suture.outcomes.rule import Rule
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, trusted_columns
@@ -226,12 +228,28 @@ class Classifier(ClassifierMixin, TableEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of `predict`. For an `Outcome` it allows for blank and censored rows."""
-        if not isinstance(y, Outcome):
+        self._check_fitted()
+        kind = self.model_.kind
+        if not isinstance(y, Outcome) and not kind.has_weights and kind.levels == kind.classes:
             return float(super().score(X, y, sample_weight))
-        weights = y.weights() * (1 if sample_weight is None else np.asarray(sample_weight))
-        return float(
-            np.average(self.predict(X) == y.kind.class_array[np.maximum(y.labels, 0)], weights=weights)
-        )
+        outcome = self.scorable(y)
+        weights = outcome.weights() * (1 if sample_weight is None else np.asarray(sample_weight))
+        right = self.predict(X) == kind.class_array[np.maximum(outcome.labels, 0)]
+        return float(np.average(right, weights=weights))
+
+    def scorable(self, y: Any) -> Outcome:
+        """``y`` in the model's classes. It refuses an outcome that is not the one predicted."""
+        kind = self.model_.kind
+        if not isinstance(y, Outcome) and not kind.has_weights:
+            return Outcome(kind, *kind.encode(as_series(y).to_frame(kind.target), Renaming()))
+        same = ("event", "horizon")
+        if (
+            not isinstance(y, Outcome)
+            or y.classes != kind.classes
+            or any(y.kind.terms()[key] != kind.terms()[key] for key in same)
+        ):
+            raise SutureError(f"The model predicts {kind.describe()}. Give y as an Outcome of just that.")
+        return y.checked_for_scoring()
 
 
 def _check_kind(plan: Plan, kind: OutcomeKind) -> None:

@@ -45,13 +45,16 @@ class Binary(Multiclass):
         return cls(target, tuple(levels), tuple(classes), classes.index(either(events)), tuple(events))
 
     def _classes_of(self, found: list[Level], renaming: Renaming) -> list[int]:
+        remedy = f"Name the levels that are the event here ({Setting('event')})"
         if renaming.competing:
             raise SutureError("The model has no competing event, so none can be named.")
         if renaming.event:
             named = self._keys(renaming.event, found)
             is_event = [level_key(level) in named for level in found]
+            if not any(is_event):  # A cohort without events is believed only in the model's own words.
+                self._as_trained(found, remedy)
         else:
-            is_event = [level in self.event_levels for level in self._as_trained(found, self._naming_remedy)]
+            is_event = [level in self.event_levels for level in self._as_trained(found, remedy)]
         return [self.event if one else 1 - self.event for one in is_event]
 
     def _keys(self, given: Sequence[Any], found: Sequence[Level]) -> set[str]:
@@ -59,10 +62,6 @@ class Binary(Multiclass):
         if strange := {*map(level_key, given)} - {*map(level_key, (*found, *self.levels))}:
             raise unknown_name("outcome level", strange.pop(), found)
         return {*map(level_key, given)}
-
-    @property
-    def _naming_remedy(self) -> str:
-        return f"Name the levels that are the event here ({Setting('event')})"
 
     def metrics(self, output: int | None = None) -> Mapping[str, Metric]:
         output = self.event if output is None else output

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Mask, Vector
+from suture.base.arrays import Indices, Level, Mask, Vector
 from suture.base.errors import SutureError, counted
 from suture.outcomes.levels import BLANK, as_series
 
@@ -16,13 +16,17 @@ CENSORED = -2
 
 @dataclass(frozen=True)
 class FollowUp:
-    """How long each row was followed, and whether it was then lost with its fate unknown."""
+    """How long each row was followed, and whether it was then lost with its fate unknown.
+
+    ``competing`` are the levels of this table that ruled the event out.
+    """
 
     time: Vector
     lost: Mask
+    competing: tuple[Level, ...] = ()
 
     def take(self, rows: Indices | Mask) -> "FollowUp":
-        return FollowUp(self.time[rows], self.lost[rows])
+        return FollowUp(self.time[rows], self.lost[rows], self.competing)
 
     def censoring_survival(self, until: Vector) -> Vector:
         """The Kaplan-Meier chance of not being lost before each time. At a tie, events come first."""

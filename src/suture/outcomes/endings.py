@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from suture.base.errors import SutureError, listed
 from suture.base.notices import Notice
 from suture.base.questions import question, stop_for
 from suture.base.settings import Setting
+from suture.outcomes.censoring import FollowUp, by_horizon
 from suture.outcomes.levels import BLANK, Levels, find_levels, leaning, obvious_event
 from suture.tables.cell_parsers.levels import as_bit
 from suture.tables.column_inference.vocabulary import words
@@ -65,6 +66,10 @@ class Endings:
         questions = list(_doubts(statuses, events, competitors, lost, rest))
         stop_for([*questions, *_blank_questions(statuses, events, lost or rest)])
         return cls(events, sorted([*competitors, *rest]) if lost else competitors, reason)
+
+    def by_horizon(self, statuses: Statuses, horizon: float) -> tuple[Indices, FollowUp]:
+        labels, follow_up = by_horizon(statuses.labels, self.events, self.competing, statuses.times, horizon)
+        return labels, replace(follow_up, competing=tuple(statuses.levels[at] for at in self.competing))
 
 
 def _likely_event(statuses: Statuses, rest: list[int]) -> tuple[list[int], str]:

@@ -17,7 +17,7 @@ from suture.base.settings import Setting
 from suture.base.states import state
 from suture.base.words import percent
 from suture.outcomes.binary import Binary
-from suture.outcomes.censoring import CENSORED, FollowUp, by_horizon, read_times
+from suture.outcomes.censoring import CENSORED, FollowUp, read_times
 from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.episodes import episode_questions
 from suture.outcomes.kind import Renaming
@@ -59,13 +59,14 @@ class Horizon(Binary):
             raise SutureError(
                 f"The model has no competing event, so none can be named. Give it to {Setting('censored')}."
             )
-        return by_horizon(codes, endings.events, endings.competing, statuses.times, self.horizon)
+        return endings.by_horizon(statuses, self.horizon)
 
     def _endings(self, statuses: Statuses, renaming: Renaming) -> Endings:
         """Unnamed levels mean what they did in training, and new ones are placed as in `fit`."""
         found = statuses.levels
         if not renaming:
-            self._as_trained(found, self._naming_remedy)
+            roles = f"{Setting('event')}, {Setting('censored')} or {Setting('competing')}"
+            self._as_trained(found, f"Say what each new level is with {roles}")
         named = {*map(level_key, (*renaming.event, *renaming.competing, *renaming.censored))}
 
         def here(given: Sequence[Any], trained: Sequence[Level]) -> list[Level]:
@@ -111,11 +112,12 @@ class Horizon(Binary):
 
     def describe_rows(self, outcome: Outcome) -> str:
         weights, is_event = outcome.weights(), outcome.labels == self.event
+        competing = _follow_up(outcome).competing
         return (
             f"{is_event.sum():,} of {len(outcome):,} rows had the event by then, and "
             f"{(outcome.labels == CENSORED).sum():,} were censored earlier; allowing for those, "
             f"the risk is {percent(weights[is_event].sum() / weights.sum())}."
-        ) + f" Competing: {listed(self.competing)}." * bool(self.competing)
+        ) + f" Competing: {listed(competing)}." * bool(competing)
 
     def describe_weights(self) -> str:
         return (

@@ -10,7 +10,7 @@ from suture.base.arrays import Indices, Level, Mask, Vector
 from suture.base.errors import SutureError
 from suture.base.settings import Setting
 from suture.outcomes.binary import Binary
-from suture.outcomes.censoring import FollowUp, by_horizon, read_times
+from suture.outcomes.censoring import FollowUp, read_times
 from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.horizon import Horizon
 from suture.outcomes.kind import OutcomeKind
@@ -24,6 +24,7 @@ class Outcome:
     """Each row's outcome. Build one with `Outcome.of`.
 
     It can stand for ``y`` in scikit-learn's cross-validation, which takes its rows as it would an array's.
+    With follow-up or blanks, it is split by ``KFold`` or by groups, and scored by `scorer`.
 
     Attributes
     ----------
@@ -102,9 +103,7 @@ class Outcome:
         endings = Endings.of(statuses, event, competing, censored)
         events, others = (tuple(levels[at] for at in own) for own in (endings.events, endings.competing))
         kind = Horizon(name, tuple(levels), (False, True), 1, events, time_name, float(horizon), others)
-        return cls(
-            kind, *by_horizon(codes, endings.events, endings.competing, times, horizon), endings.reason
-        )
+        return cls(kind, *endings.by_horizon(statuses, horizon), endings.reason)
 
     @classmethod
     def _of_classes(cls, name: str, levels: list[Level], codes: Indices, event: Levels) -> "Outcome":
@@ -169,13 +168,20 @@ class Outcome:
         """Each row's weight: 0 for an unknown class, and more for those that stand in for censored rows."""
         return self.kind.weights(self, self if training is None else training)
 
+    def checked_for_scoring(self) -> "Outcome":
+        if not self.kind.can_be_scored(self):
+            raise SutureError(
+                f"These rows cannot show {self.kind.describe()}. {self.kind.remedy_for_few_cases}"
+            )
+        return self
+
     def take(self, rows: Indices | Mask) -> "Outcome":
         return replace(self, labels=self.labels[rows], follow_up=self.follow_up and self.follow_up.take(rows))
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    # scikit-learn splits, stratifies and scores an outcome through these three.
+    # scikit-learn splits and scores an outcome through these three.
 
     @property
     def shape(self) -> tuple[int]:

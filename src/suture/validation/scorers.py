@@ -5,8 +5,12 @@ from functools import partial
 from typing import Any
 
 from suture.base.errors import SutureError, unknown_name
+from suture.estimators.classifier import Classifier
 from suture.outcomes import Outcome
+from suture.outcomes.class_metrics import class_metrics
 from suture.validation.held_out import HeldOut
+
+_OF_ONE_EVENT = ("sensitivity", "specificity", "precision", "f_measure")
 
 
 def scorer(metric: str = "auc") -> Callable[[Any, Any, Any], float]:
@@ -15,7 +19,8 @@ def scorer(metric: str = "auc") -> Callable[[Any, Any, Any], float]:
     Parameters
     ----------
     metric : str, default="auc"
-        A row's name in `evaluate`'s ``figures``. Losses are negated, so that more is always better.
+        A row's name in `evaluate`'s ``figures``, but not one of calibration. Losses are negated, so that
+        more is always better. Sensitivity and its like need an `Outcome`, which says what the event is.
 
     Returns
     -------
@@ -25,20 +30,27 @@ def scorer(metric: str = "auc") -> Callable[[Any, Any, Any], float]:
     Examples
     --------
     >>> from sklearn.model_selection import cross_val_score
-    >>> from suture import Classifier, simulate_clinic
+    >>> from suture import simulate_clinic
     >>> table = simulate_clinic(300, censored=0.2).table
     >>> y = Outcome.of(table.pop("died"), time=table.pop("years"), horizon=3)
     >>> cross_val_score(Classifier(estimator="logistic"), table, y, scoring=scorer("brier"), cv=3).shape
     (3,)
     """
+    known = [name for name, one in class_metrics(0).items() if one.direction]
+    if metric not in known:
+        raise unknown_name("score", metric, known)
     return partial(_score, metric)
 
 
 def _score(name: str, model: Any, X: Any, y: Any) -> float:
-    outcome = Outcome.of(y)
-    metrics = {key: metric for key, metric in outcome.kind.metrics().items() if metric.direction}
-    if name not in metrics:
-        raise unknown_name("score", name, metrics)
-    if tuple(model.classes_) != outcome.classes:
+    if name in _OF_ONE_EVENT and not isinstance(y, Outcome):
+        raise SutureError(
+            f"'{name}' depends on which class is the event. Give y as Outcome.of(y, event=...)."
+        )
+    threshold = None
+    if isinstance(model, Classifier):
+        outcome, threshold = model.scorable(y), model.model_.rule().threshold
+    elif tuple(model.classes_) != (outcome := Outcome.of(y).checked_for_scoring()).classes:
         raise SutureError("The model and these rows have different classes. Give y as a suture.Outcome.")
-    return metrics[name].direction * HeldOut.once(outcome, model.predict_proba(X)).estimate(name).value
+    held_out = HeldOut.once(outcome, model.predict_proba(X), threshold=threshold)
+    return outcome.kind.metrics()[name].direction * held_out.estimate(name).value

@@ -11,7 +11,7 @@ from suture.base.arrays import Mask
 from suture.base.errors import counted
 from suture.base.notices import Notice, Places
 from suture.base.questions import question
-from suture.base.settings import Setting
+from suture.base.settings import OWN_TRUST, Setting
 from suture.tables.checks.strays import find_strays, within
 from suture.tables.matrix.encoding import as_numbers
 from suture.tables.sheets.cells import Sheet
@@ -50,7 +50,7 @@ class StrayCells:
             asked = self._far_question(sheet)
             told = replace(asked, is_open=False, consequence="kept but not used", topic=_TOPIC)
         else:
-            asked = self._unit_question(self.between)
+            asked = self._unit_question(self.between, sheet)
             told = replace(asked, is_open=False, consequence="and the rarer are kept but not used")
         return asked if stops else told
 
@@ -67,11 +67,11 @@ class StrayCells:
             note="Correct any slip in the table.",
             settings=(
                 Setting("missing", _Codes(",".join(values)), name, "makes such a value a gap"),
-                Setting("trust", column=name, effect="uses it, if it is real"),
+                Setting("trust" if sheet else OWN_TRUST, column=name, effect="uses it, if it is real"),
             ),
         )
 
-    def _unit_question(self, between: float) -> Notice:
+    def _unit_question(self, between: float, sheet: Sheet | None) -> Notice:
         name, numbers = self.name, as_numbers(self.cells, self.name)
         above, below = numbers[numbers > between], numbers[(numbers > 0) & (numbers < between)]
         return question(
@@ -84,7 +84,7 @@ class StrayCells:
             settings=(
                 Setting("convert", f"> {between:g}: /FACTOR", name, "brings them to one unit"),
                 Setting("drop", column=name, effect="leaves the column out"),
-                Setting("trust", column=name, effect="uses both, if they are real"),
+                Setting("trust" if sheet else OWN_TRUST, column=name, effect="uses both, if they are real"),
             ),
         )
 

@@ -24,6 +24,7 @@ from suture.estimators.loading import as_classifier
 from suture.methods.default.equation import FittedEquation
 from suture.outcomes import BLANK, Outcome, OutcomeKind
 from suture.outcomes.kind import Renaming
+from suture.outcomes.levels import level_key
 from suture.reporting.report_files import writing_report
 from suture.reporting.risk_tables import numbered, placed
 from suture.sampling.groups import link_rows
@@ -108,8 +109,8 @@ def validate(
     if output is not None:
         _check_folder(Path(output), inputs, recalibrate)
     classifier = as_classifier(model)
-    is_renamed = bool(several(event) + several(competing) + several(censored))
-    read = _read(table, reading or ReadOptions(), classifier.model_, is_renamed=is_renamed)
+    named = [*several(event), *several(competing), *several(censored)]
+    read = _read(table, reading or ReadOptions(), classifier.model_, named)
     state, frame = classifier.model_, read.frame
     kind = _in_these_names(state.kind, read, target, time)
     # A model that was saved from Python has no card.
@@ -174,13 +175,23 @@ def validate(
     return result
 
 
-def _read(table: Any, reading: ReadOptions, state: ClassifierModel, *, is_renamed: bool) -> Table:
-    """Read as in training, but an outcome that is worded in another way is read afresh."""
+def _read(table: Any, reading: ReadOptions, state: ClassifierModel, named: list[Any]) -> Table:
+    """Read as in training, but an outcome that is worded in another way is read afresh.
+
+    Of the two readings, the ``named`` levels choose the one that has more of them.
+    """
     decisions, target = decisions_of(state), state.card.target if state.card else None
-    if not is_renamed and target not in (read := read_table(table, reading, decisions)).unread:
-        return read
+    as_trained = read_table(table, reading, decisions)
+    if target not in as_trained.frame or not (named or target in as_trained.unread):
+        return as_trained
     others = tuple(column for column in decisions if column.name != target)
-    return read_table(table, reading, replace(decisions, columns=others))
+    afresh = read_table(table, reading, replace(decisions, columns=others))
+
+    def count_named(read: Table) -> int:
+        cells = read.frame[target]
+        return len({*map(level_key, levels_named(named, cells))} & {*map(level_key, cells.dropna().unique())})
+
+    return afresh if target in as_trained.unread else max(afresh, as_trained, key=count_named)
 
 
 def _check_folder(folder: Path, inputs: list[Any], recalibrate: bool) -> None:
