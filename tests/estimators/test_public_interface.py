@@ -1,4 +1,5 @@
 import inspect
+import pickle
 import re
 
 import numpy as np
@@ -112,3 +113,9 @@ def test_rows_that_never_reach_the_horizon_are_not_scored(followed):
         suture.scorer()(model, X[early], outcome.take(early))
     with pytest.raises(SutureError, match="Outcome of just that"):
         model.score(X, y)
+
+
+def test_pooled_estimates_can_be_pickled():
+    table = suture.simulate_clinic(120).table[["died", "age", "sodium"]]
+    estimates = suture.pool_formula(table, "died ~ age + sodium", draws=2, random_state=0)
+    assert pickle.loads(pickle.dumps(estimates)).table().equals(estimates.table())

@@ -1,4 +1,4 @@
-"""Newton's method with step halving, for every regression that suture fits itself."""
+"""Newton's method with step halving, for the penalised regressions and the chains' logistic draws."""
 
 from collections.abc import Callable
 
