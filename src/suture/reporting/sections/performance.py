@@ -14,8 +14,8 @@ from suture.reporting.document import Block, Heading, Note, Plot, Section, Table
 from suture.reporting.plots import curves as curve_plots
 from suture.reporting.plots.style import COLOURS
 from suture.reporting.sections.strata import strata_blocks
+from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics import curves
-from suture.validation.diagnostics.disclosure import patients_by
 from suture.validation.diagnostics.strata import by_stratum, gap_bands
 from suture.validation.held_out import HeldOut
 from suture.validation.interval_columns import interval_columns, interval_in
@@ -86,7 +86,7 @@ def curve_blocks(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Itera
 def _common_classes(held_out: HeldOut) -> Mask:
     """Only a class with enough patients has curves and metrics of its own."""
     known, classes = held_out.outcome.known, len(held_out.outcome.classes)
-    return patients_by(held_out.labels[known], held_out.patients[known], classes) >= FEWEST_PATIENTS
+    return patient_counts(held_out.labels[known], held_out.patients[known], classes) >= FEWEST_PATIENTS
 
 
 def _calibration(lines: _Lines, spread: Vector | None) -> Block:

@@ -33,10 +33,12 @@ def disclosure_safe_schema(
     return Schema(tuple(columns)), sparse
 
 
-def patient_counts(codes: Indices, patients: Indices) -> Indices:
-    """How many patients have each code. Code -1 is a gap."""
-    known, width = codes >= 0, int(codes.max(initial=0)) + 1
-    return np.bincount(pd.unique(patients[known] * width + codes[known]) % width, minlength=width)
+def patient_counts(codes: Indices, patients: Indices, size: int = 1) -> Indices:
+    """How many patients have each code, for at least ``size`` codes. Code -1 is a gap."""
+    known, width = codes >= 0, max(size, int(codes.max(initial=-1)) + 1)
+    return np.bincount(
+        pd.unique(patients[known].astype(np.int64) * width + codes[known]) % width, minlength=width
+    )
 
 
 def _common_levels(

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices
+from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics.cohort import OTHER
-from suture.validation.diagnostics.disclosure import are_few, inner_range, patients_by, quantiles
+from suture.validation.diagnostics.disclosure import are_few, inner_range, quantiles
 from suture.validation.diagnostics.suppression import Counts
 
 
@@ -23,7 +24,7 @@ class Levels:
         codes, levels = pd.factorize(cells)
         codes, groups = codes[codes >= 0], groups[codes >= 0]
         ranked = np.argsort(-np.bincount(codes), kind="stable")
-        common = ranked[~are_few(patients_by(codes, groups, len(levels)))[ranked]]
+        common = ranked[~are_few(patient_counts(codes, groups, len(levels)))[ranked]]
         places = np.full(len(levels), len(common))
         places[common] = np.arange(len(common))
         names = [*map(str, levels[common]), *[OTHER] * (len(common) < len(levels))]

@@ -13,7 +13,8 @@ from suture.estimators.card import CohortSummary, ColumnSummary
 from suture.outcomes import Outcome
 from suture.outcomes.multiclass import ALL
 from suture.tables.matrix.schema import Column, Schema
-from suture.validation.diagnostics.disclosure import isolates_few, moments, patients_by, quantiles
+from suture.tables.matrix.top_coding import patient_counts
+from suture.validation.diagnostics.disclosure import isolates_few, moments, quantiles
 from suture.validation.diagnostics.suppression import Counts, cross_counts, suppressed_counts
 
 MISSING, OTHER = "(missing)", "(other)"
@@ -61,7 +62,7 @@ def counts_of(summary: ColumnSummary) -> Counts:
 def level_patients(cells: Vector, column: Column, groups: Indices) -> Indices:
     """How many patients hold each level."""
     is_known = ~np.isnan(cells)
-    return patients_by(cells[is_known].astype(int), groups[is_known], len(column.levels))
+    return patient_counts(cells[is_known].astype(int), groups[is_known], len(column.levels))
 
 
 def is_nameable(column: Column, patients: Indices, code: int) -> bool:

@@ -9,7 +9,8 @@ import pandas as pd
 from suture.base.arrays import Mask, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.metrics import curves
-from suture.validation.diagnostics.disclosure import are_few, count_patients, patients_by
+from suture.tables.matrix.top_coding import patient_counts
+from suture.validation.diagnostics.disclosure import are_few, count_patients
 from suture.validation.held_out import HeldOut
 from suture.validation.interval_columns import interval_columns
 
@@ -64,7 +65,7 @@ def calibration_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
 def risk_spread(held_out: HeldOut, label: int) -> Vector:
     """A histogram of the risks as shares in 20 bins. A bin with few patients is suppressed to 0."""
     bins = np.minimum(held_out.risks[:, :, label] * _BINS, _BINS - 1).astype(int).ravel()
-    patients = patients_by(bins, np.tile(held_out.patients, len(held_out.risks)), _BINS)
+    patients = patient_counts(bins, np.tile(held_out.patients, len(held_out.risks)), _BINS)
     return np.bincount(bins, minlength=_BINS) * ~are_few(patients) / len(bins)
 
 

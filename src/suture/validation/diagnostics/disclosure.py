@@ -10,6 +10,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Vector
 from suture.base.privacy import FEWEST_PATIENTS
+from suture.tables.matrix.top_coding import patient_counts
 
 _DOMINANT_SHARE = 0.9
 
@@ -26,12 +27,6 @@ def count_patients(groups: Indices) -> int:
     return int(np.count_nonzero(np.bincount(groups)))
 
 
-def patients_by(codes: Indices, groups: Indices, size: int) -> Indices:
-    """How many patients have a row with each code from 0 to ``size - 1``."""
-    width = groups.max(initial=0) + 1
-    return np.bincount(pd.unique(codes.astype(np.int64) * width + groups) // width, minlength=size)
-
-
 def are_few(patients: Indices | int) -> Mask:
     """The threshold rule: a count of patients is disclosive if it is above 0 and below the minimum."""
     return np.greater(patients, 0) & np.less(patients, FEWEST_PATIENTS)
@@ -45,7 +40,7 @@ def isolates_few(marked: Mask, groups: Indices) -> bool:
 def without_rare_levels(cells: pd.Series, groups: Indices) -> pd.Series:
     """The cells, blank where few patients share their value."""
     codes, levels = pd.factorize(cells)
-    return cells.mask(are_few(patients_by(codes + 1, groups, len(levels) + 1))[codes + 1])
+    return cells.mask(are_few(patient_counts(codes + 1, groups, len(levels) + 1))[codes + 1])
 
 
 def inner_range(values: Vector, groups: Indices) -> tuple[float, float]:

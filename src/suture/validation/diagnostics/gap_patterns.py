@@ -7,7 +7,8 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Vector
 from suture.engines import conditioning
-from suture.validation.diagnostics.disclosure import are_few, count_patients, patients_by
+from suture.tables.matrix.top_coding import patient_counts
+from suture.validation.diagnostics.disclosure import are_few, count_patients
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class Patterns:
         grouped = conditioning.Patterns.of(np.where(gaps[:, order], np.float32(np.nan), 0))
         first, counts = grouped.order[grouped.bounds[:-1]], np.diff(grouped.bounds)
         ranked = np.argsort(-counts, kind="stable")
-        patients = patients_by(np.repeat(np.arange(len(counts)), counts), groups[grouped.order], len(counts))
+        patients = patient_counts(
+            np.repeat(np.arange(len(counts)), counts), groups[grouped.order], len(counts)
+        )
         blank = gaps[np.ix_(first[ranked], order)]
         return cls(tuple(frame.columns[order]), blank, counts[ranked], are_few(patients[ranked]))
 

@@ -13,8 +13,9 @@ from suture.base.parallel import cluster_map
 from suture.metrics.estimates import Estimate, Interval
 from suture.outcomes import Outcome
 from suture.tables.column_inference.vocabulary import is_personal, names_patients
+from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics.cohort import MISSING, OTHER
-from suture.validation.diagnostics.disclosure import are_few, count_patients, patients_by
+from suture.validation.diagnostics.disclosure import are_few, count_patients
 from suture.validation.diagnostics.suppression import cross_counts
 from suture.validation.evaluation import evaluate_on_splits
 from suture.validation.held_out import HeldOut
@@ -119,7 +120,7 @@ def _merge_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
     Left by themselves, their size and their events would follow from the totals.
     """
     names = np.array(strata.categories, dtype=object)
-    is_small = are_few(patients_by(strata.codes, groups, len(names)))
+    is_small = are_few(patient_counts(strata.codes, groups, len(names)))
     names[is_small] = OTHER
     is_other = names == OTHER
     if are_few(count_patients(groups[is_other[strata.codes]])):

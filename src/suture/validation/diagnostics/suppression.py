@@ -12,7 +12,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.privacy import FEWEST_PATIENTS
-from suture.validation.diagnostics.disclosure import are_few, patients_by
+from suture.tables.matrix.top_coding import patient_counts
+from suture.validation.diagnostics.disclosure import are_few
 
 FEW = f"<{FEWEST_PATIENTS}"
 FOOTNOTE = (
@@ -76,7 +77,7 @@ def suppressed_counts(codes: Indices, groups: Indices, size: int) -> Indices:
 
     A code that few patients have gets ``-n``, for at most n rows. Its rows are added to the largest count.
     """
-    return _suppress(np.bincount(codes, minlength=size), are_few(patients_by(codes, groups, size)))
+    return _suppress(np.bincount(codes, minlength=size), are_few(patient_counts(codes, groups, size)))
 
 
 def cross_counts(codes: Indices, parts: Indices, groups: Indices, shape: tuple[int, int]) -> Counts:
@@ -87,7 +88,7 @@ def cross_counts(codes: Indices, parts: Indices, groups: Indices, shape: tuple[i
     """
     totals, cells, size = Counts.of(codes, groups, shape[0]), codes * shape[1] + parts, shape[0] * shape[1]
     counts = np.bincount(cells, minlength=size).reshape(shape)
-    few = are_few(patients_by(cells, groups, size)).reshape(shape) | totals.few[:, None]
+    few = are_few(patient_counts(cells, groups, size)).reshape(shape) | totals.few[:, None]
     if not few.any():
         return Counts(counts, counts, few)
     sizes = counts.sum(axis=0)
