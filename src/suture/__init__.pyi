@@ -7,6 +7,7 @@ from .estimators.classifier import Classifier as Classifier
 from .estimators.imputer import Imputer as Imputer
 from .estimators.loading import load as load
 from .estimators.selector import Selector as Selector
+from .estimators.survival import Survival as Survival
 from .methods.default.equation import Equation as Equation
 from .metrics.little import little_test as little_test
 from .mice.imputer import MultipleImputer as MultipleImputer

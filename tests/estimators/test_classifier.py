@@ -126,8 +126,10 @@ def test_censoring_does_not_bias_the_mean_risk(estimator):
     assert outcome.labels[outcome.known].mean() - clinic.risk.mean() > 0.05
 
 
-def test_without_censoring_the_risks_are_the_plain_ones():
+def test_without_censoring_a_method_of_classes_gives_the_plain_risks():
     time = pd.Series(np.where(Y == "yes", 1.0, 4.0))
-    timed = Classifier(random_state=0).fit(X[:200], Outcome.of(Y[:200], time=time[:200], horizon=3))
-    plain = Classifier(random_state=0).fit(X[:200], Y[:200])
+    timed = Classifier(estimator="logistic", random_state=0).fit(
+        X[:200], Outcome.of(Y[:200], time=time[:200], horizon=3)
+    )
+    plain = Classifier(estimator="logistic", random_state=0).fit(X[:200], Y[:200])
     np.testing.assert_array_equal(timed.predict_proba(X[-9:]), plain.predict_proba(X[-9:]))

@@ -42,7 +42,7 @@ def test_no_stored_tag_or_field_is_renamed():
     ("name", "kind", "words"),
     [
         ("default", "binary", "the risk that 'died' is 'yes'"),
-        ("follow-up", "horizon", "the risk that 'status' is 'died' by 3 (years)"),
+        ("follow-up", "survival", "the risk that 'status' is 'died' by 3 (years)"),
         ("from-python", "binary", "the risk that the outcome is 'yes'"),
         ("three-classes", "multiclass", "the class of"),
     ],

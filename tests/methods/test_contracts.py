@@ -17,7 +17,7 @@ STAGES = [
     *(("imputer", name) for name in IMPUTERS.methods),
     *(("selector", name) for name in SELECTORS.methods),
     *(("cleaner", name) for name in CLEANERS.methods),
-    *(("estimator", name) for name in CLASSIFIERS.methods),
+    *(("estimator", name) for name, method in CLASSIFIERS.methods.items() if "binary" in method.kinds),
 ]
 every_imputer = pytest.mark.parametrize("name", PLAIN_IMPUTERS)
 every_stage = pytest.mark.parametrize(("stage", "name"), STAGES)

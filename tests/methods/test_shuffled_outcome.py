@@ -42,9 +42,14 @@ def case(stage, name):
 def test_the_mean_validated_auc_is_a_half(stage, name):
     table, stages = case(stage, name)
     model = suture.Classifier(**stages, random_state=0, n_jobs=1)
+    outcomes = (
+        [suture.Outcome.of(y, event=1, time=2 - y, horizon=1) for y in SHUFFLES]
+        if name == "cox"
+        else SHUFFLES
+    )
     results = [
         suture.evaluate(model, table, outcome, holdout=IS_TEST, baseline=False, n_jobs=1)
-        for outcome in SHUFFLES
+        for outcome in outcomes
     ]
     assert 0.45 < np.mean([result.figures.loc["auc", "value"] for result in results]) < 0.55
 

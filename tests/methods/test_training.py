@@ -9,8 +9,8 @@ from suture.tables.matrix.schema import Schema
 
 def test_the_known_rows_of_a_censored_outcome_carry_the_weight_of_the_lost():
     outcome = Outcome.of([1, 0, 1, 0], time=[1, 2, 3, 5], horizon=4)
-    values = np.arange(3.0)[:, None]
-    training = Training.of_outcome(values, Schema.of_numbers(["x"], values), 0, outcome)
+    values = np.arange(4.0)[:, None]
+    training = Training.of_outcome(values, Schema.of_numbers(["x"], values), 0, outcome).classified()
     assert training.labels.tolist() == [1, 1, 0]
     assert training.weights == approx([0.75, 1.125, 1.125])
 

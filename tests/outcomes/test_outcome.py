@@ -42,7 +42,7 @@ def test_several_levels_count_as_one_event():
         ([None] * 3, {}, "it is blank"),
         (["died", "lived"], {"event": "dide"}, "Did you mean 'died'"),
         (["a", "b"], {"event": ["a", "b"]}, "Every level"),
-        ([0, 1], {"horizon": 3}, "needs both"),
+        ([0, 1], {"horizon": 3}, "needs a time column"),
         ([0, 1], {"time": [1, 2], "horizon": 3}, "not within the follow-up, which runs from 0 to 2"),
         ([0, 1], {"time": [-1, 5], "horizon": 3}, "negative"),
         ([0, 1], {"time": ["soon", "late"], "horizon": 3}, "must be a number"),

@@ -19,13 +19,6 @@ def test_an_event_on_the_day_of_the_horizon_counts():
     assert Outcome.of([1, 1, 0], time=[3, 3.01, 3], horizon=3).labels.tolist() == [1, 0, 0]
 
 
-def test_a_fold_takes_its_censoring_weights_from_its_training_rows():
-    trial = Splits.of(X, OUTCOME, repeats=1)
-    fold = trial.folds[0]
-    expected = OUTCOME.take(fold.test).weights(OUTCOME.take(fold.train))
-    assert weights_of(trial)[fold.test] == pytest.approx(expected)
-
-
 def test_a_holdout_takes_its_censoring_weights_from_itself():
     held = np.arange(300) >= 150
     assert weights_of(Splits.of(X, OUTCOME, holdout=held)) == pytest.approx(OUTCOME.take(held).weights())

@@ -25,7 +25,9 @@ class OutcomeFlags(Flags):
 
 @dataclass
 class CohortFlags(OutcomeFlags):
-    horizon: Annotated[float | None, _censored("T", "Predict the event by this time.")] = None
+    horizon: Annotated[Several, _censored("TIMES", "Report the risk by each. By default, round times.")] = (
+        None
+    )
     competing: Annotated[Several, _censored("LEVELS", "Outcomes that rule the event out.")] = None
     censored: Annotated[Several, _censored("LEVELS", "Levels that only end follow-up.")] = None
 

@@ -1,9 +1,15 @@
 """What `suture fit` saves beside the model: how to read a new file, and what the risk means."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
 from suture.base.arrays import Level
 from suture.base.states import state
 from suture.outcomes import OutcomeKind
 from suture.tables.column_inference.decisions import Decisions
+
+Figures = dict[str, tuple[float, float, float]]
 
 
 @state("column-summary")
@@ -34,7 +40,10 @@ class CohortSummary:
 
 @state("update")
 class Update:
-    """A recalibration to ``rows`` of another cohort: the log odds times ``slope``, plus ``intercepts``."""
+    """A recalibration to ``rows`` of another cohort: the log odds times ``slope``, plus ``intercepts``.
+
+    A curve has no intercepts: its log hazard ratios take the slope, and its baseline is fitted anew.
+    """
 
     rows: int
     slope: float
@@ -46,15 +55,25 @@ class Card:
     """``threshold`` is the cut-off, and ``figures`` holds each validated metric with its interval.
 
     ``rows`` and ``cohort`` describe the training rows. After ``updates``, ``figures`` are the last cohort's.
+    ``by_horizon`` pairs each horizon of a curve with its figures.
     """
 
     kind: OutcomeKind
     threshold: float | None
     decisions: Decisions
     rows: int
-    figures: dict[str, tuple[float, float, float]]
+    figures: Figures
     cohort: CohortSummary | None = None
     updates: tuple[Update, ...] = ()
+    by_horizon: tuple[tuple[float, Figures], ...] = ()
+
+    def with_horizons(self, horizons: Sequence[float]) -> "Card":
+        """At a horizon that was never validated, the card has no figures and no share of events."""
+        kind, cohort = self.kind.with_horizons(horizons), self.cohort
+        if kind.horizons[-1] == self.kind.horizons[-1]:
+            return replace(self, kind=kind)
+        cohort = cohort and replace(cohort, class_shares=(math.nan,) * len(kind.classes))
+        return replace(self, kind=kind, figures=dict(self.by_horizon).get(horizons[-1], {}), cohort=cohort)
 
     @property
     def target(self) -> str:

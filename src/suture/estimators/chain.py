@@ -20,6 +20,7 @@ from suture.methods.contracts import (
     SelectorMethod,
     Training,
 )
+from suture.methods.curves import CurveModel
 from suture.methods.default.normal import NormalFill
 from suture.tables.matrix.schema import Schema
 
@@ -57,10 +58,23 @@ class FittedChain:
     predictor: Predictor
     calibration: Stacker | None = None
 
-    def predict(self, values: Matrix) -> Matrix:
+    def prepared(self, values: Matrix) -> Matrix:
         for step in self.steps:
             values = step.transform(values)
-        return final_risks(self.predictor.predict(values), self.calibration)
+        return values
+
+    def predict(self, values: Matrix) -> Matrix:
+        return final_risks(self.predictor.predict(self.prepared(values)), self.calibration)
+
+    @property
+    def curves(self) -> CurveModel | None:
+        """The predictor, if it models the whole curve."""
+        return self.predictor if isinstance(self.predictor, CurveModel) else None
+
+    def incidences(self, values: Matrix, times: Vector) -> np.ndarray:
+        """Rows by causes by times."""
+        assert self.curves is not None
+        return self.curves.incidences(self.prepared(values), times)
 
 
 Selectors = SelectorMethod | tuple[SelectorMethod, ...]  # A tuple is applied in order.
@@ -93,6 +107,14 @@ class Chain:
         return is_biased or not self.classifier.calibrated
 
     @property
+    def needs_classes(self) -> bool:
+        """Whether some stage would learn from classes alone, and so need censoring weights."""
+        return not self.classifier.takes_follow_up or any(method.uses_outcome for method in self.preparation)
+
+    def gives_curves(self, training: Training) -> bool:
+        return self.classifier.takes_follow_up and training.follow_up is not None
+
+    @property
     def keeps_rows(self) -> bool:
         return any(method.keeps_rows for method in (*self.preparation, self.classifier))
 
@@ -105,6 +127,7 @@ class Chain:
 
     def fit(self, training: Training, memo: Memo | None = None) -> FittedChain:
         steps, prepared = self.prepare(training, memo)
+        prepared = prepared if self.classifier.takes_follow_up else prepared.classified()
         if not self.classifier.takes_weights and np.ptp(prepared.weights) > 1e-12:
             prepared = _resampled(prepared)
         return FittedChain(steps, self.classifier.fit(prepared))
@@ -116,6 +139,12 @@ def final_risks(risks: Matrix, calibration: Stacker | None) -> Matrix:
         risks = probabilities(calibration.combine([as_scores(risks)]))
     risks = np.maximum(risks, _LEAST_RISK)
     return risks / risks.sum(axis=1, keepdims=True)
+
+
+def two_classes(risks: np.ndarray) -> np.ndarray:
+    """Points of a curve as `final_risks` of the event and its absence, along a last axis."""
+    both = np.maximum(np.stack([1 - risks, risks], axis=-1), _LEAST_RISK)
+    return both / both.sum(axis=-1, keepdims=True)
 
 
 def as_scores(risks: Matrix) -> Matrix:
@@ -133,11 +162,21 @@ def _prepare(stages: tuple[Method, ...], training: Training, memo: Memo) -> Prep
 
 
 def _apply(method: Any, training: Training) -> Prepared:
+    """A stage that uses the outcome learns from the classified rows. The others pass through as new."""
+    seen = training.class_weights > 0 if method.uses_outcome else np.ones(len(training), dtype=bool)
+    shown = training.classified() if method.uses_outcome else training
     if isinstance(method, CleanerMethod):
-        return (), training.take(method.keep(training))
-    fitted = method.fit(training)
+        kept = ~seen
+        kept[seen] = method.keep(shown)
+        return (), training.take(kept)
+    fitted = method.fit(shown)
     if isinstance(method, ImputerMethod):
-        return (Filling(training.schema, fitted),), method.completed(fitted, training)
+        filling, completed = Filling(training.schema, fitted), method.completed(fitted, shown)
+        if shown is not training:
+            values = np.empty_like(training.values)
+            values[seen], values[~seen] = completed.values, filling.transform(training.values[~seen])
+            completed = replace(training, values=values)
+        return (filling,), completed
     return (fitted,), replace(training, values=fitted.transform(training.values), schema=fitted.schema)
 
 

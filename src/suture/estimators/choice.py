@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from suture.base.arrays import Matrix
-from suture.base.errors import unknown_name
+from suture.base.errors import SutureError, listed, unknown_name
 from suture.base.parallel import parallel_map
 from suture.engines.stacking import Stacker, fit_stacker
 from suture.estimators.chain import Chain, FittedChain, Selectors, as_scores
@@ -21,6 +21,7 @@ from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMet
 from suture.methods.imputers import IMPUTERS
 from suture.methods.literature.cleaners.misclustered import cluster_error
 from suture.methods.selectors import SELECTORS
+from suture.outcomes import OutcomeKind
 from suture.sampling.folds import Split
 
 ChooseBy = Literal["hidden-cells", "cluster-error"]
@@ -41,7 +42,15 @@ class Plan:
     choose_by: ChooseBy
 
     @classmethod
-    def of(cls, imputer: Any, selector: Any, cleaner: Any, classifier: Any, choose_by: ChooseBy) -> "Plan":
+    def of(
+        cls,
+        imputer: Any,
+        selector: Any,
+        cleaner: Any,
+        classifier: Any,
+        choose_by: ChooseBy,
+        kind: OutcomeKind | None = None,
+    ) -> "Plan":
         """A method that keeps training rows is a candidate only where it is named."""
         if choose_by not in get_args(ChooseBy):
             raise unknown_name("way to choose an imputer called", choose_by, get_args(ChooseBy))
@@ -50,9 +59,24 @@ class Plan:
             {NONE: None} if unnamed else candidates(imputer, IMPUTERS, rows=False),
             optional_candidates(selector, SELECTORS, rows=False),
             optional_candidates(cleaner, CLEANERS),
-            candidates(classifier, CLASSIFIERS, rows=False),
+            candidates(classifier, CLASSIFIERS, rows=False, kind=kind),
             choose_by,
         )
+
+    def check_kind(self, kind: OutcomeKind) -> None:
+        for stage in (self.imputers, self.selectors, self.cleaners, self.classifiers):
+            for name, methods in stage.items():
+                for method in methods if isinstance(methods, tuple) else (methods,):
+                    if method is not None and not method.takes(kind):
+                        raise SutureError(
+                            f"'{name}' does not take a {kind.name} outcome, only "
+                            f"{listed(method.kinds or ())}. Choose another method."
+                        )
+
+    @property
+    def knowing_only_classes(self) -> list[str]:
+        """The candidate models that learn one horizon, and no curve."""
+        return [name for name, method in self.classifiers.items() if not method.takes_follow_up]
 
     def chains(self) -> dict[tuple[str, ...], Chain]:
         """Every combination of candidates, by the names of its imputer, selector, cleaner and classifier."""
@@ -63,20 +87,30 @@ class Plan:
 
     def fit(self, training: Training) -> tuple[FittedChain, dict[str, str], bool]:
         """The best chain, fitted and calibrated; each stage's choice; and whether it keeps training rows."""
-        imputer = choose_imputer(self.imputers, training, self.choose_by)
-        chains = replace(self, imputers={imputer: self.imputers[imputer]}).chains()
+        chains = self.chains()
+        if len(chains) > 1 or next(iter(chains.values())).needs_classes:
+            training = training.weighed()
+        if len(self.imputers) > 1:
+            imputer = choose_imputer(self.imputers, training.classified(), self.choose_by)
+            chains = replace(self, imputers={imputer: self.imputers[imputer]}).chains()
         best, calibration = next(iter(chains)), None
-        if len(chains) > 1 or chains[best].needs_calibration:
+        if len(chains) > 1 or (chains[best].needs_calibration and not chains[best].gives_curves(training)):
             folds = judging_splits(training)
             risks = held_out_risks(chains, training, folds, "Fitting on inner folds")
             calibrations, losses = zip(
                 *(calibrate(risks[names], training, folds) for names in chains), strict=True
             )
             place = int(np.argmin(losses))
-            best = list(chains)[place]
-            calibration = calibrations[place] if chains[best].needs_calibration else None
-        fitted = replace(chains[best].fit(training), calibration=calibration)
-        return fitted, dict(zip(STAGES, best, strict=True)), chains[best].keeps_rows
+            best, calibration = list(chains)[place], calibrations[place]
+        chain = chains[best]
+        fitted = chain.fit(training)
+        if chain.needs_calibration:
+            fitted = (
+                calibrate_curves(chain, fitted, training)
+                if fitted.curves
+                else replace(fitted, calibration=calibration)
+            )
+        return fitted, dict(zip(STAGES, best, strict=True)), chain.keeps_rows
 
 
 def choose_imputer(
@@ -110,6 +144,25 @@ def judging_splits(training: Training) -> list[Split]:
 def calibrate(risks: Sequence[Matrix], training: Training, folds: Sequence[Split]) -> tuple[Stacker, float]:
     """The calibration of each fold's held-out ``risks``, and their summed loss after it."""
     rows = np.concatenate([test for _, test in folds])
-    scores, labels, weights = [as_scores(np.vstack(risks))], training.labels[rows], training.weights[rows]
+    scores, labels, weights = (
+        [as_scores(np.vstack(risks))],
+        training.labels[rows],
+        training.class_weights[rows],
+    )
     stacker = fit_stacker(scores, labels, training.loss, weights)
     return stacker, training.loss.value(stacker.combine(scores), labels, weights)
+
+
+def calibrate_curves(chain: Chain, fitted: FittedChain, training: Training) -> FittedChain:
+    """Fit the slopes and the baseline hazard again, to the hazard ratios of held-out rows."""
+
+    def held_out(split: Split) -> np.ndarray:
+        own = chain.fit(training.take(split[0]))
+        assert own.curves is not None
+        return own.curves.log_ratios(own.prepared(training.values[split[1]]))
+
+    folds = judging_splits(training)
+    log_ratios = np.concatenate(parallel_map(held_out, folds, "Fitting on inner folds"))
+    rows = training.take(np.concatenate([test for _, test in folds]))
+    assert fitted.curves is not None and rows.follow_up is not None
+    return replace(fitted, predictor=fitted.curves.recalibrated(log_ratios, rows.follow_up, rows.weights))

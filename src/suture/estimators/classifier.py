@@ -1,7 +1,9 @@
 """`Classifier`: from a table with gaps to calibrated risks."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -9,19 +11,21 @@ from sklearn.base import ClassifierMixin
 
 from suture.base.arrays import Level, Matrix
 from suture.base.errors import SutureError, SutureWarning, counted, listed
-from suture.base.parallel import using_jobs
+from suture.base.parallel import in_chunks, using_jobs
 from suture.base.questions import heed
+from suture.base.settings import Setting
 from suture.base.states import state
 from suture.engines.normal import NormalModel
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.card import Card
-from suture.estimators.chain import FittedChain
+from suture.estimators.chain import FittedChain, two_classes
 from suture.estimators.choice import ChooseBy, Plan
 from suture.estimators.learning import Purpose, TrainingData, find_patients, notices_of_strays
 from suture.estimators.stages import as_list
 from suture.methods.contracts import ClassifierMethod
 from suture.methods.default.equation import Equation, FittedEquation
 from suture.outcomes import BLANK, Outcome, OutcomeKind, describe_counts
+from suture.outcomes.horizons import Horizons, check_within, read_horizons, read_times_asked
 from suture.outcomes.kind import Renaming
 from suture.outcomes.levels import as_series
 from suture.outcomes.rule import Rule
@@ -62,6 +66,48 @@ class ClassifierModel:
     def predict(self, values: Matrix) -> Matrix:
         """Each encoded row's probability of each class."""
         return self.chain.predict(values) if len(values) else np.empty((0, len(self.classes)))
+
+    def predict_horizons(self, values: Matrix) -> list[tuple[OutcomeKind, Matrix]]:
+        """What `predict` would give at each horizon, with the outcome at that horizon."""
+        if len(horizons := self.kind.horizons) < 2 or not len(values):
+            return [
+                (kind, in_chunks(self.predict, values))
+                for kind in [*map(self.kind.at, horizons[:-1]), self.kind]
+            ]
+        curves = self.chain.incidences(values, np.array(horizons))[:, 0].T
+        return [
+            (self.kind.at(time), two_classes(risks)) for time, risks in zip(horizons, curves, strict=True)
+        ]
+
+    def predict_curves(self, values: Matrix) -> tuple[Matrix, Matrix | None]:
+        """What `predict` gives and, from a model of curves, the event's risk at each of the kind's times."""
+        if self.chain.curves is None:
+            return self.predict(values), None
+        curves = self.chain.incidences(values, self.kind.times)[:, 0]
+        return two_classes(curves[:, -1]), curves
+
+    def check_times(self, times: Sequence[float]) -> None:
+        """Refuse a time for which the model has no risk."""
+        curves, horizons = (
+            self.chain.curves,
+            self.kind.with_horizons([*times, *self.kind.horizons] or [1]).horizons,
+        )
+        if curves is not None:
+            check_within(times, curves.baseline.longest)
+        elif len(set(horizons)) > 1:
+            raise SutureError(
+                f"This model knows only {self.kind.describe()}. "
+                "For any other time, fit the default model or 'cox'."
+            )
+
+    def at(self, horizons: Horizons) -> Self:
+        """The same model, asked for other horizons. Without any it is as it was."""
+        if not (times := read_horizons(horizons)):
+            return self
+        self.check_times(times)
+        kind, curves = self.kind.with_horizons(times), self.chain.curves
+        chain = replace(self.chain, predictor=replace(curves, horizon=times[-1])) if curves else self.chain
+        return replace(self, kind=kind, chain=chain, card=self.card and self.card.with_horizons(times))
 
 
 class Classifier(ClassifierMixin, TableEstimator):
@@ -117,6 +163,7 @@ class Classifier(ClassifierMixin, TableEstimator):
     """
 
     model_: ClassifierModel
+    _state: ClassVar[type[ClassifierModel]] = ClassifierModel
 
     def __init__(
         self,
@@ -153,9 +200,22 @@ class Classifier(ClassifierMixin, TableEstimator):
             raise AttributeError("Only a model whose estimator is an Equation has one.")
         return predictor.text(self.model_.kind.headline[0])
 
-    def plan(self) -> Plan:
+    def plan(self, kind: OutcomeKind | None = None) -> Plan:
         """The candidates for each stage. It raises at once for a name or a parameter that is wrong."""
-        return Plan.of(self.imputer, self.selector, self.cleaner, self.estimator, self.choose_by)
+        return Plan.of(self.imputer, self.selector, self.cleaner, self.estimator, self.choose_by, kind)
+
+    def learnable(self, outcome: Outcome) -> Outcome:
+        """The outcome as its methods can learn it. One that knows only classes has a single horizon."""
+        plan = self.plan(outcome.kind)
+        plan.check_kind(outcome.kind)
+        if len(horizons := outcome.kind.horizons) < 2 or not (names := plan.knowing_only_classes):
+            return outcome
+        if outcome.has_round_horizons:
+            return outcome.with_horizons(horizons[-1])
+        raise SutureError(
+            f"{listed(names, 3)} can learn only one horizon, and separate fits would give risks that "
+            f"fall with time. Give one {Setting('horizon')}, or use the default model or 'cox'."
+        )
 
     def vital_columns(self, frame: pd.DataFrame) -> list[str]:
         """The columns of a prespecified equation, in which no value or level may be set aside unasked."""
@@ -179,8 +239,9 @@ class Classifier(ClassifierMixin, TableEstimator):
         -------
         Classifier
         """
-        plan, frame, outcome, seed = self.plan(), as_frame(X), Outcome.of(y), seed_of(self.random_state)
-        _check_kind(plan, outcome.kind)
+        self.plan()
+        frame, outcome, seed = as_frame(X), self.learnable(Outcome.of(y)), seed_of(self.random_state)
+        plan = self.plan(outcome.kind)
         trusted, vital = trusted_columns(self.trust, frame), self.vital_columns(frame)
         far = stray_notices(StrayCells.find(frame[vital], trusted), vital)
         grouping = find_patients(frame, outcome, groups, far)
@@ -204,7 +265,7 @@ class Classifier(ClassifierMixin, TableEstimator):
         with using_jobs(self.n_jobs):
             chain, chosen, keeps_rows = plan.fit(training)
             normal = training.normal_model()
-        self.model_ = ClassifierModel(
+        self.model_ = self._state(
             inputs,
             outcome.kind,
             chain,
@@ -221,6 +282,33 @@ class Classifier(ClassifierMixin, TableEstimator):
         with using_jobs(self.n_jobs):
             return self.model_.predict(values)
 
+    def predict_risk(self, X: Any, times: Any = None, *, competing: bool = False) -> Matrix:
+        """The chance that the event has come by each time: its cumulative incidence.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_rows, n_columns)
+        times : float or array-like of float, default=None
+            Any times within the follow-up, in its unit. By default the model's horizons.
+        competing : bool, default=False
+            Give the competing events' cumulative incidence instead.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_times)
+        """
+        values, model = self._read(X)[1], self.model_
+        if not model.kind.horizons:
+            raise SutureError("This model was fitted without follow-up. Its risks come from predict_proba.")
+        times = read_times_asked(model.kind.horizons if times is None else times)
+        model.check_times(times[times != 0].tolist())
+        if competing and not (model.chain.curves and model.chain.curves.baseline.causes > 1):
+            raise SutureError("This model has no curve of competing events.")
+        with using_jobs(self.n_jobs):
+            if model.chain.curves is None or not len(values):
+                return model.predict(values)[:, 1:] * (times > 0)
+            return model.chain.incidences(values, times)[:, int(competing)]
+
     def predict(self, X: Any) -> np.ndarray:
         """Each row's likeliest class or, for a model of ``suture fit``, the decision at its threshold."""
         risks, model = self.predict_proba(X), self.model_
@@ -232,16 +320,19 @@ class Classifier(ClassifierMixin, TableEstimator):
         kind = self.model_.kind
         if not isinstance(y, Outcome) and not kind.has_weights and kind.levels == kind.classes:
             return float(super().score(X, y, sample_weight))
-        outcome = self.scorable(y)
+        outcome = self.scorable(X, y)
         weights = outcome.weights() * (1 if sample_weight is None else np.asarray(sample_weight))
         right = self.predict(X) == kind.class_array[np.maximum(outcome.labels, 0)]
         return float(np.average(right, weights=weights))
 
-    def scorable(self, y: Any) -> Outcome:
+    def scorable(self, X: Any, y: Any) -> Outcome:
         """``y`` in the model's classes. It refuses an outcome that is not the one predicted."""
         kind = self.model_.kind
         if not isinstance(y, Outcome) and not kind.has_weights:
             return Outcome(kind, *kind.encode(as_series(y).to_frame(kind.target), Renaming()))
+        y = Outcome.of(y) if getattr(getattr(y, "dtype", None), "names", None) else y
+        if isinstance(y, Outcome) and y.has_round_horizons and kind.horizons:
+            y = y.with_horizons(kind.horizons)
         same = ("event", "horizon")
         if (
             not isinstance(y, Outcome)
@@ -249,18 +340,7 @@ class Classifier(ClassifierMixin, TableEstimator):
             or any(y.kind.terms()[key] != kind.terms()[key] for key in same)
         ):
             raise SutureError(f"The model predicts {kind.describe()}. Give y as an Outcome of just that.")
-        return y.checked_for_scoring()
-
-
-def _check_kind(plan: Plan, kind: OutcomeKind) -> None:
-    for stage in (plan.imputers, plan.selectors, plan.cleaners, plan.classifiers):
-        for name, methods in stage.items():
-            for method in methods if isinstance(methods, tuple) else (methods,):
-                if method is not None and method.kinds is not None and kind.name not in method.kinds:
-                    raise SutureError(
-                        f"'{name}' does not take a {kind.name} outcome, only {listed(method.kinds)}. "
-                        "Choose another method."
-                    )
+        return y.checked_for_scoring().given(self._read(X)[1], self.model_.inputs.schema)
 
 
 def as_model(given: Any) -> Any:

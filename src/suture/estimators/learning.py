@@ -13,7 +13,7 @@ from suture.base.notices import Notice
 from suture.base.questions import heed
 from suture.estimators.base import Inputs
 from suture.methods.contracts import Training
-from suture.outcomes import Outcome
+from suture.outcomes import BLANK, Outcome
 from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.matrix.encoding import encode, infer_schema
@@ -49,8 +49,8 @@ class TrainingData:
         named: bool = True,
         trusted: Collection[str] = (),
     ) -> "TrainingData":
-        """Learn from the rows whose outcome is known, without the patient's key."""
-        known = slice(None) if outcome is None or outcome.known.all() else outcome.known
+        """Learn from the rows that have an outcome, without the patient's key."""
+        known = slice(None) if outcome is None or BLANK not in outcome.labels else outcome.labels != BLANK
         frame, names = frame.iloc[known], tuple(frame.columns)
         if frame.empty:
             raise SutureError(

@@ -11,6 +11,8 @@ from suture.base.outputs import PathLike
 from suture.base.states import require
 from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.estimators.imputer import Imputer, ImputerModel
+from suture.estimators.survival import Survival, SurvivalModel
+from suture.outcomes.horizons import Horizons, read_horizons
 
 
 def load(path: PathLike) -> Classifier | Imputer:
@@ -22,7 +24,7 @@ def load(path: PathLike) -> Classifier | Imputer:
 
     Returns
     -------
-    Classifier or Imputer
+    Classifier, Survival or Imputer
         Fitted, as it was saved.
     """
     model = read_archive(Path(path))
@@ -31,10 +33,14 @@ def load(path: PathLike) -> Classifier | Imputer:
     except MISFITS as error:
         raise damaged(Path(path), error) from error
     if isinstance(model, ClassifierModel):
-        return Classifier.from_state(model)
+        return estimator_of(model)
     if isinstance(model, ImputerModel):
         return Imputer.from_state(model)
     raise SutureError(f"{path} holds neither a classifier nor an imputer. Give a file that `save` wrote.")
+
+
+def estimator_of(model: ClassifierModel) -> Classifier:
+    return (Survival if isinstance(model, SurvivalModel) else Classifier).from_state(model)
 
 
 def load_classifier(path: PathLike) -> Classifier:
@@ -56,12 +62,12 @@ def _try_a_blank_row(model: object) -> None:
         model.filling.transform(np.full((1, len(model.inputs.schema)), np.nan))
 
 
-def as_classifier(model: Classifier | PathLike) -> Classifier:
-    """A fitted classifier, or the one in a model file."""
+def as_classifier(model: Classifier | PathLike, horizons: Horizons = None) -> Classifier:
+    """A fitted classifier, or the one in a model file; if ``horizons`` are given, asked for those."""
     if isinstance(model, str | os.PathLike):
-        return load_classifier(model)
+        model = load_classifier(model)
     if not isinstance(model, Classifier) or not hasattr(model, "model_"):
         raise SutureError(
             "Give a fitted Classifier, such as the `model` that `fit` returns, or a model file."
         )
-    return model
+    return estimator_of(model.model_.at(horizons)) if read_horizons(horizons) else model

@@ -81,7 +81,7 @@ class Selector(TransformerMixin, TableEstimator):
         learning = TrainingData.of(
             frame, Patients.of(frame, None), outcome, purpose="describe", seed=seed, named=has_names(X)
         )
-        inputs, training, filling = learning.inputs, learning.training, None
+        inputs, training, filling = learning.inputs, learning.training.classified(), None
         if not len(inputs.schema):
             raise SutureError("The table has no column of numbers or categories to choose. Add some.")
         heed(notices_of_strays(frame, inputs.schema))

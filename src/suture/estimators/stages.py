@@ -7,6 +7,7 @@ from suture.base.errors import SutureError
 from suture.estimators.adapters import OwnClassifier, OwnCleaner, OwnImputer, OwnSelector
 from suture.methods.catalogue import Catalogue, M
 from suture.methods.contracts import Method
+from suture.outcomes import OutcomeKind
 
 NONE = "none"
 
@@ -21,18 +22,25 @@ _ADAPTERS: dict[str, Any] = {
 
 
 def candidates(
-    given: Any, catalogue: Catalogue[M], *, rows: bool = True, outcome: bool = True
+    given: Any,
+    catalogue: Catalogue[M],
+    *,
+    rows: bool = True,
+    outcome: bool = True,
+    kind: OutcomeKind | None = None,
 ) -> dict[str, M]:
     """The methods to choose among, by name.
 
     "all" stands for the whole catalogue, less the methods that keep ``rows`` or use the ``outcome`` where
-    that is ruled out. Selectors joined by a plus sign are one candidate: a tuple of methods to run in turn.
+    that is ruled out, and those for another ``kind`` of outcome. Selectors joined by a plus sign are one
+    candidate: a tuple of methods to run in turn.
     """
     found: dict[str, M] = {}
     for item in as_list(given):
         if isinstance(item, str) and item == "all":
             for name, method in catalogue.methods.items():
-                if (rows or not method.keeps_rows) and (outcome or not method.uses_outcome):
+                is_allowed = (rows or not method.keeps_rows) and (outcome or not method.uses_outcome)
+                if is_allowed and (kind is None or method.takes(kind)):
                     found[name] = catalogue.build(name)
         else:
             name, built = _named(item, catalogue)

@@ -2,6 +2,7 @@
 
 from suture.methods.catalogue import Catalogue
 from suture.methods.contracts import ClassifierMethod
+from suture.methods.default.cox import Cox
 from suture.methods.default.ensemble import Ensemble
 from suture.methods.default.logistic import Logistic
 from suture.methods.literature.classifiers.bayes import BayesNet, NaiveBayes
@@ -17,6 +18,7 @@ CLASSIFIERS: Catalogue[ClassifierMethod] = Catalogue(
     {
         "default": Ensemble,
         "logistic": Logistic,
+        "cox": Cox,
         "mlp": Perceptron,
         "j48": C45,
         "lmt": LogisticModelTree,

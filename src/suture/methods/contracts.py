@@ -15,12 +15,13 @@ from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.parallel import in_chunks
 from suture.engines.losses import LogLoss, Loss
 from suture.engines.normal import NormalModel, fit_normal_model
-from suture.outcomes import Outcome
+from suture.outcomes import BLANK, Outcome, OutcomeKind
+from suture.outcomes.follow_up import FollowUp
 from suture.sampling.folds import Split, assign_folds, splits
 from suture.tables.matrix.schema import Schema
 
 INNER_FOLDS = 5
-CLASS_KINDS = ("binary", "multiclass", "horizon")
+CLASS_KINDS = ("binary", "multiclass", "survival")
 """The kinds of outcome that reach a method as class labels."""
 
 _ENOUGH_HELD_OUT = 10_000
@@ -31,10 +32,13 @@ class Training:
     """The rows that a method learns from: a float matrix with NaN for gaps, and what is known of it.
 
     ``labels`` run from 0 to ``classes - 1``. Without an outcome there is one class. ``weights`` have mean
-    1, and differ only under censored follow-up. Rows that share a number in ``groups`` share every fold.
+    1. Rows that share a number in ``groups`` share every fold.
     ``patients`` is like it where the groups are patients, and None where they are centres or single rows.
     ``loss`` is what a model of this outcome minimises. Folds keep ``strata`` in proportion, or the labels if
     that is None.
+
+    Only a method that ``takes_follow_up`` learns from ``follow_up``, and so from the rows that were censored
+    before the horizon. Others that use the outcome get the `classified` rows.
     """
 
     values: Matrix
@@ -48,6 +52,8 @@ class Training:
     patients: Indices | None = None
     class_names: tuple[Level, ...] = ()
     strata: Indices | None = None
+    outcome: Outcome | None = None
+    censoring_weights: Vector | None = None
     _normal: list[NormalModel] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @classmethod
@@ -70,19 +76,18 @@ class Training:
     def of_outcome(
         cls, values: Matrix, schema: Schema, seed: int, outcome: Outcome, groups: Indices | None = None
     ) -> "Training":
-        """The rows of ``outcome`` whose class is known, weighted for those that were censored.
-
-        ``values`` and ``groups`` hold only the known rows.
-        """
-        weights, strata = outcome.weights()[outcome.known], outcome.kind.strata(outcome)[outcome.known]
-        training = cls.of(values, schema, seed, outcome.labels[outcome.known], groups)
+        """The rows of ``outcome`` that are not blank. ``values`` and ``groups`` hold only those."""
+        outcome = outcome.take(outcome.labels != BLANK)
+        follow_up = outcome.follow_up
+        strata = outcome.strata if follow_up is None else follow_up.strata
+        training = cls.of(values, schema, seed, np.maximum(outcome.labels, 0), groups)
         return replace(
             training,
             classes=len(outcome.classes),
             loss=outcome.kind.loss(),
-            weights=weights / weights.mean(),
             class_names=outcome.classes,
             strata=None if np.array_equal(strata, training.labels) else strata,
+            outcome=None if follow_up is None else outcome,
         )
 
     def __len__(self) -> int:
@@ -118,6 +123,33 @@ class Training:
             groups=self.groups[rows],
             patients=None if self.patients is None else self.patients[rows],
             strata=None if self.strata is None else self.strata[rows],
+            outcome=None if self.outcome is None else self.outcome.take(rows),
+            censoring_weights=None if self.censoring_weights is None else self.censoring_weights[rows],
+        )
+
+    @property
+    def follow_up(self) -> FollowUp | None:
+        return None if self.outcome is None else self.outcome.follow_up
+
+    def weighed(self) -> "Training":
+        """With censoring weights from all these columns, which any part of the rows or columns then keeps."""
+        if self.outcome is None or self.censoring_weights is not None:
+            return self
+        return replace(self, censoring_weights=self.outcome.given(self.values, self.schema).weights())
+
+    @property
+    def class_weights(self) -> Vector:
+        """The weights for scoring classes. A row whose class is unknown has 0."""
+        censoring = self.weighed().censoring_weights
+        return self.weights if censoring is None else self.weights * censoring
+
+    def classified(self) -> "Training":
+        """The rows whose class is known, weighted to stand for the censored ones too."""
+        if self.outcome is None:
+            return self
+        weights = self.class_weights
+        return replace(self, weights=weights, strata=None, outcome=None, censoring_weights=None).take(
+            weights > 0
         )
 
     def inner_splits(self, folds: int = INNER_FOLDS, repeat: int = 0) -> list[Split]:
@@ -177,6 +209,10 @@ class Method:
     takes_gaps: ClassVar[bool] = False
     """A selector, cleaner or classifier that is given the gaps instead of fills."""
 
+    @classmethod
+    def takes(cls, kind: OutcomeKind) -> bool:
+        return cls.kinds is None or kind.name in cls.kinds
+
 
 class ImputerMethod(Method, ABC):
     @abstractmethod
@@ -206,6 +242,8 @@ class CleanerMethod(Method, ABC):
 class ClassifierMethod(Method, ABC):
     kinds: ClassVar[tuple[str, ...] | None] = CLASS_KINDS
     uses_outcome = True
+    takes_follow_up: ClassVar[bool] = False
+    """Given follow-up, it returns a `CurveModel`. Otherwise it learns the classes at one horizon."""
     takes_weights: ClassVar[bool] = False
     """Otherwise unequal weights reach it as a weighted resample."""
     calibrated: ClassVar[bool] = False

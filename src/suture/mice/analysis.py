@@ -13,8 +13,8 @@ from suture.base.settings import Setting
 from suture.mice.chained.problem import Analysis
 from suture.mice.families import COX, LINEAR, LOGISTIC, Family, family_named
 from suture.outcomes import Outcome, either
-from suture.outcomes.censoring import read_times
 from suture.outcomes.endings import Endings, Statuses
+from suture.outcomes.follow_up import read_times
 from suture.outcomes.levels import read_levels
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.expressions import Expression, column_named, has_text

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from suture.base.errors import SutureError, listed
 from suture.base.notices import Notice
 from suture.base.questions import question, stop_for
 from suture.base.settings import Setting
-from suture.outcomes.censoring import FollowUp, by_horizon
+from suture.outcomes.follow_up import COMPETING, EVENT, LOST, FollowUp
 from suture.outcomes.levels import BLANK, Levels, find_levels, leaning, obvious_event
 from suture.tables.cell_parsers.levels import as_bit
 from suture.tables.column_inference.vocabulary import words
@@ -67,9 +67,15 @@ class Endings:
         stop_for([*questions, *_blank_questions(statuses, events, lost or rest)])
         return cls(events, sorted([*competitors, *rest]) if lost else competitors, reason)
 
-    def by_horizon(self, statuses: Statuses, horizon: float) -> tuple[Indices, FollowUp]:
-        labels, follow_up = by_horizon(statuses.labels, self.events, self.competing, statuses.times, horizon)
-        return labels, replace(follow_up, competing=tuple(statuses.levels[at] for at in self.competing))
+    def follow_up(self, statuses: Statuses) -> FollowUp:
+        labels = statuses.labels
+        cause = np.select(
+            [np.isin(labels, self.events), np.isin(labels, self.competing)], [EVENT, COMPETING], LOST
+        )
+        time = np.where(labels == BLANK, np.nan, statuses.times)
+        return FollowUp(
+            time, np.where(np.isnan(time), LOST, cause), tuple(statuses.levels[at] for at in self.competing)
+        )
 
 
 def _likely_event(statuses: Statuses, rest: list[int]) -> tuple[list[int], str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -19,20 +19,26 @@ from suture.outcomes.rule import Rule
 if TYPE_CHECKING:
     from suture.base.notices import Notice
     from suture.engines.losses import Loss
-    from suture.outcomes.censoring import FollowUp
+    from suture.outcomes.follow_up import FollowUp
     from suture.outcomes.outcome import Outcome
+    from suture.tables.matrix.schema import Schema
     from suture.tables.patients import Patients
 
 
 @dataclass(frozen=True)
 class Predictions:
-    """What a metric scores: each row's label, outputs, weight and fold, and the rule that decides."""
+    """What a metric scores: each row's outcome, outputs, weight and fold, and the rule that decides."""
 
-    labels: Indices
+    outcome: Outcome
     predicted: Matrix
     weights: Vector
     folds: Indices
     rule: Rule
+
+    @property
+    def labels(self) -> Indices:
+        """A censored row, which weighs nothing, is put in the first class."""
+        return np.maximum(self.outcome.labels, 0)
 
     @property
     def calls(self) -> Indices:
@@ -69,6 +75,14 @@ class Renaming:
         return bool(self.event or self.competing or self.censored)
 
 
+class Comparison(NamedTuple):
+    """A method, its name in a sentence, and its name above a narrow column."""
+
+    method: str
+    name: str
+    heading: str
+
+
 @dataclass(frozen=True)
 class OutcomeKind(ABC):
     """An outcome apart from its rows. It is saved in every model.
@@ -81,6 +95,8 @@ class OutcomeKind(ABC):
     """What a method lists to say that it supports this kind."""
     has_weights: ClassVar[bool] = False
     """Whether rows weigh unequally, which a model and a table of predictions must then allow for."""
+    baseline: ClassVar[Comparison] = Comparison("logistic", "logistic regression", "Logistic")
+    """The plain model that every other is held against."""
 
     target: str
     levels: tuple[Level, ...]
@@ -112,6 +128,32 @@ class OutcomeKind(ABC):
         """What must be asked before these rows can be taken as observations."""
         return []
 
+    # Time
+
+    @property
+    def horizons(self) -> tuple[float, ...]:
+        """The times by which risks are reported, in order."""
+        return ()
+
+    @property
+    def times(self) -> Vector:
+        """The times at which a validation keeps each curve."""
+        return np.empty(0)
+
+    def at(self, horizon: float) -> Self:
+        """The same outcome, with its classes and decisions at another time."""
+        return self.with_horizons([horizon])
+
+    def with_horizons(self, horizons: Sequence[float]) -> Self:
+        raise SutureError(
+            f"This model was fitted without follow-up, so it has no horizon. Leave out {Setting('horizon')}."
+        )
+
+    @property
+    def suffix(self) -> str:
+        """What tells this horizon's columns from those of the others."""
+        return ""
+
     # Fitting
 
     @abstractmethod
@@ -121,7 +163,11 @@ class OutcomeKind(ABC):
         """What folds and samples keep in proportion."""
         return outcome.labels
 
-    def weights(self, outcome: Outcome, training: Outcome) -> Vector:
+    def given(self, outcome: Outcome, values: Matrix, schema: Schema) -> Outcome:
+        """The outcome, with weights that allow for these predictors."""
+        return outcome
+
+    def weights(self, outcome: Outcome) -> Vector:
         """Each row's weight, which is 0 where its outcome is unknown."""
         return outcome.known.astype(float)
 

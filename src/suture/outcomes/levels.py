@@ -27,7 +27,7 @@ _NO_EVENT = re.compile(
 Levels = Level | Iterable[Level] | None
 
 
-def read_levels(y: Any) -> tuple[list[Level], Indices]:
+def read_levels(y: Any, fewest: int = 2) -> tuple[list[Level], Indices]:
     if y is None:
         raise SutureError("A classifier requires y to be passed, but the target y is None.")
     codes, distinct = pd.factorize(as_series(y))
@@ -40,7 +40,7 @@ def read_levels(y: Any) -> tuple[list[Level], Indices]:
             f"{len(found):,} different values in {len(codes):,} rows. "
             f"suture predicts up to {MOST_CLASSES} classes, so group the values first."
         )
-    if len(found) < 2:
+    if len(found) < fewest:
         rows = counted((codes >= 0).sum(), "row")
         held = f"one class, '{found[0]}', in {rows}" if found else "no class: it is blank"
         raise SutureError(f"The outcome has {held}. A predictor needs at least two classes.")

@@ -20,7 +20,7 @@ from suture.outcomes.levels import BLANK, describe_counts, distinct_levels, leve
 from suture.outcomes.rule import Rule
 
 if TYPE_CHECKING:
-    from suture.outcomes.censoring import FollowUp
+    from suture.outcomes.follow_up import FollowUp
     from suture.outcomes.outcome import Outcome
 
 ALL = "All"

@@ -6,16 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Level, Mask, Vector
+from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.errors import SutureError
 from suture.base.settings import Setting
 from suture.outcomes.binary import Binary
-from suture.outcomes.censoring import FollowUp, read_times
 from suture.outcomes.endings import Endings, Statuses
-from suture.outcomes.horizon import Horizon
+from suture.outcomes.follow_up import FollowUp, read_times
+from suture.outcomes.horizons import Horizons, check_within, read_horizons, round_horizons
 from suture.outcomes.kind import OutcomeKind
-from suture.outcomes.levels import BLANK, Levels, default_event, either, find_levels, read_levels
+from suture.outcomes.levels import (
+    BLANK,
+    Levels,
+    default_event,
+    either,
+    find_levels,
+    read_levels,
+)
 from suture.outcomes.multiclass import Multiclass
+from suture.outcomes.survival import TimeToEvent
+from suture.tables.matrix.schema import Schema
 from suture.tables.settings.options import several
 
 
@@ -29,19 +38,22 @@ class Outcome:
     Attributes
     ----------
     kind : OutcomeKind
-        What the outcome is, apart from its rows: binary, multiclass, or an event by a horizon.
+        What the outcome is, apart from its rows: binary, multiclass, or an event in time.
     labels : ndarray of int
         Each row's position in ``classes``; -1 where it is blank, and -2 where follow-up ended too early.
     follow_up : FollowUp or None
-        Each row's time, and whether it was then censored.
+        Each row's time, and what ended it.
     event_reason : str
         Why that level is the event.
+    has_round_horizons : bool
+        Whether the horizons were picked, and not given.
     """
 
     kind: OutcomeKind
     labels: Indices
     follow_up: FollowUp | None = None
     event_reason: str = ""
+    has_round_horizons: bool = False
 
     @classmethod
     def of(
@@ -50,22 +62,24 @@ class Outcome:
         *,
         event: Levels = None,
         time: Any = None,
-        horizon: float | None = None,
+        horizon: Horizons = None,
         competing: Levels = None,
         censored: Levels = None,
     ) -> "Outcome":
-        """Read an outcome column. Pass the result as ``y`` to `Classifier.fit` or `evaluate`.
+        """Read an outcome column. Pass the result as ``y`` to an estimator's ``fit``, or to `evaluate`.
 
         Parameters
         ----------
         y : array-like of shape (n_rows,)
-            Each row's class or, with ``time``, how its follow-up ended.
+            Each row's class or, with ``time``, how its follow-up ended. scikit-survival's structured
+            array holds both.
         event : level or list of levels, default=None
             The level of interest, or several that count as one. By default the obvious one of two.
         time : array-like of shape (n_rows,), default=None
-            How long each row was followed. The outcome is then whether the event came by ``horizon``.
-        horizon : float, default=None
-            In the unit of ``time``.
+            How long each row was followed.
+        horizon : float or list of float, default=None
+            The times by which the risk is reported, in the unit of ``time``; by default, round ones. The
+            classes say whether the event came by the last.
         competing : level or list of levels, default=None
             The levels that rule the event out.
         censored : level or list of levels, default=None
@@ -89,21 +103,28 @@ class Outcome:
             if event is not None:
                 raise SutureError("This outcome has its event already. Name the event in Outcome.of alone.")
             return y
-        if (time is None) != (horizon is None) or (time is None and several(competing) + several(censored)):
-            raise SutureError(
-                f"Censored follow-up needs both a time column ({Setting('time')}) and a horizon "
-                f"({Setting('horizon')})."
-            )
-        name = str(y.name) if isinstance(y, pd.Series) and y.name is not None else ""
-        levels, codes = read_levels(y)
-        if horizon is None:
-            return cls._of_classes(name, levels, codes, event)
+        if time is None and (fields := getattr(getattr(y, "dtype", None), "names", None)):
+            y, time = _fields_of(y, fields)
+            event = True if event is None and y.dtype == bool else event
+        name, horizons = (
+            str(y.name) if isinstance(y, pd.Series) and y.name is not None else "",
+            read_horizons(horizon),
+        )
+        if time is None:
+            if horizons or several(competing) + several(censored):
+                raise SutureError(f"Censored follow-up needs a time column ({Setting('time')}).")
+            return cls._of_classes(name, *read_levels(y), event)
+        levels, codes = read_levels(y, fewest=1)
         time_name, times = read_times(time, len(codes))
         statuses = Statuses(name or "y", levels, codes, time_name or "time", times)
         endings = Endings.of(statuses, event, competing, censored)
-        events, others = (tuple(levels[at] for at in own) for own in (endings.events, endings.competing))
-        kind = Horizon(name, tuple(levels), (False, True), 1, events, time_name, float(horizon), others)
-        return cls(kind, *endings.by_horizon(statuses, horizon), endings.reason)
+        follow_up, events = endings.follow_up(statuses), tuple(levels[at] for at in endings.events)
+        check_within(horizons, follow_up.longest)
+        kind = TimeToEvent(
+            name, tuple(levels), (False, True), 1, events, time_name, np.inf, follow_up.competing
+        )
+        kind = kind.with_horizons(horizons or round_horizons(follow_up, time_name))
+        return cls(kind, follow_up.labels, follow_up, endings.reason, not horizons).of_kind(kind)
 
     @classmethod
     def _of_classes(cls, name: str, levels: list[Level], codes: Indices, event: Levels) -> "Outcome":
@@ -164,9 +185,26 @@ class Outcome:
         names = self.kind.class_names
         return {name: len(np.unique(groups[self.labels == at])) for at, name in enumerate(names)}
 
-    def weights(self, training: "Outcome | None" = None) -> Vector:
+    def at(self, horizon: float) -> "Outcome":
+        """The same rows, labelled by what had happened at another time."""
+        return self.of_kind(self.kind.at(horizon))
+
+    def with_horizons(self, horizons: Horizons) -> "Outcome":
+        """The same rows, to be reported at other times."""
+        return self.of_kind(self.kind.with_horizons(read_horizons(horizons)))
+
+    def of_kind(self, kind: OutcomeKind) -> "Outcome":
+        assert self.follow_up is not None and isinstance(kind, TimeToEvent)
+        follow_up = replace(self.follow_up, horizon=kind.horizon)
+        return replace(self, kind=kind, labels=follow_up.labels, follow_up=follow_up)
+
+    def given(self, values: Matrix, schema: Schema) -> "Outcome":
+        """The same rows, with censoring weights that allow for their encoded predictors."""
+        return self.kind.given(self, values, schema)
+
+    def weights(self) -> Vector:
         """Each row's weight: 0 for an unknown class, and more for those that stand in for censored rows."""
-        return self.kind.weights(self, self if training is None else training)
+        return self.kind.weights(self)
 
     def checked_for_scoring(self) -> "Outcome":
         if not self.kind.can_be_scored(self):
@@ -195,3 +233,10 @@ class Outcome:
         if self.follow_up is None and self.known.all():
             return np.asarray(self.kind.class_array[self.labels], dtype)
         return np.column_stack([self.labels, np.full(len(self), 0.5)]).astype(dtype)
+
+
+def _fields_of(y: np.ndarray, fields: tuple[str, ...]) -> tuple[pd.Series, pd.Series]:
+    if len(fields) != 2 or y.dtype[1].kind not in "iuf":
+        raise SutureError("A structured y has two fields: whether the event came, and then the time.")
+    status, time = (pd.Series(y[name], name=name) for name in fields)
+    return status, time

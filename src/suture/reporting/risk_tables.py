@@ -1,6 +1,6 @@
 """Tables of risks, one row for each row of the input."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,17 @@ import pandas as pd
 
 from suture.base.arrays import Indices
 from suture.tables.reading.interpreting import Table
+from suture.validation.held_out import HeldOut
+
+
+def risk_columns(each_horizon: Sequence[HeldOut], repeat: int = 0, prefix: str = "") -> dict[str, Any]:
+    """One repeat's risks, and any weights that scored them."""
+    columns: dict[str, Any] = {}
+    for held_out in each_horizon:
+        kind = held_out.outcome.kind
+        columns |= kind.columns(held_out.risks[repeat], f"{prefix}risk")
+        columns |= {f"{prefix}weight{kind.suffix}": held_out.weights[repeat]} if kind.has_weights else {}
+    return columns
 
 
 def placed(columns: Mapping[str, Any], rows: Indices, table: Table) -> dict[str, pd.Series]:

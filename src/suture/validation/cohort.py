@@ -13,8 +13,9 @@ from suture.base.errors import SutureError
 from suture.base.notices import Notice, merged
 from suture.base.questions import OpenQuestions, stop_for
 from suture.outcomes import BLANK, Outcome
-from suture.outcomes.censoring import read_times
 from suture.outcomes.episodes import episode_questions
+from suture.outcomes.follow_up import read_times
+from suture.outcomes.horizons import Horizons
 from suture.tables.checks.screening import (
     key_columns,
     notices_for,
@@ -47,7 +48,7 @@ class CohortOptions:
     use: Sequence[str] = ()
     group: str | None = None
     time: str | None = None
-    horizon: float | None = None
+    horizon: Horizons = None
     competing: Sequence[Any] = ()
     censored: Sequence[Any] = ()
     accept_gaps: bool = False

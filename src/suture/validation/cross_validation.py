@@ -22,6 +22,7 @@ class FoldResult(NamedTuple):
     risks: Matrix
     chosen: dict[str, str]
     model: Any
+    curves: Matrix | None = None
 
 
 def cross_validate(
@@ -43,8 +44,10 @@ def cross_validate(
         if isinstance(model, Classifier):
             model.set_params(trust=True)
         fitted = _fit(model, table, splits, fold.train)
-        risks = _predict(fitted, table.iloc[fold.test], splits.outcome.classes)
-        return FoldResult(risks, getattr(fitted, "chosen_", {}), fitted if at == fold.repeat == 0 else None)
+        risks, curves = _predict(fitted, table.iloc[fold.test], splits.outcome.classes)
+        return FoldResult(
+            risks, getattr(fitted, "chosen_", {}), fitted if at == fold.repeat == 0 else None, curves
+        )
 
     # The refit is the longest job. It starts first, so that no core waits for it at the end.
     jobs: list[tuple[Fold | None, list[int]]] = [] if refit_on is None else [(None, [0])]
@@ -57,6 +60,8 @@ def cross_validate(
 def _fit(model: Any, table: pd.DataFrame, splits: Splits, rows: Indices) -> Any:
     outcome = splits.outcome.take(rows)
     if isinstance(model, Classifier):
+        if outcome.kind.horizons and model.plan(outcome.kind).knowing_only_classes:
+            outcome = outcome.with_horizons(outcome.kind.horizons[-1])
         return model.fit(table.iloc[rows], outcome, splits.groups[rows])
     if outcome.kind.has_weights:
         raise SutureError(
@@ -65,9 +70,9 @@ def _fit(model: Any, table: pd.DataFrame, splits: Splits, rows: Indices) -> Any:
     return model.fit(table.iloc[rows], pd.Series(outcome.classes).to_numpy()[outcome.labels])
 
 
-def _predict(model: Any, table: pd.DataFrame, classes: tuple[Level, ...]) -> Matrix:
+def _predict(model: Any, table: pd.DataFrame, classes: tuple[Level, ...]) -> tuple[Matrix, Matrix | None]:
     if isinstance(model, Classifier):  # A level that one fold never saw is nothing to warn of.
-        return model.model_.predict(encode(table, model.model_.inputs.schema, warn=False))
+        return model.model_.predict_curves(encode(table, model.model_.inputs.schema, warn=False))
     risks = np.zeros((len(table), len(classes)))
     risks[:, [classes.index(level) for level in model.classes_]] = model.predict_proba(table)
-    return risks
+    return risks, None

@@ -16,12 +16,11 @@ from suture.outcomes import Levels, Outcome
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, trusted_columns, without_strays
 from suture.tables.matrix.containers import as_frame
-from suture.validation.cross_validation import cross_validate
+from suture.validation.cross_validation import FoldResult, cross_validate
 from suture.validation.held_out import HeldOut, checked_threshold
 from suture.validation.side_by_side import SideBySide
 from suture.validation.splits import FOLDS, Splits
 
-BASELINE = "logistic regression"
 DEFAULT_MODEL = "the default model on the same columns"
 
 
@@ -59,8 +58,17 @@ class Evaluation(SideBySide):
 
     @cached_property
     def baseline(self) -> pd.DataFrame:
-        """The same figures for penalised logistic regression."""
-        return self.rivals[BASELINE][1].figures()
+        """The same figures for penalised logistic regression or, under follow-up, Cox regression."""
+        return self.rivals[self.baseline_name][1].figures()
+
+    @property
+    def baseline_name(self) -> str:
+        return self.scored.outcome.kind.baseline.name
+
+    @cached_property
+    def by_horizon(self) -> pd.DataFrame:
+        """Under follow-up, the figures at each horizon."""
+        return self.scored.by_horizon()
 
     @cached_property
     def differences(self) -> dict[str, pd.DataFrame]:
@@ -77,7 +85,9 @@ class Evaluation(SideBySide):
         )
 
     def _shown(self) -> dict[str, pd.DataFrame]:
-        return {"model": self.figures} | ({BASELINE: self.baseline} if BASELINE in self.rivals else {})
+        return {"model": self.figures} | (
+            {name: self.baseline} if (name := self.baseline_name) in self.rivals else {}
+        )
 
 
 def evaluate(
@@ -98,7 +108,7 @@ def evaluate(
     n_jobs: int | None = None,
     random_state: Any = 0,
 ) -> Evaluation:
-    """Cross-validate ``model``, beside penalised logistic regression on the same folds.
+    """Cross-validate ``model``, beside penalised logistic or Cox regression on the same folds.
 
     Parameters
     ----------
@@ -124,7 +134,7 @@ def evaluate(
     rivals : mapping of str to model, default=None
         More models to validate on the same columns and folds.
     baseline : bool, default=True
-        Validate penalised logistic regression too.
+        Validate penalised logistic regression too or, under follow-up, penalised Cox regression.
     refit : bool, default=False
         Also fit the model on all rows, beside the folds, and keep it as ``final``.
     n_jobs : int, default=None
@@ -145,7 +155,8 @@ def evaluate(
     True
     """
     model, frame, outcome = as_model(model), as_frame(X), Outcome.of(y, event=event)
-    threshold = checked_threshold(threshold, outcome)
+    outcome = model.learnable(outcome) if isinstance(model, Classifier) else outcome
+    threshold, plain = checked_threshold(threshold, outcome), outcome.kind.baseline
     seed, is_own = seed_of(random_state), isinstance(model, Classifier)
     trust, vital = (model.trust, model.vital_columns(frame)) if is_own else (True, [])
     strays = StrayCells.find(frame, trusted_columns(trust, frame))
@@ -154,18 +165,18 @@ def evaluate(
     splits = Splits.of(
         usable, outcome, grouping.labels, folds=folds, repeats=repeats, holdout=holdout, seed=seed
     )
-    others = {BASELINE: Classifier(estimator="logistic")} if baseline else {}
+    others = {plain.name: Classifier(estimator=plain.method)} if baseline else {}
     comparators = {name: Comparator(as_model(other)) for name, other in {**others, **(rivals or {})}.items()}
     if against is not None:
-        comparators |= score_comparator(frame, against)
+        comparators |= score_comparator(frame, against, plain.method)
     with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
         return evaluate_on_splits(
             model, usable if is_own else frame, splits, comparators, threshold, seed, refit=refit
         )
 
 
-def score_comparator(frame: pd.DataFrame, against: Any) -> dict[str, Comparator]:
-    """Logistic regression on some columns. On one column, it only turns that score into a risk."""
+def score_comparator(frame: pd.DataFrame, against: Any, method: str) -> dict[str, Comparator]:
+    """A regression on some columns. On one column, it only turns that score into a risk."""
     against = [against] if isinstance(against, str) else against
     if isinstance(against, list | tuple):
         if absent := [name for name in against if name not in frame.columns]:
@@ -174,7 +185,7 @@ def score_comparator(frame: pd.DataFrame, against: Any) -> dict[str, Comparator]
     columns = as_frame(against.to_frame() if isinstance(against, pd.Series) else against)
     if len(columns) != len(frame):
         raise SutureError(f"The columns to compare with have {len(columns):,} rows, not {len(frame):,}.")
-    return {" + ".join(columns.columns): Comparator(Classifier(estimator="logistic"), columns)}
+    return {" + ".join(columns.columns): Comparator(Classifier(estimator=method), columns)}
 
 
 def evaluate_on_splits(
@@ -204,13 +215,20 @@ def evaluate_on_splits(
     results, final = cross_validate(
         [one.model for one in comparators], screened, splits, seed, tables[0] if refit else None
     )
-    ours, *theirs = (splits.score([fold.risks for fold in folds], threshold) for folds in results)
+    ours, *theirs = (_scored(splits, folds, threshold) for folds in results)
     known = [table.notna().any(axis="columns").to_numpy()[splits.tested] for table in tables[1:]]
     pairs = {
-        name: (ours.take(rows), comparator.take(rows))
+        name: (ours, comparator) if rows.all() else (ours.take(rows), comparator.take(rows))
         for name, comparator, rows in zip(rivals, theirs, known, strict=True)
     }
     choices = [fold.chosen for fold in results[0]]
     counts = {stage: dict(Counter(one[stage] for one in choices).most_common()) for stage in choices[0]}
     models = tuple(fold.model for fold in results[0] if fold.model is not None)
     return Evaluation(splits, ours, pairs, models, counts, final)
+
+
+def _scored(splits: Splits, folds: list[FoldResult], threshold: float | None) -> HeldOut:
+    curves = [fold.curves for fold in folds if fold.curves is not None]
+    return splits.score(
+        [fold.risks for fold in folds], threshold, curves if len(curves) == len(folds) else None
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,59 +10,75 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import unknown_name
+from suture.estimators.card import Figures
+from suture.estimators.chain import two_classes
 from suture.metrics.estimates import Estimate, Interval
 from suture.outcomes import Outcome
-from suture.outcomes.class_metrics import class_metrics
 from suture.outcomes.kind import Metric, Predictions
 from suture.outcomes.rule import Rule
 
 FEWEST_CASES = 5
 
-FIGURES = {name: metric.label for name, metric in class_metrics(None).items()}
-
 
 @dataclass(frozen=True)
 class HeldOut:
-    """``risks`` is repeats x rows x classes; ``folds`` and ``weights`` are repeats x rows.
+    """``risks`` is repeats x rows x classes, and ``folds`` is repeats x rows.
 
-    A censored row has weight 0. With two classes a row is called at ``threshold``; with more, it is given
-    its likeliest class. Each figure is the mean over the repeats.
+    With two classes a row is called at ``threshold``; with more, it is given its likeliest class. Each figure
+    is the mean over the repeats. A model of follow-up may have ``curves``: repeats x rows x the kind's times.
     """
 
     outcome: Outcome
     groups: Indices
     folds: Indices
-    weights: Matrix
     risks: Matrix
     threshold: float | None
     are_centres: bool = False
+    curves: np.ndarray | None = None
 
     @classmethod
     def once(
-        cls, outcome: Outcome, risks: Matrix, groups: Indices | None = None, threshold: float | None = None
+        cls,
+        outcome: Outcome,
+        risks: Matrix,
+        groups: Indices | None = None,
+        threshold: float | None = None,
+        curves: Matrix | None = None,
     ) -> "HeldOut":
-        """One model's risks for another cohort, whose own follow-up gives the weights."""
-        rows = len(outcome)
-        groups = np.arange(rows) if groups is None else groups
-        folds = np.zeros((1, rows), dtype=np.int64)
+        """One model's risks for another cohort."""
+        groups = np.arange(len(outcome)) if groups is None else groups
+        folds, threshold = np.zeros((1, len(outcome)), dtype=np.int64), checked_threshold(threshold, outcome)
         return cls(
-            outcome,
-            groups,
-            folds,
-            outcome.weights()[None],
-            risks[None],
-            checked_threshold(threshold, outcome),
+            outcome, groups, folds, risks[None], threshold, curves=None if curves is None else curves[None]
         )
 
     def take(self, rows: Indices | Mask) -> "HeldOut":
+        """Some rows. They are lost at their own pace, so they get censoring weights of their own."""
         return replace(
             self,
             outcome=self.outcome.take(rows),
             groups=self.groups[rows],
             folds=self.folds[:, rows],
-            weights=self.weights[:, rows],
             risks=self.risks[:, rows],
+            curves=None if self.curves is None else self.curves[:, rows],
         )
+
+    def at(self, time: float) -> "HeldOut":
+        """The same curves, scored at another of the kind's times."""
+        assert self.curves is not None
+        risks = self.curves[:, :, self.outcome.kind.times.tolist().index(time)]
+        return replace(self, outcome=self.outcome.at(time), risks=two_classes(risks))
+
+    @cached_property
+    def each_horizon(self) -> list["HeldOut"]:
+        """The risks at each horizon, ending with these."""
+        earlier = () if self.curves is None else self.outcome.kind.horizons[:-1]
+        return [*map(self.at, earlier), self]
+
+    @cached_property
+    def weights(self) -> Matrix:
+        """Repeats x rows. A censored row has 0."""
+        return np.broadcast_to(self.outcome.weights(), self.folds.shape)
 
     @property
     def patients(self) -> Indices:
@@ -82,9 +99,9 @@ class HeldOut:
 
     def estimate(self, name: str, label: int | None = None) -> Estimate:
         """One of the kind's metrics. Given a ``label``, it is for that class against the rest."""
-        metric, labels, rule = self._metric(name, label), self.labels, self.rule
+        metric, rule = self._metric(name, label), self.rule
         repeats = zip(self.risks, self.weights, self.folds, strict=True)
-        each = [metric.estimate(Predictions(labels, *repeat, rule)) for repeat in repeats]
+        each = [metric.estimate(Predictions(self.outcome, *repeat, rule)) for repeat in repeats]
         return Estimate.over_repeats(each, len(np.unique(self.folds)))
 
     def interval(self, name: str, label: int | None = None) -> Interval:
@@ -101,6 +118,16 @@ class HeldOut:
         names = names or [name for name, metric in self.outcome.kind.metrics().items() if metric.is_listed]
         return _table({name: self.interval(name, label) for name in names})
 
+    def by_horizon(self) -> pd.DataFrame:
+        """`figures` at each horizon."""
+        tables = {one.outcome.kind.terms()["horizon"]: one.figures() for one in self.each_horizon}
+        return pd.concat(tables, names=["horizon"])
+
+    def saved_figures(self) -> tuple[tuple[float, Figures], ...]:
+        """Each horizon with its figures, as a card holds them; nothing where there is only one."""
+        each = self.each_horizon if len(self.each_horizon) > 1 else []
+        return tuple((one.outcome.kind.terms()["horizon"], as_saved(one.figures())) for one in each)
+
     def differences(self, other: "HeldOut") -> pd.DataFrame:
         """This model's metrics less another's on the same rows and folds, with paired intervals."""
         names = [name for name, metric in self.outcome.kind.metrics().items() if metric.is_compared]
@@ -112,6 +139,10 @@ class HeldOut:
         if name not in (metrics := self.outcome.kind.metrics(label)):
             raise unknown_name("figure", name, metrics)
         return metrics[name]
+
+
+def as_saved(figures: pd.DataFrame) -> Figures:
+    return {name: tuple(row) for name, row in figures.iterrows()}
 
 
 def checked_threshold(threshold: float | None, outcome: Outcome) -> float | None:

@@ -1,5 +1,6 @@
-"""Moving a model's risks to another cohort's, by a slope and an intercept on the log odds."""
+"""Moving a model's risks to another cohort's."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,15 +9,17 @@ import pandas as pd
 from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError
 from suture.base.settings import Setting
-from suture.engines.losses import probabilities
 from suture.engines.stacking import Stacker, fit_stacker
 from suture.estimators.card import Card, Update
-from suture.estimators.chain import as_scores
+from suture.estimators.chain import FittedChain, as_scores
 from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.estimators.loading import estimator_of
 from suture.outcomes import describe_counts
 from suture.sampling.folds import assign_folds, splits
-from suture.validation.held_out import FEWEST_CASES, HeldOut
+from suture.validation.held_out import FEWEST_CASES, HeldOut, as_saved
 from suture.validation.splits import FOLDS
+
+_Updater = Callable[[Indices], tuple[FittedChain, Update]]
 
 
 @dataclass(frozen=True)
@@ -34,35 +37,69 @@ def recalibrate(
 ) -> Recalibration:
     """Update a model to the rows that it predicted ``before``. A small cohort moves it a little less."""
     _check_cases(before)
+    outcome, fit = (
+        before.outcome,
+        (_curve_updates if state.chain.curves else _risk_updates)(state, values, before),
+    )
+    fold_of = assign_folds(outcome.strata, before.groups, FOLDS, np.random.default_rng(seed))
+    risks, curves = (
+        np.empty_like(before.risks),
+        None if before.curves is None else np.empty_like(before.curves),
+    )
+    for train, test in splits(fold_of):
+        risks[0, test], curve = replace(state, chain=fit(train)[0]).predict_curves(values[test])
+        if curves is not None:
+            curves[0, test] = curve
+    after = replace(before, risks=risks, curves=curves, folds=fold_of[None])
+    chain, update = fit(np.arange(len(values)))
+    figures = after.figures()
+    if len(outcome.kind.headline) == 1 and curves is None:  # An update keeps the order of a single risk.
+        figures.loc["auc"] = before.interval("auc")
+    card = replace(
+        card,
+        figures=as_saved(figures),
+        by_horizon=after.saved_figures(),
+        threshold=before.threshold,
+        updates=(*card.updates, update),
+    )
+    return Recalibration(
+        estimator_of(replace(state, kind=card.kind, chain=chain, card=card)), update, after, figures
+    )
+
+
+def _risk_updates(state: ClassifierModel, values: Matrix, before: HeldOut) -> _Updater:
+    """A slope and an intercept on the log odds."""
     outcome, chain = before.outcome, state.chain
     scores = as_scores(replace(chain, calibration=None).predict(values))
     earlier = chain.calibration or Stacker(np.ones(1), np.zeros(scores.shape[1]))
     scores = earlier.combine([scores])
 
-    def fitted(rows: Indices) -> Stacker:
-        rows = rows[outcome.known[rows]]
+    def fit(rows: Indices) -> tuple[FittedChain, Update]:
+        rows = rows[before.weights[0, rows] > 0]
         weights = before.weights[0, rows]
-        return fit_stacker(
+        stacker = fit_stacker(
             [scores[rows]], outcome.labels[rows], outcome.kind.loss(), weights / weights.mean()
         )
+        slope, towards_event = float(stacker.weights[0]), -1 if outcome.event == 0 else 1
+        both = Stacker(slope * earlier.weights, slope * earlier.intercepts + stacker.intercepts)
+        update = Update(len(values), slope, tuple((towards_event * stacker.intercepts).tolist()))
+        return replace(chain, calibration=both), update
 
-    fold_of = assign_folds(outcome.strata, before.groups, FOLDS, np.random.default_rng(seed))
-    risks = np.empty_like(before.risks[0])
-    for train, test in splits(fold_of):
-        risks[test] = probabilities(fitted(train).combine([scores[test]]))
-    after = replace(before, risks=risks[None], folds=fold_of[None])
+    return fit
 
-    stacker = fitted(np.arange(len(values)))
-    slope, towards_event = float(stacker.weights[0]), -1 if outcome.event == 0 else 1
-    update = Update(len(values), slope, tuple((towards_event * stacker.intercepts).tolist()))
-    both = Stacker(slope * earlier.weights, slope * earlier.intercepts + stacker.intercepts)
-    figures = after.figures()
-    if len(outcome.kind.headline) == 1:  # An update keeps the order of a single risk.
-        figures.loc["auc"] = before.interval("auc")
-    saved = {name: tuple(row) for name, row in figures.iterrows()}
-    card = replace(card, figures=saved, threshold=before.threshold, updates=(*card.updates, update))
-    updated = replace(state, kind=card.kind, chain=replace(chain, calibration=both), card=card)
-    return Recalibration(Classifier.from_state(updated), update, after, figures)
+
+def _curve_updates(state: ClassifierModel, values: Matrix, before: HeldOut) -> _Updater:
+    """A slope on each cause's log hazard ratios, and the cohort's own baseline hazard."""
+    chain, curves, follow_up = state.chain, state.chain.curves, before.outcome.follow_up
+    assert curves is not None and follow_up is not None
+    log_ratios = curves.log_ratios(chain.prepared(values))
+
+    def fit(rows: Indices) -> tuple[FittedChain, Update]:
+        updated = curves.recalibrated(log_ratios[rows], follow_up.take(rows), np.ones(len(rows)))
+        slope = updated.calibration_slopes[0] / curves.calibration_slopes[0]
+        return replace(chain, predictor=updated), Update(len(values), slope, ())
+
+    return fit
 
 
 def _check_cases(held_out: HeldOut) -> None:

@@ -49,7 +49,7 @@ def _score(name: str, model: Any, X: Any, y: Any) -> float:
         )
     threshold = None
     if isinstance(model, Classifier):
-        outcome, threshold = model.scorable(y), model.model_.rule().threshold
+        outcome, threshold = model.scorable(X, y), model.model_.rule().threshold
     elif tuple(model.classes_) != (outcome := Outcome.of(y).checked_for_scoring()).classes:
         raise SutureError("The model and these rows have different classes. Give y as a suture.Outcome.")
     held_out = HeldOut.once(outcome, model.predict_proba(X), threshold=threshold)

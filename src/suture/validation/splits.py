@@ -1,6 +1,8 @@
 """Which rows a validation uses, and how it splits them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from suture.outcomes import BLANK, Outcome, describe_counts
 from suture.sampling.folds import assign_folds, splits
 from suture.sampling.groups import first_copies, link_rows
 from suture.tables.matrix.encoding import encode, infer_schema
+from suture.tables.matrix.schema import Schema
 from suture.tables.patients import are_patients
 from suture.validation.held_out import FEWEST_CASES, HeldOut
 
@@ -30,7 +33,8 @@ class Fold:
 class Splits:
     """The usable ``rows`` of a table, with their outcome, their groups, and a fold for each in each repeat.
 
-    All else is indexed by position in ``rows``. Under a holdout, the rows of fold -1 only train.
+    All else is indexed by position in ``rows``. Under a holdout, the rows of fold -1 only train. The
+    predictors are kept ``encoded`` where weights must allow for them.
     """
 
     rows: Indices
@@ -41,6 +45,7 @@ class Splits:
     without_predictors: int
     copies: int
     are_centres: bool = False
+    encoded: tuple[Matrix, Schema] | None = None
 
     @classmethod
     def of(
@@ -61,7 +66,8 @@ class Splits:
         if folds < 2 or (repeats is not None and repeats < 1):
             raise SutureError("Validation needs at least 2 folds and 1 repeat.")
         labelled = outcome.labels != BLANK
-        values = encode(frame, infer_schema(frame[labelled], frame.columns)[0], warn=False)
+        schema = infer_schema(frame[labelled], frame.columns)[0]
+        values = encode(frame, schema, warn=False)
         if values.shape[1] == 0:
             raise SutureError(
                 "No column can be a predictor: each is empty, an identifier, a date or free text."
@@ -87,6 +93,7 @@ class Splits:
             int(labelled.sum()) - len(rows),
             copies,
             not are_patients(frame.iloc[rows], linked),
+            (values, schema) if outcome.kind.has_weights else None,
         )
 
     @property
@@ -108,19 +115,45 @@ class Splits:
     def is_holdout(self) -> bool:
         return not self.tested.all()
 
-    def score(self, risks_by_fold: list[Matrix], threshold: float | None) -> HeldOut:
-        """Gather each fold's risks for its test rows. Their censoring weights come from its training rows."""
-        risks = np.zeros((*self.fold_of.shape, len(self.outcome.classes)))
-        weights = np.zeros(self.fold_of.shape)
-        for fold, part in zip(self.folds, risks_by_fold, strict=True):
-            risks[fold.repeat, fold.test] = part
-            # Another period or site loses patients at its own pace, so it supplies its own weights.
-            reference = None if self.is_holdout else self.outcome.take(fold.train)
-            weights[fold.repeat, fold.test] = self.outcome.take(fold.test).weights(reference)
-        held_out = HeldOut(
-            self.outcome, self.groups, self.fold_of, weights, risks, threshold, self.are_centres
+    def score(
+        self, risks: Sequence[Matrix], threshold: float | None, curves: Sequence[Matrix] | None = None
+    ) -> HeldOut:
+        """Gather each fold's ``risks``, and any ``curves``, for its test rows."""
+        tested = self.tested
+        return HeldOut(
+            self.tested_outcome,
+            self.groups[tested],
+            self.fold_of[:, tested],
+            self._gathered(risks),
+            threshold,
+            self.are_centres,
+            None if curves is None else self._gathered(curves),
         )
-        return held_out.take(self.tested)
+
+    @cached_property
+    def tested_outcome(self) -> Outcome:
+        """Another period or site loses patients at its own pace, so tested rows give their own weights."""
+        outcome = self.outcome.take(self.tested)
+        return (
+            outcome if self.encoded is None else outcome.given(self.encoded[0][self.tested], self.encoded[1])
+        )
+
+    def _gathered(self, parts: Sequence[Matrix]) -> np.ndarray:
+        whole = np.zeros((*self.fold_of.shape, parts[0].shape[1]))
+        for fold, part in zip(self.folds, parts, strict=True):
+            whole[fold.repeat, fold.test] = part
+        return whole[:, self.tested]
+
+    def leaving_out(self, tested: Mask, kept: Mask) -> "Splits":
+        """A holdout of the ``tested`` rows among those that are ``kept``."""
+        return replace(
+            self,
+            rows=self.rows[kept],
+            outcome=self.outcome.take(kept),
+            groups=self.groups[kept],
+            fold_of=np.where(tested[kept], 0, -1)[None],
+            encoded=self.encoded and (self.encoded[0][kept], self.encoded[1]),
+        )
 
 
 def _check_cases(outcome: Outcome, groups: Indices, subject: str) -> None:
@@ -149,6 +182,6 @@ def _given_split(held: Mask, outcome: Outcome, groups: Indices, rows: Indices) -
             f"in rows {first:,} and {second:,}), so the model would be tested on patients it has seen. Keep "
             "each on one side."
         )
-    _check_cases(outcome.take(held), groups[held], "The held-out rows have")
+    _check_cases(outcome.take(held).checked_for_scoring(), groups[held], "The held-out rows have")
     _check_cases(outcome.take(~held), groups[~held], "The rows outside the holdout have")
     return np.where(held, 0, -1)[None]

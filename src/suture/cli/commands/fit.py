@@ -93,7 +93,7 @@ def _print_summary(result: "FitResult") -> None:
     out.print("\n".join(words.describe_run(result)), end="\n\n")
     if equation := words.equation_text(result):
         out.print(equation, end="\n\n", soft_wrap=True)
-    print_blocks(words.metrics_table(result.evaluation, "Logistic"))
+    print_blocks(words.metrics_table(result.evaluation, is_narrow=True))
     out.print(result.card.kind.describe_calls(result.evaluation.scored.rule), end="\n\n")
     out.print(" ".join(words.verdict(result.evaluation)), style="bold")
     for line in words.caution(result):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from suture.base.errors import counted
 from suture.cli.advice import advice_options, print_update
 from suture.cli.console import out
-from suture.cli.options import Jobs, ModelPath, OutputFile, Scheduler, TablePath, flag
+from suture.cli.options import Horizons, Jobs, ModelPath, OutputFile, Scheduler, TablePath, flag
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ def predict(
     output: OutputFile,
     advice: Any,
     reading: Any,
+    horizon: Horizons = None,
     explain: Annotated[bool, flag(None, "Add the columns that moved each risk most.", "--explain")] = False,
     risk_only: Annotated[bool, flag(None, "Leave out the advice, for speed.", "--risk-only")] = False,
     jobs: Jobs = -1,
@@ -36,7 +37,15 @@ def predict(
 
     with using_cluster(scheduler):
         result = predict(
-            model, table, output, explain=explain, risk_only=risk_only, reading=reading, jobs=jobs, **advice
+            model,
+            table,
+            output,
+            horizon=horizon,
+            explain=explain,
+            risk_only=risk_only,
+            reading=reading,
+            jobs=jobs,
+            **advice,
         )
     print_notices(result.notices)
     print_update(result.model)

@@ -7,6 +7,7 @@ from suture.cli.console import out
 from suture.cli.documents import print_blocks
 from suture.cli.options import (
     Flags,
+    Horizons,
     Jobs,
     ModelPath,
     OutputFolder,
@@ -29,6 +30,7 @@ class _Design(Flags):
     recalibrate: Annotated[
         bool, flag(None, "Also save a model whose risks fit this cohort.", "--recalibrate")
     ] = False
+    horizon: Horizons = None
     subgroup: Subgroups = None
     threshold: Threshold = None
     target: Annotated[str | None, _otherwise("COL", "The outcome column.")] = None

@@ -10,50 +10,17 @@ from suture.base.parallel import in_chunks, parallel_map
 from suture.base.states import state
 from suture.engines.linear import Linear, fit_ridge_path
 from suture.engines.losses import log_odds, probabilities
-from suture.engines.normal import NormalModel
 from suture.engines.stacking import Stacker, fit_stacker
 from suture.engines.trees.boosting import fit_boosted_trees
-from suture.engines.trees.buffer import SMALLEST_LEAF
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.forest import fit_forest
 from suture.methods.contracts import ClassifierMethod, Predictor, Training
+from suture.methods.default.ensemble_inputs import EnsembleInputs, with_steps
+from suture.methods.default.hazard_ensemble import fit_hazard_ensemble
 from suture.sampling.folds import Split, sample_rows
 
 _FOREST_TREES = 250
 _ADDITIVE_ROWS = 40_000
-_STEP_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
-_BELOW_ALL = -1e6
-
-
-@state("ensemble-inputs")
-class _Inputs:
-    """The normal model's filled features, and an indicator for each column in ``flagged`` being a gap.
-
-    ``gappy`` are the numeric columns that often have gaps.
-    """
-
-    normal: NormalModel
-    flagged: Indices
-    gappy: Indices
-
-    @classmethod
-    def of(cls, training: Training) -> "_Inputs":
-        missing = np.isnan(training.values)
-        often = np.flatnonzero(training.patient_shares @ missing > SMALLEST_LEAF - 1e-6)
-        distinct = {missing[:, column].tobytes(): column for column in often}
-        flagged = np.array(sorted(distinct.values()), dtype=np.int64)
-        return cls(training.normal_model(), flagged, often[~training.schema.is_category[often]])
-
-    def expand(self, values: Matrix) -> Matrix:
-        # Undo the standardising of indicators, which would weaken the ridge penalty on a rare level.
-        coding = self.normal.coding
-        scaled = self.normal.features(values) * np.where(coding.level < 0, 1.0, 2 * coding.scale)
-        return np.hstack([scaled, np.isnan(values[:, self.flagged])])
-
-    def with_unfilled(self, features: Matrix, values: Matrix) -> Matrix:
-        """Adds each gappy number with its gaps below all values, so that a fill cannot blur a cut-off."""
-        filled = features[:, self.normal.coding.starts[self.gappy]]
-        return np.hstack([features, np.where(np.isnan(values[:, self.gappy]), _BELOW_ALL, filled)])
 
 
 @state("ensemble-additive")
@@ -65,7 +32,7 @@ class _Additive:
     linear: Linear
 
     def predict(self, features: Matrix) -> Matrix:
-        return self.linear.predict(_with_steps(features, self.curved, self.knots))
+        return self.linear.predict(with_steps(features, self.curved, self.knots))
 
 
 @state("ensemble-forest")
@@ -90,7 +57,7 @@ class _Boosted:
 class EnsembleModel:
     """Each member predicts log odds from the inputs."""
 
-    inputs: _Inputs
+    inputs: EnsembleInputs
     boosted: Predictor
     additive: Predictor
     forest: Predictor
@@ -114,16 +81,16 @@ class Ensemble(ClassifierMethod):
     stacker's weights are fitted to the held-out log odds, which also calibrates the risks.
     """
 
-    takes_gaps = True
-    takes_weights = True
-    calibrated = True
+    takes_gaps = takes_follow_up = takes_weights = calibrated = True
 
-    def fit(self, training: Training) -> EnsembleModel:
-        inputs, splits = _Inputs.of(training), training.tuning_splits()
+    def fit(self, training: Training) -> Predictor:
+        if training.follow_up is not None:
+            return fit_hazard_ensemble(training)
+        inputs, splits = EnsembleInputs.of(training), training.tuning_splits()
         features = in_chunks(lambda chunk: inputs.expand(chunk).astype(np.float32), training.values)
         fits = [
             partial(_fit_boosted, inputs.with_unfilled(features, training.values)),
-            partial(_fit_additive, features),
+            partial(_fit_additive, features, *inputs.steps(features)),
             partial(_fit_forest, features),
         ]
         (boosted, additive, forest), unseen = zip(
@@ -148,16 +115,15 @@ def _fit_boosted(features: Matrix, training: Training, splits: list[Split]) -> t
     return _Boosted(training.loss.initial(training.labels, training.weights), trees), unseen
 
 
-def _fit_additive(features: Matrix, training: Training, splits: list[Split]) -> tuple[Predictor, Matrix]:
-    numbers = np.flatnonzero(training.normal_model().coding.level < 0)
-    curved = np.tile(numbers, len(_STEP_QUANTILES))
-    knots = np.quantile(features[:, numbers], _STEP_QUANTILES, axis=0).ravel().astype(float)
+def _fit_additive(
+    features: Matrix, curved: Indices, knots: Vector, training: Training, splits: list[Split]
+) -> tuple[Predictor, Matrix]:
     # The linear model gains nothing beyond 40,000 rows, so fit it on a sample.
     rows = sample_rows(len(features), _ADDITIVE_ROWS, training.rng(3))
     within = [
         (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test))) for train, test in splits
     ]
-    design = _with_steps(features[rows].astype(float), curved, knots)
+    design = with_steps(features[rows].astype(float), curved, knots)
     _, models = fit_ridge_path(design, training.labels[rows], training.loss, training.weights[rows], within)
     unseen = np.zeros((len(features), training.loss.outputs))
     for model, (_, test) in zip(models, splits, strict=True):
@@ -183,7 +149,3 @@ def _fit_forest(features: Matrix, training: Training, splits: list[Split]) -> tu
         unseen[test] = _Forest(trees).predict(features[test])
         forests.append(trees)
     return _Forest(Trees.join(forests, 1 / len(splits))), unseen
-
-
-def _with_steps(features: Matrix, curved: Indices, knots: Vector) -> Matrix:
-    return np.hstack([features, np.tanh(3 * (features[:, curved] - knots)) / 2])

@@ -11,8 +11,8 @@ from suture.base.errors import SutureError, counted, listed
 from suture.base.notices import Notice
 from suture.mice.analysis import cells_for, require_columns
 from suture.mice.imputations import IMPUTATION, ROW
-from suture.outcomes.censoring import read_times
 from suture.outcomes.episodes import episode_questions
+from suture.outcomes.follow_up import read_times
 from suture.tables.formula.expressions import Expression
 from suture.tables.formula.parsing import Formula
 from suture.tables.patients import Patients

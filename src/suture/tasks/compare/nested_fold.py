@@ -30,7 +30,9 @@ def encoded_fold(frame: pd.DataFrame, splits: Splits, fold: Fold, seed: int) -> 
         seed=seed,
         trusted=frame.columns,
     )
-    return FoldFits(learning.training, encode(frame.iloc[fold.test], learning.inputs.schema, warn=False))
+    return FoldFits(
+        learning.training.weighed(), encode(frame.iloc[fold.test], learning.inputs.schema, warn=False)
+    )
 
 
 class NestedFold:

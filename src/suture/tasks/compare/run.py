@@ -18,6 +18,8 @@ from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
 from suture.methods.imputers import IMPUTERS
 from suture.methods.selectors import SELECTORS
+from suture.outcomes import OutcomeKind
+from suture.outcomes.horizons import Horizons
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.names import split_names
 from suture.tables.writing import write_frame
@@ -36,7 +38,7 @@ TIME_LIMIT = 600.0
 
 _DEFAULT_IMPUTERS = "mean,knn,em"
 _DEFAULT_SELECTORS = "none,t-test"
-_DEFAULT_MODELS = "default,logistic,j48,naive-bayes"
+_DEFAULT_MODELS = "default,{},j48,naive-bayes"
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,7 +92,7 @@ def compare(
     use: Any = (),
     group: str | None = None,
     time: str | None = None,
-    horizon: float | None = None,
+    horizon: Horizons = None,
     competing: Any = (),
     censored: Any = (),
     accept_gaps: bool = False,
@@ -135,7 +137,7 @@ def compare(
     time : str, default=None
         The column of follow-up times.
     horizon : float, default=None
-        The time by which the event is predicted.
+        The time at which the pipelines are scored; by default a round one. Of several, the last.
     competing, censored : level or list of levels, default=()
         The levels of the target that are competing events, and those that mean censoring.
     accept_gaps : bool, default=False
@@ -173,8 +175,10 @@ def compare(
     with using_jobs(jobs):
         if target:
             _refuse(f"ranks imputers alone. Leave out {Setting('target')}", rates=rates, mechanism=mechanism)
-            plan = _plan(imputer, selector, cleaner, model)
+            _plan(imputer, selector, cleaner, model)
             cohort = read_cohort(table, options, reading)
+            plan = _plan(imputer, selector, cleaner, model, cohort.outcome.kind)
+            plan.check_kind(cohort.outcome.kind)
             drawn, sampling = drawn_rows(cohort.outcome, rows, seed)
             pipelines = compare_pipelines(plan, cohort, drawn, design)
             result = CompareResult(
@@ -206,13 +210,17 @@ def output_names(has_target: bool) -> list[str]:
     return ["imputers.html", "imputers.csv", "imputers_by_rate.csv", "imputers_by_column.csv"]
 
 
-def _plan(imputer: Any, selector: Any, cleaner: Any, model: Any) -> Plan:
+def _plan(imputer: Any, selector: Any, cleaner: Any, model: Any, kind: OutcomeKind | None = None) -> Plan:
     """Nothing is saved, so "all" includes the methods that keep rows."""
     return Plan(
         optional_candidates(_given(imputer, _DEFAULT_IMPUTERS), IMPUTERS),
         optional_candidates(_given(selector, _DEFAULT_SELECTORS), SELECTORS),
         optional_candidates(cleaner, CLEANERS),
-        candidates(_given(model, _DEFAULT_MODELS), CLASSIFIERS),
+        candidates(
+            _given(model, _DEFAULT_MODELS.format((kind or OutcomeKind).baseline.method)),
+            CLASSIFIERS,
+            kind=kind,
+        ),
         "hidden-cells",
     )
 

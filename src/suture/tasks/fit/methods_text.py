@@ -11,10 +11,14 @@ from suture.reporting.sections.methods import describe_measures, describe_softwa
 from suture.reporting.sections.tripod import common_answers, headline
 from suture.tasks.fit.words import candidates_by_stage, caution, distinct_comparators
 from suture.validation.diagnostics.equation import ShownEquation
-from suture.validation.evaluation import BASELINE, DEFAULT_MODEL
+from suture.validation.evaluation import DEFAULT_MODEL
 from suture.validation.fit_result import FitResult
 
-_COMPARATORS = {BASELINE: "ridge logistic regression", DEFAULT_MODEL: DEFAULT_MODEL}
+_COMPARATORS = {
+    "logistic regression": "ridge logistic regression",
+    "Cox regression": "ridge Cox regression",
+    DEFAULT_MODEL: DEFAULT_MODEL,
+}
 
 
 def methods_paragraph(result: FitResult) -> str:

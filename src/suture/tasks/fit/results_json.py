@@ -33,7 +33,7 @@ def results_json(result: FitResult) -> str:
             "holdout": result.holdout,
         },
         "figures": metrics_json(evaluation.figures),
-        "logistic_regression": metrics_json(evaluation.baseline),
+        f"{card.kind.baseline.method}_regression": metrics_json(evaluation.baseline),
         "differences": {name: metrics_json(table) for name, table in evaluation.differences.items()},
         "by_class": {
             str(name): metrics_json(metrics.droplevel(0))

@@ -23,8 +23,9 @@ from suture.estimators.adapters import seeded_clone
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
 from suture.methods.default.equation import Equation
+from suture.outcomes.horizons import Horizons
 from suture.reporting.report_files import writing_report
-from suture.reporting.risk_tables import numbered, placed
+from suture.reporting.risk_tables import numbered, placed, risk_columns
 from suture.tables.checks.screening import trusting
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions
 from suture.tables.formula.conditions import columns_in, rows_meeting
@@ -41,6 +42,7 @@ from suture.validation.diagnostics.cohort import summarise
 from suture.validation.diagnostics.strata import by_stratum, leave_sites_out, levels_of, subgroups_of
 from suture.validation.evaluation import DEFAULT_MODEL, Evaluation, evaluate
 from suture.validation.fit_result import FitResult
+from suture.validation.held_out import as_saved
 from suture.validation.splits import FOLDS
 
 
@@ -54,7 +56,7 @@ def fit(
     use: Any = (),
     group: str | None = None,
     time: str | None = None,
-    horizon: float | None = None,
+    horizon: Horizons = None,
     competing: Any = (),
     censored: Any = (),
     accept_gaps: bool = False,
@@ -89,8 +91,8 @@ def fit(
         The patient's column, or "none". By default it is found.
     time : str, default=None
         The column of follow-up times.
-    horizon : float, default=None
-        The time by which the event is predicted.
+    horizon : float or list of float, default=None
+        The times by which the risk is reported; by default, round ones. Decisions are made at the last.
     competing, censored : level or list of levels, default=()
         The levels that rule the event out, and those that only end follow-up.
     accept_gaps : bool, default=False
@@ -153,6 +155,7 @@ def fit(
         reading = trusting(reading, model.trust)
         aside, vital = partial(_splitting_columns, holdout, site), isinstance(model.estimator, Equation)
         cohort = read_cohort(table, options, reading, aside, vital=vital)
+        cohort = replace(cohort, outcome=model.learnable(cohort.outcome))
         frame = cohort.table.frame.assign(**cohort.screened)
         model.set_params(trust=[name for name in cohort.decisions.trusted if name in cohort.predictors])
         held = None if holdout is None else rows_meeting(holdout, frame)
@@ -301,7 +304,8 @@ def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
         threshold=evaluation.scored.threshold,
         decisions=_shareable(cohort, model, evaluation),
         rows=len(outcome),
-        figures={name: tuple(row) for name, row in evaluation.figures.iterrows()},
+        figures=as_saved(evaluation.figures),
+        by_horizon=evaluation.scored.saved_figures(),
         cohort=summarise(values, schema, outcome, evaluation.trial.patients),
     )
 
@@ -315,13 +319,11 @@ def _write(result: FitResult, cohort: Cohort, folder: Path, inputs: list[Any]) -
 
 def _held_out_risks(result: FitResult, cohort: Cohort) -> pd.DataFrame:
     """Each input row's outcome, fold and held-out risk, for each repeat; blank where it was not tested."""
-    splits, held_out, outcome = result.evaluation.trial, result.evaluation.scored, cohort.outcome
-    columns = outcome.kind.observed_columns(outcome)
-    for repeat, risks in enumerate(held_out.risks):
+    splits, each = result.evaluation.trial, result.evaluation.scored.each_horizon
+    outcomes = [*map(cohort.outcome.at, cohort.outcome.kind.horizons[: len(each) - 1]), cohort.outcome]
+    columns = {name: cells for one in outcomes for name, cells in one.kind.observed_columns(one).items()}
+    for repeat, folds in enumerate(each[0].folds):
         prefix = f"repeat{repeat + 1}_" if repeat else ""
-        tested = {f"{prefix}fold": pd.array(held_out.folds[repeat] + 1, dtype="Int64")}
-        tested |= outcome.kind.columns(risks, f"{prefix}risk")
-        if outcome.kind.has_weights:
-            tested[f"{prefix}weight"] = held_out.weights[repeat]
+        tested = {f"{prefix}fold": pd.array(folds + 1, dtype="Int64")} | risk_columns(each, repeat, prefix)
         columns |= placed(tested, splits.rows[splits.tested], cohort.table)
     return numbered(cohort.table, columns)

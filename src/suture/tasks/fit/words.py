@@ -12,7 +12,7 @@ from suture.base.settings import Setting
 from suture.base.words import number, percent, with_interval
 from suture.methods.default.equation import FittedEquation
 from suture.reporting.document import Table
-from suture.validation.evaluation import BASELINE, DEFAULT_MODEL, Evaluation
+from suture.validation.evaluation import DEFAULT_MODEL, Evaluation
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import HeldOut
 
@@ -58,7 +58,7 @@ def describe_validation(result: FitResult) -> str:
 
 
 def candidates_by_stage(result: FitResult) -> dict[str, Mapping[str, Any]]:
-    plan = result.model.plan()
+    plan = result.model.plan(result.card.kind)
     return {
         "imputer": plan.imputers,
         "selector": plan.selectors,
@@ -89,15 +89,16 @@ def equation_text(result: FitResult) -> str:
     return equation.text(state.kind.headline[0]) if isinstance(equation, FittedEquation) else ""
 
 
-def metrics_table(evaluation: Evaluation, baseline: str = "Logistic regression") -> Table:
+def metrics_table(evaluation: Evaluation, *, is_narrow: bool = False) -> Table:
     """Each metric with its interval, the baseline's value, and how to read it."""
-    ours, theirs = evaluation.figures, evaluation.baseline
+    ours, theirs, plain = evaluation.figures, evaluation.baseline, evaluation.scored.outcome.kind.baseline
+    baseline = plain.heading if is_narrow else f"{plain.heading} regression"
     rows = [
         [metric.label, with_interval(ours.loc[name]), number(theirs.loc[name, "value"]), metric.hint]
         for name, metric in evaluation.scored.outcome.kind.metrics().items()
         if metric.is_listed
     ]
-    data = pd.concat([ours, theirs.add_prefix("logistic_")], axis="columns").reset_index()
+    data = pd.concat([ours, theirs.add_prefix(f"{plain.method}_")], axis="columns").reset_index()
     return Table(["", "Model (95% interval)", baseline, ""], rows, name="performance", data=data)
 
 
@@ -140,14 +141,14 @@ def distinct_comparators(evaluation: Evaluation) -> dict[str, HeldOut]:
 def _judge_comparator(name: str, evaluation: Evaluation) -> str:
     differences, shared = evaluation.differences[name], evaluation.rivals[name][0]
     auc, brier = differences.loc["auc"], differences.loc["brier"]
-    finding = _finding(auc, brier)
-    shown = ["auc"] if name == BASELINE and finding == _LEVEL else ["auc", "brier"]
-    shown += ["net_benefit"] * (name != BASELINE and "net_benefit" in differences.index)
+    finding, baseline = _finding(auc, brier), evaluation.baseline_name
+    shown = ["auc"] if name == baseline and finding == _LEVEL else ["auc", "brier"]
+    shown += ["net_benefit"] * (name != baseline and "net_benefit" in differences.index)
     labels = {"auc": "AUC", "brier": "Brier score", "net_benefit": "net benefit"}
     changes = ", ".join(f"{labels[metric]} {_signed(differences.loc[metric])}" for metric in shown)
     rows = len(shared.outcome)
     where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
-    return f"It is {finding} {name if name in (BASELINE, DEFAULT_MODEL) else repr(name)}{where}: {changes}."
+    return f"It is {finding} {name if name in (baseline, DEFAULT_MODEL) else repr(name)}{where}: {changes}."
 
 
 def _finding(auc: pd.Series, brier: pd.Series) -> str:

@@ -17,6 +17,7 @@ from suture.base.questions import stop_for
 from suture.base.settings import Setting
 from suture.estimators.classifier import Classifier
 from suture.estimators.loading import as_classifier
+from suture.outcomes.horizons import Horizons
 from suture.tables.reading.streaming import PartNotices, Source
 from suture.tables.reading.table import Table
 from suture.tables.settings.options import ReadOptions
@@ -52,6 +53,7 @@ def predict(
     table: Any,
     output: PathLike | None = None,
     *,
+    horizon: Horizons = None,
     threshold: float | None = None,
     costs: Mapping[str, float] | None = None,
     tolerance: float = TOLERANCE,
@@ -69,6 +71,8 @@ def predict(
     table : path or DataFrame
     output : path, default=None
         The table to write.
+    horizon : float or list of float, default=None
+        Any times within the follow-up; by default the model's own. Advice is for the last.
     threshold : float, default=None
         The risk from which the event is called; by default the model's own.
     costs : mapping of str to float, default=None
@@ -104,7 +108,7 @@ def predict(
     inputs = [model, table, reading and reading.columns]
     check_outputs([output], inputs)
     form = None if output is None else check_format(output)
-    classifier = as_classifier(model)
+    classifier = as_classifier(model, horizon)
     adviser = adviser_for(classifier, threshold, costs, tolerance)
     source = Source.open(table, reading, [] if output is None else [output], decisions_of(adviser.model))
     sample = NewPatients.of(source.sample, adviser.model)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Mask, Vector
+from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.estimators.classifier import ClassifierModel
 from suture.reporting.risk_tables import with_identifiers
 from suture.tables.matrix.schema import Column
@@ -30,7 +30,11 @@ def advice_table(
         else adviser.advise(values, patients.inapplicable, unseen=patients.unseen, explain=explain)
     )
     columns: dict[str, Any] = {
-        **model.kind.columns(advice.risks if advice else adviser.risks(values)),
+        **(
+            model.kind.columns(advice.risks)
+            if advice and len(model.kind.horizons) < 2
+            else _risk_columns(model, values)
+        ),
         "gaps": np.isnan(values).sum(axis=1),
         "unusual": _names_by_row(patients.far | patients.unseen, model.inputs.schema.names),
     }
@@ -42,6 +46,11 @@ def advice_table(
 def describe_rule(model: ClassifierModel, threshold: float | None) -> str:
     """What the risk and the decision mean, in a sentence or two."""
     return model.kind.describe_rule(model.rule(threshold))
+
+
+def _risk_columns(model: ClassifierModel, values: Matrix) -> dict[str, Vector]:
+    each = (kind.columns(risks) for kind, risks in model.predict_horizons(values))
+    return {name: cells for columns in each for name, cells in columns.items()}
 
 
 def _advice_columns(advice: Advice, model: ClassifierModel) -> dict[str, Any]:

@@ -23,10 +23,11 @@ from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.estimators.loading import as_classifier
 from suture.methods.default.equation import FittedEquation
 from suture.outcomes import BLANK, Outcome, OutcomeKind
+from suture.outcomes.horizons import Horizons, check_within, read_horizons
 from suture.outcomes.kind import Renaming
 from suture.outcomes.levels import level_key
 from suture.reporting.report_files import writing_report
-from suture.reporting.risk_tables import numbered, placed
+from suture.reporting.risk_tables import numbered, placed, risk_columns
 from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import stray_notices, without_strays
 from suture.tables.matrix.encoding import encode
@@ -53,6 +54,7 @@ def validate(
     output: PathLike | None = None,
     *,
     recalibrate: bool = False,
+    horizon: Horizons = None,
     target: str | None = None,
     event: Any = (),
     time: str | None = None,
@@ -78,6 +80,8 @@ def validate(
         The folder for the report and each row's risk.
     recalibrate : bool, default=False
         Also update the model's risks to this cohort.
+    horizon : float or list of float, default=None
+        Any times within both follow-ups; by default those of the model that this cohort reaches.
     target, time : str, default=None
         This table's columns for the outcome and the follow-up time.
     event, competing, censored : level or list of levels, default=()
@@ -108,20 +112,25 @@ def validate(
     inputs: list[Any] = [model, table, reading and reading.columns]
     if output is not None:
         _check_folder(Path(output), inputs, recalibrate)
-    classifier = as_classifier(model)
+    classifier = as_classifier(model, horizon)
     named = [*several(event), *several(competing), *several(censored)]
     read = _read(table, reading or ReadOptions(), classifier.model_, named)
     state, frame = classifier.model_, read.frame
     kind = _in_these_names(state.kind, read, target, time)
-    # A model that was saved from Python has no card.
-    saved = state.card or Card(kind, None, decisions_of(state), 0, {})
-    card = replace(saved, kind=kind)
     patients, described = NewPatients.of(read, state), (kind.target, kind.time_column)
     asked = _questions(patients, described)
     try:
         outcome = _read_outcome(read, kind, event, competing, censored)
     except OpenQuestions as stop:
         raise OpenQuestions([*stop.questions, *asked]) from None
+    reached = _horizons_reached(outcome, are_given=bool(read_horizons(horizon)))
+    beyond = _unreached_notices(kind.horizons[len(reached) :])
+    if beyond:
+        classifier, outcome = as_classifier(classifier, reached), outcome.with_horizons(reached)
+        state, kind = classifier.model_, outcome.kind
+    # A model that was saved from Python has no card.
+    saved = state.card or Card(kind, None, decisions_of(state), 0, {})
+    card = replace(saved, kind=kind)
     grouping, of_rows = cohort_patients(read, group, *described, outcome)
     stop_for([*of_rows, *asked])
     if reading and reading.where and card.cohort:
@@ -137,7 +146,7 @@ def validate(
     parts = {name: subgroups_of(frame[name]) for name in parting}
     if grouping.key == card.target:
         raise SutureError(f"'{card.target}' is the outcome, so it cannot also be the group.")
-    notices = (*of_rows, *_notices(patients, (*described, grouping.key, *parting)))
+    notices = (*beyond, *of_rows, *_notices(patients, (*described, grouping.key, *parting)))
     rows = np.flatnonzero((outcome.labels != BLANK) & ~patients.blank)
     if not outcome.known[rows].any():
         raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
@@ -152,7 +161,9 @@ def validate(
         )
     with using_jobs(jobs):
         cut_off = card.threshold if threshold is None else threshold
-        held_out = HeldOut.once(outcome.take(rows), state.predict(values), groups, cut_off)
+        risks, curves = replace(state, kind=kind).predict_curves(values)
+        scored = outcome.take(rows).checked_for_scoring().given(values, state.inputs.schema)
+        held_out = HeldOut.once(scored, risks, groups, cut_off, curves)
         held_out = replace(held_out, are_centres=are_centres)
         result = ValidationResult(
             name=read.name,
@@ -166,7 +177,7 @@ def validate(
             notices=notices,
             seed=seed,
             subgroups={name: by_stratum(held_out, strata[rows]) for name, strata in parts.items()},
-            recalibration=recalibration.recalibrate(state, saved, values, held_out, seed)
+            recalibration=recalibration.recalibrate(replace(state, kind=kind), saved, values, held_out, seed)
             if recalibrate
             else None,
         )
@@ -192,6 +203,20 @@ def _read(table: Any, reading: ReadOptions, state: ClassifierModel, named: list[
         return len({*map(level_key, levels_named(named, cells))} & {*map(level_key, cells.dropna().unique())})
 
     return afresh if target in as_trained.unread else max(afresh, as_trained, key=count_named)
+
+
+def _horizons_reached(outcome: Outcome, *, are_given: bool) -> tuple[float, ...]:
+    """The model's horizons within this cohort's follow-up. Those that the user gave must all be."""
+    horizons, longest = outcome.kind.horizons, outcome.follow_up.longest if outcome.follow_up else 0
+    check_within(horizons if are_given else horizons[:1], longest)
+    return tuple(horizon for horizon in horizons if horizon <= longest)
+
+
+def _unreached_notices(horizons: tuple[float, ...]) -> list[Notice]:
+    text = (
+        f"Nobody here was followed to {listed(horizons)}, so the model is validated at its earlier horizons."
+    )
+    return [Notice("", text, True)] if horizons else []
 
 
 def _check_folder(folder: Path, inputs: list[Any], recalibrate: bool) -> None:
@@ -280,7 +305,7 @@ def _write(result: ValidationResult, read: Table, folder: Path, inputs: list[Any
 
 def _scored_rows(result: ValidationResult, read: Table) -> pd.DataFrame:
     """Each input row's outcome and its risk before any update; blank where it was not scored."""
-    held_out, outcome = result.scored, result.scored.outcome
-    columns = outcome.kind.observed_columns(outcome) | outcome.kind.columns(held_out.risks[0])
-    columns |= {"weight": held_out.weights[0]} if outcome.kind.has_weights else {}
+    each = result.scored.each_horizon
+    observed = (one.outcome.kind.observed_columns(one.outcome) for one in each)
+    columns = {name: cells for part in observed for name, cells in part.items()} | risk_columns(each)
     return numbered(read, placed(columns, result.rows, read))

@@ -116,7 +116,8 @@ def _partial_dependence(result: FitResult, folds: list[_TestFold], columns: list
     groups = result.evaluation.trial.patients
     points = [(column, value) for column in columns for value in _grid(predictors, column, groups)]
     total, count = np.zeros((len(points), len(classes))), 0.0
-    weights = result.evaluation.trial.outcome.weights()
+    weights = np.zeros(len(groups))
+    weights[result.evaluation.trial.tested] = result.evaluation.scored.weights[0]
     for fold in folds:
         own = {column.name: column for column in fold.model.inputs.schema}
         changes = [{column.name: _coded(value, own.get(column.name, column))} for column, value in points]

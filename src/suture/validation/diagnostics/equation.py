@@ -42,7 +42,11 @@ def find_equation(result: FitResult) -> ShownEquation:
     is_saved = isinstance(predictor, LogisticModel) and all(isinstance(s, Filling) for s in state.chain.steps)
     if not is_saved:
         baseline = Classifier(estimator="logistic", random_state=result.seed)
-        state = baseline.fit(result.predictors, splits.outcome, splits.groups).model_
+        state = baseline.fit(
+            result.predictors,
+            splits.outcome.with_horizons(state.kind.horizons[-1]) if state.kind.horizons else splits.outcome,
+            splits.groups,
+        ).model_
     values = encode(result.predictors, state.inputs.schema, warn=False)
     return ShownEquation(
         _in_original_units(state, values, splits.patients), is_saved, None, state.chain.calibration

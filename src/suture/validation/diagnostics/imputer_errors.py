@@ -92,9 +92,9 @@ def _imputer_in_use(result: FitResult) -> tuple[str, ImputerMethod]:
 def _training(result: FitResult, method: ImputerMethod) -> Training:
     """The rows as `suture impute` would see them, unless the method needs their outcome."""
     splits, schema = result.evaluation.trial, result.model.model_.inputs.schema
-    values, known = encode(result.predictors, schema, warn=False), splits.outcome.known
+    values = encode(result.predictors, schema, warn=False)
     if method.uses_outcome:
-        return Training.of_outcome(values[known], schema, result.seed, splits.outcome, splits.groups[known])
+        return Training.of_outcome(values, schema, result.seed, splits.outcome, splits.groups).classified()
     return Training.of(values, schema, result.seed, groups=splits.groups)
 
 

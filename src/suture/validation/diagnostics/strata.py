@@ -1,6 +1,5 @@
 """Performance within parts of the cohort: by number of gaps, by subgroup, and at each site left out."""
 
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -92,14 +91,7 @@ def leave_sites_out(
         elsewhere = ~np.isin(splits.groups, splits.groups[here])
         if sum(count > 0 for count in splits.outcome.take(elsewhere).counts.values()) < 2:
             return {"stratum": site, "rows": int(here.sum())}
-        kept = here | elsewhere
-        split = replace(
-            splits,
-            rows=splits.rows[kept],
-            outcome=splits.outcome.take(kept),
-            groups=splits.groups[kept],
-            fold_of=np.where(here[kept], 0, -1)[None],
-        )
+        split = splits.leaving_out(here, here | elsewhere)
         return _stratum_metrics(site, evaluate_on_splits(model, frame, split, {}, threshold, seed).scored)
 
     present = [site for site in sites.categories if site != MISSING]
@@ -149,12 +141,11 @@ def _with_events_suppressed(
 
 
 def _stratum_metrics(name: str, held_out: HeldOut) -> dict[str, Any]:
-    """One stratum's row. Censoring differs between strata, so each estimates its own IPCW weights."""
+    """One stratum's row."""
     outcome, event = held_out.outcome, held_out.outcome.event
     row: dict[str, Any] = {"stratum": name, "rows": len(outcome)}
     if len(outcome) < FEWEST_ROWS or not outcome.kind.can_be_scored(outcome):
         return row
-    held_out = replace(held_out, weights=np.tile(outcome.weights(), (len(held_out.risks), 1)))
     if event is None:
         metrics = ["auc", "brier", "accuracy"]
     else:

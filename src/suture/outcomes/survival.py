@@ -1,4 +1,4 @@
-"""Whether the event came by a horizon. Patients who were censored earlier are made up for by weights."""
+"""An event in time. Its two classes say whether it came by a horizon, which is one point of a curve."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Level, Vector
+from suture.base.arrays import Indices, Level, Matrix, Vector
 from suture.base.errors import SutureError, listed
 from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
@@ -17,27 +17,55 @@ from suture.base.settings import Setting
 from suture.base.states import state
 from suture.base.words import percent
 from suture.outcomes.binary import Binary
-from suture.outcomes.censoring import CENSORED, FollowUp, read_times
+from suture.outcomes.censoring import CensoringModel
 from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.episodes import episode_questions
-from suture.outcomes.kind import Renaming
+from suture.outcomes.follow_up import CENSORED, FollowUp, read_times
+from suture.outcomes.horizons import round_times
+from suture.outcomes.kind import Comparison, Renaming
 from suture.outcomes.levels import BLANK, distinct_levels, either, level_key
+from suture.tables.matrix.schema import Schema
 from suture.tables.patients import Patients
 
 if TYPE_CHECKING:
     from suture.outcomes.outcome import Outcome
 
+_CURVE_POINTS = 20
+
 
 @state("horizon")
-class Horizon(Binary):
-    """``time`` names the column of follow-up times, or is empty. ``competing`` levels rule the event out."""
+class TimeToEvent(Binary):
+    """``time`` names the column of follow-up times, or is empty. ``competing`` levels rule the event out.
 
-    name = "horizon"
+    Where there are several horizons they are all ``reported``. Decisions are then made at the last.
+    """
+
+    name = "survival"
     has_weights = True
+    baseline = Comparison("cox", "Cox regression", "Cox")
 
     time: str
     horizon: float
     competing: tuple[Level, ...]
+    reported: tuple[float, ...] = ()
+
+    @property
+    def horizons(self) -> tuple[float, ...]:
+        return self.reported or (self.horizon,)
+
+    @property
+    def times(self) -> Vector:
+        last = self.horizons[-1]
+        evenly, whole = np.linspace(0, last, _CURVE_POINTS + 1)[1:-1], round_times(self.time, last)
+        return np.unique(
+            [*self.horizons, *(float(f"{time:.6g}") for time in evenly), *whole[whole >= evenly[0]]]
+        )
+
+    def at(self, horizon: float) -> Self:
+        return replace(self, horizon=horizon)
+
+    def with_horizons(self, horizons: Sequence[float]) -> Self:
+        return replace(self, horizon=horizons[-1], reported=tuple(horizons) if len(horizons) > 1 else ())
 
     @property
     def time_column(self) -> str | None:
@@ -46,7 +74,7 @@ class Horizon(Binary):
     def in_columns(self, target: str, time: str | None) -> Self:
         if not time:
             raise SutureError(
-                f"This model predicts the event by {self.horizon:g}.",
+                f"This model predicts the event by {written(self.horizon)}.",
                 Setting("time", "COL", effect="names the follow-up time"),
             )
         return replace(self, target=target, time=time)
@@ -59,7 +87,8 @@ class Horizon(Binary):
             raise SutureError(
                 f"The model has no competing event, so none can be named. Give it to {Setting('censored')}."
             )
-        return endings.by_horizon(statuses, self.horizon)
+        follow_up = replace(endings.follow_up(statuses), horizon=self.horizon)
+        return follow_up.labels, follow_up
 
     def _endings(self, statuses: Statuses, renaming: Renaming) -> Endings:
         """Unnamed levels mean what they did in training, and new ones are placed as in `fit`."""
@@ -94,12 +123,16 @@ class Horizon(Binary):
         statuses = np.where(outcome.labels == BLANK, -1, follow_up.lost)
         return list(episode_questions(frame, follow_up.time, statuses, patients))
 
-    def weights(self, outcome: Outcome, training: Outcome) -> Vector:
-        """Inverse probability of censoring weights, from the follow-up in ``training``."""
-        until = np.minimum(_follow_up(outcome).time, self.horizon)
-        followed = _follow_up(training).censoring_survival(until)
-        if (followed[outcome.known] == 0).any():
-            raise SutureError("Too few patients were followed to the horizon. Choose an earlier one.")
+    def given(self, outcome: Outcome, values: Matrix, schema: Schema) -> Outcome:
+        follow_up = _follow_up(outcome)
+        censoring = CensoringModel.fit(follow_up.time, follow_up.lost, self.horizons[-1], values, schema)
+        return replace(outcome, follow_up=replace(follow_up, censoring=censoring))
+
+    def weights(self, outcome: Outcome) -> Vector:
+        """Inverse probability of censoring weights."""
+        follow_up = _follow_up(outcome)
+        censoring = follow_up.censoring or CensoringModel(follow_up.time, follow_up.lost)
+        followed = censoring.survival(np.minimum(follow_up.time, self.horizon))
         return np.divide(1, followed, out=np.zeros(len(outcome)), where=outcome.known)
 
     def can_be_scored(self, outcome: Outcome) -> bool:
@@ -108,7 +141,7 @@ class Horizon(Binary):
         return bool((outcome.labels[time == time.max()] != CENSORED).all())
 
     def describe(self) -> str:
-        return f"{super().describe()} by {self.horizon:g}" + f" ({self.time})" * bool(self.time)
+        return f"{super().describe()} by {written(self.horizon)}" + f" ({self.time})" * bool(self.time)
 
     def describe_rows(self, outcome: Outcome) -> str:
         weights, is_event = outcome.weights(), outcome.labels == self.event
@@ -132,6 +165,16 @@ class Horizon(Binary):
     def terms(self) -> dict[str, Any]:
         return super().terms() | {"time": self.time, "horizon": self.horizon, "competing": self.competing}
 
+    @property
+    def suffix(self) -> str:
+        return f"_{written(self.horizon)}" * bool(self.reported)
+
+    def columns(self, predicted: Matrix, prefix: str = "risk") -> dict[str, Vector]:
+        return super().columns(predicted, prefix + self.suffix)
+
+    def observed_columns(self, outcome: Outcome) -> dict[str, Any]:
+        return {name + self.suffix: cells for name, cells in super().observed_columns(outcome).items()}
+
     def cohort_parts(self, outcome: Outcome, patients: Indices) -> tuple[Indices, list[str]]:
         is_censored = outcome.labels == CENSORED
         if not is_censored.any():
@@ -147,6 +190,10 @@ class Horizon(Binary):
     @property
     def remedy_for_few_cases(self) -> str:
         return "Choose another horizon."
+
+
+def written(time: float) -> str:
+    return f"{time:.10g}"
 
 
 def _follow_up(outcome: Outcome) -> FollowUp:
