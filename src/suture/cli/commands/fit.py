@@ -88,10 +88,11 @@ def fit(
 
 def _print_summary(result: "FitResult") -> None:
     from suture.tasks.fit import words
+    from suture.tasks.fit.equation_section import equation_text
 
     print_notices(words.first_notices(result.notices))
     out.print("\n".join(words.describe_run(result)), end="\n\n")
-    if equation := words.equation_text(result):
+    if equation := equation_text(result):
         out.print(equation, end="\n\n", soft_wrap=True)
     print_blocks(words.metrics_table(result.evaluation, is_narrow=True))
     out.print(result.card.kind.describe_calls(result.evaluation.scored.rule), end="\n\n")

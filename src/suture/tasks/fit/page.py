@@ -14,6 +14,7 @@ from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.reporting.sections.tripod import checklist_blocks
 from suture.tables.matrix.encoding import encode, infer_schema
 from suture.tasks.fit import model_sections, words
+from suture.tasks.fit.equation_section import equation_blocks
 from suture.tasks.fit.fills_section import fill_blocks
 from suture.tasks.fit.methods_text import development_answers, methods_paragraph
 from suture.tasks.fit.plots import interval_plot
@@ -52,7 +53,7 @@ def development_report(result: FitResult) -> Document:
             "Gaps", [*gaps.gap_blocks(predictors, splits.patients), *fill_blocks(fills, schema, equation)]
         ),
         Section("Sample size", model_sections.sample_size_blocks(sizes, splits)),
-        Section("Equation", model_sections.equation_blocks(equation, result.card.kind)),
+        Section("Equation", equation_blocks(equation, result.card.kind)),
         Section("Methods", [Paragraph(methods_paragraph(result))]),
         Section("TRIPOD+AI", checklist_blocks(answers)),
     ]

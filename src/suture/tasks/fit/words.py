@@ -10,7 +10,6 @@ from suture.base.errors import counted, listed
 from suture.base.notices import Notice, merged
 from suture.base.settings import Setting
 from suture.base.words import number, percent, with_interval
-from suture.methods.default.equation import FittedEquation
 from suture.reporting.document import Table
 from suture.validation.evaluation import DEFAULT_MODEL, Evaluation
 from suture.validation.fit_result import FitResult
@@ -80,13 +79,6 @@ def describe_choices(result: FitResult) -> list[str]:
             "patients. Guard it as patient data."
         )
     return lines
-
-
-def equation_text(result: FitResult) -> str:
-    """The saved model's equation, if it was fitted from a formula."""
-    state = result.model.model_
-    equation = state.chain.predictor
-    return equation.text(state.kind.headline[0]) if isinstance(equation, FittedEquation) else ""
 
 
 def metrics_table(evaluation: Evaluation, *, is_narrow: bool = False) -> Table:
