@@ -31,7 +31,7 @@ def test_without_censoring_the_figures_are_the_plain_ones(clinic):
     timed = Outcome.of(died, time=np.where(died == "yes", 1.0, 3.0), horizon=3)
     model = Classifier(estimator="logistic")
     with_time, plain = (evaluate(model, X, y, repeats=1, baseline=False).figures for y in (timed, died))
-    pd.testing.assert_frame_equal(with_time, plain)
+    pd.testing.assert_frame_equal(with_time.loc[plain.index], plain)
 
 
 def test_censored_figures_estimate_those_of_complete_follow_up():

@@ -32,6 +32,7 @@ class Estimate:
     ``scale`` says what range the interval stays in.
     ``cases`` is how many rows a share rests on. It sets the interval when all of them agree.
     ``between_repeats`` has a term for each repeat of a cross-validation; see `over_repeats`.
+    ``by_weight`` is the value's derivative by the log of each row's weight, where that is not the influence.
     """
 
     value: float
@@ -39,6 +40,7 @@ class Estimate:
     scale: Scale = "plain"
     cases: float = 0.0
     between_repeats: Vector = field(default_factory=lambda: np.zeros(1))
+    by_weight: Vector | None = None
 
     @classmethod
     def undefined(cls, rows: int) -> "Estimate":

@@ -81,6 +81,17 @@ def calibration_intercept(event: Mask, risk: Vector, weights: Vector) -> Estimat
     return Estimate(float(shift), weights * (event - fitted) / (weights @ (fitted * (1 - fitted))))
 
 
+def observed_expected(event: Mask, risk: Vector, weights: Vector, counted: Mask) -> Estimate:
+    """The share with the event, over the mean risk of the ``counted`` rows. Below 1, risks are too high."""
+    observed = Estimate.ratio(weights * event, weights)
+    expected = Estimate.ratio(counted * risk, counted.astype(float))
+    if not (observed.value > 0 and expected.value > 0):
+        return Estimate(0.0 if observed.value == 0 else np.nan, np.full(len(risk), np.nan))
+    value, by_weight = observed.value / expected.value, observed.influence / expected.value
+    influence = by_weight - value * expected.influence / expected.value
+    return Estimate(value, influence, "positive", by_weight=by_weight)
+
+
 def logit(risk: Vector) -> Vector:
     """The log odds, kept finite at risks of 0 and 1."""
     return special.logit(np.clip(risk, _EDGE, 1 - _EDGE))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Level, Matrix, Vector
+from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.errors import SutureError
 from suture.base.settings import Setting
 from suture.metrics.estimates import Estimate
@@ -177,6 +177,10 @@ class OutcomeKind(ABC):
     def metrics(self, output: int | None = None) -> Mapping[str, Metric]:
         """The metrics of the whole outcome, or of one ``output`` alone."""
 
+    def scorable(self, outcome: Outcome) -> Mask:
+        """The rows that the weighted ones stand for."""
+        return outcome.known
+
     def can_be_scored(self, outcome: Outcome) -> bool:
         return True
 
@@ -229,8 +233,8 @@ class OutcomeKind(ABC):
     def output_label(self, output: int) -> str:
         return f"Class '{self.classes[output]}'"
 
-    def describe_weights(self) -> str:
-        """A sentence for a paper's methods, if rows were weighted."""
+    def describe_weights(self, outcome: Outcome | None = None) -> str:
+        """A sentence for a paper's methods, if rows were weighted. ``outcome`` has the scored rows."""
         return ""
 
     @abstractmethod

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Level, Matrix, Vector
+from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.errors import SutureError, listed
 from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
@@ -22,8 +22,9 @@ from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.episodes import episode_questions
 from suture.outcomes.follow_up import CENSORED, FollowUp, read_times
 from suture.outcomes.horizons import round_times
-from suture.outcomes.kind import Comparison, Renaming
+from suture.outcomes.kind import Comparison, Metric, Renaming
 from suture.outcomes.levels import BLANK, distinct_levels, either, level_key
+from suture.outcomes.survival_metrics import censoring_of, follow_up_of, with_survival_metrics
 from suture.tables.matrix.schema import Schema
 from suture.tables.patients import Patients
 
@@ -42,6 +43,7 @@ class TimeToEvent(Binary):
 
     name = "survival"
     has_weights = True
+    _more_on_metrics = ", the ratio of observed to expected risk, Harrell's and Uno's C, and net benefit"
     baseline = Comparison("cox", "Cox regression", "Cox")
 
     time: str
@@ -116,28 +118,33 @@ class TimeToEvent(Binary):
         return Endings.of(statuses, events, competing, censored if is_placed or renaming.censored else ())
 
     def witness(self, outcome: Outcome) -> pd.Series:
-        return pd.Series(_follow_up(outcome).time)
+        return pd.Series(follow_up_of(outcome).time)
 
     def questions(self, outcome: Outcome, frame: pd.DataFrame, patients: Patients) -> list[Notice]:
-        follow_up = _follow_up(outcome)
+        follow_up = follow_up_of(outcome)
         statuses = np.where(outcome.labels == BLANK, -1, follow_up.lost)
         return list(episode_questions(frame, follow_up.time, statuses, patients))
 
     def given(self, outcome: Outcome, values: Matrix, schema: Schema) -> Outcome:
-        follow_up = _follow_up(outcome)
+        follow_up = follow_up_of(outcome)
         censoring = CensoringModel.fit(follow_up.time, follow_up.lost, self.horizons[-1], values, schema)
         return replace(outcome, follow_up=replace(follow_up, censoring=censoring))
 
     def weights(self, outcome: Outcome) -> Vector:
         """Inverse probability of censoring weights."""
-        follow_up = _follow_up(outcome)
-        censoring = follow_up.censoring or CensoringModel(follow_up.time, follow_up.lost)
-        followed = censoring.survival(np.minimum(follow_up.time, self.horizon))
+        follow_up = follow_up_of(outcome)
+        followed = censoring_of(follow_up).survival(np.minimum(follow_up.time, self.horizon))
         return np.divide(1, followed, out=np.zeros(len(outcome)), where=outcome.known)
+
+    def metrics(self, output: int | None = None) -> Mapping[str, Metric]:
+        return with_survival_metrics(super().metrics(output))
+
+    def scorable(self, outcome: Outcome) -> Mask:
+        return outcome.labels != BLANK
 
     def can_be_scored(self, outcome: Outcome) -> bool:
         """Where the last patient is lost before the horizon, the risk by then cannot be estimated."""
-        time = _follow_up(outcome).time
+        time = follow_up_of(outcome).time
         return bool((outcome.labels[time == time.max()] != CENSORED).all())
 
     def describe(self) -> str:
@@ -145,14 +152,14 @@ class TimeToEvent(Binary):
 
     def describe_rows(self, outcome: Outcome) -> str:
         weights, is_event = outcome.weights(), outcome.labels == self.event
-        competing = _follow_up(outcome).competing
+        competing = follow_up_of(outcome).competing
         return (
             f"{is_event.sum():,} of {len(outcome):,} rows had the event by then, and "
             f"{(outcome.labels == CENSORED).sum():,} were censored earlier; allowing for those, "
             f"the risk is {percent(weights[is_event].sum() / weights.sum())}."
         ) + f" Competing: {listed(competing)}." * bool(competing)
 
-    def describe_weights(self) -> str:
+    def describe_weights(self, outcome: Outcome | None = None) -> str:
         return (
             "Rows were weighted by the inverse of the Kaplan-Meier probability of remaining "
             "uncensored, which assumes that censoring is unrelated to risk."
@@ -194,8 +201,3 @@ class TimeToEvent(Binary):
 
 def written(time: float) -> str:
     return f"{time:.10g}"
-
-
-def _follow_up(outcome: Outcome) -> FollowUp:
-    assert outcome.follow_up is not None
-    return outcome.follow_up

@@ -16,6 +16,7 @@ from suture.metrics.estimates import Estimate, Interval
 from suture.outcomes import Outcome
 from suture.outcomes.kind import Metric, Predictions
 from suture.outcomes.rule import Rule
+from suture.validation.unfollowed import Unfollowed
 
 FEWEST_CASES = 5
 
@@ -74,6 +75,11 @@ class HeldOut:
         """The risks at each horizon, ending with these."""
         earlier = () if self.curves is None else self.outcome.kind.horizons[:-1]
         return [*map(self.at, earlier), self]
+
+    @cached_property
+    def unfollowed(self) -> list[Unfollowed]:
+        """For each horizon that has any, the patients who had next to no chance of being followed so long."""
+        return []
 
     @cached_property
     def weights(self) -> Matrix:

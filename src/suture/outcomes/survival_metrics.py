@@ -1,0 +1,70 @@
+"""The metrics that an event in time adds to those of two classes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from suture.metrics import concordance, risks
+from suture.metrics.estimates import Estimate
+from suture.outcomes.censoring import CensoringModel
+from suture.outcomes.follow_up import EVENT, FollowUp
+from suture.outcomes.kind import Metric, Predictions
+
+if TYPE_CHECKING:
+    from suture.outcomes.outcome import Outcome
+
+
+def with_survival_metrics(of_classes: Mapping[str, Metric]) -> dict[str, Metric]:
+    """Each new metric follows the one that it is most like."""
+    after = {
+        "auc": {
+            "harrell_c": Metric("Harrell's C", _harrell_c, hint="all follow-up"),
+            "uno_c": Metric("Uno's C", _uno_c, varies_with=EVENT, hint="to the horizon"),
+        },
+        "calibration_intercept": {
+            "observed_expected": Metric("Observed/expected", _observed_expected, 0, hint="1 is ideal")
+        },
+    }
+    metrics: dict[str, Metric] = {}
+    for name, metric in of_classes.items():
+        metrics |= {name: metric, **after.get(name, {})}
+    return metrics
+
+
+def follow_up_of(outcome: Outcome) -> FollowUp:
+    assert outcome.follow_up is not None
+    return outcome.follow_up
+
+
+def censoring_of(follow_up: FollowUp) -> CensoringModel:
+    """The model that saw the predictors, or else Kaplan and Meier's."""
+    return follow_up.censoring or CensoringModel(follow_up.time, follow_up.lost)
+
+
+def _harrell_c(rows: Predictions) -> Estimate:
+    follow_up = follow_up_of(rows.outcome)
+    weights = np.isfinite(follow_up.time).astype(float)
+    return concordance.harrell_c(
+        follow_up.time, follow_up.cause, rows.predicted[:, EVENT], weights, rows.folds
+    )
+
+
+def _uno_c(rows: Predictions) -> Estimate:
+    follow_up = follow_up_of(rows.outcome)
+    censoring, scorable = censoring_of(follow_up), rows.outcome.kind.scorable(rows.outcome)
+    return concordance.uno_c(
+        follow_up.time,
+        follow_up.cause,
+        rows.predicted[:, EVENT],
+        follow_up.horizon,
+        lambda until: scorable / np.maximum(censoring.survival(until), 1e-9),
+        rows.folds,
+    )
+
+
+def _observed_expected(rows: Predictions) -> Estimate:
+    scorable = rows.outcome.kind.scorable(rows.outcome)
+    return risks.observed_expected(rows.labels == EVENT, rows.predicted[:, EVENT], rows.weights, scorable)
