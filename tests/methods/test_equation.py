@@ -121,7 +121,7 @@ def test_empty_constant_and_repeated_columns_get_no_slope(clinic, labels):
 
 def test_refusals(clinic):
     with pytest.raises(SutureError, match="one column"):
-        Equation("Surv(years, died) ~ age")
+        Equation("I(sbp > 140) ~ age")
     with pytest.raises(SutureError, match="two classes"):
         fitted(clinic.complete, "smoking ~ age")
     with pytest.raises(SutureError, match=r"log\(urea\) is undefined for 1 value"):

@@ -110,10 +110,21 @@ def read_model(
                 f"{Setting('event')}; every other level counts as no event.",
                 column=name or "",
             )
-    matches = [Expression("==", (outcome, Expression("constant", value=level))) for level in events]
-    response = reduce(lambda some, more: Expression("max", (some, more)), matches)
-    analysis = Analysis(chosen.name, design, response, formula.time.expression if formula.time else None)
+    time = formula.time.expression if formula.time else None
+    analysis = Analysis(
+        chosen.name,
+        design,
+        is_among(outcome, events),
+        time,
+        is_among(outcome, competing) if competing else None,
+    )
     return Model(formula, analysis, either(events), reason, competing)
+
+
+def is_among(outcome: Expression, levels: Iterable[Level]) -> Expression:
+    """1 where the outcome is one of the levels, and otherwise 0."""
+    matches = [Expression("==", (outcome, Expression("constant", value=level))) for level in levels]
+    return reduce(lambda some, more: Expression("max", (some, more)), matches)
 
 
 def read_endings(

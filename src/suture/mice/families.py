@@ -11,8 +11,9 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.errors import unknown_name
+from suture.engines.hazards.regression import CoxFit, RiskSets
 from suture.mice.chained.regressions import cumulative_hazard, draw_linear, draw_multinomial, draw_poisson
-from suture.mice.pooling.likelihood import fit_by_likelihood
+from suture.mice.pooling.likelihood import clustered, fit_by_likelihood
 
 
 class Response(NamedTuple):
@@ -109,7 +110,7 @@ class Logistic(Family):
         from statsmodels.discrete.discrete_model import Logit
 
         model = Logit(response.values, design, hasconst=True, check_rank=False)
-        return fit_by_likelihood(model, model.score_obs, groups, start, small_sample=True)
+        return fit_by_likelihood(model, groups, start)
 
     def posterior(
         self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
@@ -129,15 +130,10 @@ class Cox(Family):
     def fit(
         self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
     ) -> tuple[Vector, Matrix]:
-        from statsmodels.duration.hazard_regression import PHReg
-
-        events, time = response
-        assert time is not None
-        # statsmodels gives rows that were never at risk no residual, which spoils robust errors.
-        used = time >= time[events == 1].min()
-        model = PHReg(time[used], design[used], events[used], ties="efron")
-        groups = None if groups is None else groups[used]
-        return fit_by_likelihood(model, model.score_residuals, groups, start, small_sample=False)
+        assert response.time is not None
+        fit = CoxFit.best(design, RiskSets(response.time, response.values == 1), start)
+        covariance = clustered(fit.covariance, fit.residuals, groups, small_sample=False)
+        return fit.slopes, covariance if fit.is_best else np.full_like(covariance, np.nan)
 
     def posterior(
         self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator

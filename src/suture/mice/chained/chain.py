@@ -1,7 +1,7 @@
 """Independent chains that redraw each column from the others. Each ends in one imputation.
 
-A column in an interaction or a curve is drawn by the outcome's likelihood, so that it is compatible with the
-analysis (Bartlett and others, Statistical Methods in Medical Research 2015;24:462).
+A column in an interaction, a curve or a Cox model is drawn by the outcome's likelihood, so that it is
+compatible with the analysis (Bartlett and others, Statistical Methods in Medical Research 2015;24:462).
 """
 
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ class _Chain:
         self.cells = {name: values.copy() for name, values in plan.pilot.items()}
         self.features = plan.features.copy()
         self._uses_likelihood = any(equation.without_outcome for equation in plan.equations)
-        self._posterior: Posterior | None = None
+        self._posteriors: list[Posterior] = []
         self._modes: dict[str, Matrix] = {}
         self._scratch = np.empty(self.features.size)
 
@@ -69,7 +69,7 @@ class _Chain:
         for equation in sorted(shifted, key=lambda equation: not equation.column.is_category):
             name = equation.column.name
             if equation.column.is_category:
-                is_first = self._uses_likelihood and self._posterior is None
+                is_first = self._uses_likelihood and not self._posteriors
                 drawn = choose(self._log_odds(equation, is_first) + delta[name][:, None], self.rng)
                 self._store(equation, drawn.astype(float))
             else:
@@ -79,11 +79,17 @@ class _Chain:
         """Draw the analysis model's coefficients from the table as it now stands."""
         problem, inputs = self.plan.problem, self.plan.outcome_inputs
         assert problem.analysis is not None
-        start = self._posterior.mode if self._posterior else np.zeros(len(inputs.features))
-        response = problem.analysis.response_in(self.cells, problem.schema)
-        self._posterior = problem.analysis.family.posterior(
-            self.features[inputs.features], response, inputs.prior, start, self.rng
+        features, responses = (
+            self.features[inputs.features],
+            problem.analysis.responses_in(self.cells, problem.schema),
         )
+        starts = [posterior.mode for posterior in self._posteriors] or [np.zeros(len(features))] * len(
+            responses
+        )
+        self._posteriors = [
+            problem.analysis.family.posterior(features, response, inputs.prior, start, self.rng)
+            for response, start in zip(responses, starts, strict=True)
+        ]
 
     def _draw(self, equation: Equation, is_first: bool) -> Vector:
         if equation.column.is_category:
@@ -150,14 +156,14 @@ class _Chain:
 
     def _outcome_weights(self, equation: Equation, candidates: Matrix) -> Matrix:
         """The log likelihood of each gap's outcome (columns) with each candidate (rows) in the gap."""
-        assert self._posterior is not None
-        coefficients, now = np.zeros(len(self.features)), self.features.take(equation.gaps, axis=1)
-        coefficients[self.plan.outcome_inputs.features] = self._posterior.draw
-        cells = self._cells_at_gaps(equation, candidates)
-        scores = coefficients @ now
-        for block in equation.dependants:
-            scores = scores + (block.compute(cells) - now[block.span].T) @ coefficients[block.span]
-        return self._posterior.log_likelihood(scores, equation.gaps)
+        now, cells = self.features.take(equation.gaps, axis=1), self._cells_at_gaps(equation, candidates)
+        changes = [(block.span, block.compute(cells) - now[block.span].T) for block in equation.dependants]
+        coefficients, total = np.zeros(len(self.features)), np.zeros(candidates.shape)
+        for posterior in self._posteriors:
+            coefficients[self.plan.outcome_inputs.features] = posterior.draw
+            scores = sum((change @ coefficients[span] for span, change in changes), coefficients @ now)
+            total += posterior.log_likelihood(scores, equation.gaps)
+        return total
 
     def _cells_at_gaps(self, equation: Equation, drawn: Matrix) -> dict[str, Vector]:
         """What the features that depend on a column need, with ``drawn`` in that column's gaps."""

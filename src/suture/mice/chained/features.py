@@ -10,7 +10,7 @@ import numpy as np
 from suture.base.arrays import Matrix, Vector
 from suture.mice.chained.problem import Analysis, Problem
 from suture.mice.chained.regressions import cumulative_hazard
-from suture.tables.formula.expressions import Cells
+from suture.tables.formula.expressions import Cells, Expression
 from suture.tables.matrix.schema import Column, Schema
 
 Role = Literal["outcome", "analysed", "auxiliary"]
@@ -87,15 +87,16 @@ def _of_analysis(analysis: Analysis, problem: Problem, pilot: Cells) -> Iterator
         if not term.is_plain:
             yield None, problem.sources(*term.columns), "analysed", partial(term.expand, schema=schema)
 
-    response = partial(_of_response, analysis, schema)
-    yield None, problem.sources(*analysis.response.columns), "outcome", response
-    if analysis.time is not None:  # White and Royston, Statistics in Medicine 2009;28:1982.
-        hazard = cumulative_hazard(analysis.time.evaluate(pilot, schema), response(pilot)[:, 0])
-        yield None, frozenset(), "outcome", partial(_fixed, hazard)
+    for response, (events, time) in zip(
+        analysis.responses, analysis.responses_in(pilot, schema), strict=True
+    ):
+        yield None, problem.sources(*response.columns), "outcome", partial(_of_response, response, schema)
+        if time is not None:  # White and Royston, Statistics in Medicine 2009;28:1982.
+            yield None, frozenset(), "outcome", partial(_fixed, cumulative_hazard(time, events))
 
 
-def _of_response(analysis: Analysis, schema: Schema, cells: Cells) -> Matrix:
-    return analysis.response.evaluate(cells, schema)[..., None]
+def _of_response(response: Expression, schema: Schema, cells: Cells) -> Matrix:
+    return response.evaluate(cells, schema)[..., None]
 
 
 def _of_column(column: Column, cells: Cells) -> Matrix:

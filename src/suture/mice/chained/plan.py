@@ -76,12 +76,14 @@ class Plan:
     def _nonlinear(self) -> frozenset[str]:
         """The analysed columns that a linear equation with the outcome would impute with bias.
 
-        They are those in interactions, curves or passive columns, and skewed numbers.
+        They are those in interactions, curves or passive columns, skewed numbers, and all of a Cox model.
         """
         problem, cells = self.problem, cells_of(self.problem.values, self.problem.schema)
         if problem.analysis is None:
             return frozenset()
         analysed = problem.analysis.predictors
+        if problem.analysis.family.has_time:
+            return problem.sources(*analysed)
         bent = {name for term in problem.analysis.design.terms if not term.is_plain for name in term.columns}
         numbers = [c.name for c in problem.schema if c.name in analysed and not c.is_category]
         return problem.sources(*bent, *(n for n in numbers if n in problem.passive or _is_skewed(cells[n])))

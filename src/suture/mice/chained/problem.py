@@ -14,28 +14,37 @@ from suture.tables.matrix.schema import Schema
 
 @dataclass(frozen=True)
 class Analysis:
-    """The model that will be fitted. ``response`` is 0 or 1 if the family has events."""
+    """The model that will be fitted. ``response`` is 0 or 1 if the family has events.
+
+    Under follow-up, ``competing`` is 1 where an event that rules this one out ended it.
+    """
 
     family_name: str
     design: Design
     response: Expression
     time: Expression | None = None
+    competing: Expression | None = None
 
     @property
     def family(self) -> Family:
         return FAMILIES[self.family_name]
 
     @property
+    def responses(self) -> list[Expression]:
+        """The response, and any competing one. Each has a model of its own within the chains."""
+        return [self.response] if self.competing is None else [self.response, self.competing]
+
+    @property
     def outcome_columns(self) -> set[str]:
-        return {*self.response.columns, *(self.time.columns if self.time else ())}
+        return {name for part in (*self.responses, self.time) if part for name in part.columns}
 
     @property
     def predictors(self) -> set[str]:
         return {name for term in self.design.terms for name in term.columns}
 
-    def response_in(self, cells: Cells, schema: Schema) -> Response:
+    def responses_in(self, cells: Cells, schema: Schema) -> list[Response]:
         time = None if self.time is None else self.time.evaluate(cells, schema)
-        return Response(self.response.evaluate(cells, schema), time)
+        return [Response(response.evaluate(cells, schema), time) for response in self.responses]
 
 
 @dataclass(frozen=True)

@@ -17,29 +17,24 @@ _MOST_STEPS = 50
 _RIDGE = 1e-10  # For each row. It keeps a step finite where the likelihood is flat, and moves no maximum.
 
 
-def fit_by_likelihood(
-    model: Any,
-    row_scores: Callable[[Vector], Matrix],
-    groups: Indices | None,
-    start: Vector | None,
-    *,
-    small_sample: bool,
-) -> tuple[Vector, Matrix]:
-    """The estimates and their covariance, which is huge or NaN if they are infinite or were not reached.
-
-    With ``groups`` it is the sandwich of the ``row_scores``, with Stata's correction if ``small_sample``.
-    """
-    from statsmodels.stats.sandwich_covariance import cov_cluster
-
+def fit_by_likelihood(model: Any, groups: Indices | None, start: Vector | None) -> tuple[Vector, Matrix]:
+    """The estimates and their covariance, which is huge or NaN if they are infinite or were not reached."""
     estimates, converged = _maximise(model, np.zeros(model.exog.shape[1]) if start is None else start)
     covariance = np.linalg.inv(-model.hessian(estimates))
-    if not np.abs(covariance).max() < RUNAWAY_VARIANCE:  # A sandwich would hide this.
-        return estimates, covariance
-    if not converged:
+    if not converged and np.abs(covariance).max() < RUNAWAY_VARIANCE:
         return estimates, np.full_like(covariance, np.nan)
-    if groups is not None:
-        covariance = cov_cluster((row_scores(estimates), covariance), groups, use_correction=small_sample)
-    return estimates, covariance
+    return estimates, clustered(covariance, lambda: model.score_obs(estimates), groups, small_sample=True)
+
+
+def clustered(
+    covariance: Matrix, row_scores: Callable[[], Matrix], groups: Indices | None, *, small_sample: bool
+) -> Matrix:
+    """With ``groups``, the sandwich of the ``row_scores``, with Stata's correction if ``small_sample``."""
+    if groups is None or not np.abs(covariance).max() < RUNAWAY_VARIANCE:  # A sandwich would hide that.
+        return covariance
+    from statsmodels.stats.sandwich_covariance import cov_cluster
+
+    return cov_cluster((row_scores(), covariance), groups, use_correction=small_sample)
 
 
 def _maximise(model: Any, estimates: Vector) -> tuple[Vector, bool]:
@@ -53,7 +48,7 @@ def _maximise(model: Any, estimates: Vector) -> tuple[Vector, bool]:
         # What a very short step gains is lost in rounding, so it is taken untested.
         while np.abs(step).max() > _SAFE_STEP:
             reached = model.loglike(estimates + step)
-            if height <= reached < np.inf:  # A risk set that underflows gives +inf.
+            if height <= reached:
                 height = reached
                 break
             step /= 2

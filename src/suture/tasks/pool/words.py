@@ -1,12 +1,9 @@
 """Pooled estimates as sentences and tables."""
 
-import math
-
-import pandas as pd
-
 from suture.base.errors import counted
-from suture.base.words import UNDEFINED, number, percent
+from suture.base.words import percent
 from suture.mice.pooling.estimates import Estimates
+from suture.mice.pooling.words import interval_text, p_value_text
 from suture.reporting.document import Table
 from suture.reporting.imputation_diagnostics import remarks
 
@@ -28,14 +25,15 @@ def coefficient_table(estimates: Estimates) -> Table:
     family = estimates.model.analysis.family
     ratio = family.ratio
     shown = [ratio, "ratio_low", "ratio_high"] if ratio else ["estimate", "low", "high"]
-    headers = ["Term", f"{family.effect} (95% CI)", "p", "FMI", "Complete cases"]
+    effect = f"Cause-specific {family.effect.lower()}" if estimates.model.competing else family.effect
+    headers = ["Term", f"{effect} (95% CI)", "p", "FMI", "Complete cases"]
     rows = [
         [
             str(term),
-            _interval(row[shown], is_ratio=bool(ratio)),
-            _p_value(row["p_value"]),
+            interval_text(row[shown], is_ratio=bool(ratio)),
+            p_value_text(row["p_value"]),
             percent(row["missing_information"]),
-            _interval(row.reindex([f"complete_{name}" for name in shown]), is_ratio=bool(ratio)),
+            interval_text(row.reindex([f"complete_{name}" for name in shown]), is_ratio=bool(ratio)),
         ]
         for term, row in estimates.table().dropna(subset=shown[0]).iterrows()
     ]
@@ -49,7 +47,7 @@ def joint_test_table(estimates: Estimates) -> Table:
             str(term),
             f"{row['statistic']:.2f}",
             f"{row['df1']:.0f}, {row['df2']:.0f}",
-            _p_value(row["p_value"]),
+            p_value_text(row["p_value"]),
         ]
         for term, row in estimates.tests().iterrows()
     ]
@@ -68,18 +66,3 @@ def footnotes(estimates: Estimates) -> list[str]:
     if estimates.imputations:
         lines.append("FMI is the fraction of missing information. Gaps are assumed to be missing at random.")
     return [*lines, *estimates.notes, *(remarks(estimates.draws) if estimates.draws else ())]
-
-
-def _interval(values: pd.Series, *, is_ratio: bool) -> str:
-    """Enough decimals to tell the ends apart, as for the odds ratio of one unit of a large measurement."""
-    value, low, high = values
-    if not math.isfinite(value):
-        return UNDEFINED
-    width = min(high - low, value) if is_ratio else high - low
-    decimals = max(2 if is_ratio else 0, 1 - math.floor(math.log10(width))) if 0 < width < math.inf else 2
-    form = f"z.{decimals}f" if decimals <= 8 and abs(high) < 1e7 else ".8g" if abs(value - 1) < 0.1 else ".3g"
-    return f"{value:{form}} ({low:{form}} to {high:{form}})"
-
-
-def _p_value(value: float) -> str:
-    return "<0.001" if value < 0.001 else number(value)

@@ -1,0 +1,21 @@
+"""Estimates and p-values as they are printed."""
+
+import math
+from collections.abc import Iterable
+
+from suture.base.words import UNDEFINED, number
+
+
+def interval_text(values: Iterable[float], *, is_ratio: bool) -> str:
+    """Enough decimals to tell the ends apart, as for the odds ratio of one unit of a large measurement."""
+    value, low, high = values
+    if not math.isfinite(value):
+        return UNDEFINED
+    width = min(high - low, value) if is_ratio else high - low
+    decimals = max(2 if is_ratio else 0, 1 - math.floor(math.log10(width))) if 0 < width < math.inf else 2
+    form = f"z.{decimals}f" if decimals <= 8 and abs(high) < 1e7 else ".8g" if abs(value - 1) < 0.1 else ".3g"
+    return f"{value:{form}} ({low:{form}} to {high:{form}})"
+
+
+def p_value_text(value: float) -> str:
+    return "<0.001" if value < 0.001 else number(value)
