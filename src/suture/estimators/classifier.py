@@ -18,12 +18,13 @@ from suture.base.states import state
 from suture.engines.normal import NormalModel
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.card import Card
-from suture.estimators.chain import FittedChain, two_classes
+from suture.estimators.chain import _SCORE_FLOOR, FittedChain, two_classes
 from suture.estimators.choice import ChooseBy, Plan
 from suture.estimators.learning import Purpose, TrainingData, find_patients, notices_of_strays
 from suture.estimators.stages import as_list
 from suture.methods.contracts import ClassifierMethod
 from suture.methods.default.equation import Equation, FittedEquation
+from suture.methods.default.equation_text import recalibration_text
 from suture.outcomes import BLANK, Outcome, OutcomeKind, describe_counts
 from suture.outcomes.horizons import Horizons, check_within, read_horizons, read_times_asked
 from suture.outcomes.kind import Renaming
@@ -198,7 +199,12 @@ class Classifier(ClassifierMixin, TableEstimator):
     def equation_(self) -> str:
         if not isinstance(predictor := self.model_.chain.predictor, FittedEquation):
             raise AttributeError("Only a model whose estimator is an Equation has one.")
-        return predictor.text(self.model_.kind.headline[0])
+        kind, calibration = self.model_.kind, self.model_.chain.calibration
+        text = predictor.text(kind.headline[0], kind.horizons)
+        if calibration is None:
+            return text
+        shift = calibration.intercepts[0] * (1 if kind.headline[0] else -1)
+        return f"{text}\n{recalibration_text(shift, calibration.weights[0], _SCORE_FLOOR)}"
 
     def plan(self, kind: OutcomeKind | None = None) -> Plan:
         """The candidates for each stage. It raises at once for a name or a parameter that is wrong."""

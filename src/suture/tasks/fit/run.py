@@ -32,7 +32,7 @@ from suture.tables.formula.conditions import columns_in, rows_meeting
 from suture.tables.formula.parsing import respelled
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.top_coding import TOO_RARE, patient_counts
-from suture.tables.settings.options import ReadOptions
+from suture.tables.settings.options import ReadOptions, several
 from suture.tables.sheets.names import find_column, name_key
 from suture.tables.writing import write_frame
 from suture.tasks.fit.page import development_report
@@ -100,7 +100,8 @@ def fit(
     model : str, Classifier or scikit-learn classifier, default=None
         A method's name, or a `Classifier` that holds every stage.
     formula : str, default=None
-        A prespecified logistic model, such as ``"died ~ age + log(crp)"``.
+        A prespecified logistic model, such as ``"died ~ age + log(crp)"``. With ``time``, or as
+        ``"Surv(years, died) ~ age"``, it is a Cox model.
     shrink : bool, default=True
         Shrink the formula's coefficients.
     threshold : float, default=None
@@ -204,17 +205,23 @@ def _with_equation(
     equation: Equation, model: Classifier, options: CohortOptions
 ) -> tuple[Classifier, CohortOptions]:
     """A formula names the outcome, the predictors and the model."""
-    if options.target and name_key(options.target) != name_key(equation.outcome):
-        raise SutureError(
-            f"{Setting('target')} and {Setting('formula')} name different outcomes: '{options.target}' and "
-            f"'{equation.outcome}'."
-        )
+    for keyword, what, named in (("target", "outcomes", equation.outcome), ("time", "times", equation.time)):
+        if (given := getattr(options, keyword)) and named and name_key(given) != name_key(named):
+            raise SutureError(
+                f"{Setting(keyword)} and {Setting('formula')} name different {what}: '{given}' and '{named}'."
+            )
+    if equation.event and several(options.event):
+        raise SutureError(f"The formula names the event already. Leave out {Setting('event')}.")
     if options.use or any([model.imputer, model.selector, model.cleaner, model.estimator != "default"]):
         raise SutureError(
             f"A formula is the whole model. Leave out {Setting('use')} and any choice of methods."
         )
     return clone(model).set_params(estimator=equation), replace(
-        options, target=equation.outcome, use=equation.predictors
+        options,
+        target=equation.outcome,
+        time=equation.time or options.time,
+        event=equation.event or options.event,
+        use=equation.predictors,
     )
 
 
