@@ -36,9 +36,9 @@ def with_interval(interval: Iterable[float], digits: int = 3) -> str:
     return value if UNDEFINED in (value, low) else f"{value} ({low} to {high})"
 
 
-def share_with_interval(interval: Iterable[float]) -> str:
+def share_with_interval(interval: Iterable[float], digits: int = 0) -> str:
     """``35% (29 to 41)``."""
-    value, low, high = map(percent, interval)
+    value, low, high = (percent(each, digits) for each in interval)
     return value if UNDEFINED in (value, low) else f"{value} ({low[:-1]} to {high[:-1]})"
 
 

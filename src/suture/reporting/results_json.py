@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from suture.validation.diagnostics.over_time import Validated, horizon_table
+
 
 def as_json(content: dict[str, Any]) -> str:
     """The text of a JSON file, headed by the version that wrote it."""
@@ -16,3 +18,13 @@ def as_json(content: dict[str, Any]) -> str:
 def metrics_json(metrics: pd.DataFrame) -> dict[str, Any]:
     """Each metric's value, low and high; null where undefined."""
     return json.loads(metrics.to_json(orient="index"))
+
+
+def horizons_json(result: Validated) -> dict[str, Any]:
+    """The horizons, the report's table of them, and who was never followed so long; empty without any."""
+    outcome = result.scored.outcome
+    return {
+        "horizons": outcome.kind.horizons,
+        "by_horizon": json.loads(horizon_table(result).to_json(orient="records")),
+        "unfollowed": [{"horizon": one.horizon, "text": one.text} for one in result.scored.unfollowed],
+    }

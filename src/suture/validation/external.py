@@ -40,6 +40,11 @@ class ValidationResult(SideBySide):
         return self.scored.figures()
 
     @cached_property
+    def by_horizon(self) -> pd.DataFrame:
+        """Under follow-up, the figures at each horizon."""
+        return self.scored.by_horizon()
+
+    @cached_property
     def earlier(self) -> pd.DataFrame:
         """The figures that the model was saved with; blank where it has none."""
         saved = pd.DataFrame(self.card.figures, index=self.figures.columns, dtype=float).T

@@ -87,8 +87,10 @@ def fit(
 
 
 def _print_summary(result: "FitResult") -> None:
+    from suture.reporting.sections import over_time
     from suture.tasks.fit import words
     from suture.tasks.fit.equation_section import equation_text
+    from suture.validation.diagnostics.over_time import horizon_table
 
     print_notices(words.first_notices(result.notices))
     out.print("\n".join(words.describe_run(result)), end="\n\n")
@@ -96,6 +98,9 @@ def _print_summary(result: "FitResult") -> None:
         out.print(equation, end="\n\n", soft_wrap=True)
     print_blocks(words.metrics_table(result.evaluation, is_narrow=True))
     out.print(result.card.kind.describe_calls(result.evaluation.scored.rule), end="\n\n")
+    if by_horizon := over_time.brief_blocks(horizon_table(result.evaluation)):
+        print_blocks(*by_horizon)
+        out.print()
     out.print(" ".join(words.verdict(result.evaluation)), style="bold")
-    for line in words.caution(result):
+    for line in [*over_time.unfollowed_lines(result.evaluation.scored), *words.caution(result)]:
         out.print(line, style="bold yellow")

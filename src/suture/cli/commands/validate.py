@@ -60,6 +60,7 @@ def validate(
 
     Example: suture validate out/model.suture other_hospital.csv --recalibrate -o updated
     """
+    from suture.reporting.sections.over_time import brief_blocks
     from suture.tasks.validate import words
     from suture.tasks.validate.run import validate
 
@@ -67,6 +68,9 @@ def validate(
     print_notices(result.notices)
     out.print(words.describe_cohort(result), end="\n\n")
     print_blocks(words.metrics_table(result))
+    if by_horizon := brief_blocks(words.horizons(result)):
+        out.print()
+        print_blocks(*by_horizon)
     out.print("\n" + " ".join(words.verdict(result)), style="bold")
     for line in words.cohort_checks(result):
         out.print(line, style="yellow")

@@ -36,14 +36,14 @@ def precision_recall_plot(curves: Curves, chance: float | None) -> "Figure":
         return axes.figure
 
 
-def calibration_plot(curves: Curves, spread: Vector | None) -> "Figure":
+def calibration_plot(curves: Curves, spread: Vector | None, across: str = "Predicted risk") -> "Figure":
     """``spread`` is a histogram of the first curve's risks. With it, that curve gets a confidence band."""
     curves = {name: _broken_where_empty(curve) for name, curve in curves.items()}
     highest = max(
         np.nanmax(curve[["predicted", "observed"]].to_numpy(), initial=0) for curve in curves.values()
     )
     top = next(top for top in (0.1, 0.25, 0.5, 1.0) if highest <= top + 1e-9)
-    with _square("Predicted risk", "Observed share") as axes:
+    with _square(across, "Observed share") as axes:
         axes.plot([0, 1], [0, 1], **GUIDE)
         if spread is not None:
             first, edges = next(iter(curves.values())), np.linspace(0, 1, len(spread) + 1)

@@ -12,6 +12,10 @@ _LIBRARIES = {
     "scikit-learn": "scikit-learn",
     "Numba": "numba",
 }
+_OVER_TIME = (
+    " The AUC (cumulative cases, dynamic controls) and the Brier score were also followed over time, and "
+    "mean predicted curves were set against observed ones in groups of predicted risk."
+)
 
 
 def describe_measures(held_out: HeldOut) -> str:
@@ -21,7 +25,7 @@ def describe_measures(held_out: HeldOut) -> str:
         "The 95% intervals come from each "
         "row's influence on a measure (DeLong's method for the AUC), with linked rows counted as "
         f"one{repeats}."
-    )
+    ) + _OVER_TIME * (held_out.curves is not None)
 
 
 def describe_software(seed: int) -> str:

@@ -16,6 +16,7 @@ from suture.tables.reading.interpreting import WHERE
 from suture.validation.diagnostics.cohort import MISSING, OTHER
 from suture.validation.diagnostics.suppression import FOOTNOTE
 
+COUNTED = "Outcomes are counted"
 MOST_DESCRIBED = 30
 _MOST_GROUPS = 9
 _INDENT = "\u2003"

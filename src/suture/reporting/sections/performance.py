@@ -13,6 +13,7 @@ from suture.outcomes import OutcomeKind
 from suture.reporting.document import Block, Heading, Note, Plot, Section, Table
 from suture.reporting.plots import curves as curve_plots
 from suture.reporting.plots.style import COLOURS
+from suture.reporting.sections.over_time import at_last_horizon
 from suture.reporting.sections.strata import strata_blocks
 from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics import curves
@@ -37,10 +38,11 @@ def detail_sections(
 ) -> list[Section]:
     """Performance by threshold, class and subgroup. ``values`` are the scored rows' predictors."""
     by_gaps = by_stratum(held_out, gap_bands(np.isnan(values).sum(axis=1)))
+    kind = held_out.outcome.kind
     return [
-        Section("Thresholds", _threshold_blocks(held_out)),
+        Section("Thresholds", at_last_horizon(kind, _threshold_blocks(held_out))),
         Section("Each class", _class_blocks(held_out)),
-        Section("Subgroups", strata_blocks(by_gaps, subgroups)),
+        Section("Subgroups", at_last_horizon(kind, strata_blocks(by_gaps, subgroups))),
     ]
 
 
@@ -80,7 +82,7 @@ def curve_blocks(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Itera
         drawn = f" The {len(COLOURS)} commonest are drawn." if len(lines) > len(COLOURS) else ""
         yield Note(f"Each curve sets one class against the rest.{drawn}")
     if held_out.outcome.kind.has_weights:
-        yield Note("Every measure and curve is weighted for censoring; counts of rows are not.")
+        yield Note("Measures and curves are weighted for censoring; Harrell's C and counts of rows are not.")
 
 
 def _common_classes(held_out: HeldOut) -> Mask:

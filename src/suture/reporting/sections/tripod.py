@@ -7,8 +7,10 @@ import pandas as pd
 from suture.base.errors import listed
 from suture.base.words import with_interval
 from suture.estimators.card import Card
+from suture.outcomes import OutcomeKind
 from suture.reporting.document import Block, Paragraph, Table
 from suture.reporting.sections import methods
+from suture.reporting.sections.over_time import last_horizon
 from suture.validation.held_out import HeldOut
 
 ITEMS = {
@@ -59,20 +61,24 @@ def common_answers(
 ) -> dict[str, str]:
     """The items that development and external validation answer alike."""
     examined = f"See Subgroups for {listed(subgroups)}." if subgroups else "No subgroup was examined."
+    over_time = " and Over time" * (held_out.curves is not None)
+    output = [card.kind.describe_output(held_out.rule)]
+    output += ["The model gives this risk for any other time within follow-up too."] * bool(over_time)
     return {
         "7": "See Automatic decisions.",
         "12e": methods.describe_measures(held_out),
         "12g": "By suture predict. predictions.csv holds the risks that were scored here.",
         "14": f"{examined} Nothing was done to equalise performance.",
-        "15": card.kind.describe_output(held_out.rule),
+        "15": " ".join(output),
         "18f": methods.describe_software(seed),
         "20a": "See Rows.",
         "20b": "See Patients.",
-        "23a": f"{headline(metrics)} See Performance.",
+        "23a": f"{headline(metrics, card.kind)} See Performance{over_time}.",
         "27a": "Any predictor may be blank. The figures hold for gaps like those in these rows; see Gaps.",
     }
 
 
-def headline(metrics: pd.DataFrame) -> str:
+def headline(metrics: pd.DataFrame, kind: OutcomeKind) -> str:
     auc, slope, brier = (with_interval(metrics.loc[name]) for name in ("auc", "calibration_slope", "brier"))
-    return f"The AUC was {auc}, the calibration slope {slope} and the Brier score {brier}."
+    found = f"The AUC was {auc}, the calibration slope {slope} and the Brier score {brier}."
+    return " ".join([found, *last_horizon(kind)])

@@ -8,6 +8,7 @@ from suture.base.errors import counted
 from suture.base.settings import Setting
 from suture.base.words import UNDEFINED, number, percent, with_interval
 from suture.reporting.document import Table
+from suture.reporting.sections.over_time import describe_horizons, last_horizon
 from suture.sampling.amputation import MECHANISMS
 from suture.tasks.compare.imputers import ImputerComparison
 from suture.tasks.compare.pipelines import STAGES, PipelineComparison
@@ -48,10 +49,14 @@ def describe_run(comparison: Comparison) -> str:
         splits = comparison.splits
         unused = splits.without_outcome + splits.without_predictors
         left_out = f" Left out: {counted(unused, 'row')} without an outcome or a predictor." if unused else ""
-        return (
-            f"Compared {counted(len(comparison.ranking), 'pipeline')} for {splits.outcome.kind.describe()}, "
-            f"on the same {len(splits.folds)} folds. {splits.outcome.describe()}{left_out}"
-        )
+        kind, pipelines = splits.outcome.kind, counted(len(comparison.ranking), "pipeline")
+        lines = [
+            f"Compared {pipelines} for {kind.describe()}, on the same {len(splits.folds)} folds.",
+            *describe_horizons(splits.outcome),
+            *last_horizon(kind, "All were scored"),
+            splits.outcome.describe() + left_out,
+        ]
+        return " ".join(lines)
     mechanisms = dict.fromkeys(MECHANISMS[one.mechanism] for one in comparison.amputations if one.mechanism)
     rates = ", ".join(dict.fromkeys(f"{100 * one.rate:g}%" for one in comparison.amputations))
     how = f"{'; '.join(mechanisms)}, at {rates}" if mechanisms else "in the table's own gap patterns"

@@ -7,6 +7,8 @@ from suture.base.errors import counted, listed
 from suture.base.words import percent
 from suture.estimators.chain import Chain
 from suture.methods.contracts import Method, SelectorMethod
+from suture.methods.default.ensemble import Ensemble
+from suture.outcomes import OutcomeKind
 from suture.reporting.sections.methods import describe_measures, describe_software
 from suture.reporting.sections.tripod import common_answers, headline
 from suture.tasks.fit.words import candidates_by_stage, caution, distinct_comparators
@@ -19,15 +21,20 @@ _COMPARATORS = {
     "Cox regression": "ridge Cox regression",
     DEFAULT_MODEL: DEFAULT_MODEL,
 }
+_HAZARD_ENSEMBLE = (
+    "An ensemble of an additive Cox model, a forest and boosted trees on each cause's hazard, with effects "
+    "that may change over time. Each sees a normal model's fills and indicators of the gaps, and they are "
+    "stacked on inner folds."
+)
 
 
 def methods_paragraph(result: FitResult) -> str:
     held_out = result.evaluation.scored
     parts = [
         describe_data(result),
-        result.card.kind.describe_weights(),
         describe_model(result),
         describe_splits(result),
+        result.card.kind.describe_weights(held_out.outcome),
         describe_measures(held_out),
         _describe_comparators(result),
         describe_software(result.seed),
@@ -43,7 +50,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
     )
     pooled = [column.name for column in schema if column.pooled]
     pooling = f" The rare levels of {listed(pooled)} were pooled." if pooled else ""
-    found = " ".join([headline(evaluation.figures), *caution(result)])
+    found = " ".join([headline(evaluation.figures, result.card.kind), *caution(result)])
     answers |= {
         "1": f"Development and internal validation of a model for {predicted} in [population].",
         "2": f"We modelled {predicted} in {len(splits.rows):,} rows. {found}",
@@ -88,15 +95,29 @@ def describe_model(result: FitResult) -> str:
     stages, chosen = candidates_by_stage(result), result.model.chosen_
     methods = {stage: options[chosen[stage]] for stage, options in stages.items()}
     chain, lines = Chain(methods["model"], methods["imputer"], methods["selector"], methods["cleaner"]), []
+    has_curves = result.model.model_.chain.curves is not None
     for method in (*chain.preparation, chain.classifier):
         named = (stage for stage, one in methods.items() if one is method)
         stage = next(named, "selector" if isinstance(method, SelectorMethod) else "imputer")
         among = f", chosen among {len(stages[stage])} within the training rows" * (len(stages[stage]) > 1)
         name = chosen[stage] if methods[stage] else "normal"
-        lines.append(f"The {stage} was '{name}'{among}: {_describe_method(method, stage == 'model')}")
+        is_hazard_ensemble = has_curves and isinstance(method, Ensemble)
+        text = _HAZARD_ENSEMBLE if is_hazard_ensemble else _describe_method(method, stage == "model")
+        lines.append(f"The {stage} was '{name}'{among}: {text}")
+    if has_curves:
+        lines.append(_describe_curves(result.card.kind))
     if chain.needs_calibration:
         lines.append("Its risks were calibrated on inner folds.")
     return " ".join(lines)
+
+
+def _describe_curves(kind: OutcomeKind) -> str:
+    competing = (
+        " The competing event had a hazard of its own, and a risk is the cumulative incidence from both."
+    )
+    return (
+        "It was fitted to all of the follow-up, censored rows included, and gives each patient a whole curve."
+    ) + competing * bool(kind.terms()["competing"])
 
 
 def describe_splits(result: FitResult) -> str:

@@ -1,6 +1,7 @@
 """The report of a model's development, which `fit` writes."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 
 from suture.base.notices import Notice, shareable
 from suture.base.parallel import parallel_map
-from suture.reporting.document import Block, Document, Heading, Note, Paragraph, Plot, Section, Table
-from suture.reporting.sections import gaps, patients, performance, strata
+from suture.reporting.document import Block, Document, Heading, Note, Paragraph, Plot, Section
+from suture.reporting.sections import gaps, over_time, patients, performance, strata
 from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.reporting.sections.tripod import checklist_blocks
 from suture.tables.matrix.encoding import encode, infer_schema
@@ -22,6 +23,7 @@ from suture.validation.diagnostics.cohort import by_outcome
 from suture.validation.diagnostics.effects import study_effects
 from suture.validation.diagnostics.equation import find_equation
 from suture.validation.diagnostics.imputer_errors import study_fills
+from suture.validation.diagnostics.over_time import horizon_table
 from suture.validation.diagnostics.sample_size import rows_needed, sample_sizes, separate_rows
 from suture.validation.evaluation import Evaluation
 from suture.validation.fit_result import FitResult
@@ -39,20 +41,23 @@ def development_report(result: FitResult) -> Document:
     # The model's schema would count a level that it lacks as a gap.
     described = infer_schema(predictors, predictors.columns)[0]
     table_one = by_outcome(encode(predictors, described), described, splits.outcome, splits.patients)
-    answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, splits))
+    characteristics = patients.characteristics_blocks("table_1", table_one, effects.ranked)
+    answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, result))
+    at_last = partial(over_time.at_last_horizon, result.card.kind)
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
-        Section("Performance", _performance(evaluation)),
+        Section("Performance", at_last(_performance(evaluation))),
+        Section("Over time", _over_time(evaluation)),
         *performance.detail_sections(held_out, values[splits.tested], result.subgroups),
-        Section("Sites", _sites(result)),
-        Section("What drives the risk", model_sections.effect_blocks(effects)),
-        Section("Rows", [*patients.selection_notes(notices), _flow(result)]),
-        Section("Patients", patients.characteristics_blocks("table_1", table_one, effects.ranked)),
+        Section("Sites", at_last(_sites(result))),
+        Section("What drives the risk", at_last(model_sections.effect_blocks(effects))),
+        Section("Rows", [*patients.selection_notes(notices), *at_last(_flow(result), patients.COUNTED)]),
+        Section("Patients", at_last(characteristics, patients.COUNTED)),
         Section("Automatic decisions", decision_blocks(notices, left_out)),
         Section(
             "Gaps", [*gaps.gap_blocks(predictors, splits.patients), *fill_blocks(fills, schema, equation)]
         ),
-        Section("Sample size", model_sections.sample_size_blocks(sizes, splits)),
+        Section("Sample size", model_sections.sample_size_blocks(sizes, result)),
         Section("Equation", equation_blocks(equation, result.card.kind)),
         Section("Methods", [Paragraph(methods_paragraph(result))]),
         Section("TRIPOD+AI", checklist_blocks(answers)),
@@ -63,13 +68,14 @@ def development_report(result: FitResult) -> Document:
 
 
 def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -> Iterator[str]:
-    evaluation, splits = result.evaluation, result.evaluation.trial
+    evaluation = result.evaluation
     auc = evaluation.figures.loc["auc", "value"]
+    yield from over_time.unfollowed_lines(evaluation.scored)
     yield from doubts(notices)
     if auc > _TOO_GOOD:
         yield "An AUC this high is rare. Make sure that each main predictor is known before the outcome."
-    if separate_rows(splits) < rows_needed(sizes):
-        yield model_sections.describe_sample_size(sizes, splits)
+    if separate_rows(result) < rows_needed(sizes):
+        yield model_sections.describe_sample_size(sizes, result)
     yield from performance.threshold_checks(evaluation.scored, evaluation.figures)
     sites = {} if result.site is None else {result.site: result.sites}
     yield from strata.strata_checks(result.subgroups | sites, auc)
@@ -98,6 +104,13 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
         yield Note("A rival that lacks some rows has no curve.")
 
 
+def _over_time(evaluation: Evaluation) -> Iterator[Block]:
+    baseline = words.distinct_comparators(evaluation).get(evaluation.baseline_name)
+    is_alike = baseline is not None and len(baseline.outcome) == len(evaluation.scored.outcome)
+    table = horizon_table(evaluation)
+    return over_time.over_time_blocks(evaluation.scored, table, baseline if is_alike else None)
+
+
 def _sites(result: FitResult) -> Iterator[Block]:
     if result.site is None or result.sites is None:
         return
@@ -111,9 +124,11 @@ def _sites(result: FitResult) -> Iterator[Block]:
         yield Plot("sites", figure, "The AUC at each site left out. The dashed line is the overall AUC.")
 
 
-def _flow(result: FitResult) -> Table:
+def _flow(result: FitResult) -> Iterator[Block]:
     splits = result.evaluation.trial
     groups = len(np.unique(splits.groups)) if result.card.decisions.group or splits.copies else 0
     left_out = {"no outcome": splits.without_outcome, "no predictor": splits.without_predictors}
     tested = splits.tested if splits.is_holdout else None
-    return patients.flow_table(len(result.frame), left_out, splits.outcome, groups, tested)
+    yield patients.flow_table(len(result.frame), left_out, splits.outcome, groups, tested)
+    if result.evaluation.scored.curves is not None:
+        yield Note("The model learns from every row for as long as it was followed, censored or not.")

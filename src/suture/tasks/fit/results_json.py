@@ -2,7 +2,7 @@
 
 from suture.base.notices import shareable
 from suture.outcomes import CENSORED
-from suture.reporting.results_json import as_json, metrics_json
+from suture.reporting.results_json import as_json, horizons_json, metrics_json
 from suture.validation.fit_result import FitResult
 
 
@@ -34,6 +34,7 @@ def results_json(result: FitResult) -> str:
         },
         "figures": metrics_json(evaluation.figures),
         f"{card.kind.baseline.method}_regression": metrics_json(evaluation.baseline),
+        **horizons_json(evaluation),
         "differences": {name: metrics_json(table) for name, table in evaluation.differences.items()},
         "by_class": {
             str(name): metrics_json(metrics.droplevel(0))

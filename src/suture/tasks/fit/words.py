@@ -11,6 +11,7 @@ from suture.base.notices import Notice, merged
 from suture.base.settings import Setting
 from suture.base.words import number, percent, with_interval
 from suture.reporting.document import Table
+from suture.reporting.sections.over_time import describe_horizons, last_horizon
 from suture.validation.evaluation import DEFAULT_MODEL, Evaluation
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import HeldOut
@@ -29,7 +30,7 @@ def describe_run(result: FitResult) -> list[str]:
         "without any predictor": splits.without_predictors,
     }
     lines = [
-        f"Predicts {result.card.kind.describe()}{reason}.",
+        " ".join([f"Predicts {result.card.kind.describe()}{reason}.", *describe_horizons(splits.outcome)]),
         f"{splits.outcome.describe()} {counted(predictors.shape[1], 'predictor')}, with "
         f"{percent(predictors.isna().to_numpy().mean())} of their cells missing.",
     ]
@@ -121,11 +122,12 @@ def caution(result: FitResult) -> list[str]:
 def verdict(evaluation: Evaluation) -> list[str]:
     """How well the model ranks, whether its risks can be taken as they are, and how it compares."""
     comparators = (_judge_comparator(name, evaluation) for name in distinct_comparators(evaluation))
-    return [*evaluation.scored.outcome.kind.judge(evaluation.figures), *comparators]
+    kind = evaluation.scored.outcome.kind
+    return [*kind.judge(evaluation.figures), *comparators, *last_horizon(kind, "All this is")]
 
 
 def distinct_comparators(evaluation: Evaluation) -> dict[str, HeldOut]:
-    """Each comparator's risks, unless they are the model's own, as when the model is logistic regression."""
+    """Each comparator's risks, unless they are the model's own, as when the model is the baseline."""
     pairs = evaluation.rivals.items()
     return {name: theirs for name, (ours, theirs) in pairs if not np.array_equal(ours.risks, theirs.risks)}
 

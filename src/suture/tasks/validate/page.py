@@ -1,17 +1,20 @@
 """The report of an external validation, which `validate` writes."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 
 from suture.base.notices import shareable
 from suture.base.words import percent
 from suture.estimators.card import Update
+from suture.outcomes import OutcomeKind
+from suture.outcomes.survival import written
 from suture.reporting.document import Block, Document, Note, Paragraph, Section, Table
-from suture.reporting.sections import gaps, methods, patients, performance, strata
+from suture.reporting.sections import gaps, methods, over_time, patients, performance, strata
 from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.reporting.sections.tripod import checklist_blocks, common_answers, headline
-from suture.tasks.validate.words import cohort_checks, describe_cohort, metrics_table, verdict
+from suture.tasks.validate.words import cohort_checks, describe_cohort, horizons, metrics_table, verdict
 from suture.validation.diagnostics.cohort import characteristics
 from suture.validation.external import ValidationResult
 
@@ -22,11 +25,14 @@ def validation_report(result: ValidationResult) -> Document:
     left_out = {"no outcome": result.without_outcome, "no predictor": result.without_predictors}
     flow = patients.flow_table(len(result.frame), left_out, held_out.outcome)
     calls = Note(result.card.kind.describe_calls(held_out.rule))
+    curves = performance.curve_blocks(held_out, {})
+    at_last = partial(over_time.at_last_horizon, result.card.kind)
     sections = [
-        Section("Performance", [metrics_table(result), calls, *performance.curve_blocks(held_out, {})]),
+        Section("Performance", at_last([metrics_table(result), calls, *curves])),
+        Section("Over time", over_time.over_time_blocks(held_out, horizons(result))),
         *performance.detail_sections(held_out, result.values, result.subgroups),
         Section("Recalibration", _recalibration(result)),
-        Section("Rows", [*patients.selection_notes(notices), flow]),
+        Section("Rows", [*patients.selection_notes(notices), *at_last([flow], patients.COUNTED)]),
         Section("Patients", _patients(result)),
         Section("Automatic decisions", decision_blocks(notices, {})),
         Section("Gaps", gaps.gap_blocks(predictors, held_out.patients)),
@@ -53,11 +59,16 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
         )
         return
     kind = result.card.kind
-    shares = [(kind.output_label(at), first.class_shares[at], here.class_shares[at]) for at in kind.headline]
+    by = f" by {written(kind.horizons[-1])}" if kind.horizons[1:] else ""
+    shares = [
+        (kind.output_label(at) + by, first.class_shares[at], here.class_shares[at]) for at in kind.headline
+    ]
     shares.append(("Rows without a gap", first.complete, here.complete))
     rows = [[name, percent(before), percent(now)] for name, before, now in shares]
     data = pd.DataFrame(shares, columns=["share", "first", "here"])
     yield Table(["", "First cohort", "This cohort"], rows, name="case_mix", data=data)
+    if pd.isna(first.class_shares[0]):
+        yield Note("The model does not hold the first cohort's risk by this horizon.")
     shifts = result.shifts.set_index("column")
     distance = (
         shifts["difference"].abs().fillna(0) + (shifts["missing_here"] - shifts["missing_before"]).abs()
@@ -74,32 +85,38 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
 def _recalibration(result: ValidationResult) -> Iterator[Block]:
     if result.recalibration is None:
         return
-    yield Paragraph(
-        f"{_describe_update(result.recalibration.update)} The updated model is model.suture in this folder."
-    )
+    update = _describe_update(result.recalibration.update, result.card.kind)
+    yield Paragraph(f"{update} The updated model is model.suture in this folder.")
     metrics = result.recalibration.figures
     columns = {"As it was": result.figures, "Recalibrated": metrics}
-    yield performance.intervals_table(result.card.kind, columns, "recalibration", metrics.reset_index())
+    table = performance.intervals_table(result.card.kind, columns, "recalibration", metrics.reset_index())
+    yield from over_time.at_last_horizon(result.card.kind, [table], "These figures are")
     yield Note(
         "Each row was scored by an update that was fitted without it. The updated model is calibrated to "
         "this cohort by construction, and should be validated on another."
     )
 
 
-def _describe_update(update: Update) -> str:
+def _describe_update(update: Update, kind: OutcomeKind) -> str:
+    if not update.intercepts:
+        return (
+            f"The event's log hazard ratios were multiplied by {update.slope:.3f}, and its baseline hazard "
+            "was estimated anew in this cohort."
+        ) + " The competing event got a slope and a baseline of its own." * bool(kind.terms()["competing"])
     shift = f"{update.intercepts[0]:+.3f}" if len(update.intercepts) == 1 else "an intercept for each class"
     return f"The log odds were multiplied by {update.slope:.3f}, and shifted by {shift}."
 
 
 def _methods(result: ValidationResult) -> str:
+    updated = "log odds" if result.scored.curves is None else "log hazard ratios and baseline hazard"
     parts = [
         f"We applied a saved model for {result.card.kind.describe()}, unchanged, to "
         f"{len(result.rows):,} of {len(result.frame):,} rows.",
         result.scored.outcome.describe(),
         "Gaps were handled by the saved model, and no outcome was imputed.",
-        result.card.kind.describe_weights(),
+        result.card.kind.describe_weights(result.scored.outcome),
         methods.describe_measures(result.scored),
-        "We then recalibrated the model's log odds, and cross-validated that update."
+        f"We then recalibrated the model's {updated}, and cross-validated that update."
         * bool(result.recalibration),
         methods.describe_software(result.seed),
     ]
@@ -107,10 +124,11 @@ def _methods(result: ValidationResult) -> str:
 
 
 def _answers(result: ValidationResult) -> dict[str, str]:
-    predicted, outcome = (result.card.kind.describe(), result.scored.outcome.describe())
+    kind, outcome = result.card.kind, result.scored.outcome.describe()
+    predicted, found = kind.describe(), headline(result.figures, kind)
     answers = common_answers(result.card, result.scored, result.figures, [*result.subgroups], result.seed) | {
         "1": f"External validation of a model for {predicted} in [population].",
-        "2": f"We validated a model for {predicted} in {len(result.rows):,} rows. {headline(result.figures)}",
+        "2": f"We validated a model for {predicted} in {len(result.rows):,} rows. {found}",
         "10": f"All usable rows of the table were used. {outcome}",
         "11": "Rows without an outcome or without any predictor were left out; the model handled other gaps.",
         "12a": "Every row was used for evaluation.",
@@ -120,5 +138,5 @@ def _answers(result: ValidationResult) -> dict[str, str]:
         "26": "The figures hold for patients like these. Say how others would differ.",
     }
     if result.recalibration is not None:
-        answers |= {"12f": _describe_update(result.recalibration.update), "24": "See Recalibration."}
+        answers |= {"12f": _describe_update(result.recalibration.update, kind), "24": "See Recalibration."}
     return answers

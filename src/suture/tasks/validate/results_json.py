@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from suture.base.notices import shareable
-from suture.reporting.results_json import as_json, metrics_json
+from suture.reporting.results_json import as_json, horizons_json, metrics_json
 from suture.validation.external import ValidationResult
 
 
@@ -24,6 +24,7 @@ def validation_json(result: ValidationResult) -> str:
         "classes": {str(name): count for name, count in result.scored.outcome.counts.items()},
         "figures": metrics_json(result.figures),
         "earlier_figures": metrics_json(result.earlier),
+        **horizons_json(result),
         "shifts": None if result.shifts is None else metrics_json(result.shifts.set_index("column")),
         "repeats_training": result.repeats_training,
         "recalibration": updated and asdict(updated.update) | {"figures": metrics_json(updated.figures)},

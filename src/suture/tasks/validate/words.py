@@ -8,7 +8,9 @@ import pandas as pd
 from suture.base.errors import listed
 from suture.base.words import number, percent, share_with_interval, with_interval
 from suture.reporting.document import Table
+from suture.reporting.sections.over_time import describe_horizons, last_horizon, unfollowed_lines
 from suture.reporting.sections.performance import intervals_table
+from suture.validation.diagnostics.over_time import horizon_table
 from suture.validation.diagnostics.strata import observed_and_predicted
 from suture.validation.external import ValidationResult
 
@@ -18,6 +20,7 @@ _FAR, _MORE_GAPS, _ENOUGH_CASES = 0.8, 0.2, 100
 def describe_cohort(result: ValidationResult) -> str:
     lines = [
         f"The model predicts {result.card.kind.describe()}.",
+        *describe_horizons(result.scored.outcome),
         result.card.update_note,
         result.scored.outcome.describe(),
         f"{percent(np.isnan(result.values).mean())} of the predictors' cells are missing.",
@@ -35,6 +38,12 @@ def metrics_table(result: ValidationResult) -> Table:
     return intervals_table(result.card.kind, tables, "performance", data)
 
 
+def horizons(result: ValidationResult) -> pd.DataFrame:
+    """The table by horizon, with the AUC that the model was saved with where it has one."""
+    table, before = horizon_table(result), {time: saved["auc"][0] for time, saved in result.card.by_horizon}
+    return table.assign(earlier_auc=table["horizon"].map(before)) if before else table
+
+
 def verdict(result: ValidationResult) -> list[str]:
     held_out, auc = result.scored, result.figures.loc["auc"]
     lines = [
@@ -49,6 +58,8 @@ def verdict(result: ValidationResult) -> list[str]:
                 f"The AUC is {number(auc['value'])} here, against "
                 f"{with_interval(result.earlier.loc['auc'])} before."
             )
+        elif result.card.rows:
+            lines.append("The model holds no earlier figures for this horizon.")
     if held_out.rule.event is not None:
         observed, predicted = observed_and_predicted(held_out, held_out.rule.event)
         share = share_with_interval(observed)
@@ -56,10 +67,11 @@ def verdict(result: ValidationResult) -> list[str]:
     if result.recalibration is not None:
         change = result.recalibration.scored.differences(held_out).loc["brier"]
         lines.append(f"Recalibration changes the Brier score by {with_interval(change)}; lower is better.")
-    return lines
+    return [*lines, *last_horizon(result.card.kind, "All this is")]
 
 
 def cohort_checks(result: ValidationResult) -> Iterator[str]:
+    yield from unfollowed_lines(result.scored)
     if result.figures.loc["auc", "low"] > result.earlier.loc["auc", "high"] and not result.repeats_training:
         yield "The AUC is clearly higher than before. Check that none of these patients trained the model."
     if (shifts := result.shifts) is not None:
