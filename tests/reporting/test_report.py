@@ -209,13 +209,13 @@ def test_censoring_holdout_rival_and_formula_together():
     result = quick(rows, model=model, time="years", horizon=3, holdout="period=late", against="troponin")
     made = report(result)
     curve = made.tables["decision_curve"].set_index(["curve", "threshold"])
-    share = 0.99 * curve.loc[("This model", 0.01), "treat_all"] + 0.01
+    share = 0.9 * curve.loc[("This model", 0.1), "treat_all"] + 0.1
     assert share == pytest.approx(clinic.risk[late].mean(), abs=0.03)  # Without weights it is near a third.
     assert "troponin" not in curve.index and "troponin" in set(made.tables["differences"]["rival"])
     assert made.tables["by_gaps"]["rows"].sum() == 750
     assert result.model.model_.chain.predictor.text() in made.html
     model_text = made.tables["tripod"].set_index("item").loc["12c", "answer"]
-    assert "A logistic model from a formula" in model_text and "---" not in model_text
+    assert "Cox model from a formula" in model_text and "---" not in model_text
     assert set(made.tables["importance"]["column"]) == {"age", "nt_probnp"}
     assert set(made.tables["sample_size"]["parameters"]) == {2}
 

@@ -54,7 +54,7 @@ def describe_run(comparison: Comparison) -> str:
             f"Compared {pipelines} for {kind.describe()}, on the same {len(splits.folds)} folds.",
             *describe_horizons(splits.outcome),
             *last_horizon(kind, "All were scored"),
-            splits.outcome.describe() + left_out,
+            splits.tested_outcome.describe() + left_out,
         ]
         return " ".join(lines)
     mechanisms = dict.fromkeys(MECHANISMS[one.mechanism] for one in comparison.amputations if one.mechanism)

@@ -11,7 +11,7 @@ from suture.methods.default.ensemble import Ensemble
 from suture.outcomes import OutcomeKind
 from suture.reporting.sections.methods import describe_measures, describe_software
 from suture.reporting.sections.tripod import common_answers, headline
-from suture.tasks.fit.words import candidates_by_stage, caution, distinct_comparators
+from suture.tasks.fit.words import candidates_by_stage, caution, describe_outcome, distinct_comparators
 from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.evaluation import DEFAULT_MODEL
 from suture.validation.fit_result import FitResult
@@ -62,7 +62,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
         "12c": describe_model(result),
         "13": "suture does not rebalance the classes, since that spoils calibration.",
         "16": "Development and evaluation used the same rows, through cross-validation.",
-        "21": f"{splits.outcome.describe()} See Rows.",
+        "21": f"{describe_outcome(result)} See Rows.",
         "22": "model.suture holds the full model." + " See Equation." * equation.is_saved,
         "26": "The model has not been tested on another cohort. See What to check, at the top.",
     }
@@ -84,7 +84,7 @@ def describe_data(result: FitResult) -> str:
     return (
         f"We modelled {result.card.kind.describe()} from "
         f"{counted(predictors.shape[1], 'candidate predictor')} "
-        f"in {len(splits.rows):,} of {len(result.frame):,} rows. {splits.outcome.describe()} "
+        f"in {len(splits.rows):,} of {len(result.frame):,} rows. {describe_outcome(result)} "
         f"Of the predictors' values, {percent(predictors.isna().to_numpy().mean())} were missing; "
         "no outcome was imputed."
     )

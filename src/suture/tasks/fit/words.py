@@ -31,13 +31,19 @@ def describe_run(result: FitResult) -> list[str]:
     }
     lines = [
         " ".join([f"Predicts {result.card.kind.describe()}{reason}.", *describe_horizons(splits.outcome)]),
-        f"{splits.outcome.describe()} {counted(predictors.shape[1], 'predictor')}, with "
+        f"{describe_outcome(result)} {counted(predictors.shape[1], 'predictor')}, with "
         f"{percent(predictors.isna().to_numpy().mean())} of their cells missing.",
     ]
     if any(left_out.values()):
         counts = [f"{counted(count, 'row')} {why}" for why, count in left_out.items() if count]
         lines.append(f"Left out: {', '.join(counts)}.")
     return [*lines, describe_validation(result), *describe_choices(result)]
+
+
+def describe_outcome(result: FitResult) -> str:
+    """Where all rows were scored, their risk is stated with the weights that scored them."""
+    splits = result.evaluation.trial
+    return (splits.outcome if splits.is_holdout else result.evaluation.scored.outcome).describe()
 
 
 def describe_validation(result: FitResult) -> str:
