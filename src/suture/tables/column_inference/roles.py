@@ -30,13 +30,13 @@ _WORDING = {
     TIME: ("holds times of day", "Times of day"),
 }
 _MOST_CODES = 30
-_DAY_COUNTS = (5_000, 60_000)  # From a first day that differs between programs.
+DAY_COUNTS = (5_000, 60_000)  # From a first day that differs between programs.
 _RECENT_DAYS = (36_526, 51_135)  # 2000 to 2039 in a spreadsheet.
 
 
 def role_of_numbers(name: str, values: Vector, rows: int, in_order: Vector | None) -> tuple[Role, str]:
     """The role of a column, from its sorted different values; and from its cells, if no value repeats."""
-    if vocabulary.names_moments(name) and _lie_within(values, _DAY_COUNTS):
+    if vocabulary.names_moments(name) and _lie_within(values, DAY_COUNTS):
         return "carried", DATE
     is_whole = bool((values == np.rint(values)).all())
     if (is_whole or vocabulary.names_patients(name)) and _is_named_identifier(name, len(values), rows):

@@ -22,6 +22,10 @@ from suture.tables.typed_columns.marks import Converted
 
 _QUOTED_LENGTH = 24
 _MANY_CELLS, _MANY_OF_ALL = 3, 0.015
+DATE_ORDERS = (
+    Setting("date_order", "dmy", effect="reads the day first"),
+    Setting("date_order", "mdy", effect="reads the month first"),
+)
 _KEPT = "They are kept, and count as unknown."
 # For each mark on cells: what they hold, what becomes of them, whether to doubt it, and the summary's words.
 _WORDING = {
@@ -189,13 +193,9 @@ def _fraction_notices(sheet: Sheet, name: str, converted: Converted) -> Iterator
 
 def _date_order_notice(found: Notice, column: ColumnDecision) -> Notice:
     finding = f"'{column.name}' has dates that could start with the day or with the month"
-    orders = (
-        Setting("date_order", "dmy", effect="reads the day first"),
-        Setting("date_order", "mdy", effect="reads the month first"),
-    )
     if needs_dates(column):
-        raise SutureError(f"{finding} ({found.rows}).", *orders, column=column.name)
+        raise SutureError(f"{finding} ({found.rows}).", *DATE_ORDERS, column=column.name)
     topic = "Dates that could start with the day or the month stay text"
     return replace(
-        found, finding=finding, topic=topic, cells=(), consequence="so they stay text", settings=orders
+        found, finding=finding, topic=topic, cells=(), consequence="so they stay text", settings=DATE_ORDERS
     )

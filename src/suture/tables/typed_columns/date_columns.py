@@ -19,7 +19,7 @@ EPOCH = np.datetime64("1970-01-01", "us")
 
 def convert_dates(cells: Cells, column: ColumnDecision) -> Converted:
     marked: dict[str, Mask] = {}
-    if cells.stored.dtype.kind == "M":
+    if cells.stored.dtype.kind == "M" and not (column.blank or column.missing):
         moments = cells.stored.dt.tz_localize(None).to_numpy(dtype="datetime64[us]")
     else:
         words = read_words(cells, column)
