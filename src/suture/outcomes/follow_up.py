@@ -9,8 +9,12 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Level, Mask, Vector
 from suture.base.errors import SutureError, counted
+from suture.base.settings import Setting
 from suture.outcomes.censoring import CensoringModel
 from suture.outcomes.levels import BLANK, as_series
+from suture.tables.reading.interpreting import read_table
+from suture.tables.reading.spans import time_between
+from suture.tables.settings.options import ReadOptions
 
 CENSORED = -2
 """The label of a row that was lost before the horizon."""
@@ -63,6 +67,18 @@ class FollowUp:
         return _TIME_STRATA * self.cause + np.ceil(_TIME_STRATA * np.nan_to_num(ranks)).astype(np.int64)
 
 
+def time_since(since: Any, time: Any) -> pd.Series:
+    """Each row's time from one column to another, matched by position and read as a file's would be."""
+    start, end = (as_series(cells).reset_index(drop=True) for cells in (since, time))
+    if len(start) != len(end):
+        raise SutureError(f"Follow-up has {counted(len(start), 'start')} and {counted(len(end), 'end')}.")
+    names = (start.name, end.name) if start.name and end.name and start.name != end.name else ("start", "end")
+    table = read_table(
+        pd.DataFrame(dict(zip(names, (start, end), strict=True))), ReadOptions(keep_codes=True)
+    )
+    return time_between(table, *table.frame.columns)
+
+
 def read_times(
     time: Any, rows: int, locate: Callable[[int], str] = "position {}".format
 ) -> tuple[str, Vector]:
@@ -73,7 +89,10 @@ def read_times(
     if len(cells) != rows:
         raise SutureError(f"{subject} has {counted(len(cells), 'row')}, and the outcome has {rows:,}.")
     if not pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_bool_dtype(cells):
-        found = "dates" if cells.dtype.kind == "M" else "durations" if cells.dtype.kind == "m" else "text"
+        if cells.dtype.kind == "M":
+            start = Setting("since", "START", effect="counts the days from other dates")
+            raise SutureError(f"{subject} holds dates, so it needs a start.", start)
+        found = "durations" if cells.dtype.kind == "m" else "text"
         raise SutureError(
             f"{subject} holds {found}, but must be a number for each row, in any one unit, such as the "
             "days from entry to the last contact."

@@ -8,10 +8,12 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.errors import SutureError
+from suture.base.questions import heed
 from suture.base.settings import Setting
 from suture.outcomes.binary import Binary
 from suture.outcomes.endings import Endings, Statuses
-from suture.outcomes.follow_up import FollowUp, read_times
+from suture.outcomes.follow_up import FollowUp, read_times, time_since
+from suture.outcomes.horizon_units import unit_doubts
 from suture.outcomes.horizons import Horizons, check_within, read_horizons, round_horizons
 from suture.outcomes.kind import OutcomeKind
 from suture.outcomes.levels import (
@@ -62,6 +64,7 @@ class Outcome:
         *,
         event: Levels = None,
         time: Any = None,
+        since: Any = None,
         horizon: Horizons = None,
         competing: Levels = None,
         censored: Levels = None,
@@ -76,7 +79,10 @@ class Outcome:
         event : level or list of levels, default=None
             The level of interest, or several that count as one. By default the obvious one of two.
         time : array-like of shape (n_rows,), default=None
-            How long each row was followed.
+            How long each row was followed or, with ``since``, when that ended.
+        since : array-like of shape (n_rows,), default=None
+            When each row's follow-up began. The time is then the days between two dates, or the difference
+            of two numbers.
         horizon : float or list of float, default=None
             The times by which the risk is reported, in the unit of ``time``; by default, round ones. The
             classes say whether the event came by the last.
@@ -111,11 +117,11 @@ class Outcome:
             read_horizons(horizon),
         )
         if time is None:
-            if horizons or several(competing) + several(censored):
+            if horizons or since is not None or several(competing) + several(censored):
                 raise SutureError(f"Censored follow-up needs a time column ({Setting('time')}).")
             return cls._of_classes(name, *read_levels(y), event)
         levels, codes = read_levels(y, fewest=1)
-        time_name, times = read_times(time, len(codes))
+        time_name, times = read_times(time if since is None else time_since(since, time), len(codes))
         statuses = Statuses(name or "y", levels, codes, time_name or "time", times)
         endings = Endings.of(statuses, event, competing, censored)
         follow_up, events = endings.follow_up(statuses), tuple(levels[at] for at in endings.events)
@@ -124,6 +130,8 @@ class Outcome:
             name, tuple(levels), (False, True), 1, events, time_name, np.inf, follow_up.competing
         )
         kind = kind.with_horizons(horizons or round_horizons(follow_up, time_name))
+        if horizons and since is not None:
+            heed(unit_doubts(kind, follow_up.longest, follow_up))
         return cls(kind, follow_up.labels, follow_up, endings.reason, not horizons).of_kind(kind)
 
     @classmethod
