@@ -141,8 +141,8 @@ def test_suspects_head_the_notices_and_still_predict():
     found = cohort(frame.assign(id=range(400), fu_days=rng.integers(1, 900, 400), day_3=late))
     assert found.leaks.suspects == {"fu_days": Sign.MAYBE_FOLLOW_UP, "day_3": Sign.BLANKS}
     assert {"fu_days", "day_3"} <= set(found.decisions.predictors)
-    assert [notice.doubtful for notice in found.notices[:3]] == [True] * 3
-    assert "Only you know" in found.notices[2].text
+    assert [notice.doubtful for notice in found.notices[:4]] == [True] * 4
+    assert "Only you know" in found.notices[3].text
 
 
 @pytest.mark.parametrize(
@@ -244,10 +244,11 @@ def test_a_follow_up_time_is_left_out_and_heads_the_notices(name):
     frame, time, rng = followed()
     found = cohort(frame.assign(status=rng.integers(0, 2, 400), **{name: time}))
     assert found.leaks.left_out == {name: Sign.FOLLOW_UP}
-    assert re.search("is a follow-up time.*--keep.*--time .* --horizon T", found.notices[0].text)
+    assert re.search(f'were followed.*--time "?{re.escape(name)}', found.notices[0].text)
+    assert re.search("is a follow-up time.*--keep", found.notices[1].text)
     kept = cohort(frame.assign(**{name: time}), ReadOptions(keep=[name]))
     assert name in kept.decisions.predictors
-    assert "kept as asked" in kept.notices[0].text
+    assert "kept as asked" in kept.notices[1].text
 
 
 def test_a_follow_up_time_takes_its_copies_with_it():

@@ -25,6 +25,9 @@ class OutcomeFlags(Flags):
 
 @dataclass
 class CohortFlags(OutcomeFlags):
+    since: Annotated[
+        str | None, _censored("COL", "The start date, if --time is the end date. Gives days.")
+    ] = None
     horizon: Annotated[Several, _censored("TIMES", "Report the risk by each. By default, round times.")] = (
         None
     )

@@ -55,7 +55,8 @@ class Card:
     """``threshold`` is the cut-off, and ``figures`` holds each validated metric with its interval.
 
     ``rows`` and ``cohort`` describe the training rows. After ``updates``, ``figures`` are the last cohort's.
-    ``by_horizon`` pairs each horizon of a curve with its figures.
+    ``by_horizon`` pairs each horizon of a curve with its figures. ``span`` names the columns that
+    start and end follow-up, if the time was taken from two.
     """
 
     kind: OutcomeKind
@@ -66,6 +67,7 @@ class Card:
     cohort: CohortSummary | None = None
     updates: tuple[Update, ...] = ()
     by_horizon: tuple[tuple[float, Figures], ...] = ()
+    span: tuple[str, ...] = ()
 
     def with_horizons(self, horizons: Sequence[float]) -> "Card":
         """At a horizon that was never validated, the card has no figures and no share of events."""

@@ -12,16 +12,16 @@ import pandas as pd
 from suture.base.errors import SutureError
 from suture.base.notices import Notice, merged
 from suture.base.questions import OpenQuestions, stop_for
+from suture.base.settings import Setting
 from suture.outcomes import BLANK, Outcome
 from suture.outcomes.episodes import episode_questions
-from suture.outcomes.follow_up import read_times
+from suture.outcomes.horizon_units import unit_doubts
 from suture.outcomes.horizons import Horizons
 from suture.tables.checks.screening import (
     key_columns,
     notices_for,
     patients_of,
     screened,
-    time_questions,
     value_notices,
 )
 from suture.tables.column_inference.decisions import Decisions
@@ -29,11 +29,14 @@ from suture.tables.column_inference.roles import MAY_BE_CODES
 from suture.tables.matrix.encoding import infer_schema
 from suture.tables.patients import Patients
 from suture.tables.reading.interpreting import Table, read_table
+from suture.tables.reading.spans import is_dated
 from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.names import columns_named, find_column
-from suture.validation.leaks import Leaks, find_leaks
-from suture.validation.leaks.notices import gaps_question, leak_notices
+from suture.validation.leaks import Leaks, Sign, find_leaks
+from suture.validation.leaks.dates import dated_follow_up, days_in, ends_of
+from suture.validation.leaks.notices import gaps_question, leak_notices, untimed_notices
+from suture.validation.timing import Timing
 
 Aside = Callable[[pd.Index], dict[str, str]]
 
@@ -52,6 +55,7 @@ class CohortOptions:
     competing: Sequence[Any] = ()
     censored: Sequence[Any] = ()
     accept_gaps: bool = False
+    since: str | None = None
 
 
 @dataclass(frozen=True)
@@ -110,8 +114,9 @@ def examine_cohort(
     table = read_table(source, reading)
     options = _in_table_names(options, table.frame.columns)
     keys, vouched = key_columns(table, options.group), table.decisions.kept
-    group, roles = keys[-1] if keys else None, _roles(options, keys)
+    timing = Timing.of(table, options.time, options.since)
     used = columns_named(options.use, table.frame.columns)
+    group, roles = keys[-1] if keys else None, _roles(options, keys) | _start_role(timing, [*used, *vouched])
     unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
     unwanted |= dict.fromkeys(columns_named(options.drop, table.frame.columns), "dropped")
     unwanted |= aside(table.frame.columns) if aside else {}
@@ -119,15 +124,17 @@ def examine_cohort(
         table = read_table(source, replace(reading, keep=(*reading.keep, *asked)))
     frame, decisions = table.frame, replace(table.decisions.leaving_out(unwanted | roles), group=group)
 
-    patients = partial(cohort_patients, table, options.group, options.target, options.time)
+    patients = partial(cohort_patients, table, options.group, options.target, timing)
 
     def said_of(predictors: list[str]) -> list[Notice]:
-        read = notices_for(table, [*predictors, options.target, options.time], group)
+        read = notices_for(table, [*predictors, options.target, options.time, options.since], group)
         values = list(value_notices(table, predictors, predictors if vital else ()))
+        if timing and timing.since:  # They were read afresh, and are no predictors to be brought back.
+            read = [one for one in read if one.doubtful or one.column not in timing.columns]
         return [*without_code_doubts(read, roles), *values]
 
     try:
-        outcome = _read_outcome(table, options)
+        outcome = _read_outcome(table, options, timing)
     except OpenQuestions as stop:
         others = [*patients(None)[1], *said_of(decisions.predictors)]
         raise OpenQuestions([*stop.questions, *(one for one in others if one.is_open)]) from None
@@ -135,10 +142,13 @@ def examine_cohort(
     unmodelled = infer_schema(frame.loc[outcome.labels != BLANK, decisions.predictors], frame.columns)[1]
     decisions = decisions.leaving_out(unmodelled)
     leaks = _leaks(frame[decisions.predictors], frame[options.target], outcome, grouping.labels, vouched)
+    leaks = _with_end_dates(leaks, table, decisions.predictors, outcome, vouched)
     decisions = decisions.leaving_out({name: sign.value for name, sign in leaks.left_out.items()})
     silenced = (unwanted.keys() - roles.keys()) | leaks.left_out.keys()
     notices = (
+        *_timing_notices(table, options.target, outcome, leaks),
         *of_rows,
+        *_start_notices(timing, roles),
         *leak_notices(leaks),
         *(_unmodelled_notice(name, reason) for name, reason in unmodelled.items()),
         *(notice for notice in said_of(decisions.predictors) if notice.column not in silenced),
@@ -147,19 +157,22 @@ def examine_cohort(
 
 
 def cohort_patients(
-    table: Table, group: str | None, target: str, time: str | None, outcome: Outcome | None
+    table: Table, group: str | None, target: str, timing: Timing | None, outcome: Outcome | None
 ) -> tuple[Patients, list[Notice]]:
     """Each row's patient, and what must be said or asked of that."""
     frame = table.frame
-    witness = frame[time] if time else outcome and outcome.witness
-    grouping = patients_of(table, group, witness, (target, time))
-    if time is None:
+    witness, described = (
+        timing.times if timing else outcome and outcome.witness,
+        [target, *(timing.columns if timing else ())],
+    )
+    grouping = patients_of(table, group, witness, described)
+    if timing is None:
         return grouping, list(grouping.notices)
-    times, statuses = frame[time].to_numpy(dtype=float, na_value=np.nan), pd.factorize(frame[target])[0]
+    times, statuses = timing.times.to_numpy(dtype=float, na_value=np.nan), pd.factorize(frame[target])[0]
     return grouping, [
         *grouping.notices,
-        *episode_questions(frame.drop(columns=[time, target]), times, statuses, grouping),
-        *time_questions(table, time),
+        *episode_questions(frame.drop(columns=described), times, statuses, grouping),
+        *timing.notices,
     ]
 
 
@@ -176,6 +189,28 @@ def _leaks(
     return replace(again, left_out=found.left_out | again.left_out, kept=found.kept | again.kept)
 
 
+def _with_end_dates(
+    leaks: Leaks, table: Table, predictors: list[str], outcome: Outcome, kept: list[str]
+) -> Leaks:
+    """A date that predicts may end a follow-up whose start does not."""
+    if outcome.follow_up is None or not any(table.decisions[name].kind == "date" for name in predictors):
+        return leaks
+    ends = [name for name in ends_of(pd.DataFrame(days_in(table)), outcome.follow_up) if name in predictors]
+    return replace(
+        leaks,
+        left_out={name: Sign.END for name in ends if name not in kept} | leaks.left_out,
+        kept={name: Sign.END for name in ends if name in kept} | leaks.kept,
+        suspects={name: sign for name, sign in leaks.suspects.items() if name not in ends},
+    )
+
+
+def _timing_notices(table: Table, target: str, outcome: Outcome, leaks: Leaks) -> list[Notice]:
+    """What heads a summary: that follow-up is not in use, or that its horizon may be in another unit."""
+    if (follow_up := outcome.follow_up) is None:
+        return untimed_notices(target, leaks, dated_follow_up(table, target, outcome.labels))
+    return [] if outcome.has_round_horizons else unit_doubts(outcome.kind, follow_up.longest, follow_up)
+
+
 def without_code_doubts(notices: Iterable[Notice], columns: Collection[str]) -> list[Notice]:
     """Whether a column's numbers stand for categories is no question where it does not predict."""
     return [notice for notice in notices if notice.code != MAY_BE_CODES or notice.column not in columns]
@@ -190,18 +225,33 @@ def other_columns(given: Any, frame: pd.DataFrame, outcome: Collection[str | Non
 
 
 def _in_table_names(options: CohortOptions, columns: pd.Index) -> CohortOptions:
-    time = find_column(options.time, columns) if options.time else None
-    return replace(options, target=find_column(options.target, columns), time=time)
+    time, since = (find_column(name, columns) if name else None for name in (options.time, options.since))
+    return replace(options, target=find_column(options.target, columns), time=time, since=since)
 
 
 def _roles(options: CohortOptions, keys: list[str]) -> dict[str, str]:
     """The columns that have another job than to predict."""
-    if options.target in (options.time, *keys):
+    if options.target in (options.time, options.since, *keys):
         raise SutureError(f"'{options.target}' is the outcome, so it cannot also be the time or the group.")
     roles = {options.target: "the outcome", options.time: "follow-up time"} | dict.fromkeys(
         keys, "groups the folds"
     )
     return {name: role for name, role in roles.items() if name}
+
+
+def _start_role(timing: Timing | None, wanted: Collection[str]) -> dict[str, str]:
+    """A start that is no date, such as the age at entry, predicts if it is ``wanted``."""
+    if not (timing and timing.since) or (timing.since in wanted and not is_dated(timing.name)):
+        return {}
+    return {timing.since: "start of follow-up"}
+
+
+def _start_notices(timing: Timing | None, roles: Collection[str]) -> Iterator[Notice]:
+    if timing and timing.since and timing.since in roles and not is_dated(timing.name):
+        keep = Setting("keep", timing.since, effect="makes it a predictor too, as an age at entry should be")
+        yield Notice(
+            timing.since, f"'{timing.since}' starts the follow-up, so it is left out", True, settings=(keep,)
+        )
 
 
 def _unmodelled_notice(name: str, reason: str) -> Notice:
@@ -215,13 +265,13 @@ def _check_predictors(cohort: Cohort) -> None:
         raise SutureError(f"{cohort.table.name} has no column left to predict from. {why}")
 
 
-def _read_outcome(table: Table, options: CohortOptions) -> Outcome:
+def _read_outcome(table: Table, options: CohortOptions, timing: Timing | None) -> Outcome:
     cells = table.frame[options.target]
-    with reading_outcome(table, options.target, options.time):
+    with reading_outcome(table, options.target, timing):
         return Outcome.of(
             cells,
             event=levels_named(options.event, cells),
-            time=None if options.time is None else table.frame[options.time],
+            time=timing and timing.times,
             horizon=options.horizon,
             competing=levels_named(options.competing, cells),
             censored=levels_named(options.censored, cells),
@@ -229,13 +279,13 @@ def _read_outcome(table: Table, options: CohortOptions) -> Outcome:
 
 
 @contextmanager
-def reading_outcome(table: Table, target: str, time: str | None) -> Iterator[None]:
-    """Errors within name the file and the column, and a faulty time its line."""
-    if time:
-        read_times(table.frame[time], len(table.frame), table.locate)
+def reading_outcome(table: Table, target: str, timing: Timing | None) -> Iterator[None]:
+    """Errors within name the file and the column, and questions name the table's own columns."""
     try:
         yield
-    except OpenQuestions:
-        raise
+    except OpenQuestions as stop:
+        raise OpenQuestions(
+            map(timing.in_own_columns, stop.questions) if timing else stop.questions
+        ) from None
     except SutureError as error:
         raise error.within(f"{table.name}, column '{target}':") from error

@@ -75,6 +75,8 @@ def fit(
     Example: suture fit visits.xlsx --target stage --event III,IV --group patient -o out
 
     Example: suture fit cohort.sav --target died --time years --horizon 3 -o out
+
+    Example: suture fit cohort.xlsx --target died --time last_seen --since surgery -o out
     """
     from suture.base.parallel import using_cluster
     from suture.tasks.fit.run import fit

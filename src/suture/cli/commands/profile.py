@@ -52,10 +52,12 @@ def profile(
 
 def _print_summary(result: "Profile") -> None:
     from suture.tasks.profile.words import headline, sections
+    from suture.validation.leaks.notices import UNTIMED
 
+    print_notices(notice for notice in result.notices if notice.code == UNTIMED)
     out.print(headline(result), style="bold")
     for section in sections(result, _MOST_CLUES, quote_cells=True).values():
         out.print(f"\n{section.title}", style="bold underline")
         print_blocks(*section.blocks)
     out.print()
-    print_notices(result.notices)
+    print_notices(notice for notice in result.notices if notice.code != UNTIMED)

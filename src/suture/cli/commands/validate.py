@@ -35,7 +35,10 @@ class _Design(Flags):
     threshold: Threshold = None
     target: Annotated[str | None, _otherwise("COL", "The outcome column.")] = None
     event: Annotated[Several, _otherwise("LEVELS", "The levels that are the model's event.")] = None
-    time: Annotated[str | None, _otherwise("COL", "The follow-up time, in the model's unit.")] = None
+    time: Annotated[
+        str | None, _otherwise("COL", "The follow-up time, in the model's unit; or the end date.")
+    ] = None
+    since: Annotated[str | None, _otherwise("COL", "The start date, if --time is the end date.")] = None
     competing: Annotated[Several, _otherwise("LEVELS", "The levels that rule the event out.")] = None
     censored: Annotated[Several, _otherwise("LEVELS", "The levels that only end follow-up.")] = None
     group: Annotated[str | None, _otherwise("COL", "Rows with the same value are one patient.")] = None

@@ -92,6 +92,7 @@ def compare(
     use: Any = (),
     group: str | None = None,
     time: str | None = None,
+    since: str | None = None,
     horizon: Horizons = None,
     competing: Any = (),
     censored: Any = (),
@@ -135,7 +136,9 @@ def compare(
     group : str, default=None
         The patient's column, whose rows stay in one fold, or "none". By default it is found.
     time : str, default=None
-        The column of follow-up times.
+        The column of follow-up times or, with ``since``, of when follow-up ended.
+    since : str, default=None
+        The column of when it began. Between dates, the time and the horizons are in days.
     horizon : float, default=None
         The time at which the pipelines are scored; by default a round one. Of several, the last.
     competing, censored : level or list of levels, default=()
@@ -165,7 +168,7 @@ def compare(
     if rows is not None and rows < FEWEST_ROWS:
         raise SutureError(f"A comparison needs {FEWEST_ROWS} rows. Give a higher {Setting('rows')}.")
     options = CohortOptions(
-        target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps
+        target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps, since
     )
     rates, reading = split_names(rates), reading or ReadOptions()
     inputs = [table, reading.columns]
@@ -182,12 +185,13 @@ def compare(
             drawn, sampling = drawn_rows(cohort.outcome, rows, seed)
             pipelines = compare_pipelines(plan, cohort, drawn, design)
             result = CompareResult(
-                cohort.table.name, cohort.options.target, pipelines, (*sampling, *cohort.notices)
+                cohort.table.name, cohort.options.target, pipelines, (*cohort.notices, *sampling)
             )
         else:
             why = f"needs an outcome. Name it with {Setting('target', 'COL')}"
             _refuse(why, selector=selector, cleaner=cleaner, model=model, rows=rows)
-            _refuse(why, event=event, time=time, horizon=horizon, competing=competing, censored=censored)
+            _refuse(why, time=time, since=since, horizon=horizon)
+            _refuse(why, event=event, competing=competing, censored=censored)
             shares, methods = (
                 list(map(_share, rates)),
                 candidates(_given(imputer, "all"), IMPUTERS, outcome=False),

@@ -56,6 +56,7 @@ def fit(
     use: Any = (),
     group: str | None = None,
     time: str | None = None,
+    since: str | None = None,
     horizon: Horizons = None,
     competing: Any = (),
     censored: Any = (),
@@ -90,7 +91,9 @@ def fit(
     group : str, default=None
         The patient's column, or "none". By default it is found.
     time : str, default=None
-        The column of follow-up times.
+        The column of follow-up times or, with ``since``, of when follow-up ended.
+    since : str, default=None
+        The column of when it began. Between dates, the time and the horizons are in days.
     horizon : float or list of float, default=None
         The times by which the risk is reported; by default, round ones. Decisions are made at the last.
     competing, censored : level or list of levels, default=()
@@ -134,7 +137,7 @@ def fit(
     ('yes',)
     """
     options = CohortOptions(
-        target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps
+        target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps, since
     )
     model = (
         model
@@ -304,7 +307,7 @@ def _shareable(cohort: Cohort, model: Classifier, evaluation: Evaluation) -> Dec
 
 
 def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
-    outcome, schema = evaluation.trial.outcome, model.model_.inputs.schema
+    outcome, schema, options = evaluation.trial.outcome, model.model_.inputs.schema, cohort.options
     values = encode(cohort.predictors.iloc[evaluation.trial.rows], schema, warn=False)
     return Card(
         kind=outcome.kind,
@@ -312,6 +315,7 @@ def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
         decisions=_shareable(cohort, model, evaluation),
         rows=len(outcome),
         figures=as_saved(evaluation.figures),
+        span=(options.since, options.time) if options.since and options.time else (),
         by_horizon=evaluation.scored.saved_figures(),
         cohort=summarise(values, schema, outcome, evaluation.trial.patients),
     )

@@ -17,7 +17,7 @@ from suture.base.questions import stop_for
 from suture.base.settings import Setting
 from suture.estimators.classifier import Classifier
 from suture.estimators.loading import as_classifier
-from suture.outcomes.horizons import Horizons
+from suture.outcomes.horizons import Horizons, read_horizons
 from suture.tables.reading.streaming import PartNotices, Source
 from suture.tables.reading.table import Table
 from suture.tables.settings.options import ReadOptions
@@ -25,7 +25,7 @@ from suture.tables.sheets.cells import Sheet
 from suture.tables.writing import as_sheet, check_format
 from suture.tables.writing.appending import appending
 from suture.tasks.predict.advice.adviser import TOLERANCE, Adviser
-from suture.tasks.predict.models import adviser_for
+from suture.tasks.predict.models import adviser_for, horizon_doubts
 from suture.tasks.predict.table import NONE_NEEDED, advice_table
 from suture.validation.new_patients import NewPatients, decisions_of
 
@@ -117,7 +117,8 @@ def predict(
     work = _Predictor(adviser, form, risk_only, explain, source.is_streamed, {one.column for one in shifts})
     with using_jobs(jobs):
         whole = _predict(source, work, output, sample, inputs)
-    cautions = tuple(merged([*shifts, *whole.cautions]))
+    doubts = horizon_doubts(classifier) if read_horizons(horizon) else []
+    cautions = tuple(merged([*doubts, *shifts, *whole.cautions]))
     for caution in cautions:
         warnings.warn(caution.text, SutureWarning, stacklevel=2)
     rows, threshold = source.sample.rows_in_file, adviser.rule.threshold

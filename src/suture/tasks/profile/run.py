@@ -7,6 +7,7 @@ from typing import Any
 from suture.base.errors import SutureError
 from suture.base.outputs import check_outputs, staged_outputs
 from suture.base.settings import Setting
+from suture.outcomes.horizons import Horizons
 from suture.tables.checks.stray_cells import StrayCells, stray_notices
 from suture.tables.reading.interpreting import read_table
 from suture.tables.settings.columns_file import write_columns_file
@@ -30,7 +31,8 @@ def profile(
     use: Sequence[str] = (),
     group: str | None = None,
     time: str | None = None,
-    horizon: float | None = None,
+    since: str | None = None,
+    horizon: Horizons = None,
     competing: Any = (),
     censored: Any = (),
     accept_gaps: bool = False,
@@ -49,7 +51,7 @@ def profile(
         How to read the table.
     seed : int, default=0
         Chooses the sample of a long table in which columns are compared.
-    event, drop, use, group, time, horizon, competing, censored, accept_gaps
+    event, drop, use, group, time, since, horizon, competing, censored, accept_gaps
         As in `suture.fit`. Each needs ``target``.
 
     Returns
@@ -73,6 +75,7 @@ def profile(
         use=use,
         group=group,
         time=time,
+        since=since,
         horizon=horizon,
         competing=competing,
         censored=censored,

@@ -23,6 +23,7 @@ from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.estimators.loading import as_classifier
 from suture.methods.default.equation import FittedEquation
 from suture.outcomes import BLANK, Outcome, OutcomeKind
+from suture.outcomes.horizon_units import unit_doubts
 from suture.outcomes.horizons import Horizons, check_within, read_horizons
 from suture.outcomes.kind import Renaming
 from suture.outcomes.levels import level_key
@@ -33,6 +34,7 @@ from suture.tables.checks.stray_cells import stray_notices, without_strays
 from suture.tables.matrix.encoding import encode
 from suture.tables.patients import are_patients
 from suture.tables.reading.interpreting import Table, read_table
+from suture.tables.reading.spans import holds_dates
 from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions, several
 from suture.tables.sheets.names import as_spelled
@@ -46,6 +48,7 @@ from suture.validation.diagnostics.strata import by_stratum, subgroups_of
 from suture.validation.external import ValidationResult
 from suture.validation.held_out import HeldOut
 from suture.validation.new_patients import NewPatients, decisions_of
+from suture.validation.timing import Timing
 
 
 def validate(
@@ -58,6 +61,7 @@ def validate(
     target: str | None = None,
     event: Any = (),
     time: str | None = None,
+    since: str | None = None,
     competing: Any = (),
     censored: Any = (),
     group: str | None = None,
@@ -82,8 +86,8 @@ def validate(
         Also update the model's risks to this cohort.
     horizon : float or list of float, default=None
         Any times within both follow-ups; by default those of the model that this cohort reaches.
-    target, time : str, default=None
-        This table's columns for the outcome and the follow-up time.
+    target, time, since : str, default=None
+        This table's columns for the outcome and the follow-up time, or for its end and its start.
     event, competing, censored : level or list of levels, default=()
         This table's levels for the event, for what rules it out, and for what only ends follow-up.
     group : str, default=None
@@ -116,11 +120,11 @@ def validate(
     named = [*several(event), *several(competing), *several(censored)]
     read = _read(table, reading or ReadOptions(), classifier.model_, named)
     state, frame = classifier.model_, read.frame
-    kind = _in_these_names(state.kind, read, target, time)
-    patients, described = NewPatients.of(read, state), (kind.target, kind.time_column)
+    kind, timing = _in_these_names(state, read, target, time, since)
+    patients, described = NewPatients.of(read, state), (kind.target, *(timing.columns if timing else ()))
     asked = _questions(patients, described)
     try:
-        outcome = _read_outcome(read, kind, event, competing, censored)
+        outcome = _read_outcome(read, kind, timing, event, competing, censored)
     except OpenQuestions as stop:
         raise OpenQuestions([*stop.questions, *asked]) from None
     reached = _horizons_reached(outcome, are_given=bool(read_horizons(horizon)))
@@ -131,13 +135,16 @@ def validate(
     # A model that was saved from Python has no card.
     saved = state.card or Card(kind, None, decisions_of(state), 0, {})
     card = replace(saved, kind=kind)
-    grouping, of_rows = cohort_patients(read, group, *described, outcome)
+    grouping, of_rows = cohort_patients(read, group, kind.target, timing, outcome)
+    if outcome.follow_up and read_horizons(horizon):
+        of_rows[:0] = unit_doubts(state.kind, outcome.follow_up.longest, outcome.follow_up)
     stop_for([*of_rows, *asked])
     if reading and reading.where and card.cohort:
         naming = {
             "target": target,
             "event": event,
             "time": time,
+            "since": since,
             "competing": competing,
             "censored": censored,
         }
@@ -250,27 +257,42 @@ def _questions(patients: NewPatients, others: Collection[str | None]) -> list[No
     return [*patients.questions(others), *stray_notices(patients.strays, vital, patients.table.sheet)]
 
 
-def _in_these_names(kind: OutcomeKind, read: Table, target: str | None, time: str | None) -> OutcomeKind:
+def _in_these_names(
+    state: ClassifierModel, read: Table, target: str | None, time: str | None, since: str | None
+) -> tuple[OutcomeKind, Timing | None]:
+    """The outcome under this table's names, and its follow-up in the model's unit."""
+    kind, names, span = state.kind, read.frame.columns, state.card.span if state.card else ()
     if not (target := target or kind.target):
         raise SutureError(
             "This model does not record its outcome column.", Setting("target", "COL", effect="names it")
         )
-    names, time = read.frame.columns, time or kind.time_column
-    kind = kind.in_columns(as_spelled(target, names), time and as_spelled(time, names))
-    for name, setting in ((kind.target, "target"), (kind.time_column, "time")):
-        if name is not None and name not in names:
+    if span and (not time or as_spelled(time, names) == span[1] or _is_date(read, time)):
+        since, time = since or span[0], time or span[1]
+    given = {"target": target, "time": time or kind.time_column, "since": since}
+    found = {setting: as_spelled(name, names) for setting, name in given.items() if name}
+    here = kind.in_columns(found["target"], found.get("time"))
+    for setting, name in found.items():
+        if name not in names:
             raise SutureError(
                 f"{read.name} has no column '{name}', which validation needs. Name the right one with "
                 f"{Setting(setting)}; there are {listed(names, 12)}."
             )
-    return kind
+    if not (timing := Timing.of(read, found.get("time"), found.get("since"))):
+        return here, None
+    timing = timing.in_unit_of(kind.time_column or "", read)
+    return kind.in_columns(here.target, timing.name), timing
 
 
-def _read_outcome(read: Table, kind: OutcomeKind, *named: Any) -> Outcome:
+def _is_date(read: Table, name: str) -> bool:
+    return (name := as_spelled(name, read.frame.columns)) in read.frame and holds_dates(read, name)
+
+
+def _read_outcome(read: Table, kind: OutcomeKind, timing: Timing | None, *named: Any) -> Outcome:
     cells = read.frame[kind.target]
-    with reading_outcome(read, kind.target, kind.time_column):
+    frame = pd.concat([cells, timing and timing.times], axis="columns")
+    with reading_outcome(read, kind.target, timing):
         renaming = Renaming(*(levels_named(levels, cells) for levels in named))
-        return Outcome(kind, *kind.encode(read.frame, renaming))
+        return Outcome(kind, *kind.encode(frame, renaming))
 
 
 def _notices(patients: NewPatients, others: Collection[str | None]) -> tuple[Notice, ...]:

@@ -56,6 +56,7 @@ def find_leaks(
     detector = LeakDetector(str(target.name), outcome, OutcomeEncodings.of(outcome, target), linked)
     signs = {name: sign for name in columns if (sign := detector.sign(predictors[name], columns[name]))}
     signs |= detector.restated_times(predictors, signs)
+    signs |= detector.other_endings(predictors, columns, signs)
     certain = {name: sign for name, sign in signs.items() if sign.is_certain}
     remaining = predictors[[name for name in columns if name not in certain and name not in kept]]
     models = [gaps_alone(remaining, labels, linked) for labels in detector.encodings.predicted]

@@ -9,6 +9,7 @@ from suture.base.arrays import Indices, Mask, Vector
 from suture.outcomes import Outcome
 from suture.validation.leaks import follow_up, names
 from suture.validation.leaks.columns import certain_sign, class_marked, doubtful_sign
+from suture.validation.leaks.dates import ends_of
 from suture.validation.leaks.outcome_encodings import OutcomeEncodings
 from suture.validation.leaks.separation import CodedColumn
 from suture.validation.leaks.signs import Sign
@@ -57,6 +58,22 @@ class LeakDetector:
             for name, cells in numbers.items():
                 if follow_up.repeats_time(cells, times, early, is_named=names.names_follow_up(name)):
                     found[name] = Sign.TIME
+        return found
+
+    def other_endings(
+        self, frame: pd.DataFrame, columns: dict[str, CodedColumn], signs: dict[str, Sign]
+    ) -> dict[str, Sign]:
+        """With follow-up: the columns that tell when it ended, and the status of a second endpoint."""
+        if (followed := self.outcome.follow_up) is None:
+            return {}
+        rest = [name for name in columns if name not in signs or not signs[name].is_certain]
+        found = dict.fromkeys(ends_of(frame[rest].select_dtypes("number"), followed), Sign.END)
+        for time in _having(Sign.TIME, signs):
+            other = follow_up.uncapped(frame[time])
+            for name in rest if follow_up.often_equal(other, followed.time) else ():
+                is_death = len(columns[name].values) == 2 and names.names_only_death(name)
+                if is_death or follow_up.marks_other_endpoint(columns[name], other, followed.time):
+                    found[name] = Sign.ENDPOINT
         return found
 
     def _ended_by_event(self, cells: pd.Series) -> Mask | None:

@@ -9,6 +9,7 @@ from suture.validation.leaks.separation import BLANKS, CodedColumn
 
 _FEWEST_ROWS, _COMMON_VALUES = 10, 5
 _SAME_ORDER, _RELATED, _OFTEN_EQUAL = 0.97, 0.8, 0.4
+_MISREAD = 0.2
 _CRITICAL_Z = 3.3  # Two-sided p = 0.001.
 _MUCH_SHORTER, _NEAR_THE_START = 0.75, 0.2
 
@@ -79,6 +80,15 @@ def marks_early_events(column: CodedColumn, time: Vector, ever: Indices) -> bool
             if any(map(BLANKS.passes, until.splits(labels))):
                 return True
     return False
+
+
+def marks_other_endpoint(column: CodedColumn, other: Vector, time: Vector) -> bool:
+    """Whether a column's few answers tell where ``other``, a second endpoint's time, is not ``time``."""
+    if len(column.values) > _COMMON_VALUES:
+        return False
+    counts = column.counts(np.where(np.isnan(other + time), -1, other != time))
+    fewer = counts.sum(axis=1).min()
+    return bool(len(counts) == 2 and fewer >= _FEWEST_ROWS and counts.min(axis=0).sum() <= _MISREAD * fewer)
 
 
 def _correlation(first: Vector, second: Vector, fewest: int = _FEWEST_ROWS) -> float:

@@ -32,6 +32,17 @@ _EARLIER = re.compile(
     r"|predicted|expected|estimated?|probability|door|nipple|vaginal|ear|nasal|space)\b"
 )
 _VITAL_STATUS = re.compile(r"^(dead|died|death|deceased|expired|alive|survived|censored)\b")
+_END = re.compile(
+    rf"\b({_DEATH}|last|follow ?up|fup?|lfu|censor\w*|exit|end|stop|event|outcome|status|dod|relapse"
+    r"|recurrence|progression)\b"
+)
+_OTHER_END = re.compile(
+    r"\b(dose|drug|treatment|therapy|menstrua\w+|period|meal|modified|updated?|edit(ed)?|login|vaccin\w+|next)\b"
+)
+_START = re.compile(
+    r"\b(start|entry|enroll?\w*|inclu\w+|recruit\w*|random\w*|baseline|index|surgery|op|operation"
+    r"|transplant\w*|diagnos\w+|dx|admi\w+)\b"
+)
 _STOP_WORDS = frozenset(
     ["of", "in", "at", "by", "to", "is", "has", "the", "and", "day", "days", "year", "years"]
 )
@@ -54,6 +65,37 @@ def names_only_follow_up(name: str, target: str) -> bool:
     own = words(target).split() if contains_target(name, target) else []
     said = "".join("event " if word in own else f"{word} " for word in words(name).split())
     return names_follow_up(name) and not names_only_a_time(name) and bool(_ONLY_FOLLOW_UP.fullmatch(said))
+
+
+def names_an_end(name: str, target: str) -> bool:
+    """Whether a date is named for the last contact or for the outcome."""
+    return (_matches(_END, name) or contains_target(name, target)) and not _OTHER_END.search(words(name))
+
+
+def names_a_start(name: str) -> bool:
+    return bool(_START.search(words(name)))
+
+
+def names_birth(name: str) -> bool:
+    return bool(re.search(r"birth|\b(dob|born|geb\w*|naissance|nacimiento)\b", words(name)))
+
+
+def names_a_stay(name: str) -> bool:
+    """Whether a time or a date is that of a stay in hospital, by whose end the outcome is known."""
+    return bool(re.search(r"\b(disch\w*|stay|los)\b", words(name)))
+
+
+def names_a_period(target: str) -> bool:
+    """Whether an outcome has its own period, as death in hospital or within 30 days has."""
+    return bool(re.search(rf"hosp|\b(icu|inpatient)\b|\d ?([dmy]|{_UNIT})\b", words(target)))
+
+
+def names_only_death(name: str) -> bool:
+    return bool(re.fullmatch(r"(is )?(death|dead|died|deceased|alive)( (status|event|flag))?", words(name)))
+
+
+def names_a_moment(name: str) -> bool:
+    return bool(re.search(rf"\b(age|date|{_UNIT})\b", words(name)))
 
 
 def names_survival(event: str) -> bool:

@@ -6,8 +6,13 @@ from suture.base.errors import listed
 from suture.base.notices import Notice
 from suture.base.questions import question
 from suture.base.settings import Setting
+from suture.validation.leaks.names import names_a_period, names_a_stay
 from suture.validation.leaks.signs import GapsAlone, Leaks, Sign
 
+UNTIMED = "untimed"
+"""The code of the notice that heads a summary, where follow-up was recorded but is not in use."""
+
+_TIMES = (Sign.FOLLOW_UP, Sign.TIME, Sign.MAYBE_FOLLOW_UP)
 _REMINDER = Notice(
     "",
     "Only you know what is recorded after the moment of prediction. The suspects still predict, and make the "
@@ -24,14 +29,40 @@ _SUSPECTS = {
 }
 
 
+def untimed_notices(target: str, leaks: Leaks, dates: tuple[str, str] | None) -> list[Notice]:
+    """That the table has a follow-up which is not in use: a certain time, two ``dates``, or a likely time."""
+    signs = leaks.left_out | leaks.kept | leaks.suspects
+    times = [name for name, sign in signs.items() if sign in _TIMES and not names_a_stay(name)]
+    # Of rtime and dtime, the second goes with death.
+    times.sort(key=lambda name: (_TIMES.index(signs[name]), name.lower() != f"{target[0]}time".lower()))
+    is_certain = Sign.FOLLOW_UP in signs.values()
+    if names_a_period(target) or not (dates or times):
+        return []
+    if dates and not is_certain:
+        finding, note = f"Patients seem to be followed from '{dates[0]}' to '{dates[1]}'", ""
+        settings = [
+            Setting("time", dates[1], effect="names the end"),
+            Setting("since", dates[0], effect="names the start"),
+        ]
+    else:
+        finding = (
+            f"Patients {'were' if is_certain else 'may have been'} followed for the time in '{times[0]}'"
+        )
+        note = f"This outcome's own time may instead be in {listed(times[1:])}." * (len(times) > 1)
+        settings = [Setting("time", times[0], effect="allows for those who left")]
+    consequence = "but one who left early counts here as free of the event"
+    return [
+        Notice("", finding, True, code=UNTIMED, consequence=consequence, note=note, settings=tuple(settings))
+    ]
+
+
 def leak_notices(leaks: Leaks) -> list[Notice]:
     """Follow-up times first, then suspects. None has a topic, so a summary never shortens their lists."""
     times = [name for name, sign in leaks.left_out.items() if sign is Sign.FOLLOW_UP]
-    notices = [_left_out(name, Sign.FOLLOW_UP, *_by_horizon(name) * (name == times[0])) for name in times]
+    notices = [_left_out(name, Sign.FOLLOW_UP) for name in times]
     for sign, heading in _SUSPECTS.items():
         if names := [name for name, found in leaks.suspects.items() if found is sign]:
-            column, advice = names[0] * (len(names) == 1), _by_horizon("COL") * (sign is Sign.MAYBE_FOLLOW_UP)
-            notices.append(Notice(column, f"{heading}: {_all(names)}.", True, settings=advice))
+            notices.append(Notice(names[0] * (len(names) == 1), f"{heading}: {_all(names)}.", True))
     if leaks.suspects:
         notices.append(_REMINDER)
     notices += [_left_out(name, sign) for name, sign in leaks.left_out.items() if name not in times]
@@ -57,16 +88,9 @@ def gaps_question(gaps: GapsAlone) -> Notice:
     )
 
 
-def _left_out(name: str, sign: Sign, *others: Setting) -> Notice:
+def _left_out(name: str, sign: Sign) -> Notice:
     keep = Setting("keep", name, effect="brings it back")
-    return Notice(name, f"'{name}' {sign}, so it is left out.", True, code="leak", settings=(keep, *others))
-
-
-def _by_horizon(time: str) -> tuple[Setting, ...]:
-    return (
-        Setting("time", time, effect="allows for patients who left early"),
-        Setting("horizon", "T", effect="then sets the time by which the event is predicted"),
-    )
+    return Notice(name, f"'{name}' {sign}, so it is left out.", True, code="leak", settings=(keep,))
 
 
 def _separation(gaps: GapsAlone) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices
 from suture.outcomes import BLANK, Outcome
+from suture.outcomes.follow_up import COMPETING
 from suture.tables.matrix.encoding import plain
 
 
@@ -15,13 +16,15 @@ class OutcomeEncodings:
     """Each row's class in several senses; negative where unknown.
 
     ``labels`` is what the model predicts, and ``recorded`` is the outcome column before levels are merged or
-    a horizon is set. With follow-up, ``ever`` is the event at any time, and ``lost`` is any censored ending.
+    a horizon is set. With follow-up, ``ever`` is the event at any time, ``lost`` is any censored ending,
+    and ``competed`` any competing one.
     """
 
     labels: Indices
     recorded: Indices
     ever: Indices | None = None
     lost: Indices | None = None
+    competed: Indices | None = None
 
     @classmethod
     def of(cls, outcome: Outcome, cells: pd.Series) -> "OutcomeEncodings":
@@ -30,7 +33,8 @@ class OutcomeEncodings:
             return cls(outcome.labels, recorded)
         ever = np.array([*(plain(level) in outcome.event_levels for level in levels), BLANK])[recorded]
         lost = np.where(outcome.labels == BLANK, BLANK, outcome.follow_up.lost)
-        return cls(outcome.labels, recorded, ever, lost)
+        competed = np.where(outcome.labels == BLANK, BLANK, outcome.follow_up.cause == COMPETING)
+        return cls(outcome.labels, recorded, ever, lost, competed)
 
     @property
     def predicted(self) -> list[Indices]:
@@ -39,7 +43,7 @@ class OutcomeEncodings:
 
     @property
     def every(self) -> list[Indices]:
-        return _distinct([self.labels, self.ever, self.lost, self.recorded])
+        return _distinct([self.labels, self.ever, self.lost, self.competed, self.recorded])
 
 
 def _distinct(labellings: list[Indices | None]) -> list[Indices]:

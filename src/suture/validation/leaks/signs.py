@@ -14,6 +14,8 @@ class Sign(StrEnum):
     FILLED = "is filled in for one class only"
     PART = "restates part of the outcome"
     TIME = "repeats the follow-up time"
+    ENDPOINT = "says whether another endpoint came during follow-up"
+    END = "tells when follow-up ended"
     FOLLOW_UP = "is a follow-up time, by its name and by how it goes with the outcome"
 
     MAYBE_FOLLOW_UP = "looks like a follow-up time"
@@ -23,7 +25,7 @@ class Sign(StrEnum):
 
     @property
     def is_certain(self) -> bool:
-        return self in (Sign.VALUE, Sign.BLANK, Sign.FILLED, Sign.PART, Sign.TIME, Sign.FOLLOW_UP)
+        return self not in (Sign.MAYBE_FOLLOW_UP, Sign.NAME, Sign.NEARLY, Sign.BLANKS)
 
 
 @dataclass(frozen=True)
