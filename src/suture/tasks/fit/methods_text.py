@@ -8,9 +8,9 @@ from suture.base.words import percent
 from suture.estimators.chain import Chain
 from suture.methods.contracts import Method, SelectorMethod
 from suture.methods.default.ensemble import Ensemble
-from suture.outcomes import OutcomeKind
 from suture.reporting.sections.methods import describe_measures, describe_software
 from suture.reporting.sections.tripod import common_answers, headline
+from suture.tasks.fit.equation_section import describe_equation
 from suture.tasks.fit.words import candidates_by_stage, caution, describe_outcome, distinct_comparators
 from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.evaluation import DEFAULT_MODEL
@@ -105,19 +105,17 @@ def describe_model(result: FitResult) -> str:
         text = _HAZARD_ENSEMBLE if is_hazard_ensemble else _describe_method(method, stage == "model")
         lines.append(f"The {stage} was '{name}'{among}: {text}")
     if has_curves:
-        lines.append(_describe_curves(result.card.kind))
+        lines.append(_describe_curves(result))
     if chain.needs_calibration:
         lines.append("Its risks were calibrated on inner folds.")
     return " ".join(lines)
 
 
-def _describe_curves(kind: OutcomeKind) -> str:
-    competing = (
-        " The competing event had a hazard of its own, and a risk is the cumulative incidence from both."
-    )
-    return (
-        "It was fitted to all of the follow-up, censored rows included, and gives each patient a whole curve."
-    ) + competing * bool(kind.terms()["competing"])
+def _describe_curves(result: FitResult) -> str:
+    whole = "It was fitted to all of the follow-up, censored rows included, and gives each patient a curve."
+    competing = "The competing event had a hazard of its own, and risks are cumulative incidences from both."
+    more = describe_equation(result) or competing * bool(result.card.kind.terms()["competing"])
+    return f"{whole} {more}".strip()
 
 
 def describe_splits(result: FitResult) -> str:

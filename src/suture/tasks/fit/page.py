@@ -15,13 +15,13 @@ from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.reporting.sections.tripod import checklist_blocks
 from suture.tables.matrix.encoding import encode, infer_schema
 from suture.tasks.fit import model_sections, words
-from suture.tasks.fit.equation_section import equation_blocks
+from suture.tasks.fit.equation_section import equation_blocks, equation_checks
 from suture.tasks.fit.fills_section import fill_blocks
 from suture.tasks.fit.methods_text import development_answers, methods_paragraph
 from suture.tasks.fit.plots import interval_plot
 from suture.validation.diagnostics.cohort import by_outcome
 from suture.validation.diagnostics.effects import study_effects
-from suture.validation.diagnostics.equation import find_equation
+from suture.validation.diagnostics.equation import ShownEquation, find_equation
 from suture.validation.diagnostics.imputer_errors import study_fills
 from suture.validation.diagnostics.over_time import horizon_table
 from suture.validation.diagnostics.sample_size import rows_needed, sample_sizes, separate_rows
@@ -62,12 +62,14 @@ def development_report(result: FitResult) -> Document:
         Section("Methods", [Paragraph(methods_paragraph(result))]),
         Section("TRIPOD+AI", checklist_blocks(answers)),
     ]
-    subject, checks = " ".join(words.describe_run(result)), list(_checks(result, notices, sizes))
+    subject, checks = " ".join(words.describe_run(result)), list(_checks(result, notices, sizes, equation))
     verdict = [*words.caution(result), *words.verdict(evaluation)]
     return Document(f"A predictor from {result.name}", sections, subject, verdict, checks)
 
 
-def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -> Iterator[str]:
+def _checks(
+    result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame, equation: ShownEquation
+) -> Iterator[str]:
     evaluation = result.evaluation
     auc = evaluation.figures.loc["auc", "value"]
     yield from over_time.unfollowed_lines(evaluation.scored)
@@ -76,6 +78,7 @@ def _checks(result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame) -
         yield "An AUC this high is rare. Make sure that each main predictor is known before the outcome."
     if separate_rows(result) < rows_needed(sizes):
         yield model_sections.describe_sample_size(sizes, result)
+    yield from equation_checks(equation)
     yield from performance.threshold_checks(evaluation.scored, evaluation.figures)
     sites = {} if result.site is None else {result.site: result.sites}
     yield from strata.strata_checks(result.subgroups | sites, auc)

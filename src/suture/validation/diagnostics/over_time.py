@@ -1,13 +1,12 @@
 """Held-out curves through time: by horizon, at each of the kind's times, and within groups of risk."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Vector
+from suture.base.arrays import Mask, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.outcomes.follow_up import EVENT, FollowUp
 from suture.outcomes.horizons import round_times
@@ -66,7 +65,7 @@ def _horizon_row(held_out: HeldOut, figures: pd.DataFrame) -> dict[str, Any]:
     found = interval_columns("observed", observed)
     for name in HORIZON_METRICS:
         found |= interval_columns(name, figures.loc[name])
-    if np.isnan(row["events"]):
+    if are_few(count_patients(held_out.patients[counted["events"] & ~counted["left_out"]])):
         found = dict.fromkeys(found, np.nan)
     return row | {"predicted": predicted} | found
 
@@ -76,7 +75,7 @@ def scores_over_time(held_out: HeldOut, baseline: HeldOut | None = None) -> pd.D
 
     ``null_brier`` is the score of one curve for everybody.
     """
-    times = _disclosable_times(held_out, FEWEST_EVENTS)
+    times = _disclosable_times(held_out, _times_reached(held_out), FEWEST_EVENTS)
     stride = max(-(-len(times) // _MOST_SCORED), 1)
     rows = []
     for time in times[::-stride][::-1]:
@@ -132,8 +131,9 @@ def incidence_curve(group: HeldOut) -> pd.DataFrame:
     The observed risk is the censoring-weighted share. That is Kaplan and Meier's estimate, or Aalen and
     Johansen's, unless censoring depends on the predictors.
     """
-    shown, rows = _disclosable_times(group), []
-    for time in _times_reached(group):
+    reached, rows = _times_reached(group), []
+    shown = _disclosable_times(group, reached)
+    for time in reached:
         observed, predicted = observed_and_predicted(group.at(time), EVENT)
         rows.append({"time": time, "predicted": predicted})
         rows[-1] |= interval_columns("observed", observed) if time in shown else {}
@@ -166,24 +166,27 @@ def round_ticks(held_out: HeldOut) -> Vector:
     return float(step) * np.arange(int(last / step + 1e-9) + 1, dtype=float)
 
 
-def _times_reached(held_out: HeldOut) -> Iterator[float]:
+def _times_reached(held_out: HeldOut) -> dict[float, Mask]:
+    """Each of the kind's times to which enough patients were followed, with the rows that it scores."""
+    followed, reached = _follow_up(held_out).time, {}
     for time in held_out.outcome.kind.times.tolist():
-        if count_patients(held_out.patients[_follow_up(held_out).time >= time]) >= FEWEST_PATIENTS:
-            outcome = held_out.outcome.at(time)
-            if outcome.kind.can_be_scored(outcome) and outcome.kind.scorable(outcome).any():
-                yield time
+        outcome = held_out.outcome.at(time)
+        rows = outcome.kind.scorable(outcome)
+        at_risk = count_patients(held_out.patients[rows & (followed >= time)])
+        if at_risk >= FEWEST_PATIENTS and outcome.kind.can_be_scored(outcome):
+            reached[time] = rows
+    return reached
 
 
-def _disclosable_times(held_out: HeldOut, fewest: int = 0) -> list[float]:
+def _disclosable_times(held_out: HeldOut, reached: dict[float, Mask], fewest: int = 0) -> list[float]:
     """The times with the ``fewest`` events or more, thinned from the last so that no step rests on few."""
     follow_up, kept = _follow_up(held_out), list[float]()
-    is_event = follow_up.cause == EVENT
-    event_times, patients = follow_up.time[is_event], held_out.patients[is_event]
 
     def cases(after: float, until: float) -> int:
-        return count_patients(patients[(after < event_times) & (event_times <= until)])
+        within = reached[until] & (after < follow_up.time) & (follow_up.time <= until)
+        return count_patients(held_out.patients[within & (follow_up.cause == EVENT)])
 
-    for time in reversed([*_times_reached(held_out)]):
+    for time in reversed(reached):
         so_far = cases(-1, time)
         is_apart = not kept or (so_far > 0 and cases(time, kept[0]) >= FEWEST_PATIENTS)
         if is_apart and so_far >= fewest and not are_few(so_far):
