@@ -55,7 +55,7 @@ def risk_groups_plot(curves: Curves, at_risk: Mapping[str, list[str]], axis: Tim
     from matplotlib.lines import Line2D
 
     below = 0.85 + _LINE * len(curves)
-    with _over_time(axis, "Risk of the event", 6.6, 3.5 + below, left=1.15, bottom=below, right=0.3) as axes:
+    with _over_time(axis, "Risk of the event", 5.6, 3.1 + below, left=1.15, bottom=below, right=0.3) as axes:
         _write_under(axes, 0, "At risk", [], axis, MUTED)
         for place, (name, curve) in enumerate(curves.items()):
             colour, seen = COLOURS[_LOW_TO_HIGH[len(curves)][place]], curve.dropna()

@@ -7,7 +7,7 @@ import pandas as pd
 
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
-from suture.base.words import number, percent, share_with_interval, with_interval
+from suture.base.words import number, percent, quantity, share_with_interval, with_interval
 from suture.outcomes import Outcome, OutcomeKind
 from suture.outcomes.follow_up import EVENT
 from suture.outcomes.survival import written
@@ -118,6 +118,7 @@ def over_time_blocks(
         "Events came by that time, and rows at risk were still followed and had no earlier event. Under a "
         "figure is its 95% interval. The AUC sets those with the event by then against all others; Uno's C "
         "asks, of two patients, who had it first."
+        + " Rows left out could not be followed so long, and are not scored." * bool(held_out.unfollowed)
     )
     label = f"Time ({kind.time_column})" if kind.time_column not in ("", "time") else "Time"
     ticks, shaded_from = over_time.round_ticks(held_out), over_time.left_out_from(held_out)
@@ -186,7 +187,7 @@ def _scores(held_out: HeldOut, baseline: HeldOut | None, axis: plots.TimeAxis) -
 def _shading(axis: plots.TimeAxis) -> str:
     if axis.shaded_from is None:
         return ""
-    return f" From {axis.shaded_from:.4g} on, patients who could not be followed so long are left out."
+    return f" From {quantity(axis.shaded_from)} on, patients who could not be followed so long are left out."
 
 
 def _calibration(held_out: HeldOut) -> Block:
@@ -196,5 +197,5 @@ def _calibration(held_out: HeldOut) -> Block:
         return Note(f"No curve by {horizon}: an outcome is too rare by then, or the risks are too alike.")
     figure = calibration_plot({MODEL: curve}, risk_spread(held_out, EVENT), f"Predicted risk by {horizon}")
     return Plot(
-        f"calibration_{horizon}", figure, f"Smoothed calibration by {horizon}, as under Performance.", curve
+        f"calibration_{horizon}", figure, f"Smoothed calibration by {horizon}, with a 95% band.", curve
     )

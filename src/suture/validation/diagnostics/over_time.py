@@ -18,7 +18,7 @@ from suture.validation.interval_columns import interval_columns
 HORIZON_METRICS = ("auc", "brier", "calibration_slope", "uno_c", "observed_expected")
 FEWEST_EVENTS = 10
 _MOST_GROUPS, _PATIENTS_A_GROUP, _EVENTS_A_GROUP = 4, 50, 20
-_MOST_SCORED, _MOST_TICKS = 12, 6
+_MOST_SCORED, _MOST_STEPS = 12, 5
 
 
 class Validated(Protocol):
@@ -93,9 +93,8 @@ def scores_over_time(held_out: HeldOut, baseline: HeldOut | None = None) -> pd.D
 
 def left_out_from(held_out: HeldOut) -> float | None:
     """The first of the kind's times at which some patients cannot be scored."""
-    outcome = held_out.outcome
-    times = outcome.kind.times if held_out.unfollowed else ()
-    return next((time for time in times if not outcome.kind.scorable(outcome.at(time)).all()), None)
+    reached = _times_reached(held_out) if held_out.unfollowed else {}
+    return next((time for time, rows in reached.items() if not rows.all()), None)
 
 
 def risk_groups(held_out: HeldOut) -> list[HeldOut]:
@@ -162,7 +161,7 @@ def round_ticks(held_out: HeldOut) -> Vector:
     """A few even, round times from 0 to the last horizon."""
     kind = held_out.outcome.kind
     last, steps = kind.horizons[-1], round_times(kind.time_column or "", kind.horizons[-1])
-    step = next((step for step in steps if last / step < _MOST_TICKS + 0.5), last)
+    step = next((step for step in steps if last / step < _MOST_STEPS + 0.5), last)
     return float(step) * np.arange(int(last / step + 1e-9) + 1, dtype=float)
 
 
