@@ -84,7 +84,7 @@ def test_deaths_are_not_censored_unasked(tmp_path):
         shared("data/mgus2.csv"),
         *flags,
         "--use",
-        "age,sex,mspike",
+        "sex",
         "--model",
         "logistic",
         "-o",

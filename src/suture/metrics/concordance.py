@@ -60,11 +60,10 @@ def uno_c(
 def _later_pairs(
     time: Vector, cases: Vector, weights_at: Callable[[Vector], Vector], periods: int
 ) -> Iterator[_Pairs]:
-    quantiles = np.quantile(time[cases > 0], np.linspace(0, 1, 2 * periods + 1), method="lower")
-    period_of = np.searchsorted(quantiles[2:-1:2], time)
-    for period in np.unique(period_of[cases > 0]):
-        middle, here = np.full(len(time), quantiles[2 * period + 1]), cases * (period_of == period)
-        at_middle = weights_at(middle)
+    times = np.unique(time[cases > 0])
+    for period in np.array_split(times, min(periods, len(times))):
+        here = cases * ((period[0] <= time) & (time <= period[-1]))
+        at_middle = weights_at(np.full(len(time), np.median(time[here > 0])))
         growth = np.divide(here, at_middle, out=np.zeros(len(time)), where=here > 0)
         yield _Pairs(here * growth, at_middle)
 
@@ -80,15 +79,10 @@ def _concordance(
     for here in [order] if folds is None else (order[folds[order] == fold] for fold in np.unique(folds)):
         rank = np.unique(risk[here], return_inverse=True)[1]
         for cases, controls, is_later in pairs:
-            sweep = here[::-1] if is_later else here
-            ranks, steps = (rank[::-1] if is_later else rank), step[sweep]
-            sums[0 if is_later else 2, sweep] += _outranked(
-                dense(steps, np.int64), dense(ranks, np.int64), dense(cases[sweep]), dense(controls[sweep])
-            )
-            back, reversed_ranks = sweep[::-1], dense(rank.max() - ranks[::-1], np.int64)
-            sums[1 if is_later else 2, back] += _outranked(
-                dense(steps[::-1], np.int64), reversed_ranks, dense(controls[back]), dense(cases[back])
-            )
+            as_case = _sweep(step[here], rank, cases[here], controls[here], is_later)
+            as_control = _sweep(step[here], rank.max() - rank, controls[here], cases[here], not is_later)
+            sums[0 if is_later else 2, here] += as_case
+            sums[1 if is_later else 2, here] += as_control
     wins, total = sums.sum(axis=(0, 1)) / 2
     if total == 0:
         return Estimate.undefined(rows) if folds is None else _concordance(time, cause, risk, pairs, None)
@@ -101,6 +95,12 @@ def _concordance(
         cases_paired,
         by_weight=2 * as_case + other,
     )
+
+
+def _sweep(step: Indices, rank: Indices, own: Vector, others: Vector, with_later: bool) -> Matrix:
+    way = slice(None, None, -1 if with_later else 1)
+    steps, ranks = dense(step[way], np.int64), dense(rank[way], np.int64)
+    return _outranked(steps, ranks, dense(own[way]), dense(others[way]))[way]
 
 
 @kernel

@@ -177,6 +177,10 @@ class OutcomeKind(ABC):
     def metrics(self, output: int | None = None) -> Mapping[str, Metric]:
         """The metrics of the whole outcome, or of one ``output`` alone."""
 
+    def allow_for_weights(self, outcome: Outcome, estimate: Estimate) -> Estimate:
+        """The estimate, with each row's influence through the weights, where those were estimated too."""
+        return estimate
+
     def scorable(self, outcome: Outcome) -> Mask:
         """The rows that the weighted ones stand for."""
         return outcome.known

@@ -16,14 +16,16 @@ from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
 from suture.base.states import state
 from suture.base.words import percent
+from suture.metrics.estimates import Estimate
 from suture.outcomes.binary import Binary
-from suture.outcomes.censoring import CensoringModel
+from suture.outcomes.censoring import CensoringModel, ends_early
 from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.episodes import episode_questions
 from suture.outcomes.follow_up import CENSORED, FollowUp, read_times
 from suture.outcomes.horizons import round_times
 from suture.outcomes.kind import Comparison, Metric, Renaming
 from suture.outcomes.levels import BLANK, distinct_levels, either, level_key
+from suture.outcomes.rule import Rule
 from suture.outcomes.survival_metrics import censoring_of, follow_up_of, with_survival_metrics
 from suture.tables.matrix.schema import Schema
 from suture.tables.patients import Patients
@@ -133,36 +135,69 @@ class TimeToEvent(Binary):
     def weights(self, outcome: Outcome) -> Vector:
         """Inverse probability of censoring weights."""
         follow_up = follow_up_of(outcome)
-        followed = censoring_of(follow_up).survival(np.minimum(follow_up.time, self.horizon))
-        return np.divide(1, followed, out=np.zeros(len(outcome)), where=outcome.known)
+        until = np.minimum(follow_up.time, self.horizon)
+        return outcome.known * censoring_of(follow_up).weights(until, self.horizon)
+
+    def allow_for_weights(self, outcome: Outcome, estimate: Estimate) -> Estimate:
+        by_weight = estimate.influence if estimate.by_weight is None else estimate.by_weight
+        added = censoring_of(follow_up_of(outcome)).influence(by_weight, self.horizon)
+        return replace(estimate, influence=estimate.influence + added)
 
     def metrics(self, output: int | None = None) -> Mapping[str, Metric]:
         return with_survival_metrics(super().metrics(output))
 
     def scorable(self, outcome: Outcome) -> Mask:
-        return outcome.labels != BLANK
+        return (outcome.labels != BLANK) & ~censoring_of(follow_up_of(outcome)).unfollowed(self.horizon)
 
     def can_be_scored(self, outcome: Outcome) -> bool:
-        """Where the last patient is lost before the horizon, the risk by then cannot be estimated."""
-        time = follow_up_of(outcome).time
-        return bool((outcome.labels[time == time.max()] != CENSORED).all())
+        """Where follow-up runs out before the horizon, the risk by then cannot be estimated."""
+        follow_up, rows = follow_up_of(outcome), self.scorable(outcome)
+        time, labels = follow_up.time[rows], outcome.labels[rows]
+        if not rows.any() or (labels[time == time.max()] == CENSORED).any():
+            return False
+        return not ends_early(
+            time, censoring_of(follow_up).overall(np.array([self.horizon]))[0], self.horizon
+        )
 
     def describe(self) -> str:
-        return f"{super().describe()} by {written(self.horizon)}" + f" ({self.time})" * bool(self.time)
+        *earlier, last = map(written, self.horizons if self.horizon == self.horizons[-1] else [self.horizon])
+        times = f"{', '.join(earlier)} and {last}" if earlier else last
+        return f"{super().describe()} by {times}" + f" ({self.time})" * bool(self.time)
+
+    @property
+    def _which_decides(self) -> str:
+        return f" The threshold applies to the risk by {written(self.horizon)}." * bool(self.reported)
+
+    def describe_rule(self, rule: Rule) -> str:
+        return super().describe_rule(rule) + self._which_decides
+
+    def describe_output(self, rule: Rule) -> str:
+        return super().describe_output(rule) + self._which_decides
 
     def describe_rows(self, outcome: Outcome) -> str:
-        weights, is_event = outcome.weights(), outcome.labels == self.event
-        competing = follow_up_of(outcome).competing
+        follow_up, weights, is_event = follow_up_of(outcome), outcome.weights(), outcome.labels == self.event
+        censoring, risk = censoring_of(follow_up), Estimate.ratio(weights * is_event, weights).value
+        when = written(self.horizon) if self.reported else "then"
+        left_out = int(censoring.unfollowed(self.horizon).sum())
         return (
-            f"{is_event.sum():,} of {len(outcome):,} rows had the event by then, and "
-            f"{(outcome.labels == CENSORED).sum():,} were censored earlier; allowing for those, "
-            f"the risk is {percent(weights[is_event].sum() / weights.sum())}."
-        ) + f" Competing: {listed(competing)}." * bool(competing)
+            f"{is_event.sum():,} of {len(outcome):,} rows had the event by {when}, and "
+            f"{(outcome.labels == CENSORED).sum():,} were censored earlier; allowing for those"
+            f"{' and for who they were' * bool(censoring.dependence)}, the risk is {percent(risk)}"
+            f"{f' without the {left_out:,} rows that could not be followed so long' * bool(left_out)}."
+        ) + f" Competing: {listed(follow_up.competing)}." * bool(follow_up.competing)
 
     def describe_weights(self, outcome: Outcome | None = None) -> str:
+        censoring = None if outcome is None else follow_up_of(outcome).censoring
+        if censoring is None:
+            source = "given any predictors that were found to predict censoring"
+        elif censoring.dependence is None:
+            source = "by Kaplan-Meier, since no predictor was found to predict censoring"
+        else:
+            stratified = "stratified " * bool(censoring.dependence.strata.any())
+            source = f"from a {stratified}Cox model of censoring on {censoring.dependence.named}"
         return (
-            "Rows were weighted by the inverse of the Kaplan-Meier probability of remaining "
-            "uncensored, which assumes that censoring is unrelated to risk."
+            f"For scoring, rows were weighted by the inverse of their probability of remaining uncensored, "
+            f"{source}. This assumes that censoring is otherwise unrelated to risk."
         ) + f" '{either(self.competing)}' was a competing event." * bool(self.competing)
 
     def row_counts(self, outcome: Outcome) -> dict[str, int]:

@@ -16,6 +16,8 @@ from suture.outcomes.kind import Metric, Predictions
 if TYPE_CHECKING:
     from suture.outcomes.outcome import Outcome
 
+_UNO_PERIODS = 16
+
 
 def with_survival_metrics(of_classes: Mapping[str, Metric]) -> dict[str, Metric]:
     """Each new metric follows the one that it is most like."""
@@ -54,14 +56,15 @@ def _harrell_c(rows: Predictions) -> Estimate:
 
 def _uno_c(rows: Predictions) -> Estimate:
     follow_up = follow_up_of(rows.outcome)
-    censoring, scorable = censoring_of(follow_up), rows.outcome.kind.scorable(rows.outcome)
+    censoring = censoring_of(follow_up)
     return concordance.uno_c(
         follow_up.time,
         follow_up.cause,
         rows.predicted[:, EVENT],
         follow_up.horizon,
-        lambda until: scorable / np.maximum(censoring.survival(until), 1e-9),
+        lambda until: censoring.weights(until, follow_up.horizon),
         rows.folds,
+        periods=_UNO_PERIODS if censoring.dependence else 1,
     )
 
 

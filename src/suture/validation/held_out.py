@@ -16,7 +16,7 @@ from suture.metrics.estimates import Estimate, Interval
 from suture.outcomes import Outcome
 from suture.outcomes.kind import Metric, Predictions
 from suture.outcomes.rule import Rule
-from suture.validation.unfollowed import Unfollowed
+from suture.validation.unfollowed import Unfollowed, find_unfollowed
 
 FEWEST_CASES = 5
 
@@ -79,7 +79,7 @@ class HeldOut:
     @cached_property
     def unfollowed(self) -> list[Unfollowed]:
         """For each horizon that has any, the patients who had next to no chance of being followed so long."""
-        return []
+        return find_unfollowed(self)
 
     @cached_property
     def weights(self) -> Matrix:
@@ -108,13 +108,19 @@ class HeldOut:
         metric, rule = self._metric(name, label), self.rule
         repeats = zip(self.risks, self.weights, self.folds, strict=True)
         each = [metric.estimate(Predictions(self.outcome, *repeat, rule)) for repeat in repeats]
+        each = [self.outcome.kind.allow_for_weights(self.outcome, one) for one in each]
         return Estimate.over_repeats(each, len(np.unique(self.folds)))
+
+    def observed(self, label: int) -> Interval:
+        """The share of rows in a class."""
+        share = Estimate.ratio(self.weights[0] * (self.labels == label), self.weights[0])
+        return self.outcome.kind.allow_for_weights(self.outcome, share).interval(self.groups)
 
     def interval(self, name: str, label: int | None = None) -> Interval:
         """A handful of cases cannot show how cases vary, so their AUC and slope have no interval."""
         found = self.estimate(name, label).interval(self.groups)
         if (label := self._metric(name, label).varies_with) is not None:
-            is_case = self.labels[self.outcome.known] == label
+            is_case = self.labels[self.weights[0] > 0] == label
             if min(is_case.sum(), (~is_case).sum()) < FEWEST_CASES:
                 return Interval(found.value, np.nan, np.nan)
         return found

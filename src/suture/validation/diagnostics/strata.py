@@ -9,7 +9,8 @@ import pandas as pd
 from suture.base.arrays import Indices, Mask
 from suture.base.errors import SutureError
 from suture.base.parallel import cluster_map
-from suture.metrics.estimates import Estimate, Interval
+from suture.base.privacy import FEWEST_PATIENTS
+from suture.metrics.estimates import Interval
 from suture.outcomes import Outcome
 from suture.tables.column_inference.vocabulary import is_personal, names_patients
 from suture.tables.matrix.top_coding import patient_counts
@@ -101,9 +102,8 @@ def leave_sites_out(
 
 def observed_and_predicted(held_out: HeldOut, label: int) -> tuple[Interval, float]:
     """The share of rows in a class, with its interval, and their mean risk of it."""
-    shares = [Estimate.ratio(weights * (held_out.labels == label), weights) for weights in held_out.weights]
-    predicted = np.average(held_out.risks[:, :, label], weights=held_out.weights)
-    return Estimate.mean(shares).interval(held_out.groups), float(predicted)
+    risks = held_out.risks[:, held_out.outcome.kind.scorable(held_out.outcome), label]
+    return held_out.observed(label), float(risks.mean()) if risks.size else np.nan
 
 
 def _merge_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
@@ -144,7 +144,7 @@ def _stratum_metrics(name: str, held_out: HeldOut) -> dict[str, Any]:
     """One stratum's row."""
     outcome, event = held_out.outcome, held_out.outcome.event
     row: dict[str, Any] = {"stratum": name, "rows": len(outcome)}
-    if len(outcome) < FEWEST_ROWS or not outcome.kind.can_be_scored(outcome):
+    if len(outcome) < FEWEST_ROWS or not _can_be_scored(held_out):
         return row
     if event is None:
         metrics = ["auc", "brier", "accuracy"]
@@ -159,6 +159,17 @@ def _stratum_metrics(name: str, held_out: HeldOut) -> dict[str, Any]:
     for metric in metrics:
         row |= interval_columns(metric, held_out.interval(metric))
     return row
+
+
+def _can_be_scored(held_out: HeldOut) -> bool:
+    """Where some rows were never followed to the horizon, the rest must be most of them, and not a few."""
+    outcome = held_out.outcome
+    scorable = outcome.kind.scorable(outcome)
+    if not scorable.all():
+        cases = outcome.take(scorable).patients(held_out.patients[scorable])
+        if scorable.mean() <= 0.5 or min(cases.values()) < FEWEST_PATIENTS:
+            return False
+    return outcome.kind.can_be_scored(outcome)
 
 
 def _check_not_personal(cells: pd.Series) -> None:
