@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 import suture
@@ -22,3 +24,18 @@ def ward_csv(tmp_path):
     table = simulate_clinic(12, seed=4).table.rename(columns={"urea": "<script>alert(1)</script>"})
     table.to_csv(tmp_path / "ward.csv", index=False, sep=";", decimal=",")
     return tmp_path / "ward.csv"
+
+
+@pytest.fixture(scope="package")
+def curves(tmp_path_factory):
+    """A model of relapse at 1 and 3 years, with death as a competing event."""
+    rng, path = np.random.default_rng(0), tmp_path_factory.mktemp("curves") / "model.suture"
+    table = pd.DataFrame({"age": rng.normal(60, 9, 200).round(), "size": rng.normal(30, 6, 200).round()})
+    scales = [5 * np.exp((30 - table["size"]) / 8), 9 * np.exp((60 - table["age"]) / 10)]
+    ends = np.array([*rng.exponential(scales), rng.uniform(2, 8, 200)])
+    table = table.assign(
+        years=ends.min(axis=0), status=np.array(["relapse", "dead", "well"])[ends.argmin(axis=0)]
+    )
+    follow_up = {"time": "years", "horizon": [1, 3], "event": "relapse", "competing": "dead"}
+    suture.fit(table, "status", model="cox", threshold=0.3, folds=2, repeats=1, **follow_up).model.save(path)
+    return path

@@ -106,7 +106,9 @@ CELLS = st.sampled_from([None, True, 0, 1, 70, 70.0, 61, 1.234, 30.5, "61", "mal
 )
 def test_the_quick_reading_never_differs_from_the_reader(state, form, record):
     if (values := form.read_plain(record)) is not None:
-        assert answers.plain_risk(Adviser.of(state), values) == answers.risk(Adviser.of(state), form, record)
+        assert answers.plain_risk(Adviser.of(state), form, values) == answers.risk(
+            Adviser.of(state), form, record
+        )
 
 
 def test_ordinary_values_take_the_quick_reading(form):
@@ -274,3 +276,56 @@ def test_several_classes_from_a_model_without_a_card(clinic):
     assert advice["risk"] == advice["risks"][advice["decision"]] == max(advice["risks"].values())
     assert advice["range"] == advice["ranges"][advice["decision"]]
     assert "holds no validation" in client.get("/").text
+
+
+@pytest.fixture(scope="module")
+def timed(curves):
+    with client_of(suture.load(curves).model_) as client:
+        yield client
+
+
+@pytest.mark.parametrize("route", ["risk", "advice"])
+@pytest.mark.parametrize("horizon", [None, 1, 4.5])
+def test_a_request_gets_the_curve_and_the_advice_for_its_own_time(timed, curves, route, horizon):
+    query, patient = {"horizon": horizon} if horizon else {}, pd.DataFrame({"age": [70], "size": [np.nan]})
+    found, model = timed.post(f"/api/{route}", json={"age": 70}, params=query).json(), suture.load(curves)
+    expected = suture.predict(model, patient, horizon=horizon or 3).risks.iloc[0]
+    assert (found["risk"], found["decision"]) == (pytest.approx(expected["risk"]), expected["decision"])
+    if route == "advice":
+        assert found["range"] == pytest.approx([expected["range_low"], expected["range_high"]])
+    times = sorted({1, 3, horizon or 3})
+    assert [one["time"] for one in found["horizons"]] == times
+    assert [one["risk"] for one in found["horizons"]] == pytest.approx(model.predict_risk(patient, times)[0])
+    measured = {time: list(figures["auc"]) for time, figures in model.model_.card.by_horizon}
+    assert [one["auc"] for one in found["horizons"]] == [measured.get(time) for time in times]
+    for name in ("risk", "competing"):
+        risks = model.predict_risk(patient, found["curve"]["times"], competing=name == "competing")
+        assert found["curve"][name] == pytest.approx(risks[0])
+
+
+@pytest.mark.parametrize("horizon", ["0", "-1", "99", "nan", "soon", "", "1,3"])
+def test_a_time_outside_the_follow_up_is_refused(timed, horizon):
+    response = timed.post("/api/advice", json={"age": 70}, params={"horizon": horizon})
+    assert (response.status_code, response.json()["field"]) == (422, "horizon")
+
+
+def test_only_a_model_of_curves_takes_a_time(timed, client):
+    for path in timed.get("/openapi.json").json()["paths"].values():
+        assert "horizon" in [one["name"] for one in path["post"]["parameters"]]
+    assert "parameters" not in client.get("/openapi.json").json()["paths"]["/api/risk"]["post"]
+    assert client.post("/api/risk?horizon=2", json=PATIENT).status_code == 422
+    assert list(client.post("/api/risk", json=PATIENT).json()) == [
+        "risk",
+        "risks",
+        "decision",
+        "gaps",
+        "notes",
+    ]
+
+
+@pytest.mark.parametrize("horizon", [None, 2])
+def test_a_file_gets_the_columns_of_predict_at_any_time(timed, curves, horizon, tmp_path):
+    (ward := tmp_path / "ward.csv").write_text("age,size\n70,\n55,31\n")
+    found = timed.post("/api/file", content=ward.read_bytes(), params={"horizon": horizon} if horizon else {})
+    suture.predict(curves, ward, tmp_path / "risks.csv", horizon=horizon, explain=True)
+    assert base64.b64decode(found.json()["content"]) == (tmp_path / "risks.csv").read_bytes()

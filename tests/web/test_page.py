@@ -123,3 +123,38 @@ def test_a_chosen_file_that_does_not_fit_says_why(page, clinic_csv):
 
 def test_a_port_in_use_is_refused(model, address):
     assert "Give another --port" in run("serve", model, "--port", address.strip("/").split(":")[-1], expect=1)
+
+
+def test_the_curve_and_the_advice_follow_the_chosen_time(browser, curves):
+    """The page's requests are answered in process, which spares the start of a second server."""
+    from fastapi.testclient import TestClient
+
+    from suture.estimators.loading import as_classifier
+    from suture.tasks.predict.advice.adviser import Adviser
+    from suture.web.access import Access
+    from suture.web.app import build_app
+
+    client = TestClient(build_app(Adviser.of(as_classifier(curves, [1, 2]).model_), Access(None)))
+
+    def respond(route, request):
+        found = client.request(request.method, request.url, content=request.post_data_buffer)
+        route.fulfill(status=found.status_code, headers=dict(found.headers), body=found.content)
+
+    page = browser.new_page(viewport={"width": 390, "height": 800})
+    page.route("**/*", respond)
+    page.goto("http://127.0.0.1/")
+    page.get_by_label("size", exact=True).fill("36")
+    early, late = client.post("http://127.0.0.1/api/risk", json={"size": 36}).json()["horizons"]
+    expect(page.get_by_role("img")).to_have_accessible_name(
+        re.compile(f"{early['risk']:.0%} by 1 .competing")
+    )
+    expect(page.locator("#risk")).to_have_text(f"{late['risk']:.0%}")
+    expect(page.locator("#validated")).to_contain_text("not validated")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.get_by_role("button", name="1", exact=True).click()
+    expect(page.locator("#risk")).to_have_text(f"{early['risk']:.0%}")
+    expect(page.locator("#validated")).to_contain_text(f"was {early['auc'][0]:.2f}")
+    page.get_by_label("The risk that 'status' is 'relapse' by").fill("99")
+    expect(page.locator("#message")).to_contain_text("within the model's follow-up")
+    expect(page.locator("#advice")).to_be_hidden()
+    page.close()

@@ -75,7 +75,14 @@ class Card:
         if kind.horizons[-1] == self.kind.horizons[-1]:
             return replace(self, kind=kind)
         cohort = cohort and replace(cohort, class_shares=(math.nan,) * len(kind.classes))
-        return replace(self, kind=kind, figures=dict(self.by_horizon).get(horizons[-1], {}), cohort=cohort)
+        measured = self.by_horizon or ((self.kind.horizons[-1], self.figures),)
+        return replace(
+            self, kind=kind, figures=self.figures_at(horizons[-1]), cohort=cohort, by_horizon=measured
+        )
+
+    def figures_at(self, time: float) -> Figures:
+        """The figures that were measured at just this time; none at any other."""
+        return self.figures if time == self.kind.horizons[-1] else dict(self.by_horizon).get(time, {})
 
     @property
     def target(self) -> str:

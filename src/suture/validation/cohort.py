@@ -12,7 +12,6 @@ import pandas as pd
 from suture.base.errors import SutureError
 from suture.base.notices import Notice, merged
 from suture.base.questions import OpenQuestions, stop_for
-from suture.base.settings import Setting
 from suture.outcomes import BLANK, Outcome
 from suture.outcomes.episodes import episode_questions
 from suture.outcomes.horizon_units import unit_doubts
@@ -29,14 +28,13 @@ from suture.tables.column_inference.roles import MAY_BE_CODES
 from suture.tables.matrix.encoding import infer_schema
 from suture.tables.patients import Patients
 from suture.tables.reading.interpreting import Table, read_table
-from suture.tables.reading.spans import is_dated
 from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.names import columns_named, find_column
-from suture.validation.leaks import Leaks, Sign, find_leaks
-from suture.validation.leaks.dates import dated_follow_up, days_in, ends_of
+from suture.validation.leaks import Leaks, find_leaks
+from suture.validation.leaks.dates import dated_follow_up, with_end_dates
 from suture.validation.leaks.notices import gaps_question, leak_notices, untimed_notices
-from suture.validation.timing import Timing
+from suture.validation.timing import Timing, start_notices, start_role
 
 Aside = Callable[[pd.Index], dict[str, str]]
 
@@ -116,7 +114,7 @@ def examine_cohort(
     keys, vouched = key_columns(table, options.group), table.decisions.kept
     timing = Timing.of(table, options.time, options.since)
     used = columns_named(options.use, table.frame.columns)
-    group, roles = keys[-1] if keys else None, _roles(options, keys) | _start_role(timing, [*used, *vouched])
+    group, roles = keys[-1] if keys else None, _roles(options, keys) | start_role(timing, [*used, *vouched])
     unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
     unwanted |= dict.fromkeys(columns_named(options.drop, table.frame.columns), "dropped")
     unwanted |= aside(table.frame.columns) if aside else {}
@@ -142,13 +140,13 @@ def examine_cohort(
     unmodelled = infer_schema(frame.loc[outcome.labels != BLANK, decisions.predictors], frame.columns)[1]
     decisions = decisions.leaving_out(unmodelled)
     leaks = _leaks(frame[decisions.predictors], frame[options.target], outcome, grouping.labels, vouched)
-    leaks = _with_end_dates(leaks, table, decisions.predictors, outcome, vouched)
+    leaks = with_end_dates(leaks, table, decisions.predictors, outcome, vouched)
     decisions = decisions.leaving_out({name: sign.value for name, sign in leaks.left_out.items()})
     silenced = (unwanted.keys() - roles.keys()) | leaks.left_out.keys()
     notices = (
         *_timing_notices(table, options.target, outcome, leaks),
         *of_rows,
-        *_start_notices(timing, roles),
+        *start_notices(timing, roles),
         *leak_notices(leaks),
         *(_unmodelled_notice(name, reason) for name, reason in unmodelled.items()),
         *(notice for notice in said_of(decisions.predictors) if notice.column not in silenced),
@@ -189,21 +187,6 @@ def _leaks(
     return replace(again, left_out=found.left_out | again.left_out, kept=found.kept | again.kept)
 
 
-def _with_end_dates(
-    leaks: Leaks, table: Table, predictors: list[str], outcome: Outcome, kept: list[str]
-) -> Leaks:
-    """A date that predicts may end a follow-up whose start does not."""
-    if outcome.follow_up is None or not any(table.decisions[name].kind == "date" for name in predictors):
-        return leaks
-    ends = [name for name in ends_of(pd.DataFrame(days_in(table)), outcome.follow_up) if name in predictors]
-    return replace(
-        leaks,
-        left_out={name: Sign.END for name in ends if name not in kept} | leaks.left_out,
-        kept={name: Sign.END for name in ends if name in kept} | leaks.kept,
-        suspects={name: sign for name, sign in leaks.suspects.items() if name not in ends},
-    )
-
-
 def _timing_notices(table: Table, target: str, outcome: Outcome, leaks: Leaks) -> list[Notice]:
     """What heads a summary: that follow-up is not in use, or that its horizon may be in another unit."""
     if (follow_up := outcome.follow_up) is None:
@@ -237,21 +220,6 @@ def _roles(options: CohortOptions, keys: list[str]) -> dict[str, str]:
         keys, "groups the folds"
     )
     return {name: role for name, role in roles.items() if name}
-
-
-def _start_role(timing: Timing | None, wanted: Collection[str]) -> dict[str, str]:
-    """A start that is no date, such as the age at entry, predicts if it is ``wanted``."""
-    if not (timing and timing.since) or (timing.since in wanted and not is_dated(timing.name)):
-        return {}
-    return {timing.since: "start of follow-up"}
-
-
-def _start_notices(timing: Timing | None, roles: Collection[str]) -> Iterator[Notice]:
-    if timing and timing.since and timing.since in roles and not is_dated(timing.name):
-        keep = Setting("keep", timing.since, effect="makes it a predictor too, as an age at entry should be")
-        yield Notice(
-            timing.since, f"'{timing.since}' starts the follow-up, so it is left out", True, settings=(keep,)
-        )
 
 
 def _unmodelled_notice(name: str, reason: str) -> Notice:

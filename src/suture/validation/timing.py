@@ -1,5 +1,6 @@
 """A table's follow-up times: a ready column, or the time since another one."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -74,6 +75,21 @@ class Timing:
             Setting("where", f"{self.time} is not missing", effect="leaves the blank ones out all the same"),
         )
         return replace(asked, column=self.time, settings=settings)
+
+
+def start_role(timing: Timing | None, wanted: Collection[str]) -> dict[str, str]:
+    """A start that is no date, such as the age at entry, predicts if it is ``wanted``."""
+    if not (timing and timing.since) or (timing.since in wanted and not is_dated(timing.name)):
+        return {}
+    return {timing.since: "start of follow-up"}
+
+
+def start_notices(timing: Timing | None, roles: Collection[str]) -> Iterator[Notice]:
+    if timing and timing.since and timing.since in roles and not is_dated(timing.name):
+        keep = Setting("keep", timing.since, effect="makes it a predictor too, as an age at entry should be")
+        yield Notice(
+            timing.since, f"'{timing.since}' starts the follow-up, so it is left out", True, settings=(keep,)
+        )
 
 
 def _counts_from_an_epoch(table: Table, time: str) -> bool:

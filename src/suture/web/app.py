@@ -15,6 +15,7 @@ from suture.tasks.predict.advice.adviser import Adviser
 from suture.tasks.predict.table import describe_rule
 from suture.web.access import Access
 from suture.web.bedside import answers
+from suture.web.bedside.curves import HORIZON, asked_for
 from suture.web.bedside.form import FieldError, Form, Record
 from suture.web.bedside.uploads import ScoredFile, score_file
 from suture.web.guard import Guard, Refusal, answer, read_body
@@ -38,43 +39,56 @@ def build_app(adviser: Adviser, access: Access) -> FastAPI:
         exception_handlers=dict.fromkeys((FieldError, RequestValidationError, HTTPException), _refuse),
     )
     app.add_middleware(Guard, access=access)
-    _add_page(app, page(adviser, form, MOST_FILE_BYTES), script())
+    _add_page(app, page(adviser, form, MOST_FILE_BYTES))
     _add_api(app, adviser, form)
     if access.token:
         app.openapi_schema = with_token(app.openapi())
     return app
 
 
-def _add_page(app: FastAPI, html: str, javascript: str) -> None:
+def _add_page(app: FastAPI, html: str) -> None:
+    bedside, curve = script("bedside.js"), script("curve.js")
+
     @app.get("/", include_in_schema=False)
     async def bedside_page() -> Response:
         return Response(html, media_type="text/html")
 
     @app.get("/bedside.js", include_in_schema=False)
     async def bedside_script() -> Response:
-        return Response(javascript, media_type="text/javascript")
+        return Response(bedside, media_type="text/javascript")
+
+    @app.get("/curve.js", include_in_schema=False)
+    async def curve_script() -> Response:
+        return Response(curve, media_type="text/javascript")
 
 
 def _add_api(app: FastAPI, adviser: Adviser, form: Form) -> None:
     one_file_at_a_time = asyncio.Lock()
+    has_curves = adviser.model.chain.curves is not None
+    risk_schema = answers.RiskOverTime if has_curves else answers.Risk
+    advice_schema = answers.ConsultationOverTime if has_curves else answers.Consultation
+
+    def adviser_in(request: Request) -> Adviser:
+        return asked_for(adviser, request.query_params.getlist(HORIZON))
 
     async def record_in(request: Request) -> Record:
         return form.checked(_parsed(await read_body(request, MOST_PATIENT_BYTES)))
 
-    @app.post("/api/risk", response_model=answers.Risk, **patient_operation(form))
+    @app.post("/api/risk", response_model=risk_schema, **patient_operation(form))
     async def risk(request: Request) -> Response:
         """One patient's risk. Any field may be null or left out."""
-        record = await record_in(request)
+        record, asked = await record_in(request), adviser_in(request)
         if (values := form.read_plain(record)) is not None:  # Quicker than a hand-over to a thread.
-            return answer(answers.plain_risk(adviser, values))
-        return answer(await run_in_threadpool(answers.risk, adviser, form, record))
+            return answer(answers.plain_risk(asked, form, values))
+        return answer(await run_in_threadpool(answers.risk, asked, form, record))
 
-    @app.post("/api/advice", response_model=answers.Consultation, **patient_operation(form))
+    @app.post("/api/advice", response_model=advice_schema, **patient_operation(form))
     async def advice(request: Request) -> Response:
         """One patient's risk with its range, the assumed values, the main reasons and the next test."""
-        return answer(await run_in_threadpool(answers.consult, adviser, form, await record_in(request)))
+        record, asked = await record_in(request), adviser_in(request)
+        return answer(await run_in_threadpool(answers.consult, asked, form, record))
 
-    @app.post("/api/file", response_model=ScoredFile, **file_operation())
+    @app.post("/api/file", response_model=ScoredFile, **file_operation(form))
     async def file(
         request: Request,
         name: Annotated[str, Query(max_length=255, description="Its ending tells the format.")] = "table.csv",
@@ -87,7 +101,7 @@ def _add_api(app: FastAPI, adviser: Adviser, form: Form) -> None:
             )
         async with one_file_at_a_time:
             with progress.interruptible():  # Or Ctrl-C would wait for the whole file.
-                return answer(await run_in_threadpool(score_file, adviser, name, content))
+                return answer(await run_in_threadpool(score_file, adviser_in(request), name, content))
 
 
 def _parsed(body: bytes) -> Any:

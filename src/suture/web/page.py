@@ -1,11 +1,15 @@
 """The bedside page of a model."""
 
 from importlib.resources import files
+from typing import Any
 
 from jinja2 import PackageLoader
 
 from suture.base.words import with_interval
 from suture.estimators.card import Card
+from suture.estimators.classifier import ClassifierModel
+from suture.outcomes.levels import either
+from suture.outcomes.survival import written
 from suture.reporting.html import template_environment
 from suture.tasks.predict.advice.adviser import Adviser
 from suture.tasks.predict.table import describe_rule
@@ -17,10 +21,14 @@ _ASSETS = PackageLoader("suture.web", "assets")
 
 def page(adviser: Adviser, form: Form, most_file_bytes: int) -> str:
     model, template = adviser.model, template_environment(_ASSETS).get_template("bedside.html")
+    timed = _over_time(model)
     return template.render(
         target=model.card.target if model.card else None,
-        rule=describe_rule(model, adviser.rule.threshold),
-        evidence=_evidence(model.card),
+        rule="The model predicts a risk over time."
+        if timed
+        else describe_rule(model, adviser.rule.threshold),
+        evidence=_evidence(model.card, has_one_time=not timed),
+        timed=timed,
         threshold=adviser.rule.threshold,
         fields=[(field, hint(field)) for field in form.fields.values()],
         longest_value=LONGEST_VALUE,
@@ -28,8 +36,8 @@ def page(adviser: Adviser, form: Form, most_file_bytes: int) -> str:
     )
 
 
-def script() -> str:
-    return (files("suture.web") / "assets" / "bedside.js").read_text(encoding="utf-8")
+def script(name: str) -> str:
+    return (files("suture.web") / "assets" / name).read_text(encoding="utf-8")
 
 
 def hint(field: Field) -> str:
@@ -41,10 +49,27 @@ def hint(field: Field) -> str:
     return f"Seen: {training_range(field.column)} {field.decision.unit}".strip()
 
 
-def _evidence(card: Card | None) -> str:
+def _over_time(model: ClassifierModel) -> dict[str, Any]:
+    """What the page says of a curve; nothing for a model without one."""
+    if model.chain.curves is None:
+        return {}
+    kind, competing = model.kind, model.kind.terms()["competing"]
+    return {
+        "subject": "The "
+        + kind.describe().rpartition(f" by {written(kind.horizons[-1])}")[0].removeprefix("the "),
+        "unit": kind.time_column,
+        "horizons": list(map(written, kind.horizons)),
+        "longest": written(model.chain.curves.baseline.longest),
+        "competing": either(competing) if competing else "",
+    }
+
+
+def _evidence(card: Card | None, *, has_one_time: bool) -> str:
     if card is None:
         return "This model's file holds no validation."
     auc = (
-        f" Its AUC on unseen rows was {with_interval(card.figures['auc'])}." if "auc" in card.figures else ""
+        f" Its AUC on unseen rows was {with_interval(card.figures['auc'])}."
+        if has_one_time and "auc" in card.figures
+        else ""
     )
     return f"Built on {card.rows:,} rows.{auc} {card.update_note}".strip()

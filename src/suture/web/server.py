@@ -9,11 +9,13 @@ from suture.base import progress
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
 from suture.base.parallel import using_jobs
+from suture.base.questions import heed
 from suture.base.settings import Setting
 from suture.estimators.classifier import Classifier
 from suture.estimators.loading import as_classifier
+from suture.outcomes.horizons import Horizons
 from suture.tasks.predict.advice.adviser import TOLERANCE
-from suture.tasks.predict.models import adviser_for
+from suture.tasks.predict.models import adviser_for, horizon_doubts
 from suture.web.access import Access
 from suture.web.bedside.answers import consult
 from suture.web.bedside.form import Form
@@ -25,6 +27,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     token: str | None = None,
+    horizon: Horizons = None,
     threshold: float | None = None,
     costs: Mapping[str, float] | None = None,
     tolerance: float = TOLERANCE,
@@ -40,6 +43,8 @@ def serve(
     port : int, default=8000
     token : str, default=None
         The secret that each request must give. It is required where other machines could connect.
+    horizon : float or list of float, default=None
+        Any times within the follow-up; by default the model's own. A request may ask for another.
     threshold : float, default=None
     costs : mapping of str to float, default=None
     tolerance : float, default=0.05
@@ -59,7 +64,8 @@ def serve(
     from suture.web.app import build_app
 
     access = Access.of(host, token)
-    adviser = adviser_for(as_classifier(model), threshold, costs, tolerance)
+    adviser = adviser_for(as_classifier(model, horizon), threshold, costs, tolerance)
+    heed(horizon_doubts(adviser.model))
     config = uvicorn.Config(
         build_app(adviser, access),
         log_level="critical",

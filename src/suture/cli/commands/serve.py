@@ -4,13 +4,14 @@ from typing import Annotated, Any
 
 from suture.cli.advice import advice_options, print_update
 from suture.cli.console import out
-from suture.cli.options import ModelPath, flag
+from suture.cli.options import Horizons, ModelPath, flag
 
 
 @advice_options
 def serve(
     model: ModelPath,
     advice: Any,
+    horizon: Horizons = None,
     host: Annotated[
         str, flag("ADDRESS", "Where to listen. Any but this machine's own needs a token.")
     ] = "127.0.0.1",
@@ -37,4 +38,4 @@ def serve(
         if not is_loopback(host):
             out.print("Traffic is not encrypted. Put an HTTPS proxy in front.", style="yellow")
 
-    serve(classifier, host=host, port=port, token=token, on_ready=announce, **advice)
+    serve(classifier, host=host, port=port, token=token, horizon=horizon, on_ready=announce, **advice)

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 
 from suture.base.notices import Notice
 from suture.base.settings import Setting
-from suture.estimators.classifier import Classifier
+from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.outcomes.horizon_units import unit_doubts
 from suture.tables.settings.naming import by_column
 from suture.tasks.predict.advice.adviser import Adviser
 
 
-def horizon_doubts(classifier: Classifier) -> list[Notice]:
+def horizon_doubts(model: ClassifierModel) -> list[Notice]:
     """Whether the horizons that a model of curves was asked for may be in another unit than its own."""
-    model = classifier.model_
     return unit_doubts(model.kind, model.chain.curves.baseline.longest) if model.chain.curves else []
 
 

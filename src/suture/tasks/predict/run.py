@@ -117,7 +117,7 @@ def predict(
     work = _Predictor(adviser, form, risk_only, explain, source.is_streamed, {one.column for one in shifts})
     with using_jobs(jobs):
         whole = _predict(source, work, output, sample, inputs)
-    doubts = horizon_doubts(classifier) if read_horizons(horizon) else []
+    doubts = horizon_doubts(adviser.model) if read_horizons(horizon) else []
     cautions = tuple(merged([*doubts, *shifts, *whole.cautions]))
     for caution in cautions:
         warnings.warn(caution.text, SutureWarning, stacklevel=2)

@@ -1,16 +1,19 @@
 """Pairs of columns that start and end a follow-up."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Vector
 from suture.base.errors import SutureError
+from suture.outcomes import Outcome
 from suture.outcomes.follow_up import EVENT, FollowUp
 from suture.tables.reading.spans import Moments, holds_dates
 from suture.tables.reading.table import Table
 from suture.validation.leaks import follow_up, names
+from suture.validation.leaks.signs import Leaks, Sign
 
 _MOST_DATES, _MOST_COLUMNS, _MOST_ROWS, _FEWEST_ROWS = 30, 300, 300, 20
 _IN_ORDER, _RECORDED = 0.95, 0.7
@@ -62,6 +65,21 @@ def _start_of(end: str, days: dict[str, Vector]) -> str | None:
         if np.mean(span >= 0) >= _IN_ORDER and 0 < np.median(span) < _A_LIFE and np.ptp(span):
             found[name] = (names.names_a_start(name), len(span), -np.median(span))
     return max(found, key=found.__getitem__, default=None)
+
+
+def with_end_dates(
+    leaks: Leaks, table: Table, predictors: list[str], outcome: Outcome, kept: list[str]
+) -> Leaks:
+    """A date that predicts may end a follow-up whose start does not."""
+    if outcome.follow_up is None or not any(table.decisions[name].kind == "date" for name in predictors):
+        return leaks
+    ends = [name for name in ends_of(pd.DataFrame(days_in(table)), outcome.follow_up) if name in predictors]
+    return replace(
+        leaks,
+        left_out={name: Sign.END for name in ends if name not in kept} | leaks.left_out,
+        kept={name: Sign.END for name in ends if name in kept} | leaks.kept,
+        suspects={name: sign for name, sign in leaks.suspects.items() if name not in ends},
+    )
 
 
 def ends_of(numbers: pd.DataFrame, followed: FollowUp) -> list[str]:

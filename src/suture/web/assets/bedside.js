@@ -1,5 +1,7 @@
 // Names, levels and messages enter the page only as text nodes, never as markup.
 
+import { drawCurve } from "./curve.js";
+
 const TYPING_PAUSE_MS = 150;
 const PREVIEW_HIDES = /^(assumed_|reason_[23]$|effect_\d$|next_test_chance$)/;
 const SHARES = /^(risk|range_low|range_high)(_|$)|^change_chance$/;
@@ -8,6 +10,8 @@ const byId = (id) => document.getElementById(id);
 const controls = new Map([...document.querySelectorAll("[data-field]")].map((node) => [node.dataset.field, node]));
 const threshold = Number(byId("result").dataset.threshold) || null;
 const invitation = byId("message").textContent;
+const horizon = byId("horizon"); // Only a model of curves has one.
+const horizonButtons = document.querySelectorAll("#when button");
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -25,6 +29,13 @@ async function post(path, options) {
   const content = await response.json();
   if (!response.ok) throw Object.assign(new Error(content.error), { field: content.field });
   return content;
+}
+
+// The server's own last horizon is not sent, so that a file gets the columns of all its horizons.
+function withHorizon(path, query = {}) {
+  const isChosen = horizon && horizon.value.trim() !== horizon.defaultValue;
+  const search = String(new URLSearchParams(isChosen ? { ...query, horizon: horizon.value } : query));
+  return search ? `${path}?${search}` : path;
 }
 
 // Words
@@ -78,7 +89,21 @@ function reason({ field, value, typical, effect }) {
   return element("li", {}, subject, ` ${effect > 0 ? "adds" : "takes off"} ${size} (typical: ${typical})`);
 }
 
+function showCurve(advice) {
+  const { auc } = advice.horizons.find(({ time }) => time === advice.horizon);
+  const each = advice.horizons.map(
+    ({ time, risk, competing }) => `${percent(risk)} by ${time}${competing === null ? "" : ` (competing: ${percent(competing)})`}`,
+  );
+  const label = `The risk over time: ${each.join(", ")}.`;
+  byId("curve").replaceChildren(drawCurve(advice, { width: byId("when").clientWidth, threshold, percent, label }));
+  const [value, low, high] = (auc ?? []).map((figure) => figure?.toFixed(2));
+  byId("validated").textContent = auc
+    ? `At ${advice.horizon}, the AUC on unseen rows was ${value}${low && high ? ` (${low} to ${high})` : ""}.`
+    : `The model was not validated at ${advice.horizon}.`;
+}
+
 function showNotes(notes, advised = null) {
+  horizon?.setAttribute("aria-invalid", notes.some(({ field }) => field === "horizon"));
   for (const [name, control] of controls) {
     const note = notes.find(({ field }) => field === name);
     const small = byId(`${control.id}-note`);
@@ -109,9 +134,11 @@ function showAdvice(advice) {
     ...assumed.flatMap((name) => [element("dt", {}, ...breakable(name)), element("dd", {}, rounded(advice.assumed[name]))]),
   );
   byId("assumptions").hidden = !hasGaps;
+  if (horizon) showCurve(advice);
   showNotes(advice.notes, advice.next_test?.field);
+  const subject = horizon ? `Risk by ${advice.horizon}:` : threshold ? "Risk" : `${advice.decision}:`;
   const summary = [
-    `${threshold ? "Risk" : `${advice.decision}:`} ${percent(advice.risk)}${hasGaps ? ` (${span(advice.range)})` : ""}.`,
+    `${subject} ${percent(advice.risk)}${hasGaps ? ` (${span(advice.range)})` : ""}.`,
     `Next test: ${advice.next_test?.field ?? "none needed"}.`,
     ...(doubts.length ? [`Check ${doubts[0].field}.`] : []),
   ];
@@ -134,7 +161,7 @@ async function update(signal) {
   }
   const body = JSON.stringify(Object.fromEntries(entered.map(([name, control]) => [name, control.value])));
   try {
-    showAdvice(await post("api/advice", { body, signal, headers: { "Content-Type": "application/json" } }));
+    showAdvice(await post(withHorizon("api/advice"), { body, signal, headers: { "Content-Type": "application/json" } }));
   } catch (error) {
     if (signal.aborted) return;
     showNotes([{ field: error.field, text: error.message, doubtful: true }]);
@@ -148,6 +175,7 @@ function updateSoon() {
   latest.abort();
   const { signal } = (latest = new AbortController());
   byId("result").classList.add("stale");
+  for (const button of horizonButtons) button.setAttribute("aria-pressed", Number(button.value) === Number(horizon.value));
   setTimeout(() => signal.aborted || update(signal), TYPING_PAUSE_MS);
 }
 
@@ -166,6 +194,13 @@ byId("patient").addEventListener("reset", () => {
   filterFields("");
   updateSoon();
 });
+horizon?.addEventListener("input", updateSoon);
+for (const button of horizonButtons) {
+  button.addEventListener("click", () => {
+    horizon.value = button.value;
+    updateSoon();
+  });
+}
 updateSoon();
 
 // A file
@@ -179,12 +214,12 @@ function preview({ columns, preview: rows }) {
   return element("div", { className: "scroll", tabIndex: 0 }, element("table", {}, head, element("tbody", {}, ...rows.map(line))));
 }
 
-function scoredFile(scored) {
+function scoredFile(scored, when) {
   const bytes = Uint8Array.from(atob(scored.content), (character) => character.charCodeAt(0));
   const link = element("a", { href: URL.createObjectURL(new Blob([bytes])), download: scored.name }, `Download ${scored.name}`);
   const notes = scored.notes.map(({ text, doubtful }) => element("li", { className: doubtful ? "doubtful" : "note" }, text));
   const rest = scored.rows > scored.preview.length ? `; the first ${scored.preview.length} are below` : "";
-  return [element("p", {}, `Scored ${counted(scored.rows, "row")}${rest}. `, link), element("ul", {}, ...notes), preview(scored)];
+  return [element("p", {}, `Scored ${counted(scored.rows, "row")}${when}${rest}. `, link), element("ul", {}, ...notes), preview(scored)];
 }
 
 let latestFile = null;
@@ -200,7 +235,8 @@ async function score(file) {
   try {
     if (file.size > mostBytes) throw new Error(`${file.name} is over the limit of ${mostBytes / 2 ** 20} MB. Use suture predict.`);
     const headers = { "Content-Type": "application/octet-stream" };
-    show(...scoredFile(await post(`api/file?name=${encodeURIComponent(file.name)}`, { body: file, headers })));
+    const when = horizon ? `, with advice for time ${horizon.value}` : "";
+    show(...scoredFile(await post(withHorizon("api/file", { name: file.name }), { body: file, headers }), when));
   } catch (error) {
     show(element("p", { className: "doubtful" }, error.message));
   }

@@ -1,16 +1,21 @@
 """The answers about one patient. These classes are also the JSON API's schemas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from suture.base.arrays import Level, Matrix, Vector
+from suture.estimators.chain import two_classes
 from suture.tasks.predict.advice.adviser import Advice, Adviser
 from suture.tasks.predict.advice.reasons import typical_row
 from suture.tasks.predict.advice.value_of_information import NO_TEST
+from suture.tasks.predict.models import horizon_doubts
 from suture.validation.new_patients import NewPatients, training_range
+from suture.web.bedside.curves import HORIZON, OverTime, over_time
 from suture.web.bedside.form import Form, Record
+
+_IN_DAYS = "This is a number of days. A year has 365."
 
 
 @dataclass(frozen=True)
@@ -64,16 +69,28 @@ class Consultation(Risk):
     reasons: list[Reason]
 
 
-def plain_risk(adviser: Adviser, values: Matrix) -> Risk:
-    """The risk of a row that needs no notes."""
-    return _risk(adviser, values[0], adviser.risks(values), [])
+@dataclass(frozen=True)
+class RiskOverTime(OverTime, Risk):
+    """A patient's risk by the time `horizon`, at each of `horizons`, and as a `curve`."""
+
+
+@dataclass(frozen=True)
+class ConsultationOverTime(OverTime, Consultation):
+    """The advice for the time `horizon`, with the risk at each of `horizons` and as a `curve`."""
+
+
+def plain_risk(adviser: Adviser, form: Form, values: Matrix, notes: Sequence[Note] = ()) -> Risk:
+    """The risk of a row that was read already."""
+    if adviser.model.chain.curves is None:
+        return _risk(adviser, values[0], adviser.risks(values), notes)
+    course = over_time(form.model, adviser.model.kind.horizons[-1], values)
+    risks = two_classes(np.array([one.risk for one in course.horizons if one.time == course.horizon]))
+    return RiskOverTime(**vars(_risk(adviser, values[0], risks, notes)), **vars(course))
 
 
 def risk(adviser: Adviser, form: Form, record: Record) -> Risk:
     patient = form.read(record)
-    return _risk(
-        adviser, patient.values[0], adviser.risks(patient.values), list(_notes(form, patient, record))
-    )
+    return plain_risk(adviser, form, patient.values, list(_notes(form, patient, record)))
 
 
 def consult(adviser: Adviser, form: Form, record: Record) -> Consultation:
@@ -81,7 +98,7 @@ def consult(adviser: Adviser, form: Form, record: Record) -> Consultation:
     advice = adviser.advise(patient.values, patient.inapplicable, unseen=patient.unseen, explain=True)
     ranges = list(zip(advice.low[0].tolist(), advice.high[0].tolist(), strict=True))
     fields, test = list(form.fields.values()), advice.test[0]
-    return Consultation(
+    consultation = Consultation(
         **vars(_risk(adviser, patient.values[0], advice.risks, list(_notes(form, patient, record)))),
         range=ranges[adviser.rule.reported(advice.decisions)[0]],
         ranges=dict(zip(map(str, model.classes), ranges, strict=True)),
@@ -94,16 +111,20 @@ def consult(adviser: Adviser, form: Form, record: Record) -> Consultation:
         },
         reasons=list(_reasons(form, patient.values[0], advice)),
     )
+    if model.chain.curves is None:
+        return consultation
+    course = over_time(form.model, model.kind.horizons[-1], patient.values)
+    return ConsultationOverTime(**vars(consultation), **vars(course))
 
 
-def _risk(adviser: Adviser, row: Vector, risks: Matrix, notes: list[Note]) -> Risk:
+def _risk(adviser: Adviser, row: Vector, risks: Matrix, notes: Sequence[Note]) -> Risk:
     classes, decisions = adviser.model.classes, adviser.rule.decide(risks)
     return Risk(
         risk=float(risks[0, adviser.rule.reported(decisions)[0]]),
         risks=dict(zip(map(str, classes), risks[0].tolist(), strict=True)),
         decision=classes[decisions[0]],
         gaps=int(np.isnan(row).sum()),
-        notes=notes,
+        notes=[*notes, *(Note(HORIZON, _IN_DAYS, True) for _ in horizon_doubts(adviser.model))],
     )
 
 

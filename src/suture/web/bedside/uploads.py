@@ -18,6 +18,7 @@ from suture.tables.matrix.encoding import plain
 from suture.tables.sheets.limits import check_limit
 from suture.tables.writing import write_frame
 from suture.tasks.predict.advice.adviser import Adviser
+from suture.tasks.predict.models import horizon_doubts
 from suture.tasks.predict.table import advice_table
 from suture.validation.new_patients import NewPatients
 from suture.web.bedside.answers import Note
@@ -64,7 +65,7 @@ def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
             message = str(error).replace(str(source), source.name).replace(source.name, given.name)
             raise FieldError("file", message) from None
         written = output.read_bytes()
-    notices = merged([*patients.cautions(), *patients.notices])
+    notices = merged([*horizon_doubts(adviser.model), *patients.cautions(), *patients.notices])
     preview = risks.head(_PREVIEW_ROWS).itertuples(index=False)
     return ScoredFile(
         name=f"{stem}_{output_name}",
