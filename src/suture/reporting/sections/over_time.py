@@ -118,7 +118,8 @@ def over_time_blocks(
         "Events came by that time, and rows at risk were still followed and had no earlier event. Under a "
         "figure is its 95% interval. The AUC sets those with the event by then against all others; Uno's C "
         "asks, of two patients, who had it first."
-        + " Rows left out could not be followed so long, and are not scored." * bool(held_out.unfollowed)
+        + " Rows left out could not be followed so long, and are not scored."
+        * bool(held_out.unfollowed)
     )
     label = f"Time ({kind.time_column})" if kind.time_column not in ("", "time") else "Time"
     ticks, shaded_from = over_time.round_ticks(held_out), over_time.left_out_from(held_out)

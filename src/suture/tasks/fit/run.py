@@ -32,6 +32,7 @@ from suture.tables.formula.conditions import columns_in, rows_meeting
 from suture.tables.formula.parsing import respelled
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.top_coding import TOO_RARE, patient_counts
+from suture.tables.reading.spans import holds_dates
 from suture.tables.settings.options import ReadOptions, several
 from suture.tables.sheets.names import find_column, name_key
 from suture.tables.writing import write_frame
@@ -244,7 +245,8 @@ def _splitting_columns(holdout: str | None, site: str | None, columns: pd.Index)
 
 def _columns(cohort: Cohort, given: Any, job: str) -> pd.DataFrame:
     frame, options = cohort.table.frame, cohort.options
-    return frame[other_columns(given, frame, (options.target, options.time), job)]
+    start = options.since if options.since and holds_dates(cohort.table, options.since) else None
+    return frame[other_columns(given, frame, (options.target, options.time, start), job)]
 
 
 def _sites(cohort: Cohort, column: str) -> pd.Series:
