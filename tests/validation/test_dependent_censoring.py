@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from suture import Outcome, evaluate
+from suture import Outcome, SutureError, evaluate
 from suture.tables.matrix.schema import Schema
 from suture.validation.diagnostics.strata import by_stratum, levels_of
 from suture.validation.held_out import HeldOut
@@ -124,6 +124,16 @@ def test_a_drug_that_came_later_does_not_look_harmful():
     assert HeldOut.once(scored.outcome, risks).estimate("auc").value == pytest.approx(0.5, abs=0.02)
     later = replace(scored, outcome=scored.outcome.with_horizons(6.5))
     assert [one.who for one in later.unfollowed] == ["'drug' is 'new'"]
+
+
+def test_a_horizon_is_refused_where_every_event_is_among_the_unfollowed():
+    is_new = np.arange(200) % 2
+    time = np.linspace(0.1, 2, 200) + 6 * (1 - is_new)
+    outcome = Outcome.of(is_new * (np.arange(200) % 3 == 0), event=1, time=time, horizon=5)
+    with pytest.raises(
+        SutureError, match=r"Going by 'arm', 100 of 200 rows .* none of the rest had the event"
+    ):
+        outcome.given(1.0 * is_new[:, None], Schema.of_numbers(["arm"], is_new[:, None]))
 
 
 def test_several_horizons_are_all_named_and_the_last_decides():

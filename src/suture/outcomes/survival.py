@@ -36,6 +36,10 @@ if TYPE_CHECKING:
 _CURVE_POINTS = 20
 
 
+class NeverFollowed(SutureError):
+    """The rows that could be followed to the horizon are all of one class."""
+
+
 @state("horizon")
 class TimeToEvent(Binary):
     """``time`` names the column of follow-up times, or is empty. ``competing`` levels rule the event out.
@@ -130,6 +134,14 @@ class TimeToEvent(Binary):
     def given(self, outcome: Outcome, values: Matrix, schema: Schema) -> Outcome:
         follow_up = follow_up_of(outcome)
         censoring = CensoringModel.fit(follow_up.time, follow_up.lost, self.horizons[-1], values, schema)
+        rest = outcome.take(~censoring.unfollowed(self.horizon))
+        if censoring.dependence and min(rest.counts.values()) == 0 < min(outcome.counts.values()):
+            raise NeverFollowed(
+                f"Going by {censoring.dependence.named}, {len(outcome) - len(rest):,} of {len(outcome):,} "
+                f"rows had next to no chance of being followed to {written(self.horizon)}, and "
+                f"{'all' if rest.counts[True] else 'none'} of the rest had the event by then. "
+                f"Choose an earlier time ({Setting('horizon')})."
+            )
         return replace(outcome, follow_up=replace(follow_up, censoring=censoring))
 
     def weights(self, outcome: Outcome) -> Vector:

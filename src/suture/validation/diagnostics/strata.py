@@ -1,5 +1,6 @@
 """Performance within parts of the cohort: by number of gaps, by subgroup, and at each site left out."""
 
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +13,7 @@ from suture.base.parallel import cluster_map
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.metrics.estimates import Interval
 from suture.outcomes import Outcome
+from suture.outcomes.survival import NeverFollowed
 from suture.tables.column_inference.vocabulary import is_personal, names_patients
 from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics.cohort import MISSING, OTHER
@@ -90,10 +92,12 @@ def leave_sites_out(
     def test(site: str) -> dict[str, Any]:
         here: Mask = np.asarray(sites == site)
         elsewhere = ~np.isin(splits.groups, splits.groups[here])
-        if sum(count > 0 for count in splits.outcome.take(elsewhere).counts.values()) < 2:
-            return {"stratum": site, "rows": int(here.sum())}
-        split = splits.leaving_out(here, here | elsewhere)
-        return _stratum_metrics(site, evaluate_on_splits(model, frame, split, {}, threshold, seed).scored)
+        if sum(count > 0 for count in splits.outcome.take(elsewhere).counts.values()) > 1:
+            with suppress(NeverFollowed):
+                split = splits.leaving_out(here, here | elsewhere)
+                scored = evaluate_on_splits(model, frame, split, {}, threshold, seed).scored
+                return _stratum_metrics(site, scored)
+        return {"stratum": site, "rows": int(here.sum())}
 
     present = [site for site in sites.categories if site != MISSING]
     table = pd.DataFrame(cluster_map(test, present, "Leaving out each site"))
