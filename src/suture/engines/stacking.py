@@ -41,14 +41,27 @@ def fit_stacker(scores: Sequence[Matrix], target: Target, loss: Loss, weights: V
     return Stacker(joint.weights * slopes, joint.weights @ intercepts + joint.intercepts)
 
 
-def _fit_weights(
-    scores: Sequence[Matrix], target: Target, loss: Loss, weights: Vector, sum_penalty: float
+def fit_stacker_near(
+    shares: Sequence[float], scores: Sequence[Matrix], target: Target, loss: Loss, weights: Vector
 ) -> Stacker:
-    """``sum_penalty`` draws the sum of the models' weights towards 1."""
+    """For models that are about calibrated already, and whose usual ``shares`` are known."""
+    return _fit_weights(scores, target, loss, weights, 40.0, 10 * _SPREAD_PENALTY, np.array(shares))
+
+
+def _fit_weights(
+    scores: Sequence[Matrix],
+    target: Target,
+    loss: Loss,
+    weights: Vector,
+    sum_penalty: float,
+    spread_penalty: float = _SPREAD_PENALTY,
+    guess: Vector | None = None,
+) -> Stacker:
+    """The penalties draw the weights' sum and differences towards a ``guess``, or else equal shares."""
     from scipy.optimize import minimize
 
     members, initial = len(scores), loss.initial(target, weights)
-    centred = np.stack(scores) - initial
+    centred, guess = np.stack(scores) - initial, np.full(members, 1 / members) if guess is None else guess
     # With many outputs, each has too few rows for a free intercept.
     shift_penalty = 0.25 if loss.outputs == 1 else 4.0
 
@@ -56,13 +69,13 @@ def _fit_weights(
         share, shift = terms[:members], terms[members:]
         combined = np.tensordot(share, centred, axes=1) + initial + shift
         gradient, _ = loss.gradient_hessian(combined, target, weights)
-        spread, excess = share - share.mean(), share.sum() - 1
-        penalty = _SPREAD_PENALTY * spread @ spread + sum_penalty * excess**2 + shift_penalty * shift @ shift
-        by_share = np.tensordot(centred, gradient, axes=2) + _SPREAD_PENALTY * spread + sum_penalty * excess
+        spread, excess = share - guess - (share - guess).mean(), (share - guess).sum()
+        penalty = spread_penalty * spread @ spread + sum_penalty * excess**2 + shift_penalty * shift @ shift
+        by_share = np.tensordot(centred, gradient, axes=2) + spread_penalty * spread + sum_penalty * excess
         by_shift = gradient.sum(axis=0) + shift_penalty * shift
         return loss.value(combined, target, weights) + penalty / 2, np.concatenate([by_share, by_shift])
 
-    start = np.concatenate([np.full(members, 1 / members), np.zeros(loss.outputs)])
+    start = np.concatenate([guess, np.zeros(loss.outputs)])
     bounds = [(_LEAST_WEIGHT, None)] * members + [(None, None)] * loss.outputs
     terms = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds).x
     return Stacker(terms[:members], terms[members:] + (1 - terms[:members].sum()) * initial)

@@ -15,7 +15,7 @@ from suture.engines.trees.boosting import fit_boosted_trees
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.forest import fit_forest
 from suture.methods.contracts import ClassifierMethod, Predictor, Training
-from suture.methods.default.ensemble_inputs import EnsembleInputs, with_steps
+from suture.methods.default.ensemble_inputs import EnsembleInputs, steps_in, with_steps
 from suture.methods.default.hazard_ensemble import fit_hazard_ensemble
 from suture.sampling.folds import Split, sample_rows
 
@@ -90,7 +90,7 @@ class Ensemble(ClassifierMethod):
         features = in_chunks(lambda chunk: inputs.expand(chunk).astype(np.float32), training.values)
         fits = [
             partial(_fit_boosted, inputs.with_unfilled(features, training.values)),
-            partial(_fit_additive, features, *inputs.steps(features)),
+            partial(_fit_additive, features, *steps_in(features, inputs.numbers)),
             partial(_fit_forest, features),
         ]
         (boosted, additive, forest), unseen = zip(

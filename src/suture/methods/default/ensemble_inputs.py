@@ -42,12 +42,21 @@ class EnsembleInputs:
         filled = features[:, self.normal.coding.starts[self.gappy]]
         return np.hstack([features, np.where(np.isnan(values[:, self.gappy]), _BELOW_ALL, filled)])
 
-    def steps(self, features: Matrix) -> tuple[Indices, Vector]:
-        """Where an additive model may bend: each number's feature several times, and a knot for each."""
-        numbers = np.flatnonzero(self.normal.coding.level < 0)
-        knots = np.quantile(features[:, numbers], _STEP_QUANTILES, axis=0).ravel().astype(float)
-        return np.tile(numbers, len(_STEP_QUANTILES)), knots
+    @property
+    def numbers(self) -> Indices:
+        """The features that are numbers, and not indicators."""
+        return np.flatnonzero(self.normal.coding.level < 0)
+
+
+def steps_in(features: Matrix, numbers: Indices) -> tuple[Indices, Vector]:
+    """Where an additive model may bend: each of the ``numbers`` several times, and a knot for each."""
+    knots = np.quantile(features[:, numbers], _STEP_QUANTILES, axis=0).ravel().astype(float)
+    return np.tile(numbers, len(_STEP_QUANTILES)), knots
 
 
 def with_steps(features: Matrix, curved: Indices, knots: Vector) -> Matrix:
-    return np.hstack([features, np.tanh(3 * (features[:, curved] - knots)) / 2])
+    return np.hstack([features, soft_steps(features, curved, knots)])
+
+
+def soft_steps(features: Matrix, curved: Indices, knots: Vector) -> Matrix:
+    return np.tanh(3 * (features[:, curved] - knots)) / 2
