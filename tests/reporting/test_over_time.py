@@ -12,6 +12,8 @@ import suture
 from suture import Outcome
 from suture.estimators.chain import two_classes
 from suture.metrics.sample_size import largest_survival_r_squared, riley_survival
+from suture.tables.matrix.encoding import encode, infer_schema
+from suture.tasks.validate.results_json import validation_json
 from suture.validation.diagnostics import over_time
 from suture.validation.held_out import HeldOut
 
@@ -51,7 +53,7 @@ def test_the_groups_curves_are_aalen_johansens():
     assert highest.loc[5, "observed"] == pytest.approx(0.7589853)
     for curve, error in ((lowest, 0.03202183), (highest, 0.03286571)):
         width = curve.loc[5, "observed_high"] - curve.loc[5, "observed_low"]
-        assert 0.97 < width / (2 * 1.96 * error) < 1.15
+        assert width / (2 * 1.96 * error) == pytest.approx(1, abs=0.02)
     assert over_time.numbers_at_risk(groups[0])["at_risk"].tolist() == [205, 178, 132, 99, 76, 53]
     assert over_time.numbers_at_risk(groups[3])["at_risk"].tolist() == [200, 113, 57, 29, 17, 10]
 
@@ -74,6 +76,23 @@ def test_true_curves_lie_on_the_observed_and_beat_one_curve_for_everybody():
     assert scores["null_brier"].to_numpy() == pytest.approx(scores["baseline_brier"], abs=1e-4)
     assert (scores["brier"] < scores["null_brier"]).all() and (scores["auc_low"] > 0.65).all()
     assert scores["baseline_auc"].to_numpy() == pytest.approx(0.5)
+
+
+def test_observed_curves_allow_for_censoring_that_a_group_hides():
+    """Those whom x puts at risk are lost sooner, and the groups are made without x."""
+    table = cohort(6_000)
+    lost = np.random.default_rng(1).exponential(6 / np.exp(0.7 * table["x"]))
+    table.loc[lost < table["years"], "status"] = "none"
+    table["years"] = table["years"].clip(upper=lost)
+    plain = ranked_by_x(true_curves(table), table.assign(x=table.index % 2))
+    schema = infer_schema(table[["x", "z"]], ["x", "z"])[0]
+    weighted = replace(plain, outcome=plain.outcome.given(encode(table, schema), schema))
+
+    def bias(held_out):
+        ends = [over_time.incidence_curve(group).iloc[-1] for group in over_time.risk_groups(held_out)]
+        return np.mean([end["observed"] - end["predicted"] for end in ends])
+
+    assert bias(plain) < -0.04 and abs(bias(weighted)) < 0.02
 
 
 @pytest.mark.parametrize(("patients", "visits"), [(40, 1), (130, 1), (130, 6), (400, 1)])
@@ -126,7 +145,7 @@ def test_a_fit_says_at_which_horizons_it_stands(fitted):
     folder, said = fitted
     results = json.loads((folder / "results.json").read_text())
     assert results["horizons"] == [row["horizon"] for row in results["by_horizon"]] == [1, 3, 5]
-    assert "1, 3 and 5, which suture picked from the follow-up (--horizon changes them)" in said
+    assert "1, 3 and 5 (years). suture picked these horizons from the follow-up (--horizon changes" in said
     assert "All this is at the last horizon, 5." in said and "By Events Observed Predicted AUC" in said
     table = cohort()
     for row in results["by_horizon"]:
@@ -164,6 +183,19 @@ def test_a_horizon_of_few_events_shows_no_figures(fitted):
     ).iloc
     assert early[["events", "observed", "auc", "brier", "observed_expected"]].isna().all()
     assert late.notna().all()
+
+
+def test_patients_who_entered_too_late_are_said_to_be_left_out(fitted):
+    table = cohort(1_500, seed=3)
+    is_cut = (table["z"] > 0.5) & (table["years"] > 3.6)
+    table.loc[is_cut, ["years", "status"]] = 3.6, "none"
+    result = suture.validate(fitted[0] / "model.suture", table, horizon=5)
+    made, text = suture.report(result), result.scored.unfollowed[0].text
+    assert text in made.checks and json.loads(validation_json(result))["unfollowed"][0]["text"] == text
+    earlier, last = made.tables["horizons"].iloc
+    assert (earlier["horizon"], earlier["is_horizon"], earlier["left_out"]) == (3, False, 0)
+    assert last["left_out"] == pytest.approx((table["z"] > 0.5).sum(), rel=0.1)
+    assert made.html.count("From 3.75 on, patients who could not be followed") == 6  # Captions and alt texts.
 
 
 def test_a_method_of_classes_has_no_curves_to_show():

@@ -54,14 +54,11 @@ _COLUMNS: dict[str, tuple[str, Callable[[_Row], str]]] = {
 _BRIEF = ("events", "left_out", "observed", "predicted", "auc")
 
 
-def describe_horizons(outcome: Outcome) -> list[str]:
-    """Which horizons there are, and who chose them; nothing where the user gave just one."""
-    *earlier, last = [*map(written, outcome.kind.horizons)] or [""]
-    picked = f"suture picked from the follow-up ({Setting('horizon')} changes {'them' if earlier else 'it'})"
-    if earlier:
-        which = f", which {picked}" * outcome.has_round_horizons
-        return [f"The horizons are {', '.join(earlier)} and {last}{which}."]
-    return [f"The horizon is a round time that {picked}."] * outcome.has_round_horizons
+def picked_horizons(outcome: Outcome) -> list[str]:
+    """A sentence to follow the outcome's description, if its horizons were not given."""
+    which, it = ("these horizons", "them") if outcome.kind.horizons[1:] else ("this horizon", "it")
+    text = f"suture picked {which} from the follow-up ({Setting('horizon')} changes {it})."
+    return [text] * outcome.has_round_horizons
 
 
 def last_horizon(kind: OutcomeKind, subject: str = "These figures are") -> list[str]:

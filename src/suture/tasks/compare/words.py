@@ -8,7 +8,7 @@ from suture.base.errors import counted
 from suture.base.settings import Setting
 from suture.base.words import UNDEFINED, number, percent, with_interval
 from suture.reporting.document import Table
-from suture.reporting.sections.over_time import describe_horizons, last_horizon
+from suture.reporting.sections.over_time import last_horizon, picked_horizons
 from suture.sampling.amputation import MECHANISMS
 from suture.tasks.compare.imputers import ImputerComparison
 from suture.tasks.compare.pipelines import STAGES, PipelineComparison
@@ -52,7 +52,7 @@ def describe_run(comparison: Comparison) -> str:
         kind, pipelines = splits.outcome.kind, counted(len(comparison.ranking), "pipeline")
         lines = [
             f"Compared {pipelines} for {kind.describe()}, on the same {len(splits.folds)} folds.",
-            *describe_horizons(splits.outcome),
+            *picked_horizons(splits.outcome),
             *last_horizon(kind, "All were scored"),
             splits.tested_outcome.describe() + left_out,
         ]

@@ -11,7 +11,7 @@ from suture.base.notices import Notice, merged
 from suture.base.settings import Setting
 from suture.base.words import number, percent, with_interval
 from suture.reporting.document import Table
-from suture.reporting.sections.over_time import describe_horizons, last_horizon
+from suture.reporting.sections.over_time import last_horizon, picked_horizons
 from suture.validation.evaluation import DEFAULT_MODEL, Evaluation
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import HeldOut
@@ -30,7 +30,7 @@ def describe_run(result: FitResult) -> list[str]:
         "without any predictor": splits.without_predictors,
     }
     lines = [
-        " ".join([f"Predicts {result.card.kind.describe()}{reason}.", *describe_horizons(splits.outcome)]),
+        " ".join([f"Predicts {result.card.kind.describe()}{reason}.", *picked_horizons(splits.outcome)]),
         f"{describe_outcome(result)} {counted(predictors.shape[1], 'predictor')}, with "
         f"{percent(predictors.isna().to_numpy().mean())} of their cells missing.",
     ]
