@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,20 +24,22 @@ from suture.methods.default.ensemble_inputs import EnsembleInputs
 from suture.methods.default.smooth_hazard import Pilot, Sample, SmoothHazard, fit_smooth_hazard
 from suture.sampling.folds import Split
 
-_PERIODS = 6
+Model = TypeVar("Model")
+
+_PERIODS = 8
 _FOREST_TREES = 100
 _FOREST_FLOOR = 0.05  # Keeps the log of a leaf without events finite.
 _REGRESSION_ROWS = 40_000
-_SHARES = (0.73, 0.3)  # The regression's and the forest's, until the held-out rows show otherwise.
-_EVENTS_TO_BOOST = 2_000
-_FOREST_SHARE_TO_BOOST = 0.4
+_EVENTS_TO_BOOST = 300
+# The stacker's first guesses, for the regression, the forest and any boosted trees.
+_SHARES, _SHARES_WITH_BOOSTING = (0.73, 0.3), (0.25, 0.22, 0.56)
 
 
 @state("cause-hazard")
 class _Cause:
     """One cause's members. Trees give only a level, and take their trend over time from the regression.
 
-    The ``boosted`` trees correct the regression, and are grown only where it leaves enough to learn.
+    The ``boosted`` trees correct the regression, and are grown only where there are enough events.
     """
 
     smooth: SmoothHazard
@@ -85,14 +87,11 @@ def fit_hazard_ensemble(training: Training) -> HazardEnsemble:
     sample = Sample.of(features[rows], inputs.numbers)
     pilots = [Pilot.of(sample, one.target[rows], one.loss, weights[rows] * sampling) for one in hazards]
     jobs: list[Any] = [
-        partial(one.fit_smooth, sample, rows, sampling, pilots[at:] + pilots[:at])
+        partial(one.fit_regression, inputs, sample, rows, sampling, pilots[at:] + pilots[:at])
         for at, one in enumerate(hazards)
     ]
     fitted: list[Any] = parallel_map(lambda job: job(), [*jobs, *(one.fit_forest for one in hazards)])
-    causes, unseen = zip(
-        *parallel_map(lambda at: hazards[at].stack(inputs, *fitted[at :: len(hazards)]), range(len(hazards))),
-        strict=True,
-    )
+    causes, unseen = zip(*map(_Hazard.stack, hazards, fitted, fitted[len(hazards) :]), strict=True)
     scores, never_held = np.stack(unseen, axis=1), np.setdiff1d(np.arange(len(training)), hazards[0].held)
     if len(never_held):  # Only in a long table, where a row hardly moves its own score.
         scores[never_held] = in_chunks(partial(_scores, inputs, ranks, causes), training.values[never_held])
@@ -100,9 +99,16 @@ def fit_hazard_ensemble(training: Training) -> HazardEnsemble:
     return HazardEnsemble(baseline, follow_up.horizon, inputs, ranks, causes)
 
 
+class _Member(NamedTuple, Generic[Model]):
+    """A model, and its predictions for the held-out rows from fits that did not see them."""
+
+    model: Model
+    unseen: Matrix
+
+
 @dataclass(frozen=True)
 class _Hazard:
-    """One cause's problem. Each ``fit`` returns a member, and its predictions for unseen rows."""
+    """What one cause's members learn from."""
 
     training: Training
     features: Matrix
@@ -121,9 +127,10 @@ class _Hazard:
             [self.target[:, 1], self.loss.expected(scores, self.target, self.weights).sum(axis=1)]
         )
 
-    def fit_smooth(
-        self, sample: Sample, rows: Indices, sampling: Vector, pilots: Sequence[Pilot]
-    ) -> tuple[SmoothHazard, Matrix]:
+    def fit_regression(
+        self, inputs: EnsembleInputs, sample: Sample, rows: Indices, sampling: Vector, pilots: Sequence[Pilot]
+    ) -> tuple[_Member[SmoothHazard], _Member[Trees] | None]:
+        """The regression on some ``rows``, and the boosted trees that start from it."""
         tests = [np.flatnonzero(np.isin(rows, test, kind="table")) for _, test in self.splits]
         problem = self.target[rows], self.loss, self.weights[rows] * sampling
         model, without = fit_smooth_hazard(sample, pilots, *problem, tests, self.training.rng(1))
@@ -135,9 +142,21 @@ class _Hazard:
         )
         for own, (_, test) in zip(without, self.splits, strict=True):
             unseen[test] = own.predict(self.features[test])
-        return model, unseen
+        smooth, training = _Member(model, unseen), self.training
+        if self.weights @ self.target[:, 1] < _EVENTS_TO_BOOST:
+            return smooth, None
+        boosted = fit_boosted_trees(
+            inputs.with_unfilled(self.features, training.values),
+            self.counts(unseen),
+            PoissonLoss(),
+            training.weights,
+            self.splits,
+            training.rng(4),
+            training.patient_shares,
+        )
+        return smooth, _Member(*boosted)
 
-    def fit_forest(self) -> tuple[Trees, Matrix]:
+    def fit_forest(self) -> _Member[Trees]:
         """A leaf holds observed over expected events, so that a split is much like a log-rank test."""
         training, rng, forests = self.training, self.training.rng(2), []
         observed, expected = self.counts(np.zeros((len(training), _PERIODS))).T
@@ -155,36 +174,22 @@ class _Hazard:
             )
             unseen[test] = trees.predict(self.features[test])
             forests.append(trees)
-        return Trees.join(forests, 1 / len(forests)), unseen
+        return _Member(Trees.join(forests, 1 / len(forests)), unseen)
 
     def stack(
-        self, inputs: EnsembleInputs, smooth: tuple[SmoothHazard, Matrix], forest: tuple[Trees, Matrix]
+        self, regression: tuple[_Member[SmoothHazard], _Member[Trees] | None], forest: _Member[Trees]
     ) -> tuple[_Cause, Matrix]:
-        training, boosted = self.training, None
-        members = _members(smooth[1], forest[1], None)
-        stacker = self._stacker(members, _SHARES)
-        events = self.weights @ self.target[:, 1]
-        if events >= _EVENTS_TO_BOOST or stacker.weights[1] > _FOREST_SHARE_TO_BOOST:
-            boosted, unseen = fit_boosted_trees(
-                inputs.with_unfilled(self.features, training.values),
-                self.counts(smooth[1]),
-                PoissonLoss(),
-                training.weights,
-                self.splits,
-                training.rng(4),
-                training.patient_shares,
-            )
-            members = _members(smooth[1], forest[1], unseen)
-            stacker = self._stacker(
-                members, (_SHARES[0] / 3, _SHARES[1] * 2 / 3, _SHARES[0] * 2 / 3 + _SHARES[1] / 3)
-            )
-        return _Cause(smooth[0], forest[0], boosted, stacker), stacker.combine(members)
-
-    def _stacker(self, members: Sequence[Matrix], shares: Sequence[float]) -> Stacker:
-        held = self.held
-        return fit_stacker_near(
-            shares, [one[held] for one in members], self.target[held], self.loss, self.weights[held]
+        """The cause's model, and its scores for the held-out rows."""
+        (smooth, boosted), held = regression, self.held
+        members = _members(smooth.unseen, forest.unseen, boosted.unseen if boosted else None)
+        shares, problem = (
+            _SHARES_WITH_BOOSTING if boosted else _SHARES,
+            (self.target[held], self.loss, self.weights[held]),
         )
+        stacker = fit_stacker_near(shares, [one[held] for one in members], *problem)
+        return _Cause(
+            smooth.model, forest.model, boosted.model if boosted else None, stacker
+        ), stacker.combine(members)
 
 
 def _members(smooth: Matrix, forest: Matrix, boosted: Matrix | None) -> list[Matrix]:

@@ -15,7 +15,8 @@ _MOST_CURVED = 24
 _MOST_LINES = (
     200  # More features are turned to their principal components, and only the first change with time.
 )
-_LEADING = 10
+_LEADING = 5
+_MOST_BENDING = 40  # Up to this many features may each rise and then fall with time.
 _BUMPS, _CHANGING_BUMPS = 100, 50
 _BUMP_REACH = 0.6  # The spread of the patients, in widths of a bump.
 _LEAST_EIGENVALUE = 1e-3
@@ -145,7 +146,7 @@ def fit_smooth_hazard(
         Block(interactions, 0, 0.3),
         Block(lines[:_MOST_LINES], 1, 0.025 / width),
         Block(interactions[:_CHANGING_BUMPS], 1, 0.03),
-        Block(lines if width <= 4 * _LEADING else components, 2, 0.008 / width),
+        Block(lines if width <= _MOST_BENDING else components, 2, 0.008 / width),
     ]
     slopes, without = fit_varying_slopes(design, blocks, target, loss, weights, tests)
     middle = design.mean(axis=0)
