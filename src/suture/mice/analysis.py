@@ -1,7 +1,7 @@
 """A formula and a frame to the model that will be fitted."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -78,6 +78,7 @@ def read_model(
     named: NamedLevels,
 ) -> Model:
     """Fix the design on the observed cells. Without a ``family``, the outcome says which it is."""
+    formula, named = _with_status_column(formula, named)
     design = learn_design(formula, values, schema)
     outcome, name = formula.outcome.expression, formula.outcome.expression.name
     column = None if name is None else column_named(schema, name)
@@ -131,6 +132,7 @@ def read_endings(
     formula: Formula, frame: pd.DataFrame, named: NamedLevels
 ) -> tuple[tuple[Level, ...], tuple[Level, ...], str]:
     """The levels that are a Cox model's event, those that compete with it, and why."""
+    formula, named = _with_status_column(formula, named)
     assert formula.time is not None
     cells, times = cells_for(formula.outcome, frame), read_times(cells_for(formula.time, frame), len(frame))
     if set(cells.dropna()) == {1} and not cells.hasnans:  # Nobody was censored.
@@ -144,6 +146,23 @@ def read_endings(
         tuple(levels[at] for at in endings.competing),
         endings.reason,
     )
+
+
+def compared_event(formula: Formula) -> tuple[Level, ...]:
+    """The level in ``Surv(time, status == level)``, or none."""
+    match formula.outcome.expression:
+        case Expression("==", (Expression("column"), Expression("constant", value=level))) if formula.time:
+            return (plain(level),)
+    return ()
+
+
+def _with_status_column(formula: Formula, named: NamedLevels) -> tuple[Formula, NamedLevels]:
+    """Where other levels are named, ``status == level`` is read as that column and its event."""
+    if named.event or not (named.competing or named.censored) or not (event := compared_event(formula)):
+        return formula, named
+    status = formula.outcome.expression.operands[0]
+    outcome = replace(formula.outcome, label=str(status.name), expression=status)
+    return replace(formula, outcome=outcome), named._replace(event=event)
 
 
 def cells_for(factor: Factor, frame: pd.DataFrame) -> pd.Series:

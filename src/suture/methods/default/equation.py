@@ -17,7 +17,7 @@ from suture.engines.shrinkage import fit_shrunk_cox, fit_shrunk_logistic
 from suture.engines.whitening import Whitened
 from suture.methods.contracts import ClassifierMethod, Training
 from suture.methods.default.fitted_equation import CoxEquation, FittedEquation, LogisticEquation, own_columns
-from suture.mice.analysis import is_among
+from suture.mice.analysis import compared_event, is_among
 from suture.mice.chained.problem import Analysis, Problem
 from suture.mice.chained.running import draw_imputations
 from suture.mice.pooling.hazards import infer_hazards
@@ -100,11 +100,7 @@ class Equation(ClassifierMethod):
     @property
     def event(self) -> tuple[Level, ...]:
         """The level in ``Surv(time, status == level)``, or none."""
-        parsed = parse_formula(self.formula)
-        match parsed.outcome.expression:
-            case Expression("==", (Expression("column"), Expression("constant", value=level))) if parsed.time:
-                return (plain(level),)
-        return ()
+        return compared_event(parse_formula(self.formula))
 
     @property
     def predictors(self) -> list[str]:

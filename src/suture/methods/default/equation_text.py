@@ -111,23 +111,19 @@ def ratios_title(cause: str) -> str:
 
 def describe_ratios(design: Design, inference: Sequence[HazardInference], imputations: int) -> str:
     is_curved = any(len(term.bases) > 1 or isinstance(term.bases[0], Spline) for term in design.terms)
-    sentences = {
-        "Unshrunk ratios are from the rows that the model was developed on, and are the ones to quote.": True,
-        "Those in the equation include any shrinkage and recalibration, and are for prediction.": True,
-        f"Intervals and tests are pooled over {imputations} imputations by Rubin's rules.": imputations,
-        "Rows repeat within patients or groups, so intervals and tests are cluster-robust.": inference[
-            0
-        ].is_robust,
-        "A cause-specific ratio compares patients who have had neither event; it is no ratio of risks.": len(
-            inference
-        )
-        > 1,
-        "The ratios of a spline or an interaction cannot be read one at a time.": is_curved,
-        "n/a marks a ratio that these rows cannot estimate, as for a level without events.": any(
-            np.isnan(one.log_ratios).any() for one in inference
-        ),
-    }
-    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+    competes, has_blanks = len(inference) > 1, any(np.isnan(one.log_ratios).any() for one in inference)
+    return " ".join(
+        [
+            "Unshrunk ratios are from the rows that the model was developed on, and are the ones to quote.",
+            "Those in the equation include any shrinkage and recalibration, and are for prediction.",
+            *[f"Ratios are pooled over {imputations} imputations by Rubin's rules."] * bool(imputations),
+            *["Rows repeat within patients or groups, so errors are cluster-robust."]
+            * inference[0].is_robust,
+            *["A cause-specific ratio compares rates in those with neither event, not risks."] * competes,
+            *["The ratios of a spline or an interaction cannot be read one at a time."] * is_curved,
+            *["n/a marks what these rows cannot estimate, as for a level without events."] * has_blanks,
+        ]
+    )
 
 
 def not_proportional(tests: pd.DataFrame) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.mice.chained.donors import choose, match
+from suture.mice.chained.donors import choose, match, moved
 from suture.mice.chained.plan import Equation, Inputs, Plan
 from suture.mice.chained.regressions import draw_linear, draw_multinomial
 from suture.mice.families import Posterior
@@ -97,25 +97,32 @@ class _Chain:
         if equation.without_outcome and not is_first:
             return self._donors_by_likelihood(equation, equation.without_outcome)
         inputs = equation.first_sweep if is_first else equation.inputs
-        return self._donors(equation, inputs, equation.observed, DONORS)[0]
+        return self._donors(equation, inputs, equation.observed, DONORS)[0][0]
 
     def _donors(
         self, equation: Equation, inputs: Inputs, rows: Indices, donors: int, picks: int = 1
-    ) -> Matrix:
-        """Predictive mean matching: values from the ``rows`` whose fitted mean is near a gap's drawn mean."""
+    ) -> tuple[Matrix, Matrix]:
+        """Predictive mean matching: values from the ``rows`` whose fitted mean is near a gap's drawn mean.
+
+        Also how far the gap's mean lies above each donor's.
+        """
         column, (learning, at_gaps) = equation.column, self._gathered(inputs, rows, equation.gaps)
-        offered = self.cells[column.name][rows]
-        target = (offered - offered[0]) / (column.high - column.low or 1.0)
-        fitted, drawn, _ = draw_linear(learning, target, inputs.prior, self.rng)
-        return offered[match(fitted, drawn @ at_gaps, donors, self.rng, picks)]
+        offered, unit = self.cells[column.name][rows], column.high - column.low or 1.0
+        fitted, drawn, _ = draw_linear(learning, (offered - offered[0]) / unit, inputs.prior, self.rng)
+        wanted = drawn @ at_gaps
+        chosen = match(fitted, wanted, donors, self.rng, picks)
+        return offered[chosen], unit * (wanted - fitted[chosen])
 
     def _donors_by_likelihood(self, equation: Equation, inputs: Inputs) -> Vector:
         """Choose, by the outcome's likelihood, among the current value and those of similar rows.
 
         Imputed rows donate too: the observed alone are a biased sample where gaps depend on the outcome.
+        So many donors are unlike a row at the edge, and each value is moved by the difference in their means
+        (local residual draws: Schenker and Taylor, Computational Statistics and Data Analysis 1996;22:425).
         """
         rows = np.concatenate([equation.observed, equation.gaps])
-        candidates = self._donors(equation, inputs, rows, int(2 * np.sqrt(len(rows))), CANDIDATES)
+        donated, shifts = self._donors(equation, inputs, rows, int(2 * np.sqrt(len(rows))), CANDIDATES)
+        candidates = moved(donated, shifts, self.cells[equation.column.name][equation.observed])
         candidates[0] = self.cells[equation.column.name][equation.gaps]
         chosen = choose(self._outcome_weights(equation, candidates), self.rng)
         return candidates[chosen, np.arange(len(chosen))]

@@ -4,6 +4,9 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 
+_HEAP = 0.1
+_MOST_SEARCHED = 1_000  # Finer steps would only slow a long table.
+
 
 def match(offered: Vector, wanted: Vector, donors: int, rng: np.random.Generator, picks: int = 1) -> Indices:
     """For each ``wanted`` mean, ``picks`` (rows) positions among the ``donors`` nearest ``offered``."""
@@ -17,6 +20,15 @@ def match(offered: Vector, wanted: Vector, donors: int, rng: np.random.Generator
     if (ranked[donors:] == ranked[:-donors]).any():
         ranks = _among_ties(ranked, ranks, rng)
     return order[ranks]
+
+
+def moved(donated: Matrix, shifts: Matrix, observed: Vector) -> Matrix:
+    """The ``observed`` value nearest to each shifted one. A heap, such as a dose of 0, keeps its own."""
+    values, counts = np.unique(observed, return_counts=True)
+    heaps = values[counts > _HEAP * len(observed)]
+    values = np.union1d(values[:: 1 + len(values) // _MOST_SEARCHED], [*heaps, values[-1]])
+    nearest = values[((values[:-1] + values[1:]) / 2).searchsorted(donated + shifts)]
+    return np.where(np.isin(donated, heaps) | np.isin(nearest, heaps), donated, nearest)
 
 
 def choose(log_weights: Matrix, rng: np.random.Generator) -> Indices:

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import chdtrc, fdtrc
 
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.states import require_array, state
 from suture.engines.hazards.regression import CoxFit, RiskSets
 from suture.engines.whitening import Whitened
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE, clustered
-from suture.mice.pooling.rubin import combine, joint_test
+from suture.mice.pooling.rubin import combine
 
-_FLAT = 1e-7
+_FLAT, _MOST_LOST = 1e-7, 0.7
 
 
 @state("hazard-inference")
@@ -88,9 +89,19 @@ def _sandwich(influences: Matrix, clusters: Indices) -> Matrix:
 
 
 def _test(scores: Matrix, spreads: np.ndarray, tested: Mask) -> tuple[float, float, float]:
-    """That some of the scores are 0. The imputations' scores are pooled as estimates are, by the test D1."""
-    spreads = spreads[:, tested][:, :, tested]
-    if not tested.any() or np.linalg.eigvalsh(spreads.mean(axis=0)).min() < _FLAT:
+    """That some of the scores are 0.
+
+    The gaps were drawn as if that were so. The mean score is then the observed data's, and the variance
+    between imputations is subtracted, where Rubin's rules would add it (Louis, JRSS B 1982;44:226).
+    """
+    scores, within = scores[:, tested], spreads.mean(axis=0)[np.ix_(tested, tested)]
+    if not tested.any() or np.linalg.eigvalsh(within).min() < _FLAT:
         return np.nan, np.nan, np.nan
-    test = joint_test(scores[:, tested], spreads)
-    return test.statistic * test.df1, test.df1, test.p_value
+    scores = np.linalg.solve(np.linalg.cholesky(within), scores.T).T.astype(float)
+    draws, df = scores.shape
+    lost = min(scores.var(axis=0).mean(), _MOST_LOST)
+    statistic = (scores.mean(axis=0) ** 2).sum() / (1 - lost)
+    if lost < _FLAT:
+        return statistic, df, chdtrc(df, statistic)
+    # Satterthwaite's degrees of freedom allow for the noise in the share that was lost.
+    return statistic, df, fdtrc(df, df * (draws - 1) * (1 / lost - 1) ** 2, statistic / df)
