@@ -2,9 +2,9 @@
 
 python benchmarks/survival.py [STUDIES]
 
-Each study fits on simulated patients and predicts 2,000 new ones. Error is the root mean squared distance from
-the true risk at three times. Bias is the mean distance over the studies, at the time and in the half of the
-first predictor where it is largest.
+Each study fits on simulated patients and predicts 2,000 new ones. Error is the root mean squared distance
+from the true risk at three times. Bias is the mean distance over the studies, at the time and in the half of
+the first predictor where it is largest.
 """
 
 import sys

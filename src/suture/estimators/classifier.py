@@ -217,7 +217,7 @@ class Classifier(ClassifierMixin, TableEstimator):
         if len(horizons := outcome.kind.horizons) < 2 or not (names := plan.knowing_only_classes):
             return outcome
         if outcome.has_round_horizons:
-            return outcome.with_horizons(horizons[-1])
+            return outcome.of_kind(outcome.kind.with_horizons(horizons[-1:]))
         raise SutureError(
             f"{listed(names, 3)} can learn only one horizon, and separate fits would give risks that "
             f"fall with time. Give one {Setting('horizon')}, or use the default model or 'cox'."

@@ -199,7 +199,9 @@ class Outcome:
 
     def with_horizons(self, horizons: Horizons) -> "Outcome":
         """The same rows, to be reported at other times."""
-        return self.of_kind(self.kind.with_horizons(read_horizons(horizons)))
+        return replace(
+            self.of_kind(self.kind.with_horizons(read_horizons(horizons))), has_round_horizons=False
+        )
 
     def of_kind(self, kind: OutcomeKind) -> "Outcome":
         assert self.follow_up is not None and isinstance(kind, TimeToEvent)

@@ -27,6 +27,7 @@ from suture.outcomes.horizon_units import unit_doubts
 from suture.outcomes.horizons import Horizons, check_within, read_horizons
 from suture.outcomes.kind import Renaming
 from suture.outcomes.levels import level_key
+from suture.outcomes.survival import written
 from suture.reporting.report_files import writing_report
 from suture.reporting.risk_tables import numbered, placed, risk_columns
 from suture.sampling.groups import link_rows
@@ -220,9 +221,8 @@ def _horizons_reached(outcome: Outcome, *, are_given: bool) -> tuple[float, ...]
 
 
 def _unreached_notices(horizons: tuple[float, ...]) -> list[Notice]:
-    text = (
-        f"Nobody here was followed to {listed(horizons)}, so the model is validated at its earlier horizons."
-    )
+    times = " or ".join(map(written, horizons))
+    text = f"Nobody here was followed to {times}, so the model is validated at its earlier horizons."
     return [Notice("", text, True)] if horizons else []
 
 
