@@ -25,7 +25,7 @@ from suture.methods.default.normal import NormalFill
 from suture.tables.matrix.schema import Schema
 
 _LEAST_RISK = 1e-6
-_SCORE_FLOOR = 1e-4  # Keeps the log odds of a hard yes or no finite.
+SCORE_FLOOR = 1e-4  # Keeps the log odds of a hard yes or no finite.
 
 
 @state("filling")
@@ -148,7 +148,7 @@ def two_classes(risks: np.ndarray) -> np.ndarray:
 
 
 def as_scores(risks: Matrix) -> Matrix:
-    return log_odds(risks, _SCORE_FLOOR)
+    return log_odds(risks, SCORE_FLOOR)
 
 
 def _prepare(stages: tuple[Method, ...], training: Training, memo: Memo) -> Prepared:

@@ -18,7 +18,7 @@ from suture.base.states import state
 from suture.engines.normal import NormalModel
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.card import Card
-from suture.estimators.chain import _SCORE_FLOOR, FittedChain, two_classes
+from suture.estimators.chain import SCORE_FLOOR, FittedChain, two_classes
 from suture.estimators.choice import ChooseBy, Plan
 from suture.estimators.learning import Purpose, TrainingData, find_patients, notices_of_strays
 from suture.estimators.stages import as_list
@@ -204,7 +204,7 @@ class Classifier(ClassifierMixin, TableEstimator):
         if calibration is None:
             return text
         shift = calibration.intercepts[0] * (1 if kind.headline[0] else -1)
-        return f"{text}\n{recalibration_text(shift, calibration.weights[0], _SCORE_FLOOR)}"
+        return f"{text}\n{recalibration_text(shift, calibration.weights[0], SCORE_FLOOR)}"
 
     def plan(self, kind: OutcomeKind | None = None) -> Plan:
         """The candidates for each stage. It raises at once for a name or a parameter that is wrong."""

@@ -1,6 +1,7 @@
 """Cross-validating estimators on a table: a fresh copy is fitted on each fold, and predicts its test rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from suture.base.arrays import Indices, Level, Matrix
 from suture.base.errors import SutureError
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.classifier import Classifier
+from suture.methods.default.equation import Equation
 from suture.sampling.fold_runner import run_folds
 from suture.tables.matrix.encoding import encode
 from suture.validation.splits import Fold, Splits
@@ -43,6 +45,8 @@ def cross_validate(
             return FoldResult(np.empty(0), {}, _fit(model, refit_on, splits, np.arange(len(splits.rows))))
         if isinstance(model, Classifier):
             model.set_params(trust=True)
+            if isinstance(model.estimator, Equation):  # Only the final model's ratios are shown.
+                model.set_params(estimator=replace(model.estimator, ratios=False))
         fitted = _fit(model, table, splits, fold.train)
         risks, curves = _predict(fitted, table.iloc[fold.test], splits.outcome.classes)
         return FoldResult(

@@ -19,6 +19,7 @@ from suture.sampling.folds import assign_folds, splits
 from suture.validation.held_out import FEWEST_CASES, HeldOut, as_saved
 from suture.validation.splits import FOLDS
 
+_OF_ORDER = ["auc", "harrell_c", "uno_c"]
 _Updater = Callable[[Indices], tuple[FittedChain, Update]]
 
 
@@ -54,7 +55,7 @@ def recalibrate(
     chain, update = fit(np.arange(len(values)))
     figures = after.figures()
     if len(outcome.kind.headline) == 1 and curves is None:  # An update keeps the order of a single risk.
-        figures.loc["auc"] = before.interval("auc")
+        figures.update(before.figures(figures.index.intersection(_OF_ORDER).tolist()))
     card = replace(
         card,
         figures=as_saved(figures),

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 @dataclass
 class _Design(Flags):
     formula: Annotated[
-        str | None, flag("F", "A prespecified logistic model: 'died ~ cr(age, df=4) + sex'.")
+        str | None, flag("F", "A prespecified model: 'died ~ cr(age) + sex', or 'Surv(years, died) ~ age'.")
     ] = None
     shrink: Annotated[bool, flag(None, "Shrink the formula's coefficients against overfitting.")] = True
     threshold: Threshold = None

@@ -22,9 +22,9 @@ _COMPARATORS = {
     DEFAULT_MODEL: DEFAULT_MODEL,
 }
 _HAZARD_ENSEMBLE = (
-    "An ensemble of an additive Cox model, a forest and boosted trees on each cause's hazard, with effects "
-    "that may change over time. Each sees a normal model's fills and indicators of the gaps, and they are "
-    "stacked on inner folds."
+    "An ensemble on each cause's hazard: penalised Cox regression with smooth terms, interactions and "
+    "effects that may change over time, a forest and, given 300 events, boosted trees. Each sees a normal "
+    "model's fills and indicators of the gaps, and they are stacked on inner folds."
 )
 
 
