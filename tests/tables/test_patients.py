@@ -165,6 +165,8 @@ def test_a_table_knows_its_patients_constant_columns_and_order_of_visits():
     table = suture.read_table(frame)
     patients = table.patients
     assert patients.key == "patient_id"
-    assert patients.constant_columns(table.frame) == ["sex"]
-    assert patients.visit_numbers(table.frame).tolist() == [2, 0, 1] * 30
-    assert patients.visit_numbers(table.frame.drop(columns="seen")).tolist() == [0, 1, 2] * 30
+    assert patients.constant_columns(table.frame) == ["sex", "height"]
+    assert patients.visits(table.frame).numbers.tolist() == [2, 0, 1] * 30
+    undated = table.frame.drop(columns="seen")
+    assert patients.visits(undated).questions
+    assert patients.visits(undated, "rows").numbers.tolist() == [0, 1, 2] * 30

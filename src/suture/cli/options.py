@@ -36,6 +36,9 @@ OutputFolder = Annotated[Path, flag("DIR", "The folder to write into.", "--outpu
 Seed = Annotated[int, flag("N", "The same seed gives the same result.", min=0, max=2**32 - 1)]
 Jobs = Annotated[int, flag("N", "How many cores to use; -1 for all. Results do not depend on it.", min=-1)]
 Scheduler = Annotated[str | None, flag("ADDRESS", "Send the work, and so the table, to this Dask cluster.")]
+Visit = Annotated[
+    str | None, flag("COL", "The date, time or number of each visit; or rows, if they stand earliest first.")
+]
 Horizons = Annotated[Several, flag("TIMES", "Any times within follow-up, in place of the model's own.")]
 Threshold = Annotated[
     float | None, flag("RISK", "The risk that counts as an alarm; by default a saved model's, or 0.5.")

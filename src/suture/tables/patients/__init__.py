@@ -15,9 +15,19 @@ from suture.tables.column_inference import vocabulary
 from suture.tables.files.frames import with_named_index
 from suture.tables.patients.keys import are_patients, find_key, key_among, patient_numbers
 from suture.tables.patients.unkeyed import find_visits, joint_codes
+from suture.tables.patients.visits import Visits
 from suture.tables.sheets.names import columns_named
 
-__all__ = ["SEPARATE", "Patients", "are_patients", "find_key", "joined", "key_notice", "patient_numbers"]
+__all__ = [
+    "SEPARATE",
+    "Patients",
+    "Visits",
+    "are_patients",
+    "find_key",
+    "joined",
+    "key_notice",
+    "patient_numbers",
+]
 
 SEPARATE = "none"
 """In place of a column's name, it says that each row is another patient."""
@@ -110,25 +120,17 @@ class Patients:
         """The numbers as group labels, blank where unknown."""
         return pd.Series(self.numbers).mask(self.numbers < 0)
 
-    def constant_columns(self, frame: pd.DataFrame) -> list[str]:
-        """The columns that some patient has twice, and in which no patient has two different values."""
-        by_patient = frame.groupby(self.labels.to_numpy())
-        is_constant = (by_patient.nunique().max() == 1) & (by_patient.count().max() > 1)
-        return [name for name in frame.columns[is_constant.to_numpy()] if name != self.key]
+    def have_visits(self, frame: pd.DataFrame) -> bool:
+        """Whether some groups have several rows, and the groups are patients rather than centres."""
+        return self.repeats and are_patients(frame, self.numbers)
 
-    def visit_numbers(self, frame: pd.DataFrame) -> Indices:
-        """Each row's place among its patient's rows, from 0.
+    def visits(self, frame: pd.DataFrame, visit: str | None = None) -> Visits:
+        """Each row's time and place among its patient's rows, by ``visit`` or by a plain column."""
+        return Visits.of(frame, self.numbers, visit)
 
-        They go by date if there are dates that tell every visit apart and agree, and else as they stand.
-        """
-        patients = self.labels.to_numpy()
-        dates = [
-            cells.groupby(patients) for _, cells in frame.select_dtypes(["datetime", "datetimetz"]).items()
-        ]
-        orders = [one.rank() - 1 for one in dates if one.nunique().equals(one.size())]
-        if not orders or not all(order.equals(orders[0]) for order in orders):
-            orders = [frame.groupby(patients).cumcount()]
-        return np.asarray(orders[0].fillna(0), dtype=np.int64)
+    def constant_columns(self, frame: pd.DataFrame, visit: str | None = None) -> list[str]:
+        """The columns, other than the key, that hold one value a patient but for a few slips."""
+        return [name for name in self.visits(frame, visit).constant_columns(frame) if name != self.key]
 
 
 def group_columns(frame: pd.DataFrame, given: str) -> list[str]:
