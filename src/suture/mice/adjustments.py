@@ -64,7 +64,7 @@ def passive_column(name: str, expression: Expression) -> Column:
     return Column(name, "whole" if expression.operation in COMPARISONS else "number", -np.inf, np.inf)
 
 
-def with_delta(problem: Problem, shifts: Shifts) -> Problem:
+def with_delta(problem: Problem, shifts: Shifts, frame: pd.DataFrame) -> Problem:
     """The problem with these shifts. Whole numbers that are shifted by a fraction take decimals."""
     columns, delta = {column.name: column for column in problem.schema}, {}
     for name, shift in (shifts or {}).items():
@@ -77,8 +77,8 @@ def with_delta(problem: Problem, shifts: Shifts) -> Problem:
             raise SutureError(
                 f"'{name}' has no gaps to impute, so a delta would change nothing. Leave it out."
             )
-        delta[name] = _shift(column, shift)
-        if column.kind == "whole" and delta[name] % 1:
+        delta[name] = np.outer(_shift(column, shift), np.ones(len(frame)))
+        if column.kind == "whole" and (delta[name] % 1).any():
             columns[name] = replace(column, kind="number")
     return replace(problem, schema=Schema(tuple(columns.values())), delta=delta)
 

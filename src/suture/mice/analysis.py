@@ -118,6 +118,8 @@ def read_model(
         is_among(outcome, events),
         time,
         is_among(outcome, competing) if competing else None,
+        formula.start.expression if formula.start else None,
+        formula.strata,
     )
     return Model(formula, analysis, either(events), reason, competing)
 

@@ -17,10 +17,23 @@ from suture.mice.pooling.likelihood import clustered, fit_by_likelihood
 
 
 class Response(NamedTuple):
-    """Each row's number, or 1 for the event and otherwise 0, with any follow-up ``time``."""
+    """Each row's number, or 1 for the event and otherwise 0, with follow-up from ``start`` to ``time``."""
 
     values: Vector
     time: Vector | None
+    start: Vector | None = None
+    strata: Indices | None = None
+
+    def risk_sets(self) -> RiskSets:
+        assert self.time is not None
+        return RiskSets(self.time, self.values == 1, start=self.start, strata=self.strata)
+
+    def hazard(self, risk: Vector | None = None) -> Vector:
+        """The baseline hazard that accumulates over each row's follow-up, given the relative ``risk``s."""
+        assert self.time is not None
+        if self.start is None and self.strata is None:
+            return cumulative_hazard(self.time, self.values, risk)
+        return self.risk_sets().baseline(np.ones(len(self.values)) if risk is None else risk)
 
 
 class Posterior(NamedTuple):
@@ -130,18 +143,16 @@ class Cox(Family):
     def fit(
         self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
     ) -> tuple[Vector, Matrix]:
-        assert response.time is not None
-        fit = CoxFit.best(design, RiskSets(response.time, response.values == 1), start)
+        fit = CoxFit.best(design, response.risk_sets(), start)
         covariance = clustered(fit.covariance, fit.residuals, groups, small_sample=False)
         return fit.slopes, covariance if fit.is_best else np.full_like(covariance, np.nan)
 
     def posterior(
         self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
     ) -> Posterior:
-        (events, time), mode = response, start
-        assert time is not None
+        events, mode = response.values, start
         for _ in range(2):  # The baseline hazard and the coefficients depend on each other.
-            hazard = cumulative_hazard(time, events, np.exp(mode @ features))
+            hazard = response.hazard(np.exp(mode @ features))
             mode, draw = draw_poisson(features, events, hazard, prior, mode, rng)
         return Posterior(
             mode,

@@ -218,7 +218,9 @@ class MultipleImputer:
                 [skipped, inherited | _skipped(not_applicable, [name], len(frame))[:, 0]]
             )
             schema = Schema((*schema, passive_column(name, expression)))
-        problem = with_delta(Problem(values, schema, passive=passive, not_applicable=skipped), self.delta)
+        problem = with_delta(
+            Problem(values, schema, passive=passive, not_applicable=skipped), self.delta, frame
+        )
         if formula is None:
             return Prepared(frame, problem, None, carried)
         model = read_model(formula, frame, values, problem.schema, self.model, self.endings)

@@ -6,16 +6,29 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from suture.base.arrays import Mask, Matrix, Vector
+from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.engines.newton import minimise
 
 _RIDGE = 1e-8  # It keeps a step finite where the likelihood is flat, and moves no maximum.
 
 
 class RiskSets:
-    """Who was at risk at each event. Tied events leave one by one, each taking an equal share of them all."""
+    """Who was at risk at each event. Tied events leave one by one, each taking an equal share of them all.
 
-    def __init__(self, time: Vector, is_event: Mask, weights: Vector | None = None) -> None:
+    A row is at risk after its ``start``, if it has one, and only for the events in its own of the ``strata``.
+    """
+
+    def __init__(
+        self,
+        time: Vector,
+        is_event: Mask,
+        weights: Vector | None = None,
+        *,
+        start: Vector | None = None,
+        strata: Indices | None = None,
+    ) -> None:
+        if strata is not None:
+            start, time = _end_to_end(np.full(len(time), -np.inf) if start is None else start, time, strata)
         self.weights = np.ones(len(time)) if weights is None else weights
         self.is_event, rows = is_event, np.arange(len(time))
         times, self.tied = np.unique(time[is_event], return_counts=True)
@@ -26,6 +39,9 @@ class RiskSets:
         )
         shape, events = (len(times) + 1, len(time)), np.arange(len(self.time_of))
         self._leaving = csr_array((self.weights, (self.last, rows)), shape)
+        self._before = None if start is None else np.searchsorted(times, start, "right")
+        if self._before is not None:  # Counted from the end, a row leaves again where it entered.
+            self._leaving -= csr_array((self.weights, (self._before, rows)), shape)
         self._failing = csr_array((self.weights[is_event], (self.last[is_event], rows[is_event])), shape)
         self._by_time = csr_array((np.ones(len(events)), (self.time_of, events)), (shape[0], len(events)))
         ties = self.tied.repeat(self.tied)
@@ -40,7 +56,12 @@ class RiskSets:
     def accumulated(self, by_event: Matrix) -> Matrix:
         """For each row, the sum over the events at which it was at risk."""
         spared = (self._by_time @ (self._gone * by_event))[self.last]
-        return (self._by_time @ by_event).cumsum(axis=0)[self.last] - self.is_event[:, None] * spared
+        return self._while_at_risk(by_event) - self.is_event[:, None] * spared
+
+    def baseline(self, ratios: Vector) -> Vector:
+        """Breslow's cumulative hazard over each row's time at risk, given the rows' hazard ``ratios``."""
+        at_risk = (self._leaving @ ratios)[::-1].cumsum()[::-1]
+        return self._while_at_risk(self.event_weights / at_risk[self.time_of])
 
     def own(self, by_event: Matrix) -> Matrix:
         """For each row with an event, the mean over the events at its time. Other rows get 0."""
@@ -51,6 +72,16 @@ class RiskSets:
         """The share that was free of the event just before each."""
         at_risk, failing = self._leaving.sum(axis=1)[::-1].cumsum()[::-1], self._failing.sum(axis=1)
         return np.cumprod(1 - failing / at_risk)[self.time_of - 1]
+
+    def _while_at_risk(self, by_event: Matrix) -> Matrix:
+        so_far: Matrix = (self._by_time @ by_event).cumsum(axis=0)
+        return so_far[self.last] if self._before is None else so_far[self.last] - so_far[self._before]
+
+
+def _end_to_end(start: Vector, stop: Vector, strata: Indices) -> Matrix:
+    """The starts and stops on a scale of time on which each stratum begins after the last has ended."""
+    times, ranks = np.unique(np.concatenate([start, stop]), return_inverse=True)
+    return (ranks.reshape(2, -1) + strata * len(times)).astype(float)
 
 
 class CoxFit:

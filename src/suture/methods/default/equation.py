@@ -80,6 +80,11 @@ class Equation(ClassifierMethod):
 
     def __post_init__(self) -> None:
         parsed = parse_formula(self.formula)
+        if parsed.start or parsed.strata or parsed.random.groups:
+            raise SutureError(
+                "A prediction equation cannot have random effects, strata() or Surv(start, stop, event). "
+                f"Take them out of '{self.formula}', or estimate its effects with `suture pool`."
+            )
         if (parsed.outcome.expression.name is None and not self.event) or (parsed.time and self.time is None):
             raise SutureError(
                 f"The outcome of '{self.formula}' must be one column, or Surv(time, status) of two, as in "

@@ -4,6 +4,8 @@ A column in an interaction, a curve or a Cox model is drawn by the outcome's lik
 compatible with the analysis (Bartlett and others, Statistical Methods in Medical Research 2015;24:462).
 """
 
+from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,11 +28,12 @@ class Draw:
     """One imputation: the values of the problem's gaps, row by row.
 
     ``trace`` holds the mean and the deviation (last axis) of what each sweep drew for each equation. For a
-    category they describe whether a draw is the first level.
+    category they describe whether a draw is the first level. ``steps`` has the fills at each step of a delta.
     """
 
     fills: Vector
     trace: np.ndarray
+    steps: tuple[Vector, ...] = ()
 
 
 def run_chain(plan: Plan, sweeps: int, rng: np.random.Generator) -> Draw:
@@ -42,8 +45,8 @@ def run_chain(plan: Plan, sweeps: int, rng: np.random.Generator) -> Draw:
         unit = 1.0 if column.is_category else column.high - column.low or 1.0
         drawn = drawn == 0 if column.is_category else drawn / unit
         trace[:, at] = np.column_stack([drawn.mean(axis=1), drawn.std(axis=1)]) * unit
-    chain.shift()
-    return Draw(np.column_stack(list(chain.cells.values()))[plan.problem.gaps], trace)
+    steps = tuple(deepcopy(chain, {id(plan): plan}).shifted(delta) for delta in plan.problem.delta_steps)
+    return Draw(chain.shifted(plan.problem.delta), trace, steps)
 
 
 class _Chain:
@@ -62,18 +65,18 @@ class _Chain:
             self._redraw_analysis()
         return [self._store(equation, self._draw(equation, is_first)) for equation in self.plan.equations]
 
-    def shift(self) -> None:
-        """Apply the deltas. They come last, since within the sweeps the shifts would accumulate."""
-        delta = self.plan.problem.delta
+    def shifted(self, delta: Mapping[str, Matrix]) -> Vector:
+        """The fills, with the deltas. They come last, since within the sweeps the shifts would accumulate."""
         shifted = [equation for equation in self.plan.equations if equation.column.name in delta]
         for equation in sorted(shifted, key=lambda equation: not equation.column.is_category):
             name = equation.column.name
             if equation.column.is_category:
                 is_first = self._uses_likelihood and not self._posteriors
-                drawn = choose(self._log_odds(equation, is_first) + delta[name][:, None], self.rng)
+                drawn = choose(self._log_odds(equation, is_first) + delta[name][:, equation.gaps], self.rng)
                 self._store(equation, drawn.astype(float))
             else:
-                self._store(equation, self.cells[name][equation.gaps] + delta[name])
+                self._store(equation, self.cells[name][equation.gaps] + delta[name][0, equation.gaps])
+        return np.column_stack(list(self.cells.values()))[self.plan.problem.gaps]
 
     def _redraw_analysis(self) -> None:
         """Draw the analysis model's coefficients from the table as it now stands."""

@@ -9,7 +9,6 @@ import numpy as np
 
 from suture.base.arrays import Matrix, Vector
 from suture.mice.chained.problem import Analysis, Problem
-from suture.mice.chained.regressions import cumulative_hazard
 from suture.tables.formula.expressions import Cells, Expression
 from suture.tables.matrix.schema import Column, Schema
 
@@ -87,12 +86,10 @@ def _of_analysis(analysis: Analysis, problem: Problem, pilot: Cells) -> Iterator
         if not term.is_plain:
             yield None, problem.sources(*term.columns), "analysed", partial(term.expand, schema=schema)
 
-    for response, (events, time) in zip(
-        analysis.responses, analysis.responses_in(pilot, schema), strict=True
-    ):
+    for response, seen in zip(analysis.responses, analysis.responses_in(pilot, schema), strict=True):
         yield None, problem.sources(*response.columns), "outcome", partial(_of_response, response, schema)
-        if time is not None:  # White and Royston, Statistics in Medicine 2009;28:1982.
-            yield None, frozenset(), "outcome", partial(_fixed, cumulative_hazard(time, events))
+        if seen.time is not None:  # White and Royston, Statistics in Medicine 2009;28:1982.
+            yield None, frozenset(), "outcome", partial(_fixed, seen.hazard())
 
 
 def _of_response(response: Expression, schema: Schema, cells: Cells) -> Matrix:

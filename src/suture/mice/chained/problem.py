@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from suture.base.arrays import Mask, Matrix, Vector
+from suture.base.arrays import Mask, Matrix
 from suture.mice.families import FAMILIES, Family, Response
 from suture.tables.formula.design import Design
 from suture.tables.formula.expressions import Cells, Expression
 from suture.tables.matrix.schema import Schema
+from suture.tables.patients.unkeyed import joint_codes
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Analysis:
     response: Expression
     time: Expression | None = None
     competing: Expression | None = None
+    start: Expression | None = None
+    strata: tuple[str, ...] = ()
 
     @property
     def family(self) -> Family:
@@ -36,15 +39,18 @@ class Analysis:
 
     @property
     def outcome_columns(self) -> set[str]:
-        return {name for part in (*self.responses, self.time) if part for name in part.columns}
+        return {name for part in (*self.responses, self.time, self.start) if part for name in part.columns}
 
     @property
     def predictors(self) -> set[str]:
         return {name for term in self.design.terms for name in term.columns}
 
     def responses_in(self, cells: Cells, schema: Schema) -> list[Response]:
-        time = None if self.time is None else self.time.evaluate(cells, schema)
-        return [Response(response.evaluate(cells, schema), time) for response in self.responses]
+        time, start = (part.evaluate(cells, schema) if part else None for part in (self.time, self.start))
+        strata = joint_codes([cells[name].astype(np.int64) for name in self.strata]) if self.strata else None
+        return [
+            Response(response.evaluate(cells, schema), time, start, strata) for response in self.responses
+        ]
 
 
 @dataclass(frozen=True)
@@ -52,15 +58,17 @@ class Problem:
     """A matrix whose every column, unless it is passive, has an observed value.
 
     ``passive`` defines columns by those before them. ``delta`` holds what is added to a column's imputed
-    numbers, or to the log odds of each of its levels. The gaps in ``not_applicable`` stay gaps.
+    numbers, or to the log odds of each of its levels (rows), in each row of the table (columns). Each of the
+    ``delta_steps`` takes its place in turn, on the same draws. The gaps in ``not_applicable`` stay gaps.
     """
 
     values: Matrix
     schema: Schema
     analysis: Analysis | None = None
     passive: Mapping[str, Expression] = field(default_factory=dict)
-    delta: Mapping[str, Vector] = field(default_factory=dict)
+    delta: Mapping[str, Matrix] = field(default_factory=dict)
     not_applicable: Mask | None = None
+    delta_steps: tuple[Mapping[str, Matrix], ...] = ()
 
     @property
     def gaps(self) -> Mask:

@@ -1,15 +1,17 @@
 """The text of a formula to its outcome and terms."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from suture.base.errors import SutureError, listed
+from suture.base.settings import Setting
 from suture.tables.formula.expressions import Expression
 from suture.tables.formula.factors import BASES, Factor, function_of, plain_factor, read_factor
 from suture.tables.formula.parser import Node
+from suture.tables.formula.random_effects import RandomEffects, read_random_effects
 from suture.tables.formula.syntax import ARITHMETIC, COMPARISONS, FormulaError, FormulaParser
 from suture.tables.formula.terms import expand_terms
 from suture.tables.sheets.names import as_spelled
@@ -17,12 +19,18 @@ from suture.tables.sheets.names import as_spelled
 
 @dataclass(frozen=True)
 class Formula:
-    """``outcome ~ terms``, or ``Surv(time, outcome) ~ terms``. A term is the product of its factors."""
+    """``outcome ~ terms``, or ``Surv(time, outcome) ~ terms``. A term is the product of its factors.
+
+    In ``Surv(start, time, outcome)`` a row is at risk only after its ``start``.
+    """
 
     text: str
     outcome: Factor
     time: Factor | None
     terms: tuple[tuple[Factor, ...], ...]
+    start: Factor | None = None
+    strata: tuple[str, ...] = ()
+    random: RandomEffects = field(default_factory=RandomEffects)
 
     @property
     def factors(self) -> list[Factor]:
@@ -30,25 +38,26 @@ class Formula:
 
     @property
     def predictors(self) -> list[str]:
-        """The columns on the right of the ``~``."""
-        return _columns(self.factors)
+        """The columns of the terms, and of any random slope."""
+        return _columns([*self.factors, self.random.slope])
 
     @property
     def time_columns(self) -> list[str]:
-        return _columns([self.time] if self.time else [])
+        return _columns([self.start, self.time])
 
     @property
     def outcome_columns(self) -> list[str]:
-        return _columns([self.time, self.outcome] if self.time else [self.outcome])
+        return _columns([self.start, self.time, self.outcome])
 
     @property
     def columns(self) -> list[str]:
-        return [*self.outcome_columns, *self.predictors]
+        """All but the groups of the random effects, which are labels and not values."""
+        return [*self.outcome_columns, *dict.fromkeys([*self.predictors, *self.strata])]
 
     @property
     def categorical(self) -> list[str]:
-        """The columns that are declared to be levels with ``C()``."""
-        return _columns([factor for factor in self.factors if factor.basis == "C"])
+        """The columns that are declared to be levels with ``C()`` or ``strata()``."""
+        return [*_columns([factor for factor in self.factors if factor.basis == "C"]), *self.strata]
 
 
 @lru_cache(maxsize=32)
@@ -60,11 +69,22 @@ def parse_formula(text: str) -> Formula:
     """
     with _parser_of(text) as parser:
         left, right = parser.sides()
-        time, outcome = _outcome(left)
-        terms = tuple(tuple(map(read_factor, term)) for term in expand_terms(right))
-        formula = Formula(text, outcome, time, terms)
-        if both := [name for name in formula.predictors if name in formula.outcome_columns]:
+        start, time, outcome = _outcome(left)
+        terms, strata, random = _by_role(expand_terms(right))
+        formula = Formula(text, outcome, time, terms, start, strata, random)
+        if both := [
+            n for n in (*formula.predictors, *strata, *random.groups) if n in formula.outcome_columns
+        ]:
             raise FormulaError(f"has {listed(both)} on both sides. Remove it from the predictors")
+        if both := [name for name in random.groups if name in formula.predictors]:
+            raise FormulaError(f"has {listed(both)} both as a predictor and after a |. Keep one of the two")
+        if strata and not time:
+            raise FormulaError("has strata(), which belongs to a Cox model: Surv(time, event) ~ ...")
+        if random.groups and time:
+            raise FormulaError(
+                f"has random effects, which a Cox model cannot. Write strata({random.groups[0]}), or ask for "
+                f"cluster-robust errors with {Setting('group', random.groups[0])}"
+            )
     return formula
 
 
@@ -132,19 +152,40 @@ def _sides(definition: str) -> tuple[str, str]:
     return match[1] or match[2], match[3].strip()
 
 
-def _outcome(node: Node) -> tuple[Factor | None, Factor]:
-    """The time, if there is one, and the outcome."""
+def _by_role(
+    expanded: list[tuple[Node, ...]],
+) -> tuple[tuple[tuple[Factor, ...], ...], tuple[str, ...], RandomEffects]:
+    """The terms that have coefficients, the columns in ``strata()``, and the random effects."""
+    apart = [
+        node for term in expanded for node in term if node.kind == "random" or function_of(node) == "strata"
+    ]
+    if any(len(term) > 1 and {*term} & {*apart} for term in expanded):
+        raise FormulaError("has strata() or a random effect in an interaction. Add it alone, with +")
+    if not (terms := tuple(tuple(map(read_factor, term)) for term in expanded if term[0] not in apart)):
+        raise FormulaError("has no predictors. Name at least one")
+    strata = [one for node in apart if node.kind == "call" for one in node.operands or [node]]
+    if any(one.kind != "column" for one in strata):
+        raise FormulaError("gives strata() the wrong arguments. It takes columns, as in strata(centre, sex)")
+    random = read_random_effects([node for node in apart if node.kind == "random"])
+    return terms, tuple(dict.fromkeys(str(one.value) for one in strata)), random
+
+
+def _outcome(node: Node) -> tuple[Factor | None, Factor | None, Factor]:
+    """The start and the time, if there are any, and the outcome."""
     if function_of(node) == "Surv":
-        if len(node.operands) != 2 or any(one.kind == "keyword" for one in node.operands):
-            raise FormulaError("gives Surv() the wrong arguments. It takes Surv(time, event)")
-        return plain_factor(node.operands[0]), plain_factor(node.operands[1])
+        if len(node.operands) not in (2, 3) or any(one.kind == "keyword" for one in node.operands):
+            raise FormulaError(
+                "gives Surv() the wrong arguments. It takes Surv(time, event) or Surv(start, stop, event)"
+            )
+        *start, time, outcome = map(plain_factor, node.operands)
+        return (start[0] if start else None), time, outcome
     if node.kind in ARITHMETIC.infix and node.kind not in COMPARISONS and len(node.operands) == 2:
         raise FormulaError(
             "has more than one outcome. Put an unusual name between `backticks`, and arithmetic inside "
             "I(), as in I(after - before)"
         )
-    return None, plain_factor(node)
+    return None, None, plain_factor(node)
 
 
-def _columns(factors: list[Factor]) -> list[str]:
-    return list(dict.fromkeys(name for factor in factors for name in factor.expression.columns))
+def _columns(factors: Iterable[Factor | None]) -> list[str]:
+    return list(dict.fromkeys(name for factor in factors if factor for name in factor.expression.columns))

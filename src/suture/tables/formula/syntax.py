@@ -31,7 +31,7 @@ class FormulaError(SutureError):
 
 
 class FormulaParser(Parser):
-    """Its operands are of the kinds "number", "column", "text", "call", "keyword" and "list"."""
+    """Its operands are of the kinds "number", "column", "text", "call", "keyword", "list" and "random"."""
 
     def __init__(self, text: str) -> None:
         if len(text) > LONGEST:
@@ -60,7 +60,7 @@ class FormulaParser(Parser):
                 return Node(kind, (), value, typed, found.span(1))
         if found := self.take(r"([(\[])"):
             if grammar is TERMS:
-                return self.bracketed(_CLOSERS[found[1]], TERMS)
+                return self._bracketed_terms(re.escape(_CLOSERS[found[1]]))
             items = self._items(_CLOSERS[found[1]])
             if found[1] == "(" and len(items) == 1:
                 return replace(items[0], is_bracketed=True)
@@ -83,6 +83,16 @@ class FormulaParser(Parser):
             "signs between `backticks`"
         )
 
+    def _bracketed_terms(self, closer: str) -> Node:
+        """Some terms, or random effects such as ``(1 | patient)``."""
+        terms = self.until(rf"(?={closer}|\|)", TERMS)
+        if self.take(closer):
+            return replace(terms, is_bracketed=True)
+        if self.take(r"\|\|"):
+            raise FormulaError("has ||, but a random slope is always correlated with its intercept. Write |")
+        self.take(r"\|")
+        return Node("random", (terms, self.until(closer, TERMS)))
+
     def _items(self, closer: str) -> tuple[Node, ...]:
         """The arguments of a call or the members of a list, and the closing bracket."""
         items, end = [], re.escape(closer)
@@ -103,6 +113,8 @@ def printed(node: Node, loosest: int = 0) -> str:
         case "call" | "list", items:
             opener = f"{node.value}(" if node.kind == "call" else str(node.value)
             return opener + ", ".join(map(printed, items)) + _CLOSERS[opener[-1]]
+        case "random", _:
+            return "(... | ...)"
         case "keyword", [value]:
             return f"{node.value}={printed(value)}"
         case sign, [operand]:
