@@ -51,7 +51,7 @@ def test_dates_give_the_results_of_a_column_of_days(fitted, tmp_path):
         TABLE.drop(columns=DATES).assign(days=DAYS), "died", time="days", model="cox", folds=2, repeats=1
     )
     pd.testing.assert_frame_equal(fitted.evaluation.figures, ready.evaluation.figures)
-    assert fitted.card.kind.describe().endswith("by 1825 (days from surgery to last_seen)")
+    assert fitted.card.kind.describe().endswith("and 1825 (days from surgery to last_seen)")
     fitted.model.save(tmp_path / "model.suture")
     new = TABLE[["age", "crp"]].head()
     risks = (suture.predict(model, new).risks for model in (tmp_path / "model.suture", ready.model))

@@ -101,7 +101,7 @@ class Estimate:
         if np.isnan(self.value):
             return Interval(np.nan, np.nan, np.nan)
         variance, cases = self.variance(groups), self.cases
-        count = len(self.influence) if groups is None else len(np.unique(groups))
+        count = len(self.influence) if groups is None else int(np.count_nonzero(np.bincount(groups)))
         if count < len(self.influence):
             variance *= _few_groups_factor(count)
             cases *= count / len(self.influence)

@@ -203,6 +203,10 @@ class OutcomeKind(ABC):
     def describe(self) -> str:
         """What is predicted: "the risk that 'died' is 'yes' by 3 (years)"."""
 
+    def describe_at_any_time(self) -> str:
+        """`describe`, without its horizons."""
+        return self.describe()
+
     @abstractmethod
     def describe_rows(self, outcome: Outcome) -> str:
         """A sentence on how the outcome fell in these rows."""

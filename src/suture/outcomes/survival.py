@@ -176,6 +176,9 @@ class TimeToEvent(Binary):
         times = f"{', '.join(earlier)} and {last}" if earlier else last
         return f"{super().describe()} by {times}" + f" ({self.time})" * bool(self.time)
 
+    def describe_at_any_time(self) -> str:
+        return super().describe()
+
     @property
     def _which_decides(self) -> str:
         return f" The threshold applies to the risk by {written(self.horizon)}." * bool(self.reported)

@@ -55,8 +55,7 @@ def _over_time(model: ClassifierModel) -> dict[str, Any]:
         return {}
     kind, competing = model.kind, model.kind.terms()["competing"]
     return {
-        "subject": "The "
-        + kind.describe().rpartition(f" by {written(kind.horizons[-1])}")[0].removeprefix("the "),
+        "subject": f"The {kind.describe_at_any_time().removeprefix('the ')}",
         "unit": kind.time_column,
         "horizons": list(map(written, kind.horizons)),
         "longest": written(model.chain.curves.baseline.longest),
