@@ -42,6 +42,7 @@ advice_options = option_group("advice", _build)
 
 
 def print_update(model: "Classifier") -> None:
-    """Say so if the model was recalibrated, since its risks are then another cohort's."""
-    if (card := model.model_.card) and card.update_note:
-        out.print(card.update_note)
+    """Say so if the model has a landmark or was recalibrated, since either changes what its risks mean."""
+    if card := model.model_.card:
+        for note in filter(None, [card.landmark_note, card.update_note]):
+            out.print(note)

@@ -6,6 +6,7 @@ from typing import Annotated
 from suture.cli.options import Flags, Several, option_group, panel
 
 _outcome, _censored = panel("Outcome and predictors"), panel("Censored follow-up")
+_visits = panel("Several rows a patient")
 
 
 @dataclass
@@ -33,6 +34,12 @@ class CohortFlags(OutcomeFlags):
     )
     competing: Annotated[Several, _censored("LEVELS", "Outcomes that rule the event out.")] = None
     censored: Annotated[Several, _censored("LEVELS", "Levels that only end follow-up.")] = None
+    landmark: Annotated[
+        str | None, _visits("T", "One row a patient from the visits up to T, where follow-up then starts.")
+    ] = None
+    visit: Annotated[
+        str | None, _visits("COL", "The date, time or number of each visit; or rows, or none.")
+    ] = None
 
 
 outcome_options = option_group("cohort", OutcomeFlags)

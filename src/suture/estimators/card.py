@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from suture.base.arrays import Level
 from suture.base.states import state
+from suture.estimators.landmark import Landmark
 from suture.outcomes import OutcomeKind
 from suture.tables.column_inference.decisions import Decisions
 
@@ -56,7 +57,8 @@ class Card:
 
     ``rows`` and ``cohort`` describe the training rows. After ``updates``, ``figures`` are the last cohort's.
     ``by_horizon`` pairs each horizon of a curve with its figures. ``span`` names the columns that
-    start and end follow-up, if the time was taken from two.
+    start and end follow-up, if the time was taken from two. With a ``landmark``, a row is made of a
+    patient's visits.
     """
 
     kind: OutcomeKind
@@ -68,6 +70,7 @@ class Card:
     updates: tuple[Update, ...] = ()
     by_horizon: tuple[tuple[float, Figures], ...] = ()
     span: tuple[str, ...] = ()
+    landmark: Landmark | None = None
 
     def with_horizons(self, horizons: Sequence[float]) -> "Card":
         """At a horizon that was never validated, the card has no figures and no share of events."""
@@ -92,6 +95,11 @@ class Card:
     def event(self) -> tuple[Level, ...]:
         """The levels of the ``target`` column that count as the event."""
         return tuple(self.kind.terms()["event"])
+
+    @property
+    def landmark_note(self) -> str:
+        """What the predictors and the times mean under a landmark; empty without one."""
+        return self.landmark.describe() if self.landmark else ""
 
     @property
     def update_note(self) -> str:

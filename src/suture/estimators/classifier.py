@@ -20,6 +20,7 @@ from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.card import Card
 from suture.estimators.chain import SCORE_FLOOR, FittedChain, two_classes
 from suture.estimators.choice import ChooseBy, Plan
+from suture.estimators.landmark import Landmark
 from suture.estimators.learning import Purpose, TrainingData, find_patients, notices_of_strays
 from suture.estimators.stages import as_list
 from suture.methods.contracts import ClassifierMethod
@@ -55,6 +56,10 @@ class ClassifierModel:
     @property
     def classes(self) -> tuple[Level, ...]:
         return self.kind.classes
+
+    @property
+    def landmark(self) -> Landmark | None:
+        return self.card.landmark if self.card else None
 
     @property
     def event(self) -> int | None:
@@ -281,6 +286,13 @@ class Classifier(ClassifierMixin, TableEstimator):
             self._settings(seed),
         )
         return self
+
+    def _read(self, table: Any) -> tuple[pd.DataFrame, Matrix]:
+        self._check_fitted()
+        landmark, frame = self.model_.landmark, as_frame(table)
+        if landmark and landmark.are_visits(frame):
+            raise SutureError(f"{landmark.describe()} Give a table of visits to suture.predict.")
+        return super()._read(table)
 
     def predict_proba(self, X: Any) -> Matrix:
         """Each row's probability of each of ``classes_``. Columns are matched by name; others are ignored."""

@@ -20,6 +20,7 @@ _REPEATED = (
     f"would foretell the outcome. {_ONE_ROW}."
 )
 _FIRST_VISIT = Setting("where", effect="can choose the first visit")
+_LANDMARK = Setting("landmark", "T", effect="lets `suture fit` make such rows from the visits up to a time T")
 
 
 def episode_questions(
@@ -39,9 +40,9 @@ def episode_questions(
         cause = _start_column(frame, times, rows[:-1], rows[1:], 0.2)
     is_unkeyed = grouping.key is None and (bool(grouping.notices) or (patients < 0).all())
     if cause and cause != _REPEATED:
-        yield question("", cause, code="episodes")
+        yield question("", cause, code="episodes", settings=(_LANDMARK,))
     elif cause or (is_unkeyed and _share_follow_ups(frame, times, statuses)):
-        yield question("", _REPEATED, code="repeated-follow-up", settings=(_FIRST_VISIT,))
+        yield question("", _REPEATED, code="repeated-follow-up", settings=(_LANDMARK, _FIRST_VISIT))
 
 
 def _share_follow_ups(frame: pd.DataFrame, times: Vector, statuses: Indices) -> bool:

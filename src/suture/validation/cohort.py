@@ -31,6 +31,7 @@ from suture.tables.reading.interpreting import Table, read_table
 from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.names import columns_named, find_column
+from suture.validation.landmarking.tables import Landmarked, follow_up_start
 from suture.validation.leaks import Leaks, find_leaks
 from suture.validation.leaks.dates import dated_follow_up, with_end_dates
 from suture.validation.leaks.notices import gaps_question, leak_notices, untimed_notices
@@ -54,6 +55,8 @@ class CohortOptions:
     censored: Sequence[Any] = ()
     accept_gaps: bool = False
     since: str | None = None
+    landmark: Any = None
+    visit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Cohort:
     grouping: Patients
     notices: tuple[Notice, ...]
     leaks: Leaks
+    landmarked: Landmarked | None = None
 
     @property
     def predictors(self) -> pd.DataFrame:
@@ -80,6 +84,11 @@ class Cohort:
     @property
     def groups(self) -> pd.Series:
         return self.grouping.labels
+
+    @property
+    def landmark_notices(self) -> list[Notice]:
+        made = self.landmarked
+        return [Notice("", f"{made.landmark.describe()} {made.flow.describe()}")] if made else []
 
 
 def read_cohort(
@@ -109,17 +118,21 @@ def examine_cohort(
     source: Any, options: CohortOptions, reading: ReadOptions, aside: Aside | None = None, vital: bool = False
 ) -> Cohort:
     """The cohort, its leaks and its open questions. Only doubt of the outcome itself stops this."""
-    table = read_table(source, reading)
-    options = _in_table_names(options, table.frame.columns)
+    table, landmarked = _read(source, options, reading)
+    given, options = options, _in_table_names(options, table.frame.columns)
+    if landmarked:
+        options = replace(options, since=follow_up_start(table, options.time, options.since))
     keys, vouched = key_columns(table, options.group), table.decisions.kept
     timing = Timing.of(table, options.time, options.since)
-    used = columns_named(options.use, table.frame.columns)
+    timing = timing.after(landmarked.landmark.start) if timing and landmarked else timing
+    with_trends = landmarked.with_trends if landmarked else list
+    used = (list if vital else with_trends)(columns_named(options.use, table.frame.columns))
     group, roles = keys[-1] if keys else None, _roles(options, keys) | start_role(timing, [*used, *vouched])
     unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
-    unwanted |= dict.fromkeys(columns_named(options.drop, table.frame.columns), "dropped")
+    unwanted |= dict.fromkeys(with_trends(columns_named(options.drop, table.frame.columns)), "dropped")
     unwanted |= aside(table.frame.columns) if aside else {}
     if asked := [name for name in used if name in table.decisions.carried and name not in unwanted | roles]:
-        table = read_table(source, replace(reading, keep=(*reading.keep, *asked)))
+        table, landmarked = _read(source, given, replace(reading, keep=(*reading.keep, *asked)))
     frame, decisions = table.frame, replace(table.decisions.leaving_out(unwanted | roles), group=group)
 
     patients = partial(cohort_patients, table, options.group, options.target, timing)
@@ -151,7 +164,18 @@ def examine_cohort(
         *(_unmodelled_notice(name, reason) for name, reason in unmodelled.items()),
         *(notice for notice in said_of(decisions.predictors) if notice.column not in silenced),
     )
-    return Cohort(table, options, decisions, outcome, grouping, notices, leaks)
+    return Cohort(table, options, decisions, outcome, grouping, notices, leaks, landmarked)
+
+
+def _read(source: Any, options: CohortOptions, reading: ReadOptions) -> tuple[Table, Landmarked | None]:
+    """The table as it is or, under a landmark, with one row for each patient who is at risk then."""
+    if options.landmark is None:
+        return read_table(source, reading), None
+    named = {
+        name: getattr(options, name) for name in ("landmark", "visit", "group", "target", "time", "since")
+    }
+    landmarked = Landmarked.to_learn(source, reading, **named)
+    return landmarked.table, landmarked
 
 
 def cohort_patients(

@@ -11,6 +11,7 @@ from suture.estimators.card import Card, CohortSummary
 from suture.estimators.classifier import Classifier
 from suture.validation.diagnostics.cohort import shifts, summarise
 from suture.validation.held_out import HeldOut
+from suture.validation.landmarking.tables import Flow
 from suture.validation.recalibration import Recalibration
 from suture.validation.side_by_side import SideBySide
 
@@ -20,6 +21,7 @@ class ValidationResult(SideBySide):
     """``figures`` is the main table. ``rows`` are the usable rows of ``frame``, encoded in ``values``.
 
     ``card`` is the model's, in this table's names. ``recalibration`` holds the updated model, if asked for.
+    Under a landmark, ``frame`` has a row for each patient at risk, and ``flow`` counts the others.
     """
 
     name: str
@@ -34,6 +36,7 @@ class ValidationResult(SideBySide):
     seed: int
     subgroups: dict[str, pd.DataFrame]
     recalibration: Recalibration | None
+    flow: Flow | None = None
 
     @cached_property
     def figures(self) -> pd.DataFrame:

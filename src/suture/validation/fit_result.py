@@ -8,6 +8,7 @@ from suture.base.notices import Notice
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
 from suture.validation.evaluation import Evaluation
+from suture.validation.landmarking.tables import Flow
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,7 +18,8 @@ class FitResult:
     ``frame`` is the whole table as it was read; ``evaluation.trial.rows`` are the usable rows in it.
     ``subgroups`` holds the figures within each level of some columns, and ``sites`` those at each level of
     the column ``site``, from a model fitted on the others. ``suspects`` says of some predictors why they may
-    give the outcome away.
+    give the outcome away. Under a landmark, ``frame`` has a row for each patient at risk, and ``flow`` counts
+    the others.
     """
 
     name: str
@@ -32,6 +34,7 @@ class FitResult:
     site: str | None = None
     sites: pd.DataFrame | None = None
     suspects: dict[str, str] = field(default_factory=dict)
+    flow: Flow | None = None
 
     @property
     def predictors(self) -> pd.DataFrame:

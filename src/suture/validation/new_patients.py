@@ -1,7 +1,7 @@
 """From a table of new patients to the rows that a model takes."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,7 @@ from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Column
 from suture.tables.reading.interpreting import Table, not_applicable, read_table
 from suture.tables.settings.options import ReadOptions
+from suture.validation.landmarking.tables import Landmarked
 
 _ROWS_FOR_A_CODING = 5
 _FAR = "Some values lie far outside the training range (the column 'unusual' marks their rows)"
@@ -33,6 +34,7 @@ class NewPatients:
 
     An ``unseen`` cell says something that the model cannot use, such as a new level, and is a gap in
     ``values``. A ``far`` one lies far outside the training range, or is a step beyond a scale of two.
+    Where a model's landmark made the rows from visits, ``landmarked`` says how.
     """
 
     table: Table
@@ -41,6 +43,7 @@ class NewPatients:
     inapplicable: Mask
     unseen: Mask
     far: Mask
+    landmarked: Landmarked | None = None
 
     @classmethod
     def read(cls, source: Any, model: ClassifierModel, reading: ReadOptions | None = None) -> "NewPatients":
@@ -49,6 +52,14 @@ class NewPatients:
 
     @classmethod
     def of(cls, table: Table, model: ClassifierModel) -> "NewPatients":
+        """Each row of a table or, if the model has a landmark, each patient."""
+        if not (model.landmark and model.landmark.are_visits(table.frame)):
+            return cls.by_row(table, model)
+        landmarked = Landmarked.to_predict(table, model.landmark)
+        return replace(cls.by_row(landmarked.table, model), landmarked=landmarked)
+
+    @classmethod
+    def by_row(cls, table: Table, model: ClassifierModel) -> "NewPatients":
         schema, frame = model.inputs.schema, table.frame
         if absent := [name for name in schema.names if name not in frame]:
             raise SutureError(
@@ -132,13 +143,17 @@ class NewPatients:
         return [*self._unseen_notices(), *far]
 
     def row_notices(self) -> Iterator[Notice]:
-        if self.blank.any():
+        blank = self.blank
+        if self.landmarked:
+            blank = blank & (self.landmarked.visits > 0)
+            yield from self.landmarked.cautions()
+        if blank.any():
             yield Notice(
                 "",
-                f"No predictor is known in {counted(int(self.blank.sum()), 'row')}",
+                f"No predictor is known in {counted(int(blank.sum()), 'row')}",
                 True,
                 code="no-predictor",
-                rows=self.table.sheet.locate_all(self.blank),
+                rows=self.table.sheet.locate_all(blank),
                 consequence="so such a risk says nothing of the patient",
             )
 

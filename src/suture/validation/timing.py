@@ -66,9 +66,19 @@ class Timing:
             self, times=times, notices=(said, *(one for one in self.notices if one.code != "span"))
         )
 
+    def after(self, start: float) -> "Timing":
+        """Counted from a landmark at ``start``."""
+        name = (
+            f"days from the landmark to {self.time}"
+            if is_dated(self.name)
+            else f"{self.name} after the landmark"
+        )
+        times = (self.times.astype(float) - start).round(9).rename(name)
+        return replace(self, times=times, notices=tuple(one for one in self.notices if one.code != "span"))
+
     def in_own_columns(self, asked: Notice) -> Notice:
         """A question about blank times, with settings that name the table's columns."""
-        if not self.since or asked.code != "blank-time":
+        if self.name == self.time or asked.code != "blank-time":
             return asked
         settings = (
             Setting("blank", "END", self.time, "gives them one end, if all were followed until then"),

@@ -71,4 +71,6 @@ def _evidence(card: Card | None, *, has_one_time: bool) -> str:
         if has_one_time and "auc" in card.figures
         else ""
     )
-    return f"Built on {card.rows:,} rows.{auc} {card.update_note}".strip()
+    return " ".join(
+        filter(None, [card.landmark_note, f"Built on {card.rows:,} rows.{auc}", card.update_note])
+    )

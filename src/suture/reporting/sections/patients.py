@@ -10,11 +10,13 @@ from suture.base.arrays import Mask
 from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import UNDEFINED, number, percent, quantity
+from suture.estimators.card import Card
 from suture.outcomes import Outcome
 from suture.reporting.document import Block, Note, Paragraph, Table
 from suture.tables.reading.interpreting import WHERE
 from suture.validation.diagnostics.cohort import MISSING, OTHER
 from suture.validation.diagnostics.suppression import FOOTNOTE
+from suture.validation.landmarking.tables import Flow
 
 COUNTED = "Outcomes are counted"
 MOST_DESCRIBED = 30
@@ -27,8 +29,17 @@ def selection_notes(notices: Iterable[Notice]) -> list[Block]:
     return [Paragraph(notice.text) for notice in notices if notice.code == WHERE]
 
 
+def describe_landmark(card: Card, flow: Flow | None) -> str:
+    return f"{card.landmark_note} {flow.describe()}" if flow else ""
+
+
 def flow_table(
-    read: int, left_out: Mapping[str, int], outcome: Outcome, groups: int = 0, tested: Mask | None = None
+    read: int,
+    left_out: Mapping[str, int],
+    outcome: Outcome,
+    groups: int = 0,
+    tested: Mask | None = None,
+    visits: Flow | None = None,
 ) -> Table:
     """From the rows read to those used, and how these divide: into ``groups``, and by a holdout, if given."""
     kind, separate = outcome.kind, {"Separate patients, groups or records": groups} if groups else {}
@@ -36,6 +47,10 @@ def flow_table(
         ("Rows read", read, {f"Left out: {why}": count for why, count in left_out.items()}),
         ("Rows used", len(outcome), kind.row_counts(outcome) | separate),
     ]
+    if visits:
+        left = {f"Left out: {why}": count for why, count in visits.left_out.items()}
+        at_risk = ("Patients at the landmark", *totals[0][1:])
+        totals[:1] = [("Visits read", visits.visits, {}), ("Patients", visits.patients, left), at_risk]
     if tested is not None:
         for name, part in (
             ("Rows that trained", outcome.take(~tested)),

@@ -1,6 +1,6 @@
 """`suture compare`: rank imputers on hidden cells or, given an outcome, whole pipelines on held-out rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +96,8 @@ def compare(
     horizon: Horizons = None,
     competing: Any = (),
     censored: Any = (),
+    landmark: Any = None,
+    visit: str | None = None,
     accept_gaps: bool = False,
     reading: ReadOptions | None = None,
     seed: int = 0,
@@ -143,6 +145,11 @@ def compare(
         The time at which the pipelines are scored; by default a round one. Of several, the last.
     competing, censored : level or list of levels, default=()
         The levels of the target that are competing events, and those that mean censoring.
+    landmark : float or pair of float, default=None
+        Make one row a patient from the visits up to this time, and start follow-up there. It is in the
+        visits' unit, or in days for dates. A second number gives it in the unit of ``time``.
+    visit : str, default=None
+        The column of each visit's date, time or number. By default it is found.
     accept_gaps : bool, default=False
         Go on even if the gaps alone give the outcome away.
     reading : ReadOptions, default=None
@@ -170,6 +177,7 @@ def compare(
     options = CohortOptions(
         target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps, since
     )
+    options = replace(options, landmark=landmark, visit=visit)
     rates, reading = split_names(rates), reading or ReadOptions()
     inputs = [table, reading.columns]
     if folder is not None:
@@ -185,12 +193,15 @@ def compare(
             drawn, sampling = drawn_rows(cohort.outcome, rows, seed)
             pipelines = compare_pipelines(plan, cohort, drawn, design)
             result = CompareResult(
-                cohort.table.name, cohort.options.target, pipelines, (*cohort.notices, *sampling)
+                cohort.table.name,
+                cohort.options.target,
+                pipelines,
+                (*cohort.landmark_notices, *cohort.notices, *sampling),
             )
         else:
             why = f"needs an outcome. Name it with {Setting('target', 'COL')}"
             _refuse(why, selector=selector, cleaner=cleaner, model=model, rows=rows)
-            _refuse(why, time=time, since=since, horizon=horizon)
+            _refuse(why, time=time, since=since, horizon=horizon, landmark=landmark, visit=visit)
             _refuse(why, event=event, competing=competing, censored=censored)
             shares, methods = (
                 list(map(_share, rates)),

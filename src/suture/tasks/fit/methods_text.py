@@ -9,6 +9,7 @@ from suture.estimators.chain import Chain
 from suture.methods.contracts import Method, SelectorMethod
 from suture.methods.default.ensemble import Ensemble
 from suture.reporting.sections.methods import describe_measures, describe_software
+from suture.reporting.sections.patients import describe_landmark
 from suture.reporting.sections.tripod import common_answers, headline
 from suture.tasks.fit.equation_section import describe_equation
 from suture.tasks.fit.words import candidates_by_stage, caution, describe_outcome, distinct_comparators
@@ -31,6 +32,7 @@ _HAZARD_ENSEMBLE = (
 def methods_paragraph(result: FitResult) -> str:
     held_out = result.evaluation.scored
     parts = [
+        describe_landmark(result.card, result.flow),
         describe_data(result),
         describe_model(result),
         describe_splits(result),
@@ -74,6 +76,9 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
         answers["16"] = (
             f"The model was tested where {result.holdout}. Say how those rows differ from the rest."
         )
+    if result.flow:
+        answers["9a"] += f" {result.card.landmark_note}"
+        answers["21"] = f"{result.flow.describe()} {answers['21']}"
     if result.site:
         answers |= {"12d": f"Each '{result.site}' was left out in turn.", "23b": "See Sites."}
     return answers
@@ -130,7 +135,7 @@ def describe_splits(result: FitResult) -> str:
             f"cross-validation{repeats}."
         )
     )
-    text += f" Rows of one '{group}' were never parted." * bool(group)
+    text += f" Rows of one '{group}' were never parted." * bool(group and not result.flow)
     text += " Imputation, selection, tuning and calibration used the training rows alone."
     text += f" Each '{result.site}' was also left out in turn." * bool(result.site)
     return f"{text} The final model was fitted on all rows."

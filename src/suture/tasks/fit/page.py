@@ -132,6 +132,6 @@ def _flow(result: FitResult) -> Iterator[Block]:
     groups = len(np.unique(splits.groups)) if result.card.decisions.group or splits.copies else 0
     left_out = {"no outcome": splits.without_outcome, "no predictor": splits.without_predictors}
     tested = splits.tested if splits.is_holdout else None
-    yield patients.flow_table(len(result.frame), left_out, splits.outcome, groups, tested)
+    yield patients.flow_table(len(result.frame), left_out, splits.outcome, groups, tested, result.flow)
     if result.evaluation.scored.curves is not None:
         yield Note("The model learns from every row for as long as it was followed, censored or not.")

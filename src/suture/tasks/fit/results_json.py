@@ -2,7 +2,7 @@
 
 from suture.base.notices import shareable
 from suture.outcomes import CENSORED
-from suture.reporting.results_json import as_json, horizons_json, metrics_json
+from suture.reporting.results_json import as_json, horizons_json, landmark_json, metrics_json
 from suture.validation.fit_result import FitResult
 
 
@@ -22,6 +22,7 @@ def results_json(result: FitResult) -> str:
             "censored": int((splits.outcome.labels == CENSORED).sum()),
             "copied": splits.copies,
         },
+        **landmark_json(card, result.flow),
         "classes": {str(name): count for name, count in splits.outcome.counts.items()},
         "predictors": list(result.predictors.columns),
         "left_out": card.decisions.carried | result.model.carried_,

@@ -25,7 +25,7 @@ from suture.estimators.classifier import Classifier
 from suture.methods.default.equation import Equation
 from suture.outcomes.horizons import Horizons
 from suture.reporting.report_files import writing_report
-from suture.reporting.risk_tables import numbered, placed, risk_columns
+from suture.reporting.risk_tables import numbered, placed, risk_columns, with_identifiers
 from suture.tables.checks.screening import trusting
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions
 from suture.tables.formula.conditions import columns_in, rows_meeting
@@ -61,6 +61,8 @@ def fit(
     horizon: Horizons = None,
     competing: Any = (),
     censored: Any = (),
+    landmark: Any = None,
+    visit: str | None = None,
     accept_gaps: bool = False,
     model: Any = None,
     formula: str | None = None,
@@ -99,6 +101,11 @@ def fit(
         The times by which the risk is reported; by default, round ones. Decisions are made at the last.
     competing, censored : level or list of levels, default=()
         The levels that rule the event out, and those that only end follow-up.
+    landmark : float or pair of float, default=None
+        Make one row a patient from the visits up to this time, and start follow-up there. It is in the
+        visits' unit, or in days for dates. A second number gives it in the unit of ``time``.
+    visit : str, default=None
+        The column of each visit's date, time or number. By default it is found.
     accept_gaps : bool, default=False
         Go on although the gaps alone nearly give the outcome away.
     model : str, Classifier or scikit-learn classifier, default=None
@@ -140,6 +147,7 @@ def fit(
     options = CohortOptions(
         target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps, since
     )
+    options = replace(options, landmark=landmark, visit=visit)
     model = (
         model
         if isinstance(model, Classifier)
@@ -198,6 +206,7 @@ def fit(
             holdout=holdout,
             seed=seed,
             suspects={name: sign.value for name, sign in cohort.leaks.suspects.items()},
+            flow=cohort.landmarked.flow if cohort.landmarked else None,
         )
         result = _within_strata(result, cohort, subgroups, sites)
         if output is not None:
@@ -320,6 +329,7 @@ def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
         span=(options.since, options.time) if options.since and options.time else (),
         by_horizon=evaluation.scored.saved_figures(),
         cohort=summarise(values, schema, outcome, evaluation.trial.patients),
+        landmark=cohort.landmarked.landmark if cohort.landmarked else None,
     )
 
 
@@ -339,4 +349,4 @@ def _held_out_risks(result: FitResult, cohort: Cohort) -> pd.DataFrame:
         prefix = f"repeat{repeat + 1}_" if repeat else ""
         tested = {f"{prefix}fold": pd.array(folds + 1, dtype="Int64")} | risk_columns(each, repeat, prefix)
         columns |= placed(tested, splits.rows[splits.tested], cohort.table)
-    return numbered(cohort.table, columns)
+    return (with_identifiers if cohort.landmarked else numbered)(cohort.table, columns)

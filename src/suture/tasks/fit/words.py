@@ -12,6 +12,7 @@ from suture.base.settings import Setting
 from suture.base.words import number, percent, with_interval
 from suture.reporting.document import Table
 from suture.reporting.sections.over_time import last_horizon, picked_horizons
+from suture.reporting.sections.patients import describe_landmark
 from suture.validation.evaluation import DEFAULT_MODEL, Evaluation
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import HeldOut
@@ -34,6 +35,8 @@ def describe_run(result: FitResult) -> list[str]:
         f"{describe_outcome(result)} {counted(predictors.shape[1], 'predictor')}, with "
         f"{percent(predictors.isna().to_numpy().mean())} of their cells missing.",
     ]
+    if result.flow:
+        lines.insert(1, describe_landmark(result.card, result.flow))
     if any(left_out.values()):
         counts = [f"{counted(count, 'row')} {why}" for why, count in left_out.items() if count]
         lines.append(f"Left out: {', '.join(counts)}.")
@@ -54,7 +57,7 @@ def describe_validation(result: FitResult) -> str:
             f"{(~splits.tested).sum():,}. The saved model is fitted on all."
         )
     repeats, group = len(splits.fold_of), result.card.decisions.group
-    together = [f"rows of one '{group}'"] if group else []
+    together = [f"rows of one '{group}'"] if group and not result.flow else []
     together += [counted(splits.copies, "copied record")] if splits.copies else []
     return (
         f"Tested on unseen rows: {splits.fold_of.max() + 1} folds"

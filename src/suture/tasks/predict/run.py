@@ -15,19 +15,22 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.base.parallel import using_jobs
 from suture.base.questions import stop_for
 from suture.base.settings import Setting
-from suture.estimators.classifier import Classifier
+from suture.estimators.classifier import Classifier, ClassifierModel
 from suture.estimators.loading import as_classifier
 from suture.outcomes.horizons import Horizons, read_horizons
 from suture.tables.reading.streaming import PartNotices, Source
 from suture.tables.reading.table import Table
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.cells import Sheet
+from suture.tables.sheets.limits import check_limit
 from suture.tables.writing import as_sheet, check_format
 from suture.tables.writing.appending import appending
 from suture.tasks.predict.advice.adviser import TOLERANCE, Adviser
 from suture.tasks.predict.models import adviser_for, horizon_doubts
 from suture.tasks.predict.table import NONE_NEEDED, advice_table
 from suture.validation.new_patients import NewPatients, decisions_of
+
+MOST_CELLS_OF_VISITS = 50_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,6 +66,8 @@ def predict(
     jobs: int | None = None,
 ) -> PredictResult:
     """Do what ``suture predict`` does: one row of ``risks`` for each row of a file or a DataFrame, in order.
+
+    A model with a landmark takes a table of visits, and gives one row for each patient.
 
     Parameters
     ----------
@@ -110,7 +115,7 @@ def predict(
     form = None if output is None else check_format(output)
     classifier = as_classifier(model, horizon)
     adviser = adviser_for(classifier, threshold, costs, tolerance)
-    source = Source.open(table, reading, [] if output is None else [output], decisions_of(adviser.model))
+    source = _open(table, reading, output, adviser.model)
     sample = NewPatients.of(source.sample, adviser.model)
     stop_for(sample.questions())
     shifts = sample.shift_notices()  # A sorted file's chunks have medians of their own.
@@ -121,8 +126,19 @@ def predict(
     cautions = tuple(merged([*doubts, *shifts, *whole.cautions]))
     for caution in cautions:
         warnings.warn(caution.text, SutureWarning, stacklevel=2)
-    rows, threshold = source.sample.rows_in_file, adviser.rule.threshold
+    rows, threshold = sample.table.rows_in_file, adviser.rule.threshold
     return PredictResult(whole.risks, rows, whole.tests, classifier, threshold, whole.notices, cautions)
+
+
+def _open(table: Any, reading: ReadOptions | None, output: PathLike | None, model: ClassifierModel) -> Source:
+    """A patient's visits may lie anywhere in a file, so one whose visits the model uses is read whole."""
+    source = Source.open(table, reading, [] if output is None else [output], decisions_of(model))
+    sample = source.sample
+    if not (source.is_streamed and model.landmark and model.landmark.are_visits(sample.frame)):
+        return source
+    cells, advice = sample.rows_in_file * sample.frame.shape[1], "Split it into files of whole patients."
+    check_limit(cells, MOST_CELLS_OF_VISITS, f"{sample.name} is a table of visits with {{}} cells", advice)
+    return Source.open(table, reading, [], decisions_of(model))
 
 
 @dataclass(frozen=True)

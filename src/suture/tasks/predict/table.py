@@ -14,6 +14,7 @@ from suture.tables.matrix.schema import Column
 from suture.tasks.predict.advice.adviser import Advice, Adviser
 from suture.tasks.predict.advice.reasons import Reasons
 from suture.tasks.predict.advice.value_of_information import NO_TEST
+from suture.validation.landmarking.tables import Landmarked
 from suture.validation.new_patients import NewPatients
 
 NONE_NEEDED = "none needed"
@@ -40,7 +41,18 @@ def advice_table(
     }
     if advice:
         columns |= _advice_columns(advice, model)
+    if made := patients.landmarked:
+        columns = _with_visits(columns, made)
     return with_identifiers(patients.table, columns)
+
+
+def _with_visits(columns: dict[str, Any], made: Landmarked) -> dict[str, Any]:
+    """Add what each row was made from. A patient without a visit gets blanks."""
+    frame, known = made.table.frame, pd.DataFrame(columns).astype({"gaps": "Int64"})[made.visits > 0]
+    keys = {
+        name: frame[name] for name in made.landmark.keys[:-1] if name not in made.table.decisions.identifiers
+    }
+    return keys | dict(known.reindex(frame.index).items()) | {"visits": made.visits, "last_visit": made.last}
 
 
 def describe_rule(model: ClassifierModel, threshold: float | None) -> str:

@@ -23,7 +23,7 @@ def validation_report(result: ValidationResult) -> Document:
     held_out, notices = result.scored, shareable(result.notices)
     predictors = pd.DataFrame(result.values, columns=result.model.model_.inputs.schema.names)
     left_out = {"no outcome": result.without_outcome, "no predictor": result.without_predictors}
-    flow = patients.flow_table(len(result.frame), left_out, held_out.outcome)
+    flow = patients.flow_table(len(result.frame), left_out, held_out.outcome, visits=result.flow)
     calls = Note(result.card.kind.describe_calls(held_out.rule))
     curves = performance.curve_blocks(held_out, {})
     at_last = partial(over_time.at_last_horizon, result.card.kind)
@@ -112,6 +112,7 @@ def _methods(result: ValidationResult) -> str:
     parts = [
         f"We applied a saved model for {result.card.kind.describe()}, unchanged, to "
         f"{len(result.rows):,} of {len(result.frame):,} rows.",
+        patients.describe_landmark(result.card, result.flow),
         result.scored.outcome.describe(),
         "Gaps were handled by the saved model, and no outcome was imputed.",
         result.card.kind.describe_weights(result.scored.outcome),

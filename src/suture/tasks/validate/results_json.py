@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from suture.base.notices import shareable
-from suture.reporting.results_json import as_json, horizons_json, metrics_json
+from suture.reporting.results_json import as_json, horizons_json, landmark_json, metrics_json
 from suture.validation.external import ValidationResult
 
 
@@ -21,6 +21,7 @@ def validation_json(result: ValidationResult) -> str:
             "without_predictors": result.without_predictors,
             "used": len(result.rows),
         },
+        **landmark_json(card, result.flow),
         "classes": {str(name): count for name, count in result.scored.outcome.counts.items()},
         "figures": metrics_json(result.figures),
         "earlier_figures": metrics_json(result.earlier),

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,16 +30,16 @@ from suture.outcomes.kind import Renaming
 from suture.outcomes.levels import level_key
 from suture.outcomes.survival import written
 from suture.reporting.report_files import writing_report
-from suture.reporting.risk_tables import numbered, placed, risk_columns
+from suture.reporting.risk_tables import numbered, placed, risk_columns, with_identifiers
 from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import stray_notices, without_strays
 from suture.tables.matrix.encoding import encode
-from suture.tables.patients import are_patients
+from suture.tables.patients import are_patients, group_columns
 from suture.tables.reading.interpreting import Table, read_table
 from suture.tables.reading.spans import holds_dates
 from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions, several
-from suture.tables.sheets.names import as_spelled
+from suture.tables.sheets.names import as_spelled, find_column
 from suture.tables.writing import write_frame
 from suture.tasks.validate.page import validation_report
 from suture.tasks.validate.results_json import validation_json
@@ -48,6 +49,7 @@ from suture.validation.diagnostics.disclosure import count_patients
 from suture.validation.diagnostics.strata import by_stratum, subgroups_of
 from suture.validation.external import ValidationResult
 from suture.validation.held_out import HeldOut
+from suture.validation.landmarking.tables import Landmarked, follow_up_start
 from suture.validation.new_patients import NewPatients, decisions_of
 from suture.validation.timing import Timing
 
@@ -120,9 +122,13 @@ def validate(
     classifier = as_classifier(model, horizon)
     named = [*several(event), *several(competing), *several(censored)]
     read = _read(table, reading or ReadOptions(), classifier.model_, named)
-    state, frame = classifier.model_, read.frame
-    kind, timing = _in_these_names(state, read, target, time, since)
-    patients, described = NewPatients.of(read, state), (kind.target, *(timing.columns if timing else ()))
+    state, landmarked = classifier.model_, _at_landmark(classifier.model_, read, target, time, since, group)
+    read = landmarked.table if landmarked else read
+    frame, (kind, timing) = read.frame, _in_these_names(state, read, target, time, since)
+    if landmarked and timing:
+        timing = timing.after(landmarked.landmark.start)
+        kind = kind.in_columns(kind.target, timing.name)
+    patients, described = NewPatients.by_row(read, state), (kind.target, *(timing.columns if timing else ()))
     asked = _questions(patients, described)
     try:
         outcome = _read_outcome(read, kind, timing, event, competing, censored)
@@ -154,7 +160,12 @@ def validate(
     parts = {name: subgroups_of(frame[name]) for name in parting}
     if grouping.key == card.target:
         raise SutureError(f"'{card.target}' is the outcome, so it cannot also be the group.")
-    notices = (*beyond, *of_rows, *_notices(patients, (*described, grouping.key, *parting)))
+    notices = (
+        *beyond,
+        *of_rows,
+        *(landmarked.unit_doubts() if landmarked else ()),
+        *_notices(patients, (*described, grouping.key, *parting)),
+    )
     rows = np.flatnonzero((outcome.labels != BLANK) & ~patients.blank)
     if not outcome.known[rows].any():
         raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
@@ -188,6 +199,7 @@ def validate(
             recalibration=recalibration.recalibrate(replace(state, kind=kind), saved, values, held_out, seed)
             if recalibrate
             else None,
+            flow=landmarked.flow if landmarked else None,
         )
         if output is not None:
             _write(result, read, Path(output), inputs)
@@ -211,6 +223,23 @@ def _read(table: Any, reading: ReadOptions, state: ClassifierModel, named: list[
         return len({*map(level_key, levels_named(named, cells))} & {*map(level_key, cells.dropna().unique())})
 
     return afresh if target in as_trained.unread else max(afresh, as_trained, key=count_named)
+
+
+def _at_landmark(
+    state: ClassifierModel,
+    read: Table,
+    target: str | None,
+    time: str | None,
+    since: str | None,
+    group: str | None,
+) -> Landmarked | None:
+    if not (landmark := state.landmark):
+        return None
+    keys = tuple(group_columns(read.frame, group or "")) or landmark.keys
+    origin = find_column(since, read.frame.columns) if since and landmark.since else landmark.since
+    named = partial(_in_these_names, state, target=target, time=time, since=since)
+    landmark = replace(landmark, keys=keys, since=origin)
+    return Landmarked.to_validate(read, landmark, named(read)[0].target, lambda table: named(table)[1])
 
 
 def _horizons_reached(outcome: Outcome, *, are_given: bool) -> tuple[float, ...]:
@@ -262,6 +291,8 @@ def _in_these_names(
 ) -> tuple[OutcomeKind, Timing | None]:
     """The outcome under this table's names, and its follow-up in the model's unit."""
     kind, names, span = state.kind, read.frame.columns, state.card.span if state.card else ()
+    if state.landmark and state.landmark.follow_up:
+        kind = kind.in_columns(kind.target, state.landmark.follow_up)
     if not (target := target or kind.target):
         raise SutureError(
             "This model does not record its outcome column.", Setting("target", "COL", effect="names it")
@@ -277,7 +308,9 @@ def _in_these_names(
                 f"{read.name} has no column '{name}', which validation needs. Name the right one with "
                 f"{Setting(setting)}; there are {listed(names, 12)}."
             )
-    if not (timing := Timing.of(read, found.get("time"), found.get("since"))):
+    if state.landmark:
+        found["since"] = follow_up_start(read, found.get("time"), found.get("since")) or ""
+    if not (timing := Timing.of(read, found.get("time"), found.get("since") or None)):
         return here, None
     timing = timing.in_unit_of(kind.time_column or "", read)
     return kind.in_columns(here.target, timing.name), timing
@@ -330,4 +363,4 @@ def _scored_rows(result: ValidationResult, read: Table) -> pd.DataFrame:
     each = result.scored.each_horizon
     observed = (one.outcome.kind.observed_columns(one.outcome) for one in each)
     columns = {name: cells for part in observed for name, cells in part.items()} | risk_columns(each)
-    return numbered(read, placed(columns, result.rows, read))
+    return (with_identifiers if result.flow else numbered)(read, placed(columns, result.rows, read))

@@ -9,6 +9,7 @@ from suture.base.errors import listed
 from suture.base.words import number, percent, share_with_interval, with_interval
 from suture.reporting.document import Table
 from suture.reporting.sections.over_time import last_horizon, unfollowed_lines
+from suture.reporting.sections.patients import describe_landmark
 from suture.reporting.sections.performance import intervals_table
 from suture.validation.diagnostics.over_time import horizon_table
 from suture.validation.diagnostics.strata import observed_and_predicted
@@ -20,6 +21,7 @@ _FAR, _MORE_GAPS, _ENOUGH_CASES = 0.8, 0.2, 100
 def describe_cohort(result: ValidationResult) -> str:
     lines = [
         f"The model predicts {result.card.kind.describe()}.",
+        describe_landmark(result.card, result.flow),
         result.card.update_note,
         result.scored.outcome.describe(),
         f"{percent(np.isnan(result.values).mean())} of the predictors' cells are missing.",

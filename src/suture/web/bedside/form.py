@@ -18,6 +18,7 @@ from suture.tables.column_inference.decisions import ColumnDecision
 from suture.tables.formula.conditions import columns_in
 from suture.tables.matrix.encoding import LARGEST_VALUE, plain
 from suture.tables.matrix.schema import Column
+from suture.tables.reading.interpreting import read_table
 from suture.tables.settings.options import ALWAYS
 from suture.validation.new_patients import NewPatients, decisions_of
 
@@ -91,7 +92,7 @@ class Form:
         """Read a record; an absent field is blank. An unreadable one is refused, so that it is corrected."""
         cells = {name: [_cell(record.get(name))] for name in self.fields}
         try:
-            patient = NewPatients.read(pd.DataFrame(cells), self.model)
+            patient = self._read(pd.DataFrame(cells))
         except SutureError as error:
             raise FieldError(error.column or None, str(error)) from None
         for name in (notice.column for notice in patient.notices if notice.doubtful):
@@ -118,6 +119,9 @@ class Form:
             values[0, self._positions[name]] = cell
         return values
 
+    def _read(self, rows: pd.DataFrame) -> NewPatients:
+        return NewPatients.by_row(read_table(rows, decisions=decisions_of(self.model)), self.model)
+
     def _number(self, name: str, value: Level) -> float:
         column = self.model.inputs.schema[self._positions[name]]
         if isinstance(value, str | bool) or not self.fields[name].decision.is_numeric:
@@ -132,7 +136,7 @@ class Form:
         if not listed:
             return {}
         table = pd.DataFrame({name: pd.Series(texts, dtype=object) for name, texts in choices.items()})
-        values = NewPatients.read(table, self.model).values
+        values = self._read(table).values
         return {
             name: dict(zip(listed[name], values[:, self._positions[name]], strict=False)) for name in listed
         }

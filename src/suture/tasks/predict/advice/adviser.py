@@ -152,4 +152,6 @@ def _costs(model: ClassifierModel, given: Mapping[str, float]) -> Vector:
             raise unknown_name("predictor", name, names)
         if not 0 <= cost < np.inf:
             raise SutureError(f"The cost of '{name}' must be a number from 0 up, not {cost:g}.")
-    return np.array([max(given.get(name, 1.0), _LEAST_COST) for name in names])
+    # No test today can give a trend over past visits.
+    costs = dict.fromkeys(model.landmark.trends.values() if model.landmark else (), np.inf) | dict(given)
+    return np.array([max(costs.get(name, 1.0), _LEAST_COST) for name in names])

@@ -1,0 +1,60 @@
+"""Columns that stand on an early visit's row, but were written with knowledge of the later ones."""
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Indices, Vector
+from suture.base.privacy import FEWEST_PATIENTS
+from suture.tables.patients.similarity import ordered_codes
+from suture.tables.reading.spans import Moments, holds_dates
+from suture.tables.reading.table import Table
+from suture.validation.landmarking.timeline import Timeline
+
+_NEARLY_ALL = 0.95
+
+
+def written_later(line: Timeline, names: list[str]) -> dict[str, str]:
+    """The columns among ``names`` that tell of later visits, each with the reason."""
+    times, (rows, following) = line.times, line.successive(~np.isnan(line.times))
+    is_last = np.ones(len(times), dtype=bool)
+    is_last[rows] = False
+    sizes, ends = np.bincount(line.patients)[line.patients], line.last_time(is_last)[line.patients]
+    late, found = np.flatnonzero(times > line.landmark.time), {}
+    for name in names:
+        cells = line.table.frame[name]
+        if cells.dtype.kind in "iuf":
+            numbers = cells.to_numpy(dtype=float, na_value=np.nan)
+            steps = times[following] - times[rows]
+            if _is_copy(numbers[rows], times[following]) or _is_copy(numbers[rows], steps):
+                found[name] = "gives the time of the next visit"
+            elif _is_copy(numbers[late], sizes[late]) and _is_copy(numbers[rows], sizes[rows]):
+                found[name] = "counts later visits"
+            elif _is_copy(numbers[late], ends[late]) and _is_copy(numbers[rows], ends[rows]):
+                found[name] = "gives the time of the last visit"
+        codes = ordered_codes(cells)
+        usual, final = np.unique(codes[~is_last]), codes[late][is_last[late]]
+        is_new = (final >= 0) & ~np.isin(final, usual)
+        if (usual >= 0).sum() <= 1 and is_new.sum() >= FEWEST_PATIENTS:
+            found[name] = "is filled in at a patient's last visit"
+    return found
+
+
+def interval_start(table: Table, patients: Indices, time: str) -> str | None:
+    """The column that takes up where the patient's last row stopped, if the rows are intervals."""
+    ends = Moments.of(table, time).values
+    order = np.lexsort((ends, patients))
+    moves_on = (np.diff(patients[order]) == 0) & (np.diff(ends[order]) > 0)
+    for name, cells in table.frame.items():
+        if name != time and (cells.dtype.kind in "iuf" or holds_dates(table, name)):
+            is_date = table.decisions[name].kind == "date"
+            starts = Moments.of(table, name, strict=False).values if is_date else pd.to_numeric(cells)
+            starts = pd.Series(starts).to_numpy(dtype=float, na_value=np.nan)
+            if _is_copy(starts[order[1:]][moves_on], ends[order[:-1]][moves_on]):
+                return str(name)
+    return None
+
+
+def _is_copy(numbers: Vector, original: Vector | Indices) -> bool:
+    return len(numbers) >= FEWEST_PATIENTS and bool(
+        np.ptp(original) > 0 and np.isclose(numbers, original, rtol=1e-9, atol=1e-6).mean() >= _NEARLY_ALL
+    )
