@@ -169,4 +169,4 @@ def test_a_saved_model_takes_visits(tmp_path, monkeypatch):
     with pytest.raises(SutureError, match="Give a table of visits"):
         usual().model.predict_risk(new)
     monkeypatch.setattr(predicting, "MOST_CELLS_OF_VISITS", 100)
-    assert "files of whole patients" in run("predict", model, path, "-o", tmp_path / "r.csv", expect=2)
+    assert "files of whole patients" in run("predict", model, path, "-o", tmp_path / "r.csv", expect=1)
