@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.errors import SutureError, listed
+from suture.base.notices import Notice
 from suture.mice.chained.fills import Draws
 from suture.tables.matrix.containers import like
 from suture.tables.matrix.encoding import with_fills
@@ -30,12 +31,15 @@ class Imputations(Sequence[Any]):
         The fills, and the chains' traces.
     carried : dict of str to str
         Why each column that could not be modelled kept its gaps.
+    notices : tuple of Notice
+        What limits an analysis of the filled tables.
     """
 
     given: Any
     frame: pd.DataFrame
     draws: Draws
     carried: dict[str, str]
+    notices: tuple[Notice, ...] = ()
 
     def __len__(self) -> int:
         return len(self.draws)

@@ -20,7 +20,9 @@ from suture.mice.chained.chain import SWEEPS
 from suture.mice.chained.fills import Draws
 from suture.mice.chained.problem import Problem
 from suture.mice.chained.running import draw_imputations
+from suture.mice.clusters import Clusters, patients_for
 from suture.mice.imputations import Imputations
+from suture.mice.schedule import absence_notices
 from suture.outcomes import Levels
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, trusted_columns
@@ -122,7 +124,15 @@ class MultipleImputer:
         vars(self).update(replace(self, **params).get_params())
         return self
 
-    def impute(self, X: Any, columns: Iterable[str] | None = None, not_applicable: Any = None) -> Imputations:
+    def impute(
+        self,
+        X: Any,
+        columns: Iterable[str] | None = None,
+        not_applicable: Any = None,
+        *,
+        groups: Any = None,
+        visit: str | None = None,
+    ) -> Imputations:
         """Fill some columns from each other, and carry the rest through unchanged.
 
         Parameters
@@ -133,6 +143,10 @@ class MultipleImputer:
             The columns to use and fill. By default all that can be modelled, except the patient's key.
         not_applicable : DataFrame of bool, optional
             With the rows of ``X``, and true where a gap must stay a gap.
+        groups : str or array-like, optional
+            The patient's or centre's column, a label for each row, or "none". By default they are sought.
+        visit : str, optional
+            The column that orders a patient's rows, "rows" if they stand in order, or "none".
 
         Returns
         -------
@@ -144,9 +158,11 @@ class MultipleImputer:
             key = find_key(frame)
             columns = [name for name in frame if name != key or frame[name].hasnans]
         heed(self.examine(frame, columns := list(columns)))
-        prepared = self.prepare(frame, columns, not_applicable)
+        clusters = Clusters.of(frame, patients_for(frame, self._parsed, groups), visit, self._parsed, columns)
+        prepared = self.prepare(frame, columns, not_applicable, clusters)
+        heed(notices := absence_notices(frame, clusters, self._parsed))
         given = X if hasattr(X, "shape") else np.asarray(X, dtype=object)
-        return Imputations(given, prepared.frame, self.draw(prepared.problem), prepared.carried)
+        return Imputations(given, prepared.frame, self.draw(prepared.problem), prepared.carried, (*notices,))
 
     @property
     def endings(self) -> NamedLevels:
@@ -191,14 +207,23 @@ class MultipleImputer:
         return notices
 
     def prepare(
-        self, frame: pd.DataFrame, columns: Iterable[str] | None = None, not_applicable: Any = None
+        self,
+        frame: pd.DataFrame,
+        columns: Iterable[str] | None = None,
+        not_applicable: Any = None,
+        clusters: Clusters | None = None,
     ) -> Prepared:
         """Check the options against a frame, and encode it."""
         if frame.empty:
             raise SutureError("The table has no rows or no columns, so there is nothing to impute.")
         formula, passive = self._parsed, read_passive(self.passive)
         frame = frame.assign(**{name: np.nan for name in passive if name not in frame.columns})
-        named = {*(frame.columns if columns is None else columns), *passive, *(self.delta or ())}
+        clusters = clusters or Clusters()
+        levels = [name for name in clusters.keys if not frame[name].hasnans]
+        named = {*(frame.columns if columns is None else columns)} - {*levels} | {
+            *passive,
+            *(self.delta or ()),
+        }
         named |= {name for expression in passive.values() for name in expression.columns}
         named |= set(formula.columns if formula else ())
         require_columns(frame, sorted(named))
@@ -222,9 +247,9 @@ class MultipleImputer:
             Problem(values, schema, passive=passive, not_applicable=skipped), self.delta, frame
         )
         if formula is None:
-            return Prepared(frame, problem, None, carried)
+            return Prepared(frame, clusters.nest(problem), None, carried)
         model = read_model(formula, frame, values, problem.schema, self.model, self.endings)
-        return Prepared(frame, replace(problem, analysis=model.analysis), model, carried)
+        return Prepared(frame, clusters.nest(replace(problem, analysis=model.analysis)), model, carried)
 
     def draw(self, problem: Problem) -> Draws:
         """Run the chains, and warn of what the user should know about them."""

@@ -8,7 +8,7 @@ from suture.base.errors import SutureError
 from suture.cli.console import out
 from suture.cli.documents import print_blocks
 from suture.cli.draws import DrawFlags, draw_options
-from suture.cli.options import Flags, Jobs, Seed, Several, TablePath, flag, option_group
+from suture.cli.options import Flags, Jobs, Seed, Several, TablePath, Visit, flag, option_group
 from suture.cli.reading import print_notices, reading_options
 
 
@@ -19,9 +19,15 @@ class _Design(Flags):
     ] = None
     drop: Annotated[Several, flag("COLS", "Columns that must not help to impute.")] = None
     group: Annotated[str | None, flag("COL", "The patient, for robust errors; or none.")] = None
+    visit: Visit = None
     impute_outcome: Annotated[
-        bool, flag(None, "Impute blank outcomes, and analyse those rows too.", "--impute-outcome")
-    ] = False
+        bool | None,
+        flag(
+            None,
+            "Impute blank outcomes and analyse those rows; by default only over visits.",
+            "--impute-outcome/--no-impute-outcome",
+        ),
+    ] = None
 
 
 @reading_options

@@ -7,11 +7,13 @@ compatible with the analysis (Bartlett and others, Statistical Methods in Medica
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.mice.chained.donors import choose, match, moved
+from suture.mice.chained.centres import CentreVariance
+from suture.mice.chained.donors import choose, match, with_tails
 from suture.mice.chained.plan import Equation, Inputs, Plan
 from suture.mice.chained.regressions import draw_linear, draw_multinomial
 from suture.mice.families import Posterior
@@ -36,8 +38,18 @@ class Draw:
     steps: tuple[Vector, ...] = ()
 
 
-def run_chain(plan: Plan, sweeps: int, rng: np.random.Generator) -> Draw:
-    chain = _Chain(plan, rng)
+class Regression(NamedTuple):
+    """The features (rows) where the column is ``known`` and at its gaps, and their ``places`` in the plan."""
+
+    learning: Matrix
+    at_gaps: Matrix
+    known: Vector
+    places: Indices
+    prior: Matrix
+
+
+def run_chain(chain: "Chain", sweeps: int) -> Draw:
+    plan = chain.plan
     history = [chain.sweep(is_first=sweep == 0) for sweep in range(sweeps)]
     trace = np.empty((sweeps, len(plan.equations), 2))
     for at, equation in enumerate(plan.equations):
@@ -49,7 +61,9 @@ def run_chain(plan: Plan, sweeps: int, rng: np.random.Generator) -> Draw:
     return Draw(chain.shifted(plan.problem.delta), trace, steps)
 
 
-class _Chain:
+class Chain:
+    """One chain, for independent rows."""
+
     def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
         self.plan, self.rng = plan, rng
         self.cells = {name: values.copy() for name, values in plan.pilot.items()}
@@ -57,6 +71,7 @@ class _Chain:
         self._uses_likelihood = any(equation.without_outcome for equation in plan.equations)
         self._posteriors: list[Posterior] = []
         self._modes: dict[str, Matrix] = {}
+        self._centre_variances: dict[str | int, CentreVariance] = {}
         self._scratch = np.empty(self.features.size)
 
     def sweep(self, *, is_first: bool) -> list[Vector]:
@@ -72,11 +87,11 @@ class _Chain:
             name = equation.column.name
             if equation.column.is_category:
                 is_first = self._uses_likelihood and not self._posteriors
-                drawn = choose(self._log_odds(equation, is_first) + delta[name][:, equation.gaps], self.rng)
-                self._store(equation, drawn.astype(float))
+                utilities = self._utilities(equation, is_first) + delta[name][:, equation.gaps]
+                self._store(equation, utilities.argmax(axis=0).astype(float))
             else:
                 self._store(equation, self.cells[name][equation.gaps] + delta[name][0, equation.gaps])
-        return np.column_stack(list(self.cells.values()))[self.plan.problem.gaps]
+        return np.column_stack(list(self.cells.values()))[self.plan.given.gaps]
 
     def _redraw_analysis(self) -> None:
         """Draw the analysis model's coefficients from the table as it now stands."""
@@ -89,64 +104,84 @@ class _Chain:
         starts = [posterior.mode for posterior in self._posteriors] or [np.zeros(len(features))] * len(
             responses
         )
-        self._posteriors = [
-            problem.analysis.family.posterior(features, response, inputs.prior, start, self.rng)
-            for response, start in zip(responses, starts, strict=True)
-        ]
+        self._posteriors = []
+        for cause, (response, start) in enumerate(zip(responses, starts, strict=True)):
+            prior = self._centres(cause, inputs).within(inputs.prior)
+            posterior = problem.analysis.family.posterior(features, response, prior, start, self.rng)
+            self._posteriors.append(self._allowing_for_groups(cause, posterior))
+
+    def _allowing_for_groups(self, cause: int, posterior: Posterior) -> Posterior:
+        return posterior
+
+    def _centres(self, model: str | int, inputs: Inputs) -> CentreVariance:
+        """The variance between centres in the equation of a column, or in the analysis of a cause."""
+        return self._centre_variances.setdefault(model, CentreVariance(inputs.centres))
 
     def _draw(self, equation: Equation, is_first: bool) -> Vector:
         if equation.column.is_category:
-            return choose(self._log_odds(equation, is_first), self.rng).astype(float)
+            return self._utilities(equation, is_first).argmax(axis=0).astype(float)
+        return self._numbers(equation, is_first)
+
+    def _numbers(self, equation: Equation, is_first: bool) -> Vector:
+        """Predictive mean matching: the value of a row whose fitted mean is near the gap's drawn mean."""
         if equation.without_outcome and not is_first:
-            return self._donors_by_likelihood(equation, equation.without_outcome)
+            return self._numbers_by_likelihood(equation, equation.without_outcome)
         inputs = equation.first_sweep if is_first else equation.inputs
-        return self._donors(equation, inputs, equation.observed, DONORS)[0][0]
+        known, fitted, wanted = self._means(equation, inputs, with_gaps=False)
+        return known[match(fitted, wanted, DONORS, self.rng)[0]]
 
-    def _donors(
-        self, equation: Equation, inputs: Inputs, rows: Indices, donors: int, picks: int = 1
-    ) -> tuple[Matrix, Matrix]:
-        """Predictive mean matching: values from the ``rows`` whose fitted mean is near a gap's drawn mean.
+    def _means(self, equation: Equation, inputs: Inputs, *, with_gaps: bool) -> tuple[Vector, Vector, Vector]:
+        """The known values, their fitted means and the gaps' drawn means, in ranges above the first value."""
+        column, centres = equation.column, self._centres(equation.column.name, inputs)
+        learning, at_gaps, known, _, prior = self._regression(equation, inputs, with_gaps=with_gaps)
+        target = (known - known[0]) / (column.high - column.low or 1.0)
+        fitted, drawn, deviation = draw_linear(learning, target, centres.within(prior), self.rng)
+        centres.redraw(drawn, deviation, self.rng)
+        return known, fitted, drawn @ at_gaps
 
-        Also how far the gap's mean lies above each donor's.
-        """
-        column, (learning, at_gaps) = equation.column, self._gathered(inputs, rows, equation.gaps)
-        offered, unit = self.cells[column.name][rows], column.high - column.low or 1.0
-        fitted, drawn, _ = draw_linear(learning, (offered - offered[0]) / unit, inputs.prior, self.rng)
-        wanted = drawn @ at_gaps
-        chosen = match(fitted, wanted, donors, self.rng, picks)
-        return offered[chosen], unit * (wanted - fitted[chosen])
-
-    def _donors_by_likelihood(self, equation: Equation, inputs: Inputs) -> Vector:
-        """Choose, by the outcome's likelihood, among the current value and those of similar rows.
+    def _numbers_by_likelihood(self, equation: Equation, inputs: Inputs) -> Vector:
+        """Choose, by the outcome's likelihood, among the current value, those of similar rows and the tails.
 
         Imputed rows donate too: the observed alone are a biased sample where gaps depend on the outcome.
         So many donors are unlike a row at the edge, and each value is moved by the difference in their means
         (local residual draws: Schenker and Taylor, Computational Statistics and Data Analysis 1996;22:425).
         """
-        rows = np.concatenate([equation.observed, equation.gaps])
-        donated, shifts = self._donors(equation, inputs, rows, int(2 * np.sqrt(len(rows))), CANDIDATES)
-        candidates = moved(donated, shifts, self.cells[equation.column.name][equation.observed])
-        candidates[0] = self.cells[equation.column.name][equation.gaps]
-        chosen = choose(self._outcome_weights(equation, candidates), self.rng)
+        known, fitted, wanted = self._means(equation, inputs, with_gaps=True)
+        unit, support = equation.column.high - equation.column.low or 1.0, self.plan.support(equation)
+        donors = match(fitted, wanted, int(2 * np.sqrt(len(known))), self.rng, CANDIDATES)
+        fitted, wanted = known[0] + unit * fitted, known[0] + unit * wanted
+        candidates = support.moved(known[donors], wanted - fitted[donors])
+        candidates[0], weights = known[-len(wanted) :], np.zeros(candidates.shape)
+        if not support.is_discrete:
+            candidates, weights = with_tails(candidates, wanted, known - fitted, support, self.rng)
+        chosen = choose(weights + self._outcome_weights(equation, candidates), self.rng)
         return candidates[chosen, np.arange(len(chosen))]
 
-    def _log_odds(self, equation: Equation, is_first: bool) -> Matrix:
-        """A draw of the log odds of each level (rows) at each gap."""
+    def _utilities(self, equation: Equation, is_first: bool) -> Matrix:
+        """The log odds of each level (rows) at each gap, with Gumbel noise: the greatest is the draw."""
         name, levels = equation.column.name, len(equation.column.levels)
-        log_odds = np.zeros((levels, len(equation.gaps)))
-        if levels == 1:
-            return log_odds
-        inputs, rows = equation.first_sweep if is_first else equation.inputs, equation.observed
-        if equation.without_outcome and not is_first:
-            inputs, rows = equation.without_outcome, np.concatenate([equation.observed, equation.gaps])
-            log_odds += self._outcome_weights(equation, np.arange(float(levels))[:, None] + log_odds)
-        modes = self._modes.setdefault(name, np.zeros((levels - 1, len(self.features))))
-        learning, at_gaps = self._gathered(inputs, rows, equation.gaps)
-        modes[:, inputs.features], drawn = draw_multinomial(
-            learning, self.cells[name][rows], inputs.prior, modes[:, inputs.features], self.rng
-        )
-        log_odds[1:] += drawn @ at_gaps
-        return log_odds
+        log_odds = np.zeros((levels, len(equation.units)))
+        if levels > 1:
+            inputs = equation.first_sweep if is_first else equation.without_outcome or equation.inputs
+            if is_compatible := inputs is equation.without_outcome:
+                log_odds += self._outcome_weights(equation, np.arange(float(levels))[:, None] + log_odds)
+            modes = self._modes.setdefault(name, np.zeros((levels - 1, len(self.features) + levels)))
+            learning, at_gaps, known, places, prior = self._regression(
+                equation, inputs, with_gaps=is_compatible
+            )
+            centres = self._centres(name, inputs)
+            modes[:, places], drawn = draw_multinomial(
+                learning, known, centres.within(prior), modes[:, places], self.rng
+            )
+            centres.redraw(drawn, 1.0, self.rng)
+            log_odds[1:] += drawn @ at_gaps
+        return log_odds + self.rng.gumbel(size=log_odds.shape)
+
+    def _regression(self, equation: Equation, inputs: Inputs, *, with_gaps: bool) -> Regression:
+        """It learns from the observed rows and, after them, perhaps from the imputed."""
+        rows = np.concatenate([equation.observed, equation.gaps]) if with_gaps else equation.observed
+        known = self.cells[equation.column.name][rows]
+        return Regression(*self._gathered(inputs, rows, equation.gaps), known, inputs.features, inputs.prior)
 
     def _gathered(self, inputs: Inputs, rows: Indices, gaps: Indices) -> tuple[Matrix, Matrix]:
         """The inputs at ``rows``, valid until the next call, and at ``gaps``.
@@ -168,12 +203,15 @@ class _Chain:
         """The log likelihood of each gap's outcome (columns) with each candidate (rows) in the gap."""
         now, cells = self.features.take(equation.gaps, axis=1), self._cells_at_gaps(equation, candidates)
         changes = [(block.span, block.compute(cells) - now[block.span].T) for block in equation.dependants]
-        coefficients, total = np.zeros(len(self.features)), np.zeros(candidates.shape)
+        coefficients, total = np.zeros(len(self.features)), np.zeros((len(candidates), len(equation.units)))
         for posterior in self._posteriors:
             coefficients[self.plan.outcome_inputs.features] = posterior.draw
             scores = sum((change @ coefficients[span] for span, change in changes), coefficients @ now)
-            total += posterior.log_likelihood(scores, equation.gaps)
+            total += self._log_likelihood(posterior, scores, equation)
         return total
+
+    def _log_likelihood(self, posterior: Posterior, scores: Matrix, equation: Equation) -> Matrix:
+        return posterior.log_likelihood(scores, equation.gaps)
 
     def _cells_at_gaps(self, equation: Equation, drawn: Matrix) -> dict[str, Vector]:
         """What the features that depend on a column need, with ``drawn`` in that column's gaps."""

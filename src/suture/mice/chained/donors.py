@@ -3,9 +3,9 @@
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
+from suture.mice.chained.support import Support
 
-_HEAP = 0.1
-_MOST_SEARCHED = 1_000  # Finer steps would only slow a long table.
+_TAIL, _TRIED_A_TAIL, _STRETCH = 0.025, 3, 2.0
 
 
 def match(offered: Vector, wanted: Vector, donors: int, rng: np.random.Generator, picks: int = 1) -> Indices:
@@ -22,13 +22,35 @@ def match(offered: Vector, wanted: Vector, donors: int, rng: np.random.Generator
     return order[ranks]
 
 
-def moved(donated: Matrix, shifts: Matrix, observed: Vector) -> Matrix:
-    """The ``observed`` value nearest to each shifted one. A heap, such as a dose of 0, keeps its own."""
-    values, counts = np.unique(observed, return_counts=True)
-    heaps = values[counts > _HEAP * len(observed)]
-    values = np.union1d(values[:: 1 + len(values) // _MOST_SEARCHED], [*heaps, values[-1]])
-    nearest = values[((values[:-1] + values[1:]) / 2).searchsorted(donated + shifts)]
-    return np.where(np.isin(donated, heaps) | np.isin(nearest, heaps), donated, nearest)
+def with_tails(
+    candidates: Matrix, means: Vector, residuals: Vector, support: Support, rng: np.random.Generator
+) -> tuple[Matrix, Matrix]:
+    """The candidates (rows), of which the last now come from the tails, and their log importance weights.
+
+    Donors seldom offer the extreme value that an extreme outcome calls for, and never one beyond their own.
+    So each tail of the ``residuals`` is taken as exponential, and is tried far more often than it occurs.
+    """
+    proposed, edges = _TRIED_A_TAIL / (len(candidates) - 1), np.quantile(residuals, [_TAIL, 1 - _TAIL])
+    body = np.log((1 - 2 * _TAIL) / (1 - 2 * proposed))
+    weights, tried = np.full(candidates.shape, body), np.s_[-2 * _TRIED_A_TAIL :]
+    signs, scales = np.array([-1.0, 1.0]), np.empty(2)
+    for side, excess in enumerate(signs[:, None] * (residuals - edges[:, None])):
+        scales[side] = (excess[excess > 0].sum() + residuals.std()) / rng.gamma((excess > 0).sum() + 3)
+    if not scales.all():
+        return candidates, weights
+    sides = np.arange(2).repeat(_TRIED_A_TAIL)[:, None]
+    excesses = _STRETCH * scales[sides] * rng.standard_exponential(candidates[tried].shape)
+    wanted = means + edges[sides] + signs[sides] * excesses
+    candidates = np.vstack([candidates[: tried.start], support.nearest(wanted)])
+    is_heaped = support.is_heaped(candidates)
+    for sign, edge, scale in zip(signs, edges, scales, strict=True):
+        excess = sign * (candidates - means - edge) / scale
+        in_tail = np.log(_STRETCH * _TAIL / (proposed + _TAIL)) - excess * (1 - 1 / _STRETCH)
+        weights = np.where((excess > 0) & ~is_heaped, in_tail, weights)
+    # Rounding may bring a value from a tail back to the edge, where it must not count as a donor's.
+    weights[tried] = np.minimum(weights[tried], np.log(_STRETCH * _TAIL / (proposed + _TAIL)))
+    weights[tried][is_heaped[tried] | (wanted < support.low) | (wanted > support.high)] = -np.inf
+    return candidates, weights
 
 
 def choose(log_weights: Matrix, rng: np.random.Generator) -> Indices:

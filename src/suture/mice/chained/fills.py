@@ -26,7 +26,7 @@ class Draws:
 
     @property
     def problem(self) -> Problem:
-        return self.plan.problem
+        return self.plan.given
 
     def matrix(self, draw: int) -> Matrix:
         values = self.problem.values.copy()

@@ -1,14 +1,17 @@
 """Each column's equation, chosen once for all the chains."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.mice.chained.features import Block, build_blocks, feature_rows
+from suture.mice.chained.nesting import Groups, Nesting
 from suture.mice.chained.passive import Passive
 from suture.mice.chained.problem import Problem
+from suture.mice.chained.support import Support
 from suture.tables.formula.expressions import cells_of
 from suture.tables.matrix.schema import Column
 
@@ -17,13 +20,22 @@ ROWS_A_COEFFICIENT = 3
 SKEWED_TAIL_RATIO = 1.5
 FEWEST_FEATURES, MOST_FEATURES, MOST_COEFFICIENTS = 5, 100, 300
 
+_COPIES_OVER_VISITS = 4
+
 
 @dataclass(frozen=True)
 class Inputs:
-    """The features of one regression, and the prior precision of their coefficients."""
+    """The features of one regression, and the prior precision of their coefficients.
+
+    The last are the indicators of so many ``centres``. Along a patient's trajectory, the ``varying`` features
+    bring their other visits, and the ``constant`` ones an effect that changes with time.
+    """
 
     features: Indices
     prior: Matrix
+    centres: int = 0
+    varying: list[int] = field(default_factory=list)
+    constant: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -32,11 +44,13 @@ class Equation:
 
     ``first_sweep`` serves the first sweep, and leaves out the columns that have not been drawn yet. A column
     with ``without_outcome`` is proposed from that, and then weighed by the likelihood of the outcome.
+    The gaps of one of the ``units`` share a draw.
     """
 
     column: Column
     observed: Indices
     gaps: Indices
+    units: Groups
     inputs: Inputs
     first_sweep: Inputs
     without_outcome: Inputs | None
@@ -47,13 +61,18 @@ class Equation:
 class Plan:
     """The features and equations of a problem. Columns with fewer gaps are drawn first."""
 
-    def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
-        self.problem = problem
+    def __init__(self, given: Problem, rng: np.random.Generator) -> None:
+        self.given, self.nesting = given, given.nesting or Nesting()
+        self.problem = problem = given.with_shared_values()
+        self._supports: dict[str, Support] = {}
         self.passive = Passive(problem)
         self.gaps: dict[str, Mask] = dict(zip(problem.schema.names, problem.gaps.T, strict=True))
         self.pilot = self.passive.updated(_filled_at_random(problem, rng), slice(None))
         self.blocks = build_blocks(problem, self.pilot)
         self.features = feature_rows(self.blocks, self.pilot)
+        self._centres = np.arange(len(self.nesting.centres or ())) + len(self.features)
+        if (centres := self.nesting.centres) is not None:
+            self.features = np.vstack([self.features, centres.codes == np.c_[: len(centres)]])
         drawn = [c for c in problem.schema if self.gaps[c.name].any() and c.name not in problem.passive]
         drawn.sort(key=lambda column: (self.gaps[column.name].sum(), column.name))
         self.equations = [
@@ -70,7 +89,22 @@ class Plan:
         outcome = [block for block in self.blocks if block.role == "outcome"]
         usable = [block for block in self.blocks if not block.sources & analysis.outcome_columns]
         usable = [block for block in usable if block.role != "outcome"]
-        return self._inputs(self._strongest(usable, self.features[outcome[0].span], int(rows), 1))
+        return self._inputs(
+            self._strongest(usable, self.features[outcome[0].span], int(rows), 1), self._centres
+        )
+
+    def support(self, equation: Equation) -> Support:
+        """The values that are valid for a column of numbers."""
+        name, gaps = equation.column.name, equation.gaps
+
+        def is_defined(value: float) -> bool:
+            cells = {other: values[gaps] for other, values in self.pilot.items()}
+            cells = self.passive.updated(cells | {name: np.full(len(gaps), value)}, gaps)
+            return all(np.isfinite(block.raw(cells)).all() for block in equation.dependants)
+
+        if name not in self._supports:
+            self._supports[name] = Support(self.pilot[name][equation.observed], is_defined)
+        return self._supports[name]
 
     @cached_property
     def _nonlinear(self) -> frozenset[str]:
@@ -102,19 +136,25 @@ class Plan:
         observed, gaps = ~np.isnan(values), self.gaps[column.name]
         dependants = [block for block in self.blocks if column.name in block.sources]
         usable = [block for block in self.blocks if column.name not in block.sources]
-        rows, equations = int(observed.sum()), max(len(column.levels) - 1, 1)
+        groups, counted = self.nesting.shared.get(column.name), np.flatnonzero(observed)
+        counted = counted if groups is None else groups.one_of_each(counted)
+        rows, equations = len(counted), max(len(column.levels) - 1, 1)
         if column.is_category:
-            rows -= np.bincount(values[observed].astype(int)).max()
-        own = [self.features[block.span] * observed for block in dependants]
-        chosen = self._strongest(usable, np.vstack([*own, gaps - gaps.mean()]), rows, equations)
+            rows -= np.bincount(values[counted].astype(int)).max()
+        targets = np.vstack([*(self.features[b.span] * observed for b in dependants), gaps - gaps.mean()])
+        chosen, followed = self._strongest(usable, targets, rows, equations), []
+        if self.nesting.varies(column.name):
+            followed = self._strongest(chosen, targets, rows, _COPIES_OVER_VISITS * equations)
+        centres = self._centres[:0] if groups is self.nesting.centres else self._centres
         covariates = [block for block in chosen if block.role != "outcome"]
         return Equation(
             column,
             np.flatnonzero(observed),
             np.flatnonzero(gaps),
-            self._inputs(chosen),
-            self._inputs([block for block in chosen if not block.sources & undrawn]),
-            self._inputs(covariates) if column.name in self._nonlinear else None,
+            Groups(np.flatnonzero(gaps) if groups is None else groups.codes[gaps]),
+            self._inputs(chosen, centres, followed),
+            self._inputs([block for block in chosen if not block.sources & undrawn], centres, followed),
+            self._inputs(covariates, centres) if column.name in self._nonlinear else None,
             dependants,
             is_trimmed=len(chosen) < len(usable),
         )
@@ -134,13 +174,20 @@ class Plan:
                 room -= block.width
         return chosen
 
-    def _inputs(self, blocks: list[Block]) -> Inputs:
+    def _inputs(self, blocks: list[Block], centres: Indices, followed: Sequence[Block] = ()) -> Inputs:
         """Zellner's g-prior, which does not overshrink correlated features such as a spline's."""
         features = np.r_[(0, *(block.span for block in blocks))]
         unit = _unit(self.features[features])
         prior = (unit @ unit.T + 1e-4 * np.eye(len(features))) / PRIOR_DEVIATION**2
         prior[0], prior[:, 0], prior[0, 0] = 0.0, 0.0, 0.01
-        return Inputs(features, prior)
+        varying, constant = list[int](), [0]
+        for block in followed:
+            if block.span.start in features and block.sources and not block.sources & self.nesting.timing:
+                kind = varying if any(map(self.nesting.varies, block.sources)) else constant
+                kind += range(block.span.start, block.span.stop)
+        return Inputs(
+            np.r_[features, centres], np.pad(prior, (0, len(centres))), len(centres), varying, constant
+        )
 
 
 def _filled_at_random(problem: Problem, rng: np.random.Generator) -> dict[str, Vector]:

@@ -1,11 +1,12 @@
 """What is to be imputed, and the analysis that the imputations must suit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from suture.base.arrays import Mask, Matrix
+from suture.mice.chained.nesting import Nesting
 from suture.mice.families import FAMILIES, Family, Response
 from suture.tables.formula.design import Design
 from suture.tables.formula.expressions import Cells, Expression
@@ -69,12 +70,21 @@ class Problem:
     delta: Mapping[str, Matrix] = field(default_factory=dict)
     not_applicable: Mask | None = None
     delta_steps: tuple[Mapping[str, Matrix], ...] = ()
+    nesting: Nesting | None = None
 
     @property
     def gaps(self) -> Mask:
         """The cells to impute."""
         blank = np.isnan(self.values)
         return blank if self.not_applicable is None else blank & ~self.not_applicable
+
+    def with_shared_values(self) -> "Problem":
+        """The problem that is left once a patient's or centre's value is copied to its other rows."""
+        if self.nesting is None:
+            return self
+        return replace(
+            self, values=np.where(self.gaps, self.nesting.spread(self.values, self.schema), self.values)
+        )
 
     def sources(self, *names: str) -> frozenset[str]:
         """The named columns, and all that they are calculated from."""

@@ -15,6 +15,7 @@ from suture.base.questions import heed
 from suture.mice.adjustments import Definitions, Shifts, read_passive
 from suture.mice.chained.chain import SWEEPS
 from suture.mice.chained.fills import Draws
+from suture.mice.clusters import Clusters
 from suture.mice.imputations import IMPUTATION
 from suture.mice.imputer import MultipleImputer, Prepared
 from suture.mice.pooling.estimates import Estimates
@@ -28,10 +29,12 @@ from suture.mice.pooling.rows import (
     split_long,
     with_long_names,
 )
+from suture.mice.schedule import absence_note, absent_visits, follows_outcome, with_absent_visits
 from suture.outcomes import Levels
 from suture.tables.formula.parsing import parse_formula
 from suture.tables.matrix.containers import as_frame
 from suture.tables.matrix.encoding import encode
+from suture.tables.patients import Patients
 from suture.tables.settings.options import several
 
 _EVENTS_A_COEFFICIENT = 5
@@ -42,8 +45,9 @@ def pool_formula(
     formula: str,
     *,
     auxiliary: Iterable[str] | None = None,
-    impute_outcome: bool = False,
+    impute_outcome: bool | None = None,
     groups: Any = None,
+    visit: str | None = None,
     not_applicable: Any = None,
     draws: int | None = None,
     model: str | None = None,
@@ -67,10 +71,13 @@ def pool_formula(
         The analysis, such as ``"died ~ age + C(stage)"`` or ``"Surv(years, died) ~ cr(age)"``.
     auxiliary : iterable of str, optional
         The columns outside the formula that help to impute. By default all do.
-    impute_outcome : bool, default=False
-        Impute blank outcomes, where otherwise those rows are left out.
+    impute_outcome : bool, optional
+        Whether to impute blank outcomes, or leave those rows out. By default they are imputed where patients
+        have the outcome at several visits, and so are the scheduled visits that have no row.
     groups : str or array-like, optional
         The patient's column, or a label for each row, for cluster-robust errors. By default one is sought.
+    visit : str, optional
+        The column that orders a patient's rows, "rows" if they stand in order, or "none".
     not_applicable : DataFrame of bool, optional
         True where a gap must stay a gap. Rows with such a gap in the formula are left out.
     draws, model, event, competing, censored, trust, passive, delta, sweeps, n_jobs, random_state
@@ -125,14 +132,25 @@ def pool_formula(
         ]
     )
     imputed = frame.iloc[copies[0]] if copies else None
+    nesting, added = Clusters.of(original, grouping, visit, parsed, auxiliary), []
+    if impute_outcome is None:
+        impute_outcome = follows_outcome(original, nesting, parsed)
+    if impute_outcome and len((absent := absent_visits(original, nesting, parsed))[0]):
+        added = [absence_note(len(absent[0]), is_imputed_already=bool(copies))]
+        original, skipped, grouping = with_absent_visits(original, skipped, grouping, nesting, absent)
     kept, notes = analysed_rows(
         original, parsed, read_passive(passive), skipped, impute_outcome=impute_outcome, imputed=imputed
     )
+    notes = added + notes
     analysed = original[kept]
     if (clusters := clusters_of(grouping.numbers[kept])) is not None:
         within = f"'{grouping.key}'" if grouping.key else "patients"
         notes.append(f"Rows repeat within {within}, so the standard errors are cluster-robust.")
-    prepared = imputer.prepare(analysed, auxiliary, skipped[kept])
+    if added or not kept.all():
+        nesting = Clusters.of(
+            analysed, Patients(grouping.numbers[kept], grouping.key), visit, parsed, auxiliary
+        )
+    prepared = imputer.prepare(analysed, auxiliary, skipped[kept], None if copies else nesting)
     tables: Draws | list[Matrix] = [prepared.problem.values]
     if copies:
         _warn_if_nonlinear(prepared)

@@ -15,6 +15,8 @@ from suture.mice.imputations import Imputations, check_long
 from suture.mice.imputer import MultipleImputer
 from suture.outcomes import Levels
 from suture.reporting.imputation_diagnostics import diagnostics_page
+from suture.tables.checks.screening import patients_of
+from suture.tables.formula.parsing import parse_formula
 from suture.tables.reading.interpreting import Table, not_applicable
 from suture.tables.settings.options import ReadOptions
 from suture.tables.writing import check_format
@@ -44,6 +46,8 @@ def impute_draws(
     *,
     draws: int | None = None,
     drop: Any = (),
+    group: str | None = None,
+    visit: str | None = None,
     diagnostics: PathLike | None = None,
     reading: ReadOptions | None = None,
     seed: int = 0,
@@ -68,6 +72,10 @@ def impute_draws(
         Where to write the long table.
     drop : str or list of str, default=()
         Columns to carry through, neither filled nor used.
+    group : str, optional
+        The patient's or centre's column, or "none". By default an identifier that repeats.
+    visit : str, optional
+        The column that orders a patient's rows, "rows" if they stand in order, or "none".
     diagnostics : path, optional
         Where to write an HTML page of the chains' traces and the imputed values.
     reading : ReadOptions, optional
@@ -102,10 +110,13 @@ def impute_draws(
     read = read_for_draws(table, reading, output, diagnostics)
     check_long(read.frame, draws or 0)
     imputer, columns = in_table_terms(imputer, read), modelled(read, drop)
+    formula_groups = imputer.formula and parse_formula(imputer.formula).random.groups
+    patients = None if formula_groups and not group else patients_of(read, group)
     notices = notices_of_imputing(read, imputer, columns, read.decisions.group)
     stop_for(notices)
     with without_notices():
-        imputations = imputer.impute(read.frame, columns, _left_alone(read))
+        imputations = imputer.impute(read.frame, columns, _left_alone(read), groups=patients, visit=visit)
+    notices += imputations.notices
     if not imputations.draws.problem.gaps.any():
         raise SutureError(f"{read.name} has no gaps that can be imputed, so every draw would be the same.")
     with staged_outputs([table, reading and reading.columns]) as stage:

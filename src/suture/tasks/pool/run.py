@@ -55,11 +55,12 @@ def pool_table(
     auxiliary: Any = None,
     drop: Any = (),
     group: str | None = None,
+    visit: str | None = None,
     diagnostics: PathLike | None = None,
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    impute_outcome: bool = False,
+    impute_outcome: bool | None = None,
     draws: int | None = None,
     model: str | None = None,
     event: Levels = None,
@@ -94,8 +95,8 @@ def pool_table(
         The same seed gives the same result, on any number of cores.
     jobs : int, optional
         How many cores to use; -1 for all.
-    impute_outcome : bool, default=False
-        Impute blank outcomes, where otherwise those rows are left out.
+    impute_outcome, visit
+        As in `pool_formula`.
     draws, model, event, competing, censored, trust, passive, delta, sweeps
         As in `MultipleImputer`.
 
@@ -136,6 +137,7 @@ def pool_table(
             read.frame,
             auxiliary=auxiliary,
             groups=grouping,
+            visit=visit,
             not_applicable=not_applicable(read.frame, read.decisions),
             impute_outcome=impute_outcome,
             **imputer.get_params(),

@@ -1,0 +1,185 @@
+"""A chain for rows that fall into patients or centres.
+
+A column that its group shares gets one draw a group, from the group's means. Another is drawn along the
+patient's trajectory, from the row, the patient's means and the visits before and after.
+"""
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.mice.chained.chain import DONORS, Chain, Regression
+from suture.mice.chained.correlated import WorkingCorrelation, information
+from suture.mice.chained.donors import match
+from suture.mice.chained.nesting import Groups
+from suture.mice.chained.plan import Equation, Inputs, Plan
+from suture.mice.chained.regressions import draw_multinomial
+from suture.mice.chained.trajectories import Forecast, Trajectories, broken_line
+from suture.mice.families import Posterior
+
+_MOST_DONORS, _APART = 5_000, 1e3
+
+
+class NestedChain(Chain):
+    def __init__(self, plan: Plan, rng: np.random.Generator) -> None:
+        super().__init__(plan, rng)
+        self._models: dict[tuple[str, bool], Trajectories] = {}
+        self._starts: dict[tuple[str, int], Matrix] = {}
+
+    def _numbers(self, equation: Equation, is_first: bool) -> Vector:
+        if not self._follows_trajectory(equation, is_first):
+            return super()._numbers(equation, is_first)[equation.units.codes]
+        values, inputs = (
+            self.cells[equation.column.name],
+            equation.first_sweep if is_first else equation.inputs,
+        )
+        targets, centre, scale = self._targets(equation)
+        model = self._model(equation, inputs, is_compatible=False)
+        model.redraw(self._design(equation, inputs, model.basis), targets, self.rng)
+        donors, drawn = model.donors, values.copy()
+        # A first visit, of which less is known, takes its donor from other first visits.
+        offered = donors.means[:, 0] + _APART * donors.is_first
+        pool = self.rng.permutation(len(offered))[:_MOST_DONORS]
+        pool, count = pool[offered[pool].argsort()], max(int(len(pool) ** 0.5), DONORS)
+
+        def draw(gaps: Forecast) -> Matrix:
+            """The gap's mean, and the residual of a donor with a like mean, scaled to the gap's variance."""
+            wanted = gaps.means[:, 0] + _APART * gaps.is_first
+            chosen = pool[match(offered[pool], wanted, count, self.rng)[0]]
+            donated, ratios = values[donors.rows[chosen]], gaps.variances / donors.variances[chosen]
+            residuals = (targets[donors.rows[chosen]] - donors.means[chosen])[:, 0] * np.sqrt(ratios)
+            shifts = centre + scale * (gaps.means[:, 0] + residuals) - donated
+            drawn[gaps.rows] = self.plan.support(equation).moved(donated, shifts)
+            return (drawn[gaps.rows, None] - centre) / scale
+
+        model.fill(draw)
+        return drawn[equation.gaps]
+
+    def _utilities(self, equation: Equation, is_first: bool) -> Matrix:
+        name, levels = equation.column.name, len(equation.column.levels)
+        if levels == 1 or not self._follows_trajectory(equation, is_first):
+            return super()._utilities(equation, is_first)[:, equation.units.codes]
+        inputs = equation.first_sweep if is_first else equation.inputs
+        targets, centre, scale = self._targets(equation)
+        model = self._model(equation, inputs, is_compatible=False)
+        design = self._design(equation, inputs, model.basis)
+        model.redraw(design, targets, self.rng)
+
+        def predictors(forecast: Forecast) -> Matrix:
+            """The design, and the log odds of a linear discriminant that knows the other visits."""
+            odds = (centre + scale * forecast.means - 0.5) / (scale**2 * forecast.variances[:, None])
+            return np.vstack([np.arcsinh(odds.T / 4), design[forecast.rows].T])
+
+        learning, centres = predictors(model.donors), self._centres(name, inputs)
+        start = self._starts.get((name, len(learning)), np.zeros((levels - 1, len(learning))))
+        prior = centres.within(0.1 * np.eye(len(learning)))
+        self._starts[name, len(learning)], slopes = draw_multinomial(
+            learning, self.cells[name][model.donors.rows], prior, start, self.rng
+        )
+        centres.redraw(slopes, 1.0, self.rng)
+        utilities = self.rng.gumbel(size=(levels, len(design)))
+
+        def draw(gaps: Forecast) -> Matrix:
+            utilities[1:, gaps.rows] += slopes @ predictors(gaps)
+            return (
+                (utilities[:, gaps.rows].argmax(axis=0)[:, None] == np.arange(1, levels)) - centre
+            ) / scale
+
+        model.fill(draw)
+        return utilities[:, equation.gaps]
+
+    def _follows_trajectory(self, equation: Equation, is_first: bool) -> bool:
+        return self.plan.nesting.varies(equation.column.name) and (is_first or not equation.without_outcome)
+
+    def _targets(self, equation: Equation) -> tuple[Matrix, Vector, Vector]:
+        """The column or its levels' indicators, standardised, with their centres and scales."""
+        column, values = equation.column, self.cells[equation.column.name][:, None]
+        targets = (values == np.arange(1, len(column.levels))) * 1.0 if column.is_category else values
+        centre, reach = targets[equation.observed].mean(axis=0), column.high - column.low or 1.0
+        scale = reach * ((targets[equation.observed] - centre) / reach).std(axis=0)
+        scale[scale == 0] = 1.0
+        return (targets - centre) / scale, centre, scale
+
+    def _model(self, equation: Equation, inputs: Inputs, *, is_compatible: bool) -> Trajectories:
+        """A compatible draw is made given the patient's own level and slope, which all the rows inform."""
+        if (key := (equation.column.name, is_compatible)) not in self._models:
+            nesting, known, gaps = self.plan.nesting, equation.observed, equation.gaps
+            if is_compatible:
+                known, gaps = np.concatenate([known, gaps]), gaps[:0]
+            basis = broken_line(nesting, known, 2) if is_compatible else broken_line(nesting, known)
+            self._models[key] = Trajectories(nesting, basis, known, gaps, inputs.centres)
+        return self._models[key]
+
+    def _design(self, equation: Equation, inputs: Inputs, basis: Matrix) -> Matrix:
+        """The row's inputs, the other visits of those that vary, and a course in time for the rest."""
+        nesting, varying = self.plan.nesting, self.features[inputs.varying]
+        assert nesting.patients is not None
+        context = [nesting.patients.means(varying)[:, nesting.patients.codes]]
+        if nesting.times is not None:
+            context += [varying[:, rows] - varying for rows in nesting.neighbours]
+            context += [self.features[inputs.constant] * knot for knot in basis.T[1:]]
+        own, centres = np.split(self.features[inputs.features], [len(inputs.features) - inputs.centres])
+        others = np.vstack([own[1:], *context])
+        # What never varies among the observed rows would bring only the noise of its prior to the gaps.
+        return np.vstack([own[:1], others[np.ptp(others[:, equation.observed], axis=1) > 1e-9], centres]).T
+
+    def _regression(self, equation: Equation, inputs: Inputs, *, with_gaps: bool) -> Regression:
+        name, nesting, features = equation.column.name, self.plan.nesting, self.features[inputs.features]
+        observed, gaps, places, prior = equation.observed, equation.gaps, inputs.features, inputs.prior
+        if (groups := nesting.shared.get(name)) is not None:
+            observed, gaps = groups.one_of_each(observed), groups.one_of_each(gaps)
+            features = self._of_groups(inputs.features, groups)[:, groups.codes]
+        elif nesting.varies(name):
+            model = self._model(equation, inputs, is_compatible=True)
+            levels = model.redraw(features.T, self._targets(equation)[0], self.rng).T / 2
+            features, count = np.vstack([levels, features]), len(levels)
+            places, prior = np.r_[-count:0, places], np.pad(prior, (count, 0))
+            prior[range(count), range(count)] = 0.1
+        rows = np.concatenate([observed, gaps]) if with_gaps else observed
+        return Regression(features[:, rows], features[:, gaps], self.cells[name][rows], places, prior)
+
+    def _of_groups(self, places: Indices, groups: Groups) -> Matrix:
+        """Each group's means. Of intervals of follow-up, whose number betrays the outcome, the first."""
+        analysis = self.plan.problem.analysis
+        if analysis is None or analysis.start is None or groups is not self.plan.nesting.patients:
+            return groups.means(self.features[places])
+        found = self.features[:, groups.one_of_each(self.plan.nesting.order)]
+        for block in (block for block in self.plan.blocks if block.role == "outcome"):
+            found[block.span] = groups.sums(self.features[block.span] + (block.centre / block.scale)[:, None])
+        return found[places]
+
+    def _allowing_for_groups(self, cause: int, posterior: Posterior) -> Posterior:
+        """Add the doubt that comes of a patient's rows being alike, and draw the centres' variance."""
+        inputs, patients = self.plan.outcome_inputs, self.plan.nesting.patients
+        assert self.plan.problem.analysis is not None
+        family, features = self.plan.problem.analysis.family, self.features[inputs.features]
+        scores, centres = posterior.draw @ features, self._centres(cause, inputs)
+        weights = information(posterior, scores)
+        precision = 1.0 if family.has_events else max(weights.mean(), 1e-12)
+        if patients is not None and (self._repeats_outcome or not family.has_time):
+            alike = 1.0 if self._repeats_outcome else WorkingCorrelation(posterior, scores, patients).value
+            noise = np.sqrt(alike * weights) * self.rng.standard_normal(len(patients))[patients.codes]
+            curvature = (features * weights) @ features.T + precision * centres.within(inputs.prior)
+            posterior = posterior._replace(draw=posterior.draw + np.linalg.solve(curvature, features @ noise))
+        centres.redraw(posterior.draw, precision**-0.5, self.rng)
+        return posterior
+
+    @property
+    def _repeats_outcome(self) -> bool:
+        """Whether a patient has one outcome, which stands on each row."""
+        assert self.plan.problem.analysis is not None
+        return not any(map(self.plan.nesting.varies, self.plan.problem.analysis.outcome_columns))
+
+    def _outcome_weights(self, equation: Equation, candidates: Matrix) -> Matrix:
+        return super()._outcome_weights(equation, candidates[:, equation.units.codes])
+
+    def _log_likelihood(self, posterior: Posterior, scores: Matrix, equation: Equation) -> Matrix:
+        analysis, nesting, gaps = self.plan.problem.analysis, self.plan.nesting, equation.gaps
+        assert analysis is not None
+        patients, groups = nesting.patients, nesting.shared.get(equation.column.name, nesting.patients)
+        if patients is not None and self._repeats_outcome:
+            shares = 1 / patients.sizes[patients.codes[gaps]]
+            return equation.units.sums(shares * posterior.log_likelihood(scores, gaps))
+        if patients is None or analysis.family.has_time or groups is not patients:
+            return equation.units.sums(posterior.log_likelihood(scores, gaps))
+        now = posterior.draw @ self.features[self.plan.outcome_inputs.features]
+        return WorkingCorrelation(posterior, now, patients).log_likelihood(scores, gaps, equation.units)
