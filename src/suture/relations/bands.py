@@ -1,0 +1,148 @@
+"""A category that was cut from a number, such as an age group, or a yes/no from a threshold."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import gammaln
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.states import require, state
+from suture.engines.kernels import dense, kernel
+from suture.relations.bounds import Bounds
+from suture.relations.sample import COUNTED_ROWS, FEW_VALUES, SCREENED_ROWS, Sample, roundest
+from suture.tables.matrix.schema import Schema
+
+_SLIPS = 0.02
+_HEAP = 0.05
+_FEWEST_OTHERS = 5
+
+
+@state("bands")
+class Bands:
+    """Column ``derived`` holds ``codes[k]`` where the number in ``source`` lies in band k.
+
+    ``edges`` part the bands. Each belongs to the band above it if it ``opens``, and else to that below.
+    """
+
+    derived: int
+    source: int
+    codes: tuple[float, ...]
+    edges: tuple[float, ...]
+    opens: tuple[bool, ...]
+
+    def __post_init__(self) -> None:
+        require(len(self.codes) - 1 == len(self.edges) == len(self.opens), "a band lacks its edge")
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        return self.derived, self.source
+
+    @property
+    def _starts(self) -> Vector:
+        """A hair beside each edge, on the side of the band that it does not belong to."""
+        edges = np.array(self.edges)
+        return edges + np.where(self.opens, -2e-7, 2e-7) * np.maximum(np.abs(edges), 1e-30)
+
+    def calculate(self, numbers: Vector) -> Vector:
+        return np.array(self.codes)[np.searchsorted(self._starts, numbers)]
+
+    def limits(self, codes: Vector, step: float) -> tuple[Vector, Vector]:
+        """The lowest and highest number in each code's band; NaN where there is no band, or no limit."""
+        edges, opens = np.array(self.edges), np.array(self.opens)
+        past = np.maximum(step / 100, 3 * np.abs(self._starts - edges))
+        lows, highs = np.r_[np.nan, edges + past * ~opens, np.nan], np.r_[edges - past * opens, np.nan, np.nan]
+        band = np.select([codes == code for code in self.codes], list(range(len(self.codes))), -1)
+        return lows[band], highs[band]
+
+    def narrow(self, bounds: Bounds) -> None:
+        bounds.restrict(self.source, *self.limits(bounds.known(self.derived), bounds.grids[self.source].step))
+        lowest, highest = self.calculate(bounds.low[self.source]), self.calculate(bounds.high[self.source])
+        bounds.fix(self.derived, lowest == highest, lowest)
+
+    def describe(self, schema: Schema) -> str:
+        column, source = schema[self.derived], schema[self.source].name
+        levels = [column.levels[int(code)] if column.is_category else f"{code:g}" for code in self.codes]
+        above = [
+            f"{level} {'from' if opens else 'above'} {edge:,.10g}"
+            for level, edge, opens in zip(levels[1:], self.edges, self.opens, strict=True)
+        ]
+        lowest = f"{levels[0]} {'below' if self.opens[0] else 'up to'} {self.edges[0]:,.10g}"
+        return f"{column.name} is cut from {source}: {', '.join([lowest, *above])}"
+
+
+def find_bands(sample: Sample) -> Iterator[Bands]:
+    """For each column of few values, the number along which it changes least, if that determines it."""
+    numbers, cut = sample.numbers, np.flatnonzero((sample.counts > 1) & (sample.counts <= FEW_VALUES))
+    # A table that is sorted by a category would seem to cut it from the serial numbers.
+    is_serial = (sample.steps == 1) & (sample.counts == min(sample.cells.shape[1], COUNTED_ROWS))
+    numbers = numbers[(sample.counts[numbers] > 2) & ~is_serial[numbers]]
+    if not len(numbers) or not len(cut):
+        return
+    cells = sample.cells[:, :SCREENED_ROWS]
+    order, known = np.argsort(cells[numbers], kind="stable"), (~np.isnan(cells[numbers])).sum(axis=1)
+    for derived, shares in zip(cut, _changes(dense(cells[cut]), dense(order, np.int64), known), strict=True):
+        shares[sample.counts[numbers] <= sample.counts[derived]] = np.inf
+        likeliest = [at for at in np.argsort(shares, kind="stable")[:3] if shares[at] < 0.5]
+        found = (_fit(sample, int(derived), int(numbers[at])) for at in likeliest)
+        if bands := next(filter(None, found), None):
+            yield bands
+
+
+@kernel
+def _changes(cut: Matrix, order: Indices, known: Indices) -> Matrix:
+    """How often each column changes along each number's ``order``, as a share of what chance would give."""
+    shares = np.full((len(cut), len(order)), np.inf)
+    for at in range(len(cut)):
+        seen = cut[at][~np.isnan(cut[at])]
+        by_chance = np.count_nonzero(seen[1:] != seen[:-1])
+        if by_chance < _FEWEST_OTHERS:
+            continue
+        for number in range(len(order)):
+            most = 0.5 * by_chance * known[number] / cut.shape[1]
+            changes, last = -1, np.inf
+            for row in order[number, : known[number]]:
+                if cut[at, row] != last and not np.isnan(cut[at, row]):
+                    changes, last = changes + 1, cut[at, row]
+                    if changes > most:
+                        break
+            if changes > 0:
+                shares[at, number] = 0.5 * changes / most
+    return shares
+
+
+def _fit(sample: Sample, derived: int, source: int) -> Bands | None:
+    rows = sample.distinct_rows(np.array([derived, source]))
+    cut, numbers = sample.cells[derived, rows], sample.cells[source, rows]
+    codes = [code for code in np.unique(cut).tolist() if sample.is_shareable(rows[cut == code])]
+    if len(codes) < 2:
+        return None
+    codes.sort(key=lambda code: np.median(numbers[cut == code]))
+    edges, opens = zip(*(_edge(numbers[cut == a], numbers[cut == b]) for a, b in pairwise(codes)), strict=True)
+    bands = Bands(derived, source, tuple(codes), edges, opens)
+    if (np.diff(bands._starts) <= 0).any() or len(np.unique(numbers)) < len(codes) + 2:
+        return None
+    is_wrong, sizes = bands.calculate(numbers) != cut, np.array([(cut == code).sum() for code in codes])
+    # A number that was cut before it was rounded falls either way at an edge.
+    is_doubtful = np.isin(numbers, [edge for edge in edges if (numbers == edge).mean() < _HEAP])
+    slips, others = (is_wrong & ~is_doubtful).sum(), sizes.sum() - sizes.max()
+    evidence = gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum() - is_wrong.sum() * np.log(len(rows))
+    is_exact = slips <= (others >= 20) + _SLIPS * others and not _is_blurred(bands, numbers, is_wrong & ~is_doubtful)
+    return bands if is_exact and evidence >= sample.evidence_needed(2) else None
+
+
+def _is_blurred(bands: Bands, numbers: Vector, is_slip: np.ndarray) -> bool:
+    """Slips fall anywhere. Errors that gather at the edges show a steep association instead."""
+    distances = np.abs(numbers[:, None] - np.array(bands.edges)).min(axis=1)
+    near = (distances[is_slip] <= np.quantile(distances, 0.1)).sum()
+    return bool(near >= 3 and near > 0.6 * is_slip.sum())
+
+
+def _edge(below: Vector, above: Vector) -> tuple[float, bool]:
+    """The roundest threshold that best parts two bands, and whether it belongs to the upper."""
+    values = np.unique(np.r_[below, above])
+    errors = np.sort(above).searchsorted(values, "right") - np.sort(below).searchsorted(values, "right")
+    last = int(errors[:-1].argmin()) if len(values) > 1 else 0
+    low, high = (float(f"{value:.7g}") for value in values[[last, min(last + 1, len(values) - 1)]])
+    edge = roundest(low, high)
+    return edge, edge > low
