@@ -51,7 +51,10 @@ class Bands:
         """The lowest and highest number in each code's band; NaN where there is no band, or no limit."""
         edges, opens = np.array(self.edges), np.array(self.opens)
         past = np.maximum(step / 100, 3 * np.abs(self._starts - edges))
-        lows, highs = np.r_[np.nan, edges + past * ~opens, np.nan], np.r_[edges - past * opens, np.nan, np.nan]
+        lows, highs = (
+            np.r_[np.nan, edges + past * ~opens, np.nan],
+            np.r_[edges - past * opens, np.nan, np.nan],
+        )
         band = np.select([codes == code for code in self.codes], list(range(len(self.codes))), -1)
         return lows[band], highs[band]
 
@@ -118,7 +121,9 @@ def _fit(sample: Sample, derived: int, source: int) -> Bands | None:
     if len(codes) < 2:
         return None
     codes.sort(key=lambda code: np.median(numbers[cut == code]))
-    edges, opens = zip(*(_edge(numbers[cut == a], numbers[cut == b]) for a, b in pairwise(codes)), strict=True)
+    edges, opens = zip(
+        *(_edge(numbers[cut == a], numbers[cut == b]) for a, b in pairwise(codes)), strict=True
+    )
     bands = Bands(derived, source, tuple(codes), edges, opens)
     if (np.diff(bands._starts) <= 0).any() or len(np.unique(numbers)) < len(codes) + 2:
         return None
@@ -127,7 +132,9 @@ def _fit(sample: Sample, derived: int, source: int) -> Bands | None:
     is_doubtful = np.isin(numbers, [edge for edge in edges if (numbers == edge).mean() < _HEAP])
     slips, others = (is_wrong & ~is_doubtful).sum(), sizes.sum() - sizes.max()
     evidence = gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum() - is_wrong.sum() * np.log(len(rows))
-    is_exact = slips <= (others >= 20) + _SLIPS * others and not _is_blurred(bands, numbers, is_wrong & ~is_doubtful)
+    is_exact = slips <= (others >= 20) + _SLIPS * others and not _is_blurred(
+        bands, numbers, is_wrong & ~is_doubtful
+    )
     return bands if is_exact and evidence >= sample.evidence_needed(2) else None
 
 

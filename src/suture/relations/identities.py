@@ -1,4 +1,4 @@
-"""A column that is a sum or a product of others, such as a total, a BMI or the same quantity in other units."""
+"""A column that is a sum or a product of others, such as a total, a BMI or a quantity in other units."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from suture.base.arrays import Matrix, Vector
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.base.states import require, state
 from suture.relations.bounds import Bounds
 from suture.tables.matrix.schema import Schema
@@ -18,7 +18,7 @@ _HEIGHT = re.compile(r"height|length|stature|^ht|taille|talla", re.IGNORECASE)
 
 @state("identity")
 class Identity:
-    """The first column is ``constant + Σ weight × reading`` of the rest, or ``constant × Π reading^weight``.
+    """The first column is ``constant + Σ weight * reading`` of the rest, or ``constant * Π reading^weight``.
 
     A number reads as itself. A yes/no reads as one of its two ``readings``, by its code.
     """
@@ -53,16 +53,17 @@ class Identity:
     def solve(self, column: int, others: Sequence[Vector]) -> Vector:
         (slopes, total), at = self.linear_form, self.columns.index(column)
         with np.errstate(all="ignore"):
-            terms = (slope * self.scaled(own) for slope, own in zip(np.delete(slopes, at), others, strict=True))
+            terms = (
+                slope * self.scaled(own) for slope, own in zip(np.delete(slopes, at), others, strict=True)
+            )
             return self.unscaled(sum(terms, np.array(-total)) / -slopes[at])
 
     def narrow(self, bounds: Bounds) -> None:
         low, high = bounds.stacked(self.columns)
         is_open = low < high
         blanks = is_open.sum(axis=0)
-        if self.is_product:  # A zero says nothing of the other factors, and makes only the product zero.
-            is_zero = high == 0
-            bounds.fix(self.derived, is_zero[1:][np.array(self.weights) > 0].any(axis=0), 0.0)
+        if self.is_product and (is_zero := high == 0).any():
+            self._pass_zeros(bounds, is_zero, low == 0)
             blanks[is_zero.any(axis=0)] = 0
         if (blanks == 1).any():
             values = self._limits(low, low)[0]
@@ -80,13 +81,28 @@ class Identity:
             for at, column in enumerate(self.columns):
                 bounds.restrict(column, least[at], most[at])
 
+    def _pass_zeros(self, bounds: Bounds, is_zero: Mask, may_be_zero: Mask) -> None:
+        """A product is zero if and only if a factor is. That says nothing of the other factors."""
+        factors = [
+            at
+            for at, power in enumerate(self.weights, 1)
+            if power > 0 and bounds.grids[self.columns[at]].low == 0
+        ]
+        bounds.fix(self.derived, is_zero[factors].sum(axis=0) > 0, 0.0)
+        for at in factors:
+            bounds.fix(
+                self.columns[at], is_zero[0] & may_be_zero[at] & (may_be_zero[factors].sum(axis=0) == 1), 0.0
+            )
+
     def _limits(self, low: Matrix, high: Matrix) -> tuple[Matrix, Matrix]:
         """Each column's least and greatest value, given the bounds of the others."""
         slopes, total = self.linear_form
         ends = slopes[:, None] * self.scaled(np.array([low, high]))
         least, most = ends.min(axis=0), ends.max(axis=0)
         others = 1 - np.eye(len(slopes))
-        limits = self.unscaled((total - np.array([_sums(others, least), _sums(others, most)])) / slopes[:, None])
+        limits = self.unscaled(
+            (total - np.array([_sums(others, least), _sums(others, most)])) / slopes[:, None]
+        )
         return limits.min(axis=0), limits.max(axis=0)
 
     def describe(self, schema: Schema) -> str:
@@ -109,15 +125,15 @@ def _number(value: float) -> str:
 
 
 def _times(factor: float, text: str) -> str:
-    """``2 × a``, ``a / 3`` or ``2 × a / 3``, whichever is the shortest to write."""
+    """A multiple of something, as a decimal, a fraction or a divisor: whichever takes the fewest digits."""
     ratio = Fraction(factor).limit_denominator(12)
-    forms = [(factor, 1.0), (1.0, 1 / factor), (ratio.numerator, ratio.denominator)]
+    forms = [(factor, 1.0), (ratio.numerator, ratio.denominator), (1.0, 1 / factor)]
     written = [
         f"{_number(above)} × " * (above != 1) + text + f" / {_number(below)}" * (below != 1)
         for above, below in forms
         if np.isclose(above / below, factor, rtol=1e-9, atol=0)
     ]
-    return min(written, key=len)
+    return min(written, key=lambda form: sum(map(str.isdigit, form)))
 
 
 def _sum(constant: float, terms: list[tuple[float, str]]) -> str:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,7 +72,9 @@ class _Terms:
             residuals = self.cells[0] - weights @ sources
             residuals = np.abs(residuals - np.median(residuals))
             limit = np.maximum(2.5 * np.quantile(residuals, 0.85), self.tolerance(weights))
-            if np.array_equal(is_kept, is_near := (residuals <= limit) & (is_usual | (is_usual.mean() < 0.8))):
+            if np.array_equal(
+                is_kept, is_near := (residuals <= limit) & (is_usual | (is_usual.mean() < 0.8))
+            ):
                 break
             is_kept = is_near
         return weights, is_kept, spread / np.sqrt(np.abs(np.diag(inverse)) * is_kept.sum())
@@ -106,10 +108,31 @@ def fit_identity(sample: Sample, target: int, columns: Indices, is_product: bool
     if not _holds(terms, weights, scaled):
         return None
     readings = tuple(_readings(sample.schema[column]) for column in terms.columns)
-    identity = Identity(tuple(terms.columns.tolist()), tuple(weights.tolist()), constant, is_product, readings)
+    identity = Identity(
+        tuple(terms.columns.tolist()), tuple(weights.tolist()), constant, is_product, readings
+    )
     if is_product and identity.weights == (1.0,):  # As a sum, it holds at zero too.
         identity = replace(identity, weights=(constant,), constant=0.0, is_product=False)
-    return Fit(identity, is_simple, terms.misfit(weights, scaled))
+    return Fit(identity, is_simple, terms.misfit(weights, scaled)) if _reaches_gaps(identity, terms) else None
+
+
+def _reaches_gaps(identity: Identity, terms: _Terms) -> bool:
+    """False if counts that came out whole where they were recorded would not where they are blank.
+
+    A column that copies another, and holds somebody's estimates in its gaps, is no relation.
+    """
+    cells, sample = terms.sample.cells[terms.columns], terms.sample
+    is_alone = np.isnan(cells) & (np.isnan(cells).sum(axis=0) == 1)
+
+    def share_whole(at: int, rows: Indices | Mask) -> float:
+        solved = identity.solve(identity.columns[at], list(np.delete(cells[:, rows], at, axis=0)))
+        return float(np.mean(np.abs(solved - solved.round()) < 1e-3))
+
+    return not any(
+        share_whole(at, terms.rows) > 0.9 and share_whole(at, is_alone[at]) < 0.7
+        for at, column in enumerate(terms.columns)
+        if sample.steps[column] == 1 and is_alone[at].sum() >= _FEWEST_ROWS
+    )
 
 
 def _readings(column: Column) -> tuple[float, float]:
@@ -140,9 +163,9 @@ def _derived(terms: _Terms) -> int:
     """The column that was most likely calculated: a total, one that is named so, or else the last."""
     slopes, schema = np.r_[-1, terms.fitted[0]], terms.sample.schema
 
-    def likelihood(at: int) -> tuple[bool, ...]:
+    def likelihood(at: int) -> tuple[Any, ...]:
         column, others = schema[terms.columns[at]], np.delete(-slopes / slopes[at], at)
-        is_total = not terms.is_product and len(others) > 2 and (others > 0).all()
+        is_total = not terms.is_product and len(others) > 2 and np.allclose(others, 1, atol=0.05)
         is_plain = not terms.is_product or np.abs(np.abs(others) - 1).min() < 0.05 or (others > 0).all()
         is_named = bool(_DERIVED.search(column.name))
         return not column.is_category, is_total, is_named, is_plain, terms.columns[at]

@@ -108,7 +108,7 @@ def _select(scores: Singles, known: Singles, target: int, candidates: Indices) -
 
 @vector_kernel
 def _orthogonalise(scores: Singles, rows: Singles, basis: Singles, size: int) -> float:
-    """Put what the first ``size`` of the basis leave of a column after them, and return its sum of squares."""
+    """Add what is left of a column after the first ``size`` of the basis. Return its sum of squares."""
     left = basis[size]
     for row in range(len(rows)):
         left[row] = scores[row] * rows[row]

@@ -1,11 +1,12 @@
 """Fills that obey a table's relations: calculated where they are determined, and else made consistent."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import field
 
 import numpy as np
 
 from suture.base.arrays import Matrix, Vector
+from suture.base.notices import Notice
 from suture.base.states import require, require_array, state
 from suture.relations.bands import Bands
 from suture.relations.bounds import Bounds, Grid
@@ -49,8 +50,8 @@ class Linked:
 
     def bounds(self, cells: Matrix, *, is_wide: bool = False) -> Bounds:
         """What the known ``cells`` imply. They have a column for each of ``columns``."""
-        own, grids = (dict(zip(self.columns, each, strict=True)) for each in (cells.T, self.grids))
-        bounds = Bounds.of(own, grids, is_wide=is_wide)
+        grids = dict(zip(self.columns, self.grids, strict=True))
+        bounds = Bounds.of(dict(zip(self.columns, cells.T, strict=True)), grids, is_wide=is_wide)
         bounds.propagate(self.relations)
         return bounds
 
@@ -94,7 +95,9 @@ class Linked:
         # A cell without a guess gives way at no cost.
         pull = np.where(np.isnan(moved[rows]), 1e-3, 1.0)
         precision = self.precision * pull[:, :, None] * pull[:, None, :]
-        covariance = np.linalg.inv(np.where(is_free[:, :, None] & is_free[:, None, :], precision, np.eye(len(terms))))
+        covariance = np.linalg.inv(
+            np.where(is_free[:, :, None] & is_free[:, None, :], precision, np.eye(len(terms)))
+        )
         for _ in range(_NEWTON_STEPS):
             point = point.clip(low, high)
             misses, slopes = self._linearised(point)
@@ -102,7 +105,9 @@ class Linked:
             directions = slopes @ covariance
             curvature = directions @ slopes.transpose(0, 2, 1)
             ridge = 1e-9 * np.einsum("rii->ri", curvature) + 1e-30
-            pulls = np.linalg.solve(curvature + ridge[:, :, None] * np.eye(misses.shape[1]), misses[:, :, None])
+            pulls = np.linalg.solve(
+                curvature + ridge[:, :, None] * np.eye(misses.shape[1]), misses[:, :, None]
+            )
             step = (pulls * directions).sum(axis=1) * units
             point -= step
             if (np.abs(step) < 1e-9 * units).all():
@@ -113,10 +118,13 @@ class Linked:
     def _linearised(self, point: Matrix) -> tuple[Matrix, np.ndarray]:
         """By how much each row misses each identity, and the derivatives of that."""
         terms, identities = self.terms, self.identities
-        misses, slopes = np.empty((len(point), len(identities))), np.zeros((len(point), len(identities), len(terms)))
+        misses, slopes = (
+            np.empty((len(point), len(identities))),
+            np.zeros((len(point), len(identities), len(terms))),
+        )
         for at, identity in enumerate(identities):
             own, (weights, total) = [terms.index(column) for column in identity.columns], identity.linear_form
-            applies = (point[:, own] > 0).all(axis=1) | (not identity.is_product)
+            applies = point[:, own].min(axis=1) > (0 if identity.is_product else -np.inf)
             cells = np.where(applies[:, None], point[:, own], 1.0)
             misses[:, at] = applies * (identity.scaled(cells) @ weights - total)
             slopes[:, at, own] = applies[:, None] * (weights / cells if identity.is_product else weights)
@@ -138,6 +146,15 @@ class Relations:
     def describe(self, schema: Schema) -> list[str]:
         return [relation.describe(schema) for relation in self]
 
+    def notices(self, schema: Schema, filled: Collection[str]) -> Iterator[Notice]:
+        """Name each relation that bears on a column that was ``filled``."""
+        for linked in self.sets:
+            if any(schema[column].name in filled for column in linked.columns):
+                for relation in linked.relations:
+                    yield Notice(
+                        "", f"The fills keep a relation: {relation.describe(schema)}", code="relation"
+                    )
+
     def deduce(self, values: Matrix) -> Matrix:
         """The rows, with each gap filled that the rest of its row determines."""
         deduced = values.copy()
@@ -158,4 +175,4 @@ class Relations:
             rows = np.flatnonzero(np.isnan(values[:, linked.columns]).any(axis=1))
             most = 1 + _CELLS // len(linked.columns) ** 2
             for first in range(0, len(rows), most):
-                yield linked, np.ix_(rows[first : first + most], linked.columns)
+                yield linked, np.ix_(rows[first : first + most], np.array(linked.columns))

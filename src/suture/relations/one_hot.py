@@ -29,7 +29,7 @@ class OneHot:
         require(len(self.columns) == len(self.yes), "a one-hot column lacks its code")
 
     def levels(self, cells: Sequence[Vector]) -> Vector:
-        """The group as one category: the position of its yes, or one more for none. NaN if it is not known."""
+        """The group as one category: the position of its yes, one more for none, or NaN if unknown."""
         is_yes = np.array(cells) == np.array(self.yes)[:, None]
         none = np.where(np.isnan(cells).any(axis=0), np.nan, 0 if self.is_exhaustive else len(cells))
         return np.where(is_yes.any(axis=0), is_yes.argmax(axis=0), none)

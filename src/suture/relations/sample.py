@@ -42,7 +42,7 @@ class Sample:
         most = min(_MOST_ROWS, _MOST_CELLS // len(schema))
         rows = np.random.default_rng(0).choice(len(values), min(len(values), most), replace=False)
         cells = np.ascontiguousarray(values[rows].T)
-        ordered = np.sort(cells[:, : COUNTED_ROWS])
+        ordered = np.sort(cells[:, :COUNTED_ROWS])
         is_new = np.diff(ordered, prepend=-np.inf) > 0
         steps = np.array([_step(own[new]) for own, new in zip(ordered, is_new, strict=True)])
         owners = first_copies(cells.T) if patients is None else patients[rows]
@@ -75,7 +75,9 @@ class Sample:
         """The rows (that have all these columns), less those that repeat their patient's values in them."""
         cells = self.cells[columns]
         rows = np.flatnonzero(~np.isnan(cells).any(axis=0)) if are_complete else np.arange(cells.shape[1])
-        return rows[first_rows(np.vstack([cells[:, rows], self.patients[rows]]))] if self.has_repeats else rows
+        return (
+            rows[first_rows(np.vstack([cells[:, rows], self.patients[rows]]))] if self.has_repeats else rows
+        )
 
 
 def first_rows(cells: Matrix) -> Indices:

@@ -26,17 +26,18 @@ def find_relations(values: Matrix, schema: Schema, patients: Indices | None = No
     if len(values) < _FEWEST_ROWS or len(schema) < 2:
         return Relations()
     sample = Sample.of(values, schema, patients)
-    groups = list(find_one_hot(sample))
-    identities = find_identities(sample)
+    found: list[Found] = [*find_identities(sample), *find_one_hot(sample), *find_bands(sample)]
     sets = list[list[Found]]()
-    for relation in (*identities, *groups, *find_bands(sample)):
+    for relation in found:
         touched = [own for own in sets if any(set(one.columns) & set(relation.columns) for one in own)]
-        sets = [own for own in sets if own not in touched] + [[*(one for own in touched for one in own), relation]]
+        sets = [own for own in sets if own not in touched] + [
+            [*(one for own in touched for one in own), relation]
+        ]
     return Relations(tuple(_linked(sample, relations) for relations in sets))
 
 
 def _linked(sample: Sample, relations: list[Found]) -> Linked:
-    """Bands are settled first and derived numbers last. Between them, fine columns make up for coarse ones."""
+    """Bands are settled first and derived numbers last. In between, fine columns make up for coarse ones."""
     grids = {at: _grid(sample, at) for relation in relations for at in relation.columns}
     cut = {one.derived for one in relations if isinstance(one, Bands)}
     derived = {one.derived for one in relations if isinstance(one, Identity)}
@@ -46,7 +47,9 @@ def _linked(sample: Sample, relations: list[Found]) -> Linked:
         return at not in cut, at in derived, -coarseness, sample.schema[at].name
 
     columns = sorted(grids, key=turn)
-    terms = [at for at in columns if any(isinstance(one, Identity) and at in one.columns for one in relations)]
+    terms = [
+        at for at in columns if any(isinstance(one, Identity) and at in one.columns for one in relations)
+    ]
     precision = _precision(sample.cells[terms], [grids[at] for at in terms], np.isin(terms, list(derived)))
     return Linked(tuple(columns), tuple(grids[at] for at in columns), tuple(relations), precision)
 

@@ -1,28 +1,18 @@
 """The default imputer's fills, made to obey the exact relations between a table's columns."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import Protocol
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
 from suture.base.arrays import Matrix
 from suture.base.parallel import in_chunks
 from suture.base.states import state
-from suture.engines.normal import NormalModel
 from suture.methods.contracts import Training
+from suture.methods.default.blend import Blend, BlendModel
 from suture.relations.keeping import Relations
 from suture.relations.one_hot import OneHot
 from suture.relations.search import find_relations
-
-
-class Guesser(Protocol):
-    @property
-    def normal(self) -> NormalModel: ...
-
-    def fill(self, values: Matrix) -> Matrix: ...
-
-    def fill_columns(self, values: Matrix, columns: Iterable[int]) -> Matrix: ...
 
 
 @state("related-fills")
@@ -30,11 +20,7 @@ class RelatedFills:
     """Calculates what a row determines, lets the ``model`` guess the rest, and reconciles those guesses."""
 
     relations: Relations
-    model: Guesser
-
-    @property
-    def normal(self) -> NormalModel:
-        return self.model.normal
+    model: BlendModel
 
     @property
     def exact_columns(self) -> list[int]:
@@ -54,17 +40,22 @@ class RelatedFills:
     def _with_chances(self, known: Matrix, guesses: Matrix, relations: Relations) -> Matrix:
         """One-hot columns compete by the normal model's chances, held to the side of the model's guess."""
         flags = [at for one in relations if isinstance(one, OneHot) for at in one.columns]
-        rows = np.isnan(known[:, flags]).any(axis=1)
-        if rows.any():
-            coding, cells = self.normal.coding, np.ix_(rows, flags)
-            chances = coding.unscale(self.normal.features(known[rows]))[:, coding.starts[flags]]
+        rows = np.flatnonzero(np.isnan(known[:, flags]).any(axis=1))
+        if len(rows):
+            coding, cells = self.model.normal.coding, np.ix_(rows, np.array(flags))
+            chances = coding.unscale(self.model.normal.features(known[rows]))[:, coding.starts[flags]]
             guesses[cells] = np.where(guesses[cells] == 1, chances.clip(0.51), chances.clip(max=0.49))
         return guesses
 
 
-def keeping_relations(fit: Callable[[Training], Guesser], training: Training) -> Guesser:
-    """Fit a model on the rows with their determined gaps calculated, and keep the relations in its fills."""
-    relations = find_relations(training.values, training.schema, training.patients)
-    if not relations:
-        return fit(training)
-    return RelatedFills(relations, fit(replace(training, values=relations.deduce(training.values))))
+@dataclass(frozen=True)
+class RelatedBlend(Blend):
+    """A normal model's guess, blended with randomised trees that start from it.
+
+    It keeps the exact relations between columns, and learns from at most 20,000 rows.
+    """
+
+    def fit(self, training: Training) -> BlendModel | RelatedFills:  # type: ignore[override]
+        relations = find_relations(training.values, training.schema, training.patients)
+        model = super().fit(training)
+        return RelatedFills(relations, model) if relations else model

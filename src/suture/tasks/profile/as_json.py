@@ -40,6 +40,7 @@ def profile_json(profile: Profile) -> str:
             "originals": (copies.originals[:_MOST_LISTED] + 1).tolist(),
             "columns": copies.columns,
         },
+        "relations": profile.relations,
         "related": profile.kinship.pairs(CLOSE)[:_MOST_LISTED] if profile.kinship else [],
         "leaks": profile.leaks and _leaks(profile.leaks),
         "notices": [

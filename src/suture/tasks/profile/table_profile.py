@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from suture.base.arrays import Indices
 from suture.base.notices import Notice
+from suture.relations.search import find_relations
 from suture.tables.checks.implausible import Implausible, find_implausible
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.matrix.encoding import MOST_MODELLED_COLUMNS, encode, infer_schema
@@ -51,6 +52,8 @@ class Profile:
         Little's test that the gaps are completely at random, where it is possible.
     kinship : VariableClustering or None
         The rank correlations between columns. None with fewer than two.
+    relations : tuple of str
+        The exact relations between columns, in words, such as ``"bmi = weight / height²"``.
     """
 
     table: Table
@@ -66,6 +69,7 @@ class Profile:
     rules: dict[str, str]
     randomness: Randomness | None
     kinship: VariableClustering | None
+    relations: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -101,4 +105,5 @@ class Profile:
             },
             randomness=little_on_sample(values, schema),
             kinship=VariableClustering.of(ranks, schema.names) if ranks else None,
+            relations=tuple(find_relations(values, schema, sampled).describe(schema)),
         )

@@ -52,6 +52,7 @@ def sections(
         "clues": _clues(profile, most_clues),
         "implausible": _implausible(profile, quote_cells),
         "duplicates": _duplicates(profile),
+        "relations": _relations(profile),
         "related": _related_columns(profile),
     }
     return {key: section for key, section in found.items() if section.blocks}
@@ -190,6 +191,12 @@ def _duplicates(profile: Profile) -> Section:
             f"{counted(len(found.rows), 'row')} ({examples}). Validation keeps copies in one fold."
         )
     return _section("Duplicates", lines or ["None found."])
+
+
+def _relations(profile: Profile) -> Section:
+    lead = "These hold to within rounding, apart from a few slips. `impute` and `pool` keep them."
+    table = Table(("Relation",), [[relation] for relation in profile.relations], 1)
+    return _section("Exact relations", [lead] if profile.relations else [], table)
 
 
 def _related_columns(profile: Profile) -> Section:
