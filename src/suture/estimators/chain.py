@@ -19,9 +19,11 @@ from suture.methods.contracts import (
     Selection,
     SelectorMethod,
     Training,
+    completed,
 )
 from suture.methods.curves import CurveModel
 from suture.methods.default.normal import NormalFill
+from suture.relations.keeping import Relations
 from suture.tables.matrix.schema import Schema
 
 _LEAST_RISK = 1e-6
@@ -35,12 +37,16 @@ class Filling:
     schema: Schema
     filler: Filler
 
+    @property
+    def relations(self) -> Relations:
+        """The exact relations between columns that the fills keep."""
+        return getattr(self.filler, "relations", Relations())
+
     def transform(self, values: Matrix) -> Matrix:
         filled, incomplete = values.copy(), np.isnan(values).any(axis=1)
         if incomplete.any():
-            filled[incomplete] = self.schema.complete(
-                values[incomplete], self.filler.fill(values[incomplete])
-            )
+            rows = values[incomplete]
+            filled[incomplete] = completed(self.schema, self.filler, rows, self.filler.fill(rows))
         return filled
 
     def column(self, values: Matrix, column: int) -> Vector:
@@ -49,7 +55,7 @@ class Filling:
             return np.empty(0)
         fill_columns = getattr(self.filler, "fill_columns", None)
         guesses = fill_columns(values, [column]) if fill_columns else self.filler.fill(values)
-        return self.schema.complete(values, guesses)[:, column]
+        return completed(self.schema, self.filler, values, guesses)[:, column]
 
 
 @state("chain")

@@ -183,6 +183,11 @@ class Filler(Protocol):
         """A matrix of the same shape with a finite guess at every gap. Its other cells are ignored."""
 
 
+def completed(schema: Schema, filler: Filler, values: Matrix, guesses: Matrix) -> Matrix:
+    """The rows with a filler's guesses in their gaps, made valid unless it calculates the column."""
+    return schema.complete(values, guesses, getattr(filler, "exact_columns", ()))
+
+
 class Selection(Protocol):
     @property
     def schema(self) -> Schema:
@@ -225,7 +230,7 @@ class ImputerMethod(Method, ABC):
     def completed(self, filler: Filler, training: Training) -> Training:
         """The training rows with those guesses, made valid, in their gaps."""
         guesses = self.fill_training(filler, training)
-        return replace(training, values=training.schema.complete(training.values, guesses))
+        return replace(training, values=completed(training.schema, filler, training.values, guesses))
 
 
 class SelectorMethod(Method, ABC):

@@ -2,9 +2,9 @@
 
 from suture.methods.catalogue import Catalogue
 from suture.methods.contracts import ImputerMethod
-from suture.methods.default.blend import Blend
 from suture.methods.default.mean_mode import CompleteCases, ConceptMeanMode, MeanMode
 from suture.methods.default.normal import ExpectationMaximisation, Norm, NormalFill
+from suture.methods.default.related_fills import RelatedBlend
 from suture.methods.literature.imputers.cluster_centres import (
     FuzzyKMeansFill,
     IncrementalKMeansFill,
@@ -26,7 +26,7 @@ from suture.methods.literature.imputers.svm import SvmFill
 IMPUTERS: Catalogue[ImputerMethod] = Catalogue(
     "imputer",
     {
-        "default": Blend,
+        "default": RelatedBlend,
         "normal": NormalFill,
         "concept-mean": ConceptMeanMode,
         "mean": MeanMode,

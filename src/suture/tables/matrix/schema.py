@@ -1,6 +1,6 @@
 """What the methods know of a table: each modelled column's kind, range and levels."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field
 from math import inf
 from typing import Literal, get_args
@@ -86,8 +86,11 @@ class Schema:
     def take(self, positions: Iterable[int]) -> "Schema":
         return Schema(tuple(self.columns[position] for position in positions))
 
-    def complete(self, values: Matrix, guesses: Matrix) -> Matrix:
-        """Put ``guesses`` in the gaps of ``values``, made valid: in range, and whole where they must be."""
+    def complete(self, values: Matrix, guesses: Matrix, exact: Sequence[int] = ()) -> Matrix:
+        """Put ``guesses`` in the gaps of ``values``, made valid: in range, and whole where they must be.
+
+        The guesses for the ``exact`` columns are taken as they are.
+        """
         whole = np.array([column.kind != "number" for column in self], dtype=bool)
         low, high = [column.low for column in self], [column.high for column in self]
         valid = np.clip(np.where(whole, np.rint(guesses), guesses), low, high)
@@ -96,4 +99,5 @@ class Schema:
                 steps = np.array(column.steps)
                 nearest = np.searchsorted((steps[1:] + steps[:-1]) / 2, guesses[..., position])
                 valid[..., position] = steps[nearest]
+        valid[..., list(exact)] = guesses[..., list(exact)]
         return np.where(np.isnan(values), valid, values)

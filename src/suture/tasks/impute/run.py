@@ -14,6 +14,7 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.base.parallel import using_jobs
 from suture.base.questions import stop_for, without_notices
 from suture.estimators.imputer import Imputer
+from suture.relations.keeping import Relations
 from suture.tables.checks.screening import notices_for, patients_of, value_notices
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.column_inference.roles import role_notices
@@ -135,6 +136,9 @@ def impute(
     notices = (
         *(replace(one, is_open=False) for one in _with_missed(whole.notices, missed, sample.decisions)),
         *of_values,
+        *(model.filling.relations if model.filling else Relations()).notices(
+            model.inputs.schema, counts.index[counts["filled"] > 0]
+        ),
         *_not_applicable_notices(sample, counts.index[counts["filled"] > 0], seed),
     )
     errors = _with_gaps(errors, counts["filled"], model.inputs.schema)
