@@ -1,10 +1,11 @@
 """Survival curves against a known truth, where hazards are simple and where they are not.
 
-python benchmarks/survival.py [STUDIES]
+python benchmarks/survival.py [accuracy|coverage] [STUDIES]
 
 Each study fits on simulated patients and predicts 2,000 new ones. Error is the root mean squared distance
 from the true risk at three times. Bias is the mean distance over the studies, at the time and in the half of
-the first predictor where it is largest.
+the first predictor where it is largest. Coverage is how often a cross-validated interval holds what the final
+model achieves on new patients who are never lost.
 """
 
 import sys
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 import suture
+from suture.validation.held_out import HeldOut
 
 TIMES = np.array([1.0, 3.0, 5.0])
 GRID = np.linspace(0, 12, 241)
@@ -102,10 +104,9 @@ def errors(case, method, studies):
     return np.sqrt(np.mean(squares)), np.abs(np.mean(biases, axis=0)).max()
 
 
-def main(studies=40):
-    warnings.simplefilter("ignore", suture.SutureWarning)
+def accuracy(studies=40):
     rows = {
-        name: [*errors(case, "default", int(studies)), *errors(case, "cox", int(studies))]
+        name: [*errors(case, "default", studies), *errors(case, "cox", studies)]
         for name, case in CASES.items()
     }
     table = pd.DataFrame(rows, ["Error", "Bias", "Cox's error", "Cox's bias"]).T
@@ -114,5 +115,32 @@ def main(studies=40):
         print(f"| {name} | " + " | ".join(f"{value:.3f}" for value in row) + " |")
 
 
+def coverage(
+    studies=300, rows=600, names=("auc", "uno_c", "brier", "calibration_slope", "observed_expected")
+):
+    print("| Case | " + " | ".join(names) + " |\n" + "|---" * (len(names) + 1) + "|")
+    for name in ("Proportional hazards", "A competing event"):
+        _, columns, hazards, censoring, _ = CASES[name]
+        held = []
+        for seed in range(studies):
+            rng = np.random.default_rng(seed)
+            x, outcome = simulate(rows, columns, hazards, censoring, False, rng)
+            found = suture.evaluate(
+                suture.Survival(), x, outcome.with_horizons(5), baseline=False, refit=True
+            )
+            new, truth = simulate(8_000, columns, hazards, lambda x, _: np.full(len(x), 12), False, rng)
+            achieved = HeldOut.once(truth.with_horizons(5), found.final.predict_proba(new))
+            low, high = found.figures.loc[list(names), ["low", "high"]].to_numpy().T
+            values = np.array([achieved.estimate(one).value for one in names])
+            held.append((low <= values) & (values <= high))
+        print(
+            f"| {name} | " + " | ".join(f"{share:.1%}" for share in np.mean(held, axis=0)) + " |", flush=True
+        )
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    warnings.simplefilter("ignore", suture.SutureWarning)
+    parts = {part.__name__: part for part in (accuracy, coverage)}
+    for name in sys.argv[1:2] or parts:
+        parts[name](*map(int, sys.argv[2:]))
+        print()
