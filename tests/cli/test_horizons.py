@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
@@ -68,3 +69,52 @@ def test_recalibration_moves_the_whole_curve(study):
     ):
         assert before.estimate("observed_expected").value > 1.15
         assert after.estimate("observed_expected").value == approx(1, abs=0.06)
+
+
+def test_follow_up_in_another_unit_is_converted_or_asked_about(study):
+    model, table = study / "out/model.suture", pd.read_csv(study / "second.csv")
+    expected, months = suture.validate(model, table).figures, table.pop("years") * 12
+    pd.testing.assert_frame_equal(
+        suture.validate(model, table.assign(months=months), time="months").figures, expected
+    )
+    with pytest.raises(suture.OpenQuestions, match="times as long"):
+        suture.validate(model, table.assign(fu=months), time="fu")
+
+
+def test_a_cohort_without_the_competing_event_is_asked_about(study):
+    table = pd.read_csv(study / "first.csv")
+    table.loc[(table.index % 2 == 0) & (table["died"] == "yes"), "died"] = "transplant"
+    outcome = suture.Outcome.of(
+        table["died"], event="yes", competing="transplant", time=table["years"], horizon=3
+    )
+    model = suture.Survival(estimator="cox").fit(table[["age"]], outcome)
+    with pytest.raises(suture.OpenQuestions, match="No row has the competing event"):
+        suture.validate(model, table.replace({"transplant": "no"}))
+
+
+def quickly(table, **settings):
+    return suture.fit(table, "died", time="years", model="cox", folds=2, repeats=1, **settings)
+
+
+def test_the_time_of_a_later_event_does_not_predict(study):
+    table, rng = pd.read_csv(study / "first.csv"), np.random.default_rng(0)
+    relapse = (table["years"] * rng.random(300)).round(2).mask(rng.random(300) < 0.4)
+    result = quickly(table.assign(rl=relapse, dose=rng.permutation(relapse)))
+    assert "rl" not in result.predictors and "dose" in result.predictors
+
+
+def test_early_deaths_are_not_taken_for_another_unit():
+    rng = np.random.default_rng(0)
+    is_early = np.arange(400) < 80
+    years = np.where(is_early, 0.02, 5) * rng.lognormal(0, 0.3, 400)
+    table = pd.DataFrame({"age": rng.normal(60, 9, 400), "died": 1 * (rng.random(400) < 0.5), "years": years})
+    with pytest.raises(suture.OpenQuestions, match="two units"):
+        quickly(table)
+    assert quickly(table.assign(died=table["died"] | is_early)).card.rows == 400
+
+
+def test_round_horizons_are_those_that_a_holdout_reaches(study):
+    table = pd.read_csv(study / "first.csv").assign(late=np.arange(300) % 2)
+    cut = (table["late"] == 1) & (table["years"] > 2.5)
+    table = table.assign(years=table["years"].mask(cut, 2.5), died=table["died"].mask(cut, "no"))
+    assert quickly(table, holdout="late=1").card.kind.horizons[-1] == 2

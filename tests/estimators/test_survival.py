@@ -6,6 +6,7 @@ from sklearn.model_selection import cross_val_score
 
 import suture
 from suture import Classifier, Outcome, Survival, SutureError
+from suture.tables.matrix.encoding import encode
 
 CLINIC = suture.simulate_clinic(240, censored=0.3).table.drop(columns="patient_id")
 X = CLINIC.drop(columns=["died", "years"])
@@ -128,3 +129,25 @@ def test_round_horizons_suit_the_unit(name, scale, horizons):
 def test_unreadable_horizons_are_refused(given, message):
     with pytest.raises(SutureError, match=message):
         Outcome.of(STATUS, event="yes", competing="transplant", time=CLINIC["years"], horizon=given)
+
+
+@pytest.mark.parametrize("method", ["default", "cox", suture.Equation("died ~ age + sex")], ids=str)
+def test_a_lone_competing_event_leaves_no_trace_of_its_patient(method):
+    status = CLINIC["died"].mask(CLINIC.index == CLINIC["years"].sub(2).abs().idxmin(), "transplant")
+    outcome = Outcome.of(status, event="yes", competing="transplant", time=CLINIC["years"])
+    model = Survival(estimator=method, random_state=0).fit(X, outcome).model_
+    curves, hazards = model.chain.curves, model.chain.curves.baseline.cumulative_at(TIMES)[:, 1]
+    assert hazards == approx(TIMES / 5 * hazards[-1])
+    assert np.ptp(curves.log_ratios(model.normal.fill(encode(X, model.inputs.schema)))[:, 1]) < 1e-6
+
+
+def test_cox_on_wide_noise_gives_the_cohorts_risk():
+    rng = np.random.default_rng(0)
+    noise, time = rng.normal(size=(260, 500)), rng.exponential(4, 60)
+    model = Survival(estimator="cox", random_state=0).fit(noise[:60], Outcome.of([1] * 60, time=time))
+    assert model.predict_risk(noise[60:], 5).mean() == approx((time <= 5).mean(), abs=0.05)
+
+
+def test_the_follow_up_time_cannot_predict():
+    with pytest.raises(SutureError, match="'years' is the follow-up time"):
+        Survival().fit(CLINIC, Y)

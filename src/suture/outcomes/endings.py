@@ -80,6 +80,8 @@ class Endings:
 
 def _likely_event(statuses: Statuses, rest: list[int]) -> tuple[list[int], str]:
     """A word is certain. A yes or a 1 is if the name or the times uphold it, and neither denies it."""
+    if len(statuses.levels) == len(rest) == 1 and leaning(statuses.levels[0]) > 0:
+        return ([], "") if _MARKS_CENSORING.search(words(statuses.name)) else (rest, "the only level")
     event = obvious_event(statuses.levels, rest)
     if event is None:
         return [], ""

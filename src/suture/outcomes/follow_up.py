@@ -9,6 +9,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Level, Mask, Vector
 from suture.base.errors import SutureError, counted
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
 from suture.outcomes.censoring import CensoringModel
 from suture.outcomes.levels import BLANK, as_series
@@ -43,6 +44,11 @@ class FollowUp:
     @property
     def causes(self) -> int:
         return COMPETING if self.competing else EVENT
+
+    def events_to_model(self, cause: int) -> Mask:
+        """The rows that ended in this cause; none if it competes, and has too few patients to hide among."""
+        rows = self.cause == cause
+        return rows & (cause == EVENT or rows.sum() >= FEWEST_PATIENTS)
 
     @property
     def lost(self) -> Mask:

@@ -203,6 +203,19 @@ class Outcome:
             self.of_kind(self.kind.with_horizons(read_horizons(horizons))), has_round_horizons=False
         )
 
+    def scorable_in(self, rows: Mask) -> "Outcome":
+        """Where the horizons were not given, round ones that these ``rows`` were followed to."""
+        if (
+            self.follow_up is None
+            or not self.has_round_horizons
+            or not (self.labels[rows] == self.event).any()
+        ):
+            return self
+        horizons = round_horizons(self.follow_up.take(rows), self.kind.time_column or "")
+        return (
+            self.of_kind(self.kind.with_horizons(horizons)) if horizons[-1] < self.follow_up.horizon else self
+        )
+
     def of_kind(self, kind: OutcomeKind) -> "Outcome":
         assert self.follow_up is not None and isinstance(kind, TimeToEvent)
         follow_up = replace(self.follow_up, horizon=kind.horizon)
@@ -216,10 +229,11 @@ class Outcome:
         """Each row's weight: 0 for an unknown class, and more for those that stand in for censored rows."""
         return self.kind.weights(self)
 
-    def checked_for_scoring(self) -> "Outcome":
+    def checked_for_scoring(self, rows: str = "These rows") -> "Outcome":
         if not self.kind.can_be_scored(self):
             raise SutureError(
-                f"These rows cannot show {self.kind.describe()}. {self.kind.remedy_for_few_cases}"
+                f"{rows} cannot show {self.kind.describe()}, since their follow-up ends too soon. "
+                f"Choose an earlier time ({Setting('horizon')})."
             )
         return self
 

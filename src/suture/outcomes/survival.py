@@ -129,6 +129,12 @@ class TimeToEvent(Binary):
     def questions(self, outcome: Outcome, frame: pd.DataFrame, patients: Patients) -> list[Notice]:
         follow_up = follow_up_of(outcome)
         statuses = np.where(outcome.labels == BLANK, -1, follow_up.lost)
+        if self.time in frame and np.array_equal(
+            pd.to_numeric(frame[self.time], "coerce").astype(float), follow_up.time, equal_nan=True
+        ):
+            raise SutureError(
+                f"'{self.time}' is the follow-up time, so it cannot predict. Take it and the status out of X."
+            )
         return list(episode_questions(frame, follow_up.time, statuses, patients))
 
     def given(self, outcome: Outcome, values: Matrix, schema: Schema) -> Outcome:
@@ -246,7 +252,7 @@ class TimeToEvent(Binary):
 
     @property
     def remedy_for_few_cases(self) -> str:
-        return "Choose another horizon."
+        return "Choose another horizon, or add rows if none has enough."
 
 
 def written(time: float) -> str:

@@ -21,6 +21,7 @@ from suture.tables.checks.screening import (
     notices_for,
     patients_of,
     screened,
+    time_questions,
     value_notices,
 )
 from suture.tables.column_inference.decisions import Decisions
@@ -142,6 +143,8 @@ def examine_cohort(
         values = list(value_notices(table, predictors, predictors if vital else ()))
         if timing and timing.since:  # They were read afresh, and are no predictors to be brought back.
             read = [one for one in read if one.doubtful or one.column not in timing.columns]
+        if timing and frame[options.target].nunique() == 1:  # Nobody was censored.
+            read = [one for one in read if one.column != options.target]
         return [*without_code_doubts(read, roles), *values]
 
     try:
@@ -195,6 +198,7 @@ def cohort_patients(
         *grouping.notices,
         *episode_questions(frame.drop(columns=described), times, statuses, grouping),
         *timing.notices,
+        *(() if timing.since else time_questions(table, timing.time, statuses)),
     ]
 
 
@@ -260,6 +264,11 @@ def _check_predictors(cohort: Cohort) -> None:
 def _read_outcome(table: Table, options: CohortOptions, timing: Timing | None) -> Outcome:
     cells = table.frame[options.target]
     with reading_outcome(table, options.target, timing):
+        if cells.dtype.kind == "M":
+            raise SutureError(
+                "It holds dates. Give a column that says whether the event came, and put the event's date, "
+                "or else the last contact's, in one other column."
+            )
         return Outcome.of(
             cells,
             event=levels_named(options.event, cells),

@@ -182,6 +182,8 @@ def _given_split(held: Mask, outcome: Outcome, groups: Indices, rows: Indices) -
             f"in rows {first:,} and {second:,}), so the model would be tested on patients it has seen. Keep "
             "each on one side."
         )
-    _check_cases(outcome.take(held).checked_for_scoring(), groups[held], "The held-out rows have")
+    _check_cases(
+        outcome.take(held).checked_for_scoring("The held-out rows"), groups[held], "The held-out rows have"
+    )
     _check_cases(outcome.take(~held), groups[~held], "The rows outside the holdout have")
     return np.where(held, 0, -1)[None]

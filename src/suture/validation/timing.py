@@ -9,7 +9,7 @@ from suture.base.errors import SutureError
 from suture.base.notices import Notice
 from suture.base.settings import Setting
 from suture.outcomes.follow_up import read_times
-from suture.tables.checks.screening import time_questions, unread_questions
+from suture.tables.checks.screening import unread_questions
 from suture.tables.reading.spans import DAYS_IN, Moments, holds_dates, is_dated, time_between, unit_named
 from suture.tables.reading.table import Table
 from suture.validation.leaks.dates import likely_start
@@ -41,7 +41,7 @@ class Timing:
             )
             raise SutureError(f"The follow-up time '{time}' holds dates, so it needs a start.", start)
         read_times(table.frame[time], len(table.frame), table.locate)
-        return cls(table.frame[time], time, None, tuple(time_questions(table, time)))
+        return cls(table.frame[time], time, None)
 
     @property
     def name(self) -> str:
@@ -52,11 +52,12 @@ class Timing:
         return (self.time, self.since) if self.since else (self.time,)
 
     def in_unit_of(self, trained: str, table: Table) -> "Timing":
-        """In the unit of a model whose time is named ``trained``, where either was taken from dates."""
+        """In the unit of a model whose time is named ``trained``, as far as the two names tell."""
         own, wanted = unit_named(self.name), unit_named(trained)
-        if own == wanted or not (is_dated(self.name) or is_dated(trained)):
+        is_told = own and wanted and not table.decisions[self.time].convert
+        if own == wanted or not (is_told or is_dated(self.name) or is_dated(trained)):
             return self
-        if not (own and wanted) or table.decisions[self.time].convert:
+        if not is_told:
             text = f"The figures hold only if '{trained if is_dated(self.name) else self.name}' is in days."
             times = self.times if is_dated(self.name) else self.times.rename(f"days in {self.name}")
             return replace(self, times=times, notices=(Notice("", text, True), *self.notices))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -50,12 +51,7 @@ class Baseline:
         """
         causes, longest = log_ratios.shape[1], _rounded_up(time.max())
         ends = np.empty((causes, 0)) if ends is None else ends
-        cuts, jumps = zip(*(_cuts(time[cause == own + 1], _MOST_KNOTS) for own in range(causes)), strict=True)
-        last = [_rounded_up(time[cause == own + 1].max(initial=0)) for own in range(causes)]
-        smooth = np.unique(np.concatenate([[0], *cuts, last, ends.ravel(), exact_at, [longest]]))
-        before = np.unique(np.concatenate([[0], *jumps]))
-        knots = np.concatenate([before, smooth])
-        cumulative = np.empty((len(knots), causes))
+        curves = []
         for own in range(causes):
             # Rows that end together leave together, whatever their cause, and the causes share that hazard.
             loss, target = PartialLikelihood.of(time, cause > 0, ends[own])
@@ -67,10 +63,15 @@ class Baseline:
                 * of_cause
                 / np.maximum(ended, 1e-300)
             )
-            passed = np.searchsorted(loss.times, before), np.searchsorted(loss.times, smooth, "right")
-            cumulative[:, own] = np.append(0, steps.cumsum())[np.concatenate(passed)]
-        order = np.argsort(knots, kind="stable")
-        return cls(ends, knots[order], cumulative[order], longest)
+            events, fixed = time[cause == own + 1], [*ends[own], *exact_at]
+            is_rare = own > 0 and len(events) < FEWEST_PATIENTS  # Its hazard is then constant.
+            jumps, knots = _knots(
+                events[:0] if is_rare else events, [longest] if is_rare else [*fixed, longest]
+            )
+            passed = np.searchsorted(loss.times, jumps), np.searchsorted(loss.times, knots, "right")
+            heights = np.append(0, steps.cumsum())[np.concatenate(passed)]
+            curves.append((np.sort(np.concatenate([jumps, knots])), np.sort(heights)))
+        return cls(ends, *_on_common_knots(curves, ends.ravel()), longest)
 
     @property
     def causes(self) -> int:
@@ -78,7 +79,7 @@ class Baseline:
 
     def cumulative_at(self, times: Vector) -> Matrix:
         """Times by causes."""
-        segment, share = self._locate(times)
+        segment, share = _locate(self.knots, times)
         return self.cumulative[segment] + share[:, None] * np.diff(self.cumulative, axis=0)[segment]
 
     def incidences(self, log_ratios: np.ndarray, times: Vector) -> np.ndarray:
@@ -86,7 +87,7 @@ class Baseline:
 
         Hazards are constant between knots, so the integral is exact. No curve falls, and no sum exceeds 1.
         """
-        segment, share = self._locate(times)
+        segment, share = _locate(self.knots, times)
         used = segment.max(initial=0) + 1
         rises = np.diff(self.cumulative, axis=0)[:used].T
         periods = np.array([np.searchsorted(ends, self.knots[1 : used + 1]) for ends in self.ends])
@@ -97,12 +98,6 @@ class Baseline:
             found[start : start + size] = _integrate(hazards, segment, share)
         return found
 
-    def _locate(self, times: Vector) -> tuple[Indices, Vector]:
-        """Each time's segment between two knots, and the share of it that has passed."""
-        segment = np.searchsorted(self.knots, times, "right").clip(1, len(self.knots) - 1) - 1
-        passed, length = times - self.knots[segment], np.diff(self.knots)[segment]
-        return segment, np.divide(passed, length, out=np.ones(len(times)), where=length > 0).clip(0, 1)
-
 
 def period_ends(time: Vector, cause: Indices, causes: int, periods: int) -> Matrix:
     """For each cause, the times that part its events into equal ``periods``. Too few leave the last empty."""
@@ -111,6 +106,34 @@ def period_ends(time: Vector, cause: Indices, causes: int, periods: int) -> Matr
         cuts = _cuts(time[cause == own + 1], periods)[0][: periods - 1]
         ends[own, : len(cuts)] = cuts
     return ends
+
+
+def _knots(event_times: Vector, fixed: Sequence[float]) -> tuple[Vector, Vector]:
+    """The times at which a cause's cumulative hazard jumps, and all its knots."""
+    cuts, jumps = _cuts(event_times, _MOST_KNOTS)
+    jumps = np.union1d([0], jumps)
+    return jumps, np.unique([*jumps, *cuts, *fixed, _rounded_up(event_times.max(initial=0))])
+
+
+def _on_common_knots(curves: Sequence[tuple[Vector, Vector]], more: Vector) -> tuple[Vector, Matrix]:
+    """Each cause's curve, read off its own knots at those of all."""
+    jumps = np.unique(np.concatenate([knots[1:][np.diff(knots) == 0] for knots, _ in curves]))
+    times = np.unique(np.concatenate([more, *(knots for knots, _ in curves)]))
+    columns = []
+    for knots, heights in curves:
+        places = _locate(knots, jumps, "left"), _locate(knots, times)
+        found = [heights[segment] + share * np.diff(heights)[segment] for segment, share in places]
+        columns.append(np.sort(np.concatenate(found)))
+    return np.sort(np.concatenate([jumps, times])), np.column_stack(columns)
+
+
+def _locate(knots: Vector, times: Vector, side: Literal["left", "right"] = "right") -> tuple[Indices, Vector]:
+    """Each time's segment, and the share of it that has passed. The left ``side`` is before any jump."""
+    segment = np.searchsorted(knots, times, side).clip(1, len(knots) - 1) - 1
+    passed, length = times - knots[segment], np.diff(knots)[segment]
+    return segment, np.divide(
+        passed, length, out=np.full(len(times), float(side == "right")), where=length > 0
+    ).clip(0, 1)
 
 
 def _integrate(hazards: np.ndarray, segment: Indices, share: Vector) -> np.ndarray:

@@ -154,7 +154,8 @@ class Equation(ClassifierMethod):
         follow_up, weights = training.follow_up, training.weights
         assert follow_up is not None and training.outcome is not None
         causes = [
-            RiskSets(follow_up.time, follow_up.cause == own + 1, weights) for own in range(follow_up.causes)
+            RiskSets(follow_up.time, follow_up.events_to_model(own + 1), weights)
+            for own in range(follow_up.causes)
         ]
         each, factors = zip(
             *(fit_shrunk_cox(whitened.tables, sets, shrink=self.shrink) for sets in causes), strict=True

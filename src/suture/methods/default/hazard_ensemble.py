@@ -80,7 +80,13 @@ def fit_hazard_ensemble(training: Training) -> HazardEnsemble:
     # A patient's rows are worth one patient, or the penalties would trust copies as new evidence.
     weights = training.weights * training.patient_shares.mean()
     hazards = [
-        _Hazard(training, features, weights, splits, *PartialLikelihood.of(time, cause == at + 1, own))
+        _Hazard(
+            training,
+            features,
+            weights,
+            splits,
+            *PartialLikelihood.of(time, follow_up.events_to_model(at + 1), own),
+        )
         for at, own in enumerate(ends)
     ]
     rows, sampling = _regression_rows(cause, training.rng(3))

@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from suture.base.arrays import Indices
 from suture.base.errors import counted
 from suture.base.notices import Notice
 from suture.base.settings import Setting
@@ -68,10 +70,24 @@ def value_notices(table: Table, columns: Sequence[str], vital: Collection[str] =
     yield from implausible_notices(table, without_strays(frame, strays))
 
 
-def time_questions(table: Table, time: str | None) -> Iterator[Notice]:
+def time_questions(table: Table, time: str, statuses: Indices) -> Iterator[Notice]:
     """A far time does no harm, since only its rank counts. A second unit does."""
-    found = StrayCells.find(table.frame[[time] if time else []], table.decisions.trusted)
-    return stray_notices((one for one in found if one.between is not None), sheet=table.sheet)
+    found = StrayCells.find(table.frame[[time]], table.decisions.trusted)
+    in_two_units = (one for one in found if one.between and not _is_an_early_spike(one, statuses))
+    return stray_notices(in_two_units, sheet=table.sheet)
+
+
+def _is_an_early_spike(times: StrayCells, statuses: Indices) -> bool:
+    """Whether the short times lack a common status, as deaths after surgery do, and have none of their own.
+
+    Times in another unit would end in every way, or else in a way that the long ones never do.
+    """
+    numbers, known = times.cells.to_numpy(dtype=float, na_value=np.nan), statuses >= 0
+    short, long = (
+        np.bincount(statuses[known & rows], minlength=statuses.max() + 1) / max(1, (known & rows).sum())
+        for rows in (numbers < times.between, numbers >= times.between)
+    )
+    return bool(((long > 0.2) & (short < 0.1 * long)).any() and (long[short > 0.2] > 0.01).all())
 
 
 def unread_questions(table: Table, vital: Collection[str]) -> Iterator[Notice]:

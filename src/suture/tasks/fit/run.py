@@ -168,10 +168,11 @@ def fit(
         reading = trusting(reading, model.trust)
         aside, vital = partial(_splitting_columns, holdout, site), isinstance(model.estimator, Equation)
         cohort = read_cohort(table, options, reading, aside, vital=vital)
-        cohort = replace(cohort, outcome=model.learnable(cohort.outcome))
         frame = cohort.table.frame.assign(**cohort.screened)
         model.set_params(trust=[name for name in cohort.decisions.trusted if name in cohort.predictors])
         held = None if holdout is None else rows_meeting(holdout, frame)
+        outcome = cohort.outcome if held is None else cohort.outcome.scorable_in(held)
+        cohort = replace(cohort, outcome=model.learnable(outcome))
         sites = None if site is None else _sites(cohort, site)
         if formula is not None:
             model.set_params(estimator=Equation(respelled(formula, frame.columns), shrink))

@@ -41,6 +41,7 @@ from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions, several
 from suture.tables.sheets.names import as_spelled, find_column
 from suture.tables.writing import write_frame
+from suture.tasks.validate.mismatches import follow_up_questions
 from suture.tasks.validate.page import validation_report
 from suture.tasks.validate.results_json import validation_json
 from suture.validation import recalibration
@@ -171,6 +172,7 @@ def validate(
         raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
     frame = without_strays(frame, patients.strays)
     values = encode(frame, state.inputs.schema, warn=False)[rows]
+    stop_for(follow_up_questions(state, values, outcome.take(rows), timing, read.decisions.trusted))
     groups = link_rows(values, grouping.labels.iloc[rows])
     are_centres = not are_patients(frame.iloc[rows], groups)
     if (size := len(rows) if are_centres else count_patients(groups)) < FEWEST_PATIENTS:

@@ -102,6 +102,8 @@ class LeakDetector:
         time, ever = self.outcome.follow_up.time, self.encodings.ever
         if column.is_ordered and follow_up.repeats_time(cells, time, ever == 1, is_named=is_time):
             return Sign.TIME
+        if pd.api.types.is_numeric_dtype(cells) and follow_up.falls_within(_numbers(cells), time):
+            return Sign.DURING
         return Sign.PART if follow_up.marks_early_events(column, time, ever) else None
 
 

@@ -9,7 +9,7 @@ from suture.validation.leaks.separation import BLANKS, CodedColumn
 
 _FEWEST_ROWS, _COMMON_VALUES = 10, 5
 _SAME_ORDER, _RELATED, _OFTEN_EQUAL = 0.97, 0.8, 0.4
-_MISREAD = 0.2
+_MISREAD, _SLIPS, _BEYOND_LUCK = 0.2, 0.03, 8
 _CRITICAL_Z = 3.3  # Two-sided p = 0.001.
 _MUCH_SHORTER, _NEAR_THE_START = 0.75, 0.2
 
@@ -53,6 +53,14 @@ def repeats_time(column: pd.Series, time: Vector, ever: Mask, *, is_named: bool)
         return True
     in_order = all(_correlation(numbers[rows], time[rows]) > _SAME_ORDER for rows in (ever, slice(None)))
     return in_order or often_equal(numbers, time)
+
+
+def falls_within(numbers: Vector, time: Vector) -> bool:
+    """Whether next to no number exceeds its row's ``time``, though many would exceed another row's."""
+    both = ~np.isnan(numbers + time)
+    by_chance = np.searchsorted(np.sort(time[~np.isnan(time)]), numbers[both]).sum() / max(1, len(time))
+    is_graded = len(np.unique(numbers[both])) <= _FEWEST_ROWS
+    return bool(not is_graded and by_chance >= _BEYOND_LUCK and (numbers > time).sum() <= _SLIPS * by_chance)
 
 
 def uncapped(column: pd.Series) -> Vector:

@@ -15,6 +15,7 @@ class Sign(StrEnum):
     PART = "restates part of the outcome"
     TIME = "repeats the follow-up time"
     ENDPOINT = "says whether another endpoint came during follow-up"
+    DURING = "times something during follow-up, being never later than its end"
     END = "tells when follow-up ended"
     FOLLOW_UP = "is a follow-up time, by its name and by how it goes with the outcome"
 
