@@ -106,7 +106,7 @@ class Clusters:
             *(name for name in same if is_scheduled(times) and frame[name].nunique() > 1),
         ]
 
-    def nest(self, problem: Problem) -> Problem:
+    def nest(self, problem: Problem, frame: pd.DataFrame) -> Problem:
         """The problem with its nesting. It stops if the order of the visits matters and cannot be told."""
         if self.patients is None and self.centres is None:
             return problem
@@ -115,9 +115,17 @@ class Clusters:
         shared, times = self.shared(modelled), self.times
         nesting = Nesting(self.patients, times, self.centres, shared, frozenset(self.timing(modelled)))
         gappy = {name for name, gaps in zip(names, problem.gaps.T, strict=True) if gaps.any()}
-        if any(map(nesting.varies, gappy & analysis.outcome_columns if analysis else gappy)):
+        needs_order = any(map(nesting.varies, gappy & analysis.outcome_columns if analysis else gappy))
+        if needs_order and times is None and (analysis or any(self.may_be_schedule(frame[n]) for n in frame)):
             self.require_order()
         return replace(problem, nesting=nesting)
+
+    def may_be_schedule(self, cells: pd.Series) -> bool:
+        """Whether a column tells each patient's rows apart by the same few values."""
+        assert self.patients is not None
+        sizes, codes = self.patients.sizes, self.patients.codes
+        is_few = sizes.max() == cells.nunique() <= MOST_SCHEDULED_TIMES
+        return bool(is_few and (cells.groupby(codes).nunique() == sizes).all())
 
     def require_order(self) -> None:
         unordered = Setting("visit", UNORDERED, effect="says that they have no order, as teeth or eyes")

@@ -73,6 +73,18 @@ class Family(ABC):
     ) -> Posterior:
         """Draw the model within a chain of imputations. ``features`` has a row for each feature."""
 
+    def early_posterior(
+        self,
+        features: Matrix,
+        response: Response,
+        prior: Matrix,
+        start: Vector,
+        rng: np.random.Generator,
+        complete: Indices | slice,
+    ) -> Posterior:
+        """That of a chain's first sweeps, which may rest on the ``complete`` rows alone."""
+        return self.posterior(features, response, prior, start, rng)
+
     def observations(self, values: Vector) -> float:
         """What the residual degrees of freedom count."""
         return len(values)
@@ -104,8 +116,20 @@ class Linear(Family):
     def posterior(
         self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
     ) -> Posterior:
+        return self.early_posterior(features, response, prior, start, rng, slice(None))
+
+    def early_posterior(
+        self,
+        features: Matrix,
+        response: Response,
+        prior: Matrix,
+        start: Vector,
+        rng: np.random.Generator,
+        complete: Indices | slice,
+    ) -> Posterior:
+        """An extreme outcome's gap is filled to fit whatever curve there is, so a wrong start would last."""
         scaled = (response.values - response.values.mean()) / (np.ptp(response.values) or 1.0)
-        _, draw, deviation = draw_linear(features, scaled, prior, rng)
+        _, draw, deviation = draw_linear(features[:, complete], scaled[complete], prior, rng)
         return Posterior(
             start, draw, lambda scores, rows: -0.5 * ((scaled[rows] - scores) / max(deviation, 1e-12)) ** 2
         )

@@ -7,7 +7,7 @@ from suture.base.arrays import Indices
 from suture.base.errors import SutureError, counted
 from suture.base.notices import Notice
 from suture.base.settings import Setting
-from suture.mice.clusters import MOST_SCHEDULED_TIMES, Clusters, is_scheduled
+from suture.mice.clusters import Clusters, is_scheduled
 from suture.tables.formula.parsing import Formula
 from suture.tables.patients import Patients
 
@@ -25,9 +25,8 @@ def absent_visits(
     if patients is None or visits is None or (formula and not follows_outcome(frame, clusters, formula)):
         return none
     if (times := clusters.times) is None:
-        if formula and any(
-            _is_uneven_schedule(frame[name], clusters) for name in frame if name in formula.columns
-        ):
+        named = frame.columns.intersection(formula.columns if formula else [])
+        if np.ptp(patients.sizes) and any(clusters.may_be_schedule(frame[name]) for name in named):
             clusters.require_order()
         return none
     if not is_scheduled(times) or (formula and not {*clusters.timing(frame)} & {*formula.columns}):
@@ -94,12 +93,3 @@ def with_absent_visits(
     marks = not_applicable.iloc[of_patient].reset_index(drop=True)
     marks = marks.assign(**{name: marks[name] & ~is_added for name in marks if name not in kept})
     return pd.DataFrame(columns), marks, Patients(grouping.numbers[of_patient], grouping.key)
-
-
-def _is_uneven_schedule(cells: pd.Series, clusters: Clusters) -> bool:
-    """Whether a column tells each patient's rows apart by a few values, of which some patients lack some."""
-    assert clusters.patients is not None
-    sizes, values = clusters.patients.sizes, cells.groupby(clusters.patients.codes).nunique()
-    return bool(
-        sizes.min() < sizes.max() == cells.nunique() <= MOST_SCHEDULED_TIMES and (values == sizes).all()
-    )

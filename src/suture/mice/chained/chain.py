@@ -50,7 +50,9 @@ class Regression(NamedTuple):
 
 def run_chain(chain: "Chain", sweeps: int) -> Draw:
     plan = chain.plan
-    history = [chain.sweep(is_first=sweep == 0) for sweep in range(sweeps)]
+    history = [
+        chain.sweep(is_first=sweep == 0, is_early=sweep < min(sweeps, SWEEPS) / 2) for sweep in range(sweeps)
+    ]
     trace = np.empty((sweeps, len(plan.equations), 2))
     for at, equation in enumerate(plan.equations):
         drawn, column = np.array([sweep[at] for sweep in history]), equation.column
@@ -74,10 +76,10 @@ class Chain:
         self._centre_variances: dict[str | int, CentreVariance] = {}
         self._scratch = np.empty(self.features.size)
 
-    def sweep(self, *, is_first: bool) -> list[Vector]:
+    def sweep(self, *, is_first: bool, is_early: bool) -> list[Vector]:
         """Redraw every column once, and return what was drawn."""
         if self._uses_likelihood and not is_first:
-            self._redraw_analysis()
+            self._redraw_analysis(self.plan.starting_rows if is_early else slice(None))
         return [self._store(equation, self._draw(equation, is_first)) for equation in self.plan.equations]
 
     def shifted(self, delta: Mapping[str, Matrix]) -> Vector:
@@ -93,7 +95,7 @@ class Chain:
                 self._store(equation, self.cells[name][equation.gaps] + delta[name][0, equation.gaps])
         return np.column_stack(list(self.cells.values()))[self.plan.given.gaps]
 
-    def _redraw_analysis(self) -> None:
+    def _redraw_analysis(self, rows: Indices | slice) -> None:
         """Draw the analysis model's coefficients from the table as it now stands."""
         problem, inputs = self.plan.problem, self.plan.outcome_inputs
         assert problem.analysis is not None
@@ -107,7 +109,9 @@ class Chain:
         self._posteriors = []
         for cause, (response, start) in enumerate(zip(responses, starts, strict=True)):
             prior = self._centres(cause, inputs).within(inputs.prior)
-            posterior = problem.analysis.family.posterior(features, response, prior, start, self.rng)
+            posterior = problem.analysis.family.early_posterior(
+                features, response, prior, start, self.rng, rows
+            )
             self._posteriors.append(self._allowing_for_groups(cause, posterior))
 
     def _allowing_for_groups(self, cause: int, posterior: Posterior) -> Posterior:

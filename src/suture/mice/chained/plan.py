@@ -20,7 +20,7 @@ ROWS_A_COEFFICIENT = 3
 SKEWED_TAIL_RATIO = 1.5
 FEWEST_FEATURES, MOST_FEATURES, MOST_COEFFICIENTS = 5, 100, 300
 
-_COPIES_OVER_VISITS = 4
+_COPIES_OVER_VISITS, _ROWS_TO_START = 4, 10
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,14 @@ class Plan:
         return self._inputs(
             self._strongest(usable, self.features[outcome[0].span], int(rows), 1), self._centres
         )
+
+    @cached_property
+    def starting_rows(self) -> Indices | slice:
+        """The rows without a gap in a curve or an interaction, if they are enough to start its fit from."""
+        bent = [b for b in self.blocks if b.role == "analysed" and b.column is None]
+        gaps = [self.gaps[name] for block in bent for name in block.sources]
+        rows = np.flatnonzero(~np.any(gaps, axis=0)) if np.any(gaps) else np.empty(0, np.intp)
+        return rows if len(rows) >= _ROWS_TO_START * len(self.outcome_inputs.features) else slice(None)
 
     def support(self, equation: Equation) -> Support:
         """The values that are valid for a column of numbers."""

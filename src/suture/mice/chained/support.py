@@ -14,7 +14,7 @@ _ENDS_OF_SCALES = np.array([0.0, 1.0, 10.0, 100.0])
 class Support:
     """A column with few values keeps to them. Another keeps its step and sign, and may pass its extremes.
 
-    It does so by half its range at most, and never past a floor or ceiling at which values pile up, the end
+    It does so by twice its range at most, and never past a floor or ceiling at which values pile up, the end
     of a usual scale, or a value at which the formula ``is_defined`` no longer.
     """
 
@@ -24,7 +24,7 @@ class Support:
         self.is_discrete = len(self._values) <= _FEW_VALUES
         self._step, self._scale = _step(self._values)
         least, most = self._values[[0, -1]]
-        low, high = least - (most - least) / 2, most + (most - least) / 2
+        low, high = least - 2 * (most - least), most + 2 * (most - least)
         if least >= 0:
             low, high = max(low, least / 2), _ENDS_OF_SCALES[most <= _ENDS_OF_SCALES].min(initial=high)
         elif most <= 0:
