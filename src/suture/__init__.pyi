@@ -10,9 +10,10 @@ from .estimators.selector import Selector as Selector
 from .estimators.survival import Survival as Survival
 from .methods.default.equation import Equation as Equation
 from .metrics.little import little_test as little_test
+from .mice.deltas import Delta as Delta
 from .mice.imputer import MultipleImputer as MultipleImputer
 from .mice.pooling.formula import pool_formula as pool_formula
-from .mice.pooling.results import pool as pool
+from .mice.pooling.statsmodels_results import pool as pool
 from .outcomes import Outcome as Outcome
 from .reports import report as report
 from .tables.reading.interpreting import read as read

@@ -11,7 +11,7 @@ from suture.mice.chained.regressions import cumulative_hazard
 from suture.mice.imputer import MultipleImputer
 from suture.mice.pooling.formula import pool_formula
 from suture.mice.pooling.likelihood import fit_by_likelihood
-from suture.mice.pooling.results import pool
+from suture.mice.pooling.statsmodels_results import pool
 
 MODELS = {
     "urea ~ age + np.log(creatinine)": lambda table: smf.ols("urea ~ age + np.log(creatinine)", table).fit(),
@@ -91,7 +91,7 @@ def test_a_cox_model_converges_on_a_predictor_with_a_long_tail():
 @pytest.mark.parametrize("start", [0.0, 5.0, -30.0])
 def test_newton_s_method_converges_from_where_a_full_step_overshoots(start):
     model = smf.logit("y ~ 1", pd.DataFrame({"y": [1] * 30 + [0] * 70}))
-    estimates, covariance = fit_by_likelihood(model, None, np.array([start]))
+    estimates, covariance = fit_by_likelihood(model, np.array([start]))
     assert [estimates[0], covariance[0, 0]] == approx([np.log(30 / 70), 1 / 30 + 1 / 70], rel=1e-10)
 
 

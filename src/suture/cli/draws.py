@@ -1,5 +1,6 @@
 """The flags of multiple imputation."""
 
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,11 @@ from typing import Annotated, Any
 from suture.base.errors import SutureError
 from suture.cli.options import Flags, Several, option_group, panel
 
-_DELTA = re.compile(r"(?:`(?P<quoted>[^`]+)`|(?P<bare>.+?))(?:\[(?P<level>[^\[\]]+)\])?\s*=(?P<shift>[^=]+)")
+_DELTA = re.compile(
+    r"(?:`(?P<quoted>[^`]+)`|(?P<bare>.+?))(?:\[(?P<level>[^\[\]]+)\])?\s*=(?P<shift>[^=]+?)"
+    r"(?:\.\.(?P<last>[^=]+?)(?:\sby\s(?P<step>[^=]+?))?)?(?:\s+where\s+(?P<where>.+))?"
+)
+_STEPS = 10
 _flag = panel("Multiple imputation")
 
 
@@ -24,7 +29,11 @@ class DrawFlags(Flags):
     censored: Annotated[Several, _flag("LEVELS", "With Surv(), levels that only end follow-up.")] = None
     passive: Annotated[Several, _flag("COL=EXPR", "A column to calculate, not draw.")] = None
     delta: Annotated[
-        Several, _flag("COL=SHIFT", "Shift imputed values: sbp=-5, or smoker[yes]=0.7 in log odds.")
+        Several,
+        _flag(
+            "COL=SHIFT",
+            "Shift imputed values: sbp=-5, smoker[yes]=0.7 in log odds, or 'sbp=0..10 where arm = active'.",
+        ),
     ] = None
     sweeps: Annotated[int | None, _flag("N", "Rounds of the chained equations; 10 by default.")] = None
     diagnostics: Annotated[Path | None, _flag("FILE", "Write an HTML page of traces and distributions.")] = (
@@ -39,19 +48,36 @@ draw_options = option_group("multiple", DrawFlags)
 
 
 def _shifts(options: list[str]) -> dict[str, Any]:
-    shifts: dict[str, Any] = {}
+    from suture.mice.deltas import Delta
+
+    shifts: dict[str, list[Delta]] = {}
+    seen = set()
     for option in options:
-        match = _DELTA.fullmatch(option.strip())
-        try:
-            shift = float(match["shift"] if match else "")
-        except ValueError:
-            raise SutureError(f"Cannot read --delta '{option}'. Write sbp=-5, or smoker[yes]=0.7.") from None
-        assert match is not None
+        if (match := _DELTA.fullmatch(option.strip())) is None or (size := _size(match)) is None:
+            raise SutureError(
+                f"Cannot read --delta '{option}'. Write sbp=-5, smoker[yes]=0.7, 'sbp=-5 where arm = "
+                "active', or a range such as 'sbp=0..10 by 2'."
+            )
         name, level = match["quoted"] or match["bare"], match["level"]
         if level and name.endswith(" "):  # A unit, as in "Na+ [mmol/L]".
             name, level = f"{name}[{level}]", None
-        levels = shifts.get(name, {})
-        if name in shifts and not (level and isinstance(levels, dict) and level not in levels):
-            raise SutureError(f"--delta shifts '{name}' twice. Run once for each shift that you want to try.")
-        shifts[name] = levels | {level: shift} if level else shift
+        if (name, level, match["where"]) in seen:
+            raise SutureError(f"--delta shifts '{name}' twice. To try several sizes, give a range: 0..10.")
+        seen.add((name, level, match["where"]))
+        shifts.setdefault(name, []).append(Delta({level: size} if level else size, match["where"]))
     return shifts
+
+
+def _size(match: re.Match[str]) -> float | list[float] | None:
+    """One size, or those of a range, which ends at its last even if the steps do not. None if unreadable."""
+    from suture.mice.deltas import MOST_STEPS
+
+    try:
+        if match["last"] is None:
+            return float(match["shift"])
+        low, high = sorted([float(match["shift"]), float(match["last"])])
+        step = abs(float(match["step"] or (high - low) / _STEPS))
+        steps = min(math.ceil((high - low) / step - 1e-9), MOST_STEPS)
+        return [*(round(low + at * step, 10 - math.floor(math.log10(step))) for at in range(steps)), high]
+    except (ValueError, ArithmeticError):
+        return None

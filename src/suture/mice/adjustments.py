@@ -1,24 +1,20 @@
-"""Passive columns and delta shifts, read and checked."""
+"""Passive columns, read and checked."""
 
 import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Level, Matrix, Vector
+from suture.base.arrays import Matrix, Vector
 from suture.base.errors import SutureError, SutureWarning, counted, listed
-from suture.base.settings import Setting
-from suture.mice.chained.problem import Problem
-from suture.tables.formula.expressions import Expression, column_named, level_code
+from suture.tables.formula.expressions import Expression
 from suture.tables.formula.parsing import parse_definition
 from suture.tables.formula.syntax import COMPARISONS
 from suture.tables.matrix.schema import Column, Schema
 
 Definitions = str | Iterable[str] | None
-Shifts = Mapping[str, float | Mapping[Level, float]] | None
 
 _ROUNDING = 0.05
 
@@ -62,41 +58,3 @@ def calculated(name: str, expression: Expression, cells: pd.Series, values: Matr
 
 def passive_column(name: str, expression: Expression) -> Column:
     return Column(name, "whole" if expression.operation in COMPARISONS else "number", -np.inf, np.inf)
-
-
-def with_delta(problem: Problem, shifts: Shifts, frame: pd.DataFrame) -> Problem:
-    """The problem with these shifts. Whole numbers that are shifted by a fraction take decimals."""
-    columns, delta = {column.name: column for column in problem.schema}, {}
-    for name, shift in (shifts or {}).items():
-        column = column_named(problem.schema, name)
-        if name in problem.passive:
-            raise SutureError(
-                f"'{name}' is passive, so it cannot be shifted. Shift a column that defines it."
-            )
-        if not problem.gaps[:, problem.schema.names.index(name)].any():
-            raise SutureError(
-                f"'{name}' has no gaps to impute, so a delta would change nothing. Leave it out."
-            )
-        delta[name] = np.outer(_shift(column, shift), np.ones(len(frame)))
-        if column.kind == "whole" and (delta[name] % 1).any():
-            columns[name] = replace(column, kind="number")
-    return replace(problem, schema=Schema(tuple(columns.values())), delta=delta)
-
-
-def _shift(column: Column, shift: float | Mapping[Level, float]) -> Vector:
-    if column.is_category and not isinstance(shift, Mapping):
-        name, level = column.name, column.levels[-1]
-        raise SutureError(
-            f"A delta for '{name}' needs a level, whose log odds it shifts, as in {name}[{level}]=0.7, "
-            f"or in Python { ({name: {level: 0.7}}) }.",
-            column=name,
-        )
-    if isinstance(shift, Mapping) and not column.is_category:
-        example = Setting("delta", -5, column.name)
-        raise SutureError(f"A delta for '{column.name}' needs a number and no level, as in {example}.")
-    amounts = np.zeros(len(column.levels) or 1)
-    for level, amount in shift.items() if isinstance(shift, Mapping) else [(0, shift)]:
-        if not isinstance(amount, int | float | np.number) or not np.isfinite(amount):
-            raise SutureError(f"The delta for '{column.name}' must be a finite number, not '{amount}'.")
-        amounts[level_code(column, level) if column.is_category else 0] = amount
-    return amounts

@@ -1,11 +1,11 @@
-"""The families of analysis model: linear, logistic and Cox. All that differs between them is here.
+"""The families of analysis model, from linear to GEE. All that differs between them is here.
 
 statsmodels is imported only when a model is fitted, since imputing does not need it.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,11 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.errors import unknown_name
 from suture.engines.hazards.regression import CoxFit, RiskSets
 from suture.mice.chained.regressions import cumulative_hazard, draw_linear, draw_multinomial, draw_poisson
-from suture.mice.pooling.likelihood import clustered, fit_by_likelihood
+from suture.mice.pooling.clusters import Clusters, Solution
+from suture.mice.pooling.gee import fit_gee
+from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE, fit_by_likelihood
+from suture.mice.pooling.mixed import fit_mixed
+from suture.mice.pooling.sandwich import robust
 
 
 class Response(NamedTuple):
@@ -23,6 +27,7 @@ class Response(NamedTuple):
     time: Vector | None
     start: Vector | None = None
     strata: Indices | None = None
+    slope: tuple[str, Vector] | None = None  # The name and values of a mixed model's random slope.
 
     def risk_sets(self) -> RiskSets:
         assert self.time is not None
@@ -50,22 +55,24 @@ class Posterior(NamedTuple):
 class Family(ABC):
     """Users give a family by ``name``. ``title`` and ``effect`` head its printed table.
 
-    ``ratio`` names the column of exponentiated coefficients, if it has one.
+    ``ratio`` names the column of exponentiated coefficients, if it has one. ``method`` says how random
+    effects are fitted.
     """
 
     name: str
     title: str
     effect: str
     ratio: str | None = None
+    method = ""
     has_events = True
     has_time = False
     has_intercept = True
 
     @abstractmethod
     def fit(
-        self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
-    ) -> tuple[Vector, Matrix]:
-        """The coefficients and their covariance, which is cluster-robust if there are ``groups``."""
+        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+    ) -> Solution:
+        """The coefficients and their covariance, which is cluster-robust if there are ``clusters``."""
 
     @abstractmethod
     def posterior(
@@ -103,15 +110,14 @@ class Linear(Family):
     has_events = False
 
     def fit(
-        self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
-    ) -> tuple[Vector, Matrix]:
-        from statsmodels.regression.linear_model import OLS
-
-        robust: dict[str, Any] = (
-            {} if groups is None else {"cov_type": "cluster", "cov_kwds": {"groups": groups}}
-        )
-        result = OLS(response.values, design, hasconst=True).fit(**robust)
-        return result.params, result.cov_params()
+        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+    ) -> Solution:
+        bread = np.linalg.inv(design.T @ design).astype(float)
+        estimates = bread @ (response.values @ design)
+        residuals = response.values - design @ estimates
+        if clusters is not None:
+            return robust(estimates, bread, design * residuals[:, None], design, clusters)
+        return Solution(estimates, bread * (residuals @ residuals) / (len(design) - len(estimates)))
 
     def posterior(
         self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
@@ -142,12 +148,17 @@ class Logistic(Family):
     name, title, effect, ratio = "logistic", "Logistic", "Odds ratio", "odds_ratio"
 
     def fit(
-        self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
-    ) -> tuple[Vector, Matrix]:
+        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+    ) -> Solution:
         from statsmodels.discrete.discrete_model import Logit
 
         model = Logit(response.values, design, hasconst=True, check_rank=False)
-        return fit_by_likelihood(model, groups, start)
+        estimates, covariance = fit_by_likelihood(model, start)
+        if clusters is None:
+            return Solution(estimates, covariance)
+        risks = model.predict(estimates)[:, None]
+        roots = design * np.sqrt(risks * (1 - risks))
+        return robust(estimates, covariance, model.score_obs(estimates), roots, clusters)
 
     def posterior(
         self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
@@ -165,11 +176,14 @@ class Cox(Family):
     has_time, has_intercept = True, False
 
     def fit(
-        self, design: Matrix, response: Response, groups: Indices | None, start: Vector | None
-    ) -> tuple[Vector, Matrix]:
+        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+    ) -> Solution:
         fit = CoxFit.best(design, response.risk_sets(), start)
-        covariance = clustered(fit.covariance, fit.residuals, groups, small_sample=False)
-        return fit.slopes, covariance if fit.is_best else np.full_like(covariance, np.nan)
+        if not fit.is_best:
+            return Solution(fit.slopes, np.full_like(fit.covariance, np.nan))
+        if clusters is None:
+            return Solution(fit.slopes, fit.covariance)
+        return robust(fit.slopes, fit.covariance, fit.residuals(), fit.roots(), clusters)
 
     def posterior(
         self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
@@ -188,8 +202,39 @@ class Cox(Family):
         return (values == 1).sum()
 
 
+class Mixed(Linear):
+    name, title = "mixed", "Linear mixed"
+    method = "The fit is by REML, with Satterthwaite's degrees of freedom."
+
+    def fit(
+        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+    ) -> Solution:
+        assert clusters is not None
+        return fit_mixed(design, response.values, clusters, response.slope)
+
+
+class Gee(Logistic):
+    name, title, effect = "gee", "Logistic GEE", "Population-averaged odds ratio"
+    method = (
+        "The fit is by GEE, with an exchangeable correlation and robust errors corrected for few clusters. "
+        "Its odds ratios are population-averaged: they lie nearer 1 than a mixed model's, such as glmer's."
+    )
+
+    def fit(
+        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+    ) -> Solution:
+        assert clusters is not None
+        if start is None:
+            independent = super().fit(design, response, None, None)
+            if not np.abs(independent.covariance).max() < RUNAWAY_VARIANCE:
+                return independent
+            start = independent.estimates
+        return fit_gee(design, response.values, clusters.levels[-1], start)
+
+
 LINEAR, LOGISTIC, COX = Linear(), Logistic(), Cox()
 FAMILIES = {family.name: family for family in (LINEAR, LOGISTIC, COX)}
+WITH_RANDOM_EFFECTS: dict[Family, Family] = {LINEAR: Mixed(), LOGISTIC: Gee()}
 
 
 def family_named(name: str) -> Family:

@@ -14,13 +14,14 @@ from suture.base.notices import Notice
 from suture.base.parallel import using_jobs
 from suture.base.questions import OpenQuestions, heed
 from suture.base.settings import Setting
-from suture.mice.adjustments import Definitions, Shifts, calculated, passive_column, read_passive, with_delta
+from suture.mice.adjustments import Definitions, calculated, passive_column, read_passive
 from suture.mice.analysis import Model, NamedLevels, read_endings, read_model, require_columns, schema_for
 from suture.mice.chained.chain import SWEEPS
 from suture.mice.chained.fills import Draws
 from suture.mice.chained.problem import Problem
 from suture.mice.chained.running import draw_imputations
 from suture.mice.clusters import Clusters, patients_for
+from suture.mice.deltas import Shifts, with_delta
 from suture.mice.imputations import Imputations
 from suture.mice.schedule import absence_notices
 from suture.outcomes import Levels

@@ -78,8 +78,8 @@ def remarks(draws: Draws) -> list[str]:
         found.append(f"For want of rows, only {kept}the most correlated columns impute {listed(trimmed)}.")
     if weighed := [equation.column.name for equation in plan.equations if equation.without_outcome]:
         found.append(f"Imputed to agree with the formula (substantive-model-compatible): {listed(weighed)}.")
-    if plan.problem.delta:
-        found.append(f"The draws of {listed(plan.problem.delta)} are shifted by their delta.")
+    if shifted := [name for name, added in plan.problem.delta.items() if added.any()]:
+        found.append(f"The draws of {listed(shifted)} are shifted by their delta.")
     return found
 
 

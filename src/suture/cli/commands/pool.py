@@ -11,6 +11,8 @@ from suture.cli.draws import DrawFlags, draw_options
 from suture.cli.options import Flags, Jobs, Seed, Several, TablePath, Visit, flag, option_group
 from suture.cli.reading import print_notices, reading_options
 
+_TIPPING_TABLES = 3
+
 
 @dataclass
 class _Design(Flags):
@@ -28,6 +30,7 @@ class _Design(Flags):
             "--impute-outcome/--no-impute-outcome",
         ),
     ] = None
+    tipping: Annotated[Path | None, flag("FILE", "Write an HTML page that plots a range of deltas.")] = None
 
 
 @reading_options
@@ -50,21 +53,29 @@ def pool(
     Examples:
       suture pool clinic.csv --formula "died ~ age + C(stage)"
       suture pool clinic.csv --formula "Surv(years, died) ~ cr(age) + sex * log(bnp)"
-      suture pool clinic.csv --formula "sbp ~ age + bmi" --delta bmi=2 -o shifted.csv
+      suture pool trial.csv --formula "y ~ arm * C(visit) + (1 | patient)"
+      suture pool trial.csv --formula "y ~ arm" --delta "y=0..10 where arm = active"
     """
     if multiple.formula is None:
         raise SutureError('Name the model, as in --formula "died ~ age + C(stage)".')
     from suture.tasks.pool import words as pooled
     from suture.tasks.pool.run import pool_table
+    from suture.tasks.pool.tipping import conclusions, tipping_tables
 
     flags = design.given() | multiple.given()
     run = pool_table(table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)
     print_notices(run.notices)
     out.print("\n".join([*pooled.headline(run.estimates), ""]))
     print_blocks(pooled.coefficient_table(run.estimates))
-    if (tests := pooled.joint_test_table(run.estimates)).rows:
-        out.print()
-        print_blocks(tests)
+    for block in (pooled.joint_test_table(run.estimates), pooled.component_table(run.estimates)):
+        if block.rows:
+            out.print()
+            print_blocks(block)
     out.print("\n".join(["", *pooled.footnotes(run.estimates)]))
-    for path in filter(None, (output, multiple.diagnostics)):
+    if run.estimates.tipping:
+        for block in list(tipping_tables(run.estimates).values())[:_TIPPING_TABLES]:
+            out.print()
+            print_blocks(block)
+        out.print("\n".join(["", *conclusions(run.estimates)]))
+    for path in filter(None, (output, multiple.diagnostics, design.tipping)):
         out.print(f"Wrote {path}.", soft_wrap=True)

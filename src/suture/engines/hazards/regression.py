@@ -149,6 +149,12 @@ class CoxFit:
             self.features * martingale - self.sets.own(means) + self._expected(means)
         )
 
+    def roots(self) -> Matrix:
+        """The root of each row's part in the information, but for the drift of the risk sets' mean."""
+        expected = self._expected(1.0).clip(0)
+        centred = self.features * expected - self._expected(self._means)
+        return np.divide(centred, np.sqrt(expected), out=np.zeros_like(centred), where=expected > 1e-12)
+
     @cached_property
     def _means(self) -> Matrix:
         return self._mean(self.features)

@@ -28,9 +28,10 @@ class Draws:
     def problem(self) -> Problem:
         return self.plan.given
 
-    def matrix(self, draw: int) -> Matrix:
-        values = self.problem.values.copy()
-        values[self.problem.gaps] = self.chains[draw].fills
+    def matrix(self, draw: int, step: int | None = None) -> Matrix:
+        """One filled table, perhaps at one ``step`` of a range of deltas."""
+        values, chain = self.problem.values.copy(), self.chains[draw]
+        values[self.problem.gaps] = chain.fills if step is None else chain.steps[step]
         return values
 
     def fills(self, name: str) -> Matrix:

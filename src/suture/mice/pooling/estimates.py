@@ -8,8 +8,10 @@ import pandas as pd
 from suture.base.arrays import Indices
 from suture.mice.analysis import Model
 from suture.mice.chained.fills import Draws
-from suture.mice.pooling.fitting import INTERCEPT
+from suture.mice.deltas import Shift
+from suture.mice.pooling.fitting import INTERCEPT, family_of
 from suture.mice.pooling.results import Pooled
+from suture.mice.pooling.tipping import Tipping
 from suture.tables.formula.bases import Levels, Spline
 
 
@@ -19,7 +21,7 @@ class Estimates:
 
     Attributes
     ----------
-    family : {"linear", "logistic", "cox"}
+    family : {"linear", "logistic", "cox", "mixed", "gee"}
     model : Model
         The formula, its design, and the outcome's levels that count as the event.
     pooled : Pooled
@@ -36,6 +38,10 @@ class Estimates:
         What was left out or assumed.
     clusters : ndarray of int or None
         A number for each row's group, if any rows share one.
+    shifts : tuple of Shift
+        The deltas that have one size.
+    tipping : Tipping or None
+        The estimates at each size of a delta that has a range. All else here is for a size of 0.
     """
 
     model: Model
@@ -47,14 +53,17 @@ class Estimates:
     events: int | None
     notes: tuple[str, ...]
     clusters: Indices | None = None
+    shifts: tuple[Shift, ...] = ()
+    tipping: Tipping | None = None
 
     def __repr__(self) -> str:
         table = self.table().to_string(float_format="%.4g")
-        return "\n".join([f"{self.family} model: {self.model.formula.text}", table, *self.notes])
+        components = [f"{name}: {value:.4g}" for name, value in self.components().items()]
+        return "\n".join([f"{self.family} model: {self.model.formula.text}", table, *components, *self.notes])
 
     @property
     def family(self) -> str:
-        return self.model.analysis.family.name
+        return family_of(self.model).name
 
     @property
     def imputations(self) -> int:
@@ -79,10 +88,10 @@ class Estimates:
             The columns of `Pooled.table`; ``odds_ratio`` or ``hazard_ratio``, with ``ratio_low`` and
             ``ratio_high``; and those of the complete cases, which start with ``complete_``.
         """
-        table = self._with_ratios(self.pooled.table(level))
+        table = with_ratios(self.pooled.table(level), self.model)
         if self.complete_cases is None:
             return table
-        complete = self._with_ratios(self.complete_cases.table(level))
+        complete = with_ratios(self.complete_cases.table(level), self.model)
         complete = complete.drop(columns=["df", "missing_information", "monte_carlo_error"])
         return table.join(complete.add_prefix("complete_"))
 
@@ -93,12 +102,18 @@ class Estimates:
         index = pd.Index([term.label for term in terms], name="term")
         return pd.DataFrame(rows, index, ["statistic", "df1", "df2", "p_value"])
 
+    def components(self) -> pd.Series:
+        """A mixed model's variances, or a GEE's working correlation, as a Series. See `Pooled.components`."""
+        return self.pooled.components()
+
     def _bases(self) -> list[object]:
         return [basis for term in self.model.analysis.design.terms for basis in term.bases]
 
-    def _with_ratios(self, table: pd.DataFrame) -> pd.DataFrame:
-        if (ratio := self.model.analysis.family.ratio) is None:
-            return table
-        with np.errstate(over="ignore"):
-            ratios = np.exp(table[["estimate", "low", "high"]].drop(INTERCEPT, errors="ignore"))
-        return table.join(ratios.set_axis([ratio, "ratio_low", "ratio_high"], axis="columns"))
+
+def with_ratios(table: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """A pooled table, and the exponentiated coefficients if the family has ratios."""
+    if (ratio := model.analysis.family.ratio) is None:
+        return table
+    with np.errstate(over="ignore"):
+        ratios = np.exp(table[["estimate", "low", "high"]].drop(INTERCEPT, errors="ignore"))
+    return table.join(ratios.set_axis([ratio, "ratio_low", "ratio_high"], axis="columns"))

@@ -2,34 +2,52 @@
 
 import numpy as np
 
-from suture.base.arrays import Indices, Matrix
+from suture.base.arrays import Matrix
 from suture.base.errors import SutureError, counted, listed
-from suture.mice.chained.problem import Analysis
-from suture.mice.families import Response
+from suture.mice.analysis import Model
+from suture.mice.families import WITH_RANDOM_EFFECTS, Family, Response
+from suture.mice.pooling.clusters import Clusters, NoFit, Solution
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
 from suture.mice.pooling.results import Fit
 from suture.tables.formula.design import redundant, standardise, whitening
+from suture.tables.formula.expressions import cells_of
 from suture.tables.matrix.schema import Schema
 
 INTERCEPT = "Intercept"
 
 
-class NoFit(SutureError):
-    """These rows allow no fit. ``cause`` is the message without its remedy."""
+def family_of(model: Model) -> Family:
+    """The family that is fitted. The chains know only its kind of outcome."""
+    family, random = model.analysis.family, model.formula.random
+    if random.slope and family.has_events:
+        raise SutureError(
+            "A yes/no outcome is fitted by GEE, which has no random slope and needs none for its intervals "
+            f"to hold. Write (1 | {random.groups[-1]})."
+        )
+    return WITH_RANDOM_EFFECTS[family] if random.groups else family
 
-    def __init__(self, cause: str, remedy: str = "") -> None:
-        super().__init__(f"{cause} {remedy}".strip())
-        self.cause = cause
+
+def response_of(model: Model, values: Matrix, schema: Schema) -> Response:
+    """The outcome of rows without gaps, and any random slope."""
+    analysis, slope = model.analysis, model.formula.random.slope
+    for part, label in ((analysis.response, "outcome"), (analysis.time, "time"), (analysis.start, "start")):
+        if part is not None:
+            part.where_known(values, schema, f"The {label}")  # Refuses undefined values.
+    response = analysis.responses_in(cells_of(values, schema), schema)[0]
+    if slope is None:
+        return response
+    return response._replace(slope=(slope.label, slope.expression.where_known(values, schema, slope.label)))
 
 
 def fit_analysis(
-    analysis: Analysis, values: Matrix, schema: Schema, groups: Indices | None = None, near: Fit | None = None
+    model: Model, values: Matrix, schema: Schema, clusters: Clusters | None = None, near: Fit | None = None
 ) -> Fit:
-    """Fit rows without gaps, starting ``near`` a similar fit. ``groups`` asks for cluster-robust errors.
+    """Fit rows without gaps, starting ``near`` a similar fit.
 
     The family is given uncorrelated columns of unit variance, so units and splines cannot trouble it.
     """
-    family, names = analysis.family, [INTERCEPT, *analysis.design.names]
+    analysis, family = model.analysis, family_of(model)
+    names = [INTERCEPT, *analysis.design.names]
     if len(values) <= len(names):
         raise NoFit(
             f"{counted(len(values), 'row')} cannot determine {len(names)} coefficients.", "Use fewer terms."
@@ -41,23 +59,37 @@ def fit_analysis(
             "terms before.",
             "Remove a term, or merge levels.",
         )
+    response = response_of(model, values, schema)
+    if response.strata is not None:
+        within = standard - Clusters.of(response.strata).means(standard)
+        if (aliased := redundant(within)[1:]).any():
+            raise NoFit(
+                f"{listed(np.array(names[1:])[aliased])} cannot be estimated, being determined by the "
+                "strata.",
+                "Remove the term.",
+            )
     whiten = whitening(standard)
     kept = slice(0 if family.has_intercept else 1, None)
     design, back, names = (standard @ whiten)[:, kept], (back @ whiten)[kept, kept], names[kept]
-    response = analysis.response.where_known(values, schema, "The outcome")
-    if not family.has_time and not np.ptp(response):
+    if not family.has_time and not np.ptp(response.values):
         raise NoFit("The outcome is the same in every row, so there is nothing to estimate.")
-    time = None if analysis.time is None else analysis.time.where_known(values, schema, "The time")
+    if clusters is not None and len(clusters.levels[-1]) < 2:
+        raise NoFit(
+            f"'{clusters.levels[-1].name}' has one value, so it tells no rows apart.", "Name another group."
+        )
     start = None if near is None else np.linalg.solve(back, near.estimates).astype(float)
     with np.errstate(all="ignore"):
         try:
-            estimates, covariance = family.fit(design, Response(response, time), groups, start)
+            found = family.fit(design, response, clusters, start)
+        except NoFit:
+            raise
         except (np.linalg.LinAlgError, ValueError):
-            estimates, covariance = np.full(len(names), np.nan), np.full((len(names),) * 2, np.nan)
+            if not family.has_events:
+                raise NoFit("The terms and groups determine the outcome exactly.", "Remove one.") from None
+            found = Solution(np.full(len(names), np.nan), np.full((len(names),) * 2, np.nan))
+    estimates, covariance = found.estimates, found.covariance
     if family.has_events:
         _check_finite(names, covariance, whiten[kept, kept])
-    df = family.observations(response) - len(names)
-    df = df if groups is None else min(df, len(np.unique(groups)) - 1)
     is_perfect = not covariance.any()
     with np.errstate(over="ignore", invalid="ignore"):
         estimates, covariance = back @ estimates, back @ covariance @ back.T
@@ -67,7 +99,9 @@ def fit_analysis(
         raise NoFit(
             f"The unit of {listed(np.array(names)[~finite])} is too extreme to compute with.", "Rescale it."
         )
-    return Fit(names, estimates, covariance, max(float(df), 1.0))
+    residual_df = max(float(family.observations(response.values) - len(names)), 1.0)
+    df = residual_df if found.df is None else found.df(back).clip(1.0, residual_df)
+    return Fit(names, estimates, covariance, df, found.is_robust, found.components)
 
 
 def _check_finite(names: list[str], covariance: Matrix, whiten: Matrix) -> None:

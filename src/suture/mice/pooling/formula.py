@@ -2,33 +2,28 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from suture.base import progress
-from suture.base.arrays import Indices, Mask, Matrix
-from suture.base.errors import SutureError, SutureWarning, counted, listed
-from suture.base.parallel import using_jobs
+from suture.base.arrays import Indices, Matrix
+from suture.base.errors import SutureError, SutureWarning, listed
 from suture.base.questions import heed
-from suture.mice.adjustments import Definitions, Shifts, read_passive
+from suture.base.settings import Setting
+from suture.mice.adjustments import Definitions, read_passive
 from suture.mice.chained.chain import SWEEPS
 from suture.mice.chained.fills import Draws
 from suture.mice.clusters import Clusters
+from suture.mice.deltas import Shifts, at_size, range_in, shifts_in, with_delta
 from suture.mice.imputations import IMPUTATION
 from suture.mice.imputer import MultipleImputer, Prepared
 from suture.mice.pooling.estimates import Estimates
-from suture.mice.pooling.fitting import NoFit, fit_analysis
-from suture.mice.pooling.results import Fit, Pooled
-from suture.mice.pooling.rows import (
-    analysed_rows,
-    clusters_of,
-    episodes_in,
-    patients_in,
-    split_long,
-    with_long_names,
-)
+from suture.mice.pooling.estimating import complete_rows, estimates_of
+from suture.mice.pooling.fitting import family_of
+from suture.mice.pooling.grouping import clusters_in, episodes_in, patients_in
+from suture.mice.pooling.rows import analysed_rows, recorded, split_long, with_long_names
 from suture.mice.schedule import absence_note, absent_visits, follows_outcome, with_absent_visits
 from suture.outcomes import Levels
 from suture.tables.formula.parsing import parse_formula
@@ -36,8 +31,6 @@ from suture.tables.matrix.containers import as_frame
 from suture.tables.matrix.encoding import encode
 from suture.tables.patients import Patients
 from suture.tables.settings.options import several
-
-_EVENTS_A_COEFFICIENT = 5
 
 
 def pool_formula(
@@ -61,19 +54,20 @@ def pool_formula(
     n_jobs: int | None = None,
     random_state: Any = None,
 ) -> Estimates:
-    """Impute a table, fit a linear, logistic or Cox model to each copy, and pool them.
+    """Impute a table, fit a linear, logistic, Cox, mixed or GEE model to each copy, and pool them.
 
     Parameters
     ----------
     table : DataFrame
         A table with gaps. A long table of imputations, with ``.imp`` and ``.id``, is pooled as it stands.
     formula : str
-        The analysis, such as ``"died ~ age + C(stage)"`` or ``"Surv(years, died) ~ cr(age)"``.
+        The analysis, such as ``"Surv(years, died) ~ cr(age)"`` or ``"y ~ arm * C(visit) + (1 | patient)"``.
     auxiliary : iterable of str, optional
         The columns outside the formula that help to impute. By default all do.
     impute_outcome : bool, optional
         Whether to impute blank outcomes, or leave those rows out. By default they are imputed where patients
-        have the outcome at several visits, and so are the scheduled visits that have no row.
+        have the outcome at several visits, and so are the scheduled visits that have no row. A delta for the
+        outcome has it imputed too.
     groups : str or array-like, optional
         The patient's column, or a label for each row, for cluster-robust errors. By default one is sought.
     visit : str, optional
@@ -81,7 +75,7 @@ def pool_formula(
     not_applicable : DataFrame of bool, optional
         True where a gap must stay a gap. Rows with such a gap in the formula are left out.
     draws, model, event, competing, censored, trust, passive, delta, sweeps, n_jobs, random_state
-        As in `MultipleImputer`.
+        As in `MultipleImputer`. One `Delta` may have a range, which gives the estimates a ``tipping``.
 
     Returns
     -------
@@ -104,7 +98,7 @@ def pool_formula(
         censored=censored,
         trust=trust,
         passive=passive,
-        delta=delta,
+        delta=at_size(delta, 0.0),
         sweeps=sweeps,
         n_jobs=n_jobs,
         random_state=random_state,
@@ -132,85 +126,47 @@ def pool_formula(
         ]
     )
     imputed = frame.iloc[copies[0]] if copies else None
+    definitions, varied = read_passive(passive), range_in(delta)
+    shifted = [
+        name for name in recorded(parsed.outcome_columns, definitions, original) if name in (delta or ())
+    ]
+    if shifted and impute_outcome is False:
+        raise SutureError(
+            f"A delta for {listed(shifted)} shifts imputed outcomes. Leave out "
+            f"{Setting('impute_outcome', False)}."
+        )
     nesting, added = Clusters.of(original, grouping, visit, parsed, auxiliary), []
     if impute_outcome is None:
-        impute_outcome = follows_outcome(original, nesting, parsed)
+        impute_outcome = bool(shifted) or follows_outcome(original, nesting, parsed)
     if impute_outcome and len((absent := absent_visits(original, nesting, parsed))[0]):
         added = [absence_note(len(absent[0]), is_imputed_already=bool(copies))]
         original, skipped, grouping = with_absent_visits(original, skipped, grouping, nesting, absent)
     kept, notes = analysed_rows(
-        original, parsed, read_passive(passive), skipped, impute_outcome=impute_outcome, imputed=imputed
+        original, parsed, definitions, skipped, impute_outcome=impute_outcome, imputed=imputed
     )
     notes = added + notes
     analysed = original[kept]
-    if (clusters := clusters_of(grouping.numbers[kept])) is not None:
-        within = f"'{grouping.key}'" if grouping.key else "patients"
-        notes.append(f"Rows repeat within {within}, so the standard errors are cluster-robust.")
+    grouping = Patients(grouping.numbers[kept], grouping.key)
+    clusters = clusters_in(analysed, parsed, grouping)
     if added or not kept.all():
-        nesting = Clusters.of(
-            analysed, Patients(grouping.numbers[kept], grouping.key), visit, parsed, auxiliary
-        )
+        nesting = Clusters.of(analysed, grouping, visit, parsed, auxiliary)
     prepared = imputer.prepare(analysed, auxiliary, skipped[kept], None if copies else nesting)
-    tables: Draws | list[Matrix] = [prepared.problem.values]
+    assert prepared.model is not None
+    problem = prepared.problem
+    family_of(prepared.model)  # What cannot be fitted is refused before anything is imputed.
+    tables: Draws | list[Matrix] = [problem.values]
+    if varied:
+        steps = (with_delta(problem, at_size(delta, size), prepared.frame).delta for size in varied.size)
+        problem = replace(problem, delta_steps=tuple(steps))
     if copies:
         _warn_if_nonlinear(prepared)
         tables = [_encoded(frame.iloc[copy[kept]], prepared) for copy in copies]
-    elif not _complete_rows(prepared).all():
-        tables = imputer.draw(prepared.problem)
-    return _pooled(prepared, tables, clusters, notes)
-
-
-def _pooled(
-    prepared: Prepared, tables: Draws | list[Matrix], clusters: Indices | None, notes: list[str]
-) -> Estimates:
-    model, values, schema = prepared.model, prepared.problem.values, prepared.problem.schema
-    assert model is not None
-    analysis, complete, fits, cases = model.analysis, _complete_rows(prepared), list[Fit](), None
-
-    def alone(fit: Fit) -> Pooled:
-        return Pooled([fit], analysis.family.wald_df(fit.df))
-
-    response = analysis.response.where_known(values, schema, "The outcome")
-    if model.competing:
-        notes.append(f"Follow-up ends at {listed(model.competing)}, so the hazard ratios are cause-specific.")
-    with using_jobs(None), progress.task("Fitting", len(tables)) as advance:
-        for table in tables:
-            fits.append(fit_analysis(analysis, table, schema, clusters, fits[0] if fits else None))
-            advance()
-        try:
-            within = None if clusters is None else clusters[complete]
-            cases = alone(fit_analysis(analysis, values[complete], schema, within))
-        except NoFit as error:
-            notes.append(f"The complete cases allow no fit. {error.cause}")
-    if analysis.family.has_events:
-        _check_events(int(analysis.family.limiting_size(response)), len(analysis.design.names))
-    return Estimates(
-        model=model,
-        pooled=Pooled(fits, min(fit.df for fit in fits)) if len(fits) > 1 else alone(fits[0]),
-        complete_cases=cases,
-        draws=tables if isinstance(tables, Draws) else None,
-        rows=len(values),
-        complete_rows=int(complete.sum()),
-        events=int(np.nansum(response)) if analysis.family.has_events else None,
-        notes=tuple(notes),
-        clusters=clusters,
-    )
-
-
-def _check_events(rarer: int, coefficients: int) -> None:
-    """Wald intervals need events: below five a coefficient they often fail."""
-    found = f"Only {counted(rarer, 'row')} with the rarer outcome, for {counted(coefficients, 'coefficient')}"
-    if rarer <= coefficients:
-        raise SutureError(f"{found}: no interval would hold. Use fewer terms, or more rows.")
-    if rarer < _EVENTS_A_COEFFICIENT * coefficients:
-        message = f"{found}, so the ratios may be exaggerated and the intervals wrong. Use fewer terms."
-        warnings.warn(message, SutureWarning, stacklevel=4)
-
-
-def _complete_rows(prepared: Prepared) -> Mask:
-    assert prepared.model is not None
-    used = np.isin(prepared.problem.schema.names, prepared.model.formula.columns)
-    return np.isnan(prepared.problem.values[:, used]).sum(axis=1) == 0
+    elif not complete_rows(prepared).all():
+        tables = imputer.draw(problem)
+    elif varied:
+        raise SutureError("The formula's columns have no gaps, so no delta can change its estimates.")
+    found = estimates_of(prepared, tables, clusters, notes, varied)
+    return replace(found, shifts=tuple(shift for shift in shifts_in(delta) if not shift.is_range))
 
 
 def _encoded(copy: pd.DataFrame, prepared: Prepared) -> Matrix:

@@ -9,7 +9,8 @@ from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.states import require_array, state
 from suture.engines.hazards.regression import CoxFit, RiskSets
 from suture.engines.whitening import Whitened
-from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE, clustered
+from suture.mice.pooling.clusters import Clusters
+from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
 from suture.mice.pooling.rubin import combine
 
 _FLAT, _MOST_LOST = 1e-7, 0.7
@@ -85,7 +86,8 @@ def _trend_score(fit: CoxFit, whiten: Matrix, clusters: Indices | None) -> tuple
 
 
 def _sandwich(influences: Matrix, clusters: Indices) -> Matrix:
-    return clustered(np.eye(influences.shape[1]), lambda: influences, clusters, small_sample=False)
+    sums = Clusters.of(clusters).sums(influences)
+    return sums.T @ sums
 
 
 def _test(scores: Matrix, spreads: np.ndarray, tested: Mask) -> tuple[float, float, float]:

@@ -3,12 +3,11 @@
 statsmodels' own Newton solver takes every step in full, and so diverges on a predictor with a long tail.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.arrays import Matrix, Vector
 
 # These suit a design whose columns are uncorrelated and of unit variance.
 RUNAWAY_VARIANCE = 100.0**2  # No finite log odds or log hazard is this uncertain.
@@ -17,24 +16,13 @@ _MOST_STEPS = 50
 _RIDGE = 1e-10  # For each row. It keeps a step finite where the likelihood is flat, and moves no maximum.
 
 
-def fit_by_likelihood(model: Any, groups: Indices | None, start: Vector | None) -> tuple[Vector, Matrix]:
+def fit_by_likelihood(model: Any, start: Vector | None) -> tuple[Vector, Matrix]:
     """The estimates and their covariance, which is huge or NaN if they are infinite or were not reached."""
     estimates, converged = _maximise(model, np.zeros(model.exog.shape[1]) if start is None else start)
     covariance = np.linalg.inv(-model.hessian(estimates))
     if not converged and np.abs(covariance).max() < RUNAWAY_VARIANCE:
         return estimates, np.full_like(covariance, np.nan)
-    return estimates, clustered(covariance, lambda: model.score_obs(estimates), groups, small_sample=True)
-
-
-def clustered(
-    covariance: Matrix, row_scores: Callable[[], Matrix], groups: Indices | None, *, small_sample: bool
-) -> Matrix:
-    """With ``groups``, the sandwich of the ``row_scores``, with Stata's correction if ``small_sample``."""
-    if groups is None or not np.abs(covariance).max() < RUNAWAY_VARIANCE:  # A sandwich would hide that.
-        return covariance
-    from statsmodels.stats.sandwich_covariance import cov_cluster
-
-    return cov_cluster((row_scores(), covariance), groups, use_correction=small_sample)
+    return estimates, covariance
 
 
 def _maximise(model: Any, estimates: Vector) -> tuple[Vector, bool]:

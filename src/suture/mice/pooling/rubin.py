@@ -17,7 +17,7 @@ class Combined:
     within: Vector
     between: Vector
     draws: int
-    complete_df: float
+    complete_df: float | Vector
 
     @property
     def total(self) -> Vector:
@@ -66,7 +66,7 @@ class JointTest:
     p_value: float
 
 
-def combine(estimates: ArrayLike, variances: ArrayLike, complete_df: float = np.inf) -> Combined:
+def combine(estimates: ArrayLike, variances: ArrayLike, complete_df: float | Vector = np.inf) -> Combined:
     """Pool estimates with one row an imputation. ``complete_df`` is what a table without gaps would have.
 
     >>> float(combine([13, 14, 15, 16, 17], [3, 4, 5, 6, 7]).total)
@@ -104,7 +104,7 @@ def joint_test(estimates: ArrayLike, covariances: ArrayLike, complete_df: float 
     return JointTest(statistic, size, df, float(p_value))
 
 
-def _small_sample_df(inverse_large_sample: Vector, share: Vector, complete_df: float) -> Vector:
+def _small_sample_df(inverse_large_sample: Vector, share: Vector, complete_df: float | Vector) -> Vector:
     observed = (1 - share) * complete_df * (1 - 2 / (complete_df + 3))
     with np.errstate(divide="ignore"):
         return 1 / (inverse_large_sample + 1 / observed)

@@ -11,6 +11,8 @@ def interval_text(values: Iterable[float], *, is_ratio: bool) -> str:
     value, low, high = values
     if not math.isfinite(value):
         return UNDEFINED
+    if math.isnan(low):
+        return f"{value:.3g} (no interval)"
     width = min(high - low, value) if is_ratio else high - low
     decimals = max(2 if is_ratio else 0, 1 - math.floor(math.log10(width))) if 0 < width < math.inf else 2
     form = f"z.{decimals}f" if decimals <= 8 and abs(high) < 1e7 else ".8g" if abs(value - 1) < 0.1 else ".3g"

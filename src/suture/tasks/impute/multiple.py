@@ -8,8 +8,9 @@ import pandas as pd
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike, staged_outputs
 from suture.base.questions import stop_for, without_notices
-from suture.mice.adjustments import Definitions, Shifts
+from suture.mice.adjustments import Definitions
 from suture.mice.chained.chain import SWEEPS
+from suture.mice.deltas import Shifts
 from suture.mice.from_table import in_table_terms, modelled, notices_of_imputing, read_for_draws
 from suture.mice.imputations import Imputations, check_long
 from suture.mice.imputer import MultipleImputer

@@ -10,14 +10,17 @@ from suture.base.errors import SutureError, counted
 from suture.base.notices import Notice
 from suture.base.outputs import PathLike, staged_outputs
 from suture.base.questions import stop_for, without_notices
-from suture.mice.adjustments import Definitions, Shifts
+from suture.base.settings import Setting
+from suture.mice.adjustments import Definitions
 from suture.mice.chained.chain import SWEEPS
+from suture.mice.deltas import Shifts, range_in
 from suture.mice.from_table import in_table_terms, modelled, notices_of_imputing, read_for_draws
 from suture.mice.imputations import IMPUTATION, ROW
 from suture.mice.imputer import MultipleImputer
 from suture.mice.pooling.estimates import Estimates
 from suture.mice.pooling.formula import pool_formula
-from suture.mice.pooling.rows import episodes_in, shared_outcome, split_long, with_long_names
+from suture.mice.pooling.grouping import episodes_in, shared_outcome, with_random_groups
+from suture.mice.pooling.rows import split_long, with_long_names
 from suture.outcomes import Levels
 from suture.reporting.imputation_diagnostics import diagnostics_page
 from suture.tables.checks.screening import patients_of
@@ -26,6 +29,7 @@ from suture.tables.patients import find_key
 from suture.tables.reading.interpreting import Table, not_applicable
 from suture.tables.settings.options import ReadOptions
 from suture.tables.writing import check_format, write_frame
+from suture.tasks.pool.tipping import tipping_page
 from suture.validation.cohort import without_code_doubts
 
 _FEW_NOTICES = 3
@@ -57,6 +61,7 @@ def pool_table(
     group: str | None = None,
     visit: str | None = None,
     diagnostics: PathLike | None = None,
+    tipping: PathLike | None = None,
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -80,7 +85,7 @@ def pool_table(
     formula : str
         The analysis, such as ``"died ~ age + C(stage)"``.
     output : path, optional
-        Where to write the estimates as a table.
+        Where to write the estimates as a table. Under a range of deltas it has rows for each size.
     auxiliary : str or list of str, optional
         The columns outside the formula that help to impute. By default every predictor column does.
     drop : str or list of str, default=()
@@ -89,6 +94,8 @@ def pool_table(
         The patient's column, for cluster-robust errors, or "none". By default an identifier that repeats.
     diagnostics : path, optional
         Where to write an HTML page of the chains' traces and the imputed values.
+    tipping : path, optional
+        Where to write an HTML page with the tipping-point plots of a delta that has a range.
     reading : ReadOptions, optional
         How to read the table.
     seed : int, default=0
@@ -122,11 +129,14 @@ def pool_table(
     parse_formula(formula)
     if output is not None:
         check_format(output)
-    read = read_for_draws(table, reading, output, diagnostics)
+    if range_in(delta) is None and tipping is not None:
+        raise SutureError(f"A tipping point needs a {Setting('delta')} with a range of sizes.")
+    read = read_for_draws(table, reading, output, diagnostics, tipping)
     imputer = in_table_terms(imputer, read)
     original, parsed = _original_rows(read), parse_formula(imputer.formula)
     auxiliary = modelled(read, drop, auxiliary)
     grouping = patients_of(original, group, shared_outcome(original.frame, parsed), parsed.outcome_columns)
+    grouping = with_random_groups(grouping, original.frame, parsed)
     notices = notices_of_imputing(
         original, imputer, auxiliary if original is read else [], grouping.key, are_auxiliary=True
     )
@@ -152,6 +162,8 @@ def pool_table(
                 )
             page = diagnostics_page(estimates.draws, read.name, estimates.clusters)
             stage(diagnostics).write_text(page, encoding="utf-8")
+        if tipping is not None:
+            stage(tipping).write_text(tipping_page(estimates, read.name).html, encoding="utf-8")
     return PoolRun(estimates, _on_the_formula(notices, read, estimates))
 
 
@@ -185,6 +197,8 @@ def _original_rows(table: Table) -> Table:
 
 def _results(estimates: Estimates) -> pd.DataFrame:
     """The coefficients, each with the joint test of its term where that has several."""
+    if estimates.tipping:
+        return estimates.tipping.table().reset_index()
     joint = estimates.tests()["p_value"]
     by_name = {
         name: joint.get(term.label) for term in estimates.model.analysis.design.terms for name in term.names

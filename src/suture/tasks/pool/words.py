@@ -1,8 +1,9 @@
 """Pooled estimates as sentences and tables."""
 
-from suture.base.errors import counted
-from suture.base.words import percent
+from suture.base.errors import counted, listed
+from suture.base.words import percent, quantity
 from suture.mice.pooling.estimates import Estimates
+from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.words import interval_text, p_value_text
 from suture.reporting.document import Table
 from suture.reporting.imputation_diagnostics import remarks
@@ -10,7 +11,7 @@ from suture.reporting.imputation_diagnostics import remarks
 
 def headline(estimates: Estimates) -> list[str]:
     model = estimates.model
-    lines = [f"{model.analysis.family.title} model: {model.formula.text}"]
+    lines = [f"{family_of(model).title} model: {model.formula.text}"]
     if estimates.events is not None:
         event = f"{model.formula.outcome.label} = {model.event} ({model.event_reason})"
         lines.append(f"The event is {event}, in {counted(estimates.events, 'row')}.")
@@ -20,11 +21,17 @@ def headline(estimates: Estimates) -> list[str]:
     return [*lines, f"{counted(estimates.rows, 'row')}, {estimates.complete_rows:,} complete; {pooled}."]
 
 
+def shown_columns(estimates: Estimates) -> list[str]:
+    """Those of the estimate and its interval."""
+    ratio = estimates.model.analysis.family.ratio
+    return [ratio, "ratio_low", "ratio_high"] if ratio else ["estimate", "low", "high"]
+
+
 def coefficient_table(estimates: Estimates) -> Table:
     """Logistic and Cox models show ratios, and so no intercept."""
-    family = estimates.model.analysis.family
+    family = family_of(estimates.model)
     ratio = family.ratio
-    shown = [ratio, "ratio_low", "ratio_high"] if ratio else ["estimate", "low", "high"]
+    shown = shown_columns(estimates)
     effect = f"Cause-specific {family.effect.lower()}" if estimates.model.competing else family.effect
     headers = ["Term", f"{effect} (95% CI)", "p", "FMI", "Complete cases"]
     rows = [
@@ -49,9 +56,33 @@ def joint_test_table(estimates: Estimates) -> Table:
             f"{row['df1']:.0f}, {row['df2']:.0f}",
             p_value_text(row["p_value"]),
         ]
-        for term, row in estimates.tests().iterrows()
+        for term, row in estimates.tests().dropna().iterrows()
     ]
     return Table(["Joint test", "F", "df", "p"], rows)
+
+
+def component_table(estimates: Estimates) -> Table:
+    """A mixed model's variances, or a GEE's correlation."""
+    found = estimates.components()
+    if family_of(estimates.model).has_events:
+        return Table(
+            ["Working correlation", "Estimate"], [[str(name), f"{one:.2f}"] for name, one in found.items()]
+        )
+    rows = [
+        [str(name), quantity(value), "" if str(name).endswith(": covariance") else quantity(value**0.5)]
+        for name, value in found.items()
+    ]
+    return Table(["Variance component", "Variance", "SD"], rows)
+
+
+def assumption(estimates: Estimates) -> str:
+    """What is assumed of the gaps."""
+    shifts = [f"{shift.label} by {shift.size:g}" for shift in estimates.shifts]
+    if estimates.tipping:
+        shifts.append(f"{estimates.tipping.shift.label} by each size in turn (0 in the table of all terms)")
+    if not shifts:
+        return "Gaps are assumed to be missing at random."
+    return f"This is a sensitivity analysis, which shifts {', and '.join(shifts)}."
 
 
 def footnotes(estimates: Estimates) -> list[str]:
@@ -63,6 +94,8 @@ def footnotes(estimates: Estimates) -> list[str]:
         lines.append(
             f"{name} has knots at {', '.join(f'{knot:g}' for knot in knots)}; judge it by its joint test."
         )
+    if untested := list(estimates.tests().query("p_value != p_value").index):
+        lines.append(f"There are too few clusters for a joint test of {listed(untested)}.")
     if estimates.imputations:
-        lines.append("FMI is the fraction of missing information. Gaps are assumed to be missing at random.")
+        lines.append(f"FMI is the fraction of missing information. {assumption(estimates)}")
     return [*lines, *estimates.notes, *(remarks(estimates.draws) if estimates.draws else ())]

@@ -1,0 +1,56 @@
+"""Cluster-robust covariance that holds with few clusters.
+
+A cluster pulls the fit towards itself, so the plain sandwich is too small. Each cluster's score is enlarged
+for its leverage (CR2), and each coefficient gets Satterthwaite's degrees of freedom (Bell and McCaffrey,
+Survey Methodology 2002;28:169).
+"""
+
+import numpy as np
+
+from suture.base.arrays import Matrix, Vector
+from suture.mice.pooling.clusters import Clusters, Solution
+from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
+
+_MOST_EXACT = 200  # The clusters of most leverage. The others have so little that a first order suffices.
+_ROUNDING = 1e-7
+
+
+def robust(estimates: Vector, bread: Matrix, scores: Matrix, roots: Matrix, clusters: Clusters) -> Solution:
+    """The sandwich of each row's ``scores``. The information in some rows is their ``roots``' Gram matrix.
+
+    A contrast that rests on one cluster alone has no replicate, and so NaN degrees of freedom.
+    """
+    if not np.abs(bread).max() < RUNAWAY_VARIANCE:  # A sandwich would hide that.
+        return Solution(estimates, bread)
+    # On this scale the whole information is the identity, and a cluster's part of it is its leverage.
+    factor = np.linalg.cholesky(roots.T @ roots)
+    whiten = np.linalg.inv(factor).T
+    roots, scores, back = roots @ whiten, clusters.sums(scores) @ whiten, bread @ factor
+    exact = np.argsort(-clusters.sums((roots**2).sum(axis=1)), kind="stable")[:_MOST_EXACT]
+    order, ends = np.argsort(clusters.numbers, kind="stable"), clusters.sizes.cumsum()
+    blocks = (roots[order[ends[at] - clusters.sizes[at] : ends[at]]] for at in exact)
+    leverages, axes = np.linalg.eigh([block.T @ block for block in blocks])
+    is_alone = leverages > 1 - _ROUNDING
+    growth = np.where(is_alone, np.inf, 1 - leverages) ** -0.5
+
+    def along_axes(multiples: Matrix) -> np.ndarray:
+        return np.asarray((axes * multiples[:, None]) @ axes.transpose(0, 2, 1))
+
+    enlarged = scores + clusters.sums(roots * (roots * scores[clusters.numbers]).sum(axis=1)[:, None]) / 2
+    enlarged[exact] = (along_axes(growth) @ scores[exact, :, None])[..., 0]
+    alone = axes.transpose(0, 2, 1)[is_alone]
+
+    def df(contrasts: Matrix) -> Vector:
+        directions = contrasts @ back
+        directions /= abs(directions).max(axis=1, keepdims=True)
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        shares = clusters.sums((roots @ directions.T) ** 2)
+        pulls = (along_axes(leverages * growth) @ directions.T).transpose(2, 0, 1)
+        crossed = ((pulls.transpose(0, 2, 1) @ pulls) ** 2).sum(axis=(1, 2))
+        crossed -= ((pulls**2).sum(axis=2) ** 2).sum(axis=1)
+        found = np.minimum(1 / ((shares**2).sum(axis=0) + crossed), len(clusters) - 1)
+        return np.where(((directions @ alone.T) ** 2).sum(axis=1) > 1e-3, np.nan, found)
+
+    # The lone directions keep a variance only so that the matrix stays one that can be computed with.
+    meat = enlarged.T @ enlarged + _ROUNDING * alone.T @ alone * (enlarged**2).sum()
+    return Solution(estimates, back @ meat @ back.T, df, is_robust=True)
