@@ -83,7 +83,11 @@ class NormalModel:
 
 
 def fit_normal_model(
-    values: Matrix, schema: Schema, rng: np.random.Generator, patient_shares: Vector | None = None
+    values: Matrix,
+    schema: Schema,
+    rng: np.random.Generator,
+    patient_shares: Vector | None = None,
+    least_shrinkage: float = 0.02,
 ) -> NormalModel:
     """The default model of a table: compressed tails, a shrunk covariance, and a bounded sample of rows."""
     coding = fit_coding(values, schema, "compressed")
@@ -92,7 +96,7 @@ def fit_normal_model(
     _reconcile_near_copies(
         sample, coding, np.ones(len(sample)) if patient_shares is None else patient_shares[rows]
     )
-    shrinkage = min(0.9, 0.02 + 0.8 * coding.width / len(sample))
+    shrinkage = min(0.9, least_shrinkage + 0.8 * coding.width / len(sample))
     return NormalModel(
         coding,
         fit_normal(sample, shrinkage, hides_lone_rows=True),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suture.base.arrays import Indices, Mask, Vector
+from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.parallel import parallel_map
 from suture.estimators.chain import Filling
 from suture.estimators.hidden_cells import HiddenCells
@@ -17,12 +17,14 @@ from suture.methods.default.mean_mode import MeanMode
 class Probe(NamedTuple):
     """Rows of a table, and the cells to hide in them and fill.
 
-    Given a ``column``, which must be hidden in every row, only its fills count.
+    Given a ``column``, which must be hidden in every row, only its fills count. Rows that take more
+    to prepare than hiding their cells are given ``ready``.
     """
 
     rows: Indices
     hidden: Mask
     column: int | None = None
+    ready: Matrix | None = None
 
     @property
     def cells(self) -> tuple[Indices, Indices]:
@@ -84,7 +86,9 @@ class AmputedFold:
         filling = Filling(self.training.schema, filler)
 
         def fill(probe: Probe) -> Vector:
-            holed = np.where(probe.hidden, np.nan, self.table.values[probe.rows])
+            holed = probe.ready
+            if holed is None:
+                holed = np.where(probe.hidden, np.nan, self.table.values[probe.rows])
             if probe.column is None:
                 return filling.transform(holed)[probe.hidden]
             return filling.column(holed, probe.column)

@@ -86,6 +86,10 @@ class TableEstimator(BaseEstimator):
 
     def _read(self, table: Any) -> tuple[pd.DataFrame, Matrix]:
         """New rows as a frame with the training table's names, and as a matrix."""
+        frame = self._named(table)
+        return frame, encode(frame, self.model_.inputs.schema)
+
+    def _named(self, table: Any) -> pd.DataFrame:
         self._check_fitted()
         inputs, frame = self.model_.inputs, as_frame(table)
         if not (inputs.named and has_names(table)):
@@ -95,7 +99,7 @@ class TableEstimator(BaseEstimator):
                     f"{len(inputs.names)} features as input: {listed(inputs.names)}."
                 )
             frame = frame.set_axis(inputs.names, axis="columns")
-        return frame, encode(frame, inputs.schema)
+        return frame
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

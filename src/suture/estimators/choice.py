@@ -12,7 +12,7 @@ from suture.base.errors import SutureError, listed, unknown_name
 from suture.base.parallel import parallel_map
 from suture.engines.stacking import Stacker, fit_stacker
 from suture.estimators.chain import Chain, FittedChain, Selectors, as_scores
-from suture.estimators.fill_errors import fill_hidden_cells
+from suture.estimators.fill_errors import Amputer, fill_hidden_cells
 from suture.estimators.fold_fits import held_out_risks
 from suture.estimators.stages import NONE, as_list, candidates, optional_candidates
 from suture.methods.classifiers import CLASSIFIERS
@@ -114,7 +114,10 @@ class Plan:
 
 
 def choose_imputer(
-    imputers: Mapping[str, Any], training: Training, choose_by: ChooseBy = "hidden-cells"
+    imputers: Mapping[str, Any],
+    training: Training,
+    choose_by: ChooseBy = "hidden-cells",
+    amputer: Amputer | None = None,
 ) -> str:
     """The name of the imputer with the least error; the first wins a tie."""
     names = list(imputers)
@@ -122,7 +125,9 @@ def choose_imputer(
         return names[0]
 
     if choose_by == "hidden-cells":
-        cells, fills = fill_hidden_cells(list(imputers.values()), training, label="Choosing an imputer")
+        cells, fills = fill_hidden_cells(
+            list(imputers.values()), training, label="Choosing an imputer", amputer=amputer
+        )
         return names[int(np.argmin([cells.relative_error(each).value for each in fills]))]
 
     def error(name: str) -> float:

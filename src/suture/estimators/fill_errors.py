@@ -1,12 +1,12 @@
 """The errors to expect at a table's real gaps, measured in rows that an imputer was not fitted on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Mask, Vector
+from suture.base.arrays import Indices, Mask, Vector
 from suture.base.parallel import parallel_map
 from suture.estimators.amputed_folds import AmputedFold, Probe, Reference, hidden_cells, joined
 from suture.estimators.hidden_cells import HiddenCells
@@ -36,15 +36,22 @@ class Effort:
 
 FULL = Effort()
 
+Amputer = Callable[[int, Indices, int, np.random.Generator], Probe | None]
+"""Another way to hide a column in some of the rows that have it, given how many; None for the usual way."""
+
 
 def estimate_fill_errors(
-    method: ImputerMethod, table: Training, effort: Effort = FULL, label: str | None = None
+    method: ImputerMethod,
+    table: Training,
+    effort: Effort = FULL,
+    label: str | None = None,
+    amputer: Amputer | None = None,
 ) -> pd.DataFrame:
     """For each column with gaps: the cells tested, and the error of the method and of mean or mode filling.
 
     An error is a root mean square in the column's unit, or for a category the share wrong; NaN if untested.
     """
-    cells, (fills,) = fill_hidden_cells([method], table, effort, label)
+    cells, (fills,) = fill_hidden_cells([method], table, effort, label, amputer)
     errors = {
         "kind": [column.kind for column in table.schema],
         "gaps": np.isnan(table.values).sum(axis=0),
@@ -56,7 +63,11 @@ def estimate_fill_errors(
 
 
 def fill_hidden_cells(
-    methods: Sequence[ImputerMethod], table: Training, effort: Effort = FULL, label: str | None = None
+    methods: Sequence[ImputerMethod],
+    table: Training,
+    effort: Effort = FULL,
+    label: str | None = None,
+    amputer: Amputer | None = None,
 ) -> tuple[HiddenCells, list[Vector]]:
     """Cross-validate by rows: hide each column in held-out rows, with the gaps that go with it, and fill.
 
@@ -72,7 +83,7 @@ def fill_hidden_cells(
 
     def test(split: Split) -> tuple[Reference, list[Vector]]:
         most = effort.cells // min(len(columns), WIDE)
-        fold = _amputed(table, missing, split, columns[: effort.columns], most)
+        fold = _amputed(table, missing, split, columns[: effort.columns], most, amputer)
         # The reference goes first: it fits the normal model once for all, and has two methods' fills already.
         reference = fold.reference()
         fills = [reference.baseline, reference.guesses, *fold.fills_by(others)]
@@ -89,15 +100,18 @@ def emptiest_columns(missing: Mask) -> list[int]:
     return np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)].tolist()
 
 
-def _amputed(table: Training, missing: Mask, split: Split, columns: list[int], most: int) -> AmputedFold:
+def _amputed(
+    table: Training, missing: Mask, split: Split, columns: list[int], most: int, amputer: Amputer | None
+) -> AmputedFold:
     """For each column, up to ``most`` test rows in which it is hidden, and as many that really lack it."""
     train, test = split
 
     def probes(column: int) -> tuple[Probe, Probe]:
         rng, is_gap = table.rng(int(test[0]), column), missing[test, column]
         known, lacking = (rows[sample_rows(len(rows), most, rng)] for rows in (test[~is_gap], test[is_gap]))
-        hidden = hide_like_gaps(missing, known, column, rng)
-        return Probe(known, hidden, column), Probe(lacking, missing[lacking], column)
+        probe = amputer(column, test[~is_gap], len(known), rng) if amputer else None
+        probe = probe or Probe(known, hide_like_gaps(missing, known, column, rng), column)
+        return probe, Probe(lacking, missing[lacking], column)
 
     # With no value to learn from, a fill comes from the column's range, and so from the test rows.
     pairs = parallel_map(probes, [at for at in columns if not missing[train, at].all()])

@@ -20,14 +20,19 @@ from suture.estimators.choice import choose_imputer
 from suture.estimators.fill_errors import estimate_fill_errors
 from suture.estimators.learning import TrainingData, notices_of_strays
 from suture.estimators.stages import as_list, candidates
+from suture.estimators.visit_errors import EFFORT, VisitAmputer
+from suture.estimators.visit_filling import ORDERS_VISITS, VisitModel
 from suture.methods.contracts import ImputerMethod, Training
+from suture.methods.default.blend import Blend
 from suture.methods.imputers import IMPUTERS
 from suture.sampling.groups import link_rows
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import trusted_columns
+from suture.tables.column_inference.vocabulary import may_name_patients
 from suture.tables.matrix.containers import as_frame, has_names, like
-from suture.tables.matrix.encoding import with_fills
-from suture.tables.patients import Patients
+from suture.tables.matrix.encoding import encode, with_fills
+from suture.tables.matrix.schema import Schema
+from suture.tables.patients import Patients, group_columns
 
 
 @state("imputer")
@@ -37,6 +42,16 @@ class ImputerModel:
     chosen: dict[str, str]
     settings: dict[str, Any]
     exposed: tuple[str, ...] = field(default=(), metadata=UNSAVED)
+    visits: VisitModel | None = None
+
+    def fill(self, frame: pd.DataFrame, warn: bool = True) -> pd.DataFrame:
+        """Every single fill is made here. A patient's rows must come together."""
+        schema = self.inputs.schema
+        if self.filling is None:
+            return frame.copy()
+        if self.visits is not None:
+            return self.visits.fill(frame, schema, self.filling, warn)
+        return with_fills(frame, schema, self.filling.transform(encode(frame, schema, warn=warn)))
 
 
 class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
@@ -46,11 +61,20 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     is a level that training saw, or a number in the range that it saw. Identifiers, dates, free text and
     empty columns pass through, and are listed in ``carried_``.
 
+    Where a key such as ``patient_id`` repeats, a row is also filled from that patient's earlier rows in the
+    same table. The key and the visit are never filled.
+
     Parameters
     ----------
     method : str, estimator or list, default="default"
         A name from ``suture methods``, perhaps with parameters (``"knn:k=5"``), or a scikit-learn imputer.
         A list, or ``"all"``, chooses by the error on hidden cells.
+    visit : str, default=None
+        The column with each visit's date, time or number, where none is plain. ``"rows"`` says that each
+        patient's rows stand earliest first, and ``"none"`` that they have no order.
+    later_visits : bool, default=False
+        Fill a row from the patient's later visits too. That is more accurate, but before a predictor it
+        would leak the future.
     trust : str, list of str or True, default=None
         Columns whose far values, or two heaps of values, are real; True for all. Elsewhere such a value is
         taken for a slip or another unit, and is not learnt from.
@@ -81,11 +105,15 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         self,
         method: Any = "default",
         *,
+        visit: str | None = None,
+        later_visits: bool = False,
         trust: Any = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.method = method
+        self.visit = visit
+        self.later_visits = later_visits
         self.trust = trust
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -96,28 +124,27 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         ``groups`` labels each row's patient, where ``X`` has no key that does.
         """
         methods, frame, seed = self._candidates(), as_frame(X), seed_of(self.random_state)
-        grouping = Patients.of(frame, None, groups)
-        if grouping.key and frame[grouping.key].hasnans:  # It may be a category, whose gaps want filling.
-            grouping = replace(grouping, key=None)
-        trusted = trusted_columns(self.trust, frame)
+        patients, trusted = _patients(frame, groups), trusted_columns(self.trust, frame)
         learning = TrainingData.of(
-            frame, grouping, None, purpose="fill", seed=seed, named=has_names(X), trusted=trusted
+            frame, patients, None, purpose="fill", seed=seed, named=has_names(X), trusted=trusted
         )
         inputs, name, filling = learning.inputs, next(iter(methods)), None
         heed(notices_of_strays(frame, inputs.schema, trusted))
+        visits = self._visit_model(frame, patients, groups, inputs.schema)
         if len(inputs.schema):
             with using_jobs(self.n_jobs):
-                name = choose_imputer(methods, learning.training)
-                filling = Filling(inputs.schema, methods[name].fit(learning.training))
-        self.model_ = ImputerModel(inputs, filling, {"imputer": name}, self._settings(seed), learning.exposed)
+                name, filling, visits = _fit(methods, learning.training, visits, frame)
+        if visits:
+            inputs = replace(inputs, carried=dict.fromkeys(visits.timing, ORDERS_VISITS) | inputs.carried)
+        chosen, settings = {"imputer": name}, self._settings(seed)
+        self.model_ = ImputerModel(inputs, filling, chosen, settings, learning.exposed, visits)
         return self
 
     def transform(self, X: Any) -> Any:
-        """``X`` with its gaps filled. Each row is filled from itself and the training rows alone."""
-        frame, values = self._read(X)
-        if self.model_.filling is not None:
-            with using_jobs(self.n_jobs):
-                frame = with_fills(frame, self.model_.inputs.schema, self.model_.filling.transform(values))
+        """``X`` with its gaps filled. A row is filled from its patient's rows and the training rows alone."""
+        frame = self._named(X)
+        with using_jobs(self.n_jobs):
+            frame = self.model_.fill(frame)
         return self._in_training_order(like(X, frame), frame)
 
     def estimate_errors(self, X: Any, groups: Any = None) -> pd.DataFrame:
@@ -126,15 +153,18 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         The method is fitted again on parts of ``X``, and scored on cells hidden in the other rows; rows of
         one of the ``groups`` stay together. An error is a root mean square, or a category's share wrong.
         """
-        (frame, values), schema = self._read(X), self.model_.inputs.schema
-        training = Training.of(
-            values,
-            schema,
-            self.model_.settings["random_state"],
-            groups=link_rows(values, Patients.of(frame, None, groups).labels),
-        )
+        (frame, values), schema, visits = self._read(X), self.model_.inputs.schema, self.model_.visits
+        patients = visits.patients(frame) if visits and groups is None else Patients.of(frame, None, groups)
+        seed, label = self.model_.settings["random_state"], "Estimating the fills' error"
+        training = Training.of(values, schema, seed, groups=link_rows(values, patients.labels))
         with using_jobs(self.n_jobs):
-            return estimate_fill_errors(self._in_use(), training, label="Estimating the fills' error")
+            if visits is None:
+                return estimate_fill_errors(self._in_use(), training, label=label)
+            amputer = VisitAmputer.of(visits, frame, replace(training, patients=training.groups))
+            method = visits.adapted(self._in_use(), schema)
+            return amputer.with_copies(
+                estimate_fill_errors(method, amputer.table, EFFORT, label, amputer), values
+            )
 
     def save(self, path: PathLike) -> None:
         self._check_fitted()
@@ -151,6 +181,24 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             message = "The table has too few patients to hide among. Guard the saved imputer as patient data."
             warnings.warn(message, SutureWarning, stacklevel=2)
         super().save(path)
+
+    def _visit_model(
+        self, frame: pd.DataFrame, patients: Patients, groups: Any, schema: Schema
+    ) -> VisitModel | None:
+        """None unless a key in the frame shows that patients have several rows."""
+        if not (patients.key and patients.repeats and (self.visit or patients.have_visits(frame))):
+            if self.visit:
+                raise SutureError(
+                    f"{Setting('visit')} orders a patient's rows, but no column names a patient twice. "
+                    "Give the table a key, such as 'patient_id'."
+                )
+            return None
+        visits = patients.visits(frame, self.visit)
+        if not self.later_visits:
+            consequence = "so they share only their constant columns"
+            heed(replace(one, is_open=False, consequence=consequence) for one in visits.questions)
+        keys = group_columns(frame, groups) if isinstance(groups, str) else [patients.key]
+        return VisitModel.of(frame, keys, visits, schema, bool(self.later_visits))
 
     def _candidates(self) -> dict[str, ImputerMethod]:
         methods = candidates(self.method, IMPUTERS, outcome=False)
@@ -180,3 +228,32 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _patients(frame: pd.DataFrame, groups: Any) -> Patients:
+    """A key with gaps may be a category that wants filling, unless the user or its name says otherwise."""
+    patients = Patients.of(frame, None, groups)
+    if not (patients.key and frame[patients.key].hasnans):
+        return patients
+    is_named = isinstance(groups, str) or may_name_patients(patients.key)
+    return patients if is_named and patients.have_visits(frame) else replace(patients, key=None)
+
+
+def _fit(
+    methods: dict[str, ImputerMethod], training: Training, visits: VisitModel | None, frame: pd.DataFrame
+) -> tuple[str, Filling, VisitModel | None]:
+    """The best method's name and state, and ``visits`` with the history that it uses."""
+    schema = training.schema
+    if visits is None:
+        name = choose_imputer(methods, training)
+        return name, Filling(schema, methods[name].fit(training)), None
+    timeline = visits.timeline(frame)
+    shared = visits.widened(frame, training, timeline)
+    defaults = [name for name, method in methods.items() if isinstance(method, Blend)]
+    learnt = visits.with_history(shared, timeline) if defaults else visits
+    amputer = VisitAmputer.of(learnt, frame, training)
+    adapted = {name: learnt.adapted(method, schema) for name, method in methods.items()}
+    name = choose_imputer(adapted, amputer.table, amputer=amputer)
+    if name not in defaults:
+        return name, Filling(schema, methods[name].fit(shared)), visits
+    return name, Filling(amputer.table.schema, adapted[name].fit(amputer.table)), learnt

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from suture.base.archive import MISFITS, damaged, read_archive
 from suture.base.errors import SutureError
@@ -59,7 +60,7 @@ def _try_a_blank_row(model: object) -> None:
         fills, risks = model.normal.fill(blank), model.predict(blank)
         require(fills.shape == blank.shape and risks.shape == (1, len(model.classes)), "its parts differ")
     elif isinstance(model, ImputerModel) and model.filling is not None:
-        model.filling.transform(np.full((1, len(model.inputs.schema)), np.nan))
+        model.fill(pd.DataFrame(np.nan, [0], list(model.inputs.names)))
 
 
 def as_classifier(model: Classifier | PathLike, horizons: Horizons = None) -> Classifier:

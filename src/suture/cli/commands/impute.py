@@ -7,7 +7,7 @@ from suture.base.errors import SutureError, counted
 from suture.cli.console import out, print_table
 from suture.cli.documents import print_blocks
 from suture.cli.draws import DrawFlags, draw_options
-from suture.cli.options import Jobs, OutputFile, Scheduler, Seed, Several, TablePath, flag
+from suture.cli.options import Jobs, OutputFile, Scheduler, Seed, Several, TablePath, Visit, flag
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def impute(
     ] = None,
     mask: Annotated[Path | None, flag("FILE", "Also write a table with 1 for each filled cell.")] = None,
     drop: Annotated[Several, flag("COLS", "Columns to leave as they are, neither filled nor used.")] = None,
+    visit: Visit = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
@@ -42,7 +43,7 @@ def impute(
 
     Example: suture impute clinic.csv -o long.csv --draws 20
     """
-    common: dict[str, Any] = {"drop": drop, "reading": reading, "seed": seed, "jobs": jobs}
+    common: dict[str, Any] = {"drop": drop, "visit": visit, "reading": reading, "seed": seed, "jobs": jobs}
     if drawing := multiple.given():
         if imputer or mask or scheduler:
             raise SutureError(

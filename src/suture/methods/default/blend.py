@@ -57,7 +57,7 @@ class _ColumnModel:
     """Moves ``mean`` towards the linear guess and towards the trees, by ``weights``.
 
     ``inputs`` index the filled features and, after them, the columns' gap indicators. ``worth`` discounts a
-    code that stands for several rare levels.
+    code that stands for several rare levels. If it ``corrects``, the trees give the linear guess's error.
     """
 
     target: _Target
@@ -66,13 +66,15 @@ class _ColumnModel:
     mean: Vector
     weights: Vector
     worth: Vector
+    corrects: bool = False
 
     def __post_init__(self) -> None:
         require_array(self.inputs, np.int64, self.trees.inputs)
         require_array(self.mean, np.float64, self.trees.outputs)
 
     def guess(self, features: Singles, linear: Matrix) -> Vector:
-        parts = self.target.of_guesses(linear), self.trees.predict(features[:, self.inputs])
+        linear, trees = self.target.of_guesses(linear), self.trees.predict(features[:, self.inputs])
+        parts = linear, trees + linear if self.corrects else trees
         blend = self.mean + sum(
             weight * (part - self.mean) for weight, part in zip(self.weights, parts, strict=True)
         )
@@ -117,13 +119,13 @@ class Blend(ImputerMethod):
     """
 
     def fit(self, training: Training) -> BlendModel:
-        shared = _SharedData.of(training)
+        shared = SharedData.of(training, training.normal_model())
         columns = parallel_map(shared.fit_column, range(len(training.schema)), "Learning each column")
         return BlendModel(shared.normal, tuple(columns))
 
 
 @dataclass(frozen=True)
-class _SharedData:
+class SharedData:
     """The data for every column's model: a shuffled sample of rows, and how related the features are."""
 
     training: Training
@@ -133,10 +135,10 @@ class _SharedData:
     rows: Conditioned
     closeness: Matrix
     patient_shares: Vector
+    groups: Indices
 
     @classmethod
-    def of(cls, training: Training) -> "_SharedData":
-        normal = training.normal_model()
+    def of(cls, training: Training, normal: NormalModel) -> "SharedData":
         order = training.rng().permutation(len(training))[:_MOST_ROWS]
         values = training.values[order]
         features = normal.coding.expand(values)
@@ -152,14 +154,18 @@ class _SharedData:
             distribution.given(features),
             closeness,
             training.patient_shares[order],
+            training.groups[order],
         )
 
-    def fit_column(self, position: int) -> _ColumnModel | None:
+    def fit_column(self, position: int, corrects: bool = False, once: bool = False) -> _ColumnModel | None:
+        """The trees may learn to correct the linear guess, and may see each group only ``once``."""
         column, coding = self.training.schema[position], self.normal.coding
         known, block = np.flatnonzero(~self.missing[:, position]), coding.block(position)
         if self.patient_shares[known].sum() < 3:
             return None
-        rows = known[:_ROWS_A_COLUMN]
+        rows = (known[np.sort(np.unique(self.groups[known], return_index=True)[1])] if once else known)[
+            :_ROWS_A_COLUMN
+        ]
         seen, missing = self.values[rows, position], self.missing[rows]
         share_known = len(known) / len(self.values)
         refilled = self.normal.refill_unseen(self.rows, block, rows, share_known)
@@ -167,23 +173,27 @@ class _SharedData:
         target = _Target.of(seen, column, coding.spread[block.start])
         truth = target.of_values(seen)
         scored = min(len(rows), _ROWS_A_TREE)
+        linear = target.of_guesses(coding.unscale(refilled[:, block], block))
+        corrects = corrects and target.levels <= 2
+        start = linear if corrects else np.zeros_like(linear)
         trees, unseen = fit_forest(
             np.hstack([refilled, missing], dtype=np.float32)[:, inputs],
-            seen if target.levels > 2 else truth[:, 0],
+            seen if target.levels > 2 else (truth - start)[:, 0],
             self.training.rng(position),
             classes=target.levels,
-            patient_shares=self.patient_shares[rows],
+            patient_shares=None if once else self.patient_shares[rows],
             trees=int(np.clip(40_000 // len(rows), _FEWEST_TREES, _MOST_TREES)),
             sample=min(int(0.7 * len(rows)), _ROWS_A_TREE),
-            share=0.6,
+            share=1.0 if corrects else 0.6,
             scored=scored,
         )
         mean = truth.mean(axis=0)
-        linear = target.of_guesses(coding.unscale(refilled[:scored, block], block))
-        weights = _blend_weights(linear - mean, unseen - mean, truth[:scored] - mean)
+        weights = _blend_weights(
+            linear[:scored] - mean, start[:scored] + unseen - mean, truth[:scored] - mean
+        )
         worth = np.ones(target.levels)
         worth[-1:] /= 1 + len(column.pooled)
-        return _ColumnModel(target, inputs, trees, mean, weights, worth)
+        return _ColumnModel(target, inputs, trees, mean, weights, worth, corrects)
 
     def _inputs(self, block: slice, rows: Indices, missing: Mask) -> Indices:
         """The column's own linear guess, its closest features, and the gaps that clearly bear on it."""

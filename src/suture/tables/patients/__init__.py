@@ -1,5 +1,6 @@
 """Which rows belong to one patient."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,7 @@ __all__ = [
     "Visits",
     "are_patients",
     "find_key",
+    "group_columns",
     "joined",
     "key_notice",
     "patient_numbers",
@@ -76,6 +78,10 @@ class Patients:
         """By one column, or by several with commas between, as a centre and the number within it."""
         if not (names := group_columns(frame, columns)):
             return cls(np.arange(len(frame)))
+        return cls.keyed(frame, names)
+
+    @classmethod
+    def keyed(cls, frame: pd.DataFrame, names: Sequence[str]) -> "Patients":
         return cls(joint_codes([patient_numbers(frame[name]) for name in names]), names[-1])
 
     @classmethod

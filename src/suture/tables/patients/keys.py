@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices
+from suture.base.arrays import Indices, Vector
 from suture.tables.column_inference import vocabulary
 from suture.tables.patients.similarity import Pairs, RankTable, Similarity, is_measured, ordered_codes
 
@@ -69,6 +69,19 @@ def patient_numbers(key: pd.Series) -> Indices:
     merged = np.full(codes.max() + 2, -1)
     merged[numbers[numbers >= 0]] = pd.factorize(spellings, sort=True)[0]
     return merged[codes]
+
+
+def patient_hashes(key: pd.Series, first_row: int) -> Vector:
+    """A number from 0 to 1 for each row, which is its patient's in any chunk. A blank key goes by its row."""
+    codes, found = pd.factorize(key)
+    names = (
+        found.to_numpy(float)
+        if is_measured(key)
+        else found.astype(str).str.strip().str.lower().to_numpy(object)
+    )
+    hashes = pd.util.hash_array(first_row + np.arange(len(key)))
+    hashes[codes >= 0] = pd.util.hash_array(names, categorize=False)[codes[codes >= 0]]
+    return (hashes >> 11) / 2.0**53
 
 
 def may_be_measurement(key: pd.Series) -> bool:

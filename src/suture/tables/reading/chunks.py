@@ -1,7 +1,8 @@
 """A table that may exceed memory: decide on a sample of it, and then convert it a chunk at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,16 +14,21 @@ from suture.base.outputs import PathLike
 from suture.base.settings import Setting
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.column_inference.roles import if_unvarying, role_notices
+from suture.tables.column_inference.vocabulary import may_name_patients
 from suture.tables.files.frames import simplified
 from suture.tables.files.streams import stream_sheets
 from suture.tables.layout.tidying import without_spacers
+from suture.tables.patients.keys import patient_hashes
 from suture.tables.reading.interpreting import WHERE, interpret
 from suture.tables.reading.table import Table
 from suture.tables.settings.options import ReadOptions
 from suture.tables.sheets.cells import ARROW_TEXT, Sheet
 from suture.tables.sheets.distinct import as_text
 
-_SCANNED_ROWS = 20_000
+Priority = Callable[[Sheet, int], Vector]
+"""A number from 0 to 1 for each row of a sheet, given how many rows came before it."""
+
+_SCANNED_ROWS, _WATCHED_ROWS = 20_000, 1_000
 _SLACK = 1.5  # How far the sample may grow before it is thinned.
 _MOST_NOTICES = 20
 _RUN = 8  # Neighbouring rows are sampled together, so that a patient's repeated rows show.
@@ -52,18 +58,57 @@ def read_sample(
     rows: int,
     decisions: Decisions | None = None,
     scanned: int = _SCANNED_ROWS,
+    priority: Priority | None = None,
 ) -> Table:
     """At most ``rows`` rows, spread evenly over the whole file, which is ``scanned`` some rows at a time."""
+    priority = priority or _by_runs
     path, unselected = Path(path), replace(options, where=())
     sheets = stream_sheets(path, options, decisions.names if decisions else (), scanned)
-    sample, total = _systematic_sample(sheets, rows)
+    sample, total = _systematic_sample(sheets, rows, priority)
     table = interpret(without_spacers(sample), path.name, unselected, decisions)
     if options.where:  # As in a whole table, all rows decide how the cells are read.
         sample, total = _systematic_sample(
-            (part.sheet for part in read_chunks(path, options, table.decisions, scanned)), rows
+            (part.sheet for part in read_chunks(path, options, table.decisions, scanned)), rows, priority
         )
         table = _decided_as(table, sample, unselected, decisions)
     return replace(table, rows_in_file=total)
+
+
+def read_patients(path: PathLike, options: ReadOptions, rows: int, scanned: int = _SCANNED_ROWS) -> Table:
+    """As `read_sample`; but if patients have several rows, the file is read again for all those of some.
+
+    Rows sorted by date may never repeat a patient in the first sample, so a likely key is watched meanwhile.
+    """
+    lowest: dict[str, pd.Series] = {}
+
+    def watching(sheet: Sheet, first_row: int) -> Vector:
+        for name in filter(may_name_patients, sheet.names):
+            hashes = pd.Series(_by_patient(name, sheet, first_row), sheet.places)
+            both = pd.concat([lowest[name], hashes]) if name in lowest else hashes
+            lowest[name] = both[~both.index.duplicated()].nsmallest(_WATCHED_ROWS)
+        return _by_runs(sheet, first_row)
+
+    sample = read_sample(path, options, rows, None, scanned, watching)
+    key = sample.decisions.group
+    if key is None:
+        repeated = (name for name, hashes in lowest.items() if hashes.nunique() < len(hashes))
+        key = next((name for name in repeated if sample.decisions[name].role == "identifier"), None)
+    elif not sample.patients.have_visits(sample.frame):
+        return sample
+    if key is None or len(sample.frame) == sample.rows_in_file:
+        return sample
+    return read_sample(path, options, rows, None, scanned, partial(_by_patient, key))
+
+
+def _by_runs(sheet: Sheet, first_row: int) -> Vector:
+    """Runs of rows follow the golden-ratio sequence, whose lowest values are evenly spaced."""
+    return (first_row + np.arange(len(sheet.places))) // _RUN * (np.sqrt(5) - 1) / 2 % 1
+
+
+def _by_patient(key: str, sheet: Sheet, first_row: int) -> Vector:
+    distinct = sheet.column(key).distinct
+    texts = pd.Series(distinct.array, dtype=ARROW_TEXT).mask(distinct.gaps)
+    return patient_hashes(texts.iloc[distinct.positions], first_row)
 
 
 def _decided_as(table: Table, sheet: Sheet, options: ReadOptions, earlier: Decisions | None) -> Table:
@@ -94,16 +139,12 @@ def _headed(sheet: Sheet, decisions: Decisions, name: str) -> Sheet:
     return replace(sheet, columns=tuple(cells for cells in sheet.columns if cells.name not in spacers))
 
 
-def _systematic_sample(sheets: Iterator[Sheet], rows: int) -> tuple[Sheet, int]:
-    """A sample of ``rows``, and the count of all rows, in one pass.
-
-    Each run of rows gets a priority from the golden-ratio sequence, whose lowest values are evenly spaced.
-    """
+def _systematic_sample(sheets: Iterator[Sheet], rows: int, priority: Priority) -> tuple[Sheet, int]:
+    """The ``rows`` of lowest priority, and the count of all rows, in one pass."""
     held: list[Sheet] = []
     priorities, total, cutoff = np.empty(0), 0, 1.0
     for sheet in sheets:
-        runs = (total + np.arange(len(sheet.places))) // _RUN
-        new = runs * (np.sqrt(5) - 1) / 2 % 1
+        new = priority(sheet, total)
         total += len(sheet.places)
         held.append(sheet.take(new <= cutoff))
         priorities = np.r_[priorities, new[new <= cutoff]]

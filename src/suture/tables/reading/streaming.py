@@ -16,7 +16,7 @@ from suture.base.parallel import stream_map
 from suture.base.settings import Setting
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.files.streams import is_large, row_size
-from suture.tables.reading.chunks import read_chunks, read_sample
+from suture.tables.reading.chunks import read_chunks, read_patients, read_sample
 from suture.tables.reading.interpreting import WHERE, read_table
 from suture.tables.reading.table import Table
 from suture.tables.settings.options import ReadOptions
@@ -43,6 +43,7 @@ class Source:
         reading: ReadOptions | None,
         outputs: list[PathLike],
         decisions: Decisions | None = None,
+        whole_patients: bool = False,
     ) -> "Source":
         """A large file is streamed if the results go to files that can be written in chunks."""
         reading = reading or ReadOptions()
@@ -53,21 +54,31 @@ class Source:
         size = row_size(path, reading, decisions.names if decisions else ())
         sample_rows, chunk_rows = max(1, SAMPLE_CELLS // size), max(1, CHUNK_CELLS // size)
         with progress.task("Sampling the rows", None):
-            sample = read_sample(path, reading, sample_rows, decisions, chunk_rows)
+            if whole_patients:
+                sample = read_patients(path, reading, sample_rows, chunk_rows)
+            else:
+                sample = read_sample(path, reading, sample_rows, decisions, chunk_rows)
         return cls(sample, reading, path, chunk_rows)
 
     @property
     def is_streamed(self) -> bool:
         return self.path is not None
 
-    def run(self, work: Callable[[Table], Result], take: Callable[[Result], None], label: str) -> None:
-        """Do ``work`` on each part, perhaps on a cluster, and ``take`` the results here, in order."""
+    def run(
+        self, work: Callable[..., Result], take: Callable[[Result], None], label: str, *beside: Iterable[Any]
+    ) -> None:
+        """Do ``work`` on each part, perhaps on a cluster, and ``take`` the results here, in order.
+
+        For a chunk, ``work`` is also given the next item of any series ``beside`` them.
+        """
         if self.path is None:
             take(work(self.sample))
             return
         chunks = read_chunks(self.path, self.reading, self.sample.decisions, self.chunk_rows)
         total, done = self.sample.rows_in_file, 0
-        results = stream_map(lambda chunk: (len(chunk.frame), work(chunk)), chunks)
+        results = stream_map(
+            lambda given: (len(given[0].frame), work(*given)), zip(chunks, *beside, strict=True)
+        )
         with progress.task(f"{label} (%)", 100) as advance, closing(results):
             for count, result in results:
                 take(result)

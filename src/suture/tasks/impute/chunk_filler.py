@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Matrix
 from suture.base.errors import counted
 from suture.base.notices import Notice
 from suture.base.settings import Setting
@@ -16,7 +15,7 @@ from suture.engines.coding import Coding, fit_coding
 from suture.estimators.imputer import ImputerModel
 from suture.estimators.novelty import far_values
 from suture.tables.column_inference.roles import CONSTANT, EMPTY, FLAG
-from suture.tables.matrix.encoding import encode, plain, with_fills
+from suture.tables.matrix.encoding import encode, plain
 from suture.tables.reading.table import Table, not_applicable
 from suture.tables.sheets.cells import Sheet
 from suture.tables.writing import as_sheet
@@ -67,10 +66,10 @@ class ChunkFiller:
     forms: dict[str, str]
     sampled: Sampled | None
 
-    def __call__(self, part: Table) -> FilledPart:
-        frame, schema, filling = part.frame, self.model.inputs.schema, self.model.filling
-        values = encode(frame, schema, warn=False)
-        filled = with_fills(frame, schema, filling.transform(values)) if filling else frame.copy()
+    def __call__(self, part: Table, ready: pd.DataFrame | None = None) -> FilledPart:
+        """``ready`` has the part's modelled columns, if they were filled with the rest of their patients."""
+        frame = part.frame
+        filled = self.fill(frame) if ready is None else _with_cells(frame, ready)
         for name, exempt in (*not_applicable(frame, part.decisions).items(), *part.unread.items()):
             filled[name] = filled[name].mask(exempt)
         marks = frame.isna() & filled.notna()
@@ -86,17 +85,21 @@ class ChunkFiller:
         for name, only in self.sampled.unvarying.items():
             seen = frame[name].dropna()
             counts.loc[name, "missed"] = len(seen) if only is None else (seen != only).sum()
-        return FilledPart(sheets, counts, (*part.notices, *self._novelties(part, values, self.sampled)))
+        return FilledPart(sheets, counts, (*part.notices, *self._novelties(part, self.sampled)))
+
+    def fill(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return self.model.fill(frame, warn=False)
 
     def sheet(self, part: Table, filled: pd.DataFrame) -> Sheet:
         styles = self.sampled.styles if self.sampled else None
         return Export.of(part, filled, styles).sheet(self.forms["filled"])
 
-    def _novelties(self, part: Table, values: Matrix, sampled: Sampled) -> Iterator[Notice]:
+    def _novelties(self, part: Table, sampled: Sampled) -> Iterator[Notice]:
         """Levels that the sample lacked, and numbers far from its own, as a rare missing code would be."""
         schema = self.model.inputs.schema
         if not len(schema):
             return
+        values = encode(part.frame, schema, warn=False)
         far = far_values(values, schema, sampled.coding)
         for at, name in enumerate(schema.names):
             cells = part.frame[name]
@@ -126,3 +129,15 @@ class ChunkFiller:
                         Setting("missing", plain(first), name, "makes it a gap, if it stands for one"),
                     ),
                 )
+
+
+def _with_cells(frame: pd.DataFrame, ready: pd.DataFrame) -> pd.DataFrame:
+    """Chunks may differ in their levels, so a category keeps its own, and gains those of its fills."""
+    filled = frame.copy()
+    for name in ready.columns[frame[ready.columns].isna().any()]:
+        cells, fills = frame[name], ready[name]
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            added = [level for level in fills.dropna().unique() if level not in cells.cat.categories]
+            fills = fills.astype(object).astype(cells.cat.add_categories(added).dtype)
+        filled[name] = fills
+    return filled

@@ -14,11 +14,12 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.base.parallel import using_jobs
 from suture.base.questions import stop_for, without_notices
 from suture.estimators.imputer import Imputer
-from suture.relations.keeping import Relations
 from suture.tables.checks.screening import notices_for, patients_of, value_notices
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.column_inference.roles import role_notices
 from suture.tables.matrix.schema import Schema
+from suture.tables.patients.clocks import UNORDERED
+from suture.tables.reading.regrouping import by_patient
 from suture.tables.reading.streaming import PartNotices, Source
 from suture.tables.reading.table import Table
 from suture.tables.settings.options import ReadOptions
@@ -65,6 +66,7 @@ def impute(
     imputer: Any = "default",
     mask: PathLike | None = None,
     drop: Any = (),
+    visit: str | None = None,
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -83,6 +85,9 @@ def impute(
         Where to write a table with 1 for each filled cell.
     drop : str or list of str, default=()
         Columns to leave as they are, neither filled nor used.
+    visit : str, optional
+        Where patients have several rows, the column with each visit's date, time or number, if none is plain.
+        ``"rows"`` says that each patient's rows stand earliest first, and ``"none"`` that they have no order.
     reading : ReadOptions, optional
         How to read the table.
     seed : int, default=0
@@ -105,9 +110,12 @@ def impute(
     inputs = [table, reading.columns if reading else None]
     check_outputs(paths.values(), inputs)
     forms = {name: check_format(path) for name, path in paths.items()}
-    source = Source.open(table, reading, list(paths.values()) if output is not None else [])
+    source = Source.open(
+        table, reading, list(paths.values()) if output is not None else [], whole_patients=True
+    )
     sample, frame = source.sample, source.sample.frame
-    decisions = sample.decisions.leaving_out(dict.fromkeys(columns_named(drop, frame.columns), "dropped"))
+    dropped = columns_named(drop, frame.columns)
+    decisions = sample.decisions.leaving_out(dict.fromkeys(dropped, "dropped"))
     if not decisions.predictors:
         raise SutureError(f"{sample.name} has no column of measurements to fill. `suture profile` says why.")
     # A cell that could not be read is kept as typed, so it matters only in a column with real gaps.
@@ -116,10 +124,10 @@ def impute(
     ]
     of_values = list(value_notices(sample, decisions.predictors))
     stop_for([*notices_for(sample, gappy, decisions.group), *of_values])
-    patients, trusted = patients_of(sample, None).labels, [*{*decisions.trusted} & {*decisions.predictors}]
-    fitted = Imputer(imputer, trust=sorted(trusted), n_jobs=jobs, random_state=seed)
+    trusted = sorted({*decisions.trusted} & {*decisions.predictors})
+    fitted = Imputer(imputer, visit=visit, trust=trusted, n_jobs=jobs, random_state=seed)
     with without_notices():
-        errors = fitted.fit(frame[decisions.predictors], groups=patients).estimate_errors(frame, patients)
+        errors = _fit(fitted, sample, decisions.predictors, dropped)
     model = fitted.model_
     filler = ChunkFiller(model, forms, Sampled.of(sample, model) if source.is_streamed else None)
     with using_jobs(jobs):
@@ -133,23 +141,36 @@ def impute(
         for name, gaps in counts["left"].items()
         if gaps
     }
+    filled = counts.index[counts["filled"] > 0]
     notices = (
         *(replace(one, is_open=False) for one in _with_missed(whole.notices, missed, sample.decisions)),
         *of_values,
-        *(model.filling.relations if model.filling else Relations()).notices(
-            model.inputs.schema, counts.index[counts["filled"] > 0]
-        ),
-        *_not_applicable_notices(sample, counts.index[counts["filled"] > 0], seed),
+        *(model.filling.relations.notices(model.inputs.schema, filled) if model.filling else ()),
+        *(model.visits.notices(filled) if model.visits else ()),
+        *_not_applicable_notices(sample, filled, seed),
     )
     errors = _with_gaps(errors, counts["filled"], model.inputs.schema)
     return ImputeResult(whole.frame, whole.marks, errors, unfilled, fitted, notices)
+
+
+def _fit(imputer: Imputer, sample: Table, predictors: list[str], dropped: list[str]) -> pd.DataFrame:
+    """Fit it, with the columns that put any visits in series, and estimate its errors."""
+    frame, patients, used = sample.frame.drop(columns=dropped), patients_of(sample, None), predictors
+    groups: Any = patients.labels
+    if patients.key in frame and patients.repeats and (imputer.visit or patients.have_visits(frame)):
+        visits = patients.visits(sample.frame if imputer.visit else frame, imputer.visit)
+        imputer.set_params(later_visits=True, visit=UNORDERED if visits.questions else imputer.visit)
+        needed = {*predictors, patients.key, *(visits.clock.columns if visits.clock else ())}
+        used, groups = [name for name in sample.frame if name in needed], patients.key
+    return imputer.fit(sample.frame[used], groups=groups).estimate_errors(sample.frame, groups)
 
 
 def _fill(source: Source, filler: ChunkFiller, paths: dict[str, PathLike], inputs: list[Any]) -> FilledPart:
     """Fill and write every part, and add up what they say."""
     notices, parts = PartNotices(), list[FilledPart]()
     with staged_outputs(inputs) as stage, ExitStack() as files:
-        writers = {name: files.enter_context(appending(stage(path))) for name, path in paths.items()}
+        staged = {name: stage(path) for name, path in paths.items()}
+        writers = {name: files.enter_context(appending(path)) for name, path in staged.items()}
         if source.is_streamed and filler.forms.get("filled") == "parquet":
             writers["filled"].take_types_from(filler.sheet(source.sample, source.sample.frame))
 
@@ -160,7 +181,12 @@ def _fill(source: Source, filler: ChunkFiller, paths: dict[str, PathLike], input
             counts = part.counts + parts.pop().counts if parts else part.counts
             parts.append(replace(part, sheets={}, counts=counts))
 
-        source.run(filler, take, "Filling")
+        ready = []
+        if source.is_streamed and filler.model.visits:
+            key, folder = filler.model.visits.keys[0], staged["filled"].parent
+            regrouped = by_patient(source, key, filler.model.inputs.names, filler.fill, folder)
+            ready.append(files.enter_context(regrouped))
+        source.run(filler, take, "Filling", *ready)
     return replace(parts[0], notices=source.notices(notices, source.sample.notices))
 
 
