@@ -118,7 +118,7 @@ class VisitModel:
             found = deduced[timeline.nearest(is_deduced, self._looks_ahead), at]
             values[:, at] = np.where(np.isnan(values[:, at]), found, values[:, at])
         lacking = first[np.isnan(values[first][:, columns]).any(axis=1)]
-        values[np.ix_(lacking, columns)] = filling.transform(values[lacking])[:, columns]
+        values[lacking[:, None], columns] = filling.transform(values[lacking])[:, columns]
         for at in columns:
             values[:, at] = values[timeline.nearest(~np.isnan(values[:, at]), later=False), at]
 
