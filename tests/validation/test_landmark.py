@@ -141,6 +141,12 @@ def test_a_trend_goes_with_its_column_and_needs_no_follow_up():
     assert (found.decisions.predictors, found.decisions.trusted) == (["marker", TREND], [TREND])
 
 
+def test_validation_converts_follow_up_to_the_unit_of_the_landmark():
+    in_days = VISITS.assign(days=VISITS["months"] * 30.4375).drop(columns="months")
+    times = suture.validate(usual().model, in_days, time="days").scored.outcome.follow_up.time
+    assert times == pytest.approx(usual().evaluation.trial.outcome.follow_up.time)
+
+
 def test_a_saved_model_takes_visits(tmp_path, monkeypatch):
     new = marker_visits(80, seed=1)
     unseen = new["patient_id"][new["month"].idxmax()]

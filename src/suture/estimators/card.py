@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from suture.base.arrays import Level
 from suture.base.states import state
+from suture.estimators.earlier_visits import VisitOrder
 from suture.estimators.landmark import Landmark
 from suture.outcomes import OutcomeKind
 from suture.tables.column_inference.decisions import Decisions
@@ -58,7 +59,8 @@ class Card:
     ``rows`` and ``cohort`` describe the training rows. After ``updates``, ``figures`` are the last cohort's.
     ``by_horizon`` pairs each horizon of a curve with its figures. ``span`` names the columns that
     start and end follow-up, if the time was taken from two. With a ``landmark``, a row is made of a
-    patient's visits.
+    patient's visits. With a ``visit_order``, its gaps are filled from earlier ones. The figures assume
+    so, and those for a row ``alone`` are kept too where they differ.
     """
 
     kind: OutcomeKind
@@ -71,6 +73,8 @@ class Card:
     by_horizon: tuple[tuple[float, Figures], ...] = ()
     span: tuple[str, ...] = ()
     landmark: Landmark | None = None
+    visit_order: VisitOrder | None = None
+    alone: Figures | None = None
 
     def with_horizons(self, horizons: Sequence[float]) -> "Card":
         """At a horizon that was never validated, the card has no figures and no share of events."""
@@ -80,7 +84,12 @@ class Card:
         cohort = cohort and replace(cohort, class_shares=(math.nan,) * len(kind.classes))
         measured = self.by_horizon or ((self.kind.horizons[-1], self.figures),)
         return replace(
-            self, kind=kind, figures=self.figures_at(horizons[-1]), cohort=cohort, by_horizon=measured
+            self,
+            kind=kind,
+            figures=self.figures_at(horizons[-1]),
+            cohort=cohort,
+            by_horizon=measured,
+            alone=None,
         )
 
     def figures_at(self, time: float) -> Figures:

@@ -18,8 +18,10 @@ from suture.base.states import state
 from suture.engines.normal import NormalModel
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.card import Card
+from suture.estimators.carrying import Carrying
 from suture.estimators.chain import SCORE_FLOOR, FittedChain, two_classes
 from suture.estimators.choice import ChooseBy, Plan
+from suture.estimators.earlier_visits import earlier_values, encode_earlier, split_earlier
 from suture.estimators.landmark import Landmark
 from suture.estimators.learning import Purpose, TrainingData, find_patients, notices_of_strays
 from suture.estimators.stages import as_list
@@ -35,13 +37,15 @@ from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, trusted_columns
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.matrix.containers import as_frame, has_names
+from suture.tables.patients import Visits
 
 
 @state("classifier")
 class ClassifierModel:
     """All that a fitted `Classifier` knows. ``normal`` says what a row's gaps could hold.
 
-    It ``keeps_rows`` if a method does, or if some of it rests on under five patients.
+    It ``keeps_rows`` if a method does, or if some of it rests on under five patients. ``carrying`` fills
+    gaps from a patient's earlier visits, before any other step.
     """
 
     inputs: Inputs
@@ -52,6 +56,7 @@ class ClassifierModel:
     chosen: dict[str, str]
     settings: dict[str, Any]
     card: Card | None = None
+    carrying: Carrying | None = None
 
     @property
     def classes(self) -> tuple[Level, ...]:
@@ -68,6 +73,15 @@ class ClassifierModel:
     def rule(self, threshold: float | None = None) -> Rule:
         """How it decides: at the ``threshold`` given, or else at the one that it was validated with."""
         return self.kind.rule(self.card.threshold if threshold is None and self.card else threshold)
+
+    def visits_in(self, frame: pd.DataFrame) -> Visits | None:
+        """New rows as visits, if the model fills from earlier ones and the frame says whose and when."""
+        order = self.card.visit_order if self.card else None
+        return order.visits(frame) if order else None
+
+    def carried(self, values: Matrix, earlier: Matrix | None) -> Matrix:
+        """Encoded rows as `predict` takes them: with the fills that their ``earlier`` values give."""
+        return values if self.carrying is None or earlier is None else self.carrying.fill(values, earlier)
 
     def predict(self, values: Matrix) -> Matrix:
         """Each encoded row's probability of each class."""
@@ -251,7 +265,8 @@ class Classifier(ClassifierMixin, TableEstimator):
         Classifier
         """
         self.plan()
-        frame, outcome, seed = as_frame(X), self.learnable(Outcome.of(y)), seed_of(self.random_state)
+        frame, earlier = split_earlier(as_frame(X))
+        outcome, seed = self.learnable(Outcome.of(y)), seed_of(self.random_state)
         plan = self.plan(outcome.kind)
         trusted, vital = trusted_columns(self.trust, frame), self.vital_columns(frame)
         far = stray_notices(StrayCells.find(frame[vital], trusted), vital)
@@ -274,8 +289,15 @@ class Classifier(ClassifierMixin, TableEstimator):
             raise SutureError(f"No column can be a predictor ({reasons}). Add measurements to the table.")
         heed(notices_of_strays(frame, inputs.schema, trusted))
         with using_jobs(self.n_jobs):
+            carrying, known = None, training
+            if earlier is not None:
+                before = encode_earlier(earlier[outcome.labels != BLANK], inputs.schema)
+                # An equation's intervals allow for its own imputations, and would not for estimates.
+                if carrying := Carrying.fit(training, before, only_constants=bool(vital)):
+                    known = replace(training, values=carrying.known(training.values, before))
+                    training = replace(training, values=carrying.fill(training.values, before))
             chain, chosen, keeps_rows = plan.fit(training)
-            normal = training.normal_model()
+            normal = known.normal_model()
         self.model_ = self._state(
             inputs,
             outcome.kind,
@@ -284,6 +306,7 @@ class Classifier(ClassifierMixin, TableEstimator):
             keeps_rows or bool(learning.exposed),
             chosen,
             self._settings(seed),
+            carrying=carrying,
         )
         return self
 
@@ -292,7 +315,9 @@ class Classifier(ClassifierMixin, TableEstimator):
         landmark, frame = self.model_.landmark, as_frame(table)
         if landmark and landmark.are_visits(frame):
             raise SutureError(f"{landmark.describe()} Give a table of visits to suture.predict.")
-        return super()._read(table)
+        frame, values = super()._read(table)
+        visits = self.model_.visits_in(frame) if self.model_.carrying else None
+        return frame, self.model_.carried(values, earlier_values(values, visits) if visits else None)
 
     def predict_proba(self, X: Any) -> Matrix:
         """Each row's probability of each of ``classes_``. Columns are matched by name; others are ignored."""

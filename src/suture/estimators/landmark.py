@@ -44,19 +44,19 @@ class Landmark:
         """What a trend is given per, and its length. Over months, a change per day is too small to read."""
         if self.unit == "days" and self.time >= _LONG_IN_DAYS:
             return "year", DAYS_IN["years"]
-        step = re.search(r"\b(hour|visit|wave|cycle|session)", words(self.visit))
+        step = re.fullmatch(r"(hour|visit|wave|cycle|session)s?( n[or]| num| number)?", words(self.visit))
         return self.unit.removesuffix("s") or (step[1] if step else "unit_time"), 1.0
 
     def are_visits(self, frame: pd.DataFrame) -> bool:
         """Whether rows are visits. Those that have the trends already are patients."""
-        trends = [name in frame for name in self.trends.values()]
-        return not any(trends) if trends else self.visit in frame or self.keys[-1] in frame
+        if self.trends:
+            return not any(name in frame for name in self.trends.values())
+        return self.visit in frame or (self.keys[-1] in frame and not frame[self.keys[-1]].is_unique)
 
     def __str__(self) -> str:
-        if not self.unit:
-            return f"'{self.visit}' {self.time:g}"
+        scale = self.unit.removesuffix("s") or f"'{self.visit}'"
         origin = "the first visit" if self.since == self.visit else f"'{self.since}'"
-        return f"{self.unit.removesuffix('s')} {self.time:g}" + f" from {origin}" * bool(self.since)
+        return f"{scale} {self.time:g}" + f" from {origin}" * bool(self.since)
 
     def describe(self) -> str:
         trends = ", or its trend over those visits" * bool(self.trends)

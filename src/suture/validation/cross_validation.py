@@ -1,6 +1,6 @@
 """Cross-validating estimators on a table: a fresh copy is fitted on each fold, and predicts its test rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from suture.base.arrays import Indices, Level, Matrix
 from suture.base.errors import SutureError
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.classifier import Classifier
+from suture.estimators.earlier_visits import encode_earlier, split_earlier
 from suture.methods.default.equation import Equation
 from suture.sampling.fold_runner import run_folds
 from suture.tables.matrix.encoding import encode
@@ -19,12 +20,16 @@ from suture.validation.splits import Fold, Splits
 
 
 class FoldResult(NamedTuple):
-    """The test rows' risks and each stage's choice. Only the first model's first repeat keeps ``model``."""
+    """The test rows' risks and each stage's choice. Only the first model's first repeat keeps ``model``.
+
+    ``alone`` is the first model's result without the rows' earlier visits, if the table has those.
+    """
 
     risks: Matrix
-    chosen: dict[str, str]
-    model: Any
     curves: Matrix | None = None
+    chosen: Mapping[str, str] = {}
+    model: Any = None
+    alone: "FoldResult | None" = None
 
 
 def cross_validate(
@@ -42,15 +47,18 @@ def cross_validate(
     def run(fold: Fold | None, at: int) -> FoldResult:
         model, table = seeded_clone(models[at], seed), tables[at]
         if fold is None:
-            return FoldResult(np.empty(0), {}, _fit(model, refit_on, splits, np.arange(len(splits.rows))))
+            return FoldResult(np.empty(0), model=_fit(model, refit_on, splits, np.arange(len(splits.rows))))
         if isinstance(model, Classifier):
             model.set_params(trust=True)
             if isinstance(model.estimator, Equation):  # Only the final model's ratios are shown.
                 model.set_params(estimator=replace(model.estimator, ratios=False))
         fitted = _fit(model, table, splits, fold.train)
-        risks, curves = _predict(fitted, table.iloc[fold.test], splits.outcome.classes)
+        test, alone = table.iloc[fold.test], None
+        risks, curves = _predict(fitted, test, splits.outcome.classes)
+        if at == 0 and (own := split_earlier(test)[0]) is not test:
+            alone = FoldResult(*_predict(fitted, own, splits.outcome.classes))
         return FoldResult(
-            risks, getattr(fitted, "chosen_", {}), fitted if at == fold.repeat == 0 else None, curves
+            risks, curves, getattr(fitted, "chosen_", {}), fitted if at == fold.repeat == 0 else None, alone
         )
 
     # The refit is the longest job. It starts first, so that no core waits for it at the end.
@@ -76,7 +84,9 @@ def _fit(model: Any, table: pd.DataFrame, splits: Splits, rows: Indices) -> Any:
 
 def _predict(model: Any, table: pd.DataFrame, classes: tuple[Level, ...]) -> tuple[Matrix, Matrix | None]:
     if isinstance(model, Classifier):  # A level that one fold never saw is nothing to warn of.
-        return model.model_.predict_curves(encode(table, model.model_.inputs.schema, warn=False))
+        state, earlier = model.model_, split_earlier(table)[1]
+        before = None if earlier is None else encode_earlier(earlier, state.inputs.schema)
+        return state.predict_curves(state.carried(encode(table, state.inputs.schema, warn=False), before))
     risks = np.zeros((len(table), len(classes)))
     risks[:, [classes.index(level) for level in model.classes_]] = model.predict_proba(table)
     return risks, None

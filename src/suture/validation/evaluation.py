@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from suture.base.errors import SutureError, unknown_name
 from suture.base.parallel import using_jobs
 from suture.estimators.classifier import Classifier, as_model
+from suture.estimators.earlier_visits import marked, split_earlier
 from suture.estimators.learning import find_patients
 from suture.outcomes import Levels, Outcome
 from suture.sampling.seeds import seed_of
@@ -41,7 +43,8 @@ class Evaluation(SideBySide):
 
     ``scored`` has the held-out risks, ``models`` the first repeat's fitted models, and ``chosen`` counts how
     often each method won its stage. Each of ``rivals`` is a pair: this model and the rival, on the same rows.
-    ``final`` is the model fitted on all rows, if ``refit`` asked for it.
+    ``final`` is the model fitted on all rows, if ``refit`` asked for it. Where gaps were filled from earlier
+    visits, ``alone`` has the risks of the same rows without those.
     """
 
     trial: Splits
@@ -50,6 +53,7 @@ class Evaluation(SideBySide):
     models: tuple[Any, ...]
     chosen: Mapping[str, Mapping[str, int]]
     final: Any = None
+    alone: HeldOut | None = None
 
     @cached_property
     def figures(self) -> pd.DataFrame:
@@ -159,11 +163,18 @@ def evaluate(
     threshold, plain = checked_threshold(threshold, outcome), outcome.kind.baseline
     seed, is_own = seed_of(random_state), isinstance(model, Classifier)
     trust, vital = (model.trust, model.vital_columns(frame)) if is_own else (True, [])
-    strays = StrayCells.find(frame, trusted_columns(trust, frame))
-    grouping = find_patients(frame, outcome, groups, stray_notices(strays, vital))
+    own = split_earlier(frame)[0]
+    strays = StrayCells.find(own, trusted_columns(trust, own))
+    grouping = find_patients(own, outcome, groups, stray_notices(strays, vital))
     usable = frame.drop(columns=[grouping.key]) if grouping.key else frame
     splits = Splits.of(
-        usable, outcome, grouping.labels, folds=folds, repeats=repeats, holdout=holdout, seed=seed
+        split_earlier(usable)[0],
+        outcome,
+        grouping.labels,
+        folds=folds,
+        repeats=repeats,
+        holdout=holdout,
+        seed=seed,
     )
     others = {plain.name: Classifier(estimator=plain.method)} if baseline else {}
     comparators = {name: Comparator(as_model(other)) for name, other in {**others, **(rivals or {})}.items()}
@@ -203,6 +214,7 @@ def evaluate_on_splits(
     tables = [(frame if one.columns is None else one.columns).iloc[splits.rows] for one in comparators]
     # No fold learns from a stray value, so none may be judged on one either.
     trusted = trusted_columns(getattr(model, "trust", ()), frame)
+    trusted = [*trusted, *marked(frame)]  # Earlier values were screened as today's.
     screened = [
         without_strays(table, StrayCells.find(table, trusted)) if isinstance(one.model, Classifier) else table
         for one, table in zip(comparators, tables, strict=True)
@@ -224,7 +236,10 @@ def evaluate_on_splits(
     choices = [fold.chosen for fold in results[0]]
     counts = {stage: dict(Counter(one[stage] for one in choices).most_common()) for stage in choices[0]}
     models = tuple(fold.model for fold in results[0] if fold.model is not None)
-    return Evaluation(splits, ours, pairs, models, counts, final)
+    lone = [fold.alone for fold in results[0] if fold.alone]
+    alone = _scored(splits, lone, threshold) if lone else None
+    differs = alone is not None and not np.array_equal(alone.risks, ours.risks)
+    return Evaluation(splits, ours, pairs, models, counts, final, alone if differs else None)
 
 
 def _scored(splits: Splits, folds: list[FoldResult], threshold: float | None) -> HeldOut:

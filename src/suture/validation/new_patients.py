@@ -13,8 +13,9 @@ from suture.base.errors import SutureError, counted, listed
 from suture.base.notices import Notice, merged
 from suture.base.questions import question, questions_about
 from suture.base.settings import Setting
-from suture.base.words import quantity
+from suture.base.words import quantity, with_interval
 from suture.estimators.classifier import ClassifierModel
+from suture.estimators.earlier_visits import earlier_values
 from suture.estimators.novelty import far_values, shifted_columns
 from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions
@@ -22,6 +23,7 @@ from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Column
 from suture.tables.reading.interpreting import Table, not_applicable, read_table
 from suture.tables.settings.options import ReadOptions
+from suture.validation.history import unfilled
 from suture.validation.landmarking.tables import Landmarked
 
 _ROWS_FOR_A_CODING = 5
@@ -104,6 +106,28 @@ class NewPatients:
         found = StrayCells.find(suspects, self.table.decisions.trusted)
         return [one for one in found if one.between is not None or odd[one.name][one.rows].all()]
 
+    def earlier(self, values: Matrix) -> Matrix | None:
+        """These rows' ``values`` as last known at an earlier visit, if there is any that the model uses."""
+        if (visits := self.model.visits_in(self.table.frame)) is None:
+            return None
+        exempt = unfilled(self.table, self.model.inputs.schema.names)
+        return np.where(exempt, np.nan, earlier_values(values, visits))
+
+    def history_notices(self) -> list[Notice]:
+        """Whether gaps are filled from earlier visits, as the model's figures assume."""
+        card = self.model.card
+        if not (card and (order := card.visit_order) and np.isnan(self.values).any()):
+            return []
+        if absent := [name for name in order.columns if name not in self.table.frame]:
+            text = f"Without {listed(absent)}, no gap is filled from an earlier visit"
+            auc = f"so expect an AUC of {with_interval(card.alone['auc'])}" if card.alone else ""
+            return [Notice("", text, bool(card.alone), consequence=auc)]
+        by = listed(order.clock.columns) or "the order of the rows"
+        text = (
+            f"Gaps are filled from the patient's earlier visits, by {by}, where the model learnt that it can"
+        )
+        return [Notice("", text)] if order.visits(self.table.frame) else []
+
     @property
     def blank(self) -> Mask:
         """The rows without any predictor."""
@@ -116,7 +140,7 @@ class NewPatients:
     def notices_with(self, others: Collection[str | None]) -> tuple[Notice, ...]:
         """What the reader says of the file, of the model's columns and of some ``others``."""
         used = {"", *self.model.inputs.schema.names, *others}
-        return tuple(notice for notice in self.table.notices if notice.column in used)
+        return (*(notice for notice in self.table.notices if notice.column in used), *self.history_notices())
 
     def cautions(self) -> list[Notice]:
         """Notices of the values that are unlike the training table's; many of one kind become one."""
@@ -147,6 +171,8 @@ class NewPatients:
         if self.landmarked:
             blank = blank & (self.landmarked.visits > 0)
             yield from self.landmarked.cautions()
+        elif blank.any():
+            blank = blank & np.isnan(self.model.carried(self.values, self.earlier(self.values))).all(axis=1)
         if blank.any():
             yield Notice(
                 "",

@@ -61,6 +61,7 @@ def recalibrate(
         figures=as_saved(figures),
         by_horizon=after.saved_figures(),
         threshold=before.threshold,
+        alone=None,
         updates=(*card.updates, update),
     )
     return Recalibration(

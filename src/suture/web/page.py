@@ -67,7 +67,7 @@ def _evidence(card: Card | None, *, has_one_time: bool) -> str:
     if card is None:
         return "This model's file holds no validation."
     auc = (
-        f" Its AUC on unseen rows was {with_interval(card.figures['auc'])}."
+        f" Its AUC on unseen rows was {with_interval((card.alone or card.figures)['auc'])}."
         if has_one_time and "auc" in card.figures
         else ""
     )

@@ -12,7 +12,13 @@ from suture.reporting.sections.methods import describe_measures, describe_softwa
 from suture.reporting.sections.patients import describe_landmark
 from suture.reporting.sections.tripod import common_answers, headline
 from suture.tasks.fit.equation_section import describe_equation
-from suture.tasks.fit.words import candidates_by_stage, caution, describe_outcome, distinct_comparators
+from suture.tasks.fit.words import (
+    candidates_by_stage,
+    caution,
+    describe_history,
+    describe_outcome,
+    distinct_comparators,
+)
 from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.evaluation import DEFAULT_MODEL
 from suture.validation.fit_result import FitResult
@@ -34,6 +40,7 @@ def methods_paragraph(result: FitResult) -> str:
     parts = [
         describe_landmark(result.card, result.flow),
         describe_data(result),
+        *describe_history(result),
         describe_model(result),
         describe_splits(result),
         result.card.kind.describe_weights(held_out.outcome),

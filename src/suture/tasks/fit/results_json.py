@@ -34,6 +34,7 @@ def results_json(result: FitResult) -> str:
             "holdout": result.holdout,
         },
         "figures": metrics_json(evaluation.figures),
+        **({"figures_alone": metrics_json(evaluation.alone.figures())} if evaluation.alone else {}),
         f"{card.kind.baseline.method}_regression": metrics_json(evaluation.baseline),
         **horizons_json(evaluation),
         "differences": {name: metrics_json(table) for name, table in evaluation.differences.items()},

@@ -44,6 +44,7 @@ from suture.validation.diagnostics.strata import by_stratum, leave_sites_out, le
 from suture.validation.evaluation import DEFAULT_MODEL, Evaluation, evaluate
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import as_saved
+from suture.validation.history import History
 from suture.validation.splits import FOLDS
 
 
@@ -105,7 +106,9 @@ def fit(
         Make one row a patient from the visits up to this time, and start follow-up there. It is in the
         visits' unit, or in days for dates. A second number gives it in the unit of ``time``.
     visit : str, default=None
-        The column of each visit's date, time or number. By default it is found.
+        The column of each visit's date, time or number. By default it is found. Without a landmark, a row's
+        gaps are filled from the patient's earlier visits: "rows" says that these stand earliest first,
+        and "none" that no row may see another.
     accept_gaps : bool, default=False
         Go on although the gaps alone nearly give the outcome away.
     model : str, Classifier or scikit-learn classifier, default=None
@@ -180,9 +183,10 @@ def fit(
         parting = _columns(cohort, subgroup, "define a subgroup")
         subgroups = {name: subgroups_of(cells) for name, cells in parting.items()}
         scores = _columns(cohort, against, "be the score to compare with")
+        history = History.of(cohort)
         evaluation = evaluate(
             model,
-            cohort.predictors,
+            history.predictors,
             cohort.outcome,
             cohort.groups,
             threshold=threshold,
@@ -196,6 +200,9 @@ def fit(
         )
         model = evaluation.final
         card = _card(cohort, evaluation, model)
+        if model.model_.carrying:
+            alone = as_saved(evaluation.alone.figures()) if evaluation.alone else None
+            card = replace(card, visit_order=history.order, alone=alone)
         model.model_ = replace(model.model_, card=card)
         result = FitResult(
             name=cohort.table.name,
@@ -203,13 +210,13 @@ def fit(
             card=card,
             model=model,
             evaluation=evaluation,
-            notices=(*cohort.notices, *_rarity_notices(model)),
+            notices=(*cohort.notices, *history.notices, *_rarity_notices(model)),
             holdout=holdout,
             seed=seed,
             suspects={name: sign.value for name, sign in cohort.leaks.suspects.items()},
             flow=cohort.landmarked.flow if cohort.landmarked else None,
         )
-        result = _within_strata(result, cohort, subgroups, sites)
+        result = _within_strata(result, history.predictors, subgroups, sites)
         if output is not None:
             _write(result, cohort, Path(output), inputs)
     return result
@@ -269,7 +276,7 @@ def _sites(cohort: Cohort, column: str) -> pd.Series:
 
 
 def _within_strata(
-    result: FitResult, cohort: Cohort, subgroups: dict[str, pd.Categorical], sites: pd.Series | None
+    result: FitResult, predictors: pd.DataFrame, subgroups: dict[str, pd.Categorical], sites: pd.Series | None
 ) -> FitResult:
     splits, held_out = result.evaluation.trial, result.evaluation.scored
     tables = {
@@ -279,7 +286,7 @@ def _within_strata(
         return replace(result, subgroups=tables)
     by_site = leave_sites_out(
         result.model,
-        cohort.predictors,
+        predictors,
         splits,
         levels_of(sites)[splits.rows],
         held_out.threshold,

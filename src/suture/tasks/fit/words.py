@@ -40,7 +40,23 @@ def describe_run(result: FitResult) -> list[str]:
     if any(left_out.values()):
         counts = [f"{counted(count, 'row')} {why}" for why, count in left_out.items() if count]
         lines.append(f"Left out: {', '.join(counts)}.")
-    return [*lines, describe_validation(result), *describe_choices(result)]
+    return [*lines, describe_validation(result), *describe_history(result), *describe_choices(result)]
+
+
+def describe_history(result: FitResult) -> list[str]:
+    """Which gaps earlier visits fill, and how the model does without them."""
+    carrying, alone = result.model.model_.carrying, result.evaluation.alone
+    if carrying is None or alone is None:
+        return []
+    names, metrics = np.array(carrying.schema.names), ["auc", "calibration_slope", "calibration_intercept"]
+    auc, slope, intercept = (with_interval(row) for _, row in alone.figures(metrics).iterrows())
+    ways = {"carried forward": carrying.constant, "estimated from the last known value": carrying.lasting}
+    how = "; ".join(f"{way}: {listed(names[columns], 3)}" for way, columns in ways.items() if len(columns))
+    return [
+        f"Gaps are filled from the patient's earlier visits ({how}), and the figures assume that the table "
+        f"has those. For a row alone, as on the bedside page, the AUC is {auc}, the calibration slope "
+        f"{slope} and the intercept {intercept}."
+    ]
 
 
 def describe_outcome(result: FitResult) -> str:

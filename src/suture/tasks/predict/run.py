@@ -133,8 +133,11 @@ def predict(
 def _open(table: Any, reading: ReadOptions | None, output: PathLike | None, model: ClassifierModel) -> Source:
     """A patient's visits may lie anywhere in a file, so one whose visits the model uses is read whole."""
     source = Source.open(table, reading, [] if output is None else [output], decisions_of(model))
-    sample = source.sample
-    if not (source.is_streamed and model.landmark and model.landmark.are_visits(sample.frame)):
+    sample, order = source.sample, model.card.visit_order if model.card else None
+    are_ordered = order and set(order.columns) <= set(sample.frame)
+    if not (
+        source.is_streamed and (are_ordered or (model.landmark and model.landmark.are_visits(sample.frame)))
+    ):
         return source
     cells, advice = sample.rows_in_file * sample.frame.shape[1], "Split it into files of whole patients."
     check_limit(cells, MOST_CELLS_OF_VISITS, f"{sample.name} is a table of visits with {{}} cells", advice)

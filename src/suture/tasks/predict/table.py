@@ -24,17 +24,21 @@ def advice_table(
     adviser: Adviser, patients: NewPatients, *, risk_only: bool = False, explain: bool = False
 ) -> pd.DataFrame:
     """One row for each patient, in order."""
-    model, values = adviser.model, patients.values
+    model, values, earlier = adviser.model, patients.values, patients.earlier(patients.values)
+    if model.carrying and earlier is not None:
+        values = model.carrying.known(values, earlier)
     advice = (
         None
         if risk_only
-        else adviser.advise(values, patients.inapplicable, unseen=patients.unseen, explain=explain)
+        else adviser.advise(
+            values, patients.inapplicable, unseen=patients.unseen, earlier=earlier, explain=explain
+        )
     )
     columns: dict[str, Any] = {
         **(
             model.kind.columns(advice.risks)
             if advice and len(model.kind.horizons) < 2
-            else _risk_columns(model, values)
+            else _risk_columns(model, model.carried(values, earlier))
         ),
         "gaps": np.isnan(values).sum(axis=1),
         "unusual": _names_by_row(patients.far | patients.unseen, model.inputs.schema.names),

@@ -171,7 +171,8 @@ def validate(
     if not outcome.known[rows].any():
         raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
     frame = without_strays(frame, patients.strays)
-    values = encode(frame, state.inputs.schema, warn=False)[rows]
+    values = encode(frame, state.inputs.schema, warn=False)
+    values, carried = values[rows], state.carried(values, patients.earlier(values))[rows]
     stop_for(follow_up_questions(state, values, outcome.take(rows), timing, read.decisions.trusted))
     groups = link_rows(values, grouping.labels.iloc[rows])
     are_centres = not are_patients(frame.iloc[rows], groups)
@@ -182,7 +183,7 @@ def validate(
         )
     with using_jobs(jobs):
         cut_off = card.threshold if threshold is None else threshold
-        risks, curves = replace(state, kind=kind).predict_curves(values)
+        risks, curves = replace(state, kind=kind).predict_curves(carried)
         scored = outcome.take(rows).checked_for_scoring().given(values, state.inputs.schema)
         held_out = HeldOut.once(scored, risks, groups, cut_off, curves)
         held_out = replace(held_out, are_centres=are_centres)
@@ -198,7 +199,7 @@ def validate(
             notices=notices,
             seed=seed,
             subgroups={name: by_stratum(held_out, strata[rows]) for name, strata in parts.items()},
-            recalibration=recalibration.recalibrate(replace(state, kind=kind), saved, values, held_out, seed)
+            recalibration=recalibration.recalibrate(replace(state, kind=kind), saved, carried, held_out, seed)
             if recalibrate
             else None,
             flow=landmarked.flow if landmarked else None,

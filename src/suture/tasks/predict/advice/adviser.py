@@ -67,15 +67,28 @@ class Adviser:
         return in_chunks(self.model.predict, values)
 
     def advise(
-        self, values: Matrix, exempt: Mask | None = None, *, unseen: Mask | None = None, explain: bool = False
+        self,
+        values: Matrix,
+        exempt: Mask | None = None,
+        *,
+        unseen: Mask | None = None,
+        earlier: Matrix | None = None,
+        explain: bool = False,
     ) -> Advice:
         """``exempt`` gaps are not applicable: they stay gaps in the range, and are never advised as tests.
 
-        An ``unseen`` cell was measured but cannot be used. It only widens the range.
+        An ``unseen`` cell was measured but cannot be used. It only widens the range. A gap that is estimated
+        from an ``earlier`` value stays open to measurement, with the doubt that this value leaves.
         """
         exempt = np.zeros(values.shape, dtype=bool) if exempt is None else exempt
         unseen = np.zeros(values.shape, dtype=bool) if unseen is None else unseen
-        risks, measurable, count = self.risks(values), np.isnan(values) & ~exempt, len(values)
+        measurable, count, carrying = np.isnan(values) & ~exempt, len(values), self.model.carrying
+        joint, is_estimated = values, np.zeros(count, dtype=bool)
+        if carrying and earlier is not None:
+            joint = carrying.joint(values, earlier)
+            is_estimated |= carrying.estimated(values, earlier).any(axis=1)
+            values = carrying.fill(values, earlier)
+        risks = self.risks(values)
         decisions = self.rule.decide(risks)
         advice = Advice(
             risks=risks,
@@ -92,22 +105,34 @@ class Adviser:
         chunks = [
             chunk
             for gaps in np.unique(gap_counts[gap_counts > 0]).tolist()
+            for alike in (is_estimated, ~is_estimated)
             for chunk in _chunks(
-                np.flatnonzero(gap_counts == gaps), (DRAWS + 2 * gaps) * width + QUANTILES * gaps
+                np.flatnonzero((gap_counts == gaps) & alike), (DRAWS + 2 * gaps) * width + QUANTILES * gaps
             )
         ]
-        parallel_map(
-            lambda rows: self._advise_on_gaps(values, measurable, unseen, rows, advice), chunks, "Advising"
-        )
+
+        def advise_on(rows: Indices) -> None:
+            columns = np.nonzero(measurable[rows])[1].reshape(len(rows), -1)
+            if carrying and carrying.normal and is_estimated[rows[0]]:
+                gaps = GapDistribution.of(joint[rows], columns, carrying.normal, carrying.joint_schema)
+            else:
+                gaps = GapDistribution.of(values[rows], columns, self.model.normal, self.model.inputs.schema)
+            self._advise_on_gaps(values[rows], gaps, measurable[rows], unseen[rows], rows, advice)
+
+        parallel_map(advise_on, chunks, "Advising")
         return advice
 
     def _advise_on_gaps(
-        self, values: Matrix, measurable: Mask, unseen: Mask, rows: Indices, advice: Advice
+        self,
+        values: Matrix,
+        gaps: GapDistribution,
+        measurable: Mask,
+        unseen: Mask,
+        rows: Indices,
+        advice: Advice,
     ) -> None:
         """Complete the advice for ``rows``, which have equally many measurable gaps."""
-        values, measurable, unseen, model = values[rows], measurable[rows], unseen[rows], self.model
-        columns = np.nonzero(measurable)[1].reshape(len(rows), -1)
-        gaps = GapDistribution.of(values, columns, model.normal, model.inputs.schema)
+        columns, model = gaps.columns, self.model
         information = ValueOfInformation(values, advice.decisions[rows], gaps, model.predict, self.rule)
         slopes, reach = information.probe()
         advice.low[rows], advice.high[rows], advice.change_chance[rows] = information.all_measured(slopes)
