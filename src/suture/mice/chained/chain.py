@@ -157,7 +157,7 @@ class Chain:
         candidates = support.moved(known[donors], wanted - fitted[donors])
         candidates[0], weights = known[-len(wanted) :], np.zeros(candidates.shape)
         if not support.is_discrete:
-            candidates, weights = with_tails(candidates, wanted, known - fitted, support, self.rng)
+            candidates, weights = with_tails(candidates, wanted, known, fitted, support, self.rng)
         chosen = choose(weights + self._outcome_weights(equation, candidates), self.rng)
         return candidates[chosen, np.arange(len(chosen))]
 
