@@ -20,9 +20,9 @@ from suture.mice.chained.chain import SWEEPS
 from suture.mice.chained.fills import Draws
 from suture.mice.chained.problem import Problem
 from suture.mice.chained.running import draw_imputations
-from suture.mice.clusters import Clusters, patients_for
 from suture.mice.deltas import Shifts, with_delta
 from suture.mice.imputations import Imputations
+from suture.mice.layout import Layout, patients_for
 from suture.mice.schedule import absence_notices
 from suture.outcomes import Levels
 from suture.sampling.seeds import seed_of
@@ -159,9 +159,9 @@ class MultipleImputer:
             key = find_key(frame)
             columns = [name for name in frame if name != key or frame[name].hasnans]
         heed(self.examine(frame, columns := list(columns)))
-        clusters = Clusters.of(frame, patients_for(frame, self._parsed, groups), visit, self._parsed, columns)
-        prepared = self.prepare(frame, columns, not_applicable, clusters)
-        heed(notices := absence_notices(frame, clusters, self._parsed))
+        layout = Layout.of(frame, patients_for(frame, self._parsed, groups), visit, self._parsed, columns)
+        prepared = self.prepare(frame, columns, not_applicable, layout)
+        heed(notices := absence_notices(frame, layout, self._parsed))
         given = X if hasattr(X, "shape") else np.asarray(X, dtype=object)
         return Imputations(given, prepared.frame, self.draw(prepared.problem), prepared.carried, (*notices,))
 
@@ -212,15 +212,15 @@ class MultipleImputer:
         frame: pd.DataFrame,
         columns: Iterable[str] | None = None,
         not_applicable: Any = None,
-        clusters: Clusters | None = None,
+        layout: Layout | None = None,
     ) -> Prepared:
         """Check the options against a frame, and encode it."""
         if frame.empty:
             raise SutureError("The table has no rows or no columns, so there is nothing to impute.")
         formula, passive = self._parsed, read_passive(self.passive)
         frame = frame.assign(**{name: np.nan for name in passive if name not in frame.columns})
-        clusters = clusters or Clusters()
-        levels = [name for name in clusters.keys if not frame[name].hasnans]
+        layout = layout or Layout()
+        levels = [name for name in layout.keys if not frame[name].hasnans]
         named = {*(frame.columns if columns is None else columns)} - {*levels} | {
             *passive,
             *(self.delta or ()),
@@ -248,11 +248,9 @@ class MultipleImputer:
             Problem(values, schema, passive=passive, not_applicable=skipped), self.delta, frame
         )
         if formula is None:
-            return Prepared(frame, clusters.nest(problem, frame), None, carried)
+            return Prepared(frame, layout.nest(problem, frame), None, carried)
         model = read_model(formula, frame, values, problem.schema, self.model, self.endings)
-        return Prepared(
-            frame, clusters.nest(replace(problem, analysis=model.analysis), frame), model, carried
-        )
+        return Prepared(frame, layout.nest(replace(problem, analysis=model.analysis), frame), model, carried)
 
     def draw(self, problem: Problem) -> Draws:
         """Run the chains, and warn of what the user should know about them."""

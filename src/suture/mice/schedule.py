@@ -7,29 +7,27 @@ from suture.base.arrays import Indices
 from suture.base.errors import SutureError, counted
 from suture.base.notices import Notice
 from suture.base.settings import Setting
-from suture.mice.clusters import Clusters, is_scheduled
+from suture.mice.layout import Layout, is_scheduled
 from suture.tables.formula.parsing import Formula
 from suture.tables.patients import Patients
 
 _LEAST_ATTENDED = 0.2
 
 
-def absent_visits(
-    frame: pd.DataFrame, clusters: Clusters, formula: Formula | None
-) -> tuple[Indices, Indices]:
+def absent_visits(frame: pd.DataFrame, layout: Layout, formula: Formula | None) -> tuple[Indices, Indices]:
     """For each visit that a patient lacks after the first, a row of that patient and a row of that visit.
 
     A visit is scheduled if a fifth of the patients have it. Any formula must have a term for the visit.
     """
-    patients, visits, none = clusters.patients, clusters.visits, (np.empty(0, np.intp), np.empty(0, np.intp))
-    if patients is None or visits is None or (formula and not follows_outcome(frame, clusters, formula)):
+    patients, visits, none = layout.patients, layout.visits, (np.empty(0, np.intp), np.empty(0, np.intp))
+    if patients is None or visits is None or (formula and not follows_outcome(frame, layout, formula)):
         return none
-    if (times := clusters.times) is None:
+    if (times := layout.times) is None:
         named = frame.columns.intersection(formula.columns if formula else [])
-        if np.ptp(patients.sizes) and any(clusters.may_be_schedule(frame[name]) for name in named):
-            clusters.require_order()
+        if np.ptp(patients.sizes) and any(layout.may_be_schedule(frame[name]) for name in named):
+            layout.require_order()
         return none
-    if not is_scheduled(times) or (formula and not {*clusters.timing(frame)} & {*formula.columns}):
+    if not is_scheduled(times) or (formula and not {*layout.timing(frame)} & {*formula.columns}):
         return none
     _, of_visit, places = np.unique(times, return_index=True, return_inverse=True)
     attended = np.zeros((len(patients), len(of_visit)), dtype=bool)
@@ -41,9 +39,9 @@ def absent_visits(
     return patients.one_of_each(np.arange(len(frame)))[who], of_visit[when]
 
 
-def absence_notices(frame: pd.DataFrame, clusters: Clusters, formula: Formula | None) -> list[Notice]:
+def absence_notices(frame: pd.DataFrame, layout: Layout, formula: Formula | None) -> list[Notice]:
     """For imputations, which keep the table's rows."""
-    if not (count := len(absent_visits(frame, clusters, formula)[0])):
+    if not (count := len(absent_visits(frame, layout, formula)[0])):
         return []
     text = (
         f"The table lacks the row of {counted(count, 'scheduled visit')}, so an analysis of these "
@@ -64,13 +62,13 @@ def absence_note(count: int, *, is_imputed_already: bool) -> str:
     return f"{visits} without a row added, as if no patient had left or died."
 
 
-def follows_outcome(frame: pd.DataFrame, clusters: Clusters, formula: Formula) -> bool:
+def follows_outcome(frame: pd.DataFrame, layout: Layout, formula: Formula) -> bool:
     """Whether patients have the outcome at several visits, and it changes between them."""
-    if clusters.visits is None or formula.time:
+    if layout.visits is None or formula.time:
         return False
     outcome = frame[frame.columns.intersection(formula.outcome_columns)]
     return bool(
-        (outcome.groupby(clusters.visits.patients).nunique().drop(-1, errors="ignore") > 1).any(axis=None)
+        (outcome.groupby(layout.visits.patients).nunique().drop(-1, errors="ignore") > 1).any(axis=None)
     )
 
 
@@ -78,11 +76,11 @@ def with_absent_visits(
     frame: pd.DataFrame,
     not_applicable: pd.DataFrame,
     grouping: Patients,
-    clusters: Clusters,
+    layout: Layout,
     absent: tuple[Indices, Indices],
 ) -> tuple[pd.DataFrame, pd.DataFrame, Patients]:
     """The three with a row for each absent visit, which holds only what the patient and the visit share."""
-    kept, timing = {*clusters.shared(frame), *clusters.keys}, clusters.timing(frame)
+    kept, timing = {*layout.shared(frame), *layout.keys}, layout.timing(frame)
     of_patient, of_visit = (np.r_[: len(frame), rows] for rows in absent)
     is_added, columns = np.arange(len(of_patient)) >= len(frame), {}
     for name, cells in frame.items():

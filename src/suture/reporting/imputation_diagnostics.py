@@ -1,5 +1,6 @@
 """Multiple imputations, for `impute` and `pool`: what was drawn, and whether the chains converged."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,9 +79,23 @@ def remarks(draws: Draws) -> list[str]:
         found.append(f"For want of rows, only {kept}the most correlated columns impute {listed(trimmed)}.")
     if weighed := [equation.column.name for equation in plan.equations if equation.without_outcome]:
         found.append(f"Imputed to agree with the formula (substantive-model-compatible): {listed(weighed)}.")
+    found += _remarks_on_nesting(draws)
     if shifted := [name for name, added in plan.problem.delta.items() if added.any()]:
         found.append(f"The draws of {listed(shifted)} are shifted by their delta.")
     return found
+
+
+def _remarks_on_nesting(draws: Draws) -> Iterator[str]:
+    nesting, problem = draws.plan.nesting, draws.problem
+    gappy = [name for name, gaps in zip(problem.schema.names, problem.gaps.T, strict=True) if gaps.any()]
+    for groups, unit in ((nesting.patients, "patient"), (nesting.centres, "centre")):
+        if shared := [name for name in gappy if groups and nesting.shared.get(name) is groups]:
+            yield f"One value a {unit}, from its other rows or else drawn once: {listed(shared)}."
+    if varying := list(filter(nesting.varies, gappy)):
+        others = "rows, taken in no order" if nesting.times is None else "visits"
+        yield f"Drawn with the patient's other {others}: {listed(varying)}."
+    if nesting.centres is not None:
+        yield f"The imputations have a random intercept for each of {len(nesting.centres)} centres."
 
 
 def diagnostics_page(draws: Draws, name: str, groups: Indices | None = None) -> str:

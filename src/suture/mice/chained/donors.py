@@ -26,7 +26,12 @@ def match(offered: Vector, wanted: Vector, donors: int, rng: np.random.Generator
 
 
 def with_tails(
-    candidates: Matrix, means: Vector, known: Vector, fitted: Vector, support: Support, rng: np.random.Generator
+    candidates: Matrix,
+    means: Vector,
+    known: Vector,
+    fitted: Vector,
+    support: Support,
+    rng: np.random.Generator,
 ) -> tuple[Matrix, Matrix]:
     """The candidates (rows), of which the last now come from the tails, and their log importance weights.
 
@@ -68,7 +73,9 @@ def _local_spread(fitted: Vector, residuals: Vector) -> Callable[[Vector], Vecto
     order, bins = fitted.argsort(), int(np.clip(len(fitted) // _ROWS_A_BIN, 1, _MOST_BINS))
     starts = np.arange(bins + 1) * len(order) // bins
     centres, sizes = np.add.reduceat([fitted[order], abs(residuals[order])], starts[:-1], 1) / np.diff(starts)
-    return lambda at: np.interp(at, centres, np.maximum(sizes, sizes.max() / 100) if sizes.any() else sizes + 1)
+    return lambda at: np.interp(
+        at, centres, np.maximum(sizes, sizes.max() / 100) if sizes.any() else sizes + 1
+    )
 
 
 def _among_ties(ranked: Vector, ranks: Indices, rng: np.random.Generator) -> Indices:

@@ -26,12 +26,23 @@ class NestedChain(Chain):
         self._starts: dict[tuple[str, int], Matrix] = {}
 
     def _numbers(self, equation: Equation, is_first: bool) -> Vector:
-        if not self._follows_trajectory(equation, is_first):
-            return super()._numbers(equation, is_first)[equation.units.codes]
-        values, inputs = (
-            self.cells[equation.column.name],
-            equation.first_sweep if is_first else equation.inputs,
-        )
+        inputs = equation.first_sweep if is_first else equation.inputs
+        if self._follows_trajectory(equation, is_first):
+            return self._along_trajectory(equation, inputs)
+        if inputs.centres and (is_first or not equation.without_outcome):
+            return self._across_centres(equation, inputs)[equation.units.codes]
+        return super()._numbers(equation, is_first)[equation.units.codes]
+
+    def _across_centres(self, equation: Equation, inputs: Inputs) -> Vector:
+        """Residuals from many donors: the nearest few would serve a whole centre, and set it apart."""
+        known, fitted, wanted = self._means(equation, inputs, with_gaps=False)
+        support, unit = self.plan.support(equation), equation.column.high - equation.column.low
+        count = int(2 * len(known) ** 0.5) if support.is_heaped(known).any() else 1 + len(known) // 3
+        donors = match(fitted, wanted, count, self.rng)[0]
+        return support.moved(known[donors], unit * (wanted - fitted[donors]))
+
+    def _along_trajectory(self, equation: Equation, inputs: Inputs) -> Vector:
+        values = self.cells[equation.column.name]
         targets, centre, scale = self._targets(equation)
         model = self._model(equation, inputs, is_compatible=False)
         model.redraw(self._design(equation, inputs, model.basis), targets, self.rng)

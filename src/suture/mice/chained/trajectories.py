@@ -18,7 +18,7 @@ from suture.mice.chained.nesting import Nesting
 
 MOST_SCHEDULED, MOST_KNOTS = 12, 5
 
-_PATIENTS_A_KNOT, _FIRST_STEPS, _LATER_STEPS = 5, 10, 2
+_PATIENTS_A_KNOT, _FIRST_STEPS = 5, 5
 _RIDGE, _PRIOR_SHARE, _NO_NOISE = 0.1, 0.05, 1e-4
 
 
@@ -59,6 +59,7 @@ class Trajectories:
         rows = np.concatenate([known, gaps])
         order = codes[rows].argsort(kind="stable")
         self._rows, self._starts = rows[order], np.diff(codes[rows[order]], prepend=-1) != 0
+        self._are_known, self._all_basis = order < len(known), dense(basis[self._rows])
         turns = np.arange(len(gaps)) - codes[gaps].searchsorted(codes[gaps])
         places = np.flatnonzero(order >= len(known))[turns.argsort(kind="stable")]
         self._turns = np.split(places, np.bincount(turns).cumsum()[:-1])
@@ -69,11 +70,11 @@ class Trajectories:
 
     def redraw(self, features: Matrix, targets: Matrix, rng: np.random.Generator) -> Matrix:
         """Draw the parameters, and return each row's random part. Features and targets have a row a row."""
-        width, steps = features.shape[1], _LATER_STEPS
+        width, steps = features.shape[1], 1 if self._is_saturated else 2  # Noise makes the sampler slower.
         values = np.hstack([features[self._known], targets[self._known]])
         if not self._unit:
             self._start(values, width)
-            steps = _FIRST_STEPS
+            steps *= _FIRST_STEPS
         for _ in range(steps):
             gains, variances = _gains(self._basis, self._is_first, self._covariance, self._noise)
             errors = _innovations(values, self._basis, gains, self._is_first)
@@ -89,10 +90,10 @@ class Trajectories:
 
     def fill(self, draw: Callable[[Forecast], Matrix]) -> None:
         """Have the gaps drawn, one of each patient at a time. ``draw`` returns their targets."""
-        gains, _ = _gains(self._basis, self._is_first, self._covariance, self._noise)
+        gains, variances = _gains(self._all_basis, self._starts, self._covariance, self._noise)
         effects = np.zeros((self._count, self.basis.shape[1], self._residuals.shape[1]))
-        effects[self._patients[self._known[self._is_first]]] = self._best_effects(self._residuals, gains)
-        gains, variances = _gains(dense(self.basis[self._rows]), self._starts, self._covariance, self._noise)
+        best = _best_effects(self._residuals, self._basis, gains[self._are_known], self._is_first)
+        effects[self._patients[self._known[self._is_first]]] = best
         for turn in self._turns:
             rows, patients = self._rows[turn], self._patients[self._rows[turn]]
             means = self._means[rows] + np.einsum("rk,rkt->rt", self.basis[rows], effects[patients])
@@ -118,20 +119,16 @@ class Trajectories:
         self._centres.redraw(drawn.T, deviation, rng)
         return best, drawn
 
-    def _best_effects(self, residuals: Matrix, gains: Matrix) -> np.ndarray:
-        errors = _innovations(residuals, self._basis, gains, self._is_first)
-        return np.add.reduceat(gains[:, :, None] * errors[:, None], np.flatnonzero(self._is_first))
-
     def _draw_effects(self, residuals: Matrix, gains: Matrix, rng: np.random.Generator) -> Matrix:
         """Draw the effects by correcting a draw from their prior, and then the variances from them."""
-        owners, knots = self._is_first.cumsum() - 1, self.basis.shape[1]
-        effects = np.linalg.cholesky(self._covariance) @ rng.standard_normal(
-            (owners[-1] + 1, knots, residuals.shape[1])
-        )
-        simulated = np.einsum("rk,rkt->rt", self._basis, effects[owners])
+        knots, prior = self.basis.shape[1], _PRIOR_SHARE * self._unit
+        effects = rng.standard_normal((self._is_first.sum() * residuals.shape[1], knots))
+        effects = effects @ np.linalg.cholesky(self._covariance).T
+        effects = dense(effects.reshape(-1, residuals.shape[1], knots).transpose(0, 2, 1))
+        simulated = _levels(effects, self._basis, self._is_first)
         simulated += self._noise**0.5 * rng.standard_normal(residuals.shape)
-        effects += self._best_effects(residuals - simulated, gains)
-        levels, prior = np.einsum("rk,rkt->rt", self._basis, effects[owners]), _PRIOR_SHARE * self._unit
+        effects += _best_effects(residuals - simulated, self._basis, gains, self._is_first)
+        levels = _levels(effects, self._basis, self._is_first)
         flat = effects.transpose(1, 0, 2).reshape(knots, -1)
         self._covariance = _inverse_wishart(flat @ flat.T + prior * np.eye(knots), flat.shape[1] + knots, rng)
         if not self._is_saturated:
@@ -162,8 +159,9 @@ def _gains(basis: Matrix, is_first: Mask, covariance: Matrix, noise: float) -> t
                 gains[row, one] += left[one, other] * basis[row, other]
             variances[row] += basis[row, one] * gains[row, one]
         for one in range(knots):
+            share = gains[row, one] / variances[row]
             for other in range(knots):
-                left[one, other] -= gains[row, one] * gains[row, other] / variances[row]
+                left[one, other] -= share * gains[row, other]
         for one in range(knots):
             gains[row, one] /= variances[row]
     return gains, variances
@@ -183,3 +181,30 @@ def _innovations(values: Matrix, basis: Matrix, gains: Matrix, is_first: Mask) -
             for column in range(values.shape[1]):
                 effects[knot, column] += gains[row, knot] * errors[row, column]
     return errors
+
+
+@kernel
+def _best_effects(residuals: Matrix, basis: Matrix, gains: Matrix, is_first: Mask) -> np.ndarray:
+    """The mean of the effects given all of a patient's rows, by patient, knot and target."""
+    effects, patient = np.zeros((is_first.sum(), basis.shape[1], residuals.shape[1])), -1
+    for row in range(len(basis)):
+        patient += is_first[row]
+        for target in range(residuals.shape[1]):
+            error = residuals[row, target]
+            for knot in range(basis.shape[1]):
+                error -= basis[row, knot] * effects[patient, knot, target]
+            for knot in range(basis.shape[1]):
+                effects[patient, knot, target] += gains[row, knot] * error
+    return effects
+
+
+@kernel
+def _levels(effects: np.ndarray, basis: Matrix, is_first: Mask) -> Matrix:
+    """The height of the patient's broken line at each row."""
+    levels, patient = np.zeros((len(basis), effects.shape[2])), -1
+    for row in range(len(basis)):
+        patient += is_first[row]
+        for target in range(effects.shape[2]):
+            for knot in range(basis.shape[1]):
+                levels[row, target] += basis[row, knot] * effects[patient, knot, target]
+    return levels

@@ -15,10 +15,10 @@ from suture.base.settings import Setting
 from suture.mice.adjustments import Definitions, read_passive
 from suture.mice.chained.chain import SWEEPS
 from suture.mice.chained.fills import Draws
-from suture.mice.clusters import Clusters
 from suture.mice.deltas import Shifts, at_size, range_in, shifts_in, with_delta
 from suture.mice.imputations import IMPUTATION
 from suture.mice.imputer import MultipleImputer, Prepared
+from suture.mice.layout import Layout
 from suture.mice.pooling.estimates import Estimates
 from suture.mice.pooling.estimating import complete_rows, estimates_of
 from suture.mice.pooling.fitting import family_of
@@ -135,12 +135,12 @@ def pool_formula(
             f"A delta for {listed(shifted)} shifts imputed outcomes. Leave out "
             f"{Setting('impute_outcome', False)}."
         )
-    nesting, added = Clusters.of(original, grouping, visit, parsed, auxiliary), []
+    layout, added = Layout.of(original, grouping, visit, parsed, auxiliary), []
     if impute_outcome is None:
-        impute_outcome = bool(shifted) or follows_outcome(original, nesting, parsed)
-    if impute_outcome and len((absent := absent_visits(original, nesting, parsed))[0]):
+        impute_outcome = bool(shifted) or follows_outcome(original, layout, parsed)
+    if impute_outcome and len((absent := absent_visits(original, layout, parsed))[0]):
         added = [absence_note(len(absent[0]), is_imputed_already=bool(copies))]
-        original, skipped, grouping = with_absent_visits(original, skipped, grouping, nesting, absent)
+        original, skipped, grouping = with_absent_visits(original, skipped, grouping, layout, absent)
     kept, notes = analysed_rows(
         original, parsed, definitions, skipped, impute_outcome=impute_outcome, imputed=imputed
     )
@@ -149,8 +149,8 @@ def pool_formula(
     grouping = Patients(grouping.numbers[kept], grouping.key)
     clusters = clusters_in(analysed, parsed, grouping)
     if added or not kept.all():
-        nesting = Clusters.of(analysed, grouping, visit, parsed, auxiliary)
-    prepared = imputer.prepare(analysed, auxiliary, skipped[kept], None if copies else nesting)
+        layout = Layout.of(analysed, grouping, visit, parsed, auxiliary)
+    prepared = imputer.prepare(analysed, auxiliary, skipped[kept], None if copies else layout)
     assert prepared.model is not None
     problem = prepared.problem
     family_of(prepared.model)  # What cannot be fitted is refused before anything is imputed.

@@ -11,9 +11,9 @@ import pandas as pd
 from suture.base.arrays import Vector
 from suture.base.questions import stop_for
 from suture.base.settings import Setting
-from suture.mice.analysis import require_columns
 from suture.mice.chained.nesting import Groups, Nesting
 from suture.mice.chained.problem import Problem
+from suture.mice.pooling.grouping import random_clusters
 from suture.tables.column_inference.vocabulary import names_records, words
 from suture.tables.formula.parsing import Formula
 from suture.tables.matrix.encoding import MOST_MODELLED_LEVELS
@@ -30,7 +30,7 @@ _FEWEST_CENTRES, _FEWEST_REPEATS = 3, 5
 
 
 @dataclass(frozen=True)
-class Clusters:
+class Layout:
     """``visits`` is None unless the ``patients`` are that, and not many centres. ``keys`` name the groups."""
 
     patients: Groups | None = None
@@ -46,7 +46,7 @@ class Clusters:
         visit: str | None,
         formula: Formula | None,
         columns: Collection[str],
-    ) -> "Clusters":
+    ) -> "Layout":
         """A centre is a declared group that is no patient, or one of the ``columns`` that is named like one.
 
         A column that the formula has as a fixed term stays one.
@@ -137,10 +137,9 @@ def patients_for(frame: pd.DataFrame, formula: Formula | None, groups: Any) -> P
     """The given ``groups``, or else the finest of the formula's, or else those of the frame's key."""
     if isinstance(groups, Patients):
         return groups
-    if groups is None and formula and (random := formula.random).groups:
-        require_columns(frame, random.groups)
-        finest = max(random.groups, key=lambda name: frame[name].nunique())
-        groups = ",".join(random.groups) if random.is_nested else finest
+    if groups is None and formula and formula.random.groups:
+        finest = random_clusters(frame, formula)
+        return Patients(finest.numbers, finest.name)
     outcome = frame.columns.intersection(formula.outcome_columns if formula else [])
     return Patients.of(frame.drop(columns=outcome), None, groups)
 
