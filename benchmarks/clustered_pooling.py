@@ -1,7 +1,7 @@
 """Bias and coverage of mixed, GEE, cluster-robust, interval and delta analyses; and their speed beside mice.
 
     python benchmarks/clustered_pooling.py [STUDIES [WORD]]    # 500; only the scenarios that have WORD
-    python benchmarks/clustered_pooling.py speed               # needs Rscript with mice, lme4 and geepack
+    python benchmarks/clustered_pooling.py speed               # needs R: mice, pan, geepack, broom.mixed
 
 Yes/no outcomes and times are tied within a cluster by a normal copula, so their marginal effects are known.
 """
@@ -31,11 +31,17 @@ suppressMessages({library(mice); library(lme4); library(geepack); library(broom.
 given <- commandArgs(TRUE)
 table <- read.csv(given[1])
 predictors <- make.predictorMatrix(table)
+method <- make.method(table)
 predictors[, "patient"] <- 0
+if (given[4] == "multilevel") {
+  predictors[, "patient"] <- -2
+  method[method != ""] <- "2l.pan"
+  if (given[3] == "gee") method["y"] <- "2l.bin"
+}
 fit <- function(d) if (given[3] == "mixed") lmer(as.formula(given[2]), d) else
   geeglm(y ~ arm * visit + a + b + c, binomial, d, id = patient, corstr = "exchangeable")
 cat(sum(system.time(pool(lapply(complete(
-  mice(table, 20, maxit = 10, predictorMatrix = predictors, printFlag = FALSE), "all"), fit)))[1:2]))
+  mice(table, 20, method, maxit = 10, predictorMatrix = predictors, printFlag = FALSE), "all"), fit)))[1:2]))
 """
 
 
@@ -90,8 +96,8 @@ def worse_when_missing(rng, patients=300):
     return pd.DataFrame({"z": z, "x": x, "y": np.where(is_blank, np.nan, y)})
 
 
-def by_formula(formula, **options):
-    return lambda table, seed: suture.pool_formula(table, formula, draws=DRAWS, random_state=seed, **options)
+def by_formula(formula, draws=DRAWS, **options):
+    return lambda table, seed: suture.pool_formula(table, formula, draws=draws, random_state=seed, **options)
 
 
 def by_statsmodels(fit):
@@ -106,7 +112,7 @@ def gee(table):
 
 
 ROBUST, COX = by_formula("y ~ z + x", groups="centre"), by_formula("Surv(time, y) ~ z + x", groups="centre")
-RANDOM, VISITS = by_formula("y ~ z + x + (1 | centre)"), by_formula("y ~ arm * visit + (1 | patient)")
+RANDOM, VISITS = by_formula("y ~ z + x + (1 | centre)"), by_formula("y ~ arm * visit + (1 | patient)", 5)
 NUMBER, YES_NO, TIME = (partial(centres, outcome=outcome) for outcome in ("number", "yes/no", "time"))
 SCENARIOS = {
     "Logistic, 6 centres": (partial(YES_NO, sizes=SIX), ROBUST),
@@ -119,7 +125,7 @@ SCENARIOS = {
     "Mixed, dropout (gaps in y)": (trial, VISITS),
     "Random slope, dropout (gaps in y)": (
         partial(trial, slope=0.4),
-        by_formula("y ~ arm * visit + (1 + visit | patient)"),
+        by_formula("y ~ arm * visit + (1 + visit | patient)", 5),
     ),
     "GEE, dropout (gaps in y)": (partial(trial, is_binary=True), VISITS),
     "Cox, intervals and strata, gaps in x": (
@@ -173,7 +179,7 @@ def coverage(studies, word=""):
 
 def speed():
     """One core's seconds for 20 imputations of 10 sweeps, and their fits. Imports are not timed."""
-    print("| Model | Rows | suture | mice | Ratio |\n|---|--:|--:|--:|--:|")
+    print("| Model | Rows | suture | mice, multilevel | mice, ignoring patients |\n|---|--:|--:|--:|--:|")
     for random, is_binary in (
         ("(1 | patient)", False),
         ("(1 + visit | patient)", False),
@@ -188,11 +194,11 @@ def speed():
         with tempfile.TemporaryDirectory() as folder:
             (script := Path(folder, "mice.R")).write_text(MICE)
             table.to_csv(given := Path(folder, "table.csv"), index=False)
-            theirs = float(subprocess.check_output([RSCRIPT, script, given, formula, found.family]))
-        print(
-            f"| {found.family}, {'slope' if 'visit' in random else 'intercept'} | {len(table):,} | "
-            f"{ours.cpu:.2f} s | {theirs:.1f} s | {theirs / ours.cpu:.0f}× |"
-        )
+            command = [RSCRIPT, script, given, formula, found.family]
+            theirs = [float(subprocess.check_output([*command, kind])) for kind in ("multilevel", "flat")]
+        cells = " | ".join(f"{seconds:.1f} s ({seconds / ours.cpu:.1f}×)" for seconds in theirs)
+        effect = "slope" if "visit" in random else "intercept"
+        print(f"| {found.family}, {effect} | {len(table):,} | {ours.cpu:.2f} s | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -100,6 +100,8 @@ def test_what_clusters_cannot_show_gets_no_interval_or_test():
     found = pool_formula(TRIAL, "y ~ x + C(centre)", groups="centre")
     assert found.table()["low"].notna().tolist() == [False, True, *[False] * 5]
     assert found.tests()["p_value"].isna().all() and "one cluster alone" in repr(found)
+    hazards = pool_formula(COHORT[COHORT["centre"] < 4], "Surv(years, died) ~ x + C(centre)", groups="centre")
+    assert hazards.table()["low"].notna().tolist() == [True, False, False, False]
 
 
 def test_a_clustered_cox_fit_with_ties_is_coxph_s_and_a_little_wider():
@@ -111,7 +113,7 @@ def test_a_clustered_cox_fit_with_ties_is_coxph_s_and_a_little_wider():
     assert np.sqrt((influences**2).sum()).to_numpy() == approx(in_r, rel=1e-5)
     found = figures(COHORT, "Surv(years, died) ~ x + z", groups="centre")
     assert found[:2] == approx([0.522523, 0.376187], rel=1e-5)
-    assert found[2:4] / in_r == approx(1.03, abs=0.02)
+    assert found[2:4] / in_r == approx((1 - 3 / 30) ** -0.5, abs=0.01)  # The mean leverage is 3 in 30.
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,11 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.errors import unknown_name
 from suture.engines.hazards.regression import CoxFit, RiskSets
 from suture.mice.chained.regressions import cumulative_hazard, draw_linear, draw_multinomial, draw_poisson
-from suture.mice.pooling.clusters import Clusters, Solution
+from suture.mice.pooling.clusters import Clustering, Solution
 from suture.mice.pooling.gee import fit_gee
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE, fit_by_likelihood
 from suture.mice.pooling.mixed import fit_mixed
-from suture.mice.pooling.sandwich import robust
+from suture.mice.pooling.sandwich import robust, robust_cox
 
 
 class Response(NamedTuple):
@@ -70,7 +70,7 @@ class Family(ABC):
 
     @abstractmethod
     def fit(
-        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+        self, design: Matrix, response: Response, clusters: Clustering | None, start: Vector | None
     ) -> Solution:
         """The coefficients and their covariance, which is cluster-robust if there are ``clusters``."""
 
@@ -110,7 +110,7 @@ class Linear(Family):
     has_events = False
 
     def fit(
-        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+        self, design: Matrix, response: Response, clusters: Clustering | None, start: Vector | None
     ) -> Solution:
         bread = np.linalg.inv(design.T @ design).astype(float)
         estimates = bread @ (response.values @ design)
@@ -148,7 +148,7 @@ class Logistic(Family):
     name, title, effect, ratio = "logistic", "Logistic", "Odds ratio", "odds_ratio"
 
     def fit(
-        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+        self, design: Matrix, response: Response, clusters: Clustering | None, start: Vector | None
     ) -> Solution:
         from statsmodels.discrete.discrete_model import Logit
 
@@ -176,14 +176,14 @@ class Cox(Family):
     has_time, has_intercept = True, False
 
     def fit(
-        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+        self, design: Matrix, response: Response, clusters: Clustering | None, start: Vector | None
     ) -> Solution:
         fit = CoxFit.best(design, response.risk_sets(), start)
         if not fit.is_best:
             return Solution(fit.slopes, np.full_like(fit.covariance, np.nan))
         if clusters is None:
             return Solution(fit.slopes, fit.covariance)
-        return robust(fit.slopes, fit.covariance, fit.residuals(), fit.roots(), clusters)
+        return robust_cox(fit, clusters)
 
     def posterior(
         self, features: Matrix, response: Response, prior: Matrix, start: Vector, rng: np.random.Generator
@@ -207,7 +207,7 @@ class Mixed(Linear):
     method = "The fit is by REML, with Satterthwaite's degrees of freedom."
 
     def fit(
-        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+        self, design: Matrix, response: Response, clusters: Clustering | None, start: Vector | None
     ) -> Solution:
         assert clusters is not None
         return fit_mixed(design, response.values, clusters, response.slope)
@@ -221,7 +221,7 @@ class Gee(Logistic):
     )
 
     def fit(
-        self, design: Matrix, response: Response, clusters: Clusters | None, start: Vector | None
+        self, design: Matrix, response: Response, clusters: Clustering | None, start: Vector | None
     ) -> Solution:
         assert clusters is not None
         if start is None:

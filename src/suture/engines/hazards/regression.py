@@ -149,11 +149,16 @@ class CoxFit:
             self.features * martingale - self.sets.own(means) + self._expected(means)
         )
 
-    def roots(self) -> Matrix:
-        """The root of each row's part in the information, but for the drift of the risk sets' mean."""
+    def linearised(self) -> tuple[Matrix, Matrix]:
+        """Each row's part in the score, and the root of its part in the information, without weights.
+
+        The first column is for the level of the baseline hazard. The roots ignore that the risk sets' mean
+        drifts during a row's follow-up.
+        """
         expected = self._expected(1.0).clip(0)
-        centred = self.features * expected - self._expected(self._means)
-        return np.divide(centred, np.sqrt(expected), out=np.zeros_like(centred), where=expected > 1e-12)
+        centred = np.hstack([expected, self.features * expected - self._expected(self._means)])
+        roots = np.divide(centred, np.sqrt(expected), out=np.zeros_like(centred), where=expected > 1e-12)
+        return np.hstack([self.sets.is_event[:, None] - expected, self.residuals()]), roots
 
     @cached_property
     def _means(self) -> Matrix:

@@ -15,7 +15,7 @@ from suture.mice.analysis import Model
 from suture.mice.chained.fills import Draws
 from suture.mice.deltas import Shift
 from suture.mice.imputer import Prepared
-from suture.mice.pooling.clusters import Clusters, NoFit
+from suture.mice.pooling.clusters import Clustering, NoFit
 from suture.mice.pooling.estimates import Estimates, with_ratios
 from suture.mice.pooling.fitting import family_of, fit_analysis, response_of
 from suture.mice.pooling.grouping import is_one_follow_up
@@ -29,7 +29,7 @@ _EVENTS_A_COEFFICIENT = 5
 def estimates_of(
     prepared: Prepared,
     tables: Draws | list[Matrix],
-    groups: Clusters | None,
+    groups: Clustering | None,
     notes: list[str],
     varied: Shift | None,
 ) -> Estimates:
@@ -40,7 +40,7 @@ def estimates_of(
     clusters = None if groups and is_one_follow_up(groups, response) else groups
     notes += _on_the_model(model, groups, clusters)
 
-    def pooled(copies: Iterable[Matrix], within: Clusters | None) -> Pooled:
+    def pooled(copies: Iterable[Matrix], within: Clustering | None) -> Pooled:
         fits = list[Fit]()
         for table in copies:
             fits.append(fit_analysis(model, table, schema, within, fits[0] if fits else None))
@@ -69,7 +69,7 @@ def estimates_of(
             notes.append(f"The complete cases allow no fit. {error.cause}")
     if (lone := np.isnan(found.complete_df)).any():
         names = listed(np.array(found.fits[0].names)[lone])
-        notes.append(f"No interval is given for {names}, resting as it does on one cluster alone.")
+        notes.append(f"What rests on one cluster alone has no interval: {names}.")
     events = model.analysis.response.where_known(values, schema, "The outcome")
     if family.has_events:
         _check_events(int(family.limiting_size(events)), len(model.analysis.design.names))
@@ -82,12 +82,12 @@ def estimates_of(
         complete_rows=int(complete.sum()),
         events=int(np.nansum(events)) if family.has_events else None,
         notes=tuple(notes),
-        clusters=groups.numbers if groups else None,
+        clusters=groups.codes if groups else None,
         tipping=tipping,
     )
 
 
-def _on_the_model(model: Model, groups: Clusters | None, clusters: Clusters | None) -> Iterator[str]:
+def _on_the_model(model: Model, groups: Clustering | None, clusters: Clustering | None) -> Iterator[str]:
     """What a reader must know of the fit. The ``clusters`` are the ``groups``, if the fit allows for them."""
     family = family_of(model)
     if groups and not clusters:

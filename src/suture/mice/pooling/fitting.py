@@ -6,7 +6,7 @@ from suture.base.arrays import Matrix
 from suture.base.errors import SutureError, counted, listed
 from suture.mice.analysis import Model
 from suture.mice.families import WITH_RANDOM_EFFECTS, Family, Response
-from suture.mice.pooling.clusters import Clusters, NoFit, Solution
+from suture.mice.pooling.clusters import Clustering, NoFit, Solution
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
 from suture.mice.pooling.results import Fit
 from suture.tables.formula.design import redundant, standardise, whitening
@@ -40,7 +40,7 @@ def response_of(model: Model, values: Matrix, schema: Schema) -> Response:
 
 
 def fit_analysis(
-    model: Model, values: Matrix, schema: Schema, clusters: Clusters | None = None, near: Fit | None = None
+    model: Model, values: Matrix, schema: Schema, clusters: Clustering | None = None, near: Fit | None = None
 ) -> Fit:
     """Fit rows without gaps, starting ``near`` a similar fit.
 
@@ -61,7 +61,7 @@ def fit_analysis(
         )
     response = response_of(model, values, schema)
     if response.strata is not None:
-        within = standard - Clusters.of(response.strata).means(standard)
+        within = standard - Clustering(response.strata).row_means(standard)
         if (aliased := redundant(within)[1:]).any():
             raise NoFit(
                 f"{listed(np.array(names[1:])[aliased])} cannot be estimated, being determined by the "

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from suture.base.arrays import Matrix, Vector
-from suture.mice.pooling.clusters import Clusters, NoFit, Solution
+from suture.mice.pooling.clusters import Clustering, NoFit, Solution
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
 from suture.mice.pooling.sandwich import robust
 
@@ -17,7 +17,7 @@ _MOST_STEPS, _CONVERGED_STEP = 200, 1e-7
 _HIGHEST_CORRELATION = 0.99
 
 
-def fit_gee(design: Matrix, events: Vector, clusters: Clusters, start: Vector) -> Solution:
+def fit_gee(design: Matrix, events: Vector, clusters: Clustering, start: Vector) -> Solution:
     """Fisher scoring from a ``start`` that is near, such as the fit to independent rows."""
     estimates = start
     for _ in range(_MOST_STEPS):
@@ -36,16 +36,16 @@ def fit_gee(design: Matrix, events: Vector, clusters: Clusters, start: Vector) -
     raise NoFit("The estimating equations did not converge.", "Use fewer terms, or merge levels.")
 
 
-def _correlation(pearson: Vector, clusters: Clusters) -> float:
+def _correlation(pearson: Vector, clusters: Clustering) -> float:
     """The mean product of two residuals in a cluster, kept well within what a correlation matrix allows."""
     squares, pairs = pearson @ pearson, clusters.sizes @ (clusters.sizes - 1)
     if not pairs:
         return 0.0
-    found = ((clusters.sums(pearson) ** 2).sum() - squares) / pairs / (squares / len(pearson))
+    found = ((clusters.totals(pearson) ** 2).sum() - squares) / pairs / (squares / len(pearson))
     return float(np.clip(found, -0.5 / (clusters.sizes.max() - 1), _HIGHEST_CORRELATION))
 
 
-def _decorrelated(columns: Matrix, correlation: float, clusters: Clusters) -> Matrix:
+def _decorrelated(columns: Matrix, correlation: float, clusters: Clustering) -> Matrix:
     """The columns times the inverse square root of the working correlation matrix."""
-    kept = np.sqrt((1 - correlation) / (1 + (clusters.sizes - 1) * correlation))[clusters.numbers, None]
-    return np.asarray((columns - (1 - kept) * clusters.means(columns)) / np.sqrt(1 - correlation))
+    kept = np.sqrt((1 - correlation) / (1 + (clusters.sizes - 1) * correlation))[clusters.codes, None]
+    return np.asarray((columns - (1 - kept) * clusters.row_means(columns)) / np.sqrt(1 - correlation))

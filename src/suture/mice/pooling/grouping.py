@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices
 from suture.base.errors import SutureError, counted
 from suture.base.notices import Notice
 from suture.base.questions import question
@@ -15,7 +14,7 @@ from suture.base.settings import Setting
 from suture.mice.analysis import cells_for, require_columns
 from suture.mice.families import Response
 from suture.mice.imputations import IMPUTATION, ROW
-from suture.mice.pooling.clusters import Clusters
+from suture.mice.pooling.clusters import Clustering
 from suture.outcomes.episodes import episode_questions
 from suture.outcomes.follow_up import read_times
 from suture.tables.formula.parsing import Formula
@@ -45,16 +44,16 @@ def with_random_groups(found: Patients, frame: pd.DataFrame, formula: Formula) -
         return found
     clusters = random_clusters(frame, formula)
     if found.key and found.key not in formula.random.groups and found.repeats:
-        keyed = Clusters.of(_each_blank_apart(found.numbers))
+        keyed = Clustering(found.numbers)
         if not any(level.lie_within(keyed) and keyed.lie_within(level) for level in clusters.levels):
             raise SutureError(
                 f"Rows also repeat within '{found.key}', which the formula ignores. Add (1 | {found.key}).",
                 Setting("group", SEPARATE, effect="says that it does not matter"),
             )
-    return Patients(clusters.numbers, clusters.name)
+    return Patients(clusters.codes, clusters.name)
 
 
-def random_clusters(frame: pd.DataFrame, formula: Formula) -> Clusters:
+def random_clusters(frame: pd.DataFrame, formula: Formula) -> Clustering:
     """The groups after the ``|``. Of two, one must lie within the other."""
     random = formula.random
     require_columns(frame, random.groups)
@@ -69,7 +68,7 @@ def random_clusters(frame: pd.DataFrame, formula: Formula) -> Clusters:
             )
     if random.is_nested:
         numbers[1] = joint_codes(numbers)
-    inner, *others = sorted(map(Clusters.of, numbers, random.groups), key=len, reverse=True)
+    inner, *others = sorted(map(Clustering, numbers, random.groups), key=len, reverse=True)
     if not others:
         return inner
     [outer] = others
@@ -82,29 +81,25 @@ def random_clusters(frame: pd.DataFrame, formula: Formula) -> Clusters:
         raise SutureError(f"'{inner.name}' and '{outer.name}' are the same groups. Keep one.")
     if random.slope and inner.name != random.groups[-1]:
         raise SutureError(f"Of two random effects, only the inner one, '{inner.name}', can have a slope.")
-    return replace(inner, outer=outer)
+    return Clustering(inner.codes, inner.name, outer)
 
 
-def clusters_in(frame: pd.DataFrame, formula: Formula, grouping: Patients) -> Clusters | None:
+def clusters_in(frame: pd.DataFrame, formula: Formula, grouping: Patients) -> Clustering | None:
     """The formula's groups or else the patients, unless no patient has two rows."""
     if formula.random.groups:
         return random_clusters(frame, formula)
-    return (
-        Clusters.of(_each_blank_apart(grouping.numbers), grouping.key or "patient")
-        if grouping.repeats
-        else None
-    )
+    return Clustering(grouping.numbers, grouping.key or "patient") if grouping.repeats else None
 
 
-def is_one_follow_up(clusters: Clusters, response: Response) -> bool:
+def is_one_follow_up(clusters: Clustering, response: Response) -> bool:
     """Whether each patient's intervals never overlap, and only the last can end in the event.
 
     They then give the very likelihood that one row a patient would, and need no robust errors.
     """
     if response.start is None or response.time is None:
         return False
-    order = np.lexsort((response.start, clusters.numbers))
-    follows = np.diff(clusters.numbers[order]) == 0
+    order = np.lexsort((response.start, clusters.codes))
+    follows = np.diff(clusters.codes[order]) == 0
     earlier, later = order[:-1][follows], order[1:][follows]
     return not ((response.start[later] < response.time[earlier]) | (response.values[earlier] == 1)).any()
 
@@ -139,7 +134,3 @@ def episodes_in(frame: pd.DataFrame, formula: Formula, grouping: Patients) -> It
             "count in each. Record it only in the interval that it ends."
         )
         yield question("", text, code="repeated-follow-up")
-
-
-def _each_blank_apart(patients: Indices) -> Indices:
-    return np.where(patients < 0, -1 - np.arange(len(patients)), patients)

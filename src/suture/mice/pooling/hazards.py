@@ -9,7 +9,7 @@ from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.states import require_array, state
 from suture.engines.hazards.regression import CoxFit, RiskSets
 from suture.engines.whitening import Whitened
-from suture.mice.pooling.clusters import Clusters
+from suture.mice.pooling.clusters import Clustering
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
 from suture.mice.pooling.rubin import combine
 
@@ -86,7 +86,7 @@ def _trend_score(fit: CoxFit, whiten: Matrix, clusters: Indices | None) -> tuple
 
 
 def _sandwich(influences: Matrix, clusters: Indices) -> Matrix:
-    sums = Clusters.of(clusters).sums(influences)
+    sums = Clustering(clusters).totals(influences)
     return sums.T @ sums
 
 

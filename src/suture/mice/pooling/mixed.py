@@ -11,7 +11,7 @@ import numpy as np
 
 from suture.base.arrays import Matrix, Vector
 from suture.engines.newton import minimise
-from suture.mice.pooling.clusters import Clusters, NoFit, Solution
+from suture.mice.pooling.clusters import Clustering, NoFit, Solution
 from suture.tables.formula.design import standardise
 
 _STEP = 1e-3  # Of the finite differences.
@@ -25,17 +25,17 @@ class _Reml:
     in residual deviations. They are on an arcsinh scale, which is as smooth at zero as at a thousand.
     """
 
-    def __init__(self, design: Matrix, outcome: Vector, clusters: Clusters, effects: Matrix) -> None:
+    def __init__(self, design: Matrix, outcome: Vector, clusters: Clustering, effects: Matrix) -> None:
         columns = np.column_stack([np.ones(len(design)), design, outcome])
         self.width, self.residual_df = effects.shape[1], len(design) - design.shape[1]
         self._lower, self._products = np.tril_indices(self.width), columns.T @ columns
         both = np.hstack([effects, columns])
-        self._by_cluster = np.array([clusters.sums(effect[:, None] * both) for effect in effects.T])
+        self._by_cluster = np.array([clusters.totals(effect[:, None] * both) for effect in effects.T])
         self._outer = None
         if clusters.outer:
-            first_rows = np.unique(clusters.numbers, return_index=True)[1]
-            self._outer = Clusters(clusters.outer.numbers[first_rows])
-            self._by_outer = clusters.outer.sums(columns)
+            first_rows = np.unique(clusters.codes, return_index=True)[1]
+            self._outer = Clustering(clusters.outer.codes[first_rows])
+            self._by_outer = clusters.outer.totals(columns)
         self.start = np.append(np.eye(self.width)[self._lower], [1.0] * bool(clusters.outer)) / 2
 
     def factor(self, point: Vector) -> Matrix:
@@ -58,7 +58,7 @@ class _Reml:
             products -= own[:, width:].T @ scaled[:, width:]
             log_determinant += np.log(pivots).sum()
             if self._outer:
-                by_outer -= self._outer.sums(own[:, width, None] * scaled[:, width:])
+                by_outer -= self._outer.totals(own[:, width, None] * scaled[:, width:])
         if self._outer:
             variance = np.sinh(point[-1]) ** 2
             pivots = 1 + variance * by_outer[:, 0]
@@ -81,7 +81,7 @@ class _Reml:
 
 
 def fit_mixed(
-    design: Matrix, outcome: Vector, clusters: Clusters, slope: tuple[str, Vector] | None
+    design: Matrix, outcome: Vector, clusters: Clustering, slope: tuple[str, Vector] | None
 ) -> Solution:
     """A random intercept at each level of the ``clusters``, and any named ``slope`` at the innermost.
 
@@ -138,7 +138,7 @@ def fit_mixed(
     return Solution(plain + unit * estimates, unit**2 * covariance, df, components=components)
 
 
-def _check(design: Matrix, outcome: Vector, clusters: Clusters, effects: Matrix) -> None:
+def _check(design: Matrix, outcome: Vector, clusters: Clustering, effects: Matrix) -> None:
     name = f"'{clusters.name}'"
     if clusters.are_constant(effects[:, 1:]).any():
         raise NoFit(f"The random slope's column never changes within {name}.", "Remove the slope.")
@@ -150,7 +150,7 @@ def _check(design: Matrix, outcome: Vector, clusters: Clusters, effects: Matrix)
     if clusters.are_constant(outcome[:, None])[0]:
         raise NoFit(f"The outcome never changes within {name}.", "Keep one row for each.")
     for level in clusters.levels:
-        within = design - level.means(design)
+        within = design - level.row_means(design)
         if len(level) <= (np.linalg.eigvalsh(within.T @ within / len(design)) < 1e-10).sum():
             raise NoFit(
                 f"The terms tell every '{level.name}' apart, which leaves nothing to show how they vary.",

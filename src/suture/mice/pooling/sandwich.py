@@ -6,16 +6,18 @@ Survey Methodology 2002;28:169).
 """
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from suture.base.arrays import Matrix, Vector
-from suture.mice.pooling.clusters import Clusters, Solution
+from suture.engines.hazards.regression import CoxFit
+from suture.mice.pooling.clusters import Clustering, Solution
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
 
 _MOST_EXACT = 200  # The clusters of most leverage. The others have so little that a first order suffices.
 _ROUNDING = 1e-7
 
 
-def robust(estimates: Vector, bread: Matrix, scores: Matrix, roots: Matrix, clusters: Clusters) -> Solution:
+def robust(estimates: Vector, bread: Matrix, scores: Matrix, roots: Matrix, clusters: Clustering) -> Solution:
     """The sandwich of each row's ``scores``. The information in some rows is their ``roots``' Gram matrix.
 
     A contrast that rests on one cluster alone has no replicate, and so NaN degrees of freedom.
@@ -25,9 +27,9 @@ def robust(estimates: Vector, bread: Matrix, scores: Matrix, roots: Matrix, clus
     # On this scale the whole information is the identity, and a cluster's part of it is its leverage.
     factor = np.linalg.cholesky(roots.T @ roots)
     whiten = np.linalg.inv(factor).T
-    roots, scores, back = roots @ whiten, clusters.sums(scores) @ whiten, bread @ factor
-    exact = np.argsort(-clusters.sums((roots**2).sum(axis=1)), kind="stable")[:_MOST_EXACT]
-    order, ends = np.argsort(clusters.numbers, kind="stable"), clusters.sizes.cumsum()
+    roots, scores, back = roots @ whiten, clusters.totals(scores) @ whiten, bread @ factor
+    exact = np.argsort(-clusters.totals((roots**2).sum(axis=1)), kind="stable")[:_MOST_EXACT]
+    order, ends = np.argsort(clusters.codes, kind="stable"), clusters.sizes.cumsum()
     blocks = (roots[order[ends[at] - clusters.sizes[at] : ends[at]]] for at in exact)
     leverages, axes = np.linalg.eigh([block.T @ block for block in blocks])
     is_alone = leverages > 1 - _ROUNDING
@@ -36,7 +38,7 @@ def robust(estimates: Vector, bread: Matrix, scores: Matrix, roots: Matrix, clus
     def along_axes(multiples: Matrix) -> np.ndarray:
         return np.asarray((axes * multiples[:, None]) @ axes.transpose(0, 2, 1))
 
-    enlarged = scores + clusters.sums(roots * (roots * scores[clusters.numbers]).sum(axis=1)[:, None]) / 2
+    enlarged = scores + clusters.totals(roots * (roots * scores[clusters.codes]).sum(axis=1)[:, None]) / 2
     enlarged[exact] = (along_axes(growth) @ scores[exact, :, None])[..., 0]
     alone = axes.transpose(0, 2, 1)[is_alone]
 
@@ -44,7 +46,7 @@ def robust(estimates: Vector, bread: Matrix, scores: Matrix, roots: Matrix, clus
         directions = contrasts @ back
         directions /= abs(directions).max(axis=1, keepdims=True)
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        shares = clusters.sums((roots @ directions.T) ** 2)
+        shares = clusters.totals((roots @ directions.T) ** 2)
         pulls = (along_axes(leverages * growth) @ directions.T).transpose(2, 0, 1)
         crossed = ((pulls.transpose(0, 2, 1) @ pulls) ** 2).sum(axis=(1, 2))
         crossed -= ((pulls**2).sum(axis=2) ** 2).sum(axis=1)
@@ -54,3 +56,20 @@ def robust(estimates: Vector, bread: Matrix, scores: Matrix, roots: Matrix, clus
     # The lone directions keep a variance only so that the matrix stays one that can be computed with.
     meat = enlarged.T @ enlarged + _ROUNDING * alone.T @ alone * (enlarged**2).sum()
     return Solution(estimates, back @ meat @ back.T, df, is_robust=True)
+
+
+def robust_cox(fit: CoxFit, clusters: Clustering) -> Solution:
+    """The baseline hazard gives a cluster leverage, as an intercept would, so it counts as a coefficient."""
+    estimates, bread = np.append(0, fit.slopes), block_diag(1 / fit.sets.is_event.sum(), fit.covariance)
+    found = robust(estimates, bread, *fit.linearised(), clusters)
+    if (own_df := found.df) is None:
+        return Solution(fit.slopes, fit.covariance)
+    # The leverages are approximate, so what rests on one cluster is found as in a linear model.
+    design = np.insert(fit.features, 0, 1, axis=1)
+    linear_df = robust(estimates, np.eye(len(estimates)), design, design, clusters).df or own_df
+
+    def df(contrasts: Matrix) -> Vector:
+        contrasts = np.insert(contrasts, 0, 0, axis=1)
+        return np.where(np.isnan(linear_df(contrasts)), np.nan, own_df(contrasts))
+
+    return Solution(fit.slopes, found.covariance[1:, 1:], df, is_robust=True)

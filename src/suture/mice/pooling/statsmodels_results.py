@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from suture.base.arrays import Vector
 from suture.base.errors import SutureError, listed
-from suture.mice.pooling.clusters import Clusters
+from suture.mice.pooling.clusters import Clustering
 from suture.mice.pooling.results import Fit, Pooled
 from suture.mice.pooling.sandwich import robust
 
@@ -80,7 +81,7 @@ def _read(result: Any, number: int) -> Fit:
 def _mixed(fit: Fit, result: Any) -> Fit:
     """Between-within degrees of freedom. With more than a random intercept, all count clusters."""
     model = result.model
-    df = Clusters.of(model.groups).between_within(model.exog)
+    df = _between_within(model)
     if model.k_vc or not (model.k_re == 1 and np.ptp(model.exog_re) == 0):
         df = np.full_like(df, min(df.min(), model.n_groups - 1))
     random = pd.DataFrame(result.cov_re)
@@ -94,7 +95,7 @@ def _gee(fit: Fit, result: Any) -> Fit:
     model = result.model
     is_plain = type(model).__name__ == "GEE" and model.weights is None and model.constraint is None
     if result.cov_type != "robust" or not is_plain:
-        df = Clusters.of(model.groups).between_within(model.exog).min()
+        df = _between_within(model).min()
         return replace(fit, df=max(min(df, model.num_group - 1), 1.0))
     parts = []
     for at, (means, scores) in enumerate(model.cached_means):
@@ -102,12 +103,16 @@ def _gee(fit: Fit, result: Any) -> Fit:
         deviations = np.sqrt(model.family.variance(means)) if is_correlation else np.ones(len(means))
         both = np.column_stack([model.mean_deriv(model.exog_li[at], scores), model.endog_li[at] - means])
         parts.append(np.linalg.solve(np.linalg.cholesky(working), both / deviations[:, None]))
-    stacked, clusters = np.vstack(parts), Clusters(np.arange(len(parts)).repeat(list(map(len, parts))))
+    stacked, clusters = np.vstack(parts), Clustering(np.arange(len(parts)).repeat(list(map(len, parts))))
     roots, back = np.linalg.qr(stacked[:, :-1])
     back = np.linalg.inv(back)
     found = robust(fit.estimates, np.eye(len(back)), roots * stacked[:, -1:], roots, clusters)
     assert found.df is not None
     return replace(fit, covariance=back @ found.covariance @ back.T, df=found.df(back), is_robust=True)
+
+
+def _between_within(model: Any) -> Vector:
+    return Clustering(pd.factorize(model.groups)[0]).between_within(model.exog)
 
 
 def _residual_df(result: Any, coefficients: int) -> float:

@@ -79,7 +79,7 @@ def assumption(estimates: Estimates) -> str:
     """What is assumed of the gaps."""
     shifts = [f"{shift.label} by {shift.size:g}" for shift in estimates.shifts]
     if estimates.tipping:
-        shifts.append(f"{estimates.tipping.shift.label} by each size in turn (0 in the table of all terms)")
+        shifts.append(f"{estimates.tipping.shift.label} by a range of sizes")
     if not shifts:
         return "Gaps are assumed to be missing at random."
     return f"This is a sensitivity analysis, which shifts {', and '.join(shifts)}."
@@ -87,6 +87,8 @@ def assumption(estimates: Estimates) -> str:
 
 def footnotes(estimates: Estimates) -> list[str]:
     lines = []
+    if estimates.tipping:
+        lines.append("These estimates are for a delta of 0 in the range.")
     if estimates.references:
         levels = "; ".join(f"{name} = {level}" for name, level in estimates.references.items())
         lines.append(f"Reference levels: {levels}.")
