@@ -2,20 +2,21 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from math import lgamma
 
 import numpy as np
-from scipy.special import gammaln
+import pandas as pd
 
-from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.arrays import Matrix, Vector
 from suture.base.states import require, state
-from suture.engines.kernels import dense, kernel
 from suture.relations.bounds import Bounds
 from suture.relations.sample import COUNTED_ROWS, FEW_VALUES, SCREENED_ROWS, Sample, roundest
 from suture.tables.matrix.schema import Schema
 
 _SLIPS = 0.02
 _HEAP = 0.05
-_FEWEST_OTHERS = 5
+_FEWEST_OTHERS = 3
+_LEAST_PARTED = 0.85
 
 
 @state("bands")
@@ -75,7 +76,7 @@ class Bands:
 
 
 def find_bands(sample: Sample) -> Iterator[Bands]:
-    """For each column of few values, the number along which it changes least, if that determines it."""
+    """For each column of few values, the number that parts its levels best, if that determines them."""
     numbers, cut = sample.numbers, np.flatnonzero((sample.counts > 1) & (sample.counts <= FEW_VALUES))
     # A table that is sorted by a category would seem to cut it from the serial numbers.
     is_serial = (sample.steps == 1) & (sample.counts == min(sample.cells.shape[1], COUNTED_ROWS))
@@ -83,35 +84,25 @@ def find_bands(sample: Sample) -> Iterator[Bands]:
     if not len(numbers) or not len(cut):
         return
     cells = sample.cells[:, :SCREENED_ROWS]
-    order, known = np.argsort(cells[numbers], kind="stable"), (~np.isnan(cells[numbers])).sum(axis=1)
-    for derived, shares in zip(cut, _changes(dense(cells[cut]), dense(order, np.int64), known), strict=True):
-        shares[sample.counts[numbers] <= sample.counts[derived]] = np.inf
-        likeliest = [at for at in np.argsort(shares, kind="stable")[:3] if shares[at] < 0.5]
-        found = (_fit(sample, int(derived), int(numbers[at])) for at in likeliest)
+    ranks = pd.DataFrame(cells[numbers].T).rank(pct=True).to_numpy()
+    moments = np.hstack([~np.isnan(ranks), np.nan_to_num(ranks), np.nan_to_num(ranks) ** 2])
+    for derived in cut.tolist():
+        parted = np.where(sample.counts[numbers] > sample.counts[derived], _parted(cells[derived], moments), 0)
+        likeliest = [at for at in np.argsort(-parted, kind="stable")[:3] if parted[at] > _LEAST_PARTED]
+        found = (_fit(sample, derived, int(numbers[at])) for at in likeliest)
         if bands := next(filter(None, found), None):
             yield bands
 
 
-@kernel
-def _changes(cut: Matrix, order: Indices, known: Indices) -> Matrix:
-    """How often each column changes along each number's ``order``, as a share of what chance would give."""
-    shares = np.full((len(cut), len(order)), np.inf)
-    for at in range(len(cut)):
-        seen = cut[at][~np.isnan(cut[at])]
-        by_chance = np.count_nonzero(seen[1:] != seen[:-1])
-        if by_chance < _FEWEST_OTHERS:
-            continue
-        for number in range(len(order)):
-            most = 0.5 * by_chance * known[number] / cut.shape[1]
-            changes, last = -1, np.inf
-            for row in order[number, : known[number]]:
-                if cut[at, row] != last and not np.isnan(cut[at, row]):
-                    changes, last = changes + 1, cut[at, row]
-                    if changes > most:
-                        break
-            if changes > 0:
-                shares[at, number] = 0.5 * changes / most
-    return shares
+def _parted(codes: Vector, moments: Matrix) -> Vector:
+    """The share of each number's rank variance that lies between the levels, over what a cut would give."""
+    levels = np.unique(codes[~np.isnan(codes)])
+    counts, sums, squares = np.split((codes == levels[:, None]) @ moments, 3, axis=1)
+    rows = np.maximum(counts.sum(axis=0), 1)
+    flat = sums.sum(axis=0) ** 2 / rows
+    between, whole = (sums**2 / np.maximum(counts, 1)).sum(axis=0) - flat, squares.sum(axis=0) - flat
+    parted = between / np.maximum(whole * (1 - ((counts / rows) ** 3).sum(axis=0)), 1e-6)
+    return np.where(rows - counts.max(axis=0, initial=0) >= _FEWEST_OTHERS, parted, 0.0)
 
 
 def _fit(sample: Sample, derived: int, source: int) -> Bands | None:
@@ -131,7 +122,7 @@ def _fit(sample: Sample, derived: int, source: int) -> Bands | None:
     # A number that was cut before it was rounded falls either way at an edge.
     is_doubtful = np.isin(numbers, [edge for edge in edges if (numbers == edge).mean() < _HEAP])
     slips, others = (is_wrong & ~is_doubtful).sum(), sizes.sum() - sizes.max()
-    evidence = gammaln(sizes.sum() + 1) - gammaln(sizes + 1).sum() - is_wrong.sum() * np.log(len(rows))
+    evidence = lgamma(sizes.sum() + 1) - sum(map(lgamma, sizes + 1)) - is_wrong.sum() * np.log(len(rows))
     is_exact = slips <= (others >= 20) + _SLIPS * others and not _is_blurred(
         bands, numbers, is_wrong & ~is_doubtful
     )

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.engines.kernels import Singles, dense, vector_kernel
 from suture.relations.identities import Identity
 from suture.relations.identity_fit import Fit, fit_identity
 from suture.relations.sample import FEW_VALUES, SCREENED_ROWS, Sample
 
-_CANDIDATES = 48
+_CANDIDATES, _TARGETS = 40, 32
 _MOST_TERMS = 32
 _MOST_UNEXPLAINED = 0.05
-_FEWEST_ROWS = 12
+_FEWEST_ROWS = 14
 
 
 def find_identities(sample: Sample) -> list[Identity]:
@@ -34,22 +33,17 @@ def _fits(sample: Sample, columns: Indices, is_product: bool) -> Iterator[Fit]:
         return
     cells = sample.cells[columns, :SCREENED_ROWS]
     scores, known = _standardised(np.log(np.where(cells > 0, cells, np.nan)) if is_product else cells)
-    closeness = np.abs(scores[targets] @ scores.T) / np.sqrt(np.maximum(known[targets] @ known.T, 1))
-    closeness[np.arange(len(targets)), targets] = -1
-    count = min(_CANDIDATES, len(columns) - 1)
-    nearest = dense(np.argpartition(-closeness, count - 1)[:, :count], np.int64)
     tried = list[set[int]]()
-    for target, candidates in zip(targets.tolist(), nearest, strict=True):
-        is_chosen, unexplained = _select(scores, known, target, candidates)
-        terms = np.sort(columns[[target, *candidates[is_chosen]]])
-        if unexplained < _MOST_UNEXPLAINED and set(terms.tolist()) not in tried:
-            tried.append(set(terms.tolist()))
-            if fit := fit_identity(sample, int(columns[target]), terms, is_product):
-                tried.append(set(fit.identity.columns))
-                yield fit
+    for first in range(0, len(targets), _TARGETS):
+        for chosen in _select(scores, known, targets[first : first + _TARGETS]):
+            if set(terms := columns[chosen].tolist()) not in tried:
+                tried.append(set(terms))
+                if fit := fit_identity(sample, terms[0], np.sort(terms), is_product):
+                    tried.append(set(fit.identity.columns))
+                    yield fit
 
 
-def _standardised(cells: Matrix) -> tuple[Singles, Singles]:
+def _standardised(cells: Matrix) -> tuple[Matrix, Matrix]:
     """Standard scores with 0 at the gaps, and 1 for each known cell. A wild value counts as a gap."""
     counts = (~np.isnan(cells)).sum(axis=1, keepdims=True)
     low, high = np.take_along_axis(np.sort(cells), (counts * [0.03, 0.97]).astype(int), axis=1).T[..., None]
@@ -59,84 +53,47 @@ def _standardised(cells: Matrix) -> tuple[Singles, Singles]:
     counts = np.maximum(known.sum(axis=1, keepdims=True), 1)
     centred = np.where(known, cells - np.sum(cells, axis=1, where=known, keepdims=True) / counts, 0.0)
     spread = np.sqrt((centred**2).sum(axis=1, keepdims=True) / counts)
-    return dense(centred / np.maximum(spread, 1e-30), np.float32), dense(known, np.float32)
+    return centred / np.maximum(spread, 1e-30), known.astype(float)
 
 
-@vector_kernel
-def _select(scores: Singles, known: Singles, target: int, candidates: Indices) -> tuple[np.ndarray, float]:
-    """Forward selection on the rows that have every term so far. Also the share of variance that is left.
+def _select(scores: Matrix, known: Matrix, targets: Indices) -> Iterator[Indices]:
+    """Forward selection for all targets at once, each on the rows that have every term so far.
 
-    When no candidate helps, rows with far residuals are set aside as slips, and it tries again.
+    It gives a target and its terms if they leave little unexplained. When no further column helps, rows with
+    far residuals are set aside as slips, and it tries again. A step that adds no term is marked by -1.
     """
-    is_chosen, rows = np.zeros(len(candidates), np.bool_), known[target].copy()
-    basis = np.empty((_MOST_TERMS + 2, len(rows)), np.float32)
-    terms, unexplained, trims = 0, 1.0, 0
-    while rows.sum() >= _FEWEST_ROWS + 2 * terms:
-        count, size = rows.sum(), 1
-        for row in range(len(rows)):
-            basis[0, row] = rows[row] / np.sqrt(count)
-        for at in range(len(candidates)):
-            if is_chosen[at]:
-                _orthogonalise(scores[candidates[at]], rows, basis, size)
-                size += 1
-        unexplained = _orthogonalise(scores[target], rows, basis, size) / count
-        if unexplained < 1e-9 or terms == _MOST_TERMS:
-            break
-        best, most = -1, max(0.03, min(8 / count, 0.15))
-        for at in range(len(candidates)):
-            own = scores[candidates[at]]
-            left, shared = _squares(own, rows), _dot(known[candidates[at]], rows)
-            if is_chosen[at] or shared < _FEWEST_ROWS + 2 * terms + 2:
-                continue
-            for earlier in range(size):
-                left -= _dot(own, basis[earlier]) ** 2
-            gain = _dot(own, basis[size]) ** 2 / max(left, 1e-3 * count) * count / shared
-            if gain > most and gain * shared > 4:
-                best, most = at, gain
-        if best >= 0:
-            is_chosen[best], terms = True, terms + 1
-            for row in range(len(rows)):
-                rows[row] *= known[candidates[best], row]
-            continue
-        for row in range(len(rows)):
-            rows[row] *= basis[size, row] ** 2 * count < 12
-        trims += 1
-        if rows.sum() == count or trims > 2 or not terms or unexplained > 0.4:
-            break
-    return is_chosen, unexplained
+    nearest = _nearest(scores, known, targets)
+    scores, known, targets = scores[nearest], known[nearest], np.searchsorted(nearest, targets)
+    chosen, rows, squares = targets[:, None], known[targets], scores**2
+    padded = np.vstack([scores, np.zeros_like(scores[:1])])
+    while len(chosen):
+        counts, terms, each = rows.sum(axis=1) + 1e-9, (chosen[:, 1:] >= 0).sum(axis=1), np.arange(len(rows))
+        design = np.concatenate([rows[:, None], padded[chosen[:, ::-1]] * rows[:, None]], axis=1)
+        root = np.linalg.cholesky(design @ design.transpose(0, 2, 1) + 1e-8 * np.eye(design.shape[1]))
+        basis, unexplained = np.linalg.inv(root) @ design, root[:, -1, -1] ** 2 / counts
+        along = (basis.reshape(-1, rows.shape[1]) @ scores.T).reshape(*basis.shape[:2], -1) ** 2
+        left = np.maximum(rows @ squares.T - along[:, :-1].sum(axis=1), 1e-3 * counts[:, None])
+        shared = rows @ known.T
+        gains = along[:, -1] / left * counts[:, None] / np.maximum(shared, 1)
+        gains[(shared < _FEWEST_ROWS + 2 * terms[:, None]) | (gains * shared < 4)] = 0.0
+        gains[each[:, None], np.where(chosen < 0, chosen[:, :1], chosen)] = 0.0
+        best, is_far = gains.argmax(axis=1), basis[:, -1] ** 2 * counts[:, None] > 12
+        may_go_on = (unexplained > 1e-8) & (terms < _MOST_TERMS)
+        adds = may_go_on & (gains[each, best] > (8 / counts).clip(0.03, 0.15))
+        trims = may_go_on & ~adds & is_far.any(axis=1) & (terms > 0) & (unexplained < 0.4)
+        trims &= (chosen < 0).sum(axis=1) < 2
+        for own in chosen[~adds & ~trims & (terms > 0) & (unexplained < _MOST_UNEXPLAINED)]:
+            yield nearest[own[own >= 0]]
+        rows = (rows * np.where(adds[:, None], known[best], ~is_far))[adds | trims]
+        chosen = np.column_stack([chosen, np.where(adds, best, -1)])[adds | trims]
 
 
-@vector_kernel
-def _orthogonalise(scores: Singles, rows: Singles, basis: Singles, size: int) -> float:
-    """Add what is left of a column after the first ``size`` of the basis. Return its sum of squares."""
-    left = basis[size]
-    for row in range(len(rows)):
-        left[row] = scores[row] * rows[row]
-    for earlier in range(size):
-        along = _dot(left, basis[earlier])
-        for row in range(len(rows)):
-            left[row] -= along * basis[earlier, row]
-    squares = _dot(left, left)
-    scale = np.float32(1 / np.sqrt(squares) if squares > 1e-8 else 0.0)
-    for row in range(len(rows)):
-        left[row] *= scale
-    return float(squares)
-
-
-@vector_kernel
-def _dot(first: Singles, second: Singles) -> np.float32:
-    total = np.float32(0)
-    for row in range(len(first)):
-        total += first[row] * second[row]
-    return total
-
-
-@vector_kernel
-def _squares(scores: Singles, rows: Singles) -> np.float32:
-    total = np.float32(0)
-    for row in range(len(rows)):
-        total += scores[row] * scores[row] * rows[row]
-    return total
+def _nearest(scores: Matrix, known: Matrix, targets: Indices) -> Indices:
+    """The targets and, in a wide table, only the columns that correlate most with one of them."""
+    if len(scores) <= 4 * _CANDIDATES:
+        return np.arange(len(scores))
+    closeness = np.abs(scores[targets] @ scores.T) / np.sqrt(np.maximum(known[targets] @ known.T, 1))
+    return np.union1d(np.argpartition(-closeness, _CANDIDATES)[:, :_CANDIDATES], targets)
 
 
 def _follows(identity: Identity, found: list[Identity]) -> bool:
