@@ -87,7 +87,9 @@ def find_bands(sample: Sample) -> Iterator[Bands]:
     ranks = pd.DataFrame(cells[numbers].T).rank(pct=True).to_numpy()
     moments = np.hstack([~np.isnan(ranks), np.nan_to_num(ranks), np.nan_to_num(ranks) ** 2])
     for derived in cut.tolist():
-        parted = np.where(sample.counts[numbers] > sample.counts[derived], _parted(cells[derived], moments), 0)
+        parted = np.where(
+            sample.counts[numbers] > sample.counts[derived], _parted(cells[derived], moments), 0
+        )
         likeliest = [at for at in np.argsort(-parted, kind="stable")[:3] if parted[at] > _LEAST_PARTED]
         found = (_fit(sample, derived, int(numbers[at])) for at in likeliest)
         if bands := next(filter(None, found), None):
@@ -95,7 +97,7 @@ def find_bands(sample: Sample) -> Iterator[Bands]:
 
 
 def _parted(codes: Vector, moments: Matrix) -> Vector:
-    """The share of each number's rank variance that lies between the levels, over what a cut would give."""
+    """The share of each number's rank variance between the levels, over what a cut would give."""
     levels = np.unique(codes[~np.isnan(codes)])
     counts, sums, squares = np.split((codes == levels[:, None]) @ moments, 3, axis=1)
     rows = np.maximum(counts.sum(axis=0), 1)

@@ -66,6 +66,7 @@ def summary_table(draws: Draws, groups: Indices | None = None) -> Table:
     rows: list[tuple[str, ...]] = []
     for cells in _imputed_columns(draws, groups):
         name, method = cells.column.name, "logistic" if cells.column.is_category else "matching"
+        method = "its relation" if draws.plan.related.calculates(name) else method
         method = "its definition" if name in draws.problem.passive else method
         rows.append((name, method, f"{cells.fills.shape[1]:,}", *_typical(cells)))
     return Table(("Column", "Drawn by", "Gaps", "Observed", "Imputed"), rows, 2)
@@ -73,7 +74,10 @@ def summary_table(draws: Draws, groups: Indices | None = None) -> Table:
 
 def remarks(draws: Draws) -> list[str]:
     """The choices that shaped these imputations, and that a methods section should mention."""
-    plan, found = draws.plan, []
+    plan = draws.plan
+    found = [
+        f"Every draw keeps a relation: {one}." for one in plan.related.relations.describe(plan.given.schema)
+    ]
     if trimmed := [equation.column.name for equation in plan.equations if equation.is_trimmed]:
         kept = "the formula's columns and " if plan.problem.analysis else ""
         found.append(f"For want of rows, only {kept}the most correlated columns impute {listed(trimmed)}.")

@@ -7,6 +7,8 @@ compatible with the analysis (Bartlett and others, Statistical Methods in Medica
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +82,20 @@ class Chain:
         """Redraw every column once, and return what was drawn."""
         if self._uses_likelihood and not is_first:
             self._redraw_analysis(self.plan.starting_rows if is_early else slice(None))
-        return [self._store(equation, self._draw(equation, is_first)) for equation in self.plan.equations]
+        for _, run in groupby(self.plan.equations, lambda one: self.plan.related.set_of(one.column.name)):
+            self._redraw(list(run), is_first)
+        return [self.cells[equation.column.name][equation.gaps] for equation in self.plan.equations]
+
+    def _redraw(self, equations: list[Equation], is_first: bool) -> None:
+        """Redraw one column, or those that relations link, and then restore the relations."""
+        related, first = self.plan.related, equations[0].column.name
+        for equation in equations * (1 if is_first else related.passes(first)):
+            name, propose = equation.column.name, partial(self._draw, equation, is_first)
+            drawn = related.accepted(name, self.cells, equation.gaps, equation.units, propose, self.rng)
+            self._store(equation, drawn)
+        if changed := related.restore(self.cells, first):
+            for block in (block for block in self.plan.blocks if block.sources & changed):
+                self.features[block.span] = block.compute(self.cells).T
 
     def shifted(self, delta: Mapping[str, Matrix]) -> Vector:
         """The fills, with the deltas. They come last, since within the sweeps the shifts would accumulate."""
@@ -93,7 +108,8 @@ class Chain:
                 self._store(equation, utilities.argmax(axis=0).astype(float))
             else:
                 self._store(equation, self.cells[name][equation.gaps] + delta[name][0, equation.gaps])
-        return np.column_stack(list(self.cells.values()))[self.plan.given.gaps]
+        self.plan.related.restore(self.cells)
+        return np.column_stack([self.cells[n] for n in self.plan.given.schema.names])[self.plan.given.gaps]
 
     def _redraw_analysis(self, rows: Indices | slice) -> None:
         """Draw the analysis model's coefficients from the table as it now stands."""
@@ -171,7 +187,9 @@ class Chain:
                 log_odds += self._outcome_weights(equation, np.arange(float(levels))[:, None] + log_odds)
             modes = self._modes.setdefault(name, np.zeros((levels - 1, len(self.features) + levels)))
             learning, at_gaps, known, places, prior = self._regression(
-                equation, inputs, with_gaps=is_compatible
+                equation,
+                inputs,
+                with_gaps=is_compatible or (self.plan.related.is_group(name) and not is_first),
             )
             centres = self._centres(name, inputs)
             modes[:, places], drawn = draw_multinomial(

@@ -11,6 +11,7 @@ from suture.mice.chained.features import Block, build_blocks, feature_rows
 from suture.mice.chained.nesting import Groups, Nesting
 from suture.mice.chained.passive import Passive
 from suture.mice.chained.problem import Problem
+from suture.mice.chained.related import Related
 from suture.mice.chained.support import Support
 from suture.tables.formula.expressions import cells_of
 from suture.tables.matrix.schema import Column
@@ -62,8 +63,9 @@ class Plan:
     """The features and equations of a problem. Columns with fewer gaps are drawn first."""
 
     def __init__(self, given: Problem, rng: np.random.Generator) -> None:
-        self.given, self.nesting = given, given.nesting or Nesting()
-        self.problem = problem = given.with_shared_values()
+        self.given, self.related = given, Related(given.with_shared_values())
+        self.problem = problem = self.related.problem
+        self.nesting = problem.nesting or Nesting()
         self._supports: dict[str, Support] = {}
         self.passive = Passive(problem)
         self.gaps: dict[str, Mask] = dict(zip(problem.schema.names, problem.gaps.T, strict=True))
@@ -75,6 +77,7 @@ class Plan:
             self.features = np.vstack([self.features, centres.codes == np.c_[: len(centres)]])
         drawn = [c for c in problem.schema if self.gaps[c.name].any() and c.name not in problem.passive]
         drawn.sort(key=lambda column: (self.gaps[column.name].sum(), column.name))
+        drawn = self.related.together(drawn)
         self.equations = [
             self._equation(column, {later.name for later in drawn[at:]}) for at, column in enumerate(drawn)
         ]

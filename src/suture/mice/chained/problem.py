@@ -1,17 +1,27 @@
 """What is to be imputed, and the analysis that the imputations must suit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
-from suture.base.arrays import Mask, Matrix
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.mice.chained.nesting import Nesting
 from suture.mice.families import FAMILIES, Family, Response
 from suture.tables.formula.design import Design
 from suture.tables.formula.expressions import Cells, Expression
 from suture.tables.matrix.schema import Schema
 from suture.tables.patients.unkeyed import joint_codes
+
+
+class Definition(Protocol):
+    """How a passive column is calculated: by the user's expression, or by a relation that was found."""
+
+    @property
+    def columns(self) -> Sequence[str]: ...
+
+    def evaluate(self, cells: Cells, schema: Schema) -> Vector: ...
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,7 @@ class Problem:
     values: Matrix
     schema: Schema
     analysis: Analysis | None = None
-    passive: Mapping[str, Expression] = field(default_factory=dict)
+    passive: Mapping[str, Definition] = field(default_factory=dict)
     delta: Mapping[str, Matrix] = field(default_factory=dict)
     not_applicable: Mask | None = None
     delta_steps: tuple[Mapping[str, Matrix], ...] = ()
