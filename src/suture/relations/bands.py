@@ -15,7 +15,7 @@ from suture.tables.matrix.schema import Schema
 
 _SLIPS = 0.02
 _HEAP = 0.05
-_FEWEST_OTHERS = 3
+_FEWEST_OTHERS, _FEWEST_SCREENED = 12, 3
 _LEAST_PARTED = 0.85
 
 
@@ -104,7 +104,7 @@ def _parted(codes: Vector, moments: Matrix) -> Vector:
     flat = sums.sum(axis=0) ** 2 / rows
     between, whole = (sums**2 / np.maximum(counts, 1)).sum(axis=0) - flat, squares.sum(axis=0) - flat
     parted = between / np.maximum(whole * (1 - ((counts / rows) ** 3).sum(axis=0)), 1e-6)
-    return np.where(rows - counts.max(axis=0, initial=0) >= _FEWEST_OTHERS, parted, 0.0)
+    return np.where(rows - counts.max(axis=0, initial=0) >= _FEWEST_SCREENED, parted, 0.0)
 
 
 def _fit(sample: Sample, derived: int, source: int) -> Bands | None:
@@ -128,7 +128,7 @@ def _fit(sample: Sample, derived: int, source: int) -> Bands | None:
     is_exact = slips <= (others >= 20) + _SLIPS * others and not _is_blurred(
         bands, numbers, is_wrong & ~is_doubtful
     )
-    return bands if is_exact and evidence >= sample.evidence_needed(2) else None
+    return bands if is_exact and others >= _FEWEST_OTHERS and evidence >= sample.evidence_needed(2) else None
 
 
 def _is_blurred(bands: Bands, numbers: Vector, is_slip: np.ndarray) -> bool:

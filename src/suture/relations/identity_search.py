@@ -9,7 +9,7 @@ from suture.relations.identities import Identity
 from suture.relations.identity_fit import Fit, fit_identity
 from suture.relations.sample import FEW_VALUES, SCREENED_ROWS, Sample
 
-_CANDIDATES, _TARGETS = 40, 32
+_CANDIDATES, _WIDE = 40, 160
 _MOST_TERMS = 32
 _MOST_UNEXPLAINED = 0.05
 _FEWEST_ROWS = 14
@@ -34,9 +34,9 @@ def _fits(sample: Sample, columns: Indices, is_product: bool) -> Iterator[Fit]:
     cells = sample.cells[columns, :SCREENED_ROWS]
     scores, known = _standardised(np.log(np.where(cells > 0, cells, np.nan)) if is_product else cells)
     tried = list[set[int]]()
-    for first in range(0, len(targets), _TARGETS):
-        for chosen in _select(scores, known, targets[first : first + _TARGETS]):
-            if set(terms := columns[chosen].tolist()) not in tried:
+    for some, among in _batches(scores, known, targets):
+        for chosen in _select(scores[among], known[among], np.searchsorted(among, some)):
+            if set(terms := columns[among[chosen]].tolist()) not in tried:
                 tried.append(set(terms))
                 if fit := fit_identity(sample, terms[0], np.sort(terms), is_product):
                     tried.append(set(fit.identity.columns))
@@ -62,8 +62,6 @@ def _select(scores: Matrix, known: Matrix, targets: Indices) -> Iterator[Indices
     It gives a target and its terms if they leave little unexplained. When no further column helps, rows with
     far residuals are set aside as slips, and it tries again. A step that adds no term is marked by -1.
     """
-    nearest = _nearest(scores, known, targets)
-    scores, known, targets = scores[nearest], known[nearest], np.searchsorted(nearest, targets)
     chosen, rows, squares = targets[:, None], known[targets], scores**2
     padded = np.vstack([scores, np.zeros_like(scores[:1])])
     while len(chosen):
@@ -79,21 +77,27 @@ def _select(scores: Matrix, known: Matrix, targets: Indices) -> Iterator[Indices
         gains[each[:, None], np.where(chosen < 0, chosen[:, :1], chosen)] = 0.0
         best, is_far = gains.argmax(axis=1), basis[:, -1] ** 2 * counts[:, None] > 12
         may_go_on = (unexplained > 1e-8) & (terms < _MOST_TERMS)
-        adds = may_go_on & (gains[each, best] > (8 / counts).clip(0.03, 0.15))
+        # In a true sum, each term explains more of what is left than the one before.
+        least = np.maximum(0.03 + 0.1 * (1 - unexplained), (8 / counts).clip(max=0.15))
+        adds = may_go_on & (gains[each, best] > least)
         trims = may_go_on & ~adds & is_far.any(axis=1) & (terms > 0) & (unexplained < 0.4)
         trims &= (chosen < 0).sum(axis=1) < 2
         for own in chosen[~adds & ~trims & (terms > 0) & (unexplained < _MOST_UNEXPLAINED)]:
-            yield nearest[own[own >= 0]]
+            yield own[own >= 0]
         rows = (rows * np.where(adds[:, None], known[best], ~is_far))[adds | trims]
         chosen = np.column_stack([chosen, np.where(adds, best, -1)])[adds | trims]
 
 
-def _nearest(scores: Matrix, known: Matrix, targets: Indices) -> Indices:
-    """The targets and, in a wide table, only the columns that correlate most with one of them."""
-    if len(scores) <= 4 * _CANDIDATES:
-        return np.arange(len(scores))
+def _batches(scores: Matrix, known: Matrix, targets: Indices) -> Iterator[tuple[Indices, Indices]]:
+    """Some targets, and the columns to choose from: in a wide table, those that correlate most with one."""
+    if len(scores) <= _WIDE:
+        yield targets, np.arange(len(scores))
+        return
+    scores, known = scores.astype(np.float32), known.astype(np.float32)
     closeness = np.abs(scores[targets] @ scores.T) / np.sqrt(np.maximum(known[targets] @ known.T, 1))
-    return np.union1d(np.argpartition(-closeness, _CANDIDATES)[:, :_CANDIDATES], targets)
+    nearest = np.argpartition(-closeness, _CANDIDATES)[:, :_CANDIDATES]
+    for some in np.array_split(np.arange(len(targets)), 1 + len(targets) * _CANDIDATES // _WIDE):
+        yield targets[some], np.union1d(nearest[some], targets[some])
 
 
 def _follows(identity: Identity, found: list[Identity]) -> bool:

@@ -21,7 +21,7 @@ from suture.tables.formula.expressions import Cells, cells_of
 from suture.tables.matrix.schema import Column, Schema
 
 _PROPOSALS, _PASSES = 3, 3
-_STARTS = 64
+_STARTS = 32
 
 
 class Related:
@@ -116,10 +116,10 @@ class Related:
                 ..., units.codes
             ]
 
-        for tried in range(1, _PROPOSALS + 1):
+        for left in reversed(range(_PROPOSALS // self.passes(name))):
             if not (refused := are_refused(gaps, units, drawn)).any():
                 return drawn
-            if tried < _PROPOSALS:
+            if left:
                 drawn = np.where(refused, propose(), drawn)
         rows, units, known = gaps[refused], Groups(units.codes[refused]), self._known[name]
         options = rng.choice(known[~np.isnan(known)], (_STARTS, len(units)))[:, units.codes]
@@ -149,12 +149,15 @@ class Related:
         return changed
 
     def _mended(self, rules: Rules, cells: Cells) -> tuple[Indices, dict[str, Vector]]:
+        """The rows that differ from what is known, or whose calculation was cut at a limit, made to agree."""
         known, now = (np.column_stack([each[n] for n in rules.names]) for each in (self._known, cells))
-        rows = np.flatnonzero(np.where(np.isnan(known), rules.is_loose, known != now).any(axis=1))
+        has_no_say = [name in rules.passive and name not in rules.checks for name in rules.names]
+        ends = np.array([(grid.floor, grid.ceiling) for grid in rules.linked.grids]).T
+        is_doubtful = rules.is_loose | ((now == ends[0]) | (now == ends[1])) & has_no_say
+        rows = np.flatnonzero(np.where(np.isnan(known), is_doubtful, known != now).any(axis=1))
         if not len(rows):
             return rows, {}
         known = np.where([name in rules.held for name in rules.names], now[rows], known[rows])
-        has_no_say = [name in rules.passive and name not in rules.checks for name in rules.names]
         reconciled = rules.linked.reconcile(known, np.where(has_no_say, np.nan, now[rows]), is_wide=True)
         mended = dict(zip(rules.names, reconciled.T, strict=True))
         return rows, mended | rules.categories(mended)
