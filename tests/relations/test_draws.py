@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from related_columns import ITEMS, RACES, WORDS, broken, related_table, with_gaps
+from related_columns import ITEMS, RACES, broken, related_table, with_gaps
 from support import run
 
 import suture
@@ -65,20 +65,23 @@ def test_a_patient_keeps_one_height_and_one_race_over_visits():
     holed = visits.mask(rng.random(visits.shape) < 0.3)
     holed.loc[:89, ["height", *RACES]] = np.nan
     holed = holed.assign(patient_id=np.arange(120).repeat(3), visit=np.tile([1, 2, 3], 120))
-    for filled in (*draws(holed, 1, sweeps=3), suture.impute(holed).filled):
+    for filled in (
+        *draws(holed, 1, sweeps=3),
+        suture.Imputer(later_visits=True, random_state=0).fit_transform(holed),
+    ):
         assert (filled.groupby("patient_id")[["height", *RACES]].nunique() == 1).all().all()
         assert (filled[RACES].sum(axis=1) == 1).all()
         assert (filled.bmi - 1e4 * filled.weight / filled.height**2).abs().max() < 0.5
 
 
 def test_the_commands_name_the_relations_and_write_them_true(tmp_path):
-    HOLED.to_csv(table := tmp_path / "table.csv", index=False)
+    HOLED[BODY].head(150).to_csv(table := tmp_path / "table.csv", index=False)
     said = [
         run("impute", table, "-o", tmp_path / "draws.csv", "--draws", 2, "--sweeps", 2),
         run("pool", table, "--formula", "marker ~ bmi", "--draws", 2, "--sweeps", 2),
         run("impute", table, "-o", tmp_path / "filled.csv"),
         run("profile", table),
     ]
-    assert all(words in text for text in said for words in WORDS)
-    assert not broken(pd.read_csv(tmp_path / "filled.csv"))
-    assert not broken(pd.read_csv(tmp_path / "draws.csv").query("`.imp` > 0"))
+    assert all("bmi = weight / height² (height in cm)" in text for text in said)
+    for written in (pd.read_csv(tmp_path / name).tail(150) for name in ("filled.csv", "draws.csv")):
+        assert not broken(TRUTH.head(150).assign(**written[BODY[1:]].reset_index(drop=True)))

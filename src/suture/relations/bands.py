@@ -14,6 +14,7 @@ from suture.relations.sample import COUNTED_ROWS, FEW_VALUES, SCREENED_ROWS, Sam
 from suture.tables.matrix.schema import Schema
 
 _SLIPS = 0.02
+_AT_ONCE = 64
 _HEAP = 0.05
 _FEWEST_OTHERS, _FEWEST_SCREENED = 12, 3
 _LEAST_PARTED = 0.85
@@ -84,22 +85,26 @@ def find_bands(sample: Sample) -> Iterator[Bands]:
     if not len(numbers) or not len(cut):
         return
     cells = sample.cells[:, :SCREENED_ROWS]
-    ranks = pd.DataFrame(cells[numbers].T).rank(pct=True).to_numpy()
-    moments = np.hstack([~np.isnan(ranks), np.nan_to_num(ranks), np.nan_to_num(ranks) ** 2])
-    for derived in cut.tolist():
-        parted = np.where(
-            sample.counts[numbers] > sample.counts[derived], _parted(cells[derived], moments), 0
-        )
+    for derived, moments in zip(cut.tolist(), _rank_moments(cells[cut], cells[numbers]), strict=True):
+        parted = np.where(sample.counts[numbers] > sample.counts[derived], _parted(moments), 0)
         likeliest = [at for at in np.argsort(-parted, kind="stable")[:3] if parted[at] > _LEAST_PARTED]
         found = (_fit(sample, derived, int(numbers[at])) for at in likeliest)
         if bands := next(filter(None, found), None):
             yield bands
 
 
-def _parted(codes: Vector, moments: Matrix) -> Vector:
+def _rank_moments(cut: Matrix, numbers: Matrix) -> Iterator[Matrix]:
+    """For each of ``cut``, by level (rows): the count, sum and sum of squares of each number's ranks."""
+    ranks = pd.DataFrame(numbers.T).rank(pct=True).to_numpy()
+    powers = np.hstack([~np.isnan(ranks), np.nan_to_num(ranks), np.nan_to_num(ranks) ** 2])
+    for first in range(0, len(cut), _AT_ONCE):
+        levels = [own == np.unique(own[~np.isnan(own)])[:, None] for own in cut[first : first + _AT_ONCE]]
+        yield from np.split(np.vstack(levels) @ powers, np.cumsum([len(own) for own in levels])[:-1])
+
+
+def _parted(moments: Matrix) -> Vector:
     """The share of each number's rank variance between the levels, over what a cut would give."""
-    levels = np.unique(codes[~np.isnan(codes)])
-    counts, sums, squares = np.split((codes == levels[:, None]) @ moments, 3, axis=1)
+    counts, sums, squares = np.split(moments, 3, axis=1)
     rows = np.maximum(counts.sum(axis=0), 1)
     flat = sums.sum(axis=0) ** 2 / rows
     between, whole = (sums**2 / np.maximum(counts, 1)).sum(axis=0) - flat, squares.sum(axis=0) - flat

@@ -18,7 +18,7 @@ _HEIGHT = re.compile(r"height|length|stature|^ht|taille|talla", re.IGNORECASE)
 
 @state("identity")
 class Identity:
-    """The first column is ``constant + Σ weight * reading`` of the rest, or ``constant * Π reading^weight``.
+    """The first column is ``constant + Σ weight * reading`` of the rest; in a product, so are the logarithms.
 
     A number reads as itself. A yes/no reads as one of its two ``readings``, by its code.
     """
@@ -40,15 +40,14 @@ class Identity:
     def linear_form(self) -> tuple[Vector, float]:
         """The slopes and the total in ``slopes @ scaled(cells) = total``."""
         weights, (zero, one) = np.array([-1, *self.weights]), np.array(self.readings).T
-        constant = np.log(self.constant) if self.is_product else self.constant
-        return weights * (one - zero), float(-constant - weights @ zero)
+        return weights * (one - zero), float(-self.constant - weights @ zero)
 
     def scaled(self, cells: Matrix) -> Matrix:
         """The cells on the scale on which they add up. A zero in a product is all but minus infinity."""
-        return np.log(np.where(cells == 0, 1e-100, cells)) if self.is_product else cells
+        return np.where(cells == 0, -1e5, np.log(cells + (cells == 0))) if self.is_product else cells
 
     def unscaled(self, scaled: Matrix) -> Matrix:
-        return np.where(scaled < -50, 0.0, np.exp(scaled)) if self.is_product else scaled
+        return np.exp(scaled) if self.is_product else scaled
 
     def solve(self, column: int, others: Sequence[Vector]) -> Vector:
         (slopes, total), at = self.linear_form, self.columns.index(column)
@@ -145,13 +144,16 @@ def _sum(constant: float, terms: list[tuple[float, str]]) -> str:
     return " ".join(f"{'+' if is_added else '−'} {text}" for is_added, text in parts).removeprefix("+ ")
 
 
-def _product(constant: float, terms: list[tuple[float, str]]) -> str:
+def _product(log_constant: float, terms: list[tuple[float, str]]) -> str:
     def raised(power: float, name: str) -> str:
         return _POWERS[power].format(name) if power in _POWERS else f"{name}^{_number(power)}"
 
     above = " × ".join(raised(power, name) for power, name in terms if power > 0)
     below = "".join(f" / {raised(-power, name)}" for power, name in terms if power < 0)
     heights = [name for power, name in terms if power == -2 and _HEIGHT.search(name)]
+    if abs(log_constant) > 600:
+        return f"e^{_number(log_constant)}" + f" × {above}" * bool(above) + below
+    constant = float(f"{np.exp(log_constant):.11e}")
     if above and heights and constant == 10_000:
         return f"{above}{below} ({heights[0]} in cm)"
     return _times(constant, above + below) if above else _number(constant) + below

@@ -48,9 +48,9 @@ class _Terms:
         zero, one = np.array([_readings(sample.schema[column]) for column in columns]).T[..., None]
         cells = zero + (one - zero) * sample.cells[np.ix_(columns, rows)]
         steps = np.where(sample.counts[columns] > FEW_VALUES, sample.steps[columns], 0.0)[:, None]
-        usable = (np.abs(cells) < 1e100).all(axis=0) & ((cells > 0).all(axis=0) | (not is_product))
+        usable = (cells > 0 if is_product else np.abs(cells) < 1e100).all(axis=0)
         rows, cells = rows[usable], cells[:, usable]
-        errors = steps / 2 + _DIGITS * np.abs(cells) + 1e-100
+        errors = steps / 2 + _DIGITS * np.abs(cells) + (0 if is_product else 1e-100)
         if is_product:
             cells, errors = np.log(cells), errors / cells
         return cls(sample, columns, is_product, rows, cells, errors)
@@ -104,16 +104,19 @@ def fit_identity(sample: Sample, target: int, columns: Indices, is_product: bool
     derived = _derived(terms)
     terms = _Terms.of(sample, np.r_[derived, np.sort(terms.columns[terms.columns != derived])], is_product)
     weights, constant, is_simple = _simplest(terms)
-    scaled = np.log(constant) if is_product else constant
-    if not _holds(terms, weights, scaled):
+    if not _holds(terms, weights, constant):
         return None
     readings = tuple(_readings(sample.schema[column]) for column in terms.columns)
     identity = Identity(
         tuple(terms.columns.tolist()), tuple(weights.tolist()), constant, is_product, readings
     )
-    if is_product and identity.weights == (1.0,):  # As a sum, it holds at zero too.
-        identity = replace(identity, weights=(constant,), constant=0.0, is_product=False)
-    return Fit(identity, is_simple, terms.misfit(weights, scaled)) if _reaches_gaps(identity, terms) else None
+    if is_product and identity.weights == (1.0,) and abs(constant) < 200:  # As a sum, it holds at zero too.
+        identity = replace(
+            identity, weights=(_rounded(np.exp(constant), 12),), constant=0.0, is_product=False
+        )
+    return (
+        Fit(identity, is_simple, terms.misfit(weights, constant)) if _reaches_gaps(identity, terms) else None
+    )
 
 
 def _reaches_gaps(identity: Identity, terms: _Terms) -> bool:
@@ -190,7 +193,9 @@ def _simplest(terms: _Terms) -> tuple[Vector, float, bool]:
     precision = np.mean(terms.deviation(weights)[terms.fitted[1]] ** -2)
     reach = np.sqrt(max(allowed**2 - terms.misfit(weights, centre) ** 2, 0) / precision)
     ends = np.array([centre - reach, centre + reach])
-    constant = roundest(*(np.exp(ends.clip(-600, 600)) if terms.is_product else ends).tolist())
+    decades = np.log(10) * round(centre / np.log(10))
+    constant = roundest(*(np.exp(ends - decades) if terms.is_product else ends).tolist())
+    constant = float(np.log(constant) + decades) if terms.is_product else constant
     return weights, constant, at < len(options) - len(rounded) - 1
 
 

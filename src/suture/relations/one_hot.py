@@ -85,15 +85,15 @@ def find_one_hot(sample: Sample) -> Iterator[OneHot]:
         members = _beyond_luck(_clique(seed, others, are_apart, sizes), is_yes, is_known, sample)
         if len(members) and all(sample.is_shareable(sample.cells[flags[at]] == codes[at]) for at in members):
             is_exhaustive = _is_exhaustive(is_yes[members], is_known[members])
-            if is_exhaustive or len(members) > 2 or _are_siblings(*flags[members], schema=sample.schema):
+            if is_exhaustive or len(members) > 2 or _are_siblings(flags[members], sample.schema):
                 is_free[members] = False
                 yield OneHot(tuple(flags[members].tolist()), tuple(codes[members].tolist()), is_exhaustive)
 
 
-def _are_siblings(first: int, second: int, schema: Schema) -> bool:
+def _are_siblings(pair: Indices, schema: Schema) -> bool:
     """Two opposed findings may never meet either, so a pair must stand together or share a prefix."""
-    prefixes = {re.split(r"[\W_]", schema[at].name)[0] for at in (first, second)}
-    return second == first + 1 or len(prefixes) == 1
+    prefixes = {re.split(r"[\W_]", schema[at].name)[0] for at in pair}
+    return pair[1] == pair[0] + 1 or len(prefixes) == 1
 
 
 def _clique(seed: int, others: Indices, are_apart: Mask, sizes: np.ndarray) -> Indices:
