@@ -9,24 +9,24 @@ from suture.base.notices import Notice
 from suture.base.questions import OpenQuestions, question
 from suture.base.settings import Setting
 from suture.tables.reading.spans import DAYS_IN, Moments, unit_named
-from suture.validation.landmarking.timeline import Timeline
+from suture.validation.landmarking.timed_visits import TimedVisits
 from suture.validation.timing import Timing
 
 _SLIPS, _NEAR_THE_END, _FEWEST_NEAR = 0.02, 0.8, 3
 
 
-def ending_rows(line: Timeline, target: str, time: str | None, since: str | None) -> dict[str, Indices]:
+def ending_rows(timed: TimedVisits, target: str, time: str | None, since: str | None) -> dict[str, Indices]:
     """For each of these columns, the row that holds each patient's value, or -1.
 
     Follow-up may stand on every row or on one, or grow from interval to interval.
     """
-    statuses = pd.factorize(line.table.frame[target])[0]
-    earlier, later = line.successive(statuses >= 0)
+    statuses = pd.factorize(timed.table.frame[target])[0]
+    earlier, later = timed.successive(statuses >= 0)
     changes = statuses[earlier] != statuses[later]
-    rows = {target: line.last(statuses >= 0)}
+    rows = {target: timed.last(statuses >= 0)}
     if time is None:
         _refuse(
-            line,
+            timed,
             later[changes],
             f"'{target}' changes between visits",
             "so it is not one outcome a patient. To predict each visit's own, leave out the landmark.",
@@ -35,65 +35,65 @@ def ending_rows(line: Timeline, target: str, time: str | None, since: str | None
         return rows
     going_on = np.bincount(statuses[earlier[changes]], minlength=1).argmax()
     _refuse(
-        line,
-        later[changes & ((statuses[earlier] != going_on) | (later != rows[target][line.patients[later]]))],
+        timed,
+        later[changes & ((statuses[earlier] != going_on) | (later != rows[target][timed.patients[later]]))],
         f"'{target}' changes before the last row",
         "so it is not certain how follow-up ended. Keep each patient's rows up to their first event.",
     )
-    ends = Moments.of(line.table, time).values
-    earlier, later = line.successive(~np.isnan(ends) & ~np.isnan(line.times))
+    ends = Moments.of(timed.table, time).values
+    earlier, later = timed.successive(~np.isnan(ends) & ~np.isnan(timed.times))
     _refuse(
-        line,
-        later[(ends[later] < ends[earlier]) & (line.times[later] > line.times[earlier])],
+        timed,
+        later[(ends[later] < ends[earlier]) & (timed.times[later] > timed.times[earlier])],
         f"'{time}' falls from one visit to the next",
         "as if it counted from each visit. Give the time from the start of follow-up.",
     )
-    rows[time] = line.last(~np.isnan(ends), np.lexsort((ends, line.patients)))
+    rows[time] = timed.last(~np.isnan(ends), np.lexsort((ends, timed.patients)))
     if since:
-        starts = Moments.of(line.table, since).values
-        rows[since] = line.last(~np.isnan(starts), np.lexsort((-starts, line.patients)))
+        starts = Moments.of(timed.table, since).values
+        rows[since] = timed.last(~np.isnan(starts), np.lexsort((-starts, timed.patients)))
     return rows
 
 
-def _refuse(line: Timeline, rows: Indices, finding: str, consequence: str, *settings: Setting) -> None:
+def _refuse(timed: TimedVisits, rows: Indices, finding: str, consequence: str, *settings: Setting) -> None:
     if len(rows):
-        patients, places = len(np.unique(line.patients[rows])), line.table.sheet.locate_all(np.sort(rows))
+        patients, places = len(np.unique(timed.patients[rows])), timed.table.sheet.locate_all(np.sort(rows))
         raise SutureError(f"{finding} in {counted(patients, 'patient')} ({places}), {consequence}", *settings)
 
 
-def landmark_in_follow_up(line: Timeline, timing: Timing) -> tuple[float, list[Notice]]:
+def landmark_in_follow_up(timed: TimedVisits, timing: Timing) -> tuple[float, list[Notice]]:
     """The landmark in the unit of follow-up. Unless both units are named, the visits must show them alike."""
-    landmark, unit = line.landmark, unit_named(timing.name)
+    landmark, unit = timed.landmark, unit_named(timing.name)
     if landmark.time == 0 or landmark.visit in timing.columns or (landmark.since and timing.since):
         return landmark.time, []
     if unit and landmark.unit in DAYS_IN:
         start = round(landmark.time * DAYS_IN[landmark.unit] / DAYS_IN[unit], 9)
         said = Notice("", f"The landmark, {landmark}, is {start:.4g} {unit} into follow-up")
         return start, [said] * (unit != landmark.unit)
-    reach = _reach(line, timing, landmark.time)
+    reach = _reach(timed, timing, landmark.time)
     is_near = (reach > _NEAR_THE_END) & (reach <= 1)
     if _beyond(reach).mean() <= _SLIPS and is_near.sum() >= max(_FEWEST_NEAR, _SLIPS * len(reach)):
         text = f"'{landmark.visit}' and '{timing.time}' are taken to be in one unit, since they end together"
-        return landmark.time, [Notice("", text, settings=(_in_both_units(line, timing),))]
+        return landmark.time, [Notice("", text, settings=(_in_both_units(timed, timing),))]
     text = f"It is not certain that '{landmark.visit}' and '{timing.time}' are in one unit"
-    raise OpenQuestions([question("", text, code="landmark-unit", settings=(_in_both_units(line, timing),))])
+    raise OpenQuestions([question("", text, code="landmark-unit", settings=(_in_both_units(timed, timing),))])
 
 
-def late_visit_doubts(line: Timeline, timing: Timing, start: float) -> list[Notice]:
+def late_visit_doubts(timed: TimedVisits, timing: Timing, start: float) -> list[Notice]:
     """Visits may go on after an event that is not fatal. More often, the units or the origins differ."""
-    if not line.landmark.time or (late := _beyond(_reach(line, timing, start))).mean() <= _SLIPS:
+    if not timed.landmark.time or (late := _beyond(_reach(timed, timing, start))).mean() <= _SLIPS:
         return []
     text = (
         f"{late.sum():,} of {len(late):,} patients have visits after their follow-up ended. Check that "
-        f"'{line.landmark.visit}' and '{timing.time}' count from one moment, in the units that were taken."
+        f"'{timed.landmark.visit}' and '{timing.time}' count from one moment, in the units that were taken."
     )
     return [Notice("", text, True, code="late-visits")]
 
 
-def _reach(line: Timeline, timing: Timing, start: float) -> Vector:
+def _reach(timed: TimedVisits, timing: Timing, start: float) -> Vector:
     """The share of each patient's follow-up that had passed at their last visit."""
     ends = timing.times.to_numpy(dtype=float, na_value=np.nan)
-    last = line.last_time(np.ones(len(line.times), dtype=bool)) * start / line.landmark.time
+    last = timed.last_time(np.ones(len(timed.times), dtype=bool)) * start / timed.landmark.time
     return last / np.where(ends > 0, ends, np.nan)
 
 
@@ -101,6 +101,6 @@ def _beyond(reach: Vector) -> Mask:
     return reach > 1.1  # A visit's nominal time may lie a little after its real one.
 
 
-def _in_both_units(line: Timeline, timing: Timing) -> Setting:
-    effect = f"gives the landmark in the unit of '{line.landmark.visit}', and then as T in '{timing.time}'"
-    return Setting("landmark", f"{line.landmark.time:g},T", effect=effect)
+def _in_both_units(timed: TimedVisits, timing: Timing) -> Setting:
+    effect = f"gives the landmark in the unit of '{timed.landmark.visit}', and then as T in '{timing.time}'"
+    return Setting("landmark", f"{timed.landmark.time:g},T", effect=effect)

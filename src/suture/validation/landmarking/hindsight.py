@@ -8,20 +8,20 @@ from suture.base.privacy import FEWEST_PATIENTS
 from suture.tables.patients.similarity import ordered_codes
 from suture.tables.reading.spans import Moments, holds_dates
 from suture.tables.reading.table import Table
-from suture.validation.landmarking.timeline import Timeline
+from suture.validation.landmarking.timed_visits import TimedVisits
 
 _NEARLY_ALL = 0.95
 
 
-def written_later(line: Timeline, names: list[str]) -> dict[str, str]:
+def written_later(timed: TimedVisits, names: list[str]) -> dict[str, str]:
     """The columns among ``names`` that tell of later visits, each with the reason."""
-    times, (rows, following) = line.times, line.successive(~np.isnan(line.times))
+    times, (rows, following) = timed.times, timed.successive(~np.isnan(timed.times))
     is_last = np.ones(len(times), dtype=bool)
     is_last[rows] = False
-    sizes, ends = np.bincount(line.patients)[line.patients], line.last_time(is_last)[line.patients]
-    late, found = np.flatnonzero(times > line.landmark.time), {}
+    sizes, ends = np.bincount(timed.patients)[timed.patients], timed.last_time(is_last)[timed.patients]
+    late, found = np.flatnonzero(times > timed.landmark.time), {}
     for name in names:
-        cells = line.table.frame[name]
+        cells = timed.table.frame[name]
         if cells.dtype.kind in "iuf":
             numbers = cells.to_numpy(dtype=float, na_value=np.nan)
             steps = times[following] - times[rows]

@@ -25,7 +25,7 @@ from suture.tables.sheets.names import as_spelled, find_column, split_names
 from suture.validation.landmarking.endings import ending_rows, landmark_in_follow_up, late_visit_doubts
 from suture.validation.landmarking.hindsight import interval_start, written_later
 from suture.validation.landmarking.rows import TREND, one_row_each, part_of, trend_names
-from suture.validation.landmarking.timeline import Timeline
+from suture.validation.landmarking.timed_visits import TimedVisits
 from suture.validation.timing import Timing
 
 ENDED, UNSEEN = "follow-up ended by the landmark", "no visit by the landmark"
@@ -75,20 +75,20 @@ class Landmarked:
         whole = read_table(source, plain)
         target = find_column(target, whole.frame.columns)
         time, since = (name and find_column(name, whole.frame.columns) for name in (time, since))
-        line = Timeline.of(whole, _landmark(whole, at, visit, group, time, since))
+        timed = TimedVisits.of(whole, _landmark(whole, at, visit, group, time, since))
         since = follow_up_start(whole, time, since)
-        ends = ending_rows(line, target, time, since)
-        early = _read_early(line, plain, [*line.landmark.columns, *ends])
-        line = replace(line, landmark=replace(line.landmark, trends=trend_names(line, early)))
-        if taken := [name for name in line.landmark.trends.values() if name in whole.frame]:
+        ends = ending_rows(timed, target, time, since)
+        early = _read_early(timed, plain, [*timed.landmark.columns, *ends])
+        timed = replace(timed, landmark=replace(timed.landmark, trends=trend_names(timed, early)))
+        if taken := [name for name in timed.landmark.trends.values() if name in whole.frame]:
             raise SutureError(f"The landmark adds a column '{taken[0]}'. Rename the table's own.")
-        table = _with_trends_declared(one_row_each(line, early, ends), reading)
+        table = _with_trends_declared(one_row_each(timed, early, ends), reading)
         if timing := Timing.of(table, time, since):
-            start, said = (declared[0], []) if declared else landmark_in_follow_up(line, timing)
-            line = replace(line, landmark=replace(line.landmark, follow_up=timing.name, start=start))
+            start, said = (declared[0], []) if declared else landmark_in_follow_up(timed, timing)
+            timed = replace(timed, landmark=replace(timed.landmark, follow_up=timing.name, start=start))
         else:
             said = [Notice("", _UNTIMED, True, code="landmark-untimed", settings=(_TIME,))] * bool(at)
-        found = cls._at_risk(line, table, timing, said)
+        found = cls._at_risk(timed, table, timing, said)
         usual = float(np.median(found.visits))
         return replace(found, landmark=replace(found.landmark, usual_visits=usual))
 
@@ -97,50 +97,50 @@ class Landmarked:
         cls, whole: Table, landmark: Landmark, target: str, timing_of: Callable[[Table], Timing | None]
     ) -> "Landmarked":
         """The patients at risk. ``timing_of`` gives a table's follow-up in the model's unit."""
-        line, timing = Timeline.of(whole, landmark), timing_of(whole)
-        ends = ending_rows(line, target, *((timing.time, timing.since) if timing else (None, None)))
-        table = one_row_each(line, part_of(whole, line.is_early), ends)
-        return cls._at_risk(line, table, timing_of(table), [])
+        timed, timing = TimedVisits.of(whole, landmark), timing_of(whole)
+        ends = ending_rows(timed, target, *((timing.time, timing.since) if timing else (None, None)))
+        table = one_row_each(timed, part_of(whole, timed.is_early), ends)
+        return cls._at_risk(timed, table, timing_of(table), [])
 
     @classmethod
     def to_predict(cls, whole: Table, landmark: Landmark) -> "Landmarked":
         """Every patient, whatever the table says of their follow-up."""
-        line = Timeline.of(whole, landmark)
-        table = one_row_each(line, part_of(whole, line.is_early), {})
-        return cls._of(line, table, np.ones(line.count, dtype=bool), {}, [])
+        timed = TimedVisits.of(whole, landmark)
+        table = one_row_each(timed, part_of(whole, timed.is_early), {})
+        return cls._of(timed, table, np.ones(timed.count, dtype=bool), {}, [])
 
     @classmethod
     def _at_risk(
-        cls, line: Timeline, table: Table, timing: Timing | None, said: list[Notice]
+        cls, timed: TimedVisits, table: Table, timing: Timing | None, said: list[Notice]
     ) -> "Landmarked":
-        start, ended = line.landmark.start, np.zeros(line.count, dtype=bool)
+        start, ended = timed.landmark.start, np.zeros(timed.count, dtype=bool)
         if timing:
             ended = timing.times.to_numpy(dtype=float, na_value=np.nan) <= start
-            said = [*said, *late_visit_doubts(line, timing, start)]
-        unseen = (line.last(line.is_early) < 0) & ~ended
+            said = [*said, *late_visit_doubts(timed, timing, start)]
+        unseen = (timed.last(timed.is_early) < 0) & ~ended
         if (ended | unseen).all():
             raise SutureError(
-                f"No patient of {table.name} was both seen by {line.landmark} and followed beyond it."
+                f"No patient of {table.name} was both seen by {timed.landmark} and followed beyond it."
             )
         left_out = {ENDED: int(ended.sum())} if timing else {}
-        return cls._of(line, table, ~ended & ~unseen, left_out | {UNSEEN: int(unseen.sum())}, said)
+        return cls._of(timed, table, ~ended & ~unseen, left_out | {UNSEEN: int(unseen.sum())}, said)
 
     @classmethod
     def _of(
-        cls, line: Timeline, table: Table, kept: Mask, left_out: dict[str, int], said: list[Notice]
+        cls, timed: TimedVisits, table: Table, kept: Mask, left_out: dict[str, int], said: list[Notice]
     ) -> "Landmarked":
-        stop_for(unread_questions(line.table, line.landmark.columns))
+        stop_for(unread_questions(timed.table, timed.landmark.columns))
         notices = (
             *said,
-            *_untimed_notices(line),
+            *_untimed_notices(timed),
             *(one for one in table.notices if one.code != "patient-key"),
         )
         return cls(
             replace(part_of(table, kept), notices=notices),
-            line.landmark,
-            np.bincount(line.patients[line.is_early], minlength=line.count)[kept],
-            line.last_time(line.is_early)[kept],
-            Flow(len(line.times), line.count, left_out),
+            timed.landmark,
+            np.bincount(timed.patients[timed.is_early], minlength=timed.count)[kept],
+            timed.last_time(timed.is_early)[kept],
+            Flow(len(timed.times), timed.count, left_out),
         )
 
     def cautions(self) -> list[Notice]:
@@ -235,17 +235,17 @@ def _share_a_scale(table: Table, times: Vector, patients: Indices, since: str) -
     )
 
 
-def _read_early(line: Timeline, reading: ReadOptions, placing: list[str]) -> Table:
+def _read_early(timed: TimedVisits, reading: ReadOptions, placing: list[str]) -> Table:
     """The visits up to the landmark, read as if there were no others but for the ``placing`` columns."""
-    whole, landmark = line.table, line.landmark
-    if not line.is_early.any():
+    whole, landmark = timed.table, timed.landmark
+    if not timed.is_early.any():
         raise SutureError(f"No visit in {whole.name} is as early as {landmark}. Give a later landmark.")
     known = Decisions(tuple(whole.decisions[name] for name in dict.fromkeys(placing)), landmark.keys[-1])
-    early = interpret(whole.sheet.take(line.is_early), whole.name, replace(reading, where=()), known)
+    early = interpret(whole.sheet.take(timed.is_early), whole.name, replace(reading, where=()), known)
     candidates = [
         name for name in early.decisions.predictors if name not in (*placing, *early.decisions.kept)
     ]
-    later = written_later(line, candidates)
+    later = written_later(timed, candidates)
     notices = [
         *(one for one in whole.notices if one.column in ("", *placing)),
         *(one for one in early.notices if one.column not in ("", *placing, *later)),
@@ -275,9 +275,9 @@ def _with_trends_declared(table: Table, reading: ReadOptions) -> Table:
     return replace(table, decisions=replace(table.decisions, columns=columns))
 
 
-def _untimed_notices(line: Timeline) -> list[Notice]:
-    if not (untimed := np.isnan(line.times)).any():
+def _untimed_notices(timed: TimedVisits) -> list[Notice]:
+    if not (untimed := np.isnan(timed.times)).any():
         return []
     finding = f"The time of the visit is unknown in {counted(int(untimed.sum()), 'row')}"
-    rows = line.table.sheet.locate_all(untimed)
+    rows = timed.table.sheet.locate_all(untimed)
     return [Notice("", finding, True, rows=rows, consequence="so no predictor is taken from there")]

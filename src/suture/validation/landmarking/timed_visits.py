@@ -16,7 +16,7 @@ from suture.tables.reading.table import Table
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimedVisits:
     """Each row's patient, numbered from 0, and its time in the landmark's unit, or NaN."""
 
     table: Table
@@ -25,7 +25,7 @@ class Timeline:
     times: Vector
 
     @classmethod
-    def of(cls, table: Table, landmark: Landmark) -> "Timeline":
+    def of(cls, table: Table, landmark: Landmark) -> "TimedVisits":
         frame = table.frame
         if absent := [name for name in landmark.columns if name not in frame]:
             raise SutureError(
