@@ -172,6 +172,7 @@ def test_statsmodels_gee_results_count_clusters():
             "blank in 2 rows",
         ),
         (TRIAL.assign(y=TRIAL["patient"] / 7), "y ~ x + (1 | patient)", "outcome never changes"),
+        (TRIAL.assign(y=TRIAL["patient"] % 3 > 0), "y ~ x + (1 | patient)", "outcome never changes"),
         (TRIAL.drop_duplicates("patient").drop(columns="centre"), "y ~ x + (1 | patient)", "too few rows"),
         (TRIAL[TRIAL["centre"] < 2], "y ~ arm + C(site) + (1 | centre/patient)", "tell every 'centre' apart"),
         (COHORT, "Surv(years, died) ~ z + strata(centre)", "determined by the strata"),

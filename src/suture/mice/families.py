@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.base.errors import unknown_name
+from suture.base.errors import SutureError, unknown_name
+from suture.base.settings import Setting
 from suture.engines.hazards.regression import CoxFit, RiskSets
 from suture.mice.chained.regressions import cumulative_hazard, draw_linear, draw_multinomial, draw_poisson
 from suture.mice.pooling.clusters import Clustering, Solution
@@ -238,6 +239,10 @@ WITH_RANDOM_EFFECTS: dict[Family, Family] = {LINEAR: Mixed(), LOGISTIC: Gee()}
 
 
 def family_named(name: str) -> Family:
+    if name.lower() in (family.name for family in WITH_RANDOM_EFFECTS.values()):
+        raise SutureError(
+            f"For a {name} model, add (1 | patient) to the formula, and leave out {Setting('model')}."
+        )
     if name.lower() not in FAMILIES:
         raise unknown_name("model", name, FAMILIES)
     return FAMILIES[name.lower()]

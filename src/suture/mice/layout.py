@@ -139,7 +139,7 @@ def patients_for(frame: pd.DataFrame, formula: Formula | None, groups: Any) -> P
         return groups
     if groups is None and formula and formula.random.groups:
         finest = random_clusters(frame, formula)
-        return Patients(finest.numbers, finest.name)
+        return Patients(finest.codes, finest.name)
     outcome = frame.columns.intersection(formula.outcome_columns if formula else [])
     return Patients.of(frame.drop(columns=outcome), None, groups)
 

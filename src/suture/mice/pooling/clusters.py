@@ -61,6 +61,10 @@ class Clustering(Groups):
             abs(columns - self.row_means(columns)).max(axis=0) <= 1e-9 * abs(columns).max(axis=0)
         )
 
+    def require_varying(self, outcome: Vector) -> None:
+        if self.are_constant(outcome[:, None])[0]:
+            raise NoFit(f"The outcome never changes within '{self.name}'.", "Keep one row for each.")
+
     def lie_within(self, others: "Clustering") -> bool:
         return bool(self.are_constant(others.codes[:, None].astype(float))[0])
 

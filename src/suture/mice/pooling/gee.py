@@ -19,6 +19,7 @@ _HIGHEST_CORRELATION = 0.99
 
 def fit_gee(design: Matrix, events: Vector, clusters: Clustering, start: Vector) -> Solution:
     """Fisher scoring from a ``start`` that is near, such as the fit to independent rows."""
+    clusters.require_varying(events)
     estimates = start
     for _ in range(_MOST_STEPS):
         risks = expit(design @ estimates)

@@ -147,8 +147,7 @@ def _check(design: Matrix, outcome: Vector, clusters: Clustering, effects: Matri
             f"There are too few rows within {name} to tell its random effects from the residual.",
             "Use fewer random effects.",
         )
-    if clusters.are_constant(outcome[:, None])[0]:
-        raise NoFit(f"The outcome never changes within {name}.", "Keep one row for each.")
+    clusters.require_varying(outcome)
     for level in clusters.levels:
         within = design - level.row_means(design)
         if len(level) <= (np.linalg.eigvalsh(within.T @ within / len(design)) < 1e-10).sum():
