@@ -3,17 +3,21 @@
     python benchmarks/multilevel_imputation.py [STUDIES] [WORD]
 
 It runs 500 studies of each design whose name has the word, with 5 imputations each, in about ten minutes.
-Bias is in percent of the truth or, where that is 0, of the outcome's standard deviation.
+Bias is in percent of the truth or, where that is 0, of the outcome's standard deviation. The
+word "mice" compares one trial with R's mice in wide form instead, and "speed" times long tables.
 """
 
+import subprocess
 import sys
 import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
+from common import RSCRIPT, timed
 from scipy.special import expit
 
+from suture.mice.imputer import MultipleImputer
 from suture.mice.pooling.formula import pool_formula
 
 DRAWS, VISITS = 5, 4
@@ -127,12 +131,50 @@ def row(name, studies):
     return f"| {name} | {truth} | {bias:+.1f} % ± {doubt:.1f} | {100 * covered.mean():.1f} % | {ratio:.2f} |"
 
 
+MICE = """
+suppressMessages(library(mice))
+wide <- read.csv(file("stdin"))
+spent <- system.time({
+  imputed <- mice(wide, 100, method = "norm", maxit = 10, printFlag = FALSE, seed = 0)
+  found <- pool(with(imputed, lm(I(y3 - y0) ~ arm)))$pooled[2, ]
+})
+cat(found$estimate, sqrt(found$t), sqrt(found$b / 100), sum(spent[1:2]))
+"""
+
+
+def beside_mice():
+    table = trial(np.random.default_rng(0))
+    wide = table.pivot(index=["patient_id", "arm"], columns="visit", values="y").add_prefix("y")
+    text = wide.reset_index("arm").to_csv(index=False)
+
+    theirs = subprocess.run([RSCRIPT, "-e", MICE], input=text, capture_output=True, text=True, check=True)
+    pool_formula(table, LAST[0], draws=2)  # Imports are not timed, for mice either.
+    found, spent = timed(pool_formula, table, LAST[0], draws=100, random_state=0, n_jobs=1)
+    ours = [*found.table().loc[LAST[1], ["estimate", "std_error", "monte_carlo_error"]], spent.cpu]
+    print(f"\n| | Effect | Standard error | Monte Carlo error | CPU, s |\n|---|{'---:|' * 4}")
+    for name, figures in (("suture, long form", ours), ("mice, wide form", theirs.stdout.split())):
+        print(f"| {name} | {' | '.join(f'{float(figure):.3f}' for figure in figures)} |")
+
+
+def speed():
+    print("\n| Visits | CPU for 2 draws, s |\n|---:|---:|")
+    for patients in (100, 6_250, 25_000, 100_000):
+        table = trial(np.random.default_rng(0), leaving="marker", patients=patients)
+        _, spent = timed(MultipleImputer(2, formula=LAST[0], n_jobs=1).impute, table, groups="patient_id")
+        if patients > 100:  # The first only loads the kernels.
+            print(f"| {len(table):,} | {spent.cpu:.1f} |", flush=True)
+
+
 def main(studies="500", word=""):
     warnings.simplefilter("ignore")
     print(f"| Design | Truth | Bias | Coverage | Stated error / true |\n|---|{'---:|' * 4}")
     for name in DESIGNS:
         if word in name:
             print(row(name, int(studies)), flush=True)
+    if word in ("", "mice") and RSCRIPT:
+        beside_mice()
+    if word in ("", "speed"):
+        speed()
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ def test_inputs_gathered_a_few_at_a_time_give_the_same_draws(monkeypatch):
     )
 
 
-def test_a_moved_donation_is_an_observed_value_and_no_heap_gains_or_loses():
+def test_a_moved_donation_is_valid_and_no_heap_gains_or_loses():
     observed = np.append(np.zeros(20), np.arange(2.0, 21))
     found = Support(observed).moved(np.array([[5.0, 0.0, 2.0, 20.0]]), np.array([[2.2, 3.0, -1.9, 4.0]]))
     assert found.tolist() == [[7, 0, 2, 20]]
@@ -56,3 +56,13 @@ def test_a_square_is_unbiased_where_its_extremes_are_never_observed(is_skewed):
     found = pool_formula(table, "y ~ x + I(x^2) + z", draws=3, trust=True, random_state=0)
     assert found.table().loc["I(x^2)", "estimate"] == pytest.approx(1, abs=0.06)
     assert found.draws.fills("x").max() > table["x"].max()
+
+
+def test_a_plain_cox_predictor_is_drawn_by_the_likelihood():
+    rng = np.random.default_rng(0)
+    x, z = rng.normal(size=(2, 4000))
+    death, end = rng.exponential(np.exp(-x - 0.5 * z)), rng.exponential(2, 4000)
+    x[rng.random(4000) < 0.4] = np.nan
+    table = pd.DataFrame({"x": x, "z": z, "time": np.minimum(death, end), "died": (death <= end) * 1})
+    found = pool_formula(table, "Surv(time, died) ~ x + z", draws=3, trust=True, random_state=0).table()
+    assert found.loc["x", "estimate"] == pytest.approx(1, abs=0.08)

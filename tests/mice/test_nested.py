@@ -65,6 +65,18 @@ def test_nor_at_irregular_visits_in_any_order():
     assert abs(found["estimate"]) < 0.1 < 0.25 < -found["complete_estimate"]
 
 
+def test_absent_visits_are_added_under_their_actual_times_or_no_term_for_time():
+    table = trial().dropna()
+    assert (
+        abs(last(table, "y ~ arm")["estimate"])
+        < 0.15
+        < -last(table, "y ~ arm", impute_outcome=False)["estimate"]
+    )
+    table["month"] = table["visit"] + np.random.default_rng(0).uniform(0, 0.5, len(table))
+    assert abs(last(table, "y ~ arm * month")["estimate"]) < 0.1
+    assert "no schedule" in pool_formula(table.drop(columns="visit"), "y ~ arm * month").notes[0]
+
+
 def test_draws_without_a_formula_keep_an_effect_that_grows():
     table = trial().assign(y=lambda table: table["y"] + table["arm"] * table["visit"])
     found = pool_formula(filled(table, draws=3).long(), EFFECT).table()

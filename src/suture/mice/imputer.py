@@ -248,9 +248,9 @@ class MultipleImputer:
             Problem(values, schema, passive=passive, not_applicable=skipped), self.delta, frame
         )
         if formula is None:
-            return Prepared(frame, layout.nest(problem, frame), None, carried)
+            return Prepared(frame, layout.nest(problem), None, carried)
         model = read_model(formula, frame, values, problem.schema, self.model, self.endings)
-        return Prepared(frame, layout.nest(replace(problem, analysis=model.analysis), frame), model, carried)
+        return Prepared(frame, layout.nest(replace(problem, analysis=model.analysis)), model, carried)
 
     def draw(self, problem: Problem) -> Draws:
         """Run the chains, and warn of what the user should know about them."""

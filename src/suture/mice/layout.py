@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Vector
+from suture.base.arrays import Indices, Vector
 from suture.base.questions import stop_for
 from suture.base.settings import Setting
 from suture.mice.chained.nesting import Groups, Nesting
@@ -19,6 +19,7 @@ from suture.tables.formula.parsing import Formula
 from suture.tables.matrix.encoding import MOST_MODELLED_LEVELS
 from suture.tables.patients import Patients, Visits, find_key, patient_numbers
 from suture.tables.patients.clocks import UNORDERED, find_clocks
+from suture.tables.patients.similarity import ordered_codes
 
 MOST_SCHEDULED_TIMES = 30
 
@@ -106,7 +107,7 @@ class Layout:
             *(name for name in same if is_scheduled(times) and frame[name].nunique() > 1),
         ]
 
-    def nest(self, problem: Problem, frame: pd.DataFrame) -> Problem:
+    def nest(self, problem: Problem) -> Problem:
         """The problem with its nesting. It stops if the order of the visits matters and cannot be told."""
         if self.patients is None and self.centres is None:
             return problem
@@ -116,7 +117,11 @@ class Layout:
         nesting = Nesting(self.patients, times, self.centres, shared, frozenset(self.timing(modelled)))
         gappy = {name for name, gaps in zip(names, problem.gaps.T, strict=True) if gaps.any()}
         needs_order = any(map(nesting.varies, gappy & analysis.outcome_columns if analysis else gappy))
-        if needs_order and times is None and (analysis or any(self.may_be_schedule(frame[n]) for n in frame)):
+        if (
+            needs_order
+            and times is None
+            and (analysis or any(self.may_be_schedule(modelled[n]) for n in names))
+        ):
             self.require_order()
         return replace(problem, nesting=nesting)
 
@@ -158,11 +163,23 @@ def _scheduled(frame: pd.DataFrame, grouping: Patients, visit: str | None) -> Vi
     return visits
 
 
-def _never_differ(frame: pd.DataFrame, groups: Groups, rows: np.ndarray) -> list[str]:
+def _never_differ(frame: pd.DataFrame, groups: Groups, rows: Indices) -> list[str]:
     """The columns that no group has two values of, though several of the ``rows`` repeat one."""
-    repeats = (frame.iloc[rows].groupby(groups.codes[rows]).count() - 1).clip(lower=0).sum()
-    repeated = frame.loc[:, repeats >= _FEWEST_REPEATS]
-    return list(repeated.columns[repeated.groupby(groups.codes).nunique().max() == 1])
+    found = []
+    for name, cells in frame.items():
+        is_known = cells.notna().to_numpy()
+        counts = np.bincount(groups.codes[rows[is_known[rows]]])
+        if counts.sum() - np.count_nonzero(counts) >= _FEWEST_REPEATS and not differs_within(cells, groups):
+            found.append(str(name))
+    return found
+
+
+def differs_within(cells: pd.Series, groups: Groups) -> bool:
+    """Whether some group has two values."""
+    codes, held = ordered_codes(cells), np.empty(len(groups), dtype=np.int64)
+    owners, codes = groups.codes[codes >= 0], codes[codes >= 0]
+    held[owners] = codes
+    return bool((held[owners] != codes).any())
 
 
 def _names_centres(name: str | None) -> bool:

@@ -7,17 +7,17 @@ from suture.base.arrays import Indices
 from suture.base.errors import SutureError, counted
 from suture.base.notices import Notice
 from suture.base.settings import Setting
-from suture.mice.layout import Layout, is_scheduled
+from suture.mice.layout import Layout, differs_within, is_scheduled
 from suture.tables.formula.parsing import Formula
 from suture.tables.patients import Patients
 
-_LEAST_ATTENDED = 0.2
+_LEAST_ATTENDED, _MOSTLY, _IN_STEP = 0.2, 2 / 3, 0.95
 
 
 def absent_visits(frame: pd.DataFrame, layout: Layout, formula: Formula | None) -> tuple[Indices, Indices]:
     """For each visit that a patient lacks after the first, a row of that patient and a row of that visit.
 
-    A visit is scheduled if a fifth of the patients have it. Any formula must have a term for the visit.
+    A visit is scheduled if a fifth of the patients have it.
     """
     patients, visits, none = layout.patients, layout.visits, (np.empty(0, np.intp), np.empty(0, np.intp))
     if patients is None or visits is None or (formula and not follows_outcome(frame, layout, formula)):
@@ -27,7 +27,7 @@ def absent_visits(frame: pd.DataFrame, layout: Layout, formula: Formula | None) 
         if np.ptp(patients.sizes) and any(layout.may_be_schedule(frame[name]) for name in named):
             layout.require_order()
         return none
-    if not is_scheduled(times) or (formula and not {*layout.timing(frame)} & {*formula.columns}):
+    if not is_scheduled(times):
         return none
     _, of_visit, places = np.unique(times, return_index=True, return_inverse=True)
     attended = np.zeros((len(patients), len(of_visit)), dtype=bool)
@@ -35,8 +35,26 @@ def absent_visits(frame: pd.DataFrame, layout: Layout, formula: Formula | None) 
     is_due = (attended.cumsum(axis=1) > 0) & (attended.mean(axis=0) >= _LEAST_ATTENDED)
     # A row without a patient or a time may be any of the visits that seem absent.
     is_due[patients.codes[(visits.patients < 0) | np.isnan(visits.times)]] = False
+    if (is_due & ~attended).any() and formula and not _has_time_term(frame, layout, formula):
+        # The visits may then be admissions or the like, which nobody was due to attend.
+        is_of_patients = {*formula.predictors} <= {*layout.shared(frame)}
+        if not (is_of_patients and layout.timing(frame) and attended.sum() >= _MOSTLY * attended.size):
+            return none
     who, when = np.nonzero(is_due & ~attended)
     return patients.one_of_each(np.arange(len(frame)))[who], of_visit[when]
+
+
+def unscheduled_notes(frame: pd.DataFrame, layout: Layout, formula: Formula) -> list[str]:
+    """Without a schedule no row can be added, and only a mixed model's likelihood allows for dropout."""
+    times, patients = layout.times, layout.patients
+    if times is None or patients is None or is_scheduled(times) or not np.ptp(patients.sizes):
+        return []
+    if formula.random.slope or not follows_outcome(frame, layout, formula):
+        return []
+    return [
+        "The visits follow no schedule, so those that were missed cannot be imputed. If patients left "
+        "because of earlier outcomes, add blank rows for them, or for a number fit (1 + time | patient)."
+    ]
 
 
 def absence_notices(frame: pd.DataFrame, layout: Layout, formula: Formula | None) -> list[Notice]:
@@ -64,12 +82,20 @@ def absence_note(count: int, *, is_imputed_already: bool) -> str:
 
 def follows_outcome(frame: pd.DataFrame, layout: Layout, formula: Formula) -> bool:
     """Whether patients have the outcome at several visits, and it changes between them."""
-    if layout.visits is None or formula.time:
+    if layout.patients is None or layout.visits is None or formula.time:
         return False
-    outcome = frame[frame.columns.intersection(formula.outcome_columns)]
-    return bool(
-        (outcome.groupby(layout.visits.patients).nunique().drop(-1, errors="ignore") > 1).any(axis=None)
+    return any(
+        differs_within(frame[name], layout.patients) for name in formula.outcome_columns if name in frame
     )
+
+
+def _has_time_term(frame: pd.DataFrame, layout: Layout, formula: Formula) -> bool:
+    """Whether a predictor is the visit, or the time at which it in fact took place."""
+    predictors = frame[frame.columns.intersection(formula.predictors)]
+    if {*layout.timing(frame)} & {*predictors}:
+        return True
+    numbers = predictors.select_dtypes("number").astype(float).reset_index(drop=True)
+    return bool((numbers.loc[:, numbers.nunique() > 1].corrwith(pd.Series(layout.times)) > _IN_STEP).any())
 
 
 def with_absent_visits(

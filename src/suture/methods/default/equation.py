@@ -18,8 +18,10 @@ from suture.engines.whitening import Whitened
 from suture.methods.contracts import ClassifierMethod, Training
 from suture.methods.default.fitted_equation import CoxEquation, FittedEquation, LogisticEquation, own_columns
 from suture.mice.analysis import compared_event, is_among
+from suture.mice.chained.nesting import Groups
 from suture.mice.chained.problem import Analysis, Problem
 from suture.mice.chained.running import draw_imputations
+from suture.mice.layout import Layout
 from suture.mice.pooling.hazards import infer_hazards
 from suture.outcomes.follow_up import COMPETING, EVENT
 from suture.tables.formula.design import Design, learn_design
@@ -164,7 +166,7 @@ class Equation(ClassifierMethod):
         # A row with gaps counts in the baseline with its mean hazard over the imputations.
         scores = logsumexp([table @ slopes for table in whitened.tables], axis=0, b=1 / len(whitened.tables))
         coefficients, groups = whitened.back[:, 1:] @ slopes, training.groups
-        clusters = groups if 1 < len(np.unique(groups)) < (1 - _FEW_REPEATS) * len(groups) else None
+        clusters = groups if _often_repeat(groups) else None
         return CoxEquation(
             **shared,
             baseline=Baseline.fit(
@@ -210,7 +212,13 @@ class Equation(ClassifierMethod):
         problem = Problem(
             np.column_stack([values, *outcomes.values()]), Schema((*schema, *columns)), analysis
         )
+        if training.patients is not None and _often_repeat(training.patients):
+            problem = Layout(Groups(training.patients)).nest(problem)
         return [table[:, : len(schema)] for table in draw_imputations(problem, self.draws, training.seed)]
+
+
+def _often_repeat(groups: Indices) -> bool:
+    return 1 < len(np.unique(groups)) < (1 - _FEW_REPEATS) * len(groups)
 
 
 def _as_category(column: Column, values: Vector) -> Column:

@@ -49,7 +49,8 @@ class NestedChain(Chain):
         donors, drawn = model.donors, values.copy()
         # A first visit, of which less is known, takes its donor from other first visits.
         offered = donors.means[:, 0] + _APART * donors.is_first
-        pool = self.rng.permutation(len(offered))[:_MOST_DONORS]
+        # Resampled, since many gaps rest on the few donors at an edge, whose residuals are only a sample.
+        pool = self.rng.integers(len(offered), size=min(len(offered), _MOST_DONORS))
         pool, count = pool[offered[pool].argsort()], max(int(len(pool) ** 0.5), DONORS)
 
         def draw(gaps: Forecast) -> Matrix:

@@ -24,7 +24,13 @@ from suture.mice.pooling.estimating import complete_rows, estimates_of
 from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.grouping import clusters_in, episodes_in, patients_in
 from suture.mice.pooling.rows import analysed_rows, recorded, split_long, with_long_names
-from suture.mice.schedule import absence_note, absent_visits, follows_outcome, with_absent_visits
+from suture.mice.schedule import (
+    absence_note,
+    absent_visits,
+    follows_outcome,
+    unscheduled_notes,
+    with_absent_visits,
+)
 from suture.outcomes import Levels
 from suture.tables.formula.parsing import parse_formula
 from suture.tables.matrix.containers import as_frame
@@ -144,7 +150,7 @@ def pool_formula(
     kept, notes = analysed_rows(
         original, parsed, definitions, skipped, impute_outcome=impute_outcome, imputed=imputed
     )
-    notes = added + notes
+    notes = added + notes + unscheduled_notes(original, layout, parsed)
     analysed = original[kept]
     grouping = Patients(grouping.numbers[kept], grouping.key)
     clusters = clusters_in(analysed, parsed, grouping)
