@@ -20,7 +20,7 @@ from suture.estimators.choice import choose_imputer
 from suture.estimators.fill_errors import estimate_fill_errors
 from suture.estimators.learning import TrainingData, notices_of_strays
 from suture.estimators.stages import as_list, candidates
-from suture.estimators.visit_errors import EFFORT, VisitAmputer
+from suture.estimators.visit_errors import VisitAmputer
 from suture.estimators.visit_filling import ORDERS_VISITS, VisitModel
 from suture.methods.contracts import ImputerMethod, Training
 from suture.methods.default.blend import Blend
@@ -163,7 +163,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             amputer = VisitAmputer.of(visits, frame, replace(training, patients=training.groups))
             method = visits.adapted(self._in_use(), schema)
             return amputer.with_copies(
-                estimate_fill_errors(method, amputer.table, EFFORT, label, amputer), values
+                estimate_fill_errors(method, amputer.table, label=label, amputer=amputer), values
             )
 
     def save(self, path: PathLike) -> None:

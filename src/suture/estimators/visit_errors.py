@@ -8,14 +8,11 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.estimators.amputed_folds import Probe
-from suture.estimators.fill_errors import Effort
 from suture.estimators.visit_filling import VisitModel
 from suture.methods.contracts import Training
 from suture.sampling.amputation import hide_like_gaps
 from suture.tables.matrix.schema import Schema
 from suture.tables.patients.timeline import Timeline
-
-EFFORT = Effort(rows=800)
 
 _ERRORS = ["error", "mean_fill_error"]
 _REACH = 5  # A hidden cell is filled from so many visits on each side.

@@ -112,11 +112,12 @@ class VisitModel:
         columns = [
             at for at, one in enumerate(schema) if self._is_copied(one) and np.isnan(values[:, at]).any()
         ]
-        deduced, first = filling.relations.deduce(values), timeline.rows[timeline.starts]
+        deduced = filling.relations.deduce(values)
         for at in columns:
             is_deduced = timeline.firsts(~np.isnan(deduced[:, at]))
             found = deduced[timeline.nearest(is_deduced, self._looks_ahead), at]
             values[:, at] = np.where(np.isnan(values[:, at]), found, values[:, at])
+        first = timeline.rows[timeline.starts]
         lacking = first[np.isnan(values[first][:, columns]).any(axis=1)]
         values[lacking[:, None], columns] = filling.transform(values[lacking])[:, columns]
         for at in columns:

@@ -11,6 +11,8 @@ from suture.cli.options import Jobs, OutputFile, Scheduler, Seed, Several, Table
 from suture.cli.reading import print_notices, reading_options
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from suture.tasks.impute.multiple import Drawn
     from suture.tasks.impute.run import ImputeResult
 
@@ -81,21 +83,20 @@ def _print_draws(drawn: "Drawn", flags: DrawFlags, output: Path) -> None:
 
 
 def _print_fills(result: "ImputeResult", output: Path, name_imputer: bool) -> None:
+    errors = result.errors
     print_notices(result.notices)
-    _print_errors(result)
+    _print_errors(errors)
     if name_imputer:
         out.print(f"Method: {result.imputer.chosen_['imputer']}.")
     for name, (gaps, reason) in result.unfilled.items():
         out.print(f"Left {counted(gaps, 'gap')} in '{name}': {reason}.")
-    out.print(
-        f"Wrote {output}, with {counted(int(result.errors['gaps'].sum()), 'gap')} filled.", soft_wrap=True
-    )
+    out.print(f"Wrote {output}, with {counted(int(errors['gaps'].sum()), 'gap')} filled.", soft_wrap=True)
 
 
-def _print_errors(result: "ImputeResult") -> None:
+def _print_errors(errors: "pd.DataFrame") -> None:
     from suture.base.words import fill_error
 
-    if result.errors.empty:
+    if errors.empty:
         return
     rows = [
         [
@@ -104,7 +105,7 @@ def _print_errors(result: "ImputeResult") -> None:
             fill_error(row.error, row.kind),
             fill_error(row.mean_fill_error, row.kind),
         ]
-        for row in result.errors.itertuples()
+        for row in errors.itertuples()
     ]
     print_table(["Column", "Gaps filled", "Estimated error", "With mean filling"], rows)
     out.print("Errors come from known cells hidden in unseen rows; ± is the root mean square.")

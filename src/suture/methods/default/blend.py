@@ -135,7 +135,6 @@ class SharedData:
     rows: Conditioned
     closeness: Matrix
     patient_shares: Vector
-    groups: Indices
 
     @classmethod
     def of(cls, training: Training, normal: NormalModel) -> "SharedData":
@@ -154,26 +153,29 @@ class SharedData:
             distribution.given(features),
             closeness,
             training.patient_shares[order],
-            training.groups[order],
         )
 
-    def fit_column(self, position: int, corrects: bool = False, once: bool = False) -> _ColumnModel | None:
-        """The trees may learn to correct the linear guess, and may see each group only ``once``."""
+    def fit_column(
+        self, position: int, corrects: bool = False, firsts: Mask | None = None
+    ) -> _ColumnModel | None:
+        """The trees may correct the linear guess, and learn only from the patients' ``firsts`` rows."""
         column, coding = self.training.schema[position], self.normal.coding
         known, block = np.flatnonzero(~self.missing[:, position]), coding.block(position)
-        if self.patient_shares[known].sum() < 3:
+        share_known, shares = len(known) / len(self.values), self.patient_shares
+        if firsts is not None:
+            known, shares = known[firsts[known]], np.ones(len(shares))
+        if shares[known].sum() < 3:
             return None
-        rows = (known[np.sort(np.unique(self.groups[known], return_index=True)[1])] if once else known)[
-            :_ROWS_A_COLUMN
-        ]
+        rows = known[:_ROWS_A_COLUMN]
         seen, missing = self.values[rows, position], self.missing[rows]
-        share_known = len(known) / len(self.values)
         refilled = self.normal.refill_unseen(self.rows, block, rows, share_known)
         inputs = self._inputs(block, rows, missing)
         target = _Target.of(seen, column, coding.spread[block.start])
         truth = target.of_values(seen)
         scored = min(len(rows), _ROWS_A_TREE)
         linear = target.of_guesses(coding.unscale(refilled[:, block], block))
+        # An error has less signal than its column, so its trees search more rows and inputs.
+        sampled, share = (0.85, 1.0) if corrects else (0.7, 0.6)
         corrects = corrects and target.levels <= 2
         start = linear if corrects else np.zeros_like(linear)
         trees, unseen = fit_forest(
@@ -181,10 +183,10 @@ class SharedData:
             seen if target.levels > 2 else (truth - start)[:, 0],
             self.training.rng(position),
             classes=target.levels,
-            patient_shares=None if once else self.patient_shares[rows],
+            patient_shares=shares[rows],
             trees=int(np.clip(40_000 // len(rows), _FEWEST_TREES, _MOST_TREES)),
-            sample=min(int(0.7 * len(rows)), _ROWS_A_TREE),
-            share=1.0 if corrects else 0.6,
+            sample=min(int(sampled * len(rows)), _ROWS_A_TREE),
+            share=share,
             scored=scored,
         )
         mean = truth.mean(axis=0)

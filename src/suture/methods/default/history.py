@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.parallel import in_chunks, parallel_map
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.states import require, require_array, state
@@ -60,20 +60,25 @@ class History:
         )
 
     def predict(self, values: Matrix, steps: Vector, study: Vector) -> Matrix:
-        """For rows that stand as in a `Timeline`."""
+        """For rows that stand as in a `Timeline`. A last column has 1 at each patient's first row."""
         series = in_chunks(lambda some: _series(self.normal, some)[:, self.kept], values[:, self.columns])
         trend = _basis(study, self.knots) @ self.trend
-        return trend + krige(series - trend, steps, self.variograms, self.later)
+        return np.c_[trend + krige(series - trend, steps, self.variograms, self.later), np.isnan(steps)]
 
     def widened(self, values: Matrix, timeline: Timeline) -> Matrix:
         """A table's rows, followed by the predictions."""
-        predicted = np.empty((len(values), len(self.kept)))
+        predicted = np.empty((len(values), len(self.kept) + 1))
         predicted[timeline.rows] = self.predict(values[timeline.rows], timeline.steps, timeline.study)
         return np.hstack([values, predicted])
 
     def widened_training(self, training: Training, timeline: Timeline) -> Training:
+        """After dropout a gap has no later value, so as many of the rows are shown only their past."""
         values = self.widened(training.values, timeline)
-        added = Schema.of_numbers(map(str, self.kept), values[:, len(training.schema) :])
+        if self.later:
+            share = _dropout(~np.isnan(training.values[:, self.columns]), timeline)
+            blinded = training.rng(len(values)).random(len(values)) < share
+            values[blinded] = replace(self, later=False).widened(training.values, timeline)[blinded]
+        added = Schema.of_numbers(map(str, (*self.kept, "start")), values[:, len(training.schema) :])
         # The bounds are rounded inwards, since an extreme is one patient's.
         columns = (Column(f"history {one.name}", "number", *_rounded(one.low, one.high)) for one in added)
         return replace(training, values=values, schema=Schema((*training.schema, *columns)))
@@ -84,7 +89,8 @@ class BlendOverVisits(ImputerMethod):
     """The default imputer, for the first ``width`` columns of rows that a `History` has widened.
 
     Its trees correct the linear guess, which carries the patient's level more finely than leaves could. A
-    ``constant`` column is learnt from one row a patient, or the trees would be judged on patients they know.
+    ``constant`` column is learnt where it is filled, at a patient's first row. With the others, the trees
+    would be judged on patients whom they know.
     """
 
     width: int
@@ -95,8 +101,9 @@ class BlendOverVisits(ImputerMethod):
         shared = SharedData.of(
             training, fit_normal_model(values, schema, training.rng(), shares, _LEAST_SHRINKAGE)
         )
+        firsts = shared.values[:, -1] == 1
         columns = parallel_map(
-            lambda at: shared.fit_column(at, corrects=at not in self.constant, once=at in self.constant),
+            lambda at: shared.fit_column(at, corrects=True, firsts=firsts if at in self.constant else None),
             range(self.width),
             "Learning each column",
         )
@@ -112,6 +119,17 @@ def _series(normal: NormalModel, values: Matrix) -> Matrix:
     residuals = (filled - normal.distribution.mean) @ precision / np.sqrt(np.diag(precision))
     is_implied = (np.diag(precision) > 2) & (gaps.mean(axis=1, keepdims=True) < 0.5)
     return np.hstack([np.where(is_implied, filled, features), np.where(gaps, np.nan, residuals)])
+
+
+def _dropout(known: Mask, timeline: Timeline) -> float:
+    """Of the known cells that have a later one, the share that must lose it to be like the gaps."""
+    known = known[timeline.rows]
+    counts = known.cumsum(axis=0)
+    ends = np.r_[np.flatnonzero(timeline.starts)[1:], len(known)] - 1
+    is_followed = counts[ends[timeline.patients]] > counts
+    if known.all() or not is_followed[known].any():
+        return 0.0
+    return float(1 - is_followed[~known].mean() / is_followed[known].mean())
 
 
 def _knots(study: Vector) -> Vector:

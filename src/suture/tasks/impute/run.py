@@ -1,8 +1,10 @@
 """`suture impute`: fill a table's gaps, and say how good the fills are."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,6 @@ from suture.estimators.imputer import Imputer
 from suture.tables.checks.screening import notices_for, patients_of, value_notices
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.column_inference.roles import role_notices
-from suture.tables.matrix.schema import Schema
 from suture.tables.patients.clocks import UNORDERED
 from suture.tables.reading.regrouping import by_patient
 from suture.tables.reading.streaming import PartNotices, Source
@@ -40,6 +41,7 @@ class ImputeResult:
         The filled table, and True for each cell that was filled. None for a large file that was streamed.
     errors : DataFrame
         For each column that was filled, its ``gaps``, the estimated ``error`` and the ``mean_fill_error``.
+        They take several more fits, so they are estimated when first asked for.
     unfilled : dict of str to (int, str)
         How many gaps remain in each column, and why.
     imputer : Imputer
@@ -50,10 +52,14 @@ class ImputeResult:
 
     filled: pd.DataFrame | None
     mask: pd.DataFrame | None
-    errors: pd.DataFrame
     unfilled: dict[str, tuple[int, str]]
     imputer: Imputer
     notices: tuple[Notice, ...]
+    _estimate_errors: Callable[[], pd.DataFrame]
+
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        return self._estimate_errors()
 
     def __repr__(self) -> str:
         return self.errors.to_string()
@@ -127,7 +133,7 @@ def impute(
     trusted = sorted({*decisions.trusted} & {*decisions.predictors})
     fitted = Imputer(imputer, visit=visit, trust=trusted, n_jobs=jobs, random_state=seed)
     with without_notices():
-        errors = _fit(fitted, sample, decisions.predictors, dropped)
+        groups = _fit(fitted, sample, decisions.predictors, dropped)
     model = fitted.model_
     filler = ChunkFiller(model, forms, Sampled.of(sample, model) if source.is_streamed else None)
     with using_jobs(jobs):
@@ -149,12 +155,12 @@ def impute(
         *(model.visits.notices(filled) if model.visits else ()),
         *_not_applicable_notices(sample, filled, seed),
     )
-    errors = _with_gaps(errors, counts["filled"], model.inputs.schema)
-    return ImputeResult(whole.frame, whole.marks, errors, unfilled, fitted, notices)
+    errors = partial(_errors, copy(fitted), frame, groups, counts["filled"])
+    return ImputeResult(whole.frame, whole.marks, unfilled, fitted, notices, errors)
 
 
-def _fit(imputer: Imputer, sample: Table, predictors: list[str], dropped: list[str]) -> pd.DataFrame:
-    """Fit it, with the columns that put any visits in series, and estimate its errors."""
+def _fit(imputer: Imputer, sample: Table, predictors: list[str], dropped: list[str]) -> Any:
+    """Fit it, with the columns that put any visits in series, and return the groups that it was given."""
     frame, patients, used = sample.frame.drop(columns=dropped), patients_of(sample, None), predictors
     groups: Any = patients.labels
     if patients.key in frame and patients.repeats and (imputer.visit or patients.have_visits(frame)):
@@ -162,7 +168,8 @@ def _fit(imputer: Imputer, sample: Table, predictors: list[str], dropped: list[s
         imputer.set_params(later_visits=True, visit=UNORDERED if visits.questions else imputer.visit)
         needed = {*predictors, patients.key, *(visits.clock.columns if visits.clock else ())}
         used, groups = [name for name in sample.frame if name in needed], patients.key
-    return imputer.fit(sample.frame[used], groups=groups).estimate_errors(sample.frame, groups)
+    imputer.fit(sample.frame[used], groups=groups)
+    return groups
 
 
 def _fill(source: Source, filler: ChunkFiller, paths: dict[str, PathLike], inputs: list[Any]) -> FilledPart:
@@ -190,10 +197,11 @@ def _fill(source: Source, filler: ChunkFiller, paths: dict[str, PathLike], input
     return replace(parts[0], notices=source.notices(notices, source.sample.notices))
 
 
-def _with_gaps(errors: pd.DataFrame, filled: pd.Series, schema: Schema) -> pd.DataFrame:
+def _errors(imputer: Imputer, frame: pd.DataFrame, groups: Any, filled: pd.Series) -> pd.DataFrame:
     """A row for each column that was filled. One without a gap in the sample has no estimate."""
-    kinds = {column.name: column.kind for column in schema if filled[column.name]}
-    errors = errors.reindex(list(kinds))
+    kinds = {column.name: column.kind for column in imputer.model_.inputs.schema if filled[column.name]}
+    with without_notices():
+        errors = imputer.estimate_errors(frame, groups).reindex(list(kinds))
     tested = errors["cells_tested"].fillna(0).astype(int)
     return errors.assign(kind=list(kinds.values()), gaps=filled[errors.index], cells_tested=tested)
 
