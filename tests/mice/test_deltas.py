@@ -69,6 +69,8 @@ def test_the_command_says_where_the_conclusion_changes(tmp_path):
     ("delta", "options", "message"),
     [
         ({"y": [Delta([0, 1], ACTIVE), Delta([0, 1])]}, {}, "Only one delta"),
+        (5, {}, "needs its column"),
+        ({"other": [0, 1]}, {"table": TABLE.assign(other=TABLE["y"].shift())}, "not in the formula"),
         ({"y": range(500)}, {}, "2 to 101"),
         ({"y": Delta(1, "arm = placebo")}, {}, "placebo"),
         ({"y": Delta(1, "baseline > 99")}, {}, "no gaps to impute where"),

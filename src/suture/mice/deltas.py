@@ -64,6 +64,8 @@ class Shift(NamedTuple):
 
 
 def shifts_in(delta: Shifts) -> Iterator[Shift]:
+    if not isinstance(delta, Mapping | None):
+        raise SutureError(f"A delta needs its column, as in {Setting('delta', -5, 'sbp')}.")
     for column, given in (delta or {}).items():
         are_deltas = isinstance(given, list | tuple) and any(isinstance(one, Delta) for one in given)
         for one in given if are_deltas else [given]:

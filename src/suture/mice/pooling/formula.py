@@ -1,7 +1,7 @@
 """From a table with gaps and a formula to pooled estimates."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -161,6 +161,7 @@ def pool_formula(
     problem = prepared.problem
     family_of(prepared.model)  # What cannot be fitted is refused before anything is imputed.
     tables: Draws | list[Matrix] = [problem.values]
+    _check_reach(delta, problem.sources(*parsed.columns))
     if varied:
         steps = (with_delta(problem, at_size(delta, size), prepared.frame).delta for size in varied.size)
         problem = replace(problem, delta_steps=tuple(steps))
@@ -169,10 +170,20 @@ def pool_formula(
         tables = [_encoded(frame.iloc[copy[kept]], prepared) for copy in copies]
     elif not complete_rows(prepared).all():
         tables = imputer.draw(problem)
-    elif varied:
-        raise SutureError("The formula's columns have no gaps, so no delta can change its estimates.")
     found = estimates_of(prepared, tables, clusters, notes, varied)
     return replace(found, shifts=tuple(shift for shift in shifts_in(delta) if not shift.is_range))
+
+
+def _check_reach(delta: Shifts, analysed: Collection[str]) -> None:
+    """A delta comes after the last sweep, so one outside the formula would only seem to be withstood."""
+    for shift in shifts_in(delta):
+        if shift.column not in analysed:
+            message = (
+                f"'{shift.column}' is not in the formula, so its delta changes no estimate. Leave it out."
+            )
+            if shift.is_range:
+                raise SutureError(message)
+            warnings.warn(message, SutureWarning, stacklevel=3)
 
 
 def _encoded(copy: pd.DataFrame, prepared: Prepared) -> Matrix:
