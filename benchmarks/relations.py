@@ -14,7 +14,7 @@ import suture
 from suture.relations.search import find_relations
 from suture.tables.matrix.encoding import encode, infer_schema
 
-ROWS, DRAWS = 400, 10
+ROWS, DRAWS = 400, 5
 ITEMS, LEVELS = ["q1", "q2", "q3", "q4"], ["b", "c"]
 
 
