@@ -85,7 +85,9 @@ def coverage(studies):
         fits = []
         for study in range(studies):
             table, formula, truth = simulate(np.random.default_rng(study))
-            fit = suture.pool_formula(table, formula, draws=DRAWS, random_state=study, n_jobs=1).table()
+            fit = suture.pool_formula(
+                table, formula, draws=DRAWS, trust=True, random_state=study, n_jobs=1
+            ).table()
             fits.append(fit.iloc[1:][["estimate", "low", "high"]].to_numpy())
         for (term, true), (estimate, low, high) in zip(
             truth.items(), np.transpose(fits, (1, 2, 0)), strict=True

@@ -144,3 +144,12 @@ def test_filling_gaps_that_probably_do_not_apply_is_announced(rows, tmp_path):
     command = ["impute", tmp_path / "in.csv", "-o", tmp_path / "out.csv", "--imputer", "mean"]
     assert '--not-applicable "psa: sex = female"' in run(*command)
     assert "probably" not in run(*command, "--not-applicable", "psa: sex = female")
+
+
+def test_a_streamed_fill_keeps_relations(rows, tmp_path, stream):
+    table = rows[["age", "creatinine", "urea"]].assign(ratio=(rows.urea / rows.creatinine).round(2))
+    table.mask(np.random.default_rng(0).random(table.shape) < 0.1).to_csv(tmp_path / "in.csv", index=False)
+    stream()
+    impute(tmp_path / "in.csv", tmp_path / "out.csv")
+    filled = pd.read_csv(tmp_path / "out.csv")
+    np.testing.assert_allclose(filled.ratio, filled.urea / filled.creatinine, rtol=0.025)

@@ -58,8 +58,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     """Fill the gaps in a table of numbers and categories.
 
     It returns what it was given (an array, or a pandas or polars frame) with only the gaps changed. Each fill
-    is a level that training saw, or a number in the range that it saw. Identifiers, dates, free text and
-    empty columns pass through, and are listed in ``carried_``.
+    is a level that training saw, or a number in the range that it saw. The default method keeps exact
+    relations between columns, and a number that one determines may lie beyond that range. Identifiers, dates,
+    free text and empty columns pass through, and are listed in ``carried_``.
 
     Where a key such as ``patient_id`` repeats, a row is also filled from that patient's earlier rows in the
     same table. The key and the visit are never filled.
