@@ -3,7 +3,7 @@
     python benchmarks/multilevel_imputation.py [STUDIES] [WORD]
 
 It runs 500 studies of each design whose name has the word, with 5 imputations each, in about ten minutes.
-Bias is in percent of the truth or, where that is 0, of the outcome's standard deviation. The
+Bias is in percent of the truth or, where that is 0, of one standard deviation or unit of log odds. The
 word "mice" compares one trial with R's mice in wide form instead, and "speed" times long tables.
 """
 
@@ -30,6 +30,8 @@ def trial(rng, course="serial", leaving="blank", patients=200):
     if course in ("slopes", "irregular"):
         times = times + (course == "irregular") * rng.uniform(-0.45, 0.45, times.shape)
         y = 0.6 * level[:, :1] + 0.25 * level[:, 1:] * times + 0.45 * noise[0]
+    elif course == "level":
+        y = 0.75 * level[:, :1] + 0.66 * noise[0]
     else:
         y = noise[0] @ np.linalg.cholesky(0.7 ** np.abs(times[0] - times[:1].T)).T
     seen = (y > 0.3) * 2.0 - 0.8 if course == "binary" else y
@@ -90,14 +92,15 @@ def survival(rng, rows=500):
 
 
 LAST = ("y ~ arm * C(visit)", "arm:visit[3]", 0)
+MIXED = (f"{LAST[0]} + (1 | patient_id)", *LAST[1:])
 TRAIT, MEASURE = ("y ~ x + w", "x", 0.5), ("y ~ x + w", "w", 0.5)
 IN_CENTRES, SQUARE = ("y ~ x + (1 | centre)", "x", 0.5), ("y ~ x + I(x^2) + z", "I(x^2)", 1)
 DESIGNS = {
     "Dropout, blank rows": (trial, *LAST),
-    "Dropout, absent rows, mixed model": (
+    "Dropout, absent rows, mixed model": (partial(trial, course="level", leaving="absent"), *MIXED),
+    "Dropout, absent rows, mixed model that ignores serial correlation": (
         partial(trial, leaving="absent"),
-        f"{LAST[0]} + (1 | patient_id)",
-        *LAST[1:],
+        *MIXED,
     ),
     "Dropout, yes/no outcome": (partial(trial, course="binary"), *LAST),
     "Dropout, skewed outcome": (partial(trial, course="skewed"), *LAST),

@@ -15,7 +15,7 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.mice.chained.centres import CentreVariance
-from suture.mice.chained.donors import choose, match, with_tails
+from suture.mice.chained.donors import TAIL_CANDIDATES, match, with_tails
 from suture.mice.chained.plan import Equation, Inputs, Plan
 from suture.mice.chained.regressions import draw_linear, draw_multinomial
 from suture.mice.families import Posterior
@@ -168,13 +168,16 @@ class Chain:
         """
         known, fitted, wanted = self._means(equation, inputs, with_gaps=True)
         unit, support = equation.column.high - equation.column.low or 1.0, self.plan.support(equation)
-        donors = match(fitted, wanted, int(2 * np.sqrt(len(known))), self.rng, CANDIDATES)
+        has_tails = not support.is_discrete
+        picks = CANDIDATES - has_tails * TAIL_CANDIDATES
+        donors = match(fitted, wanted, int(2 * np.sqrt(len(known))), self.rng, picks)
         fitted, wanted = known[0] + unit * fitted, known[0] + unit * wanted
         candidates = support.moved(known[donors], wanted - fitted[donors])
         candidates[0], weights = known[-len(wanted) :], np.zeros(candidates.shape)
-        if not support.is_discrete:
+        if has_tails:
             candidates, weights = with_tails(candidates, wanted, known, fitted, support, self.rng)
-        chosen = choose(weights + self._outcome_weights(equation, candidates), self.rng)
+        weights -= np.log(self.rng.standard_exponential(weights.shape))  # Gumbel noise, but faster.
+        chosen = (weights + self._outcome_weights(equation, candidates)).argmax(axis=0)
         return candidates[chosen, np.arange(len(chosen))]
 
     def _utilities(self, equation: Equation, is_first: bool) -> Matrix:

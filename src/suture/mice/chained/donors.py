@@ -1,13 +1,13 @@
 """Choosing at random: a donor with a similar predicted mean, or one of several weighted options."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.mice.chained.support import Support
 
-_TAIL, _TRIED_A_TAIL, _STRETCH = 0.025, 3, 2.0
+TAIL_CANDIDATES = 6
+
+_TAIL, _STRETCH = 0.025, 2.0
 _ROWS_A_BIN, _MOST_BINS = 80, 12
 
 
@@ -33,32 +33,29 @@ def with_tails(
     support: Support,
     rng: np.random.Generator,
 ) -> tuple[Matrix, Matrix]:
-    """The candidates (rows), of which the last now come from the tails, and their log importance weights.
+    """The candidates (rows) and some more from the tails, with their log importance weights.
 
     Donors seldom offer the extreme value that an extreme outcome calls for, and never one beyond their own.
     So each tail of the residuals is taken as exponential, and is tried far more often than it occurs.
     """
-    spread_at = _local_spread(fitted, known - fitted)
-    residuals, spread = (known - fitted) / spread_at(fitted), spread_at(means)
-    proposed, edges = _TRIED_A_TAIL / (len(candidates) - 1), np.quantile(residuals, [_TAIL, 1 - _TAIL])
-    body = np.log((1 - 2 * _TAIL) / (1 - 2 * proposed))
-    weights, tried = np.full(candidates.shape, body), np.s_[-2 * _TRIED_A_TAIL :]
-    signs, scales = np.array([-1.0, 1.0]), np.empty(2)
-    for side, excess in enumerate(signs[:, None] * (residuals - edges[:, None])):
-        scales[side] = (excess[excess > 0].sum() + residuals.std()) / rng.gamma((excess > 0).sum() + 3)
-    if not scales.all():
-        return candidates, weights
-    sides = np.arange(2).repeat(_TRIED_A_TAIL)[:, None]
-    excesses = _STRETCH * scales[sides] * rng.standard_exponential(candidates[tried].shape)
-    wanted = means + spread * (edges[sides] + signs[sides] * excesses)
-    candidates = np.vstack([candidates[: tried.start], support.nearest(wanted)])
-    is_heaped = support.is_heaped(candidates)
-    for sign, edge, scale in zip(signs, edges, scales, strict=True):
-        excess = sign * ((candidates - means) / spread - edge) / scale
-        in_tail = np.log(_STRETCH * _TAIL / (proposed + _TAIL)) - excess * (1 - 1 / _STRETCH)
-        weights = np.where((excess > 0) & ~is_heaped, in_tail, weights)
-    # Rounding may bring a value from a tail back to the edge, where it must not count as a donor's.
-    weights[tried] = np.minimum(weights[tried], np.log(_STRETCH * _TAIL / (proposed + _TAIL)))
+    residuals = known - fitted
+    spread_at = _local_spread(fitted, residuals)
+    ranked, spread = np.sort(residuals / np.interp(fitted, *spread_at)), np.interp(means, *spread_at)
+    count, signs = 1 + int(_TAIL * (len(ranked) - 1)), np.array([-1.0, 1.0])
+    low, high = edges = ranked[[count, -count - 1]]
+    beyond = signs * (np.array([ranked[:count].sum(), ranked[-count:].sum()]) - count * edges)
+    scales = (beyond + 1) / rng.gamma(count + 3, size=2)
+    sides = np.arange(TAIL_CANDIDATES)[:, None] % 2
+    excesses = (_STRETCH * signs * scales)[sides] * rng.standard_exponential((len(sides), len(means)))
+    wanted = means + spread * (edges[sides] + excesses)
+    candidates = np.vstack([candidates, support.nearest(wanted)])
+    standard, is_heaped = (candidates - means) / spread, support.is_heaped(candidates)
+    excess = np.maximum((low - standard) / scales[0], (standard - high) / scales[1])
+    is_tail, tried = (excess > 0) & ~is_heaped, np.s_[-TAIL_CANDIDATES:]
+    is_tail[tried] = True  # Though rounding may have brought some back to the edge.
+    proposed = TAIL_CANDIDATES / 2 / (len(candidates) - 1)
+    at_edge = np.log(_STRETCH * _TAIL / (proposed + _TAIL) * (1 - 2 * proposed) / (1 - 2 * _TAIL))
+    weights = is_tail * (at_edge - (1 - 1 / _STRETCH) * np.maximum(excess, 0))
     weights[tried][is_heaped[tried] | (wanted < support.low) | (wanted > support.high)] = -np.inf
     return candidates, weights
 
@@ -68,14 +65,12 @@ def choose(log_weights: Matrix, rng: np.random.Generator) -> Indices:
     return (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=0)
 
 
-def _local_spread(fitted: Vector, residuals: Vector) -> Callable[[Vector], Vector]:
-    """The mean size of a residual near a fitted value. In a skewed column it grows with the mean."""
+def _local_spread(fitted: Vector, residuals: Vector) -> tuple[Vector, Vector]:
+    """Some fitted values, and the mean size of a residual near each. In a skewed column it grows."""
     order, bins = fitted.argsort(), int(np.clip(len(fitted) // _ROWS_A_BIN, 1, _MOST_BINS))
     starts = np.arange(bins + 1) * len(order) // bins
     centres, sizes = np.add.reduceat([fitted[order], abs(residuals[order])], starts[:-1], 1) / np.diff(starts)
-    return lambda at: np.interp(
-        at, centres, np.maximum(sizes, sizes.max() / 100) if sizes.any() else sizes + 1
-    )
+    return centres, np.maximum(sizes, sizes.max() / 100 or 1.0)
 
 
 def _among_ties(ranked: Vector, ranks: Indices, rng: np.random.Generator) -> Indices:

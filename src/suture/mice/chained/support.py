@@ -39,7 +39,7 @@ class Support:
         return np.clip(self._rounded(wanted, np.rint), self.low, self.high)
 
     def is_heaped(self, values: Matrix) -> Mask:
-        return np.isin(values, self._heaps)
+        return np.isin(values, self._heaps) if len(self._heaps) else np.zeros(values.shape, dtype=bool)
 
     def moved(self, donated: Matrix, shifts: Matrix) -> Matrix:
         """The valid value nearest to each shifted one. A heap, such as a dose of 0, keeps its own."""
