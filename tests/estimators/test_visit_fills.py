@@ -108,12 +108,13 @@ def test_both_sides_fill_better_than_the_earlier_alone_which_beat_the_row_alone(
     assert errors[0] < 0.7 * errors[1] < 0.5 * errors[2]
 
 
-def test_a_row_sees_no_later_visit_and_no_other_patient(imputer, tmp_path):
+def test_a_row_sees_no_later_visit_and_no_other_patient(imputer, tmp_path, monkeypatch):
     table = holed(simulate(30, seed=3))
     table.loc[5, "visit"] = None
     filled = imputer.transform(table)
     assert filled.isna().sum().sum() == 1
     imputer.save(tmp_path / "imputer.suture")
+    monkeypatch.setattr("suture.estimators.visit_filling._MOST_ROWS", 50)
     loaded = suture.load(tmp_path / "imputer.suture")
     for part in (table[table["visit"] < 2], table.head(12), table.sample(frac=1, random_state=0), table[5:6]):
         pd.testing.assert_frame_equal(loaded.transform(part), filled.loc[part.index])
@@ -150,3 +151,12 @@ def test_a_bmi_agrees_with_the_patients_one_height():
     filled = Imputer(later_visits=True, random_state=0).fit_transform(table)
     assert (filled.groupby("patient_id")["height"].nunique() == 1).all()
     assert np.allclose(filled["bmi"], filled["weight"] / (filled["height"] / 100) ** 2, atol=0.05)
+
+
+def test_a_long_table_is_learnt_from_whole_patients_but_all_its_gaps_count(monkeypatch):
+    monkeypatch.setattr("suture.estimators.visit_filling._MOST_ROWS", 160)
+    table = holed(simulate(300))
+    errors = Imputer(later_visits=True, random_state=0).fit(table).estimate_errors(table)
+    assert errors["gaps"].to_dict() == table[errors.index].isna().sum().to_dict()
+    assert errors.loc["marker", "cells_tested"] < 160
+    assert errors.loc["marker", "error"] < 0.6 * errors.loc["marker", "mean_fill_error"]

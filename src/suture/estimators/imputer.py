@@ -161,11 +161,11 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         with using_jobs(self.n_jobs):
             if visits is None:
                 return estimate_fill_errors(self._in_use(), training, label=label)
-            amputer = VisitAmputer.of(visits, frame, replace(training, patients=training.groups))
-            method = visits.adapted(self._in_use(), schema)
-            return amputer.with_copies(
-                estimate_fill_errors(method, amputer.table, label=label, amputer=amputer), values
-            )
+            frame, training = visits.sample(frame, replace(training, patients=training.groups))
+            amputer, method = VisitAmputer.of(visits, frame, training), visits.adapted(self._in_use(), schema)
+            errors = estimate_fill_errors(method, amputer.table, label=label, amputer=amputer)
+        errors = amputer.with_copies(errors, training.values)
+        return errors.assign(gaps=pd.Series(np.isnan(values).sum(axis=0), schema.names)[errors.index])
 
     def save(self, path: PathLike) -> None:
         self._check_fitted()
@@ -248,6 +248,7 @@ def _fit(
     if visits is None:
         name = choose_imputer(methods, training)
         return name, Filling(schema, methods[name].fit(training)), None
+    frame, training = visits.sample(frame, training)
     timeline = visits.timeline(frame)
     shared = visits.widened(frame, training, timeline)
     defaults = [name for name, method in methods.items() if isinstance(method, Blend)]

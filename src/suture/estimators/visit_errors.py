@@ -69,7 +69,7 @@ class VisitAmputer:
                 errors.loc[name, _ERRORS] = np.nan
         kinds = [column.kind for column in self.schema if column.name in errors.index]
         tested = errors["cells_tested"].fillna(0).astype(int)
-        return errors.assign(kind=kinds, gaps=gaps[errors.index], cells_tested=tested)
+        return errors.assign(kind=kinds, cells_tested=tested)
 
     def _copy_losses(self, cells: Vector, is_category: bool) -> Vector:
         """A copy's mean loss, which is that between two of a patient's records; and the mean's or mode's."""

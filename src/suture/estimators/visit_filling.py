@@ -23,7 +23,7 @@ from suture.tables.patients.timeline import Timeline
 
 ORDERS_VISITS = "orders the visits"
 
-_FEWEST_REPEATS = 20
+_FEWEST_REPEATS, _MOST_ROWS = 20, 100_000
 _RELIABILITY = 0.7  # The correlation between visits that is assumed where the table cannot show it.
 
 
@@ -92,6 +92,12 @@ class VisitModel:
         timeline = self.timeline(frame)
         frame = self.shared(frame, schema, timeline) if set(schema.names) <= set(frame.columns) else frame
         values = encode(frame, schema, warn=warn)
+        for rows, batch in timeline.batches(_MOST_ROWS):
+            values[rows] = self._filled(values[rows], schema, filling, batch)
+        wanted = [at for at, name in enumerate(schema.names) if name not in self.timing]
+        return with_fills(frame, schema.take(wanted), values[:, wanted])
+
+    def _filled(self, values: Matrix, schema: Schema, filling: Filling, timeline: Timeline) -> Matrix:
         values = self.history.widened(values, timeline) if self.history else values
         self._settle(values, schema, filling, timeline)
         filled = filling.transform(values)
@@ -101,8 +107,7 @@ class VisitModel:
                 own = values[timeline.nearest(~np.isnan(values[:, at]), self.later), at]
                 leaning = filled[:, at] + _RELIABILITY * np.nan_to_num(own - filled[:, at])
                 filled[:, [at]] = Schema((column,)).complete(values[:, [at]], leaning[:, None])
-        wanted = [at for at, name in enumerate(schema.names) if name not in self.timing]
-        return with_fills(frame, schema.take(wanted), filled[:, wanted])
+        return filled[:, : len(schema)]
 
     def _settle(self, values: Matrix, schema: Schema, filling: Filling, timeline: Timeline) -> None:
         """Give a patient one value for a constant that no row has, before other columns are filled from it.
@@ -125,6 +130,13 @@ class VisitModel:
 
     def _is_copied(self, column: Column) -> bool:
         return column.name in self.constant or (column.name in self.once and column.is_category)
+
+    def sample(self, frame: pd.DataFrame, training: Training) -> tuple[pd.DataFrame, Training]:
+        """The rows to learn from: of a long table, those of some patients."""
+        if len(frame) <= _MOST_ROWS:
+            return frame, training
+        rows = np.sort(self.timeline(frame).sample(_MOST_ROWS, training.rng()).rows)
+        return frame.iloc[rows], training.take(rows)
 
     def widened(self, frame: pd.DataFrame, training: Training, timeline: Timeline) -> Training:
         """The frame's rows as a method learns from them: with their constants, and then any history."""

@@ -74,8 +74,7 @@ class History:
     def widened_training(self, training: Training, timeline: Timeline) -> Training:
         """After dropout a gap has no later value, so as many of the rows are shown only their past."""
         values = self.widened(training.values, timeline)
-        if self.later:
-            share = _dropout(~np.isnan(training.values[:, self.columns]), timeline)
+        if self.later and (share := _dropout(~np.isnan(training.values[:, self.columns]), timeline)) > 0:
             blinded = training.rng(len(values)).random(len(values)) < share
             values[blinded] = replace(self, later=False).widened(training.values, timeline)[blinded]
         added = Schema.of_numbers(map(str, (*self.kept, "start")), values[:, len(training.schema) :])

@@ -1,5 +1,6 @@
 """A table's rows as series: one patient after another, each in order of time."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -66,6 +67,12 @@ class Timeline:
         places, firsts = np.flatnonzero(marked[self.rows]), np.zeros_like(marked)
         firsts[self.rows[places[np.diff(self.patients[places], prepend=-1) > 0]]] = True
         return firsts
+
+    def batches(self, rows: int) -> Iterator[tuple[Indices, "Timeline"]]:
+        """About so many of the table's rows at a time, of whole patients, and the timeline of just those."""
+        cuts = np.unique(np.searchsorted(self.patients, self.patients[rows::rows]))
+        for some in filter(len, np.split(np.arange(len(self.rows)), cuts)):
+            yield self.rows[some], Timeline(np.arange(len(some)), self.steps[some], self.study[some])
 
     def sample(self, rows: int, rng: np.random.Generator) -> "Timeline":
         """At most so many rows, of whole patients but for the last."""
