@@ -103,6 +103,7 @@ DESIGNS = {
         *MIXED,
     ),
     "Dropout, yes/no outcome": (partial(trial, course="binary"), *LAST),
+    "Dropout, yes/no outcome, absent rows, GEE": (partial(trial, course="binary", leaving="absent"), *MIXED),
     "Dropout, skewed outcome": (partial(trial, course="skewed"), *LAST),
     "Dropout, random slopes": (partial(trial, course="slopes"), *LAST),
     "Dropout, irregular visits": (partial(trial, course="irregular"), "y ~ arm * month", "arm:month", 0),
