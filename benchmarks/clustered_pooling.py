@@ -36,7 +36,10 @@ predictors[, "patient"] <- 0
 if (given[4] == "multilevel") {
   predictors[, "patient"] <- -2
   method[method != ""] <- "2l.pan"
-  if (given[3] == "gee") method["y"] <- "2l.bin"
+  if (given[3] == "gee") {  # 2l.bin would take mice minutes.
+    method["y"] <- "pmm"
+    predictors["y", "patient"] <- 0
+  }
 }
 fit <- function(d) if (given[3] == "mixed") lmer(as.formula(given[2]), d) else
   geeglm(y ~ arm * visit + a + b + c, binomial, d, id = patient, corstr = "exchangeable")
