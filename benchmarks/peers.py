@@ -1,4 +1,4 @@
-"""The default fills and risks beside their peers, on 14 real tables: python benchmarks/peers.py [PEER ...]
+"""The default fills, risks and curves beside their peers: python benchmarks/peers.py [PEER ...]
 
 It drives ../shared/yardstick, whose README says how to install the peers. Those that are installed, or
 those named, are timed in the same run as suture; the others' errors come from the yardstick's records.
@@ -19,13 +19,19 @@ CONTESTS = {
     "Fills, hidden at random": ("impute", [], "impute.csv", ["missforest"]),
     "Fills, hidden by other columns": ("impute", ["--mechanism", "mar"], "impute_mar.csv", []),
     "Risks": ("predict", [], "predict.csv", ["catboost", "autogluon"]),
+    "Survival curves": ("curves", [], "curves.csv", ["forest"]),
 }
 
 
 def measure(job, methods, options):
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-B", YARDSTICK / "yardstick.py", job]
-        warm_up = [*command, "suture", "--tables", "hepatitis"]
+        script, *small = (
+            ("outcomes.py", "--tasks", "nwtco")
+            if job == "curves"
+            else ("yardstick.py", "--tables", "hepatitis")
+        )
+        command = [sys.executable, "-B", YARDSTICK / script, job]
+        warm_up = [*command, "suture", *small]
         for arguments in (warm_up, [*command, *methods, *options, "--out", Path(folder, "scores.csv")]):
             subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL)
         return pd.read_csv(Path(folder, "scores.csv"))
@@ -50,7 +56,9 @@ def show(measured, recorded):
 
 def main():
     installed = [name for name in ("catboost", "autogluon") if find_spec(name)]
-    wanted = sys.argv[1:] or installed + ["missforest"] * bool(RSCRIPT)
+    wanted = sys.argv[1:] or installed + ["missforest"] * bool(RSCRIPT) + ["forest"] * bool(
+        find_spec("sksurv")
+    )
     for title, (job, options, records, peers) in CONTESTS.items():
         print(f"\n{title}\n", flush=True)
         methods = ["suture", *(peer for peer in peers if peer in wanted)]
