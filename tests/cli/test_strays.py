@@ -160,3 +160,9 @@ def test_values_at_a_floor_are_no_second_unit():
     floor = np.repeat([0.000125, 0.0002, 0.0003, 0.0007, 0.001], [26, 1, 1, 1, 60])
     assert not find_strays(np.r_[chances, floor]).second_unit
     assert find_strays(np.r_[chances, chances[:89] / 600]).second_unit
+
+
+def test_the_lowest_of_values_that_reach_down_to_zero_is_no_other_unit():
+    bulk = np.linspace(2.5, 5.5, 300)
+    assert not find_strays(np.r_[0.02, 0.3, 0.9, 1.5, bulk]).spans
+    assert find_strays(np.r_[0.02, 1.5, bulk]).spans

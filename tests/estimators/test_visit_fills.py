@@ -160,3 +160,11 @@ def test_a_long_table_is_learnt_from_whole_patients_but_all_its_gaps_count(monke
     assert errors["gaps"].to_dict() == table[errors.index].isna().sum().to_dict()
     assert errors.loc["marker", "cells_tested"] < 160
     assert errors.loc["marker", "error"] < 0.6 * errors.loc["marker", "mean_fill_error"]
+
+
+def test_the_user_may_name_the_patient_or_say_that_there_is_none():
+    table = holed(simulate(40)).rename(columns={"patient_id": "who"})
+    named, alone = (
+        suture.impute(table, group=group).filled.groupby("who")["sex"].nunique() for group in ("who", "none")
+    )
+    assert named.max() == 1 and alone.max() == 2

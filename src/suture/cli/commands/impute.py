@@ -29,6 +29,7 @@ def impute(
     ] = None,
     mask: Annotated[Path | None, flag("FILE", "Also write a table with 1 for each filled cell.")] = None,
     drop: Annotated[Several, flag("COLS", "Columns to leave as they are, neither filled nor used.")] = None,
+    group: Annotated[str | None, flag("COL", "The patient, whose rows fill each other; or none.")] = None,
     visit: Visit = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -45,7 +46,14 @@ def impute(
 
     Example: suture impute clinic.csv -o long.csv --draws 20
     """
-    common: dict[str, Any] = {"drop": drop, "visit": visit, "reading": reading, "seed": seed, "jobs": jobs}
+    common: dict[str, Any] = {
+        "drop": drop,
+        "group": group,
+        "visit": visit,
+        "reading": reading,
+        "seed": seed,
+        "jobs": jobs,
+    }
     if drawing := multiple.given():
         if imputer or mask or scheduler:
             raise SutureError(

@@ -88,7 +88,9 @@ def _fence_near_zero(ordered: Vector) -> float:
     positive = ordered[ordered > 0]
     if ordered[0] < 0 or (edge := len(positive) // 10) < 2 or positive[-edge] > 3.5 * positive[edge]:
         return 0.0
-    jumps = np.flatnonzero(positive[1 : edge + 1] > 10 * positive[:edge])
+    # Where the column's own values come near zero, the lowest is often a tenth of the next.
+    ratios = np.where(positive[1 : edge + 1] > positive[len(positive) // 2] / 6, 10, 200)
+    jumps = np.flatnonzero(positive[1 : edge + 1] > ratios * positive[:edge])
     if not len(jumps):
         return 0.0
     last, first = positive[jumps[-1] : jumps[-1] + 2]

@@ -16,9 +16,10 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.base.parallel import using_jobs
 from suture.base.questions import stop_for, without_notices
 from suture.estimators.imputer import Imputer
-from suture.tables.checks.screening import notices_for, patients_of, value_notices
+from suture.tables.checks.screening import key_columns, notices_for, patients_of, value_notices
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.column_inference.roles import role_notices
+from suture.tables.patients import Patients
 from suture.tables.patients.clocks import UNORDERED
 from suture.tables.reading.regrouping import by_patient
 from suture.tables.reading.streaming import PartNotices, Source
@@ -72,6 +73,7 @@ def impute(
     imputer: Any = "default",
     mask: PathLike | None = None,
     drop: Any = (),
+    group: str | None = None,
     visit: str | None = None,
     reading: ReadOptions | None = None,
     seed: int = 0,
@@ -91,6 +93,8 @@ def impute(
         Where to write a table with 1 for each filled cell.
     drop : str or list of str, default=()
         Columns to leave as they are, neither filled nor used.
+    group : str, optional
+        The patient's column, or "none" to fill each row from itself. By default it is found.
     visit : str, optional
         Where patients have several rows, the column with each visit's date, time or number, if none is plain.
         ``"rows"`` says that each patient's rows stand earliest first, and ``"none"`` that they have no order.
@@ -129,11 +133,12 @@ def impute(
         name for name in decisions.predictors if frame[name].isna().sum() > np.sum(sample.unread.get(name, 0))
     ]
     of_values = list(value_notices(sample, decisions.predictors))
-    stop_for([*notices_for(sample, gappy, decisions.group), *of_values])
+    patients = patients_of(sample, group)
+    stop_for([*notices_for(sample, gappy, patients.key), *of_values])
     trusted = sorted({*decisions.trusted} & {*decisions.predictors})
     fitted = Imputer(imputer, visit=visit, trust=trusted, n_jobs=jobs, random_state=seed)
     with without_notices():
-        groups = _fit(fitted, sample, decisions.predictors, dropped)
+        groups = _fit(fitted, sample, patients, group, decisions.predictors, dropped)
     model = fitted.model_
     filler = ChunkFiller(model, forms, Sampled.of(sample, model) if source.is_streamed else None)
     with using_jobs(jobs):
@@ -148,8 +153,9 @@ def impute(
         if gaps
     }
     filled = counts.index[counts["filled"] > 0]
+    read = _with_missed(whole.notices, missed, sample.decisions)
     notices = (
-        *(replace(one, is_open=False) for one in _with_missed(whole.notices, missed, sample.decisions)),
+        *(replace(one, is_open=False) for one in read if not (group and one.code == "patient-key")),
         *of_values,
         *(model.filling.relations.notices(model.inputs.schema, filled) if model.filling else ()),
         *(model.visits.notices(filled) if model.visits else ()),
@@ -159,15 +165,22 @@ def impute(
     return ImputeResult(whole.frame, whole.marks, unfilled, fitted, notices, errors)
 
 
-def _fit(imputer: Imputer, sample: Table, predictors: list[str], dropped: list[str]) -> Any:
+def _fit(
+    imputer: Imputer,
+    sample: Table,
+    patients: Patients,
+    group: str | None,
+    predictors: list[str],
+    dropped: list[str],
+) -> Any:
     """Fit it, with the columns that put any visits in series, and return the groups that it was given."""
-    frame, patients, used = sample.frame.drop(columns=dropped), patients_of(sample, None), predictors
+    frame, used = sample.frame.drop(columns=dropped), predictors
     groups: Any = patients.labels
     if patients.key in frame and patients.repeats and (imputer.visit or patients.have_visits(frame)):
         visits = patients.visits(sample.frame if imputer.visit else frame, imputer.visit)
         imputer.set_params(later_visits=True, visit=UNORDERED if visits.questions else imputer.visit)
-        needed = {*predictors, patients.key, *(visits.clock.columns if visits.clock else ())}
-        used, groups = [name for name in sample.frame if name in needed], patients.key
+        needed = {*predictors, *key_columns(sample, group), *(visits.clock.columns if visits.clock else ())}
+        used, groups = [name for name in sample.frame if name in needed], group or patients.key
     imputer.fit(sample.frame[used], groups=groups)
     return groups
 
