@@ -75,11 +75,14 @@ class NestedChain(Chain):
         model = self._model(equation, inputs, is_compatible=False)
         design = self._design(equation, inputs, model.basis)
         model.redraw(design, targets, self.rng)
+        before = self.plan.nesting.neighbours[0]
+        has_previous = (before != np.arange(len(before))) & (self.plan.nesting.times is not None)
 
         def predictors(forecast: Forecast) -> Matrix:
-            """The design, and the log odds of a linear discriminant that knows the other visits."""
+            """A linear discriminant's log odds given the other visits, the visit before, and the design."""
             odds = (centre + scale * forecast.means - 0.5) / (scale**2 * forecast.variances[:, None])
-            return np.vstack([np.arcsinh(odds.T / 4), design[forecast.rows].T])
+            previous = scale * targets[before[forecast.rows]] * has_previous[forecast.rows, None]
+            return np.vstack([np.arcsinh(odds.T / 4), previous.T, design[forecast.rows].T])
 
         learning, centres = predictors(model.donors), self._centres(name, inputs)
         start = self._starts.get((name, len(learning)), np.zeros((levels - 1, len(learning))))
@@ -92,9 +95,9 @@ class NestedChain(Chain):
 
         def draw(gaps: Forecast) -> Matrix:
             utilities[1:, gaps.rows] += slopes @ predictors(gaps)
-            return (
-                (utilities[:, gaps.rows].argmax(axis=0)[:, None] == np.arange(1, levels)) - centre
-            ) / scale
+            drawn = utilities[:, gaps.rows].argmax(axis=0)
+            targets[gaps.rows] = ((drawn[:, None] == np.arange(1, levels)) - centre) / scale
+            return targets[gaps.rows]
 
         model.fill(draw)
         return utilities[:, equation.gaps]
