@@ -9,9 +9,10 @@ from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.states import require_array, state
 from suture.engines.hazards.regression import CoxFit, RiskSets
 from suture.engines.whitening import Whitened
-from suture.mice.pooling.clusters import Clustering
+from suture.mice.pooling.clusters import Clustering, Solution
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
 from suture.mice.pooling.rubin import combine
+from suture.mice.pooling.sandwich import robust_cox
 
 _FLAT, _MOST_LOST = 1e-7, 0.7
 
@@ -48,18 +49,19 @@ def infer_hazards(
         fit = CoxFit.best(table, sets, start)
         is_finite &= fit.is_best & (np.diag(whiten @ fit.covariance @ whiten.T) < RUNAWAY_VARIANCE)
         start = fit.slopes if is_finite.all() else None
-        covariance = (
-            fit.covariance if clusters is None else _sandwich(fit.residuals() @ fit.covariance, clusters)
+        solution = (
+            Solution(fit.slopes, fit.covariance)
+            if clusters is None
+            else robust_cox(fit, Clustering(clusters))
         )
-        fits.append(
-            (back @ fit.slopes, np.diag(back @ covariance @ back.T), *_trend_score(fit, whiten, clusters))
-        )
+        variances = np.diag(back @ solution.covariance @ back.T)
+        fits.append((back @ fit.slopes, variances, *_trend_score(fit, whiten, clusters)))
     if not is_finite.any():
         return found
     slopes, variances, scores, spreads = map(np.array, zip(*fits, strict=True))
-    df = events - len(usable) if len(fits) > 1 else np.inf
-    df = df if clusters is None else min(df, len(np.unique(clusters)) - 1)
-    pooled = combine(slopes[:, is_finite], variances[:, is_finite], df)
+    df = np.full(len(usable), events - len(usable) if len(fits) > 1 else np.inf)
+    df = np.minimum(df, solution.df(back)) if solution.df else df
+    pooled = combine(slopes[:, is_finite], variances[:, is_finite], df[is_finite])
     log_ratios[usable[is_finite]] = np.column_stack([pooled.estimate, *pooled.interval()])
     for at, block in enumerate([*blocks, slice(None)]):
         tests[at] = _test(scores, spreads, is_finite & np.isin(usable, np.arange(width)[block]))

@@ -13,7 +13,10 @@ def headline(estimates: Estimates) -> list[str]:
     model = estimates.model
     lines = [f"{family_of(model).title} model: {model.formula.text}"]
     if estimates.events is not None:
-        event = f"{model.formula.outcome.label} = {model.event} ({model.event_reason})"
+        outcome = model.formula.outcome
+        event = outcome.label + f" = {model.event} ({model.event_reason})" * (
+            outcome.expression.name is not None
+        )
         lines.append(f"The event is {event}, in {counted(estimates.events, 'row')}.")
     pooled = (
         f"pooled over {estimates.imputations} imputations" if estimates.imputations else "nothing to impute"
