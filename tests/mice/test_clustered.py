@@ -202,3 +202,18 @@ def test_the_command_shows_variances_apart(tmp_path):
     assert (
         "Linear mixed model" in printed and "Variance component" in printed and "60 of 'patient'" in printed
     )
+
+
+@pytest.mark.parametrize(("seed", "in_r"), [(0, [7.499744, 1.027867]), (6, [8.226242, 1.198081])])
+def test_a_random_slope_does_not_rest_where_a_variance_is_zero(seed, in_r):
+    rng, patient, time = np.random.default_rng(seed), np.arange(180) // 10, np.arange(180) % 10
+    y = (
+        10 * time
+        + rng.normal(0, 25, 18)[patient]
+        + rng.normal(0, 6, 18)[patient] * time
+        + rng.normal(0, 25, 180)
+    )
+    table = pd.DataFrame({"patient": patient, "time": time, "y": y})
+    assert pool_formula(table, "y ~ time + (1 + time | patient)").table()["std_error"].tolist() == approx(
+        in_r, rel=1e-3
+    )

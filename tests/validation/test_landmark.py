@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -176,3 +177,17 @@ def test_a_saved_model_takes_visits(tmp_path, monkeypatch):
         usual().model.predict_risk(new)
     monkeypatch.setattr(predicting, "MOST_CELLS_OF_VISITS", 100)
     assert "files of whole patients" in run("predict", model, path, "-o", tmp_path / "r.csv", expect=1)
+
+
+def test_the_end_of_an_interval_predicts_in_no_unit():
+    rng, rows = np.random.default_rng(0), []
+    for patient in range(150):
+        end, edges = rng.exponential(30), rng.uniform(3, 12, 12).cumsum()
+        edges = np.r_[0, edges[edges < end], end].round(3)
+        rows += [
+            (patient, a, b, rng.normal(), b == edges[-1] and patient % 4 > 0) for a, b in pairwise(edges)
+        ]
+    table = pd.DataFrame(rows, columns=["patient_id", "start", "stop", "noise", "died"])
+    table["until"] = (table["stop"] / 12).round(3)
+    result = suture.fit(table, "died", time="stop", landmark=12, horizon=18, model="cox", folds=2, repeats=1)
+    assert {name.split("_")[0] for name in result.predictors} == {"noise"}

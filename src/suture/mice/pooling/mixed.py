@@ -15,6 +15,7 @@ from suture.mice.pooling.clusters import Clustering, NoFit, Solution
 from suture.tables.formula.design import standardise
 
 _STEP = 1e-3  # Of the finite differences.
+_MOST_RESTARTS, _SIDESTEPS = 10, (0.3, -0.3, 0.1, -0.1, 0.02, -0.02)
 _NO_VARIANCE = 1e-6  # As a share of the residual variance.
 
 
@@ -95,18 +96,7 @@ def fit_mixed(
     unit = left.std()
     reml = _Reml(design, left / unit, clusters, effects)
 
-    def objective(point: Vector) -> tuple[float, Callable[[], tuple[Vector, Vector]]]:
-        def newton_step() -> tuple[Vector, Vector]:
-            gradient, inverse = _derivatives(reml.deviance, point)
-            step = inverse @ gradient
-            return gradient, step / max(1.0, 2 * np.abs(step).max())
-
-        return reml.deviance(point), newton_step
-
-    best = minimise(objective, reml.start, tolerance=1e-6)
-    gradient, inverse = _derivatives(reml.deviance, best)
-    if not gradient @ inverse @ gradient < 1e-2:
-        raise NoFit("The variances of the random effects did not converge.", "Use fewer of them.")
+    best, inverse = _lowest(reml.deviance, reml.start)
     estimates, covariance, residual = reml.solved(best)
     relative = reml.factor(best) @ reml.factor(best).T
     intercepts = [relative[0, 0], np.sinh(best[-1]) ** 2]
@@ -127,8 +117,8 @@ def fit_mixed(
         return found
 
     own = to_units @ relative @ to_units.T
-    shares = {clusters.outer.name: intercepts[1]} if clusters.outer else {}
-    shares[clusters.name] = own[0, 0]
+    shares = {clusters.outer.name: intercepts[1] * (intercepts[1] > _NO_VARIANCE)} if clusters.outer else {}
+    shares[clusters.name] = own[0, 0] * (own[0, 0] > _NO_VARIANCE)
     if slope:
         shares[f"{clusters.name}: {slope[0]}"] = own[1, 1]
         shares[f"{clusters.name}: covariance"] = own[0, 1]
@@ -157,8 +147,34 @@ def _check(design: Matrix, outcome: Vector, clusters: Clustering, effects: Matri
             )
 
 
-def _derivatives(function: Callable[[Vector], float], point: Vector) -> tuple[Vector, Matrix]:
-    """The gradient and the inverse Hessian. Curvatures count as positive, so a step leaves a saddle."""
+def _lowest(function: Callable[[Vector], float], point: Vector) -> tuple[Vector, Matrix]:
+    """The minimum, and the inverse Hessian there.
+
+    The slope is 0 wherever a deviation is, so Newton's method can rest on a saddle. It then starts again from
+    a little way down the side.
+    """
+
+    def objective(point: Vector) -> tuple[float, Callable[[], tuple[Vector, Vector]]]:
+        def newton_step() -> tuple[Vector, Vector]:
+            gradient, inverse, _ = _derivatives(function, point)
+            step = inverse @ gradient
+            return gradient, step / max(1.0, 2 * np.abs(step).max())
+
+        return function(point), newton_step
+
+    for _ in range(_MOST_RESTARTS):
+        point = minimise(objective, point, tolerance=1e-6)
+        gradient, inverse, flattest = _derivatives(function, point)
+        aside = min((point + size * flattest for size in _SIDESTEPS), key=function)
+        if function(aside) < function(point) - 1e-5:
+            point = aside
+        elif gradient @ inverse @ gradient < 1e-2:
+            return point, inverse
+    raise NoFit("The variances of the random effects did not converge.", "Use fewer of them.")
+
+
+def _derivatives(function: Callable[[Vector], float], point: Vector) -> tuple[Vector, Matrix, Vector]:
+    """The gradient, the inverse Hessian with its curvatures taken as positive, and the axis of the least."""
     steps, here = _STEP * np.eye(len(point)), function(point)
     above, below = (np.array([function(point + sign * step) for step in steps]) for sign in (1, -1))
     bends = above + below - 2 * here
@@ -168,4 +184,4 @@ def _derivatives(function: Callable[[Vector], float], point: Vector) -> tuple[Ve
         bend = function(point + both) + function(point - both) - 2 * here
         hessian[one, other] = hessian[other, one] = (bend - bends[one] - bends[other]) / 2
     curvatures, axes = np.linalg.eigh(hessian / _STEP**2)
-    return (above - below) / (2 * _STEP), axes / np.maximum(abs(curvatures), 1e-4) @ axes.T
+    return (above - below) / (2 * _STEP), axes / np.maximum(abs(curvatures), 1e-4) @ axes.T, axes[:, 0]

@@ -25,7 +25,11 @@ def written_later(timed: TimedVisits, names: list[str]) -> dict[str, str]:
         if cells.dtype.kind in "iuf":
             numbers = cells.to_numpy(dtype=float, na_value=np.nan)
             steps = times[following] - times[rows]
-            if _is_copy(numbers[rows], times[following]) or _is_copy(numbers[rows], steps):
+            if (
+                _is_copy(numbers[rows], times[following])
+                or _is_copy(numbers[rows], steps)
+                or _foretells(numbers[rows], times[rows], steps)
+            ):
                 found[name] = "gives the time of the next visit"
             elif _is_copy(numbers[late], sizes[late]) and _is_copy(numbers[rows], sizes[rows]):
                 found[name] = "counts later visits"
@@ -52,6 +56,19 @@ def interval_start(table: Table, patients: Indices, time: str) -> str | None:
             if _is_copy(starts[order[1:]][moves_on], ends[order[:-1]][moves_on]):
                 return str(name)
     return None
+
+
+def _foretells(numbers: Vector, times: Vector, steps: Vector) -> bool:
+    """Whether a column gives the wait for the next visit in any unit, alone or added to this visit's time."""
+    known = ~np.isnan(numbers)
+    if known.sum() < 4 * FEWEST_PATIENTS:
+        return False
+    own, both = (
+        np.column_stack([np.ones(known.sum()), times[known]]),
+        np.column_stack([numbers, steps])[known],
+    )
+    left = both - own @ np.linalg.lstsq(own, both, rcond=None)[0]
+    return bool((left.std(axis=0) > 1e-6 * both.std(axis=0)).all() and abs(np.corrcoef(left.T)[0, 1]) > 0.99)
 
 
 def _is_copy(numbers: Vector, original: Vector | Indices) -> bool:

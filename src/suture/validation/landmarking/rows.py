@@ -1,6 +1,6 @@
 """A table of one row a patient: each column's last known value by the landmark, and the numbers' trends."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -17,10 +17,14 @@ from suture.validation.landmarking.timed_visits import TimedVisits
 TREND = "_change_per_"
 
 
-def trend_names(timed: TimedVisits, early: Table) -> dict[str, str]:
-    """The numbers that change from visit to visit, each with a name for its trend."""
+def trend_names(timed: TimedVisits, early: Table, outcome: Collection[str]) -> dict[str, str]:
+    """The numbers that change from visit to visit, each with a name for its trend. The outcome has none."""
     unit, frame, is_early = timed.landmark.trend_unit[0], early.frame, timed.is_early
-    numbers = [name for name in early.decisions.predictors if early.decisions[name].is_numeric]
+    numbers = [
+        name
+        for name in early.decisions.predictors
+        if early.decisions[name].is_numeric and name not in outcome
+    ]
     constant = Visits(timed.patients[is_early], timed.times[is_early]).constant_columns(frame[numbers])
     return {
         name: f"{name}{TREND}{unit}"

@@ -79,7 +79,7 @@ class Landmarked:
         since = follow_up_start(whole, time, since)
         ends = ending_rows(timed, target, time, since)
         early = _read_early(timed, plain, [*timed.landmark.columns, *ends])
-        timed = replace(timed, landmark=replace(timed.landmark, trends=trend_names(timed, early)))
+        timed = replace(timed, landmark=replace(timed.landmark, trends=trend_names(timed, early, ends)))
         if taken := [name for name in timed.landmark.trends.values() if name in whole.frame]:
             raise SutureError(f"The landmark adds a column '{taken[0]}'. Rename the table's own.")
         table = _with_trends_declared(one_row_each(timed, early, ends), reading)
