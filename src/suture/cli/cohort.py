@@ -17,7 +17,9 @@ class OutcomeFlags(Flags):
     ] = None
     drop: Annotated[Several, _outcome("COLS", "Columns that must not predict.")] = None
     use: Annotated[Several, _outcome("COLS", "The only columns that may predict, dates included.")] = None
-    group: Annotated[str | None, _outcome("COL", "The patient, whose rows stay in one fold; or none.")] = None
+    group: Annotated[
+        str | None, _outcome("COL", "The patient, whose rows stay in one fold; or centre,patient; or none.")
+    ] = None
     accept_gaps: Annotated[
         bool, _outcome(None, "Go on although the gaps alone nearly give the outcome away.", "--accept-gaps")
     ] = False

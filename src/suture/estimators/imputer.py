@@ -11,7 +11,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from suture.base.errors import SutureError, SutureWarning, listed
 from suture.base.outputs import PathLike
 from suture.base.parallel import using_jobs
-from suture.base.questions import heed
+from suture.base.questions import heed, stop_for
 from suture.base.settings import Setting
 from suture.base.states import UNSAVED, state
 from suture.estimators.base import Inputs, TableEstimator
@@ -126,6 +126,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         """
         methods, frame, seed = self._candidates(), as_frame(X), seed_of(self.random_state)
         patients, trusted = _patients(frame, groups), trusted_columns(self.trust, frame)
+        stop_for(patients.notices)
         learning = TrainingData.of(
             frame, patients, None, purpose="fill", seed=seed, named=has_names(X), trusted=trusted
         )

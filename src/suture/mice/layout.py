@@ -13,7 +13,7 @@ from suture.base.questions import stop_for
 from suture.base.settings import Setting
 from suture.mice.chained.nesting import Groups, Nesting
 from suture.mice.chained.problem import Problem
-from suture.mice.pooling.grouping import random_clusters
+from suture.mice.pooling.grouping import random_clusters, random_patients
 from suture.tables.column_inference.vocabulary import names_records, words
 from suture.tables.formula.parsing import Formula
 from suture.tables.matrix.encoding import MOST_MODELLED_LEVELS
@@ -56,12 +56,14 @@ class Layout:
         key, centres = grouping.key, None
         if grouping.repeats and (_names_centres(key) or not grouping.have_visits(frame)):
             centre, centres, others = key, Groups(grouping.numbers), frame.drop(columns=[key] if key else [])
-            grouping = Patients.by_key(others, key := find_key(others), None)
+            key = find_key(others)
+            grouping = Patients.by_key(frame if key else others, key, None)
         else:
             named = [n for n in frame if _names_centres(n) and (n in columns or names_records(n))]
             found = [*random, *(name for name in named if _may_be_centres(frame[name]))]
             if centre := next((name for name in found if name != key), None):
                 centres = Groups(patient_numbers(frame[centre]))
+        stop_for(grouping.notices)
         if centre in fixed:
             centre, centres = None, None
         are_many = centres is not None and len(centres) > MOST_MODELLED_LEVELS
@@ -143,8 +145,7 @@ def patients_for(frame: pd.DataFrame, formula: Formula | None, groups: Any) -> P
     if isinstance(groups, Patients):
         return groups
     if groups is None and formula and formula.random.groups:
-        finest = random_clusters(frame, formula)
-        return Patients(finest.codes, finest.name)
+        return random_patients(frame, random_clusters(frame, formula), "groups")
     outcome = frame.columns.intersection(formula.outcome_columns if formula else [])
     return Patients.of(frame.drop(columns=outcome), None, groups)
 

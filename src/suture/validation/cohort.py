@@ -123,7 +123,7 @@ def examine_cohort(
     given, options = options, _in_table_names(options, table.frame.columns)
     if landmarked:
         options = replace(options, since=follow_up_start(table, options.time, options.since))
-    keys, vouched = key_columns(table, options.group), table.decisions.kept
+    keys, vouched = key_columns(table, options.group, asks=False), table.decisions.kept
     timing = Timing.of(table, options.time, options.since)
     timing = timing.after(landmarked.landmark.start) if timing and landmarked else timing
     with_trends = landmarked.with_trends if landmarked else list

@@ -29,7 +29,9 @@ def impute(
     ] = None,
     mask: Annotated[Path | None, flag("FILE", "Also write a table with 1 for each filled cell.")] = None,
     drop: Annotated[Several, flag("COLS", "Columns to leave as they are, neither filled nor used.")] = None,
-    group: Annotated[str | None, flag("COL", "The patient, whose rows fill each other; or none.")] = None,
+    group: Annotated[
+        str | None, flag("COL", "The patient, whose rows fill each other; or centre,patient; or none.")
+    ] = None,
     visit: Visit = None,
     seed: Seed = 0,
     jobs: Jobs = -1,

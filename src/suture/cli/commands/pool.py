@@ -20,7 +20,9 @@ class _Design(Flags):
         Several, flag("COLS", "The other columns that help to impute; all by default, '' for none.")
     ] = None
     drop: Annotated[Several, flag("COLS", "Columns that must not help to impute.")] = None
-    group: Annotated[str | None, flag("COL", "The patient, for robust errors; or none.")] = None
+    group: Annotated[
+        str | None, flag("COL", "The patient, for robust errors; or centre,patient; or none.")
+    ] = None
     visit: Visit = None
     impute_outcome: Annotated[
         bool | None,

@@ -41,7 +41,9 @@ class _Design(Flags):
     since: Annotated[str | None, _otherwise("COL", "The start date, if --time is the end date.")] = None
     competing: Annotated[Several, _otherwise("LEVELS", "The levels that rule the event out.")] = None
     censored: Annotated[Several, _otherwise("LEVELS", "The levels that only end follow-up.")] = None
-    group: Annotated[str | None, _otherwise("COL", "Rows with the same value are one patient.")] = None
+    group: Annotated[str | None, _otherwise("COL", "The patient's column; or centre,patient; or none.")] = (
+        None
+    )
 
 
 @reading_options

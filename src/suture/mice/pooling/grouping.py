@@ -9,7 +9,7 @@ import pandas as pd
 
 from suture.base.errors import SutureError, counted
 from suture.base.notices import Notice
-from suture.base.questions import question
+from suture.base.questions import question, stop_for
 from suture.base.settings import Setting
 from suture.mice.analysis import cells_for, require_columns
 from suture.mice.families import Response
@@ -18,7 +18,7 @@ from suture.mice.pooling.clusters import Clustering
 from suture.outcomes.episodes import episode_questions
 from suture.outcomes.follow_up import read_times
 from suture.tables.formula.parsing import Formula
-from suture.tables.patients import SEPARATE, Patients, patient_numbers
+from suture.tables.patients import SEPARATE, Patients, patient_numbers, restart_questions
 from suture.tables.patients.unkeyed import joint_codes
 
 _FEWEST_TO_TELL = 5
@@ -32,25 +32,43 @@ def shared_outcome(frame: pd.DataFrame, formula: Formula) -> pd.Series | None:
 
 def patients_in(frame: pd.DataFrame, formula: Formula, groups: Any) -> Patients:
     """``groups`` is a column's name, a label for each row, a `Patients`, or None to look for them."""
+    keyword = "groups" if groups is None else None
     if not isinstance(groups, Patients):
         others = frame.drop(columns=[*formula.outcome_columns, IMPUTATION, ROW], errors="ignore")
         groups = Patients.of(others, shared_outcome(frame, formula), groups)
-    return with_random_groups(groups, frame, formula)
+    return with_random_groups(groups, frame, formula, keyword)
 
 
-def with_random_groups(found: Patients, frame: pd.DataFrame, formula: Formula) -> Patients:
-    """The innermost groups of the random effects, if there are any. They must not ignore a known key."""
+def with_random_groups(
+    found: Patients, frame: pd.DataFrame, formula: Formula, keyword: str | None
+) -> Patients:
+    """The innermost groups of the random effects, if there are any. They must not ignore a known key.
+
+    ``keyword`` is the setting that would name the patients, or None if the user has done so.
+    """
     if not formula.random.groups:
         return found
     clusters = random_clusters(frame, formula)
     if found.key and found.key not in formula.random.groups and found.repeats:
         keyed = Clustering(found.numbers)
         if not any(level.lie_within(keyed) and keyed.lie_within(level) for level in clusters.levels):
+            stop_for(found.notices)
             raise SutureError(
                 f"Rows also repeat within '{found.key}', which the formula ignores. Add (1 | {found.key}).",
                 Setting("group", SEPARATE, effect="says that it does not matter"),
             )
-    return Patients(clusters.codes, clusters.name)
+    if found.key == clusters.name and found.numbers.max() > clusters.codes.max():
+        raise SutureError(
+            f"(1 | {found.key}) would merge patients who share a number. Put the column that parts them "
+            f"first, as in (1 | centre/{found.key})."
+        )
+    return random_patients(frame, clusters, keyword)
+
+
+def random_patients(frame: pd.DataFrame, clusters: Clustering, keyword: str | None) -> Patients:
+    """A formula's innermost groups, with the question of whether their numbers start again in each centre."""
+    asked = restart_questions(frame, clusters.name, clusters.codes, keyword) if keyword else ()
+    return Patients(clusters.codes, clusters.name, asked)
 
 
 def random_clusters(frame: pd.DataFrame, formula: Formula) -> Clustering:

@@ -10,6 +10,7 @@ import pandas as pd
 from suture.base.arrays import Indices
 from suture.base.errors import counted
 from suture.base.notices import Notice
+from suture.base.questions import stop_for
 from suture.base.settings import Setting
 from suture.tables.checks.implausible import find_implausible
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, without_strays
@@ -19,8 +20,13 @@ from suture.tables.settings.options import EVERY_COLUMN, ReadOptions, several
 from suture.tables.typed_columns.conversion_notices import unread_question
 
 
-def key_columns(table: Table, given: str | None) -> list[str]:
-    """The columns that the user named for the patient, or else the one that the reader found."""
+def key_columns(table: Table, given: str | None, *, asks: bool = True) -> list[str]:
+    """The columns that the user named for the patient, or else the one that the reader found.
+
+    If it ``asks``, it stops where the reader's key names several patients.
+    """
+    if asks and not given:
+        stop_for(table.patients.notices)
     return group_columns(table.frame, given) if given else list(filter(None, [table.decisions.group]))
 
 

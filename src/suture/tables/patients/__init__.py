@@ -15,6 +15,7 @@ from suture.base.settings import Setting
 from suture.tables.column_inference import vocabulary
 from suture.tables.files.frames import with_named_index
 from suture.tables.patients.keys import are_patients, find_key, key_among, patient_numbers
+from suture.tables.patients.restarts import restart_questions
 from suture.tables.patients.unkeyed import find_visits, joint_codes
 from suture.tables.patients.visits import Visits
 from suture.tables.sheets.names import columns_named
@@ -29,6 +30,7 @@ __all__ = [
     "joined",
     "key_notice",
     "patient_numbers",
+    "restart_questions",
 ]
 
 SEPARATE = "none"
@@ -90,11 +92,15 @@ class Patients:
     ) -> "Patients":
         """Where the key is absent or often blank, visits are sought among the values.
 
+        It asks about a key whose numbers start again in each centre.
+
         ``keyword`` is the setting by which the user would name the patients instead.
         """
         serial = next((name for name in frame if _numbers_the_rows(frame[name])), None)
         named = key or serial
         numbers = patient_numbers(frame[named]) if named else np.full(len(frame), -1)
+        if key and (asked := restart_questions(frame, key, numbers, keyword, outcome)):
+            return cls(numbers, key, asked)
         is_declared = not key and serial is not None and vocabulary.names_patients(serial)
         if outcome is None or is_declared or (key and (numbers < 0).mean() < _OFTEN_BLANK):
             return cls(numbers, key)
@@ -158,7 +164,7 @@ def joined(first: Indices, second: Indices) -> Indices:
 def key_notice(key: pd.Series, keyword: str = "group") -> Notice:
     text = (
         f"'{key.name}' names the patient ({key.nunique():,} values in {len(key):,} rows), so rows that share "
-        "it stay together in validation."
+        "it count as one patient's."
     )
     setting = Setting(keyword, effect=f"names another column, or {SEPARATE}")
     return Notice(str(key.name), text, code="patient-key", count=len(key), settings=(setting,))

@@ -34,7 +34,7 @@ def measurements(
     unused = [*dropped, grouping.key]
     wanted = columns_named(options.use, frame.columns) or read.decisions.predictors
     used = [name for name in frame if name in wanted and name not in unused]
-    notices = [*notices_for(read, used, grouping.key), *value_notices(read, used)]
+    notices = [*notices_for(read, used, grouping.key), *grouping.notices, *value_notices(read, used)]
     stop_for(notices)
     schema = infer_schema(frame[used], read.decisions.trusted)[0]
     if not len(schema):

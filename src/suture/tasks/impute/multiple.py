@@ -114,7 +114,7 @@ def impute_draws(
     formula_groups = imputer.formula and parse_formula(imputer.formula).random.groups
     patients = None if formula_groups and not group else patients_of(read, group)
     notices = notices_of_imputing(read, imputer, columns, read.decisions.group)
-    stop_for(notices)
+    stop_for([*notices, *(patients.notices if patients else ())])
     with without_notices():
         imputations = imputer.impute(read.frame, columns, _left_alone(read), groups=patients, visit=visit)
     notices += imputations.notices

@@ -134,7 +134,7 @@ def impute(
     ]
     of_values = list(value_notices(sample, decisions.predictors))
     patients = patients_of(sample, group)
-    stop_for([*notices_for(sample, gappy, patients.key), *of_values])
+    stop_for([*notices_for(sample, gappy, patients.key), *patients.notices, *of_values])
     trusted = sorted({*decisions.trusted} & {*decisions.predictors})
     fitted = Imputer(imputer, visit=visit, trust=trusted, n_jobs=jobs, random_state=seed)
     with without_notices():

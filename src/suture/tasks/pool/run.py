@@ -136,7 +136,7 @@ def pool_table(
     original, parsed = _original_rows(read), parse_formula(imputer.formula)
     auxiliary = modelled(read, drop, auxiliary)
     grouping = patients_of(original, group, shared_outcome(original.frame, parsed), parsed.outcome_columns)
-    grouping = with_random_groups(grouping, original.frame, parsed)
+    grouping = with_random_groups(grouping, original.frame, parsed, None if group else "group")
     notices = notices_of_imputing(
         original, imputer, auxiliary if original is read else [], grouping.key, are_auxiliary=True
     )
