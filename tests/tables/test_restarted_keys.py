@@ -89,3 +89,9 @@ def test_either_answer_settles_it(effect, groups, count):
 def test_a_random_effect_may_not_merge_declared_patients():
     with pytest.raises(suture.SutureError, match="would merge patients"):
         patients_in(trial(), parse_formula("y ~ arm + (1 | patient)"), "centre,patient")
+
+
+@pytest.mark.parametrize(("group", "is_said"), [("patient", True), ("centre,patient", False)])
+def test_the_number_is_said_to_name_the_patient_only_where_it_does(group, is_said):
+    notices = suture.pool_table(trial(), "y ~ arm", group=group).notices
+    assert any(one.code == "patient-key" for one in notices) == is_said

@@ -139,7 +139,8 @@ def examine_cohort(
     patients = partial(cohort_patients, table, options.group, options.target, timing)
 
     def said_of(predictors: list[str]) -> list[Notice]:
-        read = notices_for(table, [*predictors, options.target, options.time, options.since], group)
+        sole = group if len(keys) == 1 else None
+        read = notices_for(table, [*predictors, options.target, options.time, options.since], sole)
         values = list(value_notices(table, predictors, predictors if vital else ()))
         if timing and timing.since:  # They were read afresh, and are no predictors to be brought back.
             read = [one for one in read if one.doubtful or one.column not in timing.columns]

@@ -42,6 +42,11 @@ def patients_of(
     return Patients.by_key(frame.drop(columns=frame.columns.intersection(list(outcome))), key, witness)
 
 
+def sole_key(table: Table, patients: Patients) -> str | None:
+    """The key, unless it takes another column to tell the patients apart."""
+    return patients.key if patients.numbers.max(initial=0) <= table.patients.numbers.max(initial=0) else None
+
+
 def notices_for(table: Table, used: Collection[str | None], key: str | None) -> list[Notice]:
     """The reader's notices as they bear on a task: only a column that it uses can leave a question open."""
     found = table.decisions.group

@@ -91,7 +91,8 @@ def role_notices(column: ColumnDecision) -> list[Notice]:
     can_predict = column.reason in (IDENTIFIER, ROW_NUMBER, DATE)
     keep = (Setting("keep", column=name, effect="makes it a predictor"),) * can_predict
     topic = f"{plural}, not modelled"
-    return [Notice(name, f"'{name}' {finding}, so it is not modelled", topic=topic, settings=keep)]
+    fate = "neither predicts nor is filled" if column.reason == IDENTIFIER else "is not modelled"
+    return [Notice(name, f"'{name}' {finding}, so it {fate}", topic=topic, settings=keep)]
 
 
 def coded_notices(name: str, distinct: int, rows: int) -> list[Notice]:

@@ -13,7 +13,7 @@ from suture.methods.contracts import Training
 from suture.outcomes import BLANK, Outcome
 from suture.sampling.folds import sample_rows
 from suture.sampling.groups import link_rows
-from suture.tables.checks.screening import notices_for, patients_of, value_notices
+from suture.tables.checks.screening import notices_for, patients_of, sole_key, value_notices
 from suture.tables.matrix.encoding import encode, infer_schema
 from suture.tables.reading.interpreting import read_table
 from suture.tables.settings.options import ReadOptions
@@ -34,7 +34,11 @@ def measurements(
     unused = [*dropped, grouping.key]
     wanted = columns_named(options.use, frame.columns) or read.decisions.predictors
     used = [name for name in frame if name in wanted and name not in unused]
-    notices = [*notices_for(read, used, grouping.key), *grouping.notices, *value_notices(read, used)]
+    notices = [
+        *notices_for(read, used, sole_key(read, grouping)),
+        *grouping.notices,
+        *value_notices(read, used),
+    ]
     stop_for(notices)
     schema = infer_schema(frame[used], read.decisions.trusted)[0]
     if not len(schema):

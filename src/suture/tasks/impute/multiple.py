@@ -14,9 +14,10 @@ from suture.mice.deltas import Shifts
 from suture.mice.from_table import in_table_terms, modelled, notices_of_imputing, read_for_draws
 from suture.mice.imputations import Imputations, check_long
 from suture.mice.imputer import MultipleImputer
+from suture.mice.layout import patients_for
 from suture.outcomes import Levels
 from suture.reporting.imputation_diagnostics import diagnostics_page
-from suture.tables.checks.screening import patients_of
+from suture.tables.checks.screening import patients_of, sole_key
 from suture.tables.formula.parsing import parse_formula
 from suture.tables.reading.interpreting import Table, not_applicable
 from suture.tables.settings.options import ReadOptions
@@ -111,9 +112,10 @@ def impute_draws(
     read = read_for_draws(table, reading, output, diagnostics)
     check_long(read.frame, draws or 0)
     imputer, columns = in_table_terms(imputer, read), modelled(read, drop)
-    formula_groups = imputer.formula and parse_formula(imputer.formula).random.groups
-    patients = None if formula_groups and not group else patients_of(read, group)
-    notices = notices_of_imputing(read, imputer, columns, read.decisions.group)
+    parsed = parse_formula(imputer.formula) if imputer.formula else None
+    patients = None if parsed and parsed.random.groups and not group else patients_of(read, group)
+    key = sole_key(read, patients or patients_for(read.frame, parsed, None))
+    notices = notices_of_imputing(read, imputer, columns, key)
     stop_for([*notices, *(patients.notices if patients else ())])
     with without_notices():
         imputations = imputer.impute(read.frame, columns, _left_alone(read), groups=patients, visit=visit)

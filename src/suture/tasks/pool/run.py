@@ -23,7 +23,7 @@ from suture.mice.pooling.grouping import episodes_in, shared_outcome, with_rando
 from suture.mice.pooling.rows import split_long, with_long_names
 from suture.outcomes import Levels
 from suture.reporting.imputation_diagnostics import diagnostics_page
-from suture.tables.checks.screening import patients_of
+from suture.tables.checks.screening import patients_of, sole_key
 from suture.tables.formula.parsing import parse_formula
 from suture.tables.patients import find_key
 from suture.tables.reading.interpreting import Table, not_applicable
@@ -137,9 +137,8 @@ def pool_table(
     auxiliary = modelled(read, drop, auxiliary)
     grouping = patients_of(original, group, shared_outcome(original.frame, parsed), parsed.outcome_columns)
     grouping = with_random_groups(grouping, original.frame, parsed, None if group else "group")
-    notices = notices_of_imputing(
-        original, imputer, auxiliary if original is read else [], grouping.key, are_auxiliary=True
-    )
+    helping, key = auxiliary if original is read else [], sole_key(original, grouping)
+    notices = notices_of_imputing(original, imputer, helping, key, are_auxiliary=True)
     notices += grouping.notices
     stop_for([*notices, *episodes_in(original.frame, parsed, grouping)])
     with without_notices():

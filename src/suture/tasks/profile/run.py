@@ -89,7 +89,7 @@ def profile(
     else:
         read = read_table(table, reading)
         strays = StrayCells.find(read.frame[read.decisions.predictors], read.decisions.trusted)
-        notices = (*read.notices, *stray_notices(strays, sheet=read.sheet))
+        notices = (*read.notices, *read.patients.notices, *stray_notices(strays, sheet=read.sheet))
         result = Profile.of(read, read.decisions, notices, None, seed)
     with staged_outputs([table, reading.columns]) as stage:
         for path, write in writers.items():
