@@ -80,9 +80,30 @@ def test_redcaps_repeating_rows_keep_one_race_and_their_instance_numbers():
     by_patient = result.filled.groupby("record_id")
     assert (by_patient["race"].nunique() == 1).all()
     assert result.unfilled["redcap_repeat_instance"] == (60, "orders the visits")
+    assert (by_patient["ferritin"].nunique() == 1).all()
+    assert "'ferritin'" in next(one.text for one in result.notices if one.code == "one-visit-columns")
+    assert np.isnan(result.errors.loc["ferritin", "error"])
+
+
+def test_a_slip_is_not_copied_nor_a_death_to_earlier_visits_and_the_row_overrules_a_copy():
+    rng, table = np.random.default_rng(0), simulate(100).drop(columns="noise")
+    table.loc[:3, "height"] = [175, 157, np.nan, 175]
+    table.loc[4:7, "height"] = [160, 160, 106, np.nan]
+    table["died"] = pd.Series(rng.choice(["no", "yes"], 400, p=[0.8, 0.2])).where(table["visit"] == 3)
+    table["ferritin"] = pd.Series(rng.normal(100, 20, 400)).where(table["visit"] == table.index // 4 % 4)
+    is_high = (table.index // 4 % 2 == 0) ^ (table.index == 11)
+    table["inr"] = (1 + 1.5 * is_high + rng.normal(0, 0.15, 400)).round(2)
+    table["drug"] = pd.Series(np.where(is_high, "warfarin", "apixaban")).mask(table.index == 11)
+    result = suture.impute(table)
+    filled, by_patient = result.filled, result.filled.groupby("patient_id")
+    assert filled.loc[[2, 7], "height"].tolist() == [175, 160]
+    assert [one.count for one in result.notices if one.code == "records-disagree"] == [2]
+    assert filled.loc[8:11, "drug"].tolist() == ["warfarin"] * 3 + ["apixaban"]
+    assert (by_patient["died"].first()[by_patient["died"].last() == "yes"] == "no").mean() > 0.7
     assert (by_patient["ferritin"].nunique() > 1).all()
     assert by_patient["ferritin"].first().corr(by_patient["ferritin"].last()) > 0.9
-    assert np.isnan(result.errors.loc["ferritin", "error"])
+    earlier = Imputer("mean").fit_transform(table[["patient_id", "visit", "height"]])
+    assert earlier.loc[[2, 7], "height"].tolist() == [157, 160]
 
 
 def test_the_stated_error_allows_for_dropout():

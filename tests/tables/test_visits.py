@@ -70,6 +70,8 @@ def test_constant_columns_allow_slips_but_not_rare_sparse_or_acquired_values():
             "rare": np.arange(1200) % 400 == 1,
             "sparse": np.where((visit == 0) | (patient == 7), patient % 3, np.nan),
             "acquired": (patient % 2 == 0) | ((patient % 30 == 1) & (visit > 1)),
+            "switched": (patient % 2) ^ ((patient < 4) & (visit > 1)),
+            "switched_last": (patient % 2) ^ ((patient < 10) & (visit > 2)),
             "race": np.where(visit == 0, patient % 3, np.nan),
             "creatinine": np.where(visit == 0, rng.normal(size=1200), np.nan),
         }

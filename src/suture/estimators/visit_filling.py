@@ -1,29 +1,32 @@
 """Filling a row from its patient's other rows: constant columns are shared, and the others have a history."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Matrix
-from suture.base.errors import listed
+from suture.base.arrays import Matrix, Vector
+from suture.base.errors import counted, listed
 from suture.base.notices import Notice
 from suture.base.settings import Setting
-from suture.base.states import state
+from suture.base.states import UNSAVED, state
 from suture.estimators.chain import Filling
 from suture.methods.contracts import Filler, ImputerMethod, Training
 from suture.methods.default.blend import Blend
 from suture.methods.default.history import BlendOverVisits, History
+from suture.relations.keeping import Relations
 from suture.tables.matrix.encoding import encode, with_fills
 from suture.tables.matrix.schema import Column, Schema
 from suture.tables.patients import Patients, Visits
 from suture.tables.patients.clocks import Clock, is_bookkeeping
+from suture.tables.patients.similarity import ordered_codes
 from suture.tables.patients.timeline import Timeline
 
 ORDERS_VISITS = "orders the visits"
 
 _FEWEST_REPEATS, _MOST_ROWS = 20, 100_000
+_ROUNDING = 0.05  # The share of its range by which a number calculated from rounded cells may be off.
 _RELIABILITY = 0.7  # The correlation between visits that is assumed where the table cannot show it.
 
 
@@ -31,8 +34,9 @@ _RELIABILITY = 0.7  # The correlation between visits that is assumed where the t
 class VisitModel:
     """How rows are put in series, by their ``keys`` and ``clock``, and what a row takes from the others.
 
-    The ``constant`` columns are the patient's. Those recorded ``once`` a patient lean towards that value, and
-    the ``history`` predicts the rest. The ``timing`` columns are never filled.
+    The ``constant`` columns are the patient's, though the records of some are ``disagreeing``, and so are the
+    numbers of ``one_visit``. Others recorded ``once`` a patient lean towards that value, and the ``history``
+    predicts the rest. The ``timing`` columns are never filled.
     """
 
     keys: tuple[str, ...]
@@ -42,6 +46,8 @@ class VisitModel:
     constant: tuple[str, ...]
     once: tuple[str, ...] = ()
     history: History | None = None
+    one_visit: tuple[str, ...] = ()
+    disagreeing: tuple[tuple[str, int], ...] = field(default=(), metadata=UNSAVED)
 
     @classmethod
     def of(
@@ -51,14 +57,21 @@ class VisitModel:
         clocked = visits.clock.columns if visits.clock else []
         timing = tuple(name for name in schema.names if name in (*keys, *clocked) or is_bookkeeping(name))
         constant = visits.constant_columns(frame[[name for name in schema.names if name not in timing]])
-        return cls(tuple(keys), visits.clock, later, timing, tuple(constant))
+        numbers = [one.name for one in schema if not one.is_category and one.name not in (*timing, *constant)]
+        counts = ((name, visits.disagreements(frame[name])) for name in constant)
+        return replace(
+            cls(tuple(keys), visits.clock, later, timing, tuple(constant)),
+            one_visit=tuple(visits.one_visit_columns(frame[numbers])),
+            disagreeing=tuple((name, count) for name, count in counts if count),
+        )
 
     def with_history(self, training: Training, timeline: Timeline) -> "VisitModel":
         if not (self.later or self.clock):
             return self
         known = pd.DataFrame(~np.isnan(training.values[timeline.rows])).groupby(timeline.patients).sum()
         repeats, names = (known - 1).clip(lower=0).sum(), training.schema.names
-        varying = [at for at, name in enumerate(names) if name not in (*self.timing, *self.constant)]
+        settled = {*self.timing, *self.constant, *self.one_visit}
+        varying = [at for at, name in enumerate(names) if name not in settled]
         series = np.array([at for at in varying if repeats[at] >= _FEWEST_REPEATS], dtype=np.int64)
         history = History.fit(training, timeline, series, self.later) if len(series) else None
         return replace(self, once=tuple(names[at] for at in varying if at not in series), history=history)
@@ -84,14 +97,24 @@ class VisitModel:
         for column in schema:
             if self._is_copied(column) and (gaps := frame[column.name].isna().to_numpy()).any():
                 known = ~(gaps if column.is_category else np.isnan(encode(frame, Schema((column,)))[:, 0]))
-                donors = np.where(gaps, timeline.nearest(known, self._looks_ahead), np.arange(len(frame)))
+                codes = np.where(known, ordered_codes(frame[column.name]), np.nan)
+                donors = np.where(
+                    gaps, timeline.donors(codes, self._copies_back(column)), np.arange(len(frame))
+                )
                 frame[column.name] = frame[column.name].array.take(donors)
         return frame
 
     def fill(self, frame: pd.DataFrame, schema: Schema, filling: Filling, warn: bool) -> pd.DataFrame:
-        timeline = self.timeline(frame)
+        timeline, given = self.timeline(frame), frame
         frame = self.shared(frame, schema, timeline) if set(schema.names) <= set(frame.columns) else frame
         values = encode(frame, schema, warn=warn)
+        if filling.relations:  # What a row's own cells determine overrules a copy.
+            own = encode(given, schema, warn=False)
+            deduced = filling.relations.deduce(own)
+            is_overruled = np.isnan(own) & (np.abs(values - deduced) > _slack(filling.relations, schema))
+            values[is_overruled] = deduced[is_overruled]
+            for at in np.flatnonzero(is_overruled.any(axis=0)):
+                frame[schema.names[at]] = frame[schema.names[at]].mask(is_overruled[:, at])
         for rows, batch in timeline.batches(_MOST_ROWS):
             values[rows] = self._filled(values[rows], schema, filling, batch)
         wanted = [at for at, name in enumerate(schema.names) if name not in self.timing]
@@ -120,7 +143,7 @@ class VisitModel:
         deduced = filling.relations.deduce(values)
         for at in columns:
             is_deduced = timeline.firsts(~np.isnan(deduced[:, at]))
-            found = deduced[timeline.nearest(is_deduced, self._looks_ahead), at]
+            found = deduced[timeline.nearest(is_deduced, self._copies_back(schema[at])), at]
             values[:, at] = np.where(np.isnan(values[:, at]), found, values[:, at])
         first = timeline.rows[timeline.starts]
         lacking = first[np.isnan(values[first][:, columns]).any(axis=1)]
@@ -129,7 +152,12 @@ class VisitModel:
             values[:, at] = values[timeline.nearest(~np.isnan(values[:, at]), later=False), at]
 
     def _is_copied(self, column: Column) -> bool:
-        return column.name in self.constant or (column.name in self.once and column.is_category)
+        is_lone_level = column.name in self.once and column.is_category
+        return is_lone_level or column.name in (*self.constant, *self.one_visit)
+
+    def _copies_back(self, column: Column) -> bool:
+        """A level that is recorded once, and is no trait, may not have held before: a death did not."""
+        return self.clock is None or (self.later and column.name not in self.once)
 
     def sample(self, frame: pd.DataFrame, training: Training) -> tuple[pd.DataFrame, Training]:
         """The rows to learn from: of a long table, those of some patients."""
@@ -159,10 +187,22 @@ class VisitModel:
                 f"Constant within a patient, so taken from the patient's other rows: {listed(constant, 12)}"
             )
             yield Notice("", text, code="constant-columns")
+        for name, count in self.disagreeing:
+            if name in filled:
+                text = (
+                    f"'{name}' disagrees within {counted(count, 'patient')}, whose commonest value is copied"
+                )
+                yield Notice("", text, code="records-disagree", count=count)
+        if copied := [name for name in self.one_visit if name in filled]:
+            text = f"Recorded at one visit only, so copied as it is to the others: {listed(copied, 12)}"
+            yield Notice("", text, code="one-visit-columns")
         if once := [name for name in self.once if name in filled]:
-            text = f"Seldom recorded twice, so filled towards the patient's one value: {listed(once, 12)}"
+            text = (
+                "Seldom recorded twice, so a number is filled towards the patient's one value, and a level "
+                f"is carried forward: {listed(once, 12)}"
+            )
             yield Notice("", text, code="recorded-once")
-        if self.history is None or not len(filled.difference([*constant, *once])):
+        if self.history is None or not len(filled.difference([*constant, *copied, *once])):
             return
         if self.clock is None:
             text = "Other gaps were also filled from the patient's other rows, taken in no order"
@@ -178,6 +218,15 @@ class VisitModel:
     def _looks_ahead(self) -> bool:
         """Rows of no known order share their constants, which do not depend on it, and nothing else."""
         return self.later or self.clock is None
+
+
+def _slack(relations: Relations, schema: Schema) -> Vector:
+    """How far a right copy may lie from what its row determines. Only products and weighted sums round."""
+    shares = np.full(len(schema), 1e-9)
+    for identity in (one for linked in relations.sets for one in linked.identities):
+        if identity.is_product or np.ptp(np.abs(identity.linear_form[0])) > 1e-9:
+            shares[list(identity.columns)] = _ROUNDING
+    return shares * [one.high - one.low for one in schema]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ A column that its group shares gets one draw a group, from the group's means. An
 patient's trajectory, from the row, the patient's means and the visits before and after.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
@@ -13,10 +15,13 @@ from suture.mice.chained.donors import match
 from suture.mice.chained.nesting import Groups
 from suture.mice.chained.plan import Equation, Inputs, Plan
 from suture.mice.chained.regressions import draw_multinomial
+from suture.mice.chained.switches import Switches
 from suture.mice.chained.trajectories import Forecast, Trajectories, broken_line
 from suture.mice.families import Posterior
 
 _MOST_DONORS, _APART = 5_000, 1e3
+_MOST_STATES = 12  # The transitions take memory by its square.
+_PATHS = 3  # A path and the patient's means are drawn in turn, so many times a sweep.
 
 
 class NestedChain(Chain):
@@ -24,6 +29,7 @@ class NestedChain(Chain):
         super().__init__(plan, rng)
         self._models: dict[tuple[str, bool], Trajectories] = {}
         self._starts: dict[tuple[str, int], Matrix] = {}
+        self._switches = dict(self._rare_switches())
 
     def _numbers(self, equation: Equation, is_first: bool) -> Vector:
         inputs = equation.first_sweep if is_first else equation.inputs
@@ -68,6 +74,8 @@ class NestedChain(Chain):
 
     def _utilities(self, equation: Equation, is_first: bool) -> Matrix:
         name, levels = equation.column.name, len(equation.column.levels)
+        if name in self._switches:
+            return self._between_switches(equation, is_first)[:, equation.gaps]
         if levels == 1 or not self._follows_trajectory(equation, is_first):
             return super()._utilities(equation, is_first)[:, equation.units.codes]
         inputs = equation.first_sweep if is_first else equation.inputs
@@ -101,6 +109,64 @@ class NestedChain(Chain):
 
         model.fill(draw)
         return utilities[:, equation.gaps]
+
+    def _rare_switches(self) -> Iterator[tuple[str, Switches]]:
+        """Not under follow-up, where an event ends the rows, and so is no shift within a patient."""
+        nesting, analysis = self.plan.nesting, self.plan.problem.analysis
+        if nesting.times is None or (analysis and analysis.family.has_time):
+            return
+        for equation in self.plan.equations:
+            name, levels = equation.column.name, len(equation.column.levels)
+            if 1 < levels <= _MOST_STATES and nesting.varies(name):
+                switches = Switches(nesting, self.cells[name], equation.observed, levels)
+                if switches.are_rare:
+                    yield name, switches
+
+    def _between_switches(self, equation: Equation, is_first: bool) -> Matrix:
+        """The utilities in every row, of a category that seldom changes."""
+        name, nesting, rng = equation.column.name, self.plan.nesting, self.rng
+        assert nesting.patients is not None and nesting.times is not None
+        inputs, switches = equation.first_sweep if is_first else equation.inputs, self._switches[name]
+        constant, time = self.features[inputs.constant], nesting.times - nesting.times.mean()
+        transitions = switches.transitions(np.vstack([constant, time / (2 * time.std() or 1.0)]), rng)
+        courses = [constant * knot for knot in broken_line(nesting, equation.observed).T[1:]]
+        designs = [np.vstack([*own, *courses]) for own in self._at_each_level(equation)]
+        residuals = switches.residuals(self.features[inputs.varying], np.array(designs), rng)
+        copied = nesting.patients.spread(switches.recorded, nesting.times)
+        first = self._first_levels(equation, inputs, copied)
+        # A patient without a record starts afresh, or the means would hold the path where it began.
+        afresh = (first + rng.gumbel(size=first.shape)).argmax(axis=0)
+        is_unrecorded = np.isnan(copied)
+        path = np.where(
+            is_unrecorded, afresh[nesting.patients.codes], copied if is_first else self.cells[name]
+        )
+        for _ in range(_PATHS):
+            evidence = switches.evidence(residuals, path.astype(int), rng)
+            utilities = switches.utilities(first, transitions, evidence, rng)
+            path = utilities.argmax(axis=0)
+        return utilities
+
+    def _at_each_level(self, equation: Equation) -> Iterator[list[Matrix]]:
+        """The features that depend on a category, as they would be if every row had one level."""
+        for level in range(len(equation.column.levels)):
+            cells = self.cells | {equation.column.name: np.full(self.features.shape[1], float(level))}
+            cells = self.plan.passive.updated(cells, slice(None))
+            yield [block.compute(cells).T for block in equation.dependants]
+
+    def _first_levels(self, equation: Equation, inputs: Inputs, copied: Vector) -> Matrix:
+        """The log odds of each level (rows) at each patient's first visit, given the patient's means."""
+        nesting, centres = self.plan.nesting, self._centres(equation.column.name, inputs)
+        assert nesting.patients is not None
+        means = nesting.patients.means(self.features[inputs.features])
+        codes = copied[nesting.patients.one_of_each(nesting.order)]
+        known, start = ~np.isnan(codes), np.zeros((len(equation.column.levels) - 1, len(means)))
+        # What is the same in every patient, as the mean visit may be, would only add the noise of its prior.
+        means[1:][np.ptp(means[1:], axis=1) < 1e-9] = 0.0
+        slopes = draw_multinomial(
+            means[:, known], codes[known], centres.within(inputs.prior), start, self.rng
+        )[1]
+        centres.redraw(slopes, 1.0, self.rng)
+        return np.vstack([np.zeros(len(codes)), slopes @ means])
 
     def _follows_trajectory(self, equation: Equation, is_first: bool) -> bool:
         return self.plan.nesting.varies(equation.column.name) and (is_first or not equation.without_outcome)

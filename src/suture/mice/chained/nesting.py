@@ -1,7 +1,7 @@
 """How the rows of a problem fall into patients and centres."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.tables.matrix.schema import Schema
+from suture.tables.patients.timeline import Timeline
 
 
 class Groups:
@@ -32,11 +33,11 @@ class Groups:
         """The first of the ``rows`` from each group, in the order in which the groups appear among them."""
         return rows[np.sort(np.unique(self.codes[rows], return_index=True)[1])]
 
-    def spread(self, values: Vector) -> Vector:
-        """Each row's value or, in a gap, the first that its group has."""
-        known, held = self.one_of_each(np.flatnonzero(~np.isnan(values))), np.full(len(self), np.nan)
-        held[self.codes[known]] = values[known]
-        return np.where(np.isnan(values), held[self.codes], values)
+    def spread(self, values: Vector, times: Vector | None = None) -> Vector:
+        """Each row's value or, in a gap, its group's. Of several, the nearest that is no slip."""
+        rows = self._order if times is None else np.lexsort((times, self.codes))
+        steps = np.where(np.diff(self.codes[rows], prepend=-1) == 0, np.inf, np.nan)
+        return values[Timeline(rows, steps, np.full(len(rows), np.nan)).donors(values, later=True)]
 
     @cached_property
     def _order(self) -> Indices:
@@ -77,9 +78,18 @@ class Nesting:
         """Whether a column differs between the rows of a patient."""
         return self.patients is not None and name not in self.shared
 
+    def strict_about(self, cells: Mapping[str, Vector]) -> "Nesting":
+        """The nesting in which none of these columns is shared if any group has two values of it."""
+        changing = {
+            name
+            for name in cells.keys() & self.shared.keys()
+            if pd.Series(cells[name]).groupby(self.shared[name].codes).nunique().max() > 1
+        }
+        return replace(self, shared={name: own for name, own in self.shared.items() if name not in changing})
+
     def spread(self, values: Matrix, schema: Schema) -> Matrix:
         """The values, with a shared column's gaps taken from the other rows of their group."""
         columns = zip(schema.names, values.T, strict=True)
         return np.column_stack(
-            [self.shared[n].spread(own) if n in self.shared else own for n, own in columns]
+            [self.shared[n].spread(own, self.times) if n in self.shared else own for n, own in columns]
         )

@@ -10,7 +10,7 @@ from suture.base.arrays import Mask, Matrix, Vector
 from suture.mice.chained.nesting import Nesting
 from suture.mice.families import FAMILIES, Family, Response
 from suture.tables.formula.design import Design
-from suture.tables.formula.expressions import Cells, Expression
+from suture.tables.formula.expressions import Cells, Expression, cells_of
 from suture.tables.matrix.schema import Schema
 from suture.tables.patients.unkeyed import joint_codes
 
@@ -89,12 +89,19 @@ class Problem:
         return blank if self.not_applicable is None else blank & ~self.not_applicable
 
     def with_shared_values(self) -> "Problem":
-        """The problem that is left once a patient's or centre's value is copied to its other rows."""
+        """The problem that is left once a patient's or centre's value is copied to its other rows.
+
+        An outcome that changes in anybody is not copied: those changes are what the analysis is about.
+        """
         if self.nesting is None:
             return self
-        return replace(
-            self, values=np.where(self.gaps, self.nesting.spread(self.values, self.schema), self.values)
+        cells, outcomes = (
+            cells_of(self.values, self.schema),
+            self.analysis.outcome_columns if self.analysis else (),
         )
+        nesting = self.nesting.strict_about({name: cells[name] for name in outcomes})
+        values = np.where(self.gaps, nesting.spread(self.values, self.schema), self.values)
+        return replace(self, values=values, nesting=nesting)
 
     def sources(self, *names: str) -> frozenset[str]:
         """The named columns, and all that they are calculated from."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Vector
 from suture.tables.patients.visits import Visits
@@ -61,6 +62,14 @@ class Timeline:
         nearest = np.empty_like(self.rows)
         nearest[self.rows] = self.rows[found]
         return nearest
+
+    def donors(self, values: Vector, later: bool) -> Indices:
+        """The `nearest` row with a value, where a value that the patient has twice outvotes a lone one."""
+        known, repeated = ~np.isnan(values), np.zeros(len(values), dtype=bool)
+        records = pd.DataFrame({"patient": self.patients, "value": values[self.rows]})
+        repeated[self.rows] = records.duplicated(keep=False if later else "first")
+        confirmed = self.nearest(known & repeated, later)
+        return np.where(~known & known[confirmed], confirmed, self.nearest(known, later))
 
     def firsts(self, marked: Mask) -> Mask:
         """Of the table's ``marked`` rows, each patient's first."""

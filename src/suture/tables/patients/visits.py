@@ -14,6 +14,7 @@ from suture.base.settings import Setting
 from suture.tables.patients import clocks
 from suture.tables.patients.clocks import Clock
 from suture.tables.patients.constants import is_constant
+from suture.tables.patients.similarity import ordered_codes
 
 
 @dataclass(frozen=True)
@@ -76,3 +77,23 @@ class Visits:
             and not clocks.is_bookkeeping(str(name))
             and is_constant(cells.iloc[self.order], patients)
         ]
+
+    def one_visit_columns(self, frame: pd.DataFrame) -> list[str]:
+        """The columns that are recorded at one and the same visit, and in no patient twice."""
+        if self.clock is None:
+            return []
+        places = pd.DataFrame({"time": self.times, "number": self.numbers})
+        recorded = (
+            (str(name), cells.notna().to_numpy() & (self.patients >= 0)) for name, cells in frame.items()
+        )
+        return [
+            name
+            for name, rows in recorded
+            if pd.Index(self.patients[rows]).is_unique and (places[rows].nunique(dropna=False) == 1).any()
+        ]
+
+    def disagreements(self, cells: pd.Series) -> int:
+        """How many patients have two values."""
+        values = pd.Series(ordered_codes(cells))
+        known = (values.to_numpy() >= 0) & (self.patients >= 0)
+        return int((values[known].groupby(self.patients[known]).nunique() > 1).sum())
