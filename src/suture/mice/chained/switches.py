@@ -9,6 +9,7 @@ import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.mice.chained.nesting import Groups, Nesting
+from suture.mice.chained.plan import PRIOR_DEVIATION
 from suture.mice.chained.regressions import draw_multinomial
 
 _MOST_SWITCHES, _FEWEST_BY_CHANCE = 0.15, 5  # The first is a share of the changes that chance would bring.
@@ -39,7 +40,9 @@ class Switches:
 
     def transitions(self, features: Matrix, rng: np.random.Generator) -> np.ndarray:
         """Drawn log chances, by the level before, the level now and the row. Feature 0 is all ones."""
-        levels, prior = self._levels, np.diag(np.r_[0.1, np.ones(len(features) - 1)])
+        levels, count = self._levels, len(features) - 1
+        # The slopes share one prior variance, or many of them would add up to false switches.
+        prior = np.diag(np.r_[0.1, np.full(count, count / PRIOR_DEVIATION**2)])
         odds = np.zeros((levels, levels, features.shape[1]))
         for level in np.unique(self.recorded[self._before[self._pairs]]).astype(int):
             rows = self._pairs[self.recorded[self._before[self._pairs]] == level]
