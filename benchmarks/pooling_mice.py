@@ -62,8 +62,8 @@ def by_mice(table, formula):
 
 
 def compare(name, formula, table, mice):
-    options = {"draws": DRAWS, "random_state": 0, "n_jobs": 1}
-    pool_formula(table, formula, draws=2)  # Imports are not timed, for mice either.
+    options = {"draws": DRAWS, "random_state": 0, "n_jobs": 1, "trust": True}
+    pool_formula(table, formula, draws=2, trust=True)  # Imports are not timed, for mice either.
     _, imputing = timed(lambda: MultipleImputer(formula=formula, **options).impute(table))
     found, in_all = timed(lambda: pool_formula(table, formula, **options).table())
     gap = np.abs(found["estimate"].to_numpy() - mice["estimate"])

@@ -166,7 +166,13 @@ class Logistic(Family):
     ) -> Posterior:
         events = response.values
         [mode], [draw] = draw_multinomial(features, events, prior, start[None], rng)
-        return Posterior(mode, draw, lambda scores, rows: events[rows] * scores - np.logaddexp(0, scores))
+
+        def log_likelihood(
+            scores: Matrix, rows: Indices
+        ) -> Matrix:  # np.logaddexp takes several times as long.
+            return -np.log1p(np.exp(np.minimum((1 - 2 * events[rows]) * scores, 700)))
+
+        return Posterior(mode, draw, log_likelihood)
 
     def limiting_size(self, values: Vector) -> float:
         return min((values == 1).sum(), (values == 0).sum())
