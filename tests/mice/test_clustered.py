@@ -217,3 +217,11 @@ def test_a_random_slope_does_not_rest_where_a_variance_is_zero(seed, in_r):
     assert pool_formula(table, "y ~ time + (1 + time | patient)").table()["std_error"].tolist() == approx(
         in_r, rel=1e-3
     )
+
+
+def test_an_arm_whose_outcome_never_changes_is_named_as_the_cause():
+    patient, visit = np.arange(400) // 4, np.arange(400) % 4
+    ok = (patient % 3 == 0) | ((patient % 2 == 1) & (visit >= patient % 7))
+    table = pd.DataFrame({"patient": patient, "visit": visit, "arm": patient % 2, "ok": 1 * ok})
+    with pytest.raises(SutureError, match="No two clusters differ in what they say of 'visit'"):
+        pool_formula(table, "ok ~ arm * visit + (1 | patient)")

@@ -1,5 +1,7 @@
 """Scheduled visits that have no row. An analysis of the rows that exist would rest on those who stayed."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -104,9 +106,10 @@ def with_absent_visits(
     grouping: Patients,
     layout: Layout,
     absent: tuple[Indices, Indices],
+    outcome: Collection[str],
 ) -> tuple[pd.DataFrame, pd.DataFrame, Patients]:
     """The three with a row for each absent visit, which holds only what the patient and the visit share."""
-    kept, timing = {*layout.shared(frame), *layout.keys}, layout.timing(frame)
+    kept, timing = {*layout.shared(frame), *layout.keys} - {*outcome}, layout.timing(frame)
     of_patient, of_visit = (np.r_[: len(frame), rows] for rows in absent)
     is_added, columns = np.arange(len(of_patient)) >= len(frame), {}
     for name, cells in frame.items():

@@ -91,6 +91,8 @@ def fit_analysis(
     if family.has_events:
         _check_finite(names, covariance, whiten[kept, kept])
     is_perfect = not covariance.any()
+    if found.is_robust and not is_perfect:
+        _check_replicated(names, covariance, back)
     with np.errstate(over="ignore", invalid="ignore"):
         estimates, covariance = back @ estimates, back @ covariance @ back.T
     # A variance may overflow or underflow; only a perfect fit has none to begin with.
@@ -115,3 +117,14 @@ def _check_finite(names: list[str], covariance: Matrix, whiten: Matrix) -> None:
         "level or range has only events, or none, or one value is extreme.",
         "Merge levels, correct the value, or remove the term.",
     )
+
+
+def _check_replicated(names: list[str], covariance: Matrix, back: Matrix) -> None:
+    """A sandwich is 0 for a term on which all clusters agree, as if the outcome never changes in one arm."""
+    directions = back / np.abs(back).max(axis=1, keepdims=True)
+    if (is_flat := np.diag(directions @ covariance @ directions.T) < 1e-13 * covariance.max()).any():
+        raise NoFit(
+            f"No two clusters differ in what they say of {listed(np.array(names)[is_flat])}, so it has no "
+            "standard error. The outcome may never change in some group.",
+            "Remove that term, or that group.",
+        )

@@ -146,7 +146,9 @@ def pool_formula(
         impute_outcome = bool(shifted) or follows_outcome(original, layout, parsed)
     if impute_outcome and len((absent := absent_visits(original, layout, parsed))[0]):
         added = [absence_note(len(absent[0]), is_imputed_already=bool(copies))]
-        original, skipped, grouping = with_absent_visits(original, skipped, grouping, layout, absent)
+        original, skipped, grouping = with_absent_visits(
+            original, skipped, grouping, layout, absent, parsed.outcome_columns
+        )
     kept, notes = analysed_rows(
         original, parsed, definitions, skipped, impute_outcome=impute_outcome, imputed=imputed
     )
