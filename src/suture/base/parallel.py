@@ -4,8 +4,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
+from multiprocessing.pool import ThreadPool
 from typing import TYPE_CHECKING, TypeVar
 
 import joblib
@@ -103,16 +104,15 @@ def parallel_map(
     """
     finished: Iterable[tuple[int, Result]]
     items, results, work = list(items), {}, partial(_as_worker, function)
-    with progress.task(label, len(items)) as advance, _SERIAL_BLAS.held():
+    with progress.task(label, len(items)) as advance, _SERIAL_BLAS.held(), ExitStack() as pools:
         if _here.is_worker or len(items) < 2:  # One item leaves the cores to the maps within.
             finished = enumerate(map(function, items))
         elif remote and _here.cluster:
             finished = _here.cluster.map(work, items)
-        else:
-            run = joblib.Parallel(
-                _here.jobs, backend="threading", return_as="generator", pre_dispatch="all", batch_size=1
-            )
-            finished = enumerate(run(map(joblib.delayed(work), items)))
+        elif (threads := min(_cores(), len(items))) == 1:
+            finished = enumerate(map(work, items))
+        else:  # joblib would look for results only every 10 ms, which is long beside a small table's fit.
+            finished = enumerate(pools.enter_context(ThreadPool(threads)).imap(work, items))
         for at, result in finished:
             results[at] = result
             if arrived:
@@ -133,7 +133,7 @@ def stream_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Gen
         futures = map(cluster.submitter(partial(_as_worker, function)), items)
         yield from map(cluster.result, _read_ahead(futures, lanes))
         return
-    cores = joblib.cpu_count() if _here.jobs < 0 else _here.jobs
+    cores = _cores()
     lanes = min(cores, _MOST_LANES)
     if lanes == 1:
         yield from map(function, items)
@@ -167,6 +167,11 @@ def in_chunks(function: Callable[[Matrix], Matrix], values: Matrix) -> Matrix:
         return function(values)
     chunks = [values[start : start + _CHUNK_ROWS] for start in range(0, len(values), _CHUNK_ROWS)]
     return np.concatenate(parallel_map(function, chunks))
+
+
+def _cores() -> int:
+    """As in joblib, -1 jobs are all the cores, and -2 are all but one."""
+    return int(max(1, joblib.cpu_count() + 1 + _here.jobs) if _here.jobs < 0 else _here.jobs)
 
 
 def _as_worker(function: Callable[[Item], Result], item: Item) -> Result:

@@ -18,7 +18,7 @@ from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.engines.newton import minimise
 
 _MOST_STEPS = 12
-_LEAST_GAIN = 2.0  # In log likelihood. The step that is predicted to gain less is the last.
+_LEAST_GAIN = 4.0  # In log likelihood. The step that is predicted to gain less is the last.
 _PRIOR_TERMS = 3.0  # A block's first guess counts as this many well-measured terms.
 _ROUNDING = 1e-5  # Sums in single precision may be out by this share.
 

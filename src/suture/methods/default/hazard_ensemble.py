@@ -27,7 +27,7 @@ from suture.sampling.folds import Split
 Model = TypeVar("Model")
 
 _PERIODS = 8
-_FOREST_TREES = 100
+_FOREST_TREES = 80
 _FOREST_FLOOR = 0.05  # Keeps the log of a leaf without events finite.
 _REGRESSION_ROWS = 40_000
 _EVENTS_TO_BOOST = 300

@@ -11,15 +11,15 @@ from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.engines.hazards.varying_slopes import Block, fit_varying_slopes
 from suture.methods.default.ensemble_inputs import soft_steps, steps_in
 
-_MOST_CURVED = 24
+_MOST_CURVED = 16
 _MOST_LINES = (
     200  # More features are turned to their principal components, and only the first change with time.
 )
 _LEADING = 5
 _MOST_BENDING = 40  # Up to this many features may each rise and then fall with time.
-_BUMPS, _CHANGING_BUMPS = 100, 50
+_BUMPS, _CHANGING_BUMPS = 64, 32
 _BUMP_REACH = 0.6  # The spread of the patients, in widths of a bump.
-_LEAST_EIGENVALUE = 1e-3
+_LEAST_EIGENVALUE = 1e-2
 
 
 @state("smooth-hazard")

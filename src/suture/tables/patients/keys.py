@@ -185,8 +185,11 @@ def _may_be_key(cells: pd.Series) -> bool:
     """Text or whole numbers that vary enough, judged on rows from all over a long table."""
     if cells.dtype.kind in "Mmb":
         return False
-    some = cells.iloc[:: 1 + len(cells) // _SAMPLED_ROWS]
-    if cells.dtype.kind == "f" and (some.to_numpy(dtype=float, na_value=0.0) % 1 > 0).any():
+    some = cells.iloc[:: 1 + len(cells) // _SAMPLED_ROWS] if len(cells) >= _SAMPLED_ROWS else cells
+    if (
+        cells.dtype.kind == "f"
+        and (np.floor(numbers := some.to_numpy(float, na_value=np.nan)) < numbers).any()
+    ):
         return False
     fewest = max(_FEWEST_KEYS, min(len(cells) / _MOST_ROWS_A_PATIENT, len(some) / 2) / 2)
     return bool(ordered_codes(some).max(initial=0) + 1 >= fewest)
