@@ -108,13 +108,9 @@ class ClassifierModel:
 
     def check_times(self, times: Sequence[float]) -> None:
         """Refuse a time for which the model has no risk."""
-        curves, horizons = (
-            self.chain.curves,
-            self.kind.with_horizons([*times, *self.kind.horizons] or [1]).horizons,
-        )
-        if curves is not None:
+        if (curves := self.chain.curves) is not None:
             check_within(times, curves.baseline.longest)
-        elif len(set(horizons)) > 1:
+        elif not {*times} <= {*self.kind.horizons}:
             raise SutureError(
                 f"This model knows only {self.kind.describe()}. "
                 "For any other time, fit the default model or 'cox'."
@@ -124,8 +120,8 @@ class ClassifierModel:
         """The same model, asked for other horizons. Without any it is as it was."""
         if not (times := read_horizons(horizons)):
             return self
-        self.check_times(times)
         kind, curves = self.kind.with_horizons(times), self.chain.curves
+        self.check_times(times)
         chain = replace(self.chain, predictor=replace(curves, horizon=times[-1])) if curves else self.chain
         return replace(self, kind=kind, chain=chain, card=self.card and self.card.with_horizons(times))
 

@@ -11,16 +11,16 @@ from suture.base.errors import SutureError
 from suture.base.settings import Setting
 from suture.outcomes.censoring import CensoringModel
 from suture.outcomes.follow_up import EVENT, FollowUp
-from suture.tables.column_inference.vocabulary import words
+from suture.tables.reading.spans import unit_named
 
 Horizons = float | str | Iterable[float | str] | None
 
 MOST_HORIZONS = 12
 _YEARS = np.array([1, 2, 3, 5, 10, 15, 20, 30, 50])
 _IN_UNITS = {
-    r"\bdays?\b": [1, 2, 3, 7, 14, 30, 90, 180, *(365 * _YEARS)],
-    r"\bweeks?\b": [1, 2, 4, 8, 12, 26, *(52 * _YEARS)],
-    r"\b(months?|mos?)\b": [1, 3, 6, *(12 * _YEARS)],
+    "days": [1, 2, 3, 7, 14, 30, 90, 180, *(365 * _YEARS)],
+    "weeks": [1, 2, 4, 8, 12, 26, *(52 * _YEARS)],
+    "months": [1, 3, 6, *(12 * _YEARS)],
 }
 _FEWEST_AT_RISK = _FEWEST_EVENTS = 10
 _LEAST_AT_RISK, _LEAST_FOLLOWED = 0.1, 0.4
@@ -64,8 +64,7 @@ def check_within(horizons: Iterable[float], longest: float) -> None:
 def round_times(time_name: str, longest: float) -> Vector:
     """The round times up to ``longest``: whole years and the like, if the column's name tells its unit."""
     plain = [float(f"{digit}e{power}") for power in range(-6, 12) for digit in (1, 2, 3, 5)]
-    in_unit = (times for unit, times in _IN_UNITS.items() if re.search(unit, words(time_name)))
-    times = np.array(next(in_unit, plain), dtype=float)
+    times = np.array(_IN_UNITS.get(unit_named(time_name), plain), dtype=float)
     times = times if times[0] <= longest else np.array(plain)
     return times[times <= longest]
 

@@ -118,6 +118,16 @@ class HeldOut:
 
     def interval(self, name: str, label: int | None = None) -> Interval:
         """A handful of cases cannot show how cases vary, so their AUC and slope have no interval."""
+        if (name, label) not in self._intervals:
+            self._intervals[name, label] = self._interval(name, label)
+        return self._intervals[name, label]
+
+    @cached_property
+    def _intervals(self) -> dict[tuple[str, int | None], Interval]:
+        """The card, the summary and the report all ask for the same ones."""
+        return {}
+
+    def _interval(self, name: str, label: int | None) -> Interval:
         found = self.estimate(name, label).interval(self.groups)
         if (label := self._metric(name, label).varies_with) is not None:
             is_case = self.labels[self.weights[0] > 0] == label
