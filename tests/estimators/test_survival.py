@@ -141,6 +141,14 @@ def test_a_lone_competing_event_leaves_no_trace_of_its_patient(method):
     assert np.ptp(curves.log_ratios(model.normal.fill(encode(X, model.inputs.schema)))[:, 1]) < 1e-6
 
 
+def test_a_lone_competing_event_sets_no_slope_in_a_recalibration(model):
+    status = CLINIC["died"].mask(CLINIC.index == CLINIC["years"].sub(2).abs().idxmin(), "transplant")
+    outcome = Outcome.of(status, event="yes", competing="transplant", time=CLINIC["years"])
+    curves = model.model_.chain.curves
+    log_ratios = curves.log_ratios(encode(X, model.model_.inputs.schema))
+    assert curves.recalibrated(log_ratios, outcome.follow_up, np.ones(len(X))).calibration_slopes[1] == 1
+
+
 def test_cox_on_wide_noise_gives_the_cohorts_risk():
     rng = np.random.default_rng(0)
     noise, time = rng.normal(size=(260, 500)), rng.exponential(4, 60)

@@ -44,7 +44,7 @@ class CurveModel(ABC):
         causes, time, cause = log_ratios.shape[1], follow_up.time, follow_up.cause
         ends, slopes = self.baseline.ends, np.empty(causes)
         for own in range(causes):
-            loss, target = PartialLikelihood.of(time, cause == own + 1, ends[own])
+            loss, target = PartialLikelihood.of(time, follow_up.events_to_model(own + 1), ends[own])
             slopes[own] = fit_stacker([log_ratios[:, own]], target, loss, weights).weights[0]
         baseline = Baseline.fit(time, cause, log_ratios * slopes[:, None], weights, ends, [self.horizon])
         return replace(
