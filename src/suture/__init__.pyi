@@ -6,6 +6,7 @@ from .datasets.clinic import simulate_clinic as simulate_clinic
 from .estimators.classifier import Classifier as Classifier
 from .estimators.imputer import Imputer as Imputer
 from .estimators.loading import load as load
+from .estimators.regressor import Regressor as Regressor
 from .estimators.selector import Selector as Selector
 from .estimators.survival import Survival as Survival
 from .methods.default.equation import Equation as Equation

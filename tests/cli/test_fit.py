@@ -92,7 +92,6 @@ def test_choices_and_kept_rows_are_reported(clinic_csv, tmp_path):
     ("target", "flags", "message"),
     [
         ("dead", (), "no column 'dead'. Did you mean 'died'?"),
-        ("bmi", (), "column 'bmi': The outcome is continuous"),
         ("died", ("--event", "maybe"), "no outcome level 'maybe'"),
         ("died", ("--drop", "agee"), "Did you mean 'age'?"),
         ("died", ("--threshold", 30), "between 0 and 1"),

@@ -37,9 +37,13 @@ def test_a_stage_that_sees_the_outcome_or_cuts_rows_calls_for_calibration(stages
 
 
 def test_weights_reach_a_classifier_that_takes_none_as_copies_of_rows():
-    weighted = replace(TRAINING, weights=np.repeat([0.5, 1.5], 3))
-    given = Chain(Witness()).fit(weighted).predictor
-    assert given.groups.tolist() == [0, 1, 2, 3, 3, 3, 4, 4, 4, 5, 5, 5]
+    weights = np.r_[0.01, np.repeat([0.5, 1.5], [499, 500])]
+    rows = Training.of(np.arange(1000.0)[:, None], TRAINING.schema.take([0]), labels=np.arange(1000) % 2)
+    given = Chain(Witness()).fit(replace(rows, weights=weights / weights.mean())).predictor
+    copies = np.bincount(given.groups, minlength=1000)
+    assert len(given) == 1000
+    assert (abs(copies - weights / weights.mean()) < 1.01).all()
+    assert abs(copies[500:].sum() - 750) < 20
     assert (given.weights == 1).all()
 
 

@@ -6,10 +6,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from suture import Classifier, Imputer
+from suture import Classifier, Imputer, Regressor
 
 
-@parametrize_with_checks([Imputer(random_state=0), Classifier(random_state=0)])
+@parametrize_with_checks(
+    [Imputer(random_state=0), Classifier(random_state=0), Regressor(random_state=0)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "a weight is no count of rows"
+    },
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -16,7 +16,10 @@ from suture.tables.matrix.encoding import encode, infer_schema
 
 CATALOGUES = {"imputer": IMPUTERS, "selector": SELECTORS, "cleaner": CLEANERS, "estimator": CLASSIFIERS}
 METHODS = {
-    (stage, name): method for stage, each in CATALOGUES.items() for name, method in each.methods.items()
+    (stage, name): method
+    for stage, each in CATALOGUES.items()
+    for name, method in each.methods.items()
+    if name != "ridge"
 }
 # Settings that save time, or that keep so few columns that a leak would show.
 SETTINGS = {"random-forest": "trees=5", "lmt": "rounds=3", "t-test": "k=5", "entropy": "k=5", "nlga": "k=10"}

@@ -37,7 +37,7 @@ def test_several_levels_count_as_one_event():
 @pytest.mark.parametrize(
     ("y", "settings", "message"),
     [
-        (np.linspace(0, 1, 50), {}, "continuous: 50 different values in 50 rows"),
+        (np.linspace(0, 1, 50), {"continuous": False}, "continuous: 50 different values in 50 rows"),
         (["a"] * 9, {}, "one class, 'a', in 9 rows"),
         ([None] * 3, {}, "it is blank"),
         (["died", "lived"], {"event": "dide"}, "Did you mean 'died'"),

@@ -129,12 +129,12 @@ def test_the_curve_and_the_advice_follow_the_chosen_time(browser, curves):
     """The page's requests are answered in process, which spares the start of a second server."""
     from fastapi.testclient import TestClient
 
-    from suture.estimators.loading import as_classifier
+    from suture.estimators.loading import as_learner
     from suture.tasks.predict.advice.adviser import Adviser
     from suture.web.access import Access
     from suture.web.app import build_app
 
-    client = TestClient(build_app(Adviser.of(as_classifier(curves, [1, 2]).model_), Access(None)))
+    client = TestClient(build_app(Adviser.of(as_learner(curves, [1, 2]).model_), Access(None)))
 
     def respond(route, request):
         found = client.request(request.method, request.url, content=request.post_data_buffer)

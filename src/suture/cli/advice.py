@@ -7,7 +7,7 @@ from suture.cli.console import out
 from suture.cli.options import Several, Threshold, one_each, option_group, panel
 
 if TYPE_CHECKING:
-    from suture.estimators.classifier import Classifier
+    from suture.estimators.learner import Learner
 
 _flag = panel("Advice")
 
@@ -41,7 +41,7 @@ def _cost(option: str) -> tuple[str, float]:
 advice_options = option_group("advice", _build)
 
 
-def print_update(model: "Classifier") -> None:
+def print_update(model: "Learner") -> None:
     """Say so if the model has a landmark or was recalibrated, since either changes what its risks mean."""
     if card := model.model_.card:
         for note in filter(None, [card.landmark_note, card.update_note]):

@@ -83,6 +83,27 @@ class LogLoss(Loss):
         return bool(np.bincount(target, minlength=self.classes).all())
 
 
+@dataclass(frozen=True)
+class SquaredLoss(Loss):
+    """Half the squared error. The engines' penalties suit a target whose deviation is about 1."""
+
+    @property
+    def outputs(self) -> int:
+        return 1
+
+    def initial(self, target: Vector, weights: Vector) -> Vector:
+        return np.average(target, weights=weights, keepdims=True)
+
+    def value(self, scores: Matrix, target: Vector, weights: Vector) -> float:
+        return float(weights @ (scores[:, 0] - target) ** 2) / 2
+
+    def gradient_hessian(self, scores: Matrix, target: Vector, weights: Vector) -> tuple[Matrix, Matrix]:
+        return (weights * (scores[:, 0] - target))[:, None], weights[:, None]
+
+    def inverse_link(self, scores: Matrix) -> Matrix:
+        return scores
+
+
 def probabilities(scores: Matrix) -> Matrix:
     """Each class's probability, from log odds."""
     return np.exp(_log_probabilities(scores))

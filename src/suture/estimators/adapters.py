@@ -5,13 +5,22 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
 from suture.base.arrays import Level, Mask, Matrix
 from suture.base.errors import SutureError, unknown_name
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.losses import probabilities
-from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, SelectorMethod, Training
+from suture.methods.contracts import (
+    EVERY_KIND,
+    ClassifierMethod,
+    CleanerMethod,
+    ImputerMethod,
+    SelectorMethod,
+    Training,
+)
 from suture.methods.literature.cleaners.keep_every_class import keeping_every_class
+from suture.methods.samples import resampled
 from suture.tables.matrix.schema import Schema
 
 
@@ -47,6 +56,8 @@ class _Fitted(_Own):
         return self.coding.collapse(self.transform(values))
 
     def predict(self, values: Matrix) -> Matrix:
+        if not self.classes:
+            return np.reshape(self.estimator.predict(self.coding.expand(values)), (-1, 1))
         features, risks = self.coding.expand(values), np.zeros((len(values), self.classes))
         if hasattr(self.estimator, "predict_proba"):
             risks[:, self.estimator.classes_] = self.estimator.predict_proba(features)
@@ -78,12 +89,13 @@ class OwnImputer(_Own, ImputerMethod):
 
 class OwnSelector(_Own, SelectorMethod):
     needs = ("transform",)
+    kinds = EVERY_KIND
     uses_outcome = True
 
     def fit(self, training: Training) -> _Fitted:
         coding, features = _coded(training)
         estimator = _in_class_numbers(seeded_clone(self.estimator, training.seed), training.class_names)
-        estimator.fit(features, training.labels)
+        estimator.fit(features, training.target)
         selected = np.asarray(estimator.transform(features), dtype=float)
         names = [f"{self}{position}" for position in range(selected.shape[1])]
         return _Fitted(estimator, coding, Schema.of_numbers(names, selected), 0)
@@ -101,11 +113,27 @@ class OwnCleaner(_Own, CleanerMethod):
 
 class OwnClassifier(_Own, ClassifierMethod):
     needs = ("predict_proba", "decision_function")
+    takes_weights = True
 
     def fit(self, training: Training) -> _Fitted:
-        coding, features = _coded(training)
         estimator = _in_class_numbers(seeded_clone(self.estimator, training.seed), training.class_names)
-        return _Fitted(estimator.fit(features, training.labels), coding, training.schema, training.classes)
+        return _fitted_model(estimator, training, training.classes)
+
+
+class OwnRegressor(_Own, ClassifierMethod):
+    needs = ("predict",)
+    kinds = ("continuous",)
+    takes_weights = True
+
+    def fit(self, training: Training) -> _Fitted:
+        return _fitted_model(seeded_clone(self.estimator, training.seed), training, 0)
+
+
+def _fitted_model(estimator: Any, training: Training, classes: int) -> _Fitted:
+    training = training if has_fit_parameter(estimator, "sample_weight") else resampled(training)
+    coding, features = _coded(training)
+    weights = {"sample_weight": training.weights} if training.is_weighted else {}
+    return _Fitted(estimator.fit(features, training.target, **weights), coding, training.schema, classes)
 
 
 def _in_class_numbers(estimator: Any, classes: tuple[Level, ...]) -> Any:

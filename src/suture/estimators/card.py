@@ -60,7 +60,8 @@ class Card:
     ``by_horizon`` pairs each horizon of a curve with its figures. ``span`` names the columns that
     start and end follow-up, if the time was taken from two. With a ``landmark``, a row is made of a
     patient's visits. With a ``visit_order``, its gaps are filled from earlier ones. The figures assume
-    so, and those for a row ``alone`` are kept too where they differ.
+    so, and those for a row ``alone`` are kept too where they differ. ``weights`` names the column that
+    weighed the fit and the figures.
     """
 
     kind: OutcomeKind
@@ -75,6 +76,7 @@ class Card:
     landmark: Landmark | None = None
     visit_order: VisitOrder | None = None
     alone: Figures | None = None
+    weights: str | None = None
 
     def with_horizons(self, horizons: Sequence[float]) -> "Card":
         """At a horizon that was never validated, the card has no figures and no share of events."""

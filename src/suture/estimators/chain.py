@@ -8,6 +8,7 @@ import numpy as np
 from suture.base.arrays import Matrix, Vector
 from suture.base.states import state
 from suture.engines.losses import log_odds, probabilities
+from suture.engines.spread import Spread
 from suture.engines.stacking import Stacker
 from suture.methods.contracts import (
     ClassifierMethod,
@@ -23,6 +24,8 @@ from suture.methods.contracts import (
 )
 from suture.methods.curves import CurveModel
 from suture.methods.default.normal import NormalFill
+from suture.methods.samples import resampled
+from suture.outcomes.continuous import LEVEL
 from suture.relations.keeping import Relations
 from suture.tables.matrix.schema import Schema
 
@@ -60,9 +63,12 @@ class Filling:
 
 @state("chain")
 class FittedChain:
+    """A model of a number has a ``spread``, which gives its intervals."""
+
     steps: tuple[Selection, ...]
     predictor: Predictor
     calibration: Stacker | None = None
+    spread: Spread | None = None
 
     def prepared(self, values: Matrix) -> Matrix:
         for step in self.steps:
@@ -70,7 +76,20 @@ class FittedChain:
         return values
 
     def predict(self, values: Matrix) -> Matrix:
-        return final_risks(self.predictor.predict(self.prepared(values)), self.calibration)
+        """Each row's risks, or its expected number and the ends of its interval."""
+        return self.expected(values) if self.spread is None else self.with_interval(values, LEVEL)
+
+    def expected(self, values: Matrix) -> Matrix:
+        """`predict` without any interval."""
+        raw = self.predictor.predict(self.prepared(values))
+        if self.spread is None:
+            return final_risks(raw, self.calibration)
+        return raw if self.calibration is None else self.calibration.combine([raw])
+
+    def with_interval(self, values: Matrix, level: float) -> Matrix:
+        assert self.spread is not None
+        expected, shares = self.expected(values), np.array([1 - level, 1 + level]) / 2
+        return np.hstack([expected, self.spread.quantiles(expected[:, 0], values, shares)])
 
     @property
     def curves(self) -> CurveModel | None:
@@ -134,8 +153,7 @@ class Chain:
     def fit(self, training: Training, memo: Memo | None = None) -> FittedChain:
         steps, prepared = self.prepare(training, memo)
         prepared = prepared if self.classifier.takes_follow_up else prepared.classified()
-        if not self.classifier.takes_weights and np.ptp(prepared.weights) > 1e-12:
-            prepared = _resampled(prepared)
+        prepared = prepared if self.classifier.takes_weights else resampled(prepared)
         return FittedChain(steps, self.classifier.fit(prepared))
 
 
@@ -184,12 +202,3 @@ def _apply(method: Any, training: Training) -> Prepared:
             completed = replace(training, values=values)
         return (filling,), completed
     return (fitted,), replace(training, values=fitted.transform(training.values), schema=fitted.schema)
-
-
-def _resampled(training: Training) -> Training:
-    """Repeat rows in proportion to their weights, by systematic sampling; the lightest appears once."""
-    rng = training.rng(len(training))
-    copies = np.minimum(training.weights / training.weights.min(), 50)
-    edges = np.floor(np.concatenate([[0], np.cumsum(copies)]) + rng.random())
-    resample = training.take(np.repeat(np.arange(len(training)), np.diff(edges).astype(int)))
-    return replace(resample, weights=np.ones(len(resample)))

@@ -14,10 +14,11 @@ from suture.engines.stacking import Stacker, fit_stacker
 from suture.estimators.chain import Chain, FittedChain, Selectors, as_scores
 from suture.estimators.fill_errors import Amputer, fill_hidden_cells
 from suture.estimators.fold_fits import held_out_risks
+from suture.estimators.number_chains import fit_number_chain
 from suture.estimators.stages import NONE, as_list, candidates, optional_candidates
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
-from suture.methods.contracts import ClassifierMethod, CleanerMethod, ImputerMethod, Training
+from suture.methods.contracts import CLASS_KINDS, ClassifierMethod, CleanerMethod, ImputerMethod, Training
 from suture.methods.imputers import IMPUTERS
 from suture.methods.literature.cleaners.misclustered import cluster_error
 from suture.methods.selectors import SELECTORS
@@ -56,21 +57,25 @@ class Plan:
             raise unknown_name("way to choose an imputer called", choose_by, get_args(ChooseBy))
         unnamed = as_list(imputer) in ([None], [NONE])
         return cls(
-            {NONE: None} if unnamed else candidates(imputer, IMPUTERS, rows=False),
-            optional_candidates(selector, SELECTORS, rows=False),
-            optional_candidates(cleaner, CLEANERS),
+            {NONE: None} if unnamed else candidates(imputer, IMPUTERS, rows=False, kind=kind),
+            optional_candidates(selector, SELECTORS, rows=False, kind=kind),
+            optional_candidates(cleaner, CLEANERS, kind=kind),
             candidates(classifier, CLASSIFIERS, rows=False, kind=kind),
             choose_by,
         )
 
     def check_kind(self, kind: OutcomeKind) -> None:
+        if self.choose_by == "cluster-error" and not kind.has_classes:
+            raise SutureError(
+                "The cluster error counts rows in the wrong class, so it cannot serve a number."
+            )
         for stage in (self.imputers, self.selectors, self.cleaners, self.classifiers):
             for name, methods in stage.items():
                 for method in methods if isinstance(methods, tuple) else (methods,):
                     if method is not None and not method.takes(kind):
                         raise SutureError(
                             f"'{name}' does not take a {kind.name} outcome, only "
-                            f"{listed(method.kinds or ())}. Choose another method."
+                            f"{listed(method.kinds or CLASS_KINDS)}. Choose another method."
                         )
 
     @property
@@ -93,6 +98,9 @@ class Plan:
         if len(self.imputers) > 1:
             imputer = choose_imputer(self.imputers, training.classified(), self.choose_by)
             chains = replace(self, imputers={imputer: self.imputers[imputer]}).chains()
+        if training.numbers is not None:
+            fitted, best = fit_number_chain(chains, training, judging_splits(training))
+            return fitted, dict(zip(STAGES, best, strict=True)), chains[best].keeps_rows
         best, calibration = next(iter(chains)), None
         if len(chains) > 1 or (chains[best].needs_calibration and not chains[best].gives_curves(training)):
             folds = judging_splits(training)

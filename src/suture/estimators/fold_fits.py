@@ -27,9 +27,10 @@ class FoldFits:
         return cls(rows.take(train), rows.values[test])
 
     def risks(self, model: Model) -> Matrix:
-        """The model's uncalibrated risks for the test rows."""
+        """The model's uncalibrated risks, or expected numbers, for the test rows."""
         if isinstance(model, Chain):
-            return final_risks(self.classifier_risks(model), None)
+            raw = self.classifier_risks(model)
+            return final_risks(raw, None) if self.training.numbers is None else raw
         return model(self.training).predict(self.test)
 
     def classifier_risks(self, chain: Chain) -> Matrix:

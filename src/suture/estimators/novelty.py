@@ -4,7 +4,7 @@ import numpy as np
 
 from suture.base.arrays import Mask, Matrix, Vector
 from suture.engines.coding import Coding
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.tables.matrix.schema import Schema
 
 _MARGIN, _EXTEND = 0.5, 0.35
@@ -51,7 +51,7 @@ def _in_skewed_tails(values: Matrix, low: Vector, high: Vector, median: Vector, 
     return (values > least) & (values < most)
 
 
-def shifted_columns(values: Matrix, model: ClassifierModel) -> Mask:
+def shifted_columns(values: Matrix, model: PredictionModel) -> Mask:
     """Columns whose median is far from training's, as with pounds that are each plausible as kilograms."""
     enough = ~model.inputs.schema.is_category & ((~np.isnan(values)).sum(axis=0) >= _ROWS_FOR_A_SHIFT)
     medians = np.full((1, values.shape[1]), np.nan)

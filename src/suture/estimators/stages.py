@@ -3,8 +3,10 @@
 import re
 from typing import Any
 
+from sklearn.base import is_regressor
+
 from suture.base.errors import SutureError
-from suture.estimators.adapters import OwnClassifier, OwnCleaner, OwnImputer, OwnSelector
+from suture.estimators.adapters import OwnClassifier, OwnCleaner, OwnImputer, OwnRegressor, OwnSelector
 from suture.methods.catalogue import Catalogue, M
 from suture.methods.contracts import Method
 from suture.outcomes import OutcomeKind
@@ -50,12 +52,14 @@ def candidates(
     return found
 
 
-def optional_candidates(given: Any, catalogue: Catalogue[M], *, rows: bool = True) -> dict[str, M | None]:
+def optional_candidates(
+    given: Any, catalogue: Catalogue[M], *, rows: bool = True, kind: OutcomeKind | None = None
+) -> dict[str, M | None]:
     """Likewise for a stage that may be skipped: None and "none" skip it, and "all" includes skipping it."""
     items = as_list(given)
     named = [item for item in items if item is not None and item != NONE]
     skipped = {NONE: None} if len(named) < len(items) or "all" in named else {}
-    return {**skipped, **(candidates(named, catalogue, rows=rows) if named or not skipped else {})}
+    return {**skipped, **(candidates(named, catalogue, rows=rows, kind=kind) if named or not skipped else {})}
 
 
 def as_list(given: Any) -> list[Any]:
@@ -73,6 +77,8 @@ def _named(item: Any, catalogue: Catalogue[M]) -> tuple[str, Any]:
     if isinstance(item, Method):
         return type(item).__name__.lower(), item
     adapter = _ADAPTERS[catalogue.stage]
+    if adapter is OwnClassifier and hasattr(item, "__sklearn_tags__") and is_regressor(item):
+        adapter = OwnRegressor
     if not hasattr(item, "get_params") or not any(hasattr(item, need) for need in adapter.needs):
         raise SutureError(
             f"{item!r} cannot be the {catalogue.stage}. Give a method's name, or a scikit-learn estimator "

@@ -6,13 +6,14 @@ import numpy as np
 
 from suture.base.errors import SutureError
 from suture.base.states import state
-from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.estimators.classifier import Classifier
+from suture.estimators.model import PredictionModel
 from suture.metrics.concordance import harrell_c
 from suture.outcomes import BLANK, Outcome
 
 
 @state("survival")
-class SurvivalModel(ClassifierModel):
+class SurvivalModel(PredictionModel):
     """A model that opens as a `Survival`."""
 
 
@@ -75,7 +76,7 @@ class Survival(Classifier):
             raise SutureError("Survival needs follow-up. Give y as suture.Outcome.of(status, time=...).")
         return super().learnable(outcome)
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Learn from every row that has a status and a time.
 
         Parameters
@@ -85,12 +86,14 @@ class Survival(Classifier):
             From ``Outcome.of(status, time=...)``, or scikit-survival's pairs of an event and a time.
         groups : array-like of shape (n_rows,) or str, default=None
             Each row's patient, or the column that names them. Their rows stay together in every inner fold.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much of the population each row stands for.
 
         Returns
         -------
         Survival
         """
-        return super().fit(X, y, groups)
+        return super().fit(X, y, groups, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's risk by the last horizon. As in scikit-survival, a higher one means a sooner event."""

@@ -1,10 +1,11 @@
-"""Ways to turn a row into risks."""
+"""Ways to turn a row into risks, or into a number."""
 
 from suture.methods.catalogue import Catalogue
 from suture.methods.contracts import ClassifierMethod
 from suture.methods.default.cox import Cox
 from suture.methods.default.ensemble import Ensemble
 from suture.methods.default.logistic import Logistic
+from suture.methods.default.ridge import Ridge
 from suture.methods.literature.classifiers.bayes import BayesNet, NaiveBayes
 from suture.methods.literature.classifiers.c45 import C45
 from suture.methods.literature.classifiers.kmeans_and_rbf import KMeansClassifier, RadialBasis
@@ -19,6 +20,7 @@ CLASSIFIERS: Catalogue[ClassifierMethod] = Catalogue(
         "default": Ensemble,
         "logistic": Logistic,
         "cox": Cox,
+        "ridge": Ridge,
         "mlp": Perceptron,
         "j48": C45,
         "lmt": LogisticModelTree,

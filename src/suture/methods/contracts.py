@@ -12,8 +12,8 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
-from suture.base.parallel import in_chunks
-from suture.engines.losses import LogLoss, Loss
+from suture.base.parallel import in_chunks, parallel_map
+from suture.engines.losses import LogLoss, Loss, Target
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.outcomes import BLANK, Outcome, OutcomeKind
 from suture.outcomes.follow_up import FollowUp
@@ -21,8 +21,9 @@ from suture.sampling.folds import Split, assign_folds, splits
 from suture.tables.matrix.schema import Schema
 
 INNER_FOLDS = 5
-CLASS_KINDS = ("binary", "multiclass", "survival")
+CLASS_KINDS = ("binary", "multiclass", "ordinal", "survival")
 """The kinds of outcome that reach a method as class labels."""
+EVERY_KIND = (*CLASS_KINDS, "continuous")
 
 _ENOUGH_HELD_OUT = 10_000
 
@@ -36,6 +37,9 @@ class Training:
     ``patients`` is like it where the groups are patients, and None where they are centres or single rows.
     ``loss`` is what a model of this outcome minimises. Folds keep ``strata`` in proportion, or the labels if
     that is None.
+
+    A continuous outcome is in ``numbers``; its ``labels`` are then bands of them, and serve only to stratify.
+    Where the classes are the grades of a scale, it ``is_ordered``.
 
     Only a method that ``takes_follow_up`` learns from ``follow_up``, and so from the rows that were censored
     before the horizon. Others that use the outcome get the `classified` rows.
@@ -54,6 +58,8 @@ class Training:
     strata: Indices | None = None
     outcome: Outcome | None = None
     censoring_weights: Vector | None = None
+    numbers: Vector | None = None
+    is_ordered: bool = False
     _normal: list[NormalModel] = field(default_factory=list, init=False, repr=False, compare=False)
 
     @classmethod
@@ -80,10 +86,14 @@ class Training:
         outcome = outcome.take(outcome.labels != BLANK)
         follow_up = outcome.follow_up
         strata = outcome.strata if follow_up is None else follow_up.strata
-        training = cls.of(values, schema, seed, np.maximum(outcome.labels, 0), groups)
+        labels = np.maximum(outcome.labels, 0) if outcome.numbers is None else strata
+        training, weights = cls.of(values, schema, seed, labels, groups), outcome.case_weights
         return replace(
             training,
-            classes=len(outcome.classes),
+            classes=max(len(outcome.classes), training.classes),
+            weights=training.weights if weights is None else weights / weights.mean(),
+            numbers=outcome.numbers,
+            is_ordered=outcome.kind.is_ordered,
             loss=outcome.kind.loss(),
             class_names=outcome.classes,
             strata=None if np.array_equal(strata, training.labels) else strata,
@@ -92,6 +102,15 @@ class Training:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def target(self) -> Target:
+        """What the ``loss`` reads."""
+        return self.labels if self.numbers is None else self.numbers
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(np.ptp(self.weights) > 1e-12)
 
     @property
     def indicators(self) -> Matrix:
@@ -125,6 +144,7 @@ class Training:
             strata=None if self.strata is None else self.strata[rows],
             outcome=None if self.outcome is None else self.outcome.take(rows),
             censoring_weights=None if self.censoring_weights is None else self.censoring_weights[rows],
+            numbers=None if self.numbers is None else self.numbers[rows],
         )
 
     @property
@@ -135,7 +155,8 @@ class Training:
         """With censoring weights from all these columns, which any part of the rows or columns then keeps."""
         if self.outcome is None or self.censoring_weights is not None:
             return self
-        return replace(self, censoring_weights=self.outcome.given(self.values, self.schema).weights())
+        outcome = self.outcome.given(self.values, self.schema)
+        return replace(self, censoring_weights=outcome.kind.weights(outcome))
 
     @property
     def class_weights(self) -> Vector:
@@ -198,7 +219,7 @@ class Selection(Protocol):
 
 class Predictor(Protocol):
     def predict(self, values: Matrix) -> Matrix:
-        """Each row's probability of each class."""
+        """Each row's probability of each class or, in one column, its expected number."""
 
 
 class Method:
@@ -207,7 +228,7 @@ class Method:
     source: ClassVar[str] = "suture"
     """The papers that use it."""
     kinds: ClassVar[tuple[str, ...] | None] = None
-    """The names of the kinds of outcome that it supports, or None for any."""
+    """The kinds of outcome that it supports, by name. None is any or, if it uses the outcome, any classes."""
     uses_outcome: ClassVar[bool] = False
     keeps_rows: ClassVar[bool] = False
     """Its state holds training rows, so it is saved only when the user names it."""
@@ -216,7 +237,7 @@ class Method:
 
     @classmethod
     def takes(cls, kind: OutcomeKind) -> bool:
-        return cls.kinds is None or kind.name in cls.kinds
+        return kind.name in cls.kinds if cls.kinds else kind.has_classes or not cls.uses_outcome
 
 
 class ImputerMethod(Method, ABC):
@@ -250,9 +271,18 @@ class ClassifierMethod(Method, ABC):
     takes_follow_up: ClassVar[bool] = False
     """Given follow-up, it returns a `CurveModel`. Otherwise it learns the classes at one horizon."""
     takes_weights: ClassVar[bool] = False
-    """Otherwise unequal weights reach it as a weighted resample."""
+    """Otherwise it is given as many rows as there are, drawn in proportion to their weights."""
     calibrated: ClassVar[bool] = False
     """Otherwise its risks are calibrated on inner folds."""
 
     @abstractmethod
     def fit(self, training: Training) -> Predictor: ...
+
+    def fit_and_hold_out(self, training: Training) -> tuple[Predictor, Matrix]:
+        """The model, and the predictions for the test rows of `Training.tuning_splits`, split after split,
+        from fits that did not see them. A method that has those anyway should return its own."""
+
+        def held_out(split: Split) -> Matrix:
+            return self.fit(training.take(split[0])).predict(training.values[split[1]])
+
+        return self.fit(training), np.vstack(parallel_map(held_out, training.tuning_splits()))

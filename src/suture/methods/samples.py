@@ -1,4 +1,6 @@
-"""Bounded samples of the training rows, for methods that would be slow on them all."""
+"""Samples of the training rows, for methods that would be slow on them all or cannot weigh them."""
+
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,3 +29,20 @@ def standardised_sample(training: Training, most: int) -> tuple[Coding, Matrix]:
     """The standard coding of all the rows, and a sample of ``most`` rows in it."""
     coding = fit_coding(training.values, training.schema)
     return coding, coding.expand(sampled_values(training, most))
+
+
+def resampled(training: Training) -> Training:
+    """About as many rows as before, each as often as its weight says, by systematic sampling.
+
+    It runs class by class, so that each keeps its share and none is lost.
+    """
+    if not training.is_weighted:
+        return training
+    rng, drawn = training.rng(len(training)), []
+    for label in np.unique(training.labels):
+        rows = rng.permutation(np.flatnonzero(training.labels == label))
+        edges = training.weights[rows].cumsum()
+        count = max(1, round(edges[-1]))
+        drawn.append(rows[edges[:-1].searchsorted((np.arange(count) + rng.random()) * edges[-1] / count)])
+    resample = training.take(np.sort(np.concatenate(drawn)))
+    return replace(resample, weights=np.ones(len(resample)))

@@ -14,7 +14,7 @@ from suture.base.arrays import Indices, Vector
 
 Z_95 = 1.959964
 
-Scale = Literal["plain", "share", "positive", "agreement"]
+Scale = Literal["plain", "share", "positive", "agreement", "explained"]
 
 
 class Interval(NamedTuple):
@@ -114,6 +114,9 @@ class Estimate:
         if self.scale == "positive" and self.value > 0:
             factor = float(np.exp(margin / self.value))
             return Interval(self.value, self.value / factor, self.value * factor)
+        if self.scale == "explained" and (left := 1 - self.value) > 0:
+            factor = float(np.exp(margin / left))
+            return Interval(self.value, 1 - left * factor, 1 - left / factor)
         return Interval(self.value, self.value - margin, self.value + margin)
 
 

@@ -103,6 +103,7 @@ def read_model(
     if formula.time:
         events, competing, reason = read_endings(formula, frame, named)
     else:
+        read_levels(cells)  # Refuses a continuous outcome.
         found = Outcome.of(cells, event=named.event)
         events, competing, reason = found.event_levels, (), found.event_reason
         if found.event is None:

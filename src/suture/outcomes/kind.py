@@ -25,6 +25,10 @@ if TYPE_CHECKING:
     from suture.tables.patients import Patients
 
 
+ALL = "All"
+"""The column of Table 1 that holds every row."""
+
+
 @dataclass(frozen=True)
 class Predictions:
     """What a metric scores: each row's outcome, outputs, weight and fold, and the rule that decides."""
@@ -51,7 +55,7 @@ class Metric:
 
     ``direction`` is 1 where more is better, -1 where less is, and 0 where neither holds. A metric that
     ``varies_with`` a class has no interval unless there are enough rows in and outside that class.
-    ``hint`` tells a reader how to read it.
+    ``hint`` tells a reader how to read it. One that ``has_unit`` is in the outcome's own.
     """
 
     label: str
@@ -61,6 +65,7 @@ class Metric:
     is_compared: bool = False
     varies_with: int | None = None
     hint: str = ""
+    has_unit: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,6 +80,14 @@ class Renaming:
         return bool(self.event or self.competing or self.censored)
 
 
+class Observed(NamedTuple):
+    """The fields of an `Outcome` that follow its kind."""
+
+    labels: Indices
+    follow_up: FollowUp | None = None
+    numbers: Vector | None = None
+
+
 class Comparison(NamedTuple):
     """A method, its name in a sentence, and its name above a narrow column."""
 
@@ -87,14 +100,22 @@ class Comparison(NamedTuple):
 class OutcomeKind(ABC):
     """An outcome apart from its rows. It is saved in every model.
 
-    ``target`` names its column, or is empty. ``levels`` are that column's own, and ``classes`` name the
-    outputs that a model predicts.
+    ``target`` names its column, or is empty. ``levels`` are that column's own, and ``classes`` name what
+    a row's label stands for.
     """
 
     name: ClassVar[str]
     """What a method lists to say that it supports this kind."""
-    has_weights: ClassVar[bool] = False
-    """Whether rows weigh unequally, which a model and a table of predictions must then allow for."""
+    is_censored: ClassVar[bool] = False
+    """Whether rows can be lost, so that the others need censoring weights."""
+    has_classes: ClassVar[bool] = True
+    """Whether a model predicts each class's probability. Otherwise it predicts a number."""
+    is_ordered: ClassVar[bool] = False
+    """Whether the classes are the grades of a scale, lowest first."""
+    output_word: ClassVar[str] = "risk"
+    """What a table or a sentence calls a model's output."""
+    leading: ClassVar[tuple[str, str]] = ("auc", "brier")
+    """The metrics that say how well a model tells patients apart, and how large its errors are."""
     baseline: ClassVar[Comparison] = Comparison("logistic", "logistic regression", "Logistic")
     """The plain model that every other is held against."""
 
@@ -117,8 +138,8 @@ class OutcomeKind(ABC):
         return replace(self, target=target)
 
     @abstractmethod
-    def encode(self, frame: pd.DataFrame, renaming: Renaming) -> tuple[Indices, FollowUp | None]:
-        """The labels of another table's rows, and their follow-up if there is any."""
+    def encode(self, frame: pd.DataFrame, renaming: Renaming) -> Observed:
+        """The outcomes of another table's rows."""
 
     @abstractmethod
     def witness(self, outcome: Outcome) -> pd.Series:
@@ -159,6 +180,21 @@ class OutcomeKind(ABC):
     @abstractmethod
     def loss(self) -> Loss: ...
 
+    @property
+    def outputs(self) -> int:
+        """How many columns a model predicts."""
+        return len(self.classes)
+
+    @abstractmethod
+    def check_learnable(self, outcome: Outcome) -> None:
+        """Refuse rows from which nothing can be learnt."""
+
+    def cases(self, outcome: Outcome, groups: Indices) -> dict[Level, int]:
+        """How many separate groups there are of each sort of case that a validation needs."""
+        return {
+            name: len(np.unique(groups[outcome.labels == at])) for at, name in enumerate(self.class_names)
+        }
+
     def strata(self, outcome: Outcome) -> Indices:
         """What folds and samples keep in proportion."""
         return outcome.labels
@@ -198,6 +234,10 @@ class OutcomeKind(ABC):
         """The outputs that curves, effects and advice speak of."""
 
     # Words and tables
+
+    @property
+    def _subject(self) -> str:
+        return f"'{self.target}'" if self.target else "the outcome"
 
     @abstractmethod
     def describe(self) -> str:
@@ -253,9 +293,9 @@ class OutcomeKind(ABC):
     def observed_columns(self, outcome: Outcome) -> dict[str, Any]:
         """The outcome as the named columns of a table, blank where it is not known."""
 
-    @abstractmethod
     def terms(self) -> dict[str, Any]:
         """What the outcome is, for results.json."""
+        return {"target": self.target, "event": (), "time": None, "horizon": None, "competing": ()}
 
     @abstractmethod
     def cohort_parts(self, outcome: Outcome, patients: Indices) -> tuple[Indices, list[str]]:

@@ -27,25 +27,39 @@ _NO_EVENT = re.compile(
 Levels = Level | Iterable[Level] | None
 
 
-def read_levels(y: Any, fewest: int = 2) -> tuple[list[Level], Indices]:
-    if y is None:
-        raise SutureError("A classifier requires y to be passed, but the target y is None.")
+def read_levels(y: Any, fewest: int = 2, *, as_given: bool = False) -> tuple[list[Level], Indices]:
+    """The sorted levels, and each row's. Fractions are refused unless they are to be taken ``as_given``."""
     codes, distinct = pd.factorize(as_series(y))
     found = [plain(level) for level in distinct]
-    fractional = any(isinstance(level, float) for level in found)
-    if len(found) > MOST_CLASSES or (fractional and len(found) > 2):
+    if len(found) > MOST_CLASSES or (not as_given and _are_measurements(found)):
         numeric = not any(isinstance(level, str) for level in found)
         raise SutureError(
             f"The outcome {'is continuous' if numeric else 'has too many levels'}: "
             f"{len(found):,} different values in {len(codes):,} rows. "
-            f"suture predicts up to {MOST_CLASSES} classes, so group the values first."
+            f"suture takes up to {MOST_CLASSES} classes, so group the values first."
         )
     if len(found) < fewest:
         rows = counted((codes >= 0).sum(), "row")
         held = f"one class, '{found[0]}', in {rows}" if found else "no class: it is blank"
         raise SutureError(f"The outcome has {held}. A predictor needs at least two classes.")
-    levels = sorted(found, key=lambda level: (isinstance(level, str), level))
+    levels = sorted(found, key=sort_key)
     return levels, np.array([*map(levels.index, found), BLANK])[codes]
+
+
+def sort_key(level: Level) -> tuple[bool, Level]:
+    return isinstance(level, str), level
+
+
+def looks_continuous(cells: pd.Series) -> bool:
+    """Numbers that are too many, or too fine, to be classes."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) or cells.dtype.kind in "bmM":
+        return False
+    distinct = pd.Series(cells.dropna().unique()).infer_objects()
+    return distinct.dtype.kind in "iuf" and _are_measurements([*map(plain, distinct[: MOST_CLASSES + 1])])
+
+
+def _are_measurements(found: list[Level]) -> bool:
+    return len(found) > MOST_CLASSES or (len(found) > 2 and any(isinstance(one, float) for one in found))
 
 
 def distinct_levels(cells: pd.Series) -> tuple[Indices, list[Level]]:
@@ -106,6 +120,8 @@ def either(levels: Iterable[Level]) -> str:
 def as_series(cells: Any) -> pd.Series:
     if isinstance(cells, pd.Series):
         return cells
+    if isinstance(cells, pd.Categorical):
+        return pd.Series(cells)
     from sklearn.utils import column_or_1d
 
     return pd.Series(column_or_1d(np.asarray(cells, dtype=object), warn=True))

@@ -15,16 +15,12 @@ from suture.base.states import state
 from suture.base.words import percent
 from suture.engines.losses import LogLoss, Loss
 from suture.outcomes.class_metrics import class_metrics
-from suture.outcomes.kind import Metric, OutcomeKind, Renaming
+from suture.outcomes.kind import ALL, Metric, Observed, OutcomeKind, Renaming
 from suture.outcomes.levels import BLANK, describe_counts, distinct_levels, level_key
 from suture.outcomes.rule import Rule
 
 if TYPE_CHECKING:
-    from suture.outcomes.follow_up import FollowUp
     from suture.outcomes.outcome import Outcome
-
-ALL = "All"
-"""The column of Table 1 that holds every row."""
 
 
 @state("multiclass")
@@ -33,13 +29,13 @@ class Multiclass(OutcomeKind):
     _ranked_pair = "in a class above one outside it"
     _more_on_metrics = " (the AUC and calibration as means over the classes)"
 
-    def encode(self, frame: pd.DataFrame, renaming: Renaming) -> tuple[Indices, FollowUp | None]:
+    def encode(self, frame: pd.DataFrame, renaming: Renaming) -> Observed:
         if renaming.censored:
             raise SutureError(
                 f"This model has no horizon, so nothing is censored. Leave out {Setting('censored')}."
             )
         codes, found = distinct_levels(frame[self.target])
-        return np.array([*self._classes_of(found, renaming), BLANK])[codes], None
+        return Observed(np.array([*self._classes_of(found, renaming), BLANK])[codes])
 
     def _classes_of(self, found: list[Level], renaming: Renaming) -> list[int]:
         if renaming:
@@ -59,6 +55,12 @@ class Multiclass(OutcomeKind):
     def witness(self, outcome: Outcome) -> pd.Series:
         return pd.Series(pd.Categorical.from_codes(outcome.labels, range(len(self.classes))))
 
+    def check_learnable(self, outcome: Outcome) -> None:
+        if sum(count > 0 for count in outcome.counts.values()) < 2:
+            raise SutureError(
+                f"The rows hold only one class ({describe_counts(outcome.counts)}), and two are needed."
+            )
+
     def loss(self) -> Loss:
         return LogLoss(len(self.classes))
 
@@ -76,10 +78,6 @@ class Multiclass(OutcomeKind):
     @property
     def headline(self) -> Sequence[int]:
         return range(len(self.classes))
-
-    @property
-    def _subject(self) -> str:
-        return f"'{self.target}'" if self.target else "the outcome"
 
     def describe(self) -> str:
         return f"the class of {self._subject}"
@@ -109,7 +107,7 @@ class Multiclass(OutcomeKind):
         )
 
     def judge(self, metrics: pd.DataFrame) -> list[str]:
-        auc = metrics.loc["auc"]
+        auc = metrics.loc[self.leading[0]]
         if not auc["low"] > 0.5:
             return ["The model is not shown to do better than chance."]
         value, low, high = (percent(share, 1 if auc["high"] > 0.99 else 0) for share in auc)
@@ -132,9 +130,6 @@ class Multiclass(OutcomeKind):
 
     def observed_columns(self, outcome: Outcome) -> dict[str, Any]:
         return {"outcome": pd.Series(self.classes, dtype=object).reindex(outcome.labels).to_numpy()}
-
-    def terms(self) -> dict[str, Any]:
-        return {"target": self.target, "event": (), "time": None, "horizon": None, "competing": ()}
 
     def cohort_parts(self, outcome: Outcome, patients: Indices) -> tuple[Indices, list[str]]:
         is_clear = len(self.classes) > 2 and all(isinstance(one, str) and one != ALL for one in self.classes)

@@ -1,5 +1,6 @@
 """The outcome of each row. This is the one place that chooses its kind."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,7 +11,10 @@ from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.errors import SutureError
 from suture.base.questions import heed
 from suture.base.settings import Setting
+from suture.engines.losses import Target
 from suture.outcomes.binary import Binary
+from suture.outcomes.case_weights import read_weights
+from suture.outcomes.continuous import Continuous, read_numbers
 from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.follow_up import FollowUp, read_times, time_since
 from suture.outcomes.horizon_units import unit_doubts
@@ -19,13 +23,17 @@ from suture.outcomes.kind import OutcomeKind
 from suture.outcomes.levels import (
     BLANK,
     Levels,
+    as_series,
     default_event,
     either,
     find_levels,
+    looks_continuous,
     read_levels,
 )
 from suture.outcomes.multiclass import Multiclass
+from suture.outcomes.ordinal import Ordinal, in_order
 from suture.outcomes.survival import TimeToEvent
+from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.matrix.schema import Schema
 from suture.tables.settings.options import several
 
@@ -35,16 +43,21 @@ class Outcome:
     """Each row's outcome. Build one with `Outcome.of`.
 
     It can stand for ``y`` in scikit-learn's cross-validation, which takes its rows as it would an array's.
-    With follow-up or blanks, it is split by ``KFold`` or by groups, and scored by `scorer`.
+    With follow-up, weights or blanks, it is split by ``KFold`` or by groups, and scored by `scorer`.
 
     Attributes
     ----------
     kind : OutcomeKind
-        What the outcome is, apart from its rows: binary, multiclass, or an event in time.
+        What the outcome is, apart from its rows: binary, multiclass, ordinal, continuous or survival.
     labels : ndarray of int
         Each row's position in ``classes``; -1 where it is blank, and -2 where follow-up ended too early.
+        Every known row of a continuous outcome has 0.
     follow_up : FollowUp or None
         Each row's time, and what ended it.
+    numbers : ndarray of float or None
+        Each row's value, if the outcome is continuous.
+    case_weights : ndarray of float or None
+        How much of the population each row stands for.
     event_reason : str
         Why that level is the event.
     has_round_horizons : bool
@@ -54,6 +67,8 @@ class Outcome:
     kind: OutcomeKind
     labels: Indices
     follow_up: FollowUp | None = None
+    numbers: Vector | None = None
+    case_weights: Vector | None = None
     event_reason: str = ""
     has_round_horizons: bool = False
 
@@ -68,14 +83,17 @@ class Outcome:
         horizon: Horizons = None,
         competing: Levels = None,
         censored: Levels = None,
+        ordered: bool | Sequence[Level] | None = None,
+        continuous: bool | None = None,
+        weights: Any = None,
     ) -> "Outcome":
         """Read an outcome column. Pass the result as ``y`` to an estimator's ``fit``, or to `evaluate`.
 
         Parameters
         ----------
         y : array-like of shape (n_rows,)
-            Each row's class or, with ``time``, how its follow-up ended. scikit-survival's structured
-            array holds both.
+            Each row's class, grade or number or, with ``time``, how its follow-up ended. scikit-survival's
+            structured array holds both.
         event : level or list of levels, default=None
             The level of interest, or several that count as one. By default the obvious one of two.
         time : array-like of shape (n_rows,), default=None
@@ -90,6 +108,14 @@ class Outcome:
             The levels that rule the event out.
         censored : level or list of levels, default=None
             The levels that end follow-up with the patient's fate unknown.
+        ordered : bool or list of levels, default=None
+            Whether the levels are the grades of a scale, or those grades, lowest first. By default only an
+            ordered categorical's are.
+        continuous : bool, default=None
+            Whether it is a number to predict. By default it is if it has fractions, or over 30 values.
+        weights : array-like of shape (n_rows,), default=None
+            How much of the population each row stands for. They weigh fitting, and every figure with its
+            interval. Only their ratios matter, and a row with 0 is left out.
 
         Returns
         -------
@@ -105,10 +131,12 @@ class Outcome:
         >>> Outcome.of(["lived", "died", "lived"]).event_name
         'died'
         """
+        if y is None:
+            raise SutureError("This estimator requires y to be passed, but the target y is None.")
         if isinstance(y, Outcome):
             if event is not None:
                 raise SutureError("This outcome has its event already. Name the event in Outcome.of alone.")
-            return y
+            return y.weighted(weights)
         if time is None and (fields := getattr(getattr(y, "dtype", None), "names", None)):
             y, time = _fields_of(y, fields)
             event = True if event is None and y.dtype == bool else event
@@ -119,7 +147,11 @@ class Outcome:
         if time is None:
             if horizons or since is not None or several(competing) + several(censored):
                 raise SutureError(f"Censored follow-up needs a time column ({Setting('time')}).")
-            return cls._of_classes(name, *read_levels(y), event)
+            return cls._untimed(name, as_series(y), event, ordered, continuous).weighted(weights)
+        if continuous or ordered:
+            raise SutureError(
+                f"With {Setting('time')} the outcome says how follow-up ended. It is no number or scale."
+            )
         levels, codes = read_levels(y, fewest=1)
         time_name, times = read_times(time if since is None else time_since(since, time), len(codes))
         statuses = Statuses(name or "y", levels, codes, time_name or "time", times)
@@ -132,7 +164,32 @@ class Outcome:
         kind = kind.with_horizons(horizons or round_horizons(follow_up, time_name))
         if horizons and since is not None:
             heed(unit_doubts(kind, follow_up.longest, follow_up))
-        return cls(kind, follow_up.labels, follow_up, endings.reason, not horizons).of_kind(kind)
+        timed = cls(
+            kind, follow_up.labels, follow_up, event_reason=endings.reason, has_round_horizons=not horizons
+        )
+        return timed.of_kind(kind).weighted(weights)
+
+    @classmethod
+    def _untimed(
+        cls,
+        name: str,
+        cells: pd.Series,
+        event: Levels,
+        ordered: bool | Sequence[Level] | None,
+        continuous: bool | None,
+    ) -> "Outcome":
+        if continuous and (several(event) or ordered):
+            raise SutureError("A continuous outcome has no event and no grades. Ask for one kind of outcome.")
+        if continuous or (
+            continuous is None and not ordered and not several(event) and looks_continuous(cells)
+        ):
+            return cls(Continuous.of(name), *read_numbers(cells))
+        is_ordered = bool(ordered) or (ordered is None and getattr(cells.dtype, "ordered", False))
+        levels, codes = read_levels(cells, as_given=is_ordered or continuous is False)
+        if not is_ordered or several(event) or len(levels) == 2:
+            return cls._of_classes(name, levels, codes, event)
+        grades = in_order(levels, cells, ordered)
+        return cls(Ordinal(name, grades, grades), np.array([*map(grades.index, levels), BLANK])[codes])
 
     @classmethod
     def _of_classes(cls, name: str, levels: list[Level], codes: Indices, event: Levels) -> "Outcome":
@@ -145,7 +202,44 @@ class Outcome:
             return cls(Multiclass(name, tuple(levels), tuple(levels)), codes)
         kind = Binary.of(name, levels, [levels[at] for at in events])
         labels = np.select([codes == BLANK, np.isin(codes, events)], [BLANK, kind.event], 1 - kind.event)
-        return cls(kind, labels, None, reason)
+        return cls(kind, labels, event_reason=reason)
+
+    def weighted(self, weights: Any) -> "Outcome":
+        """The same rows with case weights, if any are given."""
+        if weights is None:
+            return self
+        if self.case_weights is not None:
+            raise SutureError("This outcome has its weights already. Give them in one place.")
+        case_weights = read_weights(weights, len(self))
+        return replace(self, case_weights=case_weights).without(case_weights == 0)
+
+    def without(self, rows: Mask) -> "Outcome":
+        """The same rows, of which these are blank."""
+        follow_up = self.follow_up and replace(
+            self.follow_up, time=np.where(rows, np.nan, self.follow_up.time)
+        )
+        numbers = None if self.numbers is None else np.where(rows, np.nan, self.numbers)
+        return replace(self, labels=np.where(rows, BLANK, self.labels), follow_up=follow_up, numbers=numbers)
+
+    def strays(self, trusted: Collection[str] = ()) -> list[StrayCells]:
+        """The numbers that lie far beyond all others, or in another unit."""
+        return (
+            [] if self.numbers is None else StrayCells.find(pd.DataFrame({self.name: self.numbers}), trusted)
+        )
+
+    @property
+    def name(self) -> str:
+        return self.kind.target or "y"
+
+    @property
+    def target(self) -> Target:
+        """What the kind's loss and metrics read: each row's number, or else its label."""
+        return self.labels if self.numbers is None else self.numbers
+
+    @property
+    def weightless(self) -> int:
+        """How many rows are blank because their case weight is 0."""
+        return 0 if self.case_weights is None else int((self.case_weights == 0).sum())
 
     @property
     def classes(self) -> tuple[Level, ...]:
@@ -190,8 +284,7 @@ class Outcome:
 
     def patients(self, groups: Indices) -> dict[Level, int]:
         """How many separate groups each class has, under the name that a message gives it."""
-        names = self.kind.class_names
-        return {name: len(np.unique(groups[self.labels == at])) for at, name in enumerate(names)}
+        return self.kind.cases(self, groups)
 
     def at(self, horizon: float) -> "Outcome":
         """The same rows, labelled by what had happened at another time."""
@@ -226,8 +319,8 @@ class Outcome:
         return self.kind.given(self, values, schema)
 
     def weights(self) -> Vector:
-        """Each row's weight: 0 for an unknown class, and more for those that stand in for censored rows."""
-        return self.kind.weights(self)
+        """Each row's case weight times its censoring weight. It is 0 where the outcome is unknown."""
+        return self.kind.weights(self) * (1 if self.case_weights is None else self.case_weights)
 
     def checked_for_scoring(self, rows: str = "These rows") -> "Outcome":
         if not self.kind.can_be_scored(self):
@@ -238,7 +331,13 @@ class Outcome:
         return self
 
     def take(self, rows: Indices | Mask) -> "Outcome":
-        return replace(self, labels=self.labels[rows], follow_up=self.follow_up and self.follow_up.take(rows))
+        return replace(
+            self,
+            labels=self.labels[rows],
+            follow_up=self.follow_up and self.follow_up.take(rows),
+            numbers=None if self.numbers is None else self.numbers[rows],
+            case_weights=None if self.case_weights is None else self.case_weights[rows],
+        )
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -253,9 +352,11 @@ class Outcome:
         return self.take(np.atleast_1d(np.arange(len(self))[rows]))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        """Each row's class. With follow-up or blanks, a second column keeps a plain scorer from using it."""
-        if self.follow_up is None and self.known.all():
-            return np.asarray(self.kind.class_array[self.labels], dtype)
+        """Each row's outcome. With follow-up, weights or blanks, a second column stops a plain scorer."""
+        if self.follow_up is None and self.case_weights is None and self.known.all():
+            return np.asarray(
+                self.kind.class_array[self.labels] if self.numbers is None else self.numbers, dtype
+            )
         return np.column_stack([self.labels, np.full(len(self), 0.5)]).astype(dtype)
 
 

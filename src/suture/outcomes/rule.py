@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
+from suture.engines.cumulative import at_least
 
 DEFAULT_THRESHOLD = 0.5
 
@@ -33,3 +34,19 @@ class Rule:
         own = scores[rows, decisions]
         scores[rows, decisions] = -np.inf
         return own - scores.max(axis=1)
+
+
+@dataclass(frozen=True)
+class MedianRule(Rule):
+    """Decide for the grade at which the chance of "this or higher" passes a half."""
+
+    def decide(self, risks: Matrix) -> Indices:
+        return (at_least(risks) >= 0.5).sum(axis=1)
+
+    def lead(self, risks: Matrix, decisions: Indices) -> Vector:
+        upper = np.log(at_least(risks)) - np.log(risks.cumsum(axis=1)[:, :-1])
+        steps, rows = (
+            np.pad(upper, [(0, 0), (1, 1)], constant_values=[(0, 0), (np.inf, -np.inf)]),
+            np.arange(len(risks)),
+        )
+        return np.minimum(steps[rows, decisions], -steps[rows, decisions + 1])

@@ -21,9 +21,9 @@ from suture.outcomes.binary import Binary
 from suture.outcomes.censoring import CensoringModel, ends_early
 from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.episodes import episode_questions
-from suture.outcomes.follow_up import CENSORED, FollowUp, read_times
+from suture.outcomes.follow_up import CENSORED, read_times
 from suture.outcomes.horizons import round_times
-from suture.outcomes.kind import Comparison, Metric, Renaming
+from suture.outcomes.kind import Comparison, Metric, Observed, Renaming
 from suture.outcomes.levels import BLANK, distinct_levels, either, level_key
 from suture.outcomes.rule import Rule
 from suture.outcomes.survival_metrics import censoring_of, follow_up_of, with_survival_metrics
@@ -48,7 +48,7 @@ class TimeToEvent(Binary):
     """
 
     name = "survival"
-    has_weights = True
+    is_censored = True
     _more_on_metrics = ", the ratio of observed to expected risk, Harrell's and Uno's C, and net benefit"
     baseline = Comparison("cox", "Cox regression", "Cox")
 
@@ -87,7 +87,7 @@ class TimeToEvent(Binary):
             )
         return replace(self, target=target, time=time)
 
-    def encode(self, frame: pd.DataFrame, renaming: Renaming) -> tuple[Indices, FollowUp | None]:
+    def encode(self, frame: pd.DataFrame, renaming: Renaming) -> Observed:
         codes, found = distinct_levels(frame[self.target])
         statuses = Statuses(self.target, found, codes, *read_times(frame[self.time], len(frame)))
         endings = self._endings(statuses, renaming)
@@ -96,7 +96,7 @@ class TimeToEvent(Binary):
                 f"The model has no competing event, so none can be named. Give it to {Setting('censored')}."
             )
         follow_up = replace(endings.follow_up(statuses), horizon=self.horizon)
-        return follow_up.labels, follow_up
+        return Observed(follow_up.labels, follow_up)
 
     def _endings(self, statuses: Statuses, renaming: Renaming) -> Endings:
         """Unnamed levels mean what they did in training, and new ones are placed as in `fit`."""

@@ -16,8 +16,8 @@ def risk_columns(each_horizon: Sequence[HeldOut], repeat: int = 0, prefix: str =
     columns: dict[str, Any] = {}
     for held_out in each_horizon:
         kind = held_out.outcome.kind
-        columns |= kind.columns(held_out.risks[repeat], f"{prefix}risk")
-        columns |= {f"{prefix}weight{kind.suffix}": held_out.weights[repeat]} if kind.has_weights else {}
+        columns |= kind.columns(held_out.risks[repeat], prefix + kind.output_word)
+        columns |= {f"{prefix}weight{kind.suffix}": held_out.weights[repeat]} if kind.is_censored else {}
     return columns
 
 

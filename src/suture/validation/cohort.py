@@ -58,6 +58,7 @@ class CohortOptions:
     since: str | None = None
     landmark: Any = None
     visit: str | None = None
+    weights: str | None = None
 
 
 @dataclass(frozen=True)

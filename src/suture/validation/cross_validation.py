@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import has_fit_parameter
 
-from suture.base.arrays import Indices, Level, Matrix
+from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError
 from suture.estimators.adapters import seeded_clone
-from suture.estimators.classifier import Classifier
 from suture.estimators.earlier_visits import encode_earlier, split_earlier
+from suture.estimators.learner import Learner
 from suture.methods.default.equation import Equation
+from suture.outcomes import OutcomeKind
 from suture.sampling.fold_runner import run_folds
 from suture.tables.matrix.encoding import encode
 from suture.validation.splits import Fold, Splits
@@ -48,15 +50,15 @@ def cross_validate(
         model, table = seeded_clone(models[at], seed), tables[at]
         if fold is None:
             return FoldResult(np.empty(0), model=_fit(model, refit_on, splits, np.arange(len(splits.rows))))
-        if isinstance(model, Classifier):
+        if isinstance(model, Learner):
             model.set_params(trust=True)
             if isinstance(model.estimator, Equation):  # Only the final model's ratios are shown.
                 model.set_params(estimator=replace(model.estimator, ratios=False))
         fitted = _fit(model, table, splits, fold.train)
         test, alone = table.iloc[fold.test], None
-        risks, curves = _predict(fitted, test, splits.outcome.classes)
+        risks, curves = _predict(fitted, test, splits.outcome.kind)
         if at == 0 and (own := split_earlier(test)[0]) is not test:
-            alone = FoldResult(*_predict(fitted, own, splits.outcome.classes))
+            alone = FoldResult(*_predict(fitted, own, splits.outcome.kind))
         return FoldResult(
             risks, curves, getattr(fitted, "chosen_", {}), fitted if at == fold.repeat == 0 else None, alone
         )
@@ -71,22 +73,32 @@ def cross_validate(
 
 def _fit(model: Any, table: pd.DataFrame, splits: Splits, rows: Indices) -> Any:
     outcome = splits.outcome.take(rows)
-    if isinstance(model, Classifier):
+    if isinstance(model, Learner):
         if outcome.kind.horizons and model.plan(outcome.kind).knowing_only_classes:
             outcome = outcome.with_horizons(outcome.kind.horizons[-1])
         return model.fit(table.iloc[rows], outcome, splits.groups[rows])
-    if outcome.kind.has_weights:
+    if outcome.kind.is_censored:
         raise SutureError(
             "Censored follow-up needs weights. Wrap the model: suture.Classifier(estimator=...)."
         )
-    return model.fit(table.iloc[rows], pd.Series(outcome.classes).to_numpy()[outcome.labels])
+    if outcome.case_weights is not None and not has_fit_parameter(model, "sample_weight"):
+        raise SutureError(
+            f"{model!r} takes no weights. Give it as the estimator of a suture.Classifier or Regressor."
+        )
+    y = pd.Series(outcome.classes).to_numpy()[outcome.labels] if outcome.kind.has_classes else outcome.target
+    weights = {} if outcome.case_weights is None else {"sample_weight": outcome.case_weights}
+    return model.fit(table.iloc[rows], y, **weights)
 
 
-def _predict(model: Any, table: pd.DataFrame, classes: tuple[Level, ...]) -> tuple[Matrix, Matrix | None]:
-    if isinstance(model, Classifier):  # A level that one fold never saw is nothing to warn of.
+def _predict(model: Any, table: pd.DataFrame, kind: OutcomeKind) -> tuple[Matrix, Matrix | None]:
+    if isinstance(model, Learner):  # A level that one fold never saw is nothing to warn of.
         state, earlier = model.model_, split_earlier(table)[1]
         before = None if earlier is None else encode_earlier(earlier, state.inputs.schema)
         return state.predict_curves(state.carried(encode(table, state.inputs.schema, warn=False), before))
-    risks = np.zeros((len(table), len(classes)))
-    risks[:, [classes.index(level) for level in model.classes_]] = model.predict_proba(table)
+    if not kind.has_classes:  # It gives no interval.
+        return np.pad(
+            np.reshape(model.predict(table), (-1, 1)).astype(float), [(0, 0), (0, 2)], constant_values=np.nan
+        ), None
+    risks = np.zeros((len(table), kind.outputs))
+    risks[:, [kind.classes.index(level) for level in model.classes_]] = model.predict_proba(table)
     return risks, None

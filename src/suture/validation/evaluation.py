@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 
 from suture.base.errors import SutureError, unknown_name
 from suture.base.parallel import using_jobs
-from suture.estimators.classifier import Classifier, as_model
 from suture.estimators.earlier_visits import marked, split_earlier
+from suture.estimators.learner import Learner
 from suture.estimators.learning import find_patients
-from suture.outcomes import Levels, Outcome
+from suture.estimators.loading import learner_for
+from suture.outcomes import Levels, Outcome, OutcomeKind
 from suture.sampling.seeds import seed_of
-from suture.tables.checks.stray_cells import StrayCells, stray_notices, trusted_columns, without_strays
+from suture.tables.checks.stray_cells import StrayCells, stray_notices, without_strays
 from suture.tables.matrix.containers import as_frame
 from suture.validation.cross_validation import FoldResult, cross_validate
 from suture.validation.held_out import HeldOut, checked_threshold
@@ -62,7 +64,7 @@ class Evaluation(SideBySide):
 
     @cached_property
     def baseline(self) -> pd.DataFrame:
-        """The same figures for penalised logistic regression or, under follow-up, Cox regression."""
+        """The same figures for the penalised regression that suits the outcome."""
         return self.rivals[self.baseline_name][1].figures()
 
     @property
@@ -83,7 +85,9 @@ class Evaluation(SideBySide):
     def by_class(self) -> pd.DataFrame:
         """Each class against the rest."""
         names = ["auc", "sensitivity", "specificity", "precision", "f_measure"]
-        classes = self.scored.outcome.classes
+        if not (kind := self.scored.outcome.kind).has_classes:
+            raise SutureError(f"The model predicts {kind.describe()}, which has no classes.")
+        classes = kind.classes
         return pd.concat(
             {name: self.scored.figures(names, at) for at, name in enumerate(classes)}, names=["class"]
         )
@@ -101,6 +105,7 @@ def evaluate(
     groups: Any = None,
     *,
     event: Levels = None,
+    sample_weight: Any = None,
     threshold: float | None = None,
     folds: int = FOLDS,
     repeats: int | None = None,
@@ -112,12 +117,12 @@ def evaluate(
     n_jobs: int | None = None,
     random_state: Any = 0,
 ) -> Evaluation:
-    """Cross-validate ``model``, beside penalised logistic or Cox regression on the same folds.
+    """Cross-validate ``model``, beside a penalised regression on the same folds.
 
     Parameters
     ----------
-    model : str, Classifier or scikit-learn classifier
-        A method's name, or any classifier or pipeline with ``predict_proba``.
+    model : str, Classifier, Regressor or scikit-learn estimator
+        A method's name, any regressor, or any classifier or pipeline with ``predict_proba``.
     X : array or DataFrame of shape (n_rows, n_columns)
     y : array-like of shape (n_rows,), or Outcome
         Rows without an outcome are counted and left out.
@@ -126,6 +131,8 @@ def evaluate(
         default a patient's rows are told by a key in ``X``, or by the values that they share.
     event : level or list of levels, default=None
         The level, or levels, whose risk is reported.
+    sample_weight : array-like of shape (n_rows,), default=None
+        How much of the population each row stands for. It weighs the fits, and every figure and interval.
     threshold : float, default=None
         The risk from which the event is called; by default 0.5.
     folds : int, default=5
@@ -138,7 +145,7 @@ def evaluate(
     rivals : mapping of str to model, default=None
         More models to validate on the same columns and folds.
     baseline : bool, default=True
-        Validate penalised logistic regression too or, under follow-up, penalised Cox regression.
+        Validate a penalised regression too: logistic, proportional odds, ridge or Cox, as suits the outcome.
     refit : bool, default=False
         Also fit the model on all rows, beside the folds, and keep it as ``final``.
     n_jobs : int, default=None
@@ -152,20 +159,27 @@ def evaluate(
 
     Examples
     --------
-    >>> from suture import simulate_clinic
+    >>> from suture import Classifier, simulate_clinic
     >>> table = simulate_clinic(300).table
     >>> result = evaluate(Classifier(), table.drop(columns="died"), table["died"], repeats=1)
     >>> bool(result.figures.loc["auc", "low"] > 0.5)
     True
     """
-    model, frame, outcome = as_model(model), as_frame(X), Outcome.of(y, event=event)
-    outcome = model.learnable(outcome) if isinstance(model, Classifier) else outcome
+    wants_number = hasattr(model, "__sklearn_tags__") and is_regressor(model) and not isinstance(y, Outcome)
+    frame, outcome = (
+        as_frame(X),
+        Outcome.of(y, event=event, continuous=wants_number or None, weights=sample_weight),
+    )
+    model = model if isinstance(model, Learner) else learner_for(outcome.kind, model)
+    outcome = model.learnable(outcome) if isinstance(model, Learner) else outcome
     threshold, plain = checked_threshold(threshold, outcome), outcome.kind.baseline
-    seed, is_own = seed_of(random_state), isinstance(model, Classifier)
-    trust, vital = (model.trust, model.vital_columns(frame)) if is_own else (True, [])
+    seed, is_own = seed_of(random_state), isinstance(model, Learner)
     own = split_earlier(frame)[0]
-    strays = StrayCells.find(own, trusted_columns(trust, own))
-    grouping = find_patients(own, outcome, groups, stray_notices(strays, vital))
+    trusted, vital = (
+        (model.trusted(own, outcome), model.vital_columns(frame)) if is_own else ([*own, outcome.name], [])
+    )
+    strays = [*StrayCells.find(own, trusted), *outcome.strays(trusted)]
+    grouping = find_patients(own, outcome, groups, stray_notices(strays, [*vital, outcome.name]))
     usable = frame.drop(columns=[grouping.key]) if grouping.key else frame
     splits = Splits.of(
         split_earlier(usable)[0],
@@ -176,17 +190,20 @@ def evaluate(
         holdout=holdout,
         seed=seed,
     )
-    others = {plain.name: Classifier(estimator=plain.method)} if baseline else {}
-    comparators = {name: Comparator(as_model(other)) for name, other in {**others, **(rivals or {})}.items()}
+    others = {plain.name: plain.method} if baseline else {}
+    comparators = {
+        name: Comparator(learner_for(outcome.kind, other))
+        for name, other in {**others, **(rivals or {})}.items()
+    }
     if against is not None:
-        comparators |= score_comparator(frame, against, plain.method)
+        comparators |= score_comparator(frame, against, outcome.kind)
     with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
         return evaluate_on_splits(
             model, usable if is_own else frame, splits, comparators, threshold, seed, refit=refit
         )
 
 
-def score_comparator(frame: pd.DataFrame, against: Any, method: str) -> dict[str, Comparator]:
+def score_comparator(frame: pd.DataFrame, against: Any, kind: OutcomeKind) -> dict[str, Comparator]:
     """A regression on some columns. On one column, it only turns that score into a risk."""
     against = [against] if isinstance(against, str) else against
     if isinstance(against, list | tuple):
@@ -196,7 +213,7 @@ def score_comparator(frame: pd.DataFrame, against: Any, method: str) -> dict[str
     columns = as_frame(against.to_frame() if isinstance(against, pd.Series) else against)
     if len(columns) != len(frame):
         raise SutureError(f"The columns to compare with have {len(columns):,} rows, not {len(frame):,}.")
-    return {" + ".join(columns.columns): Comparator(Classifier(estimator=method), columns)}
+    return {" + ".join(columns.columns): Comparator(learner_for(kind, kind.baseline.method), columns)}
 
 
 def evaluate_on_splits(
@@ -213,15 +230,15 @@ def evaluate_on_splits(
     comparators = [Comparator(model), *rivals.values()]
     tables = [(frame if one.columns is None else one.columns).iloc[splits.rows] for one in comparators]
     # No fold learns from a stray value, so none may be judged on one either.
-    trusted = trusted_columns(getattr(model, "trust", ()), frame)
+    trusted = model.trusted(frame, splits.outcome) if isinstance(model, Learner) else []
     trusted = [*trusted, *marked(frame)]  # Earlier values were screened as today's.
     screened = [
-        without_strays(table, StrayCells.find(table, trusted)) if isinstance(one.model, Classifier) else table
+        without_strays(table, StrayCells.find(table, trusted)) if isinstance(one.model, Learner) else table
         for one, table in zip(comparators, tables, strict=True)
     ]
-    if isinstance(model, Classifier):
+    if isinstance(model, Learner):
         model.plan()
-    elif not hasattr(model, "predict_proba"):
+    elif splits.outcome.kind.has_classes and not hasattr(model, "predict_proba"):
         raise SutureError(f"{model!r} gives no risks. Wrap it: suture.Classifier(estimator=...).")
 
     results, final = cross_validate(

@@ -8,7 +8,7 @@ import pandas as pd
 from suture.base.arrays import Indices, Matrix
 from suture.base.notices import Notice
 from suture.estimators.card import Card, CohortSummary
-from suture.estimators.classifier import Classifier
+from suture.estimators.learner import Learner
 from suture.validation.diagnostics.cohort import shifts, summarise
 from suture.validation.held_out import HeldOut
 from suture.validation.landmarking.tables import Flow
@@ -27,7 +27,7 @@ class ValidationResult(SideBySide):
     name: str
     frame: pd.DataFrame
     card: Card
-    model: Classifier
+    model: Learner
     rows: Indices
     values: Matrix
     scored: HeldOut

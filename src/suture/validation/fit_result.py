@@ -6,7 +6,7 @@ import pandas as pd
 
 from suture.base.notices import Notice
 from suture.estimators.card import Card
-from suture.estimators.classifier import Classifier
+from suture.estimators.learner import Learner
 from suture.validation.evaluation import Evaluation
 from suture.validation.landmarking.tables import Flow
 
@@ -25,7 +25,7 @@ class FitResult:
     name: str
     frame: pd.DataFrame
     card: Card
-    model: Classifier
+    model: Learner
     evaluation: Evaluation
     notices: tuple[Notice, ...]
     holdout: str | None

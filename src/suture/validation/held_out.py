@@ -10,12 +10,14 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import unknown_name
+from suture.engines.cumulative import at_least
 from suture.estimators.card import Figures
 from suture.estimators.chain import two_classes
 from suture.metrics.estimates import Estimate, Interval
 from suture.outcomes import Outcome
 from suture.outcomes.kind import Metric, Predictions
-from suture.outcomes.rule import Rule
+from suture.outcomes.ordinal import Ordinal
+from suture.outcomes.rule import DEFAULT_THRESHOLD, Rule
 from suture.validation.unfollowed import Unfollowed, find_unfollowed
 
 FEWEST_CASES = 5
@@ -23,7 +25,7 @@ FEWEST_CASES = 5
 
 @dataclass(frozen=True)
 class HeldOut:
-    """``risks`` is repeats x rows x classes, and ``folds`` is repeats x rows.
+    """``risks`` is repeats x rows x the kind's outputs, and ``folds`` is repeats x rows.
 
     With two classes a row is called at ``threshold``; with more, it is given its likeliest class. Each figure
     is the mean over the repeats. A model of follow-up may have ``curves``: repeats x rows x the kind's times.
@@ -75,6 +77,22 @@ class HeldOut:
         """The risks at each horizon, ending with these."""
         earlier = () if self.curves is None else self.outcome.kind.horizons[:-1]
         return [*map(self.at, earlier), self]
+
+    @cached_property
+    def each_step(self) -> list["HeldOut"]:
+        """For an ordered outcome, the chances of each grade or a higher one, as yes or no outcomes."""
+        if not isinstance(kind := self.outcome.kind, Ordinal):
+            return []
+        chances = np.moveaxis(at_least(self.risks), -1, 0)
+        return [
+            replace(
+                self,
+                outcome=kind.step(self.outcome, grade),
+                risks=two_classes(own),
+                threshold=DEFAULT_THRESHOLD,
+            )
+            for grade, own in enumerate(chances, 1)
+        ]
 
     @cached_property
     def unfollowed(self) -> list[Unfollowed]:

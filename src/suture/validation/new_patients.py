@@ -14,8 +14,8 @@ from suture.base.notices import Notice, merged
 from suture.base.questions import question, questions_about
 from suture.base.settings import Setting
 from suture.base.words import quantity, with_interval
-from suture.estimators.classifier import ClassifierModel
 from suture.estimators.earlier_visits import earlier_values
+from suture.estimators.model import PredictionModel
 from suture.estimators.novelty import far_values, shifted_columns
 from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions
@@ -40,7 +40,7 @@ class NewPatients:
     """
 
     table: Table
-    model: ClassifierModel
+    model: PredictionModel
     values: Matrix
     inapplicable: Mask
     unseen: Mask
@@ -48,12 +48,12 @@ class NewPatients:
     landmarked: Landmarked | None = None
 
     @classmethod
-    def read(cls, source: Any, model: ClassifierModel, reading: ReadOptions | None = None) -> "NewPatients":
+    def read(cls, source: Any, model: PredictionModel, reading: ReadOptions | None = None) -> "NewPatients":
         """Read a file or a DataFrame as the training table was read."""
         return cls.of(read_table(source, reading or ReadOptions(), decisions_of(model)), model)
 
     @classmethod
-    def of(cls, table: Table, model: ClassifierModel) -> "NewPatients":
+    def of(cls, table: Table, model: PredictionModel) -> "NewPatients":
         """Each row of a table or, if the model has a landmark, each patient."""
         if not (model.landmark and model.landmark.are_visits(table.frame)):
             return cls.by_row(table, model)
@@ -61,7 +61,7 @@ class NewPatients:
         return replace(cls.by_row(landmarked.table, model), landmarked=landmarked)
 
     @classmethod
-    def by_row(cls, table: Table, model: ClassifierModel) -> "NewPatients":
+    def by_row(cls, table: Table, model: PredictionModel) -> "NewPatients":
         schema, frame = model.inputs.schema, table.frame
         if absent := [name for name in schema.names if name not in frame]:
             raise SutureError(
@@ -241,7 +241,7 @@ def training_range(column: Column) -> str:
     return f"{quantity(column.low)} to {quantity(column.high)}"
 
 
-def decisions_of(model: ClassifierModel) -> Decisions:
+def decisions_of(model: PredictionModel) -> Decisions:
     """How to read the model's columns. One fitted in Python has no card, and knows no missing codes."""
     return model.card.decisions if model.card else Decisions(tuple(map(_as_trained, model.inputs.schema)))
 

@@ -12,8 +12,9 @@ from suture.base.settings import Setting
 from suture.engines.stacking import Stacker, fit_stacker
 from suture.estimators.card import Card, Update
 from suture.estimators.chain import FittedChain, as_scores
-from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.estimators.learner import Learner
 from suture.estimators.loading import estimator_of
+from suture.estimators.model import PredictionModel
 from suture.outcomes import describe_counts
 from suture.sampling.folds import assign_folds, splits
 from suture.validation.held_out import FEWEST_CASES, HeldOut, as_saved
@@ -27,14 +28,14 @@ _Updater = Callable[[Indices], tuple[FittedChain, Update]]
 class Recalibration:
     """The updated ``model``. ``scored`` holds each row's risk from an update that was fitted without it."""
 
-    model: Classifier
+    model: Learner
     update: Update
     scored: HeldOut
     figures: pd.DataFrame
 
 
 def recalibrate(
-    state: ClassifierModel, card: Card, values: Matrix, before: HeldOut, seed: int
+    state: PredictionModel, card: Card, values: Matrix, before: HeldOut, seed: int
 ) -> Recalibration:
     """Update a model to the rows that it predicted ``before``. A small cohort moves it a little less."""
     _check_cases(before)
@@ -69,7 +70,7 @@ def recalibrate(
     )
 
 
-def _risk_updates(state: ClassifierModel, values: Matrix, before: HeldOut) -> _Updater:
+def _risk_updates(state: PredictionModel, values: Matrix, before: HeldOut) -> _Updater:
     """A slope and an intercept on the log odds."""
     outcome, chain = before.outcome, state.chain
     scores = as_scores(replace(chain, calibration=None).predict(values))
@@ -90,7 +91,7 @@ def _risk_updates(state: ClassifierModel, values: Matrix, before: HeldOut) -> _U
     return fit
 
 
-def _curve_updates(state: ClassifierModel, values: Matrix, before: HeldOut) -> _Updater:
+def _curve_updates(state: PredictionModel, values: Matrix, before: HeldOut) -> _Updater:
     """A slope on each cause's log hazard ratios, and the cohort's own baseline hazard."""
     chain, curves, follow_up = state.chain, state.chain.curves, before.outcome.follow_up
     assert curves is not None and follow_up is not None

@@ -93,7 +93,7 @@ class Splits:
             int(labelled.sum()) - len(rows),
             copies,
             not are_patients(frame.iloc[rows], linked),
-            (values, schema) if outcome.kind.has_weights else None,
+            (values, schema) if outcome.kind.is_censored else None,
         )
 
     @property

@@ -7,7 +7,7 @@ from jinja2 import PackageLoader
 
 from suture.base.words import with_interval
 from suture.estimators.card import Card
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.outcomes.levels import either
 from suture.outcomes.survival import written
 from suture.reporting.html import template_environment
@@ -49,7 +49,7 @@ def hint(field: Field) -> str:
     return f"Seen: {training_range(field.column)} {field.decision.unit}".strip()
 
 
-def _over_time(model: ClassifierModel) -> dict[str, Any]:
+def _over_time(model: PredictionModel) -> dict[str, Any]:
     """What the page says of a curve; nothing for a model without one."""
     if model.chain.curves is None:
         return {}

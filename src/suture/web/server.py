@@ -11,8 +11,8 @@ from suture.base.outputs import PathLike
 from suture.base.parallel import using_jobs
 from suture.base.questions import heed
 from suture.base.settings import Setting
-from suture.estimators.classifier import Classifier
-from suture.estimators.loading import as_classifier
+from suture.estimators.learner import Learner
+from suture.estimators.loading import as_learner
 from suture.outcomes.horizons import Horizons
 from suture.tasks.predict.advice.adviser import TOLERANCE
 from suture.tasks.predict.models import adviser_for, horizon_doubts
@@ -22,7 +22,7 @@ from suture.web.bedside.form import Form
 
 
 def serve(
-    model: Classifier | PathLike,
+    model: Learner | PathLike,
     *,
     host: str = "127.0.0.1",
     port: int = 8000,
@@ -37,7 +37,7 @@ def serve(
 
     Parameters
     ----------
-    model : Classifier or path
+    model : Classifier, Regressor or path
         A fitted model, or its file.
     host : str, default="127.0.0.1"
     port : int, default=8000
@@ -64,7 +64,7 @@ def serve(
     from suture.web.app import build_app
 
     access = Access.of(host, token)
-    adviser = adviser_for(as_classifier(model, horizon), threshold, costs, tolerance)
+    adviser = adviser_for(as_learner(model, horizon), threshold, costs, tolerance)
     heed(horizon_doubts(adviser.model))
     config = uvicorn.Config(
         build_app(adviser, access),

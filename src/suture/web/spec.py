@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.tables.matrix.encoding import LARGEST_VALUE
 from suture.web.bedside.curves import HORIZON
 from suture.web.bedside.form import LONGEST_VALUE, Field, Form
@@ -43,7 +43,7 @@ def _operation(form: Form, media_type: str, body: dict[str, Any]) -> dict[str, A
     }
 
 
-def _horizon(model: ClassifierModel) -> dict[str, Any]:
+def _horizon(model: PredictionModel) -> dict[str, Any]:
     if model.chain.curves is None:
         return {}
     times = {"type": "number", "exclusiveMinimum": 0, "maximum": model.chain.curves.baseline.longest}

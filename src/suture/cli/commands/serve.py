@@ -26,11 +26,11 @@ def serve(
 
     Example: suture serve out/model.suture --port 8080 --threshold 0.2 --cost echo=40
     """
-    from suture.estimators.loading import as_classifier
+    from suture.estimators.loading import as_learner
     from suture.web.access import is_loopback
     from suture.web.server import serve
 
-    classifier = as_classifier(model)
+    classifier = as_learner(model)
 
     def announce(address: str) -> None:
         out.print(f"Serving at {address} until Ctrl-C. The API: {address}openapi.json", soft_wrap=True)

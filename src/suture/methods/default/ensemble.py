@@ -14,9 +14,10 @@ from suture.engines.stacking import Stacker, fit_stacker
 from suture.engines.trees.boosting import fit_boosted_trees
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.forest import fit_forest
-from suture.methods.contracts import ClassifierMethod, Predictor, Training
+from suture.methods.contracts import EVERY_KIND, ClassifierMethod, Predictor, Training
 from suture.methods.default.ensemble_inputs import EnsembleInputs, steps_in, with_steps
 from suture.methods.default.hazard_ensemble import fit_hazard_ensemble
+from suture.methods.default.number_ensemble import fit_number_ensemble
 from suture.sampling.folds import Split, sample_rows
 
 _FOREST_TREES = 250
@@ -81,9 +82,17 @@ class Ensemble(ClassifierMethod):
     stacker's weights are fitted to the held-out log odds, which also calibrates the risks.
     """
 
+    kinds = EVERY_KIND
     takes_gaps = takes_follow_up = takes_weights = calibrated = True
 
+    def fit_and_hold_out(self, training: Training) -> tuple[Predictor, Matrix]:
+        return (
+            super().fit_and_hold_out(training) if training.numbers is None else fit_number_ensemble(training)
+        )
+
     def fit(self, training: Training) -> Predictor:
+        if training.numbers is not None:
+            return fit_number_ensemble(training)[0]
         if training.follow_up is not None:
             return fit_hazard_ensemble(training)
         inputs, splits = EnsembleInputs.of(training), training.tuning_splits()

@@ -81,7 +81,7 @@ def curve_blocks(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Itera
     if event is None:
         drawn = f" The {len(COLOURS)} commonest are drawn." if len(lines) > len(COLOURS) else ""
         yield Note(f"Each curve sets one class against the rest.{drawn}")
-    if held_out.outcome.kind.has_weights:
+    if held_out.outcome.kind.is_censored:
         yield Note("Measures and curves are weighted for censoring; Harrell's C and counts of rows are not.")
 
 

@@ -22,6 +22,8 @@ from suture.base.settings import Setting
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
+from suture.estimators.learner import Learner
+from suture.estimators.loading import learner_for
 from suture.methods.default.equation import Equation
 from suture.outcomes.horizons import Horizons
 from suture.reporting.report_files import writing_report
@@ -152,9 +154,7 @@ def fit(
     )
     options = replace(options, landmark=landmark, visit=visit)
     model = (
-        model
-        if isinstance(model, Classifier)
-        else Classifier(estimator="default" if model is None else model)
+        model if isinstance(model, Learner) else Classifier(estimator="default" if model is None else model)
     )
     if formula is not None:
         model, options = _with_equation(Equation(formula, shrink), model, options)
@@ -175,6 +175,7 @@ def fit(
         model.set_params(trust=[name for name in cohort.decisions.trusted if name in cohort.predictors])
         held = None if holdout is None else rows_meeting(holdout, frame)
         outcome = cohort.outcome if held is None else cohort.outcome.scorable_in(held)
+        model = learner_for(outcome.kind, model)
         cohort = replace(cohort, outcome=model.learnable(outcome))
         sites = None if site is None else _sites(cohort, site)
         if formula is not None:
@@ -195,7 +196,7 @@ def fit(
             holdout=held,
             against=None if scores.empty else scores,
             random_state=seed,
-            rivals={DEFAULT_MODEL: Classifier()} if formula else None,
+            rivals={DEFAULT_MODEL: "default"} if formula else None,
             refit=True,
         )
         model = evaluation.final
@@ -223,8 +224,8 @@ def fit(
 
 
 def _with_equation(
-    equation: Equation, model: Classifier, options: CohortOptions
-) -> tuple[Classifier, CohortOptions]:
+    equation: Equation, model: Learner, options: CohortOptions
+) -> tuple[Learner, CohortOptions]:
     """A formula names the outcome, the predictors and the model."""
     for keyword, what, named in (("target", "outcomes", equation.outcome), ("time", "times", equation.time)):
         if (given := getattr(options, keyword)) and named and name_key(given) != name_key(named):
@@ -295,7 +296,7 @@ def _within_strata(
     return replace(result, subgroups=tables, site=sites.name, sites=by_site)
 
 
-def _rarity_notices(model: Classifier) -> Iterator[Notice]:
+def _rarity_notices(model: Learner) -> Iterator[Notice]:
     for name, reason in model.carried_.items():
         if reason == TOO_RARE:
             text = f"'{name}' {TOO_RARE}, whom a model would give away, so it is not modelled."
@@ -306,7 +307,7 @@ def _rarity_notices(model: Classifier) -> Iterator[Notice]:
             yield Notice(column.name, text, topic="Levels of under five patients are taken as unknown")
 
 
-def _shareable(cohort: Cohort, model: Classifier, evaluation: Evaluation) -> Decisions:
+def _shareable(cohort: Cohort, model: Learner, evaluation: Evaluation) -> Decisions:
     """The decisions without the levels that the model lacks, or in other columns that few patients have."""
     splits, modelled = evaluation.trial, {column.name: column for column in model.model_.inputs.schema}
 
@@ -325,7 +326,7 @@ def _shareable(cohort: Cohort, model: Classifier, evaluation: Evaluation) -> Dec
     return replace(decisions, columns=tuple(map(pruned, decisions)))
 
 
-def _card(cohort: Cohort, evaluation: Evaluation, model: Classifier) -> Card:
+def _card(cohort: Cohort, evaluation: Evaluation, model: Learner) -> Card:
     outcome, schema, options = evaluation.trial.outcome, model.model_.inputs.schema, cohort.options
     values = encode(cohort.predictors.iloc[evaluation.trial.rows], schema, warn=False)
     return Card(

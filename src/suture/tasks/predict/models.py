@@ -4,19 +4,20 @@ from collections.abc import Mapping
 
 from suture.base.notices import Notice
 from suture.base.settings import Setting
-from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.estimators.learner import Learner
+from suture.estimators.model import PredictionModel
 from suture.outcomes.horizon_units import unit_doubts
 from suture.tables.settings.naming import by_column
 from suture.tasks.predict.advice.adviser import Adviser
 
 
-def horizon_doubts(model: ClassifierModel) -> list[Notice]:
+def horizon_doubts(model: PredictionModel) -> list[Notice]:
     """Whether the horizons that a model of curves was asked for may be in another unit than its own."""
     return unit_doubts(model.kind, model.chain.curves.baseline.longest) if model.chain.curves else []
 
 
 def adviser_for(
-    classifier: Classifier, threshold: float | None, costs: Mapping[str, float] | None, tolerance: float
+    classifier: Learner, threshold: float | None, costs: Mapping[str, float] | None, tolerance: float
 ) -> Adviser:
     state = classifier.model_
     return Adviser.of(

@@ -15,8 +15,9 @@ from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.base.parallel import using_jobs
 from suture.base.questions import stop_for
 from suture.base.settings import Setting
-from suture.estimators.classifier import Classifier, ClassifierModel
-from suture.estimators.loading import as_classifier
+from suture.estimators.learner import Learner
+from suture.estimators.loading import as_learner
+from suture.estimators.model import PredictionModel
 from suture.outcomes.horizons import Horizons, read_horizons
 from suture.tables.reading.streaming import PartNotices, Source
 from suture.tables.reading.table import Table
@@ -45,14 +46,14 @@ class PredictResult:
     risks: pd.DataFrame | None
     rows: int
     tests: Counter[str]
-    model: Classifier
+    model: Learner
     threshold: float | None
     notices: tuple[Notice, ...]
     cautions: tuple[Notice, ...]
 
 
 def predict(
-    model: Classifier | PathLike,
+    model: Learner | PathLike,
     table: Any,
     output: PathLike | None = None,
     *,
@@ -71,7 +72,7 @@ def predict(
 
     Parameters
     ----------
-    model : Classifier or path
+    model : Classifier, Regressor or path
         A fitted model, or its file.
     table : path or DataFrame
     output : path, default=None
@@ -99,7 +100,7 @@ def predict(
 
     Examples
     --------
-    >>> from suture import simulate_clinic
+    >>> from suture import Classifier, simulate_clinic
     >>> clinic = simulate_clinic(200)
     >>> model = Classifier(random_state=0).fit(clinic.table.drop(columns="died"), clinic.table["died"])
     >>> predict(model, clinic.complete.head(1)).risks.loc[0, "next_test"]
@@ -113,7 +114,7 @@ def predict(
     inputs = [model, table, reading and reading.columns]
     check_outputs([output], inputs)
     form = None if output is None else check_format(output)
-    classifier = as_classifier(model, horizon)
+    classifier = as_learner(model, horizon)
     adviser = adviser_for(classifier, threshold, costs, tolerance)
     source = _open(table, reading, output, adviser.model)
     sample = NewPatients.of(source.sample, adviser.model)
@@ -130,7 +131,7 @@ def predict(
     return PredictResult(whole.risks, rows, whole.tests, classifier, threshold, whole.notices, cautions)
 
 
-def _open(table: Any, reading: ReadOptions | None, output: PathLike | None, model: ClassifierModel) -> Source:
+def _open(table: Any, reading: ReadOptions | None, output: PathLike | None, model: PredictionModel) -> Source:
     """A patient's visits may lie anywhere in a file, so one whose visits the model uses is read whole."""
     source = Source.open(table, reading, [] if output is None else [output], decisions_of(model))
     sample, order = source.sample, model.card.visit_order if model.card else None

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.reporting.risk_tables import with_identifiers
 from suture.tables.matrix.schema import Column
 from suture.tasks.predict.advice.adviser import Advice, Adviser
@@ -59,17 +59,17 @@ def _with_visits(columns: dict[str, Any], made: Landmarked) -> dict[str, Any]:
     return keys | dict(known.reindex(frame.index).items()) | {"visits": made.visits, "last_visit": made.last}
 
 
-def describe_rule(model: ClassifierModel, threshold: float | None) -> str:
+def describe_rule(model: PredictionModel, threshold: float | None) -> str:
     """What the risk and the decision mean, in a sentence or two."""
     return model.kind.describe_rule(model.rule(threshold))
 
 
-def _risk_columns(model: ClassifierModel, values: Matrix) -> dict[str, Vector]:
+def _risk_columns(model: PredictionModel, values: Matrix) -> dict[str, Vector]:
     each = (kind.columns(risks) for kind, risks in model.predict_horizons(values))
     return {name: cells for columns in each for name, cells in columns.items()}
 
 
-def _advice_columns(advice: Advice, model: ClassifierModel) -> dict[str, Any]:
+def _advice_columns(advice: Advice, model: PredictionModel) -> dict[str, Any]:
     schema = model.inputs.schema
     return {
         **model.kind.columns(advice.low, "range_low"),

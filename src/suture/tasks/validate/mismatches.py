@@ -9,7 +9,7 @@ from suture.base.errors import listed
 from suture.base.notices import Notice
 from suture.base.questions import question
 from suture.base.settings import Setting
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.outcomes import Outcome
 from suture.outcomes.follow_up import COMPETING, EVENT
 from suture.validation.timing import Timing
@@ -19,7 +19,7 @@ _OTHER_SCALE, _OTHER_RATE = 5, 3
 
 
 def follow_up_questions(
-    model: ClassifierModel, values: Matrix, outcome: Outcome, timing: Timing | None, trusted: Collection[str]
+    model: PredictionModel, values: Matrix, outcome: Outcome, timing: Timing | None, trusted: Collection[str]
 ) -> Iterator[Notice]:
     """Each needs the events to be far from those that the model expects, besides its own sign."""
     curves, follow_up, target = model.chain.curves, outcome.follow_up, outcome.kind.target

@@ -20,8 +20,9 @@ from suture.base.questions import OpenQuestions, stop_for
 from suture.base.run_folders import MODEL, PREDICTIONS, RESULTS, check_folder
 from suture.base.settings import Setting
 from suture.estimators.card import Card
-from suture.estimators.classifier import Classifier, ClassifierModel
-from suture.estimators.loading import as_classifier
+from suture.estimators.learner import Learner
+from suture.estimators.loading import as_learner
+from suture.estimators.model import PredictionModel
 from suture.methods.default.equation import FittedEquation
 from suture.outcomes import BLANK, Outcome, OutcomeKind
 from suture.outcomes.horizon_units import unit_doubts
@@ -56,7 +57,7 @@ from suture.validation.timing import Timing
 
 
 def validate(
-    model: Classifier | PathLike,
+    model: Learner | PathLike,
     table: Any,
     output: PathLike | None = None,
     *,
@@ -81,7 +82,7 @@ def validate(
 
     Parameters
     ----------
-    model : Classifier or path
+    model : Classifier, Regressor or path
         A fitted model, or its file.
     table : path or DataFrame
     output : path, default=None
@@ -120,7 +121,7 @@ def validate(
     inputs: list[Any] = [model, table, reading and reading.columns]
     if output is not None:
         _check_folder(Path(output), inputs, recalibrate)
-    classifier = as_classifier(model, horizon)
+    classifier = as_learner(model, horizon)
     named = [*several(event), *several(competing), *several(censored)]
     read = _read(table, reading or ReadOptions(), classifier.model_, named)
     state, landmarked = classifier.model_, _at_landmark(classifier.model_, read, target, time, since, group)
@@ -138,7 +139,7 @@ def validate(
     reached = _horizons_reached(outcome, are_given=bool(read_horizons(horizon)))
     beyond = _unreached_notices(kind.horizons[len(reached) :])
     if beyond:
-        classifier, outcome = as_classifier(classifier, reached), outcome.with_horizons(reached)
+        classifier, outcome = as_learner(classifier, reached), outcome.with_horizons(reached)
         state, kind = classifier.model_, outcome.kind
     # A model that was saved from Python has no card.
     saved = state.card or Card(kind, None, decisions_of(state), 0, {})
@@ -209,7 +210,7 @@ def validate(
     return result
 
 
-def _read(table: Any, reading: ReadOptions, state: ClassifierModel, named: list[Any]) -> Table:
+def _read(table: Any, reading: ReadOptions, state: PredictionModel, named: list[Any]) -> Table:
     """Read as in training, but an outcome that is worded in another way is read afresh.
 
     Of the two readings, the ``named`` levels choose the one that has more of them.
@@ -229,7 +230,7 @@ def _read(table: Any, reading: ReadOptions, state: ClassifierModel, named: list[
 
 
 def _at_landmark(
-    state: ClassifierModel,
+    state: PredictionModel,
     read: Table,
     target: str | None,
     time: str | None,
@@ -267,7 +268,7 @@ def _check_folder(folder: Path, inputs: list[Any], recalibrate: bool) -> None:
         )
 
 
-def _check_unseen(model: Classifier, table: Any, **unselected: Any) -> None:
+def _check_unseen(model: Learner, table: Any, **unselected: Any) -> None:
     """A part of the training table has statistics of its own, so only the whole can be recognised."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -290,7 +291,7 @@ def _questions(patients: NewPatients, others: Collection[str | None]) -> list[No
 
 
 def _in_these_names(
-    state: ClassifierModel, read: Table, target: str | None, time: str | None, since: str | None
+    state: PredictionModel, read: Table, target: str | None, time: str | None, since: str | None
 ) -> tuple[OutcomeKind, Timing | None]:
     """The outcome under this table's names, and its follow-up in the model's unit."""
     kind, names, span = state.kind, read.frame.columns, state.card.span if state.card else ()

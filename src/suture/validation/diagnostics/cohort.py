@@ -11,7 +11,7 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.estimators.card import CohortSummary, ColumnSummary
 from suture.outcomes import Outcome
-from suture.outcomes.multiclass import ALL
+from suture.outcomes.kind import ALL
 from suture.tables.matrix.schema import Column, Schema
 from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics.disclosure import isolates_few, moments, quantiles

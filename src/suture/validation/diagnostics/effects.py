@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.metrics.estimates import Estimate
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Column, Schema
@@ -41,7 +41,7 @@ class Effects:
 class _TestFold:
     """One fold's model and some of its test rows, which are in random order and may recur."""
 
-    model: ClassifierModel
+    model: PredictionModel
     values: Matrix
     donors: Matrix
     rows: Indices

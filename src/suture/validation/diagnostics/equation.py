@@ -9,7 +9,8 @@ from suture.base.arrays import Indices, Matrix
 from suture.engines.linear import Linear
 from suture.engines.stacking import Stacker
 from suture.estimators.chain import Filling
-from suture.estimators.classifier import Classifier, ClassifierModel
+from suture.estimators.loading import learner_for
+from suture.estimators.model import PredictionModel
 from suture.methods.curves import CurveModel
 from suture.methods.default.cox import CoxModel
 from suture.methods.default.equation_text import CAUSES, INTERCEPT
@@ -47,7 +48,7 @@ def find_equation(result: FitResult) -> ShownEquation:
         isinstance(s, Filling) for s in state.chain.steps
     )
     if not is_saved:
-        baseline = Classifier(estimator=state.kind.baseline.method, random_state=result.seed)
+        baseline = learner_for(state.kind, state.kind.baseline.method).set_params(random_state=result.seed)
         state = baseline.fit(result.predictors, splits.outcome, splits.groups).model_
     table = _in_original_units(
         state, encode(result.predictors, state.inputs.schema, warn=False), splits.patients
@@ -55,7 +56,7 @@ def find_equation(result: FitResult) -> ShownEquation:
     return ShownEquation(table, is_saved, None, state.chain.calibration, state.chain.curves)
 
 
-def _in_original_units(state: ClassifierModel, values: Matrix, groups: Indices) -> pd.DataFrame:
+def _in_original_units(state: PredictionModel, values: Matrix, groups: Indices) -> pd.DataFrame:
     """The coefficients, with the commonest level as reference. ``[a = b]`` is 1 if true, and else 0."""
     model, schema = state.chain.predictor, state.inputs.schema
     if isinstance(model, CoxModel):

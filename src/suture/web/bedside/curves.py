@@ -6,7 +6,7 @@ import numpy as np
 
 from suture.base.arrays import Matrix
 from suture.base.errors import SutureError
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.outcomes.horizons import read_horizons
 from suture.tasks.predict.advice.adviser import Adviser
 from suture.web.bedside.form import FieldError
@@ -68,7 +68,7 @@ def asked_for(adviser: Adviser, given: list[str]) -> Adviser:
     return replace(adviser, model=model.at(times))
 
 
-def over_time(served: ClassifierModel, horizon: float, values: Matrix) -> OverTime:
+def over_time(served: PredictionModel, horizon: float, values: Matrix) -> OverTime:
     """One patient's curve, up to the later of ``horizon`` and the last that is ``served``."""
     horizons = sorted({*served.kind.horizons, horizon})
     times = np.union1d(np.linspace(0, horizons[-1], _STEPS + 1), horizons)

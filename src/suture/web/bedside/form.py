@@ -12,7 +12,7 @@ import pandas as pd
 
 from suture.base.arrays import Level, Matrix
 from suture.base.errors import SutureError, unknown_name
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.tables.cell_parsers.numbers import parse_number
 from suture.tables.column_inference.decisions import ColumnDecision
 from suture.tables.formula.conditions import columns_in
@@ -66,7 +66,7 @@ class Field:
 class Form:
     """Reads a record of field names and values as `predict` reads a table's row."""
 
-    def __init__(self, model: ClassifierModel) -> None:
+    def __init__(self, model: PredictionModel) -> None:
         decisions, columns = decisions_of(model), {column.name: column for column in model.inputs.schema}
         rules = {decisions[name].not_applicable for name in columns} - {"", ALWAYS}
         deciding = sorted(set().union(*(columns_in(rule, decisions.names) for rule in rules)) - set(columns))

@@ -9,7 +9,7 @@ from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.errors import SutureError, unknown_name
 from suture.base.parallel import in_chunks, parallel_map
 from suture.estimators.chain import Filling
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.outcomes.rule import Rule
 from suture.tasks.predict.advice.conditional_quantiles import QUANTILES
 from suture.tasks.predict.advice.gap_distribution import DRAWS, GapDistribution
@@ -45,7 +45,7 @@ class Advice:
 class Adviser:
     """A model, its decision rule, each column's cost, and the tolerated chance that a decision changes."""
 
-    model: ClassifierModel
+    model: PredictionModel
     rule: Rule
     costs: Vector
     tolerance: float
@@ -53,7 +53,7 @@ class Adviser:
     @classmethod
     def of(
         cls,
-        model: ClassifierModel,
+        model: PredictionModel,
         threshold: float | None = None,
         costs: Mapping[str, float] | None = None,
         tolerance: float = TOLERANCE,
@@ -170,7 +170,7 @@ def _chunks(rows: Indices, cells_a_row: int) -> list[Indices]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def _costs(model: ClassifierModel, given: Mapping[str, float]) -> Vector:
+def _costs(model: PredictionModel, given: Mapping[str, float]) -> Vector:
     names = model.inputs.schema.names
     for name, cost in given.items():
         if name not in names:

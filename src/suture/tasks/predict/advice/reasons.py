@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
-from suture.estimators.classifier import ClassifierModel
+from suture.estimators.model import PredictionModel
 from suture.tables.matrix.schema import Column
 
 REASONS = 3
@@ -22,7 +22,7 @@ class Reasons:
     effects: Matrix
 
 
-def typical_row(model: ClassifierModel) -> Vector:
+def typical_row(model: PredictionModel) -> Vector:
     """The typical value of each number, rounded, and the commonest level of each category."""
     schema = model.inputs.schema
     unknown = np.full((1, len(schema)), np.nan)
@@ -36,7 +36,7 @@ def _rounded(middle: float, column: Column) -> float:
     return round(middle, 2 - math.floor(math.log10(size))) if size else middle
 
 
-def find_reasons(model: ClassifierModel, values: Matrix, exempt: Mask, classes: Indices) -> Reasons:
+def find_reasons(model: PredictionModel, values: Matrix, exempt: Mask, classes: Indices) -> Reasons:
     """A column's effect is the risk of the row's class, less that risk were this one cell typical.
 
     A gap counts too, since models learn from gaps, unless it is ``exempt`` (not applicable).
