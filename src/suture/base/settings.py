@@ -53,6 +53,7 @@ READERS = frozenset(
         "recode",
         "convert",
         "trust",
+        "ordered",
     ]
 )
 """The fields of `ReadOptions`."""

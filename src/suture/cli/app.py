@@ -17,6 +17,7 @@ from suture.cli import commands
 from suture.cli.compiling import announcing
 from suture.cli.console import escape_what_cannot_be_encoded, running
 from suture.cli.options import Command
+from suture.cli.reading import with_ordered_target
 from suture.cli.wording import as_flag
 
 _WITHOUT_KERNELS = ("methods", "pool")
@@ -34,7 +35,8 @@ class _BareSwitches:
 
 
 class _Command(_BareSwitches, TyperCommand):
-    pass
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, with_ordered_target(args))
 
 
 class _Group(_BareSwitches, TyperGroup):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from suture.cli.options import Flags, Several, option_group, panel
+from suture.cli.options import Flags, Several, Weights, option_group, panel
 
 _outcome, _censored = panel("Outcome and predictors"), panel("Censored follow-up")
 _visits = panel("Several rows a patient")
@@ -28,6 +28,7 @@ class OutcomeFlags(Flags):
 
 @dataclass
 class CohortFlags(OutcomeFlags):
+    weights: Weights = None
     since: Annotated[
         str | None, _censored("COL", "The start date, if --time is the end date. Gives days.")
     ] = None

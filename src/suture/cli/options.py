@@ -39,6 +39,7 @@ Scheduler = Annotated[str | None, flag("ADDRESS", "Send the work, and so the tab
 Visit = Annotated[
     str | None, flag("COL", "The date, time or number of each visit; or rows, if they stand earliest first.")
 ]
+Weights = Annotated[str | None, flag("COL", "Survey weights: how many people each row stands for.")]
 Horizons = Annotated[Several, flag("TIMES", "Any times within follow-up, in place of the model's own.")]
 Threshold = Annotated[
     float | None, flag("RISK", "The risk that counts as an alarm; by default a saved model's, or 0.5.")

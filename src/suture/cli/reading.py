@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -39,6 +40,9 @@ def _build(
     keep: Annotated[Several, _flag("COLS", "Predictors, whatever they look like.")] = None,
     categories: Annotated[Several, _flag("COLS", "Columns whose numbers stand for categories.")] = None,
     numbers: Annotated[Several, _flag("COLS", "Columns of numbers, whatever else they hold.")] = None,
+    ordered: Annotated[
+        Several, _flag("COL[=GRADES]", "A scale, such as pain=none,some,bad. Alone, it means the target.")
+    ] = None,
     identifiers: Annotated[Several, _flag("COLS", "Columns that name a patient or a record.")] = None,
     columns: Annotated[
         Path | None, _flag("FILE", "Choices from `suture profile`, or a REDCap dictionary.")
@@ -69,6 +73,7 @@ def _build(
         recode=_recodings(recode or []),
         convert=one_each(map(_conversion, convert or []), "--convert"),
         trust=trust or (),
+        ordered=one_each(map(_scale, ordered or []), "--ordered"),
     )
 
 
@@ -102,6 +107,22 @@ def _conversion(option: str) -> tuple[str, str]:
             f"Cannot read --convert '{option}'. Write it like --convert 'creatinine > 20: /88.4'."
         )
     return match[1], match[2]
+
+
+def _scale(option: str) -> tuple[str, list[str]]:
+    column, _, grades = option.partition("=")
+    if not column.strip():
+        raise SutureError("--ordered needs a column, as in --ordered nyha or --ordered pain=none,some,bad.")
+    return column.strip(), [grades] if grades.strip() else []
+
+
+def with_ordered_target(arguments: list[str]) -> list[str]:
+    """The arguments, with the target after an ``--ordered`` that stands alone."""
+    pairs = list(pairwise([*arguments, "--"]))
+    targets = [after for word, after in pairs if word == "--target"]
+    targets += [word.removeprefix("--target=") for word in arguments if word.startswith("--target=")]
+    named = f"--ordered={targets[-1] if targets else ''}"
+    return [named if word == "--ordered" and after.startswith("-") else word for word, after in pairs]
 
 
 def _rule(option: str) -> tuple[str, str]:

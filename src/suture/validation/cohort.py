@@ -16,6 +16,7 @@ from suture.outcomes import BLANK, Outcome
 from suture.outcomes.episodes import episode_questions
 from suture.outcomes.horizon_units import unit_doubts
 from suture.outcomes.horizons import Horizons
+from suture.outcomes.weights_column import WEIGHTS, weights_in, with_weights
 from suture.tables.checks.screening import (
     key_columns,
     notices_for,
@@ -36,6 +37,7 @@ from suture.validation.landmarking.tables import Landmarked, follow_up_start
 from suture.validation.leaks import Leaks, find_leaks
 from suture.validation.leaks.dates import dated_follow_up, with_end_dates
 from suture.validation.leaks.notices import gaps_question, leak_notices, untimed_notices
+from suture.validation.outcome_column import declared_kind
 from suture.validation.timing import Timing, start_notices, start_role
 
 Aside = Callable[[pd.Index], dict[str, str]]
@@ -120,6 +122,7 @@ def examine_cohort(
     source: Any, options: CohortOptions, reading: ReadOptions, aside: Aside | None = None, vital: bool = False
 ) -> Cohort:
     """The cohort, its leaks and its open questions. Only doubt of the outcome itself stops this."""
+    reading = with_weights(reading, options.weights)
     table, landmarked = _read(source, options, reading)
     given, options = options, _in_table_names(options, table.frame.columns)
     if landmarked:
@@ -130,6 +133,7 @@ def examine_cohort(
     with_trends = landmarked.with_trends if landmarked else list
     used = (list if vital else with_trends)(columns_named(options.use, table.frame.columns))
     group, roles = keys[-1] if keys else None, _roles(options, keys) | start_role(timing, [*used, *vouched])
+    roles |= dict.fromkeys(with_trends([options.weights]), WEIGHTS) if options.weights else {}
     unwanted = {name: "not chosen" for name in table.frame.columns if used and name not in used}
     unwanted |= dict.fromkeys(with_trends(columns_named(options.drop, table.frame.columns)), "dropped")
     unwanted |= aside(table.frame.columns) if aside else {}
@@ -154,6 +158,7 @@ def examine_cohort(
     except OpenQuestions as stop:
         others = [*patients(None)[1], *said_of(decisions.predictors)]
         raise OpenQuestions([*stop.questions, *(one for one in others if one.is_open)]) from None
+    outcome = outcome.weighted(weights_in(table, options.weights, outcome.labels != BLANK))
     grouping, of_rows = patients(outcome)
     unmodelled = infer_schema(frame.loc[outcome.labels != BLANK, decisions.predictors], frame.columns)[1]
     decisions = decisions.leaving_out(unmodelled)
@@ -238,14 +243,23 @@ def other_columns(given: Any, frame: pd.DataFrame, outcome: Collection[str | Non
 
 
 def _in_table_names(options: CohortOptions, columns: pd.Index) -> CohortOptions:
-    time, since = (find_column(name, columns) if name else None for name in (options.time, options.since))
-    return replace(options, target=find_column(options.target, columns), time=time, since=since)
+    time, since, weights = (
+        find_column(name, columns) if name else None
+        for name in (options.time, options.since, options.weights)
+    )
+    return replace(
+        options, target=find_column(options.target, columns), time=time, since=since, weights=weights
+    )
 
 
 def _roles(options: CohortOptions, keys: list[str]) -> dict[str, str]:
     """The columns that have another job than to predict."""
     if options.target in (options.time, options.since, *keys):
         raise SutureError(f"'{options.target}' is the outcome, so it cannot also be the time or the group.")
+    if options.weights and options.weights in (options.target, options.time, options.since):
+        raise SutureError(
+            f"'{options.weights}' is the outcome or its time, so it cannot also be the weights."
+        )
     roles = {options.target: "the outcome", options.time: "follow-up time"} | dict.fromkeys(
         keys, "groups the folds"
     )
@@ -271,8 +285,10 @@ def _read_outcome(table: Table, options: CohortOptions, timing: Timing | None) -
                 "It holds dates. Give a column that says whether the event came, and put the event's date, "
                 "or else the last contact's, in one other column."
             )
+        is_open = timing is None and not options.event
         return Outcome.of(
             cells,
+            **(declared_kind(table, options.target) if is_open else {}),
             event=levels_named(options.event, cells),
             time=timing and timing.times,
             horizon=options.horizon,

@@ -18,6 +18,7 @@ from suture.tables.column_inference.conventions import Conventions
 from suture.tables.column_inference.decisions import ColumnDecision, Kind
 from suture.tables.column_inference.kinds import find_kind, usual_unit
 from suture.tables.column_inference.missing_codes import Code, corroborated
+from suture.tables.column_inference.orders import with_order
 from suture.tables.column_inference.per_column import Inference, infer_numbers, infer_words, with_role
 from suture.tables.settings.declarations import Declared
 from suture.tables.sheets.cells import Cells, Sheet
@@ -37,11 +38,12 @@ def decide(
         else _infer(cells, declared[cells.name], conventions)
         for cells in sheet.columns
     }
-    columns, notices = {}, []
+    columns, notices, by_name = {}, [], {cells.name: cells for cells in sheet.columns}
     for name, codes in corroborated({name: found.codes for name, found in inferred.items()}).items():
         column = inferred[name].column
         clear = (as_text(code.value) for code in codes if code.is_clear)
-        columns[name] = replace(column, missing=(*column.missing, *clear))
+        column = replace(column, missing=(*column.missing, *clear))
+        columns[name] = column if name in known else with_order(column, by_name[name], declared[name])
         notices += [_doubt(name, code) for code in codes if not code.is_clear] + inferred[name].notices
     return columns, notices
 
@@ -78,6 +80,8 @@ def _infer(cells: Cells, declared: Declared, conventions: Conventions) -> Infere
     missing = tuple(dict.fromkeys((*cells.missing, *declared.missing)))
     if declared.recode:
         cells = recoded(cells, declared.recode)[0]
+    if declared.grades:
+        declared = replace(declared, kind="category")
     if declared.kind:
         kind, unit = cast(Kind, declared.kind), usual_unit(cells, decimal or ".")
     elif conventions.holds_lists(cells) and not declared.decimal:

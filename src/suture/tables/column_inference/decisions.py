@@ -25,9 +25,10 @@ class ColumnDecision:
     that a spreadsheet turned some decimals into millions. ``not_applicable`` is the condition under which
     a gap is left unfilled, or "always". ``kept`` marks a predictor that the user asked for.
 
-    ``order`` is the declared order of the levels. ``recode`` maps a cell to what it stands for, and
-    ``convert`` brings values to one unit. A number outside the ``limits`` is not used. In a ``trusted``
-    column far values are real, and with ``words_settled`` whatever cannot be read counts as unknown.
+    ``order`` is the declared order of the levels, which is a ranking if the column is ``ordered``. ``recode``
+    maps a cell to what it stands for, and ``convert`` brings values to one unit. A number outside the
+    ``limits`` is not used. In a ``trusted`` column far values are real, and with ``words_settled`` whatever
+    cannot be read counts as unknown.
     """
 
     name: str
@@ -53,6 +54,7 @@ class ColumnDecision:
     limits: tuple[float, ...] = ()
     trusted: bool = False
     words_settled: bool = False
+    ordered: bool = False
 
     def __post_init__(self) -> None:
         require(self.kind in get_args(Kind), "unknown kind of column")
@@ -128,5 +130,5 @@ def _left_out(column: ColumnDecision, reason: str) -> ColumnDecision:
     if column.role != "predictor":
         return column
     if len(column.levels) > _FEW_LEVELS:
-        column = replace(column, kind="text", levels=(), labels=(), order=())
+        column = replace(column, kind="text", levels=(), labels=(), order=(), ordered=False)
     return replace(column, role="carried", reason=reason, kept=False)

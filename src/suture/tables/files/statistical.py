@@ -50,7 +50,7 @@ def read_statistical(path: Path, program: str, encoding: str | None) -> Sheet:
             finding = f"'{cells.name}' has impossible dates, taken as gaps"
             sheet = sheet.noting(Notice(cells.name, finding, True, rows=sheet.locate_all(lost)))
         columns.append(_described(replace(cells, stored=stored), about))
-    sheet = replace(sheet, columns=tuple(columns))
+    sheet = replace(sheet, columns=_with_measures(columns, about.variable_measure))
     return (
         sheet.noting(encoding_notice(_WESTERN)) if is_assumed and not all(map(_is_ascii, columns)) else sheet
     )
@@ -89,6 +89,21 @@ def _load(path: Path, program: str, encoding: str | None) -> tuple[pd.DataFrame,
 def _is_ascii(cells: Cells) -> bool:
     texts = cells.distinct.texts if cells.is_text else ()
     return all(map(str.isascii, (cells.name, cells.description, *cells.labels.values(), *texts)))
+
+
+def _with_measures(columns: list[Cells], measures: dict[str, str]) -> tuple[Cells, ...]:
+    """Mark what SPSS calls ordinal, unless that is its own default.
+
+    It has given that measure to every labelled or few-valued number, so it then calls none nominal, and even
+    columns of two values ordinal.
+    """
+    numeric = [cells for cells in columns if cells.is_numeric]
+    ordinal = {cells.name: cells for cells in numeric if measures.get(cells.heading or "") == "ordinal"}
+    pairs = sum(cells.stored.nunique() <= 2 for cells in ordinal.values())
+    nominal = sum(measures.get(cells.heading or "") == "nominal" for cells in numeric)
+    if pairs > nominal:
+        return tuple(columns)
+    return tuple(replace(cells, ordered=cells.name in ordinal) for cells in columns)
 
 
 def _described(cells: Cells, about: Any) -> Cells:

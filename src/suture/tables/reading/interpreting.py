@@ -69,6 +69,7 @@ def read(
     recode: Mapping[str, Mapping[object, object]] | None = None,
     convert: Mapping[str, str] | None = None,
     trust: Sequence[str] = (),
+    ordered: Any = None,
 ) -> pd.DataFrame:
     """Read a table as a DataFrame in which every gap, however it was written, is a null.
 
@@ -90,6 +91,8 @@ def read(
         Take no undeclared number for a gap.
     keep, categories, numbers, identifiers, trust : str or list of str, default ()
         The columns that predict, hold categories, hold numbers, name a record, or have real outliers.
+    ordered : str, list of str or mapping, optional
+        The columns that hold the grades of a scale, perhaps with those grades, lowest first.
     columns : path, optional
         A TOML file of such choices, or a REDCap data dictionary.
     where : str or list of str, default ()

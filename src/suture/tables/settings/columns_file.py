@@ -25,12 +25,14 @@ _CHOICES = {
 }
 _CODES = ("missing", "not_missing")
 _TEXTS = ("blank", "not_applicable", "convert")
+_EXAMPLES = {"recode": "{none = 0}", "trust": "true", "ordered": '["low", "high"]'}
 _GUIDE = """\
 kind: number, whole, category, date or text
 role: predictor, identifier, carried (not modelled), or keep (a predictor even if it looks like a leak)
 missing: the codes that stand for a gap; with [] no number is taken for one
 Also: not_missing = ["NA"], blank = "no", decimal = ",", date_order = "dmy", not_applicable = "sex = male",
-recode = {none = 0}, unreadable = "unknown", convert = "> 20: /88.4", trust = true\
+recode = {none = 0}, unreadable = "unknown", convert = "> 20: /88.4", trust = true,
+ordered = true, or ordered = ["low", "mid", "high"]\
 """
 
 
@@ -81,6 +83,8 @@ def _entry(column: ColumnDecision) -> dict[str, Any]:
         entry["unreadable"] = "unknown"
     if column.trusted:
         entry["trust"] = True
+    if column.ordered:
+        entry["ordered"] = list(column.order) or True
     # Decimal marks and date orders are found for each file, so that this one serves for others too.
     return entry | {key: getattr(column, key) for key in _TEXTS if getattr(column, key)}
 
@@ -100,10 +104,13 @@ def _declared(name: str, entry: dict[str, Any]) -> Declared:
             fields[key] = tuple((cell, as_text(meant)) for cell, meant in value.items())
         elif key == "trust" and isinstance(value, bool):
             fields[key] = value
-        elif key in ("recode", "trust"):
-            raise SutureError(f"Under '{name}', write it like recode = {{none = 0}} or trust = true.")
+        elif key == "ordered" and isinstance(value, bool | list):
+            grades = () if isinstance(value, bool) else tuple(map(as_text, value))
+            fields |= {"ordered": bool(value), "grades": grades}
+        elif key in _EXAMPLES:
+            raise SutureError(f"Under '{name}', write it like {key} = {_EXAMPLES[key]}.")
         else:
             raise unknown_name(
-                f"setting, under '{name}', called", key, (*_CHOICES, *_CODES, *_TEXTS, "recode", "trust")
+                f"setting, under '{name}', called", key, (*_CHOICES, *_CODES, *_TEXTS, *_EXAMPLES)
             )
     return Declared(**fields)

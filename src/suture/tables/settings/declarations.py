@@ -4,8 +4,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from suture.base.errors import SutureError
+from suture.base.settings import Setting
 from suture.tables.column_inference.decisions import ColumnDecision
-from suture.tables.settings.options import EVERY_COLUMN, ReadOptions
+from suture.tables.settings.options import EVERY_COLUMN, EVERY_VALUE, ReadOptions
 from suture.tables.sheets.distinct import as_text
 from suture.tables.sheets.names import columns_named
 
@@ -16,7 +18,7 @@ class Declared:
 
     ``role`` may also be "keep". ``codes_settled`` stops the search for undeclared missing codes. ``limits``
     are the lowest and highest possible number, and either may be infinite. ``words_settled`` says that
-    whatever cannot be read may count as unknown.
+    whatever cannot be read may count as unknown. A column that is ``ordered`` may list its ``grades``.
     """
 
     kind: str = ""
@@ -33,6 +35,8 @@ class Declared:
     recode: tuple[tuple[str, str], ...] = ()
     convert: str = ""
     trust: bool = False
+    ordered: bool | None = None
+    grades: tuple[str, ...] = ()
 
 
 def declarations(
@@ -46,8 +50,12 @@ def declarations(
         for name in columns_named(columns, declared):
             declared[name] = replace(declared[name], **fields)
 
-    declare(options.categories, kind="category")
-    declare(options.numbers, kind="number", words_settled=True)
+    declare(options.categories, kind="category", ordered=False)
+    declare(options.numbers, kind="number", words_settled=True, ordered=False)
+    for column, grades in options.ordered.items():
+        if both := set(columns_named(column, known)) & set(columns_named(options.numbers, known)):
+            raise SutureError(f"{Setting('numbers')} and {Setting('ordered')} both name '{min(both)}'.")
+        declare([column], kind="category", ordered=True, grades=tuple(map(as_text, grades)))
     declare(known if EVERY_COLUMN in options.trust else options.trust, trust=True)
     for name, cells in options.recode.items():
         declare([name], recode=tuple((as_text(cell), as_text(value)) for cell, value in cells.items()))
@@ -60,6 +68,8 @@ def declarations(
         for column, codes in getattr(options, field).items():
             for name in known if column == EVERY_COLUMN else columns_named(column, declared):
                 declare([name], **{field: (*getattr(declared[name], field), *map(as_text, codes))})
+                if field == "not_missing" and EVERY_VALUE in codes:
+                    declare([name], codes_settled=True)
     general: dict[str, Any] = {
         "decimal": options.decimal,
         "date_order": options.date_order,

@@ -7,7 +7,7 @@ from typing import Any
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
 
-EVERY_COLUMN = "*"
+EVERY_COLUMN = EVERY_VALUE = "*"
 ALWAYS = "always"
 
 
@@ -31,7 +31,7 @@ class ReadOptions:
         Whether 01/02/2024 starts with the day or with the month.
     missing, not_missing : mapping or list, optional
         Codes that stand for a gap, and values that only look like one, by column: ``{"age": [999]}``.
-        A list, or the column "*", holds for all columns.
+        A list, or the column "*", holds for all columns. With the value "*", no number is guessed a gap.
     keep_codes : bool, default False
         Take no undeclared number for a gap.
     blank : mapping, optional
@@ -52,6 +52,9 @@ class ReadOptions:
         A change of unit, by column: ``{"creatinine": "> 20: /88.4"}``.
     trust : str or list of str, default ()
         Columns whose outliers, or two clusters of values, are real.
+    ordered : str, list of str or mapping, optional
+        Columns that hold the grades of a scale. A mapping lists them, lowest first, where their names do not
+        show the order: ``{"pain": ["none", "some", "bad"]}``.
 
     Examples
     --------
@@ -79,6 +82,7 @@ class ReadOptions:
     recode: Mapping[str, Mapping[object, object]] = field(default_factory=dict)
     convert: Mapping[str, str] = field(default_factory=dict)
     trust: Sequence[str] = ()
+    ordered: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in ("keep", "categories", "numbers", "identifiers", "where", "trust"):
@@ -87,6 +91,11 @@ class ReadOptions:
             codes = getattr(self, name)
             by_column = codes if isinstance(codes, Mapping) else {EVERY_COLUMN: codes}
             object.__setattr__(self, name, {column: several(code) for column, code in by_column.items()})
+        if isinstance(self.ordered, bool):
+            raise SutureError("Name the columns that are ordered, such as ordered='nyha_class'.")
+        scales = self.ordered if isinstance(self.ordered, Mapping) else dict.fromkeys(several(self.ordered))
+        grades = {column: () if own is True else several(own) for column, own in scales.items()}
+        object.__setattr__(self, "ordered", grades)
         check_choice("The decimal mark", self.decimal, ".", ",")
         check_choice("The order of dates", self.date_order, "dmy", "mdy")
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):

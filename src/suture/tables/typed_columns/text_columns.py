@@ -33,7 +33,8 @@ def convert_words(cells: Cells, column: ColumnDecision) -> Converted:
         values = values.astype("category")
         present = dict.fromkeys(values.cat.categories)
         values = values.cat.reorder_categories(
-            [*{level: None for level in column.order if level in present} | present]
+            [*{level: None for level in column.order if level in present} | present],
+            ordered=column.ordered,
         )
     return Converted(values, in_rows(marked, distinct.spread))
 
