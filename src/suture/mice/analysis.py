@@ -3,20 +3,23 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import pandas as pd
 
-from suture.base.arrays import Level, Matrix
-from suture.base.errors import SutureError, listed, unknown_name
+from suture.base.arrays import Level, Matrix, Vector
+from suture.base.errors import SutureError, counted, listed, unknown_name
 from suture.base.settings import Setting
 from suture.mice.chained.problem import Analysis
-from suture.mice.families import COX, LINEAR, LOGISTIC, Family, family_named
+from suture.mice.families import COX, LINEAR, LOGISTIC, ORDINAL, POISSON, Family, family_named
 from suture.outcomes import Outcome, either
 from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.follow_up import read_times
 from suture.outcomes.levels import read_levels
-from suture.tables.formula.design import learn_design
+from suture.outcomes.ordinal import in_order
+from suture.tables.formula.bases import Powers
+from suture.tables.formula.design import Design, Term, learn_design
 from suture.tables.formula.expressions import Expression, column_named, has_text
 from suture.tables.formula.factors import Factor
 from suture.tables.formula.parsing import Formula
@@ -26,13 +29,20 @@ from suture.tables.matrix.schema import Column, Schema
 
 @dataclass(frozen=True)
 class Model:
-    """An analysis, with the words for its event: the level, and why that one."""
+    """An analysis, with the words for its event: the level, and why that one.
+
+    The ``design`` is what is fitted. That of the ``analysis``, which is for imputing, adds a term for any
+    offset, and those of the survey ``weights``. The ``grades`` of a scale run from the lowest.
+    """
 
     formula: Formula
     analysis: Analysis
+    design: Design
     event: str = ""
     event_reason: str = ""
     competing: tuple[Level, ...] = ()
+    grades: tuple[Level, ...] = ()
+    weights: Expression | None = None
 
 
 class NamedLevels(NamedTuple):
@@ -79,16 +89,15 @@ def read_model(
 ) -> Model:
     """Fix the design on the observed cells. Without a ``family``, the outcome says which it is."""
     formula, named = _with_status_column(formula, named)
-    design = learn_design(formula, values, schema)
     outcome, name = formula.outcome.expression, formula.outcome.expression.name
     column = None if name is None else column_named(schema, name)
     if column is not None and has_text(column):
         cells = frame[column.name].dropna()
     else:
         cells = pd.Series(outcome.where_known(values, schema, formula.outcome.label)).dropna()
-    chosen = _family(
-        formula, family, is_yes_no=cells.nunique() == 2 or cells.dtype != float or bool(named.event)
-    )
+    is_ordered = column is not None and getattr(frame[column.name].dtype, "ordered", False)
+    chosen = _family(formula, family, cells, is_ordered=is_ordered, has_event=bool(named.event))
+    design = learn_design(replace(formula, offset=None) if chosen is POISSON else formula, values, schema)
     if not chosen.has_time and (named.competing or named.censored):
         raise SutureError(
             f"{Setting('competing')} and {Setting('censored')} belong to follow-up: Surv(time, status) ~ ..."
@@ -96,20 +105,29 @@ def read_model(
     if not chosen.has_events:
         if named.event:
             raise SutureError(
-                f"A {chosen.name} model has no event. Leave out {Setting('event')}, or {Setting('model')}."
+                f"The {chosen.name} model has no event. Leave out {Setting('event')}, or {Setting('model')}."
             )
-        outcome.where_known(values, schema, formula.outcome.label)  # Refuses text.
-        return Model(formula, Analysis(chosen.name, design, outcome))
+        if chosen is ORDINAL:
+            is_category = column is not None and column.is_category
+            cells = frame[name] if is_category else cells
+            grades = in_order(read_levels(cells, as_given=is_ordered)[0], cells, None)
+            analysis = Analysis(chosen.name, design, _grade(outcome, grades, are_levels=is_category))
+            return Model(formula, analysis, design, grades=grades)
+        numbers = outcome.where_known(values, schema, formula.outcome.label)  # Refuses text.
+        if chosen is POISSON:
+            _check_counts(formula, numbers, values, schema)
+        return Model(formula, Analysis(chosen.name, _with_offset(design, formula.offset), outcome), design)
     if formula.time:
         events, competing, reason = read_endings(formula, frame, named)
     else:
         read_levels(cells)  # Refuses a continuous outcome.
-        found = Outcome.of(cells, event=named.event)
+        found = Outcome.of(cells, event=named.event, ordered=False)
         events, competing, reason = found.event_levels, (), found.event_reason
         if found.event is None:
             raise SutureError(
                 f"'{formula.outcome.label}' holds {listed(found.classes, 12)}. Name the event with "
                 f"{Setting('event')}; every other level counts as no event.",
+                Setting("ordered", name or formula.outcome.label, effect="says that they are grades"),
                 column=name or "",
             )
     time = formula.time.expression if formula.time else None
@@ -122,13 +140,41 @@ def read_model(
         formula.start.expression if formula.start else None,
         formula.strata,
     )
-    return Model(formula, analysis, either(events), reason, competing)
+    return Model(formula, analysis, design, either(events), reason, competing)
 
 
 def is_among(outcome: Expression, levels: Iterable[Level]) -> Expression:
     """1 where the outcome is one of the levels, and otherwise 0."""
     matches = [Expression("==", (outcome, Expression("constant", value=level))) for level in levels]
     return reduce(lambda some, more: Expression("max", (some, more)), matches)
+
+
+def _grade(outcome: Expression, grades: tuple[Level, ...], *, are_levels: bool) -> Expression:
+    """How many steps lie below the outcome. A number that a delta has shifted takes the nearest grade."""
+    if are_levels:
+        steps = [is_among(outcome, grades[at:]) for at in range(1, len(grades))]
+    else:
+        middles = ((float(low) + float(high)) / 2 for low, high in pairwise(grades))
+        steps = [Expression(">", (outcome, Expression("constant", value=middle))) for middle in middles]
+    return reduce(lambda some, more: Expression("+", (some, more)), steps)
+
+
+def _with_offset(design: Design, offset: Factor | None) -> Design:
+    """In the chains an offset has a coefficient of its own, so its gaps are imputed as any term's are."""
+    if offset is None:
+        return design
+    term = Term((Powers(offset.label, offset.expression, offset.inner),))
+    return Design(tuple(dict.fromkeys([*design.terms, term])))
+
+
+def _check_counts(formula: Formula, counts: Vector, values: Matrix, schema: Schema) -> None:
+    if faults := int(((counts < 0) | (counts % 1 > 0)).sum()):
+        raise SutureError(
+            f"A Poisson model needs counts, and '{formula.outcome.label}' is negative or has a fraction in "
+            f"{counted(faults, 'row')}. For a rate, give the count, and add offset(log(years))."
+        )
+    if (offset := formula.offset) is not None:
+        offset.expression.where_known(values, schema, f"offset({offset.label})")  # Refuses the log of 0.
 
 
 def read_endings(
@@ -178,9 +224,15 @@ def cells_for(factor: Factor, frame: pd.DataFrame) -> pd.Series:
     )
 
 
-def _family(formula: Formula, asked: str | None, *, is_yes_no: bool) -> Family:
+def _family(
+    formula: Formula, asked: str | None, cells: pd.Series, *, is_ordered: bool, has_event: bool
+) -> Family:
     if asked is None:
-        return COX if formula.time else LOGISTIC if is_yes_no else LINEAR
+        if formula.time or formula.offset:
+            return COX if formula.time else POISSON
+        if has_event or cells.nunique() == 2:
+            return LOGISTIC
+        return ORDINAL if is_ordered else LINEAR if cells.dtype == float else LOGISTIC
     if (family := family_named(asked)).has_time != (formula.time is not None):
         raise SutureError(
             "A Cox model, and no other, has the outcome Surv(time, event). Change one of the two."

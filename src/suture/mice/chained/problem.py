@@ -26,8 +26,9 @@ class Definition(Protocol):
 
 @dataclass(frozen=True)
 class Analysis:
-    """The model that will be fitted. ``response`` is 0 or 1 if the family has events.
+    """A model that the imputations must suit: the one that will be fitted, or one that contains it.
 
+    ``response`` is 0 or 1 if the family has events, and rises with the grade if it is ordinal.
     Under follow-up, ``competing`` is 1 where an event that rules this one out ended it.
     """
 

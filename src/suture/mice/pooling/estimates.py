@@ -9,7 +9,7 @@ from suture.base.arrays import Indices
 from suture.mice.analysis import Model
 from suture.mice.chained.fills import Draws
 from suture.mice.deltas import Shift
-from suture.mice.pooling.fitting import INTERCEPT, family_of
+from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.results import Pooled
 from suture.mice.pooling.tipping import Tipping
 from suture.tables.formula.bases import Levels, Spline
@@ -97,7 +97,7 @@ class Estimates:
 
     def tests(self) -> pd.DataFrame:
         """A joint test of each term with several coefficients, as a DataFrame. See `Pooled.test`."""
-        terms = [term for term in self.model.analysis.design.terms if term.width > 1]
+        terms = [term for term in self.model.design.terms if term.width > 1]
         rows = [asdict(self.pooled.test(term.names)) for term in terms]
         index = pd.Index([term.label for term in terms], name="term")
         return pd.DataFrame(rows, index, ["statistic", "df1", "df2", "p_value"])
@@ -107,7 +107,7 @@ class Estimates:
         return self.pooled.components()
 
     def _bases(self) -> list[object]:
-        return [basis for term in self.model.analysis.design.terms for basis in term.bases]
+        return [basis for term in self.model.design.terms for basis in term.bases]
 
 
 def with_ratios(table: pd.DataFrame, model: Model) -> pd.DataFrame:
@@ -115,5 +115,5 @@ def with_ratios(table: pd.DataFrame, model: Model) -> pd.DataFrame:
     if (ratio := model.analysis.family.ratio) is None:
         return table
     with np.errstate(over="ignore"):
-        ratios = np.exp(table[["estimate", "low", "high"]].drop(INTERCEPT, errors="ignore"))
+        ratios = np.exp(table[["estimate", "low", "high"]].loc[model.design.names])
     return table.join(ratios.set_axis([ratio, "ratio_low", "ratio_high"], axis="columns"))

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from suture.base import progress
-from suture.base.arrays import Mask, Matrix
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.base.errors import SutureError, SutureWarning, counted, listed
 from suture.base.parallel import using_jobs
 from suture.mice.analysis import Model
 from suture.mice.chained.fills import Draws
 from suture.mice.deltas import Shift
+from suture.mice.families import Family
 from suture.mice.imputer import Prepared
 from suture.mice.pooling.clusters import Clustering, NoFit
 from suture.mice.pooling.estimates import Estimates, with_ratios
@@ -37,7 +38,7 @@ def estimates_of(
     assert model is not None
     family, complete, cases, tipping = family_of(model), complete_rows(prepared), None, None
     response = response_of(model, next(iter(tables)), schema)
-    clusters = None if groups and is_one_follow_up(groups, response) else groups
+    clusters = None if groups and not model.weights and is_one_follow_up(groups, response) else groups
     notes += _on_the_model(model, groups, clusters)
 
     def pooled(copies: Iterable[Matrix], within: Clustering | None) -> Pooled:
@@ -71,8 +72,8 @@ def estimates_of(
         names = listed(np.array(found.fits[0].names)[lone])
         notes.append(f"What rests on one cluster alone has no interval: {names}.")
     events = model.analysis.response.where_known(values, schema, "The outcome")
-    if family.has_events:
-        _check_events(int(family.limiting_size(events)), len(model.analysis.design.names))
+    if family.ratio:
+        _check_events(family, events[~np.isnan(events)], len(model.design.names))
     return Estimates(
         model=model,
         pooled=found,
@@ -113,14 +114,15 @@ def _on_the_model(model: Model, groups: Clustering | None, clusters: Clustering 
 
 def _terms_moved(model: Model, shift: Shift, frame: pd.DataFrame) -> list[str]:
     """The coefficients of the shifted column and of those in its condition, or else all of them."""
-    design = model.analysis.design
+    design = model.design
     columns = {shift.column, *(columns_in(shift.where, frame.columns) if shift.where else ())}
     return [name for term in design.terms if term.columns & columns for name in term.names] or design.names
 
 
-def _check_events(rarer: int, coefficients: int) -> None:
+def _check_events(family: Family, outcomes: Vector, coefficients: int) -> None:
     """Wald intervals need events: below five a coefficient they often fail."""
-    found = f"Only {counted(rarer, 'row')} with the rarer outcome, for {counted(coefficients, 'coefficient')}"
+    rarer = int(family.limiting_size(outcomes))
+    found = f"Only {counted(rarer, 'row')} {family.limiting_rows}, for {counted(coefficients, 'coefficient')}"
     if rarer <= coefficients:
         raise SutureError(f"{found}: no interval would hold. Use fewer terms, or more rows.")
     if rarer < _EVENTS_A_COEFFICIENT * coefficients:

@@ -4,6 +4,7 @@ import numpy as np
 
 from suture.base.arrays import Matrix
 from suture.base.errors import SutureError, counted, listed
+from suture.base.settings import Setting
 from suture.mice.analysis import Model
 from suture.mice.families import WITH_RANDOM_EFFECTS, Family, Response
 from suture.mice.pooling.clusters import Clustering, NoFit, Solution
@@ -19,6 +20,11 @@ INTERCEPT = "Intercept"
 def family_of(model: Model) -> Family:
     """The family that is fitted. The chains know only its kind of outcome."""
     family, random = model.analysis.family, model.formula.random
+    if random.groups and (model.weights or family not in WITH_RANDOM_EFFECTS):
+        raise SutureError(
+            f"The {'weighted' if model.weights else family.name} model takes no random effects. Leave them "
+            f"out, and ask for cluster-robust errors with {Setting('group', random.groups[0])}."
+        )
     if random.slope and family.has_events:
         raise SutureError(
             "A yes/no outcome is fitted by GEE, which has no random slope and needs none for its intervals "
@@ -28,15 +34,36 @@ def family_of(model: Model) -> Family:
 
 
 def response_of(model: Model, values: Matrix, schema: Schema) -> Response:
-    """The outcome of rows without gaps, and any random slope."""
+    """The outcome of rows without gaps, and any offset, weights or random slope."""
     analysis, slope = model.analysis, model.formula.random.slope
     for part, label in ((analysis.response, "outcome"), (analysis.time, "time"), (analysis.start, "start")):
         if part is not None:
             part.where_known(values, schema, f"The {label}")  # Refuses undefined values.
     response = analysis.responses_in(cells_of(values, schema), schema)[0]
+    if offset := model.formula.offset:
+        response = response._replace(offset=offset.expression.where_known(values, schema, offset.label))
+    if model.weights:
+        weights = model.weights.where_known(values, schema, "The weight")
+        response = response._replace(weights=weights / weights.mean())
     if slope is None:
         return response
     return response._replace(slope=(slope.label, slope.expression.where_known(values, schema, slope.label)))
+
+
+def _intercepts(model: Model, response: Response) -> list[str]:
+    """Their names. Those of a scale are the cuts below the grades that occur."""
+    if not model.grades:
+        return [] if model.formula.time else [INTERCEPT]
+    reached = np.unique(response.values)[1:].astype(int)
+    return [f"{model.formula.outcome.label} >= {model.grades[grade]}" for grade in reached]
+
+
+def _with_intercepts(transform: Matrix, count: int) -> Matrix:
+    """A change of scale for one intercept and some slopes, made fit for any ``count`` of intercepts."""
+    places = np.r_[np.zeros(count, int), 1 : len(transform)]
+    widened = transform[np.ix_(places, places)]
+    widened[:count, :count] *= np.eye(count)
+    return widened
 
 
 def fit_analysis(
@@ -46,13 +73,12 @@ def fit_analysis(
 
     The family is given uncorrelated columns of unit variance, so units and splines cannot trouble it.
     """
-    analysis, family = model.analysis, family_of(model)
-    names = [INTERCEPT, *analysis.design.names]
+    family, names = family_of(model), [INTERCEPT, *model.design.names]
     if len(values) <= len(names):
         raise NoFit(
             f"{counted(len(values), 'row')} cannot determine {len(names)} coefficients.", "Use fewer terms."
         )
-    standard, back = standardise(analysis.design.matrix(values, schema))
+    standard, back = standardise(model.design.matrix(values, schema))
     if (aliased := redundant(standard)).any():
         raise NoFit(
             f"{listed(np.array(names)[aliased])} cannot be estimated, being constant or determined by the "
@@ -68,28 +94,32 @@ def fit_analysis(
                 "strata.",
                 "Remove the term.",
             )
-    whiten = whitening(standard)
-    kept = slice(0 if family.has_intercept else 1, None)
-    design, back, names = (standard @ whiten)[:, kept], (back @ whiten)[kept, kept], names[kept]
+    whiten, intercepts = whitening(standard), _intercepts(model, response)
+    design, names = (standard @ whiten)[:, 0 if intercepts else 1 :], [*intercepts, *model.design.names]
+    back, whiten = (_with_intercepts(transform, len(intercepts)) for transform in (back @ whiten, whiten))
     if not family.has_time and not np.ptp(response.values):
         raise NoFit("The outcome is the same in every row, so there is nothing to estimate.")
     if clusters is not None and len(clusters.levels[-1]) < 2:
         raise NoFit(
             f"'{clusters.levels[-1].name}' has one value, so it tells no rows apart.", "Name another group."
         )
-    start = None if near is None else np.linalg.solve(back, near.estimates).astype(float)
+    if clusters is None and (model.weights or family.is_always_robust):
+        clusters = Clustering(np.arange(len(values)))
+    start = (
+        None if near is None or near.names != names else np.linalg.solve(back, near.estimates).astype(float)
+    )
     with np.errstate(all="ignore"):
         try:
             found = family.fit(design, response, clusters, start)
         except NoFit:
             raise
         except (np.linalg.LinAlgError, ValueError):
-            if not family.has_events:
+            if not family.ratio:
                 raise NoFit("The terms and groups determine the outcome exactly.", "Remove one.") from None
             found = Solution(np.full(len(names), np.nan), np.full((len(names),) * 2, np.nan))
     estimates, covariance = found.estimates, found.covariance
-    if family.has_events:
-        _check_finite(names, covariance, whiten[kept, kept])
+    if family.ratio:
+        _check_finite(names, covariance, whiten, intercepts)
     is_perfect = not covariance.any()
     if found.is_robust and not is_perfect:
         _check_replicated(names, covariance, back)
@@ -106,15 +136,15 @@ def fit_analysis(
     return Fit(names, estimates, covariance, df, found.is_robust, found.components)
 
 
-def _check_finite(names: list[str], covariance: Matrix, whiten: Matrix) -> None:
+def _check_finite(names: list[str], covariance: Matrix, whiten: Matrix, intercepts: list[str]) -> None:
     """Name the terms whose estimates ran away, given the covariance on the whitened scale."""
     if (np.abs(np.diag(covariance)) < RUNAWAY_VARIANCE).all():
         return
     spread = np.abs(np.diag(whiten @ covariance @ whiten.T))
     worst = [name for name, size in zip(names, spread, strict=True) if not size < spread.max() / 100]
     raise NoFit(
-        f"The estimate for {listed([name for name in worst if name != INTERCEPT])} is infinite: some "
-        "level or range has only events, or none, or one value is extreme.",
+        f"The estimate for {listed([name for name in worst if name not in intercepts])} is infinite: some "
+        "level or range has only events, or none, or only one end of a scale, or one value is extreme.",
         "Merge levels, correct the value, or remove the term.",
     )
 

@@ -198,11 +198,9 @@ def _encoded(copy: pd.DataFrame, prepared: Prepared) -> Matrix:
 
 def _warn_if_nonlinear(prepared: Prepared) -> None:
     assert prepared.model is not None
-    problem, analysis = prepared.problem, prepared.model.analysis
+    problem, design = prepared.problem, prepared.model.design
     gappy = set(np.array(problem.schema.names)[problem.gaps.any(axis=0)])
-    if nonlinear := [
-        term.label for term in analysis.design.terms if not term.is_plain and term.columns & gappy
-    ]:
+    if nonlinear := [term.label for term in design.terms if not term.is_plain and term.columns & gappy]:
         warnings.warn(
             f"Unless these imputations were made with this formula, {listed(nonlinear)} is biased towards no "
             "effect. Pooling the original table is safe.",

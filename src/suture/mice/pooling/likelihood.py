@@ -1,4 +1,4 @@
-"""Maximum likelihood for a statsmodels model, by Newton's method with step halving.
+"""Maximum likelihood for a model with statsmodels' interface, by Newton's method with step halving.
 
 statsmodels' own Newton solver takes every step in full, and so diverges on a predictor with a long tail.
 """

@@ -5,10 +5,12 @@ for its leverage (CR2), and each coefficient gets Satterthwaite's degrees of fre
 Survey Methodology 2002;28:169).
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import block_diag
 
-from suture.base.arrays import Matrix, Vector
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.engines.hazards.regression import CoxFit
 from suture.mice.pooling.clusters import Clustering, Solution
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
@@ -65,11 +67,39 @@ def robust_cox(fit: CoxFit, clusters: Clustering) -> Solution:
     if (own_df := found.df) is None:
         return Solution(fit.slopes, fit.covariance)
     # The leverages are approximate, so what rests on one cluster is found as in a linear model.
-    design = np.insert(fit.features, 0, 1, axis=1)
-    linear_df = robust(estimates, np.eye(len(estimates)), design, design, clusters).df or own_df
+    is_lone = _lone_contrasts(fit.features, clusters)
 
     def df(contrasts: Matrix) -> Vector:
         contrasts = np.insert(contrasts, 0, 0, axis=1)
-        return np.where(np.isnan(linear_df(contrasts)), np.nan, own_df(contrasts))
+        return np.where(is_lone(contrasts), np.nan, own_df(contrasts))
 
     return Solution(fit.slopes, found.covariance[1:, 1:], df, is_robust=True)
+
+
+def design_based(
+    estimates: Vector, bread: Matrix, scores: Matrix, features: Matrix, units: Clustering
+) -> Solution:
+    """The linearised covariance of a weighted fit, for sampling ``units`` that were drawn with replacement.
+
+    It is that of R's survey (Binder, Int Stat Rev 1983;51:279). The ``scores`` are weighted, and any
+    intercepts come before the slopes of the ``features``.
+    """
+    if not np.abs(bread).max() < RUNAWAY_VARIANCE:
+        return Solution(estimates, bread)
+    influences = units.totals(scores) @ bread
+    covariance = influences.T @ influences * len(units) / (len(units) - 1)
+    intercepts, is_lone = len(estimates) - features.shape[1], _lone_contrasts(features, units)
+
+    def df(contrasts: Matrix) -> Vector:
+        linear = np.column_stack([contrasts[:, :intercepts].sum(axis=1), contrasts[:, intercepts:]])
+        return np.where(is_lone(linear), np.nan, len(units) - max(intercepts, 1) - features.shape[1])
+
+    return Solution(estimates, covariance, df, is_robust=True)
+
+
+def _lone_contrasts(features: Matrix, clusters: Clustering) -> Callable[[Matrix], Mask]:
+    """What tells the contrasts of an intercept and slopes that rest on one cluster, as in a linear model."""
+    design = np.insert(features, 0, 1, axis=1)
+    df = robust(design[0], np.eye(design.shape[1]), design, design, clusters).df
+    assert df is not None
+    return lambda contrasts: np.isnan(df(contrasts))

@@ -93,6 +93,11 @@ def learn_design(formula: Formula, values: Matrix, schema: Schema) -> Design:
     Levels come in their declared order, or else sorted. As in R, a category drops
     its first level wherever the term without that category is in the model too.
     """
+    if formula.offset:
+        raise SutureError(
+            f"This model cannot take offset({formula.offset.label}), which belongs to a Poisson model of "
+            "counts in `suture pool`. Remove it, or make it a predictor."
+        )
     learned = {factor: learn_basis(factor, values, schema) for factor in formula.factors}
     present = {frozenset(), *(frozenset(learned[factor] for factor in term) for term in formula.terms)}
     terms = []

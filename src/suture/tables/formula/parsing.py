@@ -31,6 +31,7 @@ class Formula:
     start: Factor | None = None
     strata: tuple[str, ...] = ()
     random: RandomEffects = field(default_factory=RandomEffects)
+    offset: Factor | None = None
 
     @property
     def factors(self) -> list[Factor]:
@@ -38,8 +39,8 @@ class Formula:
 
     @property
     def predictors(self) -> list[str]:
-        """The columns of the terms, and of any random slope."""
-        return _columns([*self.factors, self.random.slope])
+        """The columns of the terms, and of any random slope or offset."""
+        return _columns([*self.factors, self.random.slope, self.offset])
 
     @property
     def time_columns(self) -> list[str]:
@@ -70,8 +71,8 @@ def parse_formula(text: str) -> Formula:
     with _parser_of(text) as parser:
         left, right = parser.sides()
         start, time, outcome = _outcome(left)
-        terms, strata, random = _by_role(expand_terms(right))
-        formula = Formula(text, outcome, time, terms, start, strata, random)
+        terms, strata, random, offset = _by_role(expand_terms(right))
+        formula = Formula(text, outcome, time, terms, start, strata, random, offset)
         if both := [
             n for n in (*formula.predictors, *strata, *random.groups) if n in formula.outcome_columns
         ]:
@@ -80,6 +81,8 @@ def parse_formula(text: str) -> Formula:
             raise FormulaError(f"has {listed(both)} both as a predictor and after a |. Keep one of the two")
         if strata and not time:
             raise FormulaError("has strata(), which belongs to a Cox model: Surv(time, event) ~ ...")
+        if offset and time:
+            raise FormulaError("has offset(), which belongs to a model of counts. Surv() holds the follow-up")
         if random.groups and time:
             raise FormulaError(
                 f"has random effects, which a Cox model cannot. Write strata({random.groups[0]}), or ask for "
@@ -154,20 +157,25 @@ def _sides(definition: str) -> tuple[str, str]:
 
 def _by_role(
     expanded: list[tuple[Node, ...]],
-) -> tuple[tuple[tuple[Factor, ...], ...], tuple[str, ...], RandomEffects]:
-    """The terms that have coefficients, the columns in ``strata()``, and the random effects."""
-    apart = [
-        node for term in expanded for node in term if node.kind == "random" or function_of(node) == "strata"
-    ]
+) -> tuple[tuple[tuple[Factor, ...], ...], tuple[str, ...], RandomEffects, Factor | None]:
+    """The terms that have coefficients, the columns in ``strata()``, the random effects and the offset."""
+    nodes = [node for term in expanded for node in term]
+    apart = [node for node in nodes if node.kind == "random" or function_of(node) in ("strata", "offset")]
     if any(len(term) > 1 and {*term} & {*apart} for term in expanded):
-        raise FormulaError("has strata() or a random effect in an interaction. Add it alone, with +")
+        raise FormulaError(
+            "has offset(), strata() or a random effect in an interaction. Add it alone, with +"
+        )
     if not (terms := tuple(tuple(map(read_factor, term)) for term in expanded if term[0] not in apart)):
         raise FormulaError("has no predictors. Name at least one")
-    strata = [one for node in apart if node.kind == "call" for one in node.operands or [node]]
+    strata = [one for node in apart if function_of(node) == "strata" for one in node.operands or [node]]
     if any(one.kind != "column" for one in strata):
         raise FormulaError("gives strata() the wrong arguments. It takes columns, as in strata(centre, sex)")
     random = read_random_effects([node for node in apart if node.kind == "random"])
-    return terms, tuple(dict.fromkeys(str(one.value) for one in strata)), random
+    offsets = [one for node in apart if function_of(node) == "offset" for one in node.operands or [node]]
+    if len(offsets) > 1 or any(one.kind == "keyword" or one in apart for one in offsets):
+        raise FormulaError("can have one offset, with one argument, as in offset(log(years))")
+    offset = plain_factor(offsets[0]) if offsets else None
+    return terms, tuple(dict.fromkeys(str(one.value) for one in strata)), random, offset
 
 
 def _outcome(node: Node) -> tuple[Factor | None, Factor | None, Factor]:

@@ -199,7 +199,5 @@ def _results(estimates: Estimates) -> pd.DataFrame:
     if estimates.tipping:
         return estimates.tipping.table().reset_index()
     joint = estimates.tests()["p_value"]
-    by_name = {
-        name: joint.get(term.label) for term in estimates.model.analysis.design.terms for name in term.names
-    }
+    by_name = {name: joint.get(term.label) for term in estimates.model.design.terms for name in term.names}
     return estimates.table().assign(joint_p_value=pd.Series(by_name, dtype=float)).reset_index()

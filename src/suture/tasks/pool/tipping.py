@@ -5,8 +5,7 @@ import pandas as pd
 from suture.base.errors import listed
 from suture.base.words import short_name
 from suture.mice.pooling.estimates import Estimates
-from suture.mice.pooling.fitting import INTERCEPT, family_of
-from suture.mice.pooling.tipping import Tipping
+from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.words import interval_text, p_value_text
 from suture.reporting.document import Document, Note, Plot, Section, Table
 from suture.reporting.plots.style import COLOURS, GUIDE, drawing
@@ -19,7 +18,7 @@ def conclusions(estimates: Estimates) -> list[str]:
     """At which delta each term's conclusion changes, or that it does not."""
     assert estimates.tipping is not None
     tipping, lines = estimates.tipping, []
-    null, sizes, points = int(bool(family_of(estimates.model).ratio)), tipping.shift.size, _points(tipping)
+    null, sizes, points = int(bool(family_of(estimates.model).ratio)), tipping.shift.size, _points(estimates)
     for point in points.to_dict("records"):
         change = "then includes" if point["was_significant"] else "no longer includes"
         lines.append(
@@ -48,7 +47,7 @@ def tipping_tables(estimates: Estimates) -> dict[str, Table]:
     """For each term whose conclusion changes, and then each that the delta bears on."""
     assert estimates.tipping is not None
     tipping, is_ratio, tables = estimates.tipping, bool(family_of(estimates.model).ratio), {}
-    for term in list(dict.fromkeys([*_points(tipping)["term"], *tipping.terms]))[:_MOST_TERMS]:
+    for term in list(dict.fromkeys([*_points(estimates)["term"], *tipping.terms]))[:_MOST_TERMS]:
         steps = tipping.table().xs(term)
         assert isinstance(steps, pd.DataFrame)
         rows = [
@@ -77,9 +76,10 @@ def tipping_page(estimates: Estimates, name: str) -> Document:
     )
 
 
-def _points(tipping: Tipping) -> pd.DataFrame:
-    points = tipping.points()
-    return points[points["term"] != INTERCEPT]
+def _points(estimates: Estimates) -> pd.DataFrame:
+    assert estimates.tipping is not None
+    points = estimates.tipping.points()
+    return points[points["term"].isin(estimates.model.design.names)]
 
 
 def _plot(estimates: Estimates, term: str, steps: pd.DataFrame | None) -> Plot:
