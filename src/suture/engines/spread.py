@@ -1,27 +1,37 @@
 """How far outcomes fall from their predictions: the source of every prediction interval.
 
 A held-out residual is divided by a scale, which grows or shrinks with the prediction and grows with the row's
-gaps. The quantiles of what is left need not be symmetric, so they follow a skewed outcome. This is split
+gaps. Each side has its own scale and quantiles, so that intervals follow a skewed outcome. This is split
 conformal prediction with normalised residuals (Lei et al., J Am Stat Assoc 2018;113:1094).
 """
 
-import numpy as np
-from scipy.special import logit
+from collections.abc import Callable
+from functools import partial
 
-from suture.base.arrays import Matrix, Vector
+import numpy as np
+from scipy.special import expit, logit
+
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.base.parallel import in_chunks
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.states import require_array, state
 from suture.engines.normal import NormalModel
 
-_KNOTS = np.array([0.05, 0.5, 0.95])
+_KNOTS = np.array([0.02, 0.3, 0.7, 0.98])
 _STEPS = 41
 _PILE = 0.02  # A lowest or highest value that this share of the rows has is the end of a scale.
 _SURROGATE_PENALTY = 0.05
-# For the log scale's terms: a level, three knots, the gaps' variance, and their share of the columns.
-_GUESSES = np.array([0, 0, 0, 0, 1, 0.1])
-_PENALTIES = np.array([0, 6, 6, 6, 20, 3])
-_FLOORS = (None, None, None, None, 0.5, 0.02)
+# For the log scale's terms: a level, four knots, the gaps' variance, and their share of the columns.
+_GUESSES = np.array([0, 0, 0, 0, 0, 1, 0.1])
+_PENALTIES = np.array([0.1, 4, 4, 4, 4, 20, 3])
+_SIDE_PENALTIES = np.array([1, 10, 10, 10, 10, 100, 30])  # Draw each side's terms towards those of both.
+_TAIL, _SMOOTHING = 0.05, 0.08
+_TAIL_WORTH, _TAIL_CURVATURE = 4.0, 0.8  # Make the pinball loss about a log likelihood.
+_FLOORS = (-10, -10, -10, -10, -10, 0.5, 0.02)
+
+
+_Derivatives = tuple[Vector, Vector, Vector]
+"""Each row's loss at its log scale, its derivative, and its expected second derivative."""
 
 
 @state("gap-variance")
@@ -60,14 +70,14 @@ class Spread:
     gaps: GapVariance
     unit: float
     knots: Vector
-    terms: Vector
+    terms: Matrix
     steps: Vector
     residuals: Vector
     bounds: tuple[float, float]
 
     def __post_init__(self) -> None:
         require_array(self.knots, np.float64, len(_KNOTS))
-        require_array(self.terms, np.float64, len(_GUESSES))
+        require_array(self.terms, np.float64, len(_GUESSES), 2)
         require_array(self.residuals, np.float64, len(self.steps))
 
     @classmethod
@@ -89,12 +99,13 @@ class Spread:
             np.quantile(predicted, _KNOTS.clip(edge, 1 - edge)),
         )
         design = _design(gaps, knots, predicted, values)
-        terms = _fit_log_scale(design, np.abs(errors) / unit, weights * patients / weights.sum())
+        terms, unseen = _fit_log_scales(design, errors / unit, weights * patients / weights.sum())
         steps = np.linspace(-1, 1, _STEPS) * logit(1 - edge)
-        residuals = _conformal_quantiles(errors / unit / np.exp(design @ terms), weights, steps)
+        residuals = _conformal_quantiles(errors / unit / np.exp(unseen), weights, steps)
         return cls(gaps, unit, knots, terms, steps, residuals, outcome_bounds(observed, patient_shares))
 
-    def scales(self, predicted: Vector, values: Matrix) -> Vector:
+    def scales(self, predicted: Vector, values: Matrix) -> Matrix:
+        """For each row, that of the outcomes below its prediction, and that of those above."""
         return self.unit * np.exp(_design(self.gaps, self.knots, predicted, values) @ self.terms)
 
     def quantiles(self, predicted: Vector, values: Matrix, shares: Vector) -> Matrix:
@@ -106,7 +117,8 @@ class Spread:
         ]
         beyond = at - at.clip(self.steps[0], self.steps[-1])
         residuals = np.interp(at, self.steps, self.residuals) + beyond * np.where(beyond < 0, *paces)
-        return (predicted[:, None] + self.scales(predicted, values)[:, None] * residuals).clip(*self.bounds)
+        scales = self.scales(predicted, values)[:, (residuals >= 0).astype(int)]
+        return (predicted[:, None] + scales * residuals).clip(*self.bounds)
 
 
 def outcome_bounds(observed: Vector, patient_shares: Vector) -> tuple[float, float]:
@@ -126,23 +138,55 @@ def _design(gaps: GapVariance, knots: Vector, predicted: Vector, values: Matrix)
     )
 
 
-def _fit_log_scale(design: Matrix, sizes: Vector, weights: Vector) -> Vector:
-    """By the likelihood of Laplace errors, which a few large ones sway less than they would a normal's."""
+def _fit_log_scales(design: Matrix, errors: Vector, weights: Vector) -> tuple[Matrix, Vector]:
+    """The terms for each side, and each row's log scale on its own side as if it had been left out.
+
+    They are fitted to every error's size, and then moved as far as each side's own tail calls for.
+    """
+    log_sizes = np.log(np.abs(errors) + 1e-12)
+
+    def laplace(logs: Vector) -> _Derivatives:
+        ratios = np.exp(log_sizes - logs)
+        return logs + ratios, 1 - ratios, np.ones(len(logs))
+
+    def pinball(side: Mask, logs: Vector) -> _Derivatives:
+        beyond = (log_sizes - logs) / _SMOOTHING
+        value = _TAIL * logs + side * _SMOOTHING * np.logaddexp(0, beyond)
+        return (
+            _TAIL_WORTH * value,
+            _TAIL_WORTH * (_TAIL - side * expit(beyond)),
+            np.full(len(logs), _TAIL_CURVATURE),
+        )
+
+    shared, drift = _minimised(laplace, design, weights, _GUESSES, _PENALTIES)
+    shared[0] += 1  # The tail starts about e mean errors out.
+    (below, low_drift), (above, high_drift) = (
+        _minimised(partial(pinball, side), design, weights, shared, _SIDE_PENALTIES)
+        for side in (errors < 0, errors >= 0)
+    )
+    unseen = np.where(errors < 0, design @ below + low_drift, design @ above + high_drift) + drift / 2
+    return np.column_stack([below, above]), unseen
+
+
+def _minimised(
+    loss: Callable[[Vector], _Derivatives], design: Matrix, weights: Vector, guess: Vector, penalties: Vector
+) -> tuple[Vector, Vector]:
+    """The terms, and how far one Newton step without each row would move its log scale."""
     from scipy.optimize import minimize
 
     def objective(terms: Vector) -> tuple[float, Vector]:
-        logs, pull = design @ terms, _PENALTIES * (terms - _GUESSES)
-        ratios = sizes * np.exp(-logs)
-        value = weights @ (logs + ratios) + pull @ (terms - _GUESSES) / 2
-        return value / weights.sum(), (weights * (1 - ratios) @ design + pull) / weights.sum()
+        (values, slopes, _), pull = loss(design @ terms), penalties * (terms - guess)
+        value, gradient = weights @ values + pull @ (terms - guess) / 2, weights * slopes @ design + pull
+        return value / weights.sum(), gradient / weights.sum()
 
-    return minimize(
-        objective,
-        _GUESSES,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(-10 if low is None else low, 10) for low in _FLOORS],
-    ).x
+    bounds = [(low, 10) for low in _FLOORS]
+    terms = minimize(objective, guess, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-4}).x
+    _, slopes, curvatures = loss(design @ terms)
+    information = design.T @ (design * (weights * curvatures)[:, None]) + np.diag(penalties)
+    # The level is left as it is, since the residuals' quantiles set it again.
+    centred = design - np.average(design, axis=0, weights=weights)
+    leverages = (centred @ np.linalg.inv(information) * centred).sum(axis=1)
+    return terms, (leverages * weights * slopes).clip(-1, 1)
 
 
 def _conformal_quantiles(residuals: Vector, weights: Vector, steps: Vector) -> Vector:

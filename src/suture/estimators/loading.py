@@ -11,6 +11,7 @@ from suture.base.archive import MISFITS, damaged, read_archive
 from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
 from suture.base.states import require
+from suture.estimators import regrading  # noqa: F401  Registers its state.
 from suture.estimators.classifier import Classifier
 from suture.estimators.imputer import Imputer, ImputerModel
 from suture.estimators.learner import Learner

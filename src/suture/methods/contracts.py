@@ -16,6 +16,7 @@ from suture.base.parallel import in_chunks, parallel_map
 from suture.engines.losses import LogLoss, Loss, Target
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.outcomes import BLANK, Outcome, OutcomeKind
+from suture.outcomes.case_weights import effective_rows
 from suture.outcomes.follow_up import FollowUp
 from suture.sampling.folds import Split, assign_folds, splits
 from suture.tables.matrix.schema import Schema
@@ -121,6 +122,11 @@ class Training:
     def patient_shares(self) -> Vector:
         """Each row's share of a patient, so that a sum over some rows is at most their number of patients."""
         return np.ones(len(self)) if self.patients is None else 1 / np.bincount(self.patients)[self.patients]
+
+    @property
+    def evidence(self) -> Vector:
+        """The weights, scaled to the rows' worth. A patient counts once, and uneven weights for less."""
+        return self.weights * self.patient_shares.mean() * effective_rows(self.weights) / self.weights.sum()
 
     @property
     def is_complete(self) -> Mask:

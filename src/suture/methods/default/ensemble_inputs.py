@@ -42,6 +42,11 @@ class EnsembleInputs:
         filled = features[:, self.normal.coding.starts[self.gappy]]
         return np.hstack([features, np.where(np.isnan(values[:, self.gappy]), _BELOW_ALL, filled)])
 
+    def uncompressed(self, features: Matrix) -> Matrix:
+        """The normal model's features with their numbers' tails at full length."""
+        coding = self.normal.coding
+        return np.sinh(features[:, : coding.width] * coding.scale + coding.centre, dtype=features.dtype)
+
     @property
     def numbers(self) -> Indices:
         """The features that are numbers, and not indicators."""
