@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from support import run
 
-from suture import ReadOptions, SutureError, SutureWarning, impute, predict, read_table
+from suture import ReadOptions, Regressor, SutureError, SutureWarning, impute, predict, read_table
 from suture.base.parallel import stream_map, using_jobs
 from suture.tables.files.streams import row_size
 
@@ -153,3 +153,17 @@ def test_a_streamed_fill_keeps_relations(rows, tmp_path, stream):
     impute(tmp_path / "in.csv", tmp_path / "out.csv")
     filled = pd.read_csv(tmp_path / "out.csv")
     np.testing.assert_allclose(filled.ratio, filled.urea / filled.creatinine, rtol=0.025)
+
+
+def test_a_streamed_number_equals_a_whole_one(tmp_path, stream):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(50, 9, (1500, 2)).round(1), columns=["age", "size"])
+    model = Regressor(estimator="ridge", random_state=0).fit(
+        table, table.sum(axis=1) + rng.normal(0, 5, 1500)
+    )
+    table.assign(size=table["size"].mask(table.index % 9 == 0)).to_csv(tmp_path / "in.csv", index=False)
+    whole = predict(model, tmp_path / "in.csv", tmp_path / "whole.csv")
+    stream()
+    parts = predict(model, tmp_path / "in.csv", tmp_path / "parts.csv")
+    assert (parts.risks, parts.tests) == (None, {"size": 167}) == (None, whole.tests)
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "parts.csv"), pd.read_csv(tmp_path / "whole.csv"))

@@ -69,15 +69,15 @@ def test_range_and_chances_are_near_the_closed_form(linear):
     ends = logit([advice.low[0, 1], advice.high[0, 1]])
     assert ends.mean() == pytest.approx(1, abs=0.25)
     assert 1 <= np.ptp(ends) / (2 * 1.645 * np.sqrt(5)) <= 1.25
-    assert advice.change_chance[0] == pytest.approx(ndtr(-1 / np.sqrt(5)), abs=0.04)
+    assert advice.gain[0] == pytest.approx(ndtr(-1 / np.sqrt(5)), abs=0.04)
     assert advice.test[0] == 1
-    assert advice.test_chance[0] == pytest.approx(ndtr(-1 / 2), abs=0.04)
+    assert advice.test_gain[0] == pytest.approx(ndtr(-1 / 2), abs=0.04)
 
 
 def test_a_complete_row_has_no_range_and_needs_no_test(linear):
     advice = Adviser.of(linear).advise(np.zeros((1, 4)))
     assert advice.low.tolist() == advice.risks.tolist() == advice.high.tolist()
-    assert (advice.test[0], advice.change_chance[0]) == (NO_TEST, 0)
+    assert (advice.test[0], advice.gain[0]) == (NO_TEST, 0)
     assert np.isnan(advice.assumed).all()
 
 
@@ -106,8 +106,8 @@ def test_tests_that_only_matter_together_are_still_advised():
     table = pd.DataFrame(np.random.default_rng(0).integers(2, size=(2000, 3)))
     model = model_of(table, lambda values: values @ [0.0, 1.0, 1.5] - 2)
     advice = Adviser.of(model).advise(np.full((1, 3), GAP))
-    assert advice.change_chance[0] == pytest.approx(0.25, abs=0.07)
-    assert (advice.test[0], advice.test_chance[0]) == (2, 0)
+    assert advice.gain[0] == pytest.approx(0.25, abs=0.07)
+    assert (advice.test[0], advice.test_gain[0]) == (2, 0)
 
 
 def test_what_is_known_narrows_a_related_gap():

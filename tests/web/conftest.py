@@ -39,3 +39,16 @@ def curves(tmp_path_factory):
     follow_up = {"time": "years", "horizon": [1, 3], "event": "relapse", "competing": "dead"}
     suture.fit(table, "status", model="cox", threshold=0.3, folds=2, repeats=1, **follow_up).model.save(path)
     return path
+
+
+@pytest.fixture(scope="package")
+def by_kind():
+    """Models of a number, and of grades whose names a browser would sort the other way."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"age": rng.normal(60, 9, 200).round(), "size": rng.normal(30, 6, 200).round()})
+    score = (table["age"] - 60) / 9 + (table["size"] - 30) / 3 + rng.normal(size=200)
+    grades = suture.Outcome.of(3 - np.digitize(score, [-2, 0, 2]), ordered=[3, 2, 1, 0])
+    return {
+        "number": suture.Regressor(estimator="ridge", random_state=0).fit(table, 7.4 + score / 20),
+        "scale": suture.Classifier(estimator="logistic", random_state=0).fit(table, grades),
+    }

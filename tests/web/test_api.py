@@ -329,3 +329,30 @@ def test_a_file_gets_the_columns_of_predict_at_any_time(timed, curves, horizon, 
     found = timed.post("/api/file", content=ward.read_bytes(), params={"horizon": horizon} if horizon else {})
     suture.predict(curves, ward, tmp_path / "risks.csv", horizon=horizon, explain=True)
     assert base64.b64decode(found.json()["content"]) == (tmp_path / "risks.csv").read_bytes()
+
+
+def test_a_number_is_answered_as_predict_does_and_never_as_a_risk(by_kind):
+    client = client_of(by_kind["number"].model_)
+    row = suture.predict(by_kind["number"], pd.DataFrame({"age": [70], "size": np.nan})).risks.iloc[0]
+    plain, advice = (
+        client.post(f"/api/{path}", json={"age": 70}).json() for path in ("prediction", "advice")
+    )
+    assert plain == {name: advice[name] for name in plain}
+    for name in ("prediction", "prediction_low", "prediction_high", "gaps", "narrowing"):
+        assert advice[name] == row[name]
+    assert advice["next_test"] == {"field": "size", "narrowing": row["next_test_narrowing"]}
+    scored = client.post("/api/file?name=ward.csv", content="age,size\n70,31\n60,\n").json()
+    assert (scored["name"], scored["columns"][0]) == ("ward_predictions.csv", "prediction")
+    assert "risk" not in client.get("/openapi.json").text.lower()
+
+
+def test_a_scale_is_answered_in_order_as_predict_does(by_kind):
+    client = client_of(by_kind["scale"].model_)
+    row = suture.predict(by_kind["scale"], pd.DataFrame({"age": [70], "size": np.nan})).risks.iloc[0]
+    plain, advice = (client.post(f"/api/{path}", json={"age": 70}).json() for path in ("risk", "advice"))
+    assert plain == {name: advice[name] for name in plain}
+    assert (advice["grades"], advice["decision"]) == (["3", "2", "1", "0"], row["decision"])
+    for grade in "210":
+        ends = [row[f"range_{end}_{grade}_or_higher"] for end in ("low", "high")]
+        assert advice["or_higher"][grade] == row[f"risk_{grade}_or_higher"]
+        assert advice["or_higher_ranges"][grade] == ends

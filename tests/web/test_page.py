@@ -9,6 +9,10 @@ import sys
 import pytest
 from support import run
 
+from suture.estimators.loading import as_learner
+from suture.tasks.predict.advice.adviser import Adviser
+from suture.web.access import Access
+
 pytest.importorskip("fastapi", reason="needs the serve extra")
 playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
 expect = playwright.expect
@@ -125,16 +129,13 @@ def test_a_port_in_use_is_refused(model, address):
     assert "Give another --port" in run("serve", model, "--port", address.strip("/").split(":")[-1], expect=1)
 
 
-def test_the_curve_and_the_advice_follow_the_chosen_time(browser, curves):
-    """The page's requests are answered in process, which spares the start of a second server."""
+def in_process(browser, model):
+    """A phone's page whose requests are answered in process, which spares the start of another server."""
     from fastapi.testclient import TestClient
 
-    from suture.estimators.loading import as_learner
-    from suture.tasks.predict.advice.adviser import Adviser
-    from suture.web.access import Access
     from suture.web.app import build_app
 
-    client = TestClient(build_app(Adviser.of(as_learner(curves, [1, 2]).model_), Access(None)))
+    client = TestClient(build_app(Adviser.of(model.model_), Access(None)))
 
     def respond(route, request):
         found = client.request(request.method, request.url, content=request.post_data_buffer)
@@ -143,6 +144,29 @@ def test_the_curve_and_the_advice_follow_the_chosen_time(browser, curves):
     page = browser.new_page(viewport={"width": 390, "height": 800})
     page.route("**/*", respond)
     page.goto("http://127.0.0.1/")
+    return page, client
+
+
+def test_a_number_has_its_interval_and_a_scale_its_grades_in_order(browser, by_kind):
+    page, client = in_process(browser, by_kind["number"])
+    page.get_by_label("age", exact=True).fill("70")
+    advice = client.post("http://127.0.0.1/api/advice", json={"age": 70}).json()
+    expect(page.locator("#range")).to_contain_text(
+        "{prediction_low:.2f} to {prediction_high:.2f}".format(**advice)
+    )
+    expect(page.locator("#next-test")).to_contain_text(f"interval by {advice['next_test']['narrowing']:.0%}")
+    expect(page.locator("body")).not_to_contain_text(re.compile("risk|decision|point", re.I))
+    page.close()
+    page, client = in_process(browser, by_kind["scale"])
+    page.get_by_label("age", exact=True).fill("70")
+    expect(page.locator("#bars tbody th")).to_have_text(["3", "2", "1", "0"])
+    expect(page.locator("#bars .median th")).to_have_text(page.locator("#risk").inner_text())
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.close()
+
+
+def test_the_curve_and_the_advice_follow_the_chosen_time(browser, curves):
+    page, client = in_process(browser, as_learner(curves, [1, 2]))
     page.get_by_label("size", exact=True).fill("36")
     early, late = client.post("http://127.0.0.1/api/risk", json={"size": 36}).json()["horizons"]
     expect(page.get_by_role("img")).to_have_accessible_name(

@@ -19,7 +19,11 @@ def _build(
     ] = None,
     tolerance: Annotated[
         float | None,
-        _flag("CHANCE", "Advise no test up to this chance that the decision changes; by default 0.05."),
+        _flag(
+            "SHARE",
+            "Advise no test up to this chance of another decision, or this narrowing of a number's "
+            "interval; by default 0.05.",
+        ),
     ] = None,
 ) -> dict[str, Any]:
     given = {
@@ -42,7 +46,7 @@ advice_options = option_group("advice", _build)
 
 
 def print_update(model: "Learner") -> None:
-    """Say so if the model has a landmark or was recalibrated, since either changes what its risks mean."""
+    """Say so if the model has a landmark or was recalibrated, since either changes what it predicts."""
     if card := model.model_.card:
         for note in filter(None, [card.landmark_note, card.update_note]):
             out.print(note)

@@ -120,8 +120,10 @@ class NewPatients:
             return []
         if absent := [name for name in order.columns if name not in self.table.frame]:
             text = f"Without {listed(absent)}, no gap is filled from an earlier visit"
-            auc = f"so expect an AUC of {with_interval(card.alone['auc'])}" if card.alone else ""
-            return [Notice("", text, bool(card.alone), consequence=auc)]
+            name = card.kind.leading[0]
+            label = card.kind.metrics()[name].label
+            found = f"so expect the {label} to be {with_interval(card.alone[name])}" if card.alone else ""
+            return [Notice("", text, bool(card.alone), consequence=found)]
         by = listed(order.clock.columns) or "the order of the rows"
         text = (
             f"Gaps are filled from the patient's earlier visits, by {by}, where the model learnt that it can"
@@ -180,7 +182,7 @@ class NewPatients:
                 True,
                 code="no-predictor",
                 rows=self.table.sheet.locate_all(blank),
-                consequence="so such a risk says nothing of the patient",
+                consequence=f"so such a {self.model.kind.output_word} says nothing of the patient",
             )
 
     def _unseen_notices(self) -> Iterator[Notice]:

@@ -17,6 +17,7 @@ from suture.web.access import Access
 from suture.web.bedside import answers
 from suture.web.bedside.curves import HORIZON, asked_for
 from suture.web.bedside.form import FieldError, Form, Record
+from suture.web.bedside.schemas import schemas_of
 from suture.web.bedside.uploads import ScoredFile, score_file
 from suture.web.guard import Guard, Refusal, answer, read_body
 from suture.web.page import page, script
@@ -24,6 +25,8 @@ from suture.web.spec import file_operation, patient_operation, with_token
 
 MOST_PATIENT_BYTES = 256 * 2**10
 MOST_FILE_BYTES = 20 * 2**20
+
+_SCRIPTS = ("bedside.js", "curve.js", "views.js", "words.js")
 
 
 def build_app(adviser: Adviser, access: Access) -> FastAPI:
@@ -47,26 +50,19 @@ def build_app(adviser: Adviser, access: Access) -> FastAPI:
 
 
 def _add_page(app: FastAPI, html: str) -> None:
-    bedside, curve = script("bedside.js"), script("curve.js")
+    def add(path: str, text: str, media_type: str) -> None:
+        @app.get(path, include_in_schema=False)
+        async def send() -> Response:
+            return Response(text, media_type=media_type)
 
-    @app.get("/", include_in_schema=False)
-    async def bedside_page() -> Response:
-        return Response(html, media_type="text/html")
-
-    @app.get("/bedside.js", include_in_schema=False)
-    async def bedside_script() -> Response:
-        return Response(bedside, media_type="text/javascript")
-
-    @app.get("/curve.js", include_in_schema=False)
-    async def curve_script() -> Response:
-        return Response(curve, media_type="text/javascript")
+    add("/", html, "text/html")
+    for name in _SCRIPTS:
+        add(f"/{name}", script(name), "text/javascript")
 
 
 def _add_api(app: FastAPI, adviser: Adviser, form: Form) -> None:
     one_file_at_a_time = asyncio.Lock()
-    has_curves = adviser.model.chain.curves is not None
-    risk_schema = answers.RiskOverTime if has_curves else answers.Risk
-    advice_schema = answers.ConsultationOverTime if has_curves else answers.Consultation
+    word, (risk_schema, advice_schema) = adviser.model.kind.output_word, schemas_of(adviser.model)
 
     def adviser_in(request: Request) -> Adviser:
         return asked_for(adviser, request.query_params.getlist(HORIZON))
@@ -74,9 +70,9 @@ def _add_api(app: FastAPI, adviser: Adviser, form: Form) -> None:
     async def record_in(request: Request) -> Record:
         return form.checked(_parsed(await read_body(request, MOST_PATIENT_BYTES)))
 
-    @app.post("/api/risk", response_model=risk_schema, **patient_operation(form))
+    @app.post(f"/api/{word}", name=word, response_model=risk_schema, **patient_operation(form))
     async def risk(request: Request) -> Response:
-        """One patient's risk. Any field may be null or left out."""
+        """The model's answer for one patient. Any field may be null or left out."""
         record, asked = await record_in(request), adviser_in(request)
         if (values := form.read_plain(record)) is not None:  # Quicker than a hand-over to a thread.
             return answer(answers.plain_risk(asked, form, values))
@@ -84,7 +80,7 @@ def _add_api(app: FastAPI, adviser: Adviser, form: Form) -> None:
 
     @app.post("/api/advice", response_model=advice_schema, **patient_operation(form))
     async def advice(request: Request) -> Response:
-        """One patient's risk with its range, the assumed values, the main reasons and the next test."""
+        """The same, with what the gaps leave open, the assumed values, the reasons and the next test."""
         record, asked = await record_in(request), adviser_in(request)
         return answer(await run_in_threadpool(answers.consult, asked, form, record))
 

@@ -24,6 +24,8 @@ def page(adviser: Adviser, form: Form, most_file_bytes: int) -> str:
     timed = _over_time(model)
     return template.render(
         target=model.card.target if model.card else None,
+        kind=model.kind,
+        unit=_unit(model.card),
         rule="The model predicts a risk over time."
         if timed
         else describe_rule(model, adviser.rule.threshold),
@@ -49,6 +51,10 @@ def hint(field: Field) -> str:
     return f"Seen: {training_range(field.column)} {field.decision.unit}".strip()
 
 
+def _unit(card: Card | None) -> str:
+    return card.decisions[card.target].unit if card and card.target in card.decisions.names else ""
+
+
 def _over_time(model: PredictionModel) -> dict[str, Any]:
     """What the page says of a curve; nothing for a model without one."""
     if model.chain.curves is None:
@@ -66,11 +72,13 @@ def _over_time(model: PredictionModel) -> dict[str, Any]:
 def _evidence(card: Card | None, *, has_one_time: bool) -> str:
     if card is None:
         return "This model's file holds no validation."
-    auc = (
-        f" Its AUC on unseen rows was {with_interval((card.alone or card.figures)['auc'])}."
-        if has_one_time and "auc" in card.figures
+    name = card.kind.leading[0]
+    label = card.kind.metrics()[name].label
+    found = (
+        f" Its {label} on unseen rows was {with_interval((card.alone or card.figures)[name])}."
+        if has_one_time and name in card.figures
         else ""
     )
     return " ".join(
-        filter(None, [card.landmark_note, f"Built on {card.rows:,} rows.{auc}", card.update_note])
+        filter(None, [card.landmark_note, f"Built on {card.rows:,} rows.{found}", card.update_note])
     )

@@ -21,12 +21,14 @@ def predict(
     advice: Any,
     reading: Any,
     horizon: Horizons = None,
-    explain: Annotated[bool, flag(None, "Add the columns that moved each risk most.", "--explain")] = False,
+    explain: Annotated[
+        bool, flag(None, "Add the columns that moved each prediction most.", "--explain")
+    ] = False,
     risk_only: Annotated[bool, flag(None, "Leave out the advice, for speed.", "--risk-only")] = False,
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Give each new patient's risk, how much the gaps matter, and what to measure next.
+    """Give each new patient's risk or number, how much the gaps matter, and what to measure next.
 
     Example: suture predict out/model.suture new_patients.csv -o risks.csv
 
@@ -57,12 +59,13 @@ def predict(
 def _print_summary(result: "PredictResult") -> None:
     from suture.tasks.predict.table import describe_rule
 
-    tests = result.tests
-    out.print(describe_rule(result.model.model_, result.threshold))
-    if not tests:
+    tests, model = result.tests, result.model.model_
+    out.print(describe_rule(model, result.threshold))
+    aim = "change the decision" if model.kind.has_classes else "narrow the interval"
+    if tests:
+        commonest = ", ".join(f"'{name}' ({count:,})" for name, count in tests.most_common(3))
+        out.print(f"Tests could {aim} in {counted(tests.total(), 'row')}. Advised most: {commonest}.")
+    elif model.kind.has_classes:
         out.print("No further test is likely to change a decision.")
     else:
-        commonest = ", ".join(f"'{name}' ({count:,})" for name, count in tests.most_common(3))
-        out.print(
-            f"Tests could change the decision in {counted(tests.total(), 'row')}. Advised most: {commonest}."
-        )
+        out.print("No further test would narrow an interval enough.")

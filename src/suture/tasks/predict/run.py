@@ -1,4 +1,4 @@
-"""`suture predict`: each new patient's risk, how much the gaps matter, and what to measure next."""
+"""`suture predict`: each new patient's risk or number, how much the gaps matter, and what to measure next."""
 
 import warnings
 from collections import Counter
@@ -51,6 +51,11 @@ class PredictResult:
     notices: tuple[Notice, ...]
     cautions: tuple[Notice, ...]
 
+    @property
+    def predictions(self) -> pd.DataFrame | None:
+        """``risks``, under a name that suits a number too."""
+        return self.risks
+
 
 def predict(
     model: Learner | PathLike,
@@ -66,7 +71,7 @@ def predict(
     reading: ReadOptions | None = None,
     jobs: int | None = None,
 ) -> PredictResult:
-    """Do what ``suture predict`` does: one row of ``risks`` for each row of a file or a DataFrame, in order.
+    """Do what ``suture predict`` does: one row of predictions for each row of a file or a DataFrame.
 
     A model with a landmark takes a table of visits, and gives one row for each patient.
 
@@ -84,7 +89,8 @@ def predict(
     costs : mapping of str to float, default=None
         What it costs to measure each column; by default 1.
     tolerance : float, default=0.05
-        No test is advised while the gaps have less than this chance of changing the decision.
+        No test is advised while the gaps have less than this chance of changing the decision or, for a
+        number, unless it would narrow the interval by more than this share.
     explain : bool, default=False
         Add each row's main reasons.
     risk_only : bool, default=False
@@ -96,7 +102,7 @@ def predict(
     Returns
     -------
     PredictResult
-        The table as ``risks``, with the ``notices`` and ``cautions``. Each caution is also a warning.
+        The table as ``risks`` or ``predictions``, with ``notices`` and ``cautions``. Each caution also warns.
 
     Examples
     --------

@@ -9,6 +9,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.estimators.model import PredictionModel
+from suture.outcomes import OutcomeKind
 from suture.reporting.risk_tables import with_identifiers
 from suture.tables.matrix.schema import Column
 from suture.tasks.predict.advice.adviser import Advice, Adviser
@@ -60,7 +61,7 @@ def _with_visits(columns: dict[str, Any], made: Landmarked) -> dict[str, Any]:
 
 
 def describe_rule(model: PredictionModel, threshold: float | None) -> str:
-    """What the risk and the decision mean, in a sentence or two."""
+    """What the prediction and any decision mean, in a sentence or two."""
     return model.kind.describe_rule(model.rule(threshold))
 
 
@@ -71,19 +72,32 @@ def _risk_columns(model: PredictionModel, values: Matrix) -> dict[str, Vector]:
 
 def _advice_columns(advice: Advice, model: PredictionModel) -> dict[str, Any]:
     schema = model.inputs.schema
+    tests = _picked(schema.names, advice.test).mask(advice.test == NO_TEST, NONE_NEEDED)
+    if model.kind.has_classes:
+        columns = {
+            **_range_columns(model.kind, advice.low, "range_low"),
+            **_range_columns(model.kind, advice.high, "range_high"),
+            "decision": _picked(model.classes, advice.decisions),
+            "change_chance": advice.gain,
+            "next_test": tests,
+            "next_test_chance": advice.test_gain,
+        }
+    else:
+        columns = {"narrowing": advice.narrowing, "next_test": tests, "next_test_narrowing": advice.test_gain}
     return {
-        **model.kind.columns(advice.low, "range_low"),
-        **model.kind.columns(advice.high, "range_high"),
-        "decision": _picked(model.classes, advice.decisions),
-        "change_chance": advice.change_chance,
-        "next_test": _picked(schema.names, advice.test).mask(advice.test == NO_TEST, NONE_NEEDED),
-        "next_test_chance": advice.test_chance,
+        **columns,
         **(_reason_columns(advice.reasons, schema.names) if advice.reasons else {}),
         **{
             f"assumed_{column.name}": _decoded(advice.assumed[:, at], column)
             for at, column in enumerate(schema)
         },
     }
+
+
+def _range_columns(kind: OutcomeKind, ends: Matrix, prefix: str) -> dict[str, Vector]:
+    """A step has a range of its own: the ends of its grades' ranges do not add up to it."""
+    columns = kind.columns(ends[:, : kind.outputs], prefix)
+    return dict(zip(columns, ends.T, strict=True)) if kind.is_ordered else columns
 
 
 def _reason_columns(reasons: Reasons, names: Sequence[str]) -> dict[str, Any]:

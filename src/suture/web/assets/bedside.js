@@ -1,26 +1,19 @@
-// Names, levels and messages enter the page only as text nodes, never as markup.
+// The form, and the requests that follow it.
 
 import { drawCurve } from "./curve.js";
+import { inDecimalsOf, threshold, viewOf } from "./views.js";
+import { breakable, counted, element, percent, rounded } from "./words.js";
 
 const TYPING_PAUSE_MS = 150;
-const PREVIEW_HIDES = /^(assumed_|reason_[23]$|effect_\d$|next_test_chance$)/;
-const SHARES = /^(risk|range_low|range_high)(_|$)|^change_chance$/;
+const PREVIEW_HIDES = /^(assumed_|reason_[23]$|effect_\d$|next_test_(chance|narrowing)$)/;
+const SHARES = /^(risk|range_low|range_high)(_|$)|^(change_chance|narrowing)$/;
+const NUMBERS = /^prediction(_low|_high)?$/;
 
 const byId = (id) => document.getElementById(id);
 const controls = new Map([...document.querySelectorAll("[data-field]")].map((node) => [node.dataset.field, node]));
-const threshold = Number(byId("result").dataset.threshold) || null;
 const invitation = byId("message").textContent;
 const horizon = byId("horizon"); // Only a model of curves has one.
 const horizonButtons = document.querySelectorAll("#when button");
-
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children);
-  return node;
-}
-
-// A long name may break after each underscore.
-const breakable = (name) => name.split(/(?<=_)/).flatMap((part) => [part, element("wbr", {})]);
 
 async function post(path, options) {
   const response = await fetch(path, { method: "POST", ...options }).catch((error) => {
@@ -38,55 +31,16 @@ function withHorizon(path, query = {}) {
   return search ? `${path}?${search}` : path;
 }
 
-// Words
-
-function percent(share) {
-  if (share > 0 && share < 0.005) return "<1%";
-  if (share < 1 && share >= 0.995) return ">99%";
-  return `${Math.round(100 * share)}%`;
-}
-
-const span = ([low, high]) => (percent(low) === percent(high) ? percent(low) : `${percent(low)} to ${percent(high)}`);
-const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const rounded = (value) =>
-  typeof value === "number" ? String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3))) : String(value);
-
 // One patient
 
-function bar(risk, [low, high]) {
-  const mark = (className, share, rest = "") => element("span", { className, style: `left: ${100 * share}%; ${rest}` });
-  const marks = [mark("band", low, `width: ${100 * (high - low)}%`), ...(threshold ? [mark("cut", threshold)] : [])];
-  return element("div", { className: "bar", ariaHidden: "true" }, ...marks, mark("point", risk));
+function nextTest(test, words, hasGaps) {
+  if (!test) return [element("strong", {}, "None needed. "), hasGaps ? words : "Nothing is left to measure."];
+  return [element("button", { type: "button", onclick: () => reveal(test.field) }, ...breakable(test.field)), ` ${words}`];
 }
 
-const legend = (...parts) => element("div", { className: "legend" }, ...parts.map((part) => element("span", {}, part)));
-
-function bars({ risk, range, risks, ranges }, hasGaps) {
-  if (threshold) return [bar(risk, range), legend("0%", "100%")];
-  return Object.keys(risks)
-    .sort((a, b) => risks[b] - risks[a])
-    .flatMap((name) => [
-      legend(name, percent(risks[name]) + (hasGaps ? ` (${span(ranges[name])})` : "")),
-      bar(risks[name], ranges[name]),
-    ]);
-}
-
-function nextTest({ next_test: test, change_chance: chance }, hasGaps) {
-  const lead = element("strong", {}, "None needed. ");
-  if (!hasGaps) return [lead, "Nothing is left to measure."];
-  const together = chance ? `a ${percent(chance)} chance` : "almost no chance";
-  if (!test) return [lead, `All the remaining tests together have ${together} of changing the decision.`];
-  const alone = test.chance ? `has a ${percent(test.chance)} chance of changing` : "is the best start, but is unlikely to change";
-  const button = element("button", { type: "button", onclick: () => reveal(test.field) }, ...breakable(test.field));
-  const rest = test.chance > chance + 0.05 ? "Further tests could change it back." : `All the remaining tests together have ${together}.`;
-  return [button, ` ${alone} the decision by itself. ${rest}`];
-}
-
-function reason({ field, value, typical, effect }) {
-  const points = Math.abs(100 * effect);
-  const size = points < 0.95 ? "under 1 point" : counted(Math.round(points), "point");
+function reason({ field, value, typical, effect }, size) {
   const subject = element("strong", {}, ...breakable(field), `: ${value ?? "not measured"}`);
-  return element("li", {}, subject, ` ${effect > 0 ? "adds" : "takes off"} ${size} (typical: ${typical})`);
+  return element("li", {}, subject, ` ${effect > 0 ? "adds" : "takes off"} ${size(Math.abs(effect))} (typical: ${typical})`);
 }
 
 function showCurve(advice) {
@@ -118,17 +72,14 @@ function showAdvice(advice) {
   const assumed = [...controls.keys()].filter((name) => Object.hasOwn(advice.assumed, name));
   const doubts = advice.notes.filter((note) => note.doubtful);
   const hasGaps = assumed.length > 0;
-  const side = advice.risk >= threshold ? "reaches" : "is below";
-  const caveat = assumed.length > controls.size / 2 ? " With so many gaps, trust this range more than the single figure." : "";
-  byId("risk").textContent = percent(advice.risk);
-  byId("decision").textContent = threshold ? `${side} the ${rounded(100 * threshold)}% threshold` : advice.decision;
-  byId("bars").replaceChildren(...bars(advice, hasGaps));
-  byId("range").textContent = hasGaps
-    ? `With the ${counted(assumed.length, "gap")} measured, it would be ${span(advice.range)} (9 times in 10).${caveat}`
-    : "";
+  const view = viewOf(advice, assumed.length, controls.size);
+  byId("risk").textContent = view.figure;
+  byId("decision").textContent = view.beside;
+  byId("bars").replaceChildren(...view.bars);
+  byId("range").textContent = view.range;
   byId("doubts").replaceChildren(...doubts.map(({ field, text }) => element("li", {}, `${field}: ${text}`)));
-  byId("next-test").replaceChildren(...nextTest(advice, hasGaps));
-  byId("reasons").replaceChildren(...advice.reasons.map(reason));
+  byId("next-test").replaceChildren(...nextTest(advice.next_test, view.test, hasGaps));
+  byId("reasons").replaceChildren(...advice.reasons.map((one) => reason(one, view.size)));
   if (!advice.reasons.length) byId("reasons").append(element("li", {}, "No field moves it from a typical patient's."));
   byId("assumed").replaceChildren(
     ...assumed.flatMap((name) => [element("dt", {}, ...breakable(name)), element("dd", {}, rounded(advice.assumed[name]))]),
@@ -136,9 +87,8 @@ function showAdvice(advice) {
   byId("assumptions").hidden = !hasGaps;
   if (horizon) showCurve(advice);
   showNotes(advice.notes, advice.next_test?.field);
-  const subject = horizon ? `Risk by ${advice.horizon}:` : threshold ? "Risk" : `${advice.decision}:`;
   const summary = [
-    `${subject} ${percent(advice.risk)}${hasGaps ? ` (${span(advice.range)})` : ""}.`,
+    view.summary,
     `Next test: ${advice.next_test?.field ?? "none needed"}.`,
     ...(doubts.length ? [`Check ${doubts[0].field}.`] : []),
   ];
@@ -207,9 +157,12 @@ updateSoon();
 
 function preview({ columns, preview: rows }) {
   const shown = [...columns.keys()].filter((at) => !PREVIEW_HIDES.test(columns[at]));
-  const isShare = (at) => SHARES.test(columns[at]) && typeof rows[0][at] === "number";
-  const cell = (tag, at, text) => element(tag, { className: isShare(at) ? "number" : "" }, text);
-  const line = (row) => element("tr", {}, ...shown.map((at) => cell("td", at, isShare(at) ? percent(row[at]) : (row[at] ?? ""))));
+  const isNumber = (at) => (SHARES.test(columns[at]) || NUMBERS.test(columns[at])) && typeof rows[0][at] === "number";
+  const cell = (tag, at, text) => element(tag, { className: isNumber(at) ? "number" : "" }, text);
+  const width = (row) => row[columns.indexOf("prediction_high")] - row[columns.indexOf("prediction_low")];
+  const written = (at) => (SHARES.test(columns[at]) ? percent : inDecimalsOf(width(rows[0])));
+  const text = (row, at) => (isNumber(at) && row[at] !== null ? written(at)(row[at]) : (row[at] ?? ""));
+  const line = (row) => element("tr", {}, ...shown.map((at) => cell("td", at, text(row, at))));
   const head = element("thead", {}, element("tr", {}, ...shown.map((at) => cell("th", at, columns[at]))));
   return element("div", { className: "scroll", tabIndex: 0 }, element("table", {}, head, element("tbody", {}, ...rows.map(line))));
 }

@@ -1,109 +1,50 @@
-"""The answers about one patient. These classes are also the JSON API's schemas."""
+"""Answering for one patient."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from suture.base.arrays import Level, Matrix, Vector
+from suture.base.arrays import Matrix, Vector
+from suture.engines.cumulative import at_least
 from suture.estimators.chain import two_classes
 from suture.tasks.predict.advice.adviser import Advice, Adviser
 from suture.tasks.predict.advice.reasons import typical_row
 from suture.tasks.predict.advice.value_of_information import NO_TEST
 from suture.tasks.predict.models import horizon_doubts
 from suture.validation.new_patients import NewPatients, training_range
-from suture.web.bedside.curves import HORIZON, OverTime, over_time
+from suture.web.bedside.curves import HORIZON, over_time
 from suture.web.bedside.form import Form, Record
+from suture.web.bedside.schemas import NarrowingTest, NextTest, Note, Reason, schemas_of
 
 _IN_DAYS = "This is a number of days. A year has 365."
 
-
-@dataclass(frozen=True)
-class Note:
-    """How a field was read, where that may surprise. A doubtful note asks for a check."""
-
-    field: str
-    text: str
-    doubtful: bool
+Fields = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Risk:
-    """`risk` is the event's chance or, with several classes, the likeliest one's. `risks` has every class."""
-
-    risk: float
-    risks: dict[str, float]
-    decision: Level
-    gaps: int
-    notes: list[Note]
-
-
-@dataclass(frozen=True)
-class NextTest:
-    """The field to measure, and the chance that it alone changes the decision."""
-
-    field: str
-    chance: float
+def plain_risk(adviser: Adviser, form: Form, values: Matrix, notes: Sequence[Note] = ()) -> Any:
+    """The answer without advice, for a row that was read already."""
+    if course := _course(adviser, form, values):
+        risks = two_classes(
+            np.array([one.risk for one in course["horizons"] if one.time == course["horizon"]])
+        )
+    else:
+        risks = adviser.risks(values)
+    return schemas_of(adviser.model)[0](**_predicted(adviser, values[0], risks, notes), **course)
 
 
-@dataclass(frozen=True)
-class Reason:
-    """`effect` is `risk` less the risk with the `typical` value in this field. A null `value` is a gap."""
-
-    field: str
-    value: Level | None
-    typical: Level | None
-    effect: float
-
-
-@dataclass(frozen=True)
-class Consultation(Risk):
-    """`range` and `ranges` hold 90% of the risks that measuring every gap could give, and `change_chance` is
-    the chance that this changes the decision. `next_test` is null when none is needed."""
-
-    range: tuple[float, float]
-    ranges: dict[str, tuple[float, float]]
-    change_chance: float
-    next_test: NextTest | None
-    assumed: dict[str, Level | None]
-    reasons: list[Reason]
-
-
-@dataclass(frozen=True)
-class RiskOverTime(OverTime, Risk):
-    """A patient's risk by the time `horizon`, at each of `horizons`, and as a `curve`."""
-
-
-@dataclass(frozen=True)
-class ConsultationOverTime(OverTime, Consultation):
-    """The advice for the time `horizon`, with the risk at each of `horizons` and as a `curve`."""
-
-
-def plain_risk(adviser: Adviser, form: Form, values: Matrix, notes: Sequence[Note] = ()) -> Risk:
-    """The risk of a row that was read already."""
-    if adviser.model.chain.curves is None:
-        return _risk(adviser, values[0], adviser.risks(values), notes)
-    course = over_time(form.model, adviser.model.kind.horizons[-1], values)
-    risks = two_classes(np.array([one.risk for one in course.horizons if one.time == course.horizon]))
-    return RiskOverTime(**vars(_risk(adviser, values[0], risks, notes)), **vars(course))
-
-
-def risk(adviser: Adviser, form: Form, record: Record) -> Risk:
+def risk(adviser: Adviser, form: Form, record: Record) -> Any:
     patient = form.read(record)
     return plain_risk(adviser, form, patient.values, list(_notes(form, patient, record)))
 
 
-def consult(adviser: Adviser, form: Form, record: Record) -> Consultation:
-    patient, model = form.read(record), adviser.model
+def consult(adviser: Adviser, form: Form, record: Record) -> Any:
+    patient, fields = form.read(record), list(form.fields.values())
     advice = adviser.advise(patient.values, patient.inapplicable, unseen=patient.unseen, explain=True)
-    ranges = list(zip(advice.low[0].tolist(), advice.high[0].tolist(), strict=True))
-    fields, test = list(form.fields.values()), advice.test[0]
-    consultation = Consultation(
-        **vars(_risk(adviser, patient.values[0], advice.risks, list(_notes(form, patient, record)))),
-        range=ranges[adviser.rule.reported(advice.decisions)[0]],
-        ranges=dict(zip(map(str, model.classes), ranges, strict=True)),
-        change_chance=float(advice.change_chance[0]),
-        next_test=None if test == NO_TEST else NextTest(fields[test].name, float(advice.test_chance[0])),
+    return schemas_of(adviser.model)[1](
+        **_predicted(adviser, patient.values[0], advice.risks, list(_notes(form, patient, record))),
+        **_advised(adviser, advice, None if advice.test[0] == NO_TEST else fields[advice.test[0]].name),
+        **_course(adviser, form, patient.values),
         assumed={
             field.name: field.decode(value)
             for field, value in zip(fields, advice.assumed[0], strict=False)
@@ -111,21 +52,49 @@ def consult(adviser: Adviser, form: Form, record: Record) -> Consultation:
         },
         reasons=list(_reasons(form, patient.values[0], advice)),
     )
-    if model.chain.curves is None:
-        return consultation
-    course = over_time(form.model, model.kind.horizons[-1], patient.values)
-    return ConsultationOverTime(**vars(consultation), **vars(course))
 
 
-def _risk(adviser: Adviser, row: Vector, risks: Matrix, notes: Sequence[Note]) -> Risk:
-    classes, decisions = adviser.model.classes, adviser.rule.decide(risks)
-    return Risk(
-        risk=float(risks[0, adviser.rule.reported(decisions)[0]]),
-        risks=dict(zip(map(str, classes), risks[0].tolist(), strict=True)),
-        decision=classes[decisions[0]],
-        gaps=int(np.isnan(row).sum()),
-        notes=[*notes, *(Note(HORIZON, _IN_DAYS, True) for _ in horizon_doubts(adviser.model))],
-    )
+def _course(adviser: Adviser, form: Form, values: Matrix) -> Fields:
+    model = adviser.model
+    return vars(over_time(form.model, model.kind.horizons[-1], values)) if model.chain.curves else {}
+
+
+def _predicted(adviser: Adviser, row: Vector, outputs: Matrix, notes: Sequence[Note]) -> Fields:
+    kind, doubts = adviser.model.kind, [Note(HORIZON, _IN_DAYS, True) for _ in horizon_doubts(adviser.model)]
+    found: Fields = {"gaps": int(np.isnan(row).sum()), "notes": [*notes, *doubts]}
+    if not kind.has_classes:
+        return found | {name: float(cells[0]) for name, cells in kind.columns(outputs).items()}
+    names, decisions = list(map(str, kind.classes)), adviser.rule.decide(outputs)
+    if kind.is_ordered:
+        found |= {
+            "grades": names,
+            "or_higher": dict(zip(names[1:], at_least(outputs[0]).tolist(), strict=True)),
+        }
+    return found | {
+        "risk": float(outputs[0, adviser.rule.reported(decisions)[0]]),
+        "risks": dict(zip(names, outputs[0].tolist(), strict=True)),
+        "decision": kind.classes[decisions[0]],
+    }
+
+
+def _advised(adviser: Adviser, advice: Advice, test: str | None) -> Fields:
+    kind, gain = adviser.model.kind, float(advice.test_gain[0])
+    if not kind.has_classes:
+        return {
+            "narrowing": float(advice.narrowing[0]),
+            "next_test": None if test is None else NarrowingTest(test, gain),
+        }
+    names = list(map(str, kind.classes))
+    ranges = list(zip(advice.low[0].tolist(), advice.high[0].tolist(), strict=True))
+    found: Fields = {
+        "range": ranges[adviser.rule.reported(advice.decisions)[0]],
+        "ranges": dict(zip(names, ranges[: len(names)], strict=True)),
+        "change_chance": float(advice.gain[0]),
+        "next_test": None if test is None else NextTest(test, gain),
+    }
+    if kind.is_ordered:
+        found["or_higher_ranges"] = dict(zip(names[1:], ranges[len(names) :], strict=True))
+    return found
 
 
 def _reasons(form: Form, row: Vector, advice: Advice) -> Iterator[Reason]:

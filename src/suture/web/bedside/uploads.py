@@ -21,8 +21,8 @@ from suture.tasks.predict.advice.adviser import Adviser
 from suture.tasks.predict.models import horizon_doubts
 from suture.tasks.predict.table import advice_table
 from suture.validation.new_patients import NewPatients
-from suture.web.bedside.answers import Note
 from suture.web.bedside.form import FieldError
+from suture.web.bedside.schemas import Note
 
 MOST_ROWS = 20_000
 
@@ -50,7 +50,9 @@ def score_file(adviser: Adviser, name: str, content: bytes) -> ScoredFile:
     ending = given.name.removeprefix(stem)
     if not re.fullmatch(r"(\.\w{1,10})+", ending, re.ASCII):
         ending = ""
-    output_name = "risks.xlsx" if given.suffix.lower() in _WORKBOOKS else "risks.csv"
+    output_name = (
+        f"{adviser.model.kind.output_word}s.{'xlsx' if given.suffix.lower() in _WORKBOOKS else 'csv'}"
+    )
     parent = _MEMORY if os.access(_MEMORY, os.W_OK) else None
     with tempfile.TemporaryDirectory(prefix="suture-", dir=parent) as folder:
         source, output = Path(folder, f"upload{ending}"), Path(folder, output_name)

@@ -1,4 +1,4 @@
-"""Advice for a matrix of rows: risk, range, assumed values, next test and reasons."""
+"""Advice for a matrix of rows: prediction, range, assumed values, next test and reasons."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from suture.base.parallel import in_chunks, parallel_map
 from suture.estimators.chain import Filling
 from suture.estimators.model import PredictionModel
 from suture.outcomes.rule import Rule
+from suture.tasks.predict.advice.aims import Aim, aim_of
 from suture.tasks.predict.advice.conditional_quantiles import QUANTILES
 from suture.tasks.predict.advice.gap_distribution import DRAWS, GapDistribution
 from suture.tasks.predict.advice.reasons import REASONS, Reasons, find_reasons
@@ -24,26 +25,32 @@ _CELLS_AT_ONCE = 500_000
 
 @dataclass(frozen=True)
 class Advice:
-    """Arrays with a row for each patient. ``risks``, ``low`` and ``high`` have a column for each class.
+    """Arrays with a row for each patient. ``risks`` are the model's outputs, and a number has no use for
+    ``decisions``. ``low`` and ``high`` are the ranges of what the `Aim` gives one.
 
-    ``change_chance`` is the chance that measuring every gap would change the decision, and ``test_chance``
-    that measuring the column ``test`` alone would. ``assumed`` is NaN except at gaps that could be measured.
+    ``gain`` is what measuring every gap would achieve for that aim, and ``test_gain`` what measuring the
+    column ``test`` alone would. ``assumed`` is NaN except at gaps that could be measured.
     """
 
     risks: Matrix
     decisions: Indices
     low: Matrix
     high: Matrix
-    change_chance: Vector
+    gain: Vector
     test: Indices
-    test_chance: Vector
+    test_gain: Vector
     assumed: Matrix
     reasons: Reasons | None
+
+    @property
+    def narrowing(self) -> Vector:
+        """A number's ``gain``. It rests on fewer draws than one test's, which it cannot truly be below."""
+        return np.fmax(self.gain, self.test_gain)
 
 
 @dataclass(frozen=True)
 class Adviser:
-    """A model, its decision rule, each column's cost, and the tolerated chance that a decision changes."""
+    """A model, its decision rule, each column's cost, and the gain up to which no test is advised."""
 
     model: PredictionModel
     rule: Rule
@@ -59,11 +66,17 @@ class Adviser:
         tolerance: float = TOLERANCE,
     ) -> "Adviser":
         if not 0 <= tolerance < 1:
-            raise SutureError(f"The tolerance is a chance below 1, such as 0.05, not {tolerance:g}.")
+            raise SutureError(
+                f"The tolerance is a share or a chance below 1, such as 0.05, not {tolerance:g}."
+            )
         return cls(model, model.rule(threshold), _costs(model, costs or {}), tolerance)
 
+    @property
+    def aim(self) -> Aim:
+        return aim_of(self.model.kind, self.rule)
+
     def risks(self, values: Matrix) -> Matrix:
-        """Each row's probability of each class, and no more."""
+        """Each row's outputs, and no more."""
         return in_chunks(self.model.predict, values)
 
     def advise(
@@ -93,11 +106,11 @@ class Adviser:
         advice = Advice(
             risks=risks,
             decisions=decisions,
-            low=risks.copy(),
-            high=risks.copy(),
-            change_chance=np.zeros(count),
+            low=self.aim.ranged(risks).copy(),
+            high=self.aim.ranged(risks).copy(),
+            gain=np.zeros(count),
             test=np.full(count, NO_TEST),
-            test_chance=np.full(count, np.nan),
+            test_gain=np.full(count, np.nan),
             assumed=np.full(values.shape, np.nan),
             reasons=self._reasons(values, exempt | unseen, decisions) if explain else None,
         )
@@ -133,14 +146,16 @@ class Adviser:
     ) -> None:
         """Complete the advice for ``rows``, which have equally many measurable gaps."""
         columns, model = gaps.columns, self.model
-        information = ValueOfInformation(values, advice.decisions[rows], gaps, model.predict, self.rule)
+        information = ValueOfInformation(values, advice.decisions[rows], gaps, model.predict, self.aim)
         slopes, reach = information.probe()
-        advice.low[rows], advice.high[rows], advice.change_chance[rows] = information.all_measured(slopes)
+        advice.low[rows], advice.high[rows], advice.gain[rows] = information.all_measured(slopes)
         advice.assumed[rows] = np.where(measurable & ~unseen, self._filled(values), np.nan)
         costs = np.where(np.take_along_axis(unseen, columns, axis=1), np.inf, self.costs[columns])
-        if (unsettled := (advice.change_chance[rows] > self.tolerance) & (costs < np.inf).any(axis=1)).any():
+        if (unsettled := (advice.gain[rows] > self.tolerance) & (costs < np.inf).any(axis=1)).any():
             tested = rows[unsettled]
-            advice.test[tested], advice.test_chance[tested] = information.best_tests(unsettled, reach, costs)
+            advice.test[tested], advice.test_gain[tested] = information.best_tests(
+                unsettled, reach, costs, self.tolerance
+            )
 
     def _filled(self, values: Matrix) -> Matrix:
         """The fills of the model's own imputer, if it has one, and the normal model's in other columns."""
@@ -154,11 +169,10 @@ class Adviser:
         return filled
 
     def _reasons(self, values: Matrix, exempt: Mask, decisions: Indices) -> Reasons:
-        classes = self.rule.reported(decisions)
         reasons = Reasons(np.full((len(values), REASONS), -1), np.full((len(values), REASONS), np.nan))
 
         def explain(rows: Indices) -> None:
-            found = find_reasons(self.model, values[rows], exempt[rows], classes[rows])
+            found = find_reasons(self.model, self.aim, values[rows], exempt[rows], decisions[rows])
             reasons.columns[rows], reasons.effects[rows] = found.columns, found.effects
 
         parallel_map(explain, _chunks(np.arange(len(values)), values.shape[1] ** 2), "Explaining")

@@ -1,4 +1,4 @@
-"""The columns that moved a patient's risk most."""
+"""The columns that moved a patient's prediction most."""
 
 import math
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.estimators.model import PredictionModel
 from suture.tables.matrix.schema import Column
+from suture.tasks.predict.advice.aims import Aim
 
 REASONS = 3
 
@@ -16,7 +17,7 @@ _LEAST_EFFECT = 1e-9
 
 @dataclass(frozen=True)
 class Reasons:
-    """Each row's most influential ``columns`` (-1 where it has no more), and what each adds to the risk."""
+    """Each row's most influential ``columns`` (-1 where it has no more), and what each adds."""
 
     columns: Indices
     effects: Matrix
@@ -36,8 +37,10 @@ def _rounded(middle: float, column: Column) -> float:
     return round(middle, 2 - math.floor(math.log10(size))) if size else middle
 
 
-def find_reasons(model: PredictionModel, values: Matrix, exempt: Mask, classes: Indices) -> Reasons:
-    """A column's effect is the risk of the row's class, less that risk were this one cell typical.
+def find_reasons(
+    model: PredictionModel, aim: Aim, values: Matrix, exempt: Mask, decisions: Indices
+) -> Reasons:
+    """A column's effect is the row's headline figure, less that figure were this one cell typical.
 
     A gap counts too, since models learn from gaps, unless it is ``exempt`` (not applicable).
     """
@@ -45,11 +48,9 @@ def find_reasons(model: PredictionModel, values: Matrix, exempt: Mask, classes: 
     rows, columns = np.nonzero((values != typical) & ~exempt)
     changed = values[rows]
     changed[np.arange(len(rows)), columns] = typical[columns]
-    risks = model.predict(np.vstack([values, changed]))
+    figures = aim.headline(model.predict(np.vstack([values, changed])), np.r_[decisions, decisions[rows]])
     effects = np.zeros((len(values), max(values.shape[1], REASONS)))
-    effects[rows, columns] = (
-        risks[rows, classes[rows]] - risks[len(values) + np.arange(len(rows)), classes[rows]]
-    )
+    effects[rows, columns] = figures[rows] - figures[len(values) :]
     order = np.argsort(-np.abs(effects).round(12), axis=1, kind="stable")[:, :REASONS]
     largest = np.take_along_axis(effects, order, axis=1)
     matters = np.abs(largest) > _LEAST_EFFECT

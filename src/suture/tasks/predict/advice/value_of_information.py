@@ -1,4 +1,4 @@
-"""What measuring a patient's gaps could do to the risk and to the decision."""
+"""What measuring a patient's gaps could do to the prediction and to the decision."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,17 +7,15 @@ import numpy as np
 from scipy.special import ndtri
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
-from suture.outcomes.rule import Rule
+from suture.tasks.predict.advice.aims import Aim
 from suture.tasks.predict.advice.conditional_quantiles import QUANTILES
 from suture.tasks.predict.advice.gap_distribution import DRAWS, GapDistribution
 
 NO_TEST = -1
 RANGE = (0.05, 0.95)
 
-_SHORTLIST = 8
 _PROBED_RANKS = (np.array(RANGE) * QUANTILES).astype(int)
 _TRIED_RANKS = (np.array([0, 0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97, 1]) * (QUANTILES - 1)).astype(int)
-_TIE_BREAK = 1e-3
 
 
 @dataclass(frozen=True)
@@ -28,16 +26,15 @@ class ValueOfInformation:
     decisions: Indices
     gaps: GapDistribution
     predict: Callable[[Matrix], Matrix]
-    rule: Rule
+    aim: Aim
 
     def probe(self) -> tuple[Matrix, Matrix]:
-        """Estimate the slope of the decision's margin on each gap's normal score, and how far it can move."""
+        """Estimate the slope of what the aim tracks on each gap's normal score, and how far it can move."""
         quantiles, count = self.gaps.quantiles, self.gaps.columns.shape[1]
         fills = np.repeat(quantiles[:, :, QUANTILES // 2, None], 2 * count + 1, axis=2)
         each = np.arange(count)[:, None]
         fills[:, each, 2 * each + np.array([1, 2])] = quantiles[:, :, _PROBED_RANKS]
-        leads = self.rule.lead(self._risks_with(fills), np.repeat(self.decisions, 2 * count + 1))
-        leads = leads.reshape(len(fills), -1)
+        leads = self._tracked(self._outputs_with(fills))[0]
         moves = (leads[:, 1:] - leads[:, :1]).reshape(len(fills), count, 2)
         slopes = (moves[:, :, 1] - moves[:, :, 0]) / np.ptp(ndtri(RANGE))
         # Measuring one gap also informs the gaps that are correlated with it.
@@ -45,44 +42,52 @@ class ValueOfInformation:
         return slopes, np.maximum(np.abs(moves).max(axis=2), indirect)
 
     def all_measured(self, slopes: Matrix) -> tuple[Matrix, Matrix, Vector]:
-        """The ends of each class's range of risk, and the chance that the decision changes."""
-        risks, rows = self._risks_with(self.gaps.draw(slopes)), len(self.values)
-        low, high = np.quantile(risks.reshape(rows, DRAWS, -1), RANGE, axis=1, method="hazen")
-        changed = self.rule.decide(risks).reshape(rows, DRAWS) != self.decisions[:, None]
-        return low, high, changed.mean(axis=1)
+        """The ends of each figure's range, and the gain from measuring every gap."""
+        outputs = self._outputs_with(self.gaps.draw(slopes))
+        ranged = self.aim.ranged(outputs).reshape(len(self.values), DRAWS, -1)
+        low, high = np.quantile(ranged, RANGE, axis=1, method="hazen")
+        return low, high, self.aim.gain(self._tracked(outputs))
 
-    def best_tests(self, wanted: Mask, reach: Matrix, costs: Matrix) -> tuple[Indices, Vector]:
-        """For the rows ``wanted``, the column likeliest to change the decision for its cost, and that chance.
+    def best_tests(
+        self, wanted: Mask, reach: Matrix, costs: Matrix, tolerance: float
+    ) -> tuple[Indices, Vector]:
+        """For the rows ``wanted``, the column that is worth most for its cost, if any, and its gain.
 
-        ``costs`` is for each gap. Only the gaps with most ``reach`` per cost are tried. Where none can change
-        the decision alone, the best is the one that moves the risk most.
+        ``costs`` is for each gap. The gaps with most ``reach`` per cost are tried first.
         """
         rows = np.flatnonzero(wanted)
-        shortlist = np.argsort(-(reach / costs)[rows], axis=1, kind="stable")
-        pairs = rows[:, None], shortlist[:, :_SHORTLIST]
+        order = np.argsort(-(reach / costs)[rows], axis=1, kind="stable")
+        pairs = rows[:, None], order[:, : self.aim.shortlist]
         columns = self.gaps.columns[pairs]
-        leads = self._leads_after_one(
+        tracked = self._after_one(
             np.repeat(rows, columns.shape[1]),
             columns.ravel(),
             self.gaps.quantiles[pairs].reshape(-1, QUANTILES),
-        ).reshape(*columns.shape, QUANTILES)
-        chances = (leads < 0).mean(axis=2)
-        worth = (chances + _TIE_BREAK * leads.std(axis=2).round(9)) / costs[pairs]
-        best = np.arange(len(rows)), worth.argmax(axis=1)
-        return columns[best], chances[best]
+        ).reshape(-1, *columns.shape, QUANTILES)
+        worth = self.aim.worth(tracked, tolerance) / costs[pairs]
+        is_open = np.isfinite(worth) & np.isfinite(costs[pairs])
+        best = np.arange(len(rows)), np.where(is_open, worth, -1).argmax(axis=1)
+        gains = self.aim.gain(tracked[:, *best])
+        return np.where(is_open[best], columns[best], NO_TEST), np.where(is_open[best], gains, np.nan)
 
-    def _leads_after_one(self, rows: Indices, columns: Indices, quantiles: Matrix) -> Matrix:
-        """The decision's margin at each quantile of one measured column, with the other gaps left blank."""
+    def _after_one(self, rows: Indices, columns: Indices, quantiles: Matrix) -> Matrix:
+        """What the aim tracks at each quantile of one measured column, with the other gaps left blank."""
         results = list(map(_results_to_try, quantiles))
         counts = [len(tried) for tried in results]
         tried_rows = np.repeat(rows, counts)
         measured = self.values[tried_rows]
         measured[np.arange(len(measured)), np.repeat(columns, counts)] = np.concatenate(results)
-        leads = self.rule.lead(self.predict(measured), self.decisions[tried_rows])
-        return np.array(list(map(np.interp, quantiles, results, np.split(leads, np.cumsum(counts)[:-1]))))
+        tracked = self.aim.tracked(self.predict(measured), self.decisions[tried_rows])
+        ends = np.cumsum(counts)[:-1]
+        return np.array([list(map(np.interp, quantiles, results, np.split(line, ends))) for line in tracked])
 
-    def _risks_with(self, fills: Matrix) -> Matrix:
-        """The risks of each row with each set of its ``fills``, row by row."""
+    def _tracked(self, outputs: Matrix) -> Matrix:
+        """What the aim tracks, by rows and by their sets of fills."""
+        sets = len(outputs) // len(self.values)
+        return self.aim.tracked(outputs, np.repeat(self.decisions, sets)).reshape(-1, len(self.values), sets)
+
+    def _outputs_with(self, fills: Matrix) -> Matrix:
+        """The outputs for each row with each set of its ``fills``, row by row."""
         measured = np.repeat(self.values[:, None, :], fills.shape[2], axis=1)
         np.put_along_axis(measured, self.gaps.columns[:, None, :], fills.transpose(0, 2, 1), axis=2)
         return self.predict(measured.reshape(-1, self.values.shape[1]))
