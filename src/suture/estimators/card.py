@@ -1,4 +1,4 @@
-"""What `suture fit` saves beside the model: how to read a new file, and what the risk means."""
+"""What `suture fit` saves beside the model: how to read a new file, and what a prediction means."""
 
 import math
 from collections.abc import Sequence
@@ -20,6 +20,8 @@ class ColumnSummary:
 
     Nothing here rests on few patients. Such a statistic is NaN. Such a count is ``-n``, for at most n rows,
     and the column's largest count, be it of a level or of ``missing``, includes those rows.
+    Under case weights the statistics are weighted and the counts are not: ``mean_weights`` has the mean weight
+    behind each count and then ``missing``, relative to all rows'.
     """
 
     known: int
@@ -28,16 +30,21 @@ class ColumnSummary:
     deviation: float
     quartiles: tuple[float, ...]
     counts: tuple[int, ...]
+    mean_weights: tuple[float, ...] = ()
 
 
 @state("cohort-summary")
 class CohortSummary:
-    """Aggregates to set another cohort against. ``complete`` is the share of rows without a gap."""
+    """Aggregates to set another cohort against. ``complete`` is the share of rows without a gap.
+
+    ``outcome`` summarises a continuous one.
+    """
 
     rows: int
     complete: float
     class_shares: tuple[float, ...]
     columns: tuple[ColumnSummary, ...]
+    outcome: ColumnSummary | None = None
 
 
 @state("update")

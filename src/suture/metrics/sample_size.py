@@ -1,11 +1,14 @@
-"""The fewest rows that a risk model needs (Riley et al., Statistics in Medicine 2019;38:1276)."""
+"""The fewest rows that a model needs (Riley et al., Statistics in Medicine 2019;38:1262 and 1276)."""
 
+from bisect import bisect_left
+from collections.abc import Callable
 from math import ceil, exp, log
 from typing import NamedTuple
 
 from numpy import logaddexp
 
 _SHRINKAGE, _MARGIN = 0.9, 0.05
+_RELATIVE_MARGIN, _FREEDOM_FOR_DEVIATION = 0.1, 234
 
 
 class SampleSizes(NamedTuple):
@@ -15,6 +18,40 @@ class SampleSizes(NamedTuple):
     shrinkage: int
     optimism: int
     overall_risk: int
+
+
+class ContinuousSizes(NamedTuple):
+    """As `SampleSizes`, and then the rows to know the residual deviation and the mean to within 10 %."""
+
+    shrinkage: int
+    optimism: int
+    residual_sd: int
+    overall_mean: int
+
+
+def riley_continuous(parameters: int, r_squared: float, variation: float) -> ContinuousSizes:
+    """For an adjusted ``r_squared``, and an outcome whose deviation is ``variation`` times its mean.
+
+    >>> max(riley_continuous(25, 0.2, 0.6 / 1.9))
+    918
+    """
+    from scipy.special import stdtrit
+
+    def shrinks_little(rows: int) -> bool:
+        unexplained = (1 - r_squared) * (rows - parameters - 1) / (rows - 1)
+        return 1 + (parameters - 2) / (rows * log(unexplained)) >= _SHRINKAGE
+
+    def knows_mean(rows: int) -> bool:
+        error = variation * ((1 - r_squared) / rows) ** 0.5
+        return bool(stdtrit(rows - parameters - 1, 0.975) * error <= _RELATIVE_MARGIN)
+
+    def fewest(is_enough: Callable[[int], bool]) -> int:
+        return bisect_left(range(2**40), True, parameters + 2, key=is_enough)
+
+    optimism = ceil(1 + parameters * (1 - r_squared) / _MARGIN)
+    return ContinuousSizes(
+        fewest(shrinks_little), optimism, _FREEDOM_FOR_DEVIATION + parameters, fewest(knows_mean)
+    )
 
 
 def riley(parameters: int, r_squared: float, share: float) -> SampleSizes:

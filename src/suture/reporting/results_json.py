@@ -7,8 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from suture.base.arrays import Indices
 from suture.estimators.card import Card
+from suture.outcomes import Outcome
+from suture.outcomes.case_weights import effective_rows
+from suture.validation.diagnostics.grades import pooling_rare_grades, step_table
 from suture.validation.diagnostics.over_time import Validated, horizon_table
+from suture.validation.diagnostics.residuals import by_prediction
+from suture.validation.held_out import HeldOut
 from suture.validation.landmarking.tables import Flow
 
 
@@ -20,7 +26,26 @@ def as_json(content: dict[str, Any]) -> str:
 
 def metrics_json(metrics: pd.DataFrame) -> dict[str, Any]:
     """Each metric's value, low and high; null where undefined."""
-    return json.loads(metrics.to_json(orient="index"))
+    return json.loads(metrics.to_json(orient="index", double_precision=15))
+
+
+def outcome_json(outcome: Outcome, patients: Indices, weights: str | None = None) -> dict[str, Any]:
+    """The rows in each class or grade, and what the rows are worth under the column of ``weights``."""
+    counts = pooling_rare_grades(outcome, patients).counts if outcome.kind.has_classes else {}
+    worth = None if outcome.case_weights is None else effective_rows(outcome.case_weights)
+    return {
+        "classes": {str(name): count for name, count in counts.items()},
+        "weights": worth and {"column": weights, "effective_rows": worth},
+    }
+
+
+def details_json(held_out: HeldOut) -> dict[str, Any]:
+    """A scale's table by step, or a number's by prediction."""
+    kind = held_out.outcome.kind
+    if kind.has_classes and not kind.is_ordered:
+        return {}
+    name, table = ("by_step", step_table) if kind.is_ordered else ("by_prediction", by_prediction)
+    return {name: list(metrics_json(table(held_out)).values())}
 
 
 def landmark_json(card: Card, flow: Flow | None) -> dict[str, Any]:

@@ -18,6 +18,8 @@ def risk_columns(each_horizon: Sequence[HeldOut], repeat: int = 0, prefix: str =
         kind = held_out.outcome.kind
         columns |= kind.columns(held_out.risks[repeat], prefix + kind.output_word)
         columns |= {f"{prefix}weight{kind.suffix}": held_out.weights[repeat]} if kind.is_censored else {}
+    if not repeat and each_horizon[0].outcome.case_weights is not None:
+        columns["case_weight"] = each_horizon[0].case_weights
     return columns
 
 

@@ -19,7 +19,7 @@ class FitResult:
     ``subgroups`` holds the figures within each level of some columns, and ``sites`` those at each level of
     the column ``site``, from a model fitted on the others. ``suspects`` says of some predictors why they may
     give the outcome away. Under a landmark, ``frame`` has a row for each patient at risk, and ``flow`` counts
-    the others.
+    the others. ``weightless`` counts the rows that were left out for a weight of 0.
     """
 
     name: str
@@ -35,6 +35,11 @@ class FitResult:
     sites: pd.DataFrame | None = None
     suspects: dict[str, str] = field(default_factory=dict)
     flow: Flow | None = None
+    weightless: int = 0
+
+    @property
+    def without_outcome(self) -> int:
+        return self.evaluation.trial.without_outcome - self.weightless
 
     @property
     def predictors(self) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Risks for rows that a model never saw, and every figure that follows from them."""
+"""Predictions for rows that a model never saw, and every figure that follows from them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Mask, Matrix
+from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.errors import unknown_name
 from suture.engines.cumulative import at_least
 from suture.estimators.card import Figures
@@ -105,6 +105,11 @@ class HeldOut:
         return np.broadcast_to(self.outcome.weights(), self.folds.shape)
 
     @property
+    def case_weights(self) -> Vector:
+        """What each row stands for, censored or not. Without weights it is 1."""
+        return case_weights_of(self.outcome)
+
+    @property
     def patients(self) -> Indices:
         """Each row's patient, by which a report counts."""
         return np.arange(len(self.groups)) if self.are_centres else self.groups
@@ -133,6 +138,13 @@ class HeldOut:
         """The share of rows in a class."""
         share = Estimate.ratio(self.weights[0] * (self.labels == label), self.weights[0])
         return self.outcome.kind.allow_for_weights(self.outcome, share).interval(self.groups)
+
+    def observed_and_predicted(self, label: int) -> tuple[Interval, float]:
+        """The share of rows in a class, with its interval, and their mean risk of it."""
+        rows = self.outcome.kind.scorable(self.outcome)
+        risks = self.risks[:, rows, label].mean(axis=0)
+        mean = np.average(risks, weights=self.case_weights[rows]) if rows.any() else np.nan
+        return self.observed(label), float(mean)
 
     def interval(self, name: str, label: int | None = None) -> Interval:
         """A handful of cases cannot show how cases vary, so their AUC and slope have no interval."""
@@ -179,6 +191,10 @@ class HeldOut:
         if name not in (metrics := self.outcome.kind.metrics(label)):
             raise unknown_name("figure", name, metrics)
         return metrics[name]
+
+
+def case_weights_of(outcome: Outcome) -> Vector:
+    return np.ones(len(outcome)) if outcome.case_weights is None else outcome.case_weights
 
 
 def as_saved(figures: pd.DataFrame) -> Figures:

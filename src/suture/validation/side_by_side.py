@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import pandas as pd
 
+from suture.base.measurements import decimals_for
 from suture.validation.held_out import HeldOut
 
 
@@ -15,8 +16,10 @@ class SideBySide(ABC):
         """The tables of figures, by heading."""
 
     def _joined(self) -> pd.DataFrame:
-        labels = {name: metric.label for name, metric in self.scored.outcome.kind.metrics().items()}
-        return pd.concat(self._shown(), axis="columns").rename(index=labels).round(3)
+        metrics, joined = self.scored.outcome.kind.metrics(), pd.concat(self._shown(), axis="columns")
+        for name, row in joined.iterrows():
+            joined.loc[name] = row.round(decimals_for(*row) if metrics[name].has_unit else 3)
+        return joined.rename(index={name: metric.label for name, metric in metrics.items()})
 
     def __repr__(self) -> str:
         return self._joined().to_string()

@@ -67,12 +67,14 @@ def fit(
 ) -> None:
     """Build a predictor, and say how it will do on new patients.
 
-    Writes model.suture, report.html, results.json and predictions.csv (held-out risks), and the report's
+    Writes model.suture, report.html, results.json and predictions.csv (held-out predictions), and the report's
     figures and tables as SVG and CSV.
 
     Example: suture fit clinic.csv --target died -o out
 
     Example: suture fit visits.xlsx --target stage --event III,IV --group patient -o out
+
+    Example: suture fit survey.csv --target nyha --ordered --weights sample_weight -o out
 
     Example: suture fit cohort.sav --target died --time years --horizon 3 -o out
 

@@ -19,8 +19,8 @@ MODEL = "This model"
 _UNIT = (-0.01, 1.01)
 
 
-def roc_plot(curves: Curves) -> "Figure":
-    with _square("False alarms (1 − specificity)", "Sensitivity") as axes:
+def roc_plot(curves: Curves, across: str = "False alarms (1 − specificity)") -> "Figure":
+    with _square(across, "Sensitivity") as axes:
         axes.plot([0, 1], [0, 1], **GUIDE)
         _draw(axes, curves, "false_positive_rate", "sensitivity", "lower right")
         return axes.figure

@@ -6,16 +6,18 @@ import pandas as pd
 
 from suture.base.arrays import Indices
 from suture.base.words import percent
-from suture.reporting.document import Block, Paragraph, Plot
+from suture.reporting.document import Block, Note, Paragraph, Plot
 from suture.reporting.plots.gap_map import gap_map
 from suture.validation.diagnostics.disclosure import isolates_few
 
 
-def gap_blocks(predictors: pd.DataFrame, groups: Indices) -> Iterator[Block]:
+def gap_blocks(predictors: pd.DataFrame, groups: Indices, *, is_weighted: bool = False) -> Iterator[Block]:
     missing = predictors.isna().to_numpy()
     if not missing.any():
         yield Paragraph("No predictor has a gap.")
         return
+    if is_weighted:
+        yield Note("This section describes the table as it is, without weights.")
     incomplete = missing.any(axis=1)
     is_disclosive = isolates_few(incomplete, groups)
     rows = "" if is_disclosive else f", and {percent(incomplete.mean())} of the rows have a gap"

@@ -3,6 +3,8 @@
 import platform
 from importlib.metadata import version
 
+from suture.outcomes import Outcome
+from suture.outcomes.case_weights import effective_rows
 from suture.validation.held_out import HeldOut
 
 _LIBRARIES = {
@@ -20,12 +22,22 @@ _OVER_TIME = (
 
 def describe_measures(held_out: HeldOut) -> str:
     repeats = ", and allow for the variation between repeats" * (len(held_out.risks) > 1)
+    kind, robust = held_out.outcome.kind, "are robust, and " * (held_out.outcome.case_weights is not None)
+    delong = " (DeLong's method for the AUC)" * (kind.leading[0] == "auc" and not robust)
     return (
-        f"{held_out.outcome.kind.describe_metrics(bool(held_out.folds.max()))} "
-        "The 95% intervals come from each "
-        "row's influence on a measure (DeLong's method for the AUC), with linked rows counted as "
-        f"one{repeats}."
+        f"{kind.describe_metrics(bool(held_out.folds.max()))} The 95% confidence intervals {robust}come from each "
+        f"row's influence on a measure{delong}, with linked rows counted as one{repeats}."
     ) + _OVER_TIME * (held_out.curves is not None)
+
+
+def describe_weighting(outcome: Outcome, column: str | None) -> str:
+    """What case weights make of these rows. It is empty without any."""
+    if (weights := outcome.case_weights) is None:
+        return ""
+    return (
+        f"Every figure is weighted{f' by {column!r}' * bool(column)}; counts of rows are not. The "
+        f"{len(outcome):,} rows are worth {effective_rows(weights):,.0f} of equal weight (Kish's effective size)."
+    )
 
 
 def describe_software(seed: int) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Mask
+from suture.base.arrays import Indices, Mask
 from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import UNDEFINED, number, percent, quantity
@@ -15,6 +16,7 @@ from suture.outcomes import Outcome
 from suture.reporting.document import Block, Note, Paragraph, Table
 from suture.tables.reading.interpreting import WHERE
 from suture.validation.diagnostics.cohort import MISSING, OTHER
+from suture.validation.diagnostics.grades import pooling_rare_grades
 from suture.validation.diagnostics.suppression import FOOTNOTE
 from suture.validation.landmarking.tables import Flow
 
@@ -33,6 +35,25 @@ def describe_landmark(card: Card, flow: Flow | None) -> str:
     return f"{card.landmark_note} {flow.describe()}" if flow else ""
 
 
+def rows_left_out(without_outcome: int, without_predictors: int, weightless: int = 0) -> dict[str, int]:
+    """The counts for `flow_table`, by reason."""
+    weighted = {"weight of 0": weightless} if weightless else {}
+    return {"no outcome": without_outcome, **weighted, "no predictor": without_predictors}
+
+
+def describe_outcome_of(outcome: Outcome, patients: Indices) -> str:
+    """`Outcome.describe`, which counts no rare grade by itself, and gives the event's weighted share."""
+    pooled, event = pooling_rare_grades(outcome, patients), outcome.event
+    text = pooled.describe()
+    if pooled is not outcome:
+        text += f" A grade of under {FEWEST_PATIENTS} patients is counted with its neighbour."
+    if outcome.case_weights is not None and event is not None and not outcome.kind.is_censored:
+        text += (
+            f" Weighted, that is {percent(np.average(outcome.labels == event, weights=outcome.weights()))}."
+        )
+    return text
+
+
 def flow_table(
     read: int,
     left_out: Mapping[str, int],
@@ -40,8 +61,10 @@ def flow_table(
     groups: int = 0,
     tested: Mask | None = None,
     visits: Flow | None = None,
+    patients: Indices | None = None,
 ) -> Table:
     """From the rows read to those used, and how these divide: into ``groups``, and by a holdout, if given."""
+    outcome = pooling_rare_grades(outcome, np.arange(len(outcome)) if patients is None else patients)
     kind, separate = outcome.kind, {"Separate patients, groups or records": groups} if groups else {}
     totals = [
         ("Rows read", read, {f"Left out: {why}": count for why, count in left_out.items()}),
@@ -65,7 +88,12 @@ def flow_table(
 
 
 def characteristics_blocks(
-    name: str, table: pd.DataFrame, columns: Sequence[str], differences: pd.Series | None = None
+    name: str,
+    table: pd.DataFrame,
+    columns: Sequence[str],
+    differences: pd.Series | None = None,
+    *,
+    is_weighted: bool = False,
 ) -> Iterator[Block]:
     """Table 1: the first few ``columns`` by group, with their standardised ``differences`` if given."""
     sizes = dict(zip(table["group"], table["rows"], strict=True))
@@ -83,6 +111,8 @@ def characteristics_blocks(
         "Numbers are medians (quartiles); levels are counts (share of the known values). "
         f"A median or a quartile needs {FEWEST_PATIENTS} patients on each side."
     )
+    if is_weighted:
+        note += " Medians, quartiles and shares are weighted; counts are not."
     if table["withheld"].notna().any():
         note += f" {FOOTNOTE} A share with ≈ takes the middle of such a range."
     if len(columns) > MOST_DESCRIBED or len(sizes) > _MOST_GROUPS:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from suture.base.errors import listed
-from suture.base.words import with_interval
 from suture.estimators.card import Card
 from suture.outcomes import OutcomeKind
 from suture.reporting.document import Block, Paragraph, Table
+from suture.reporting.metric_words import metric_name, metric_text
 from suture.reporting.sections import methods
 from suture.reporting.sections.over_time import last_horizon
 from suture.validation.held_out import HeldOut
@@ -20,7 +20,7 @@ ITEMS = {
     "8c": "Blinding", "9a": "Candidate predictors", "9b": "Their definitions", "9c": "Their assessors",
     "10": "Sample size", "11": "Missing data", "12a": "Data splits", "12b": "Coding of predictors",
     "12c": "Model, tuning and validation", "12d": "Variation between centres", "12e": "Measures",
-    "12f": "Updating", "12g": "How risks were computed", "13": "Class imbalance", "14": "Fairness",
+    "12f": "Updating", "12g": "How predictions were computed", "13": "Class imbalance", "14": "Fairness",
     "15": "Output and thresholds", "16": "Development and evaluation data", "17": "Ethics", "18a": "Funding",
     "18b": "Conflicts of interest", "18c": "Protocol", "18d": "Registration", "18e": "Access to data",
     "18f": "Access to code", "19": "Patient involvement", "20a": "Flow of rows", "20b": "Characteristics",
@@ -67,7 +67,7 @@ def common_answers(
     return {
         "7": "See Automatic decisions.",
         "12e": methods.describe_measures(held_out),
-        "12g": "By suture predict. predictions.csv holds the risks that were scored here.",
+        "12g": f"By suture predict. predictions.csv holds the {card.kind.output_word}s that were scored here.",
         "14": f"{examined} Nothing was done to equalise performance.",
         "15": " ".join(output),
         "18f": methods.describe_software(seed),
@@ -79,6 +79,10 @@ def common_answers(
 
 
 def headline(metrics: pd.DataFrame, kind: OutcomeKind) -> str:
-    auc, slope, brier = (with_interval(metrics.loc[name]) for name in ("auc", "calibration_slope", "brier"))
-    found = f"The AUC was {auc}, the calibration slope {slope} and the Brier score {brier}."
+    known, (ranking, error) = kind.metrics(), kind.leading
+    first, slope, last = (
+        (metric_name(known[name]), metric_text(known[name], metrics.loc[name]))
+        for name in (ranking, "calibration_slope", error)
+    )
+    found = f"The {' was '.join(first)}, the {' '.join(slope)} and the {' '.join(last)}."
     return " ".join([found, *last_horizon(kind)])

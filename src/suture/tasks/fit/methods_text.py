@@ -8,7 +8,7 @@ from suture.base.words import percent
 from suture.estimators.chain import Chain
 from suture.methods.contracts import Method, SelectorMethod
 from suture.methods.default.ensemble import Ensemble
-from suture.reporting.sections.methods import describe_measures, describe_software
+from suture.reporting.sections.methods import describe_measures, describe_software, describe_weighting
 from suture.reporting.sections.patients import describe_landmark
 from suture.reporting.sections.tripod import common_answers, headline
 from suture.tasks.fit.equation_section import describe_equation
@@ -26,7 +26,14 @@ from suture.validation.fit_result import FitResult
 _COMPARATORS = {
     "logistic regression": "ridge logistic regression",
     "Cox regression": "ridge Cox regression",
+    "proportional odds regression": "ridge proportional odds regression",
+    "ridge regression": "ridge regression",
     DEFAULT_MODEL: DEFAULT_MODEL,
+}
+_BALANCE = {
+    "classes": "suture does not rebalance the classes, since that spoils calibration.",
+    "ordinal": "suture does not rebalance the grades, since that spoils calibration.",
+    "continuous": "It does not apply: the outcome is a number.",
 }
 _HAZARD_ENSEMBLE = (
     "An ensemble on each cause's hazard: penalised Cox regression with smooth terms, interactions and "
@@ -40,6 +47,8 @@ def methods_paragraph(result: FitResult) -> str:
     parts = [
         describe_landmark(result.card, result.flow),
         describe_data(result),
+        describe_weighting(result.evaluation.trial.outcome, result.card.weights),
+        "The model was fitted with the same weights." * bool(result.card.weights),
         *describe_history(result),
         describe_model(result),
         describe_splits(result),
@@ -53,7 +62,8 @@ def methods_paragraph(result: FitResult) -> str:
 
 def development_answers(result: FitResult, equation: ShownEquation, sample_size: str) -> dict[str, str]:
     evaluation, splits, schema = result.evaluation, result.evaluation.trial, result.model.model_.inputs.schema
-    predicted, cleaner = result.card.kind.describe(), result.model.chosen_["cleaner"]
+    kind, cleaner = result.card.kind, result.model.chosen_["cleaner"]
+    predicted = kind.describe()
     answers = common_answers(
         result.card, evaluation.scored, evaluation.figures, [*result.subgroups], result.seed
     )
@@ -69,7 +79,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
         "12a": describe_splits(result),
         "12b": f"Numbers were not categorised beforehand.{pooling} See Patients.",
         "12c": describe_model(result),
-        "13": "suture does not rebalance the classes, since that spoils calibration.",
+        "13": _BALANCE.get(kind.name, _BALANCE["classes"]),
         "16": "Development and evaluation used the same rows, through cross-validation.",
         "21": f"{describe_outcome(result)} See Rows.",
         "22": "model.suture holds the full model." + " See Equation." * equation.is_saved,
@@ -78,7 +88,9 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
     if equation.formula is not None:
         answers["12b"] = "See the formula under Equation."
     if cleaner != "none":
-        answers["13"] = f"The cleaner '{cleaner}' chose the training rows, and risks were then calibrated."
+        answers["13"] = (
+            f"The cleaner '{cleaner}' chose the training rows, and {kind.output_word}s were then calibrated."
+        )
     if splits.is_holdout:
         answers["16"] = (
             f"The model was tested where {result.holdout}. Say how those rows differ from the rest."
@@ -119,7 +131,7 @@ def describe_model(result: FitResult) -> str:
     if has_curves:
         lines.append(_describe_curves(result))
     if chain.needs_calibration:
-        lines.append("Its risks were calibrated on inner folds.")
+        lines.append(f"Its {result.card.kind.output_word}s were calibrated on inner folds.")
     return " ".join(lines)
 
 

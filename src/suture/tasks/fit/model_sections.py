@@ -6,24 +6,42 @@ import pandas as pd
 
 from suture.base.errors import counted
 from suture.base.words import number, quantity
+from suture.outcomes import OutcomeKind
 from suture.reporting.document import Block, Note, Paragraph, Plot, Table
 from suture.reporting.plots.style import COLOURS
 from suture.tasks.fit.plots import effects_plot, interval_plot
 from suture.validation.diagnostics.effects import Effects
-from suture.validation.diagnostics.sample_size import learnt_rows, rows_needed, separate_rows
+from suture.validation.diagnostics.sample_size import (
+    effective_size,
+    first_bases,
+    learnt_rows,
+    rows_needed,
+    separate_rows,
+)
 from suture.validation.fit_result import FitResult
 
+_CRITERIA = {
+    "shrinkage": "Shrinkage ≤ 10%",
+    "optimism": "Optimism ≤ 0.05",
+    "overall_risk": "Overall share ±0.05",
+    "residual_sd": "Residual SD ±10%",
+    "overall_mean": "Mean ±10%",
+    "needed": "Needed",
+}
 
-def effect_blocks(effects: Effects) -> Iterator[Block]:
+
+def effect_blocks(effects: Effects, kind: OutcomeKind) -> Iterator[Block]:
     table, total = effects.importance, len(effects.ranked)
+    word = kind.output_word
     if table.empty:
-        yield Paragraph("No predictor moves the risks.")
+        yield Paragraph(f"No predictor moves the {word}s.")
         return
+    change = "Rise in log loss" if kind.has_classes else "Fall in R²"
     figure = interval_plot(
-        table["column"], table[["rise", "low", "high"]].to_numpy(), "Rise in log loss when shuffled", 0
+        table["column"], table[["rise", "low", "high"]].to_numpy(), f"{change} when shuffled", 0
     )
     which = (
-        f"the {len(table)} of {total:,} predictors that move the risks most"
+        f"the {len(table)} of {total:,} predictors that move the {word}s most"
         if total > len(table)
         else "each predictor"
     )
@@ -34,12 +52,13 @@ def effect_blocks(effects: Effects) -> Iterator[Block]:
     yield Plot("importance", figure, caption, table)
     if len(effects.shapes):
         caption = (
-            "The shape of each main effect: the mean risk of a sample of held-out patients, all given that "
+            f"The shape of each main effect: the mean {word} of a sample of held-out patients, all given that "
             "value. It describes the model, and is no evidence of cause."
         )
-        if effects.shapes["class"].nunique() > len(COLOURS):
-            caption += f" The first {len(COLOURS)} classes are drawn."
-        yield Plot("effects", effects_plot(effects.shapes), caption, effects.shapes)
+        if effects.shapes.iloc[:, 2].nunique() > len(COLOURS):
+            caption += f" The first {len(COLOURS)} {'steps' if kind.is_ordered else 'classes'} are drawn."
+        figure = effects_plot(effects.shapes, are_shares=kind.has_classes)
+        yield Plot("effects", figure, caption, effects.shapes)
 
 
 def describe_sample_size(sizes: pd.DataFrame, result: FitResult) -> str:
@@ -47,28 +66,44 @@ def describe_sample_size(sizes: pd.DataFrame, result: FitResult) -> str:
     have = "have a known outcome"
     if "events" in sizes:
         have = f"were followed, with {counted(int(sizes['events'].iloc[0]), 'event')} in all"
-    linked = f" They come from {separate:,} patients or groups, and the criteria assume independent rows."
+    worth = effective_size(result)
+    if result.card.weights:
+        have += (
+            f", {'but they are worth only' if known >= needed > worth else 'worth'} {worth:,} of equal weight"
+        )
+    patients = "the equal of " * bool(result.card.weights) + f"{separate:,} patients or groups"
+    linked = f" They come from {patients}, and the criteria assume independent rows."
+    found = f"and {known:,}" if known >= needed else f"but only {known:,}"
     return (
-        f"Riley's criteria ask for {needed:,} rows to estimate {sizes['parameters'].iloc[0]:,} parameters, "
-        f"{'and' if known >= needed else 'but only'} {known:,} {have}." + linked * (separate < known)
+        f"Riley's criteria ask for {needed:,} rows to estimate {counted(int(sizes['parameters'].iloc[0]), 'parameter')}, "
+        f"{found} {have}." + linked * (separate < worth)
     )
 
 
 def sample_size_blocks(sizes: pd.DataFrame, result: FitResult) -> Iterator[Block]:
-    several = sizes["class"].nunique() > 1
+    several, has_classes = "class" in sizes and sizes["class"].nunique() > 1, result.card.kind.has_classes
     yield Paragraph(describe_sample_size(sizes, result))
+    criteria = {
+        name: header for name, header in _CRITERIA.items() if name in sizes and sizes[name].notna().any()
+    }
     rows = [
-        [row["class"]] * several
+        [row.get("class", "")] * several
         + [f"{number(row['r_squared'])} ({row['basis']})"]
-        + [f"{row[name]:,}" for name in ("shrinkage", "optimism", "overall_risk", "needed")]
-        for row in (sizes.drop_duplicates("class") if several else sizes).to_dict("records")
+        + [f"{row[name]:,}" for name in criteria]
+        for row in (first_bases(sizes) if several else sizes).to_dict("records")
     ]
-    headers = ["Cox-Snell R²", "Shrinkage ≤ 10%", "Optimism ≤ 0.05", "Overall risk ±0.05", "Needed"]
-    yield Table(["Class"] * several + headers, rows, 1 + several, name="sample_size", data=sizes)
+    headers = ["Class"] * several + ["Cox-Snell " * has_classes + "R²", *criteria.values()]
+    yield Table(headers, rows, 1 + several, name="sample_size", data=sizes)
     note = (
-        "Riley et al., Statistics in Medicine 2019 (doi:10.1002/sim.7992). The criteria are for a "
-        "regression, and more flexible models need more rows."
+        f"Riley et al., Statistics in Medicine 2019 (doi:10.1002/sim.{7992 if has_classes else 7993}). The "
+        "criteria are for a regression, and more flexible models need more rows."
     )
+    if "step" in sizes:
+        note += (
+            f" They have none for a scale, so these are for its most even step, '{sizes['step'].iloc[0]}'."
+        )
+    if not has_classes and "overall_mean" not in criteria:
+        note += " The outcome has both signs, so a margin of 10% on its mean does not apply."
     if "events" in sizes:
         rate, mean = (quantity(sizes[name].iloc[0]) for name in ("rate", "mean_follow_up"))
         note += (

@@ -10,6 +10,7 @@ import pandas as pd
 from suture.base.notices import Notice, shareable
 from suture.base.parallel import parallel_map
 from suture.reporting.document import Block, Document, Heading, Note, Paragraph, Plot, Section
+from suture.reporting.metric_words import metric_name
 from suture.reporting.sections import gaps, over_time, patients, performance, strata
 from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.reporting.sections.tripod import checklist_blocks
@@ -41,21 +42,28 @@ def development_report(result: FitResult) -> Document:
     # The model's schema would count a level that it lacks as a gap.
     described = infer_schema(predictors, predictors.columns)[0]
     table_one = by_outcome(encode(predictors, described), described, splits.outcome, splits.patients)
-    characteristics = patients.characteristics_blocks("table_1", table_one, effects.ranked)
+    characteristics = patients.characteristics_blocks(
+        "table_1", table_one, effects.ranked, is_weighted=bool(result.card.weights)
+    )
     answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, result))
-    at_last = partial(over_time.at_last_horizon, result.card.kind)
+    kind = result.card.kind
+    at_last = partial(over_time.at_last_horizon, kind)
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
         Section("Performance", at_last(_performance(evaluation))),
         Section("Over time", _over_time(evaluation)),
         *performance.detail_sections(held_out, values[splits.tested], result.subgroups),
         Section("Sites", at_last(_sites(result))),
-        Section("What drives the risk", at_last(model_sections.effect_blocks(effects))),
+        Section(f"What drives the {kind.output_word}", at_last(model_sections.effect_blocks(effects, kind))),
         Section("Rows", [*patients.selection_notes(notices), *at_last(_flow(result), patients.COUNTED)]),
         Section("Patients", at_last(characteristics, patients.COUNTED)),
         Section("Automatic decisions", decision_blocks(notices, left_out)),
         Section(
-            "Gaps", [*gaps.gap_blocks(predictors, splits.patients), *fill_blocks(fills, schema, equation)]
+            "Gaps",
+            [
+                *gaps.gap_blocks(predictors, splits.patients, is_weighted=bool(result.card.weights)),
+                *fill_blocks(fills, schema, equation),
+            ],
         ),
         Section("Sample size", model_sections.sample_size_blocks(sizes, result)),
         Section("Equation", equation_blocks(equation, result.card.kind)),
@@ -71,18 +79,24 @@ def _checks(
     result: FitResult, notices: Sequence[Notice], sizes: pd.DataFrame, equation: ShownEquation
 ) -> Iterator[str]:
     evaluation = result.evaluation
-    auc = evaluation.figures.loc["auc", "value"]
+    label, ranking = _ranking(evaluation)
     yield from over_time.unfollowed_lines(evaluation.scored)
     yield from doubts(notices)
-    if auc > _TOO_GOOD:
-        yield "An AUC this high is rare. Make sure that each main predictor is known before the outcome."
+    if ranking > _TOO_GOOD:
+        yield f"{'A' if label.startswith('C') else 'An'} {label} this high is rare. Make sure that each main predictor is known before the outcome."
     if separate_rows(result) < rows_needed(sizes):
         yield model_sections.describe_sample_size(sizes, result)
     yield from equation_checks(equation)
     yield from performance.threshold_checks(evaluation.scored, evaluation.figures)
     sites = {} if result.site is None else {result.site: result.sites}
-    yield from strata.strata_checks(result.subgroups | sites, auc)
+    yield from strata.strata_checks(result.subgroups | sites, ranking)
     yield "All rows come from one table. Test the model on another cohort (suture validate) before using it."
+
+
+def _ranking(evaluation: Evaluation) -> tuple[str, float]:
+    """The label and the value of the metric that says how well the model tells patients apart."""
+    kind = evaluation.scored.outcome.kind
+    return kind.metrics()[kind.leading[0]].label, evaluation.figures.loc[kind.leading[0], "value"]
 
 
 def _performance(evaluation: Evaluation) -> Iterator[Block]:
@@ -102,7 +116,9 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
         data = pd.concat(differences, names=["rival"]).reset_index()
         yield Heading("This model less each rival, on the same rows")
         yield performance.intervals_table(held_out.outcome.kind, columns, "differences", data)
-        yield Note("A lower Brier score and log loss are better; otherwise higher is.")
+        metrics = held_out.outcome.kind.metrics().values()
+        errors = " and ".join(metric_name(one) for one in metrics if one.is_compared and one.direction < 0)
+        yield Note(f"A lower {errors} are better; otherwise higher is.")
     if len(on_all_rows) < len(comparators):
         yield Note("A rival that lacks some rows has no curve.")
 
@@ -120,18 +136,22 @@ def _sites(result: FitResult) -> Iterator[Block]:
     yield Paragraph(f"Each '{result.site}' was scored by a model that was fitted on the other sites alone.")
     yield strata.strata_table("by_site", result.site, result.sites)
     yield from strata.withheld_notes(result.sites)
-    held_out = result.sites.reindex(columns=["stratum", "auc", "auc_low", "auc_high"]).dropna()
+    name, (label, overall) = result.card.kind.leading[0], _ranking(result.evaluation)
+    held_out = result.sites.reindex(columns=["stratum", name, f"{name}_low", f"{name}_high"]).dropna()
     if len(held_out):
-        overall = result.evaluation.figures.loc["auc", "value"]
-        figure = interval_plot(held_out["stratum"], held_out.iloc[:, 1:].to_numpy(), "AUC", overall)
-        yield Plot("sites", figure, "The AUC at each site left out. The dashed line is the overall AUC.")
+        figure = interval_plot(held_out["stratum"], held_out.iloc[:, 1:].to_numpy(), label, overall)
+        yield Plot(
+            "sites", figure, f"The {label} at each site left out. The dashed line is the overall {label}."
+        )
 
 
 def _flow(result: FitResult) -> Iterator[Block]:
     splits = result.evaluation.trial
     groups = len(np.unique(splits.groups)) if result.card.decisions.group or splits.copies else 0
-    left_out = {"no outcome": splits.without_outcome, "no predictor": splits.without_predictors}
+    left_out = patients.rows_left_out(result.without_outcome, splits.without_predictors, result.weightless)
     tested = splits.tested if splits.is_holdout else None
-    yield patients.flow_table(len(result.frame), left_out, splits.outcome, groups, tested, result.flow)
+    yield patients.flow_table(
+        len(result.frame), left_out, splits.outcome, groups, tested, result.flow, splits.patients
+    )
     if result.evaluation.scored.curves is not None:
         yield Note("The model learns from every row for as long as it was followed, censored or not.")

@@ -9,6 +9,7 @@ import pandas as pd
 
 from suture.base.arrays import Matrix
 from suture.base.words import quantity, short_name
+from suture.reporting.plots.residuals import plain_ticks
 from suture.reporting.plots.style import COLOURS, GUIDE, MUTED, drawing, legend, plotting, room_for
 from suture.validation.diagnostics.cohort import level_patients, shown_codes, shown_levels
 from suture.validation.diagnostics.disclosure import are_few, count_patients, histogram, inner_range
@@ -39,23 +40,29 @@ def interval_plot(names: Sequence[str], intervals: Matrix, label: str, guide: fl
         return axes.figure
 
 
-def effects_plot(shapes: pd.DataFrame) -> "Figure":
-    """Partial dependence: a panel for each column, all on one scale of risk."""
-    names, classes = shapes["column"].unique(), shapes["class"].unique()[: len(COLOURS)]
+def effects_plot(shapes: pd.DataFrame, *, are_shares: bool) -> "Figure":
+    """Partial dependence: a panel for each column, all on one scale."""
+    word, shapes = shapes.columns[-1], shapes.set_axis(["column", "value", "line", "mean"], axis="columns")
+    names, classes = shapes["column"].unique(), shapes["line"].unique()[: len(COLOURS)]
+    low, high = shapes["mean"].min(), shapes["mean"].max()
+    margin = 0.1 * (high - low or abs(high) or 1)
+    ends = (0, min(1.02, 1.1 * high)) if are_shares else (low - margin, high + margin)
     down, key = math.ceil(len(names) / 3), 0.5 * (len(classes) > 1)
     height, lines = 1.95 * down + key + 0.1, {}
     with drawing(WIDTH, height, None) as figure:
         for at, name in enumerate(names):
             bottom = height - key - 1.95 * (at // 3 + 1) + 0.45
             axes = figure.add_axes(
-                ((0.7 + 2.8 * (at % 3)) / WIDTH, bottom / height, 2.55 / WIDTH, 1.4 / height)
+                ((0.9 + 2.73 * (at % 3)) / WIDTH, bottom / height, 2.48 / WIDTH, 1.4 / height)
             )
             lines = _draw_effect(axes, shapes[shapes["column"] == name], classes)
-            axes.set(ylim=(0, min(1.02, 1.1 * shapes["risk"].max())), xlabel=short_name(name))
+            axes.set(ylim=ends, xlabel=short_name(name))
             axes.locator_params("y", nbins=4, steps=[1, 2, 2.5, 5, 10])
+            if not are_shares:
+                plain_ticks(axes.yaxis)
             axes.tick_params(labelleft=at % 3 == 0, labelsize=8)
             if at % 3 == 0:
-                axes.set_ylabel("Mean risk")
+                axes.set_ylabel(f"Mean {word}")
         if key:
             legend(figure, lines, loc="upper center", ncols=4)
         return figure
@@ -71,9 +78,9 @@ def _draw_effect(axes: Any, shape: pd.DataFrame, classes: Sequence[str]) -> dict
         axes.locator_params("x", nbins=4, integer=all(float(value).is_integer() for value in values))
         axes.xaxis.set_major_formatter(lambda value, _: f"{value:g}")
     for name, colour in zip(classes, COLOURS, strict=False):
-        risks = shape["risk"][shape["class"] == name].to_numpy()
+        means = shape["mean"][shape["line"] == name].to_numpy()
         across, style = (range(len(values)), "o") if is_category else (values, ".-")
-        lines[name] = axes.plot(across, risks, style, color=colour)[0]
+        lines[name] = axes.plot(across, means, style, color=colour)[0]
     return lines
 
 

@@ -1,8 +1,18 @@
 """The results.json of `fit`: its metrics and decisions. It holds no patient's row."""
 
+from typing import Any
+
 from suture.base.notices import shareable
 from suture.outcomes import CENSORED
-from suture.reporting.results_json import as_json, horizons_json, landmark_json, metrics_json
+from suture.reporting.results_json import (
+    as_json,
+    details_json,
+    horizons_json,
+    landmark_json,
+    metrics_json,
+    outcome_json,
+)
+from suture.validation.evaluation import Evaluation
 from suture.validation.fit_result import FitResult
 
 
@@ -15,7 +25,8 @@ def results_json(result: FitResult) -> str:
         "threshold": card.threshold,
         "rows": {
             "read": len(result.frame),
-            "without_outcome": splits.without_outcome,
+            "without_outcome": result.without_outcome,
+            "without_weight": result.weightless,
             "without_predictors": splits.without_predictors,
             "used": len(splits.rows),
             "tested": int(splits.tested.sum()),
@@ -23,7 +34,7 @@ def results_json(result: FitResult) -> str:
             "copied": splits.copies,
         },
         **landmark_json(card, result.flow),
-        "classes": {str(name): count for name, count in splits.outcome.counts.items()},
+        **outcome_json(splits.outcome, splits.patients, card.weights),
         "predictors": list(result.predictors.columns),
         "left_out": card.decisions.carried | result.model.carried_,
         "suspects": result.suspects,
@@ -38,10 +49,7 @@ def results_json(result: FitResult) -> str:
         f"{card.kind.baseline.method}_regression": metrics_json(evaluation.baseline),
         **horizons_json(evaluation),
         "differences": {name: metrics_json(table) for name, table in evaluation.differences.items()},
-        "by_class": {
-            str(name): metrics_json(metrics.droplevel(0))
-            for name, metrics in evaluation.by_class.groupby(level="class", sort=False)
-        },
+        **(details_json(evaluation.scored) or {"by_class": _by_class(evaluation)}),
         "subgroups": {
             name: metrics_json(table.set_index("stratum")) for name, table in result.subgroups.items()
         },
@@ -50,3 +58,8 @@ def results_json(result: FitResult) -> str:
         "notices": [notice.text for notice in shareable(result.notices)],
     }
     return as_json(content)
+
+
+def _by_class(evaluation: Evaluation) -> dict[str, Any]:
+    each = evaluation.by_class.groupby(level="class", sort=False)
+    return {str(name): metrics_json(metrics.droplevel(0)) for name, metrics in each}

@@ -66,6 +66,7 @@ def fit(
     censored: Any = (),
     landmark: Any = None,
     visit: str | None = None,
+    weights: str | None = None,
     accept_gaps: bool = False,
     model: Any = None,
     formula: str | None = None,
@@ -89,7 +90,7 @@ def fit(
     target : str, default=None
         The outcome's column. A ``formula`` names it instead.
     output : path, default=None
-        The folder for the model, its report and the held-out risks.
+        The folder for the model, its report and the held-out predictions.
     event : level or list of levels, default=()
         The outcome of interest, or several that count as one.
     drop, use : str or list of str, default=()
@@ -111,13 +112,17 @@ def fit(
         The column of each visit's date, time or number. By default it is found. Without a landmark, a row's
         gaps are filled from the patient's earlier visits: "rows" says that these stand earliest first,
         and "none" that no row may see another.
+    weights : str, default=None
+        The column of survey weights. They weigh the fit, and every figure with its interval. Only their
+        ratios matter, and a row with 0 is left out.
     accept_gaps : bool, default=False
         Go on although the gaps alone nearly give the outcome away.
-    model : str, Classifier or scikit-learn classifier, default=None
-        A method's name, or a `Classifier` that holds every stage.
+    model : str, Classifier, Regressor or scikit-learn estimator, default=None
+        A method's name, or a `Classifier` or `Regressor` that holds every stage. One that predicts only
+        numbers takes the outcome as a number, however few its values.
     formula : str, default=None
-        A prespecified logistic model, such as ``"died ~ age + log(crp)"``. With ``time``, or as
-        ``"Surv(years, died) ~ age"``, it is a Cox model.
+        A prespecified model, such as ``"died ~ age + log(crp)"``: logistic, proportional odds or linear, as
+        suits the outcome. With ``time``, or as ``"Surv(years, died) ~ age"``, it is a Cox model.
     shrink : bool, default=True
         Shrink the formula's coefficients.
     threshold : float, default=None
@@ -152,7 +157,7 @@ def fit(
     options = CohortOptions(
         target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps, since
     )
-    options = replace(options, landmark=landmark, visit=visit)
+    options = replace(options, landmark=landmark, visit=visit, weights=weights)
     model = (
         model if isinstance(model, Learner) else Classifier(estimator="default" if model is None else model)
     )
@@ -172,7 +177,8 @@ def fit(
         aside, vital = partial(_splitting_columns, holdout, site), isinstance(model.estimator, Equation)
         cohort = read_cohort(table, options, reading, aside, vital=vital)
         frame = cohort.table.frame.assign(**cohort.screened)
-        model.set_params(trust=[name for name in cohort.decisions.trusted if name in cohort.predictors])
+        modelled = [*cohort.predictors, *[cohort.options.target] * (cohort.outcome.numbers is not None)]
+        model.set_params(trust=[name for name in cohort.decisions.trusted if name in modelled])
         held = None if holdout is None else rows_meeting(holdout, frame)
         outcome = cohort.outcome if held is None else cohort.outcome.scorable_in(held)
         model = learner_for(outcome.kind, model)
@@ -216,6 +222,7 @@ def fit(
             seed=seed,
             suspects={name: sign.value for name, sign in cohort.leaks.suspects.items()},
             flow=cohort.landmarked.flow if cohort.landmarked else None,
+            weightless=cohort.outcome.weightless,
         )
         result = _within_strata(result, history.predictors, subgroups, sites)
         if output is not None:
@@ -339,6 +346,7 @@ def _card(cohort: Cohort, evaluation: Evaluation, model: Learner) -> Card:
         by_horizon=evaluation.scored.saved_figures(),
         cohort=summarise(values, schema, outcome, evaluation.trial.patients),
         landmark=cohort.landmarked.landmark if cohort.landmarked else None,
+        weights=options.weights,
     )
 
 

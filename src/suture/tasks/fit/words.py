@@ -7,12 +7,15 @@ import numpy as np
 import pandas as pd
 
 from suture.base.errors import counted, listed
+from suture.base.measurements import measurement
 from suture.base.notices import Notice, merged
 from suture.base.settings import Setting
-from suture.base.words import number, percent, with_interval
+from suture.base.words import percent
 from suture.reporting.document import Table
+from suture.reporting.metric_words import change_text, metric_decimals, metric_name, metric_text
+from suture.reporting.sections.methods import describe_weighting
 from suture.reporting.sections.over_time import last_horizon, picked_horizons
-from suture.reporting.sections.patients import describe_landmark
+from suture.reporting.sections.patients import describe_landmark, describe_outcome_of
 from suture.validation.evaluation import DEFAULT_MODEL, Evaluation
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import HeldOut
@@ -27,7 +30,8 @@ def describe_run(result: FitResult) -> list[str]:
     why = splits.outcome.event_reason
     reason = "" if why in ("", "as asked") else f" ({why}; {Setting('event')} changes it)"
     left_out = {
-        "without an outcome": splits.without_outcome,
+        "without an outcome": result.without_outcome,
+        "with a weight of 0": result.weightless,
         "without any predictor": splits.without_predictors,
     }
     lines = [
@@ -35,6 +39,8 @@ def describe_run(result: FitResult) -> list[str]:
         f"{describe_outcome(result)} {counted(predictors.shape[1], 'predictor')}, with "
         f"{percent(predictors.isna().to_numpy().mean())} of their cells missing.",
     ]
+    if weighting := describe_weighting(splits.outcome, result.card.weights):
+        lines.append(weighting)
     if result.flow:
         lines.insert(1, describe_landmark(result.card, result.flow))
     if any(left_out.values()):
@@ -48,21 +54,24 @@ def describe_history(result: FitResult) -> list[str]:
     carrying, alone = result.model.model_.carrying, result.evaluation.alone
     if carrying is None or alone is None:
         return []
-    names, metrics = np.array(carrying.schema.names), ["auc", "calibration_slope", "calibration_intercept"]
-    auc, slope, intercept = (with_interval(row) for _, row in alone.figures(metrics).iterrows())
+    names, kind = np.array(carrying.schema.names), result.card.kind
+    known, metrics = kind.metrics(), [kind.leading[0], "calibration_slope", "calibration_intercept"]
+    ranking, slope, intercept = (metric_text(known[name], alone.interval(name)) for name in metrics)
     ways = {"carried forward": carrying.constant, "estimated from the last known value": carrying.lasting}
     how = "; ".join(f"{way}: {listed(names[columns], 3)}" for way, columns in ways.items() if len(columns))
     return [
         f"Gaps are filled from the patient's earlier visits ({how}), and the figures assume that the table "
-        f"has those. For a row alone, as on the bedside page, the AUC is {auc}, the calibration slope "
-        f"{slope} and the intercept {intercept}."
+        f"has those. For a row alone, as on the bedside page, the {metric_name(known[metrics[0]])} is {ranking}, "
+        f"the calibration slope {slope} and the intercept {intercept}."
     ]
 
 
 def describe_outcome(result: FitResult) -> str:
     """Where all rows were scored, their risk is stated with the weights that scored them."""
     splits = result.evaluation.trial
-    return (splits.outcome if splits.is_holdout else result.evaluation.scored.outcome).describe()
+    return describe_outcome_of(
+        splits.outcome if splits.is_holdout else result.evaluation.scored.outcome, splits.patients
+    )
 
 
 def describe_validation(result: FitResult) -> str:
@@ -112,7 +121,12 @@ def metrics_table(evaluation: Evaluation, *, is_narrow: bool = False) -> Table:
     ours, theirs, plain = evaluation.figures, evaluation.baseline, evaluation.scored.outcome.kind.baseline
     baseline = plain.heading if is_narrow else f"{plain.heading} regression"
     rows = [
-        [metric.label, with_interval(ours.loc[name]), number(theirs.loc[name, "value"]), metric.hint]
+        [
+            metric.label,
+            metric_text(metric, ours.loc[name]),
+            measurement(theirs.loc[name, "value"], metric_decimals(metric, ours.loc[name])),
+            metric.hint,
+        ]
         for name, metric in evaluation.scored.outcome.kind.metrics().items()
         if metric.is_listed
     ]
@@ -145,7 +159,7 @@ def caution(result: FitResult) -> list[str]:
 
 
 def verdict(evaluation: Evaluation) -> list[str]:
-    """How well the model ranks, whether its risks can be taken as they are, and how it compares."""
+    """How well the model ranks, whether its predictions can be taken as they are, and how it compares."""
     comparators = (_judge_comparator(name, evaluation) for name in distinct_comparators(evaluation))
     kind = evaluation.scored.outcome.kind
     return [*kind.judge(evaluation.figures), *comparators, *last_horizon(kind, "All this is")]
@@ -159,27 +173,26 @@ def distinct_comparators(evaluation: Evaluation) -> dict[str, HeldOut]:
 
 def _judge_comparator(name: str, evaluation: Evaluation) -> str:
     differences, shared = evaluation.differences[name], evaluation.rivals[name][0]
-    auc, brier = differences.loc["auc"], differences.loc["brier"]
-    finding, baseline = _finding(auc, brier), evaluation.baseline_name
-    shown = ["auc"] if name == baseline and finding == _LEVEL else ["auc", "brier"]
+    kind, baseline = shared.outcome.kind, evaluation.baseline_name
+    metrics, finding = kind.metrics(), _finding(*(differences.loc[key] for key in kind.leading))
+    shown = [*kind.leading[: 1 if name == baseline and finding == _LEVEL else 2]]
     shown += ["net_benefit"] * (name != baseline and "net_benefit" in differences.index)
-    labels = {"auc": "AUC", "brier": "Brier score", "net_benefit": "net benefit"}
-    changes = ", ".join(f"{labels[metric]} {_signed(differences.loc[metric])}" for metric in shown)
+    changes = ", ".join(
+        f"{metric_name(metrics[key])} {change_text(metrics[key], differences.loc[key])}" for key in shown
+    )
     rows = len(shared.outcome)
     where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
     return f"It is {finding} {name if name in (baseline, DEFAULT_MODEL) else repr(name)}{where}: {changes}."
 
 
-def _finding(auc: pd.Series, brier: pd.Series) -> str:
+def _finding(ranking: pd.Series, error: pd.Series) -> str:
     """One metric must differ clearly, and the other must not point the other way."""
-    if not any(metric["low"] > 0 or metric["high"] < 0 for metric in (auc, brier)):
+    if not any(metric["low"] > 0 or metric["high"] < 0 for metric in (ranking, error)):
         return _LEVEL
-    if auc["value"] > 0 > brier["value"]:
+    if ranking["value"] > 0 > error["value"]:
         return "better than"
     return (
-        "worse than" if auc["value"] < 0 < brier["value"] else "neither better nor worse on both counts than"
+        "worse than"
+        if ranking["value"] < 0 < error["value"]
+        else "neither better nor worse on both counts than"
     )
-
-
-def _signed(interval: pd.Series) -> str:
-    return ("+" if np.round(interval["value"], 3) > 0 else "") + with_interval(interval)

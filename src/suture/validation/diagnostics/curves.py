@@ -9,8 +9,10 @@ import pandas as pd
 from suture.base.arrays import Mask, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.metrics import curves
+from suture.outcomes import OutcomeKind
 from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics.disclosure import are_few, count_patients
+from suture.validation.diagnostics.grades import pooled_calls
 from suture.validation.held_out import HeldOut
 from suture.validation.interval_columns import interval_columns
 
@@ -66,7 +68,8 @@ def risk_spread(held_out: HeldOut, label: int) -> Vector:
     """A histogram of the risks as shares in 20 bins. A bin with few patients is suppressed to 0."""
     bins = np.minimum(held_out.risks[:, :, label] * _BINS, _BINS - 1).astype(int).ravel()
     patients = patient_counts(bins, np.tile(held_out.patients, len(held_out.risks)), _BINS)
-    return np.bincount(bins, minlength=_BINS) * ~are_few(patients) / len(bins)
+    weights = np.tile(held_out.case_weights, len(held_out.risks))
+    return np.bincount(bins, weights, _BINS) * ~are_few(patients) / weights.sum()
 
 
 def class_shares(held_out: HeldOut) -> Vector:
@@ -94,11 +97,17 @@ def threshold_table(held_out: HeldOut) -> pd.DataFrame:
 
 def confusion(held_out: HeldOut) -> pd.DataFrame:
     """The confusion matrix of true (rows) by predicted class (columns), as a mean over the repeats."""
-    names = [str(name) for name in held_out.outcome.classes]
+    outcome, calls = pooled_calls(held_out)
+    names = [str(name) for name in outcome.classes]
     counts = np.zeros((len(names), len(names)))
-    for repeat, weights in enumerate(held_out.weights):
-        np.add.at(counts, (held_out.labels, held_out.calls(repeat)), weights)
-    return pd.DataFrame(counts / len(held_out.weights), pd.Index(names, name="true class"), names)
+    for called, weights in zip(calls, held_out.weights, strict=True):
+        np.add.at(counts, (np.maximum(outcome.labels, 0), called), weights)
+    table = pd.DataFrame(counts / len(calls), pd.Index(names, name=f"true {class_word(outcome.kind)}"), names)
+    return table if outcome.case_weights is None else table.round()  # A cell could show one patient's weight.
+
+
+def class_word(kind: OutcomeKind) -> str:
+    return "grade" if kind.is_ordered else "class"
 
 
 def _disclosive(held_out: HeldOut, label: int, thresholds: Vector) -> Mask:

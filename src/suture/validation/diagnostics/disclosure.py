@@ -1,6 +1,7 @@
 """Statistical disclosure control of measurements: no summary rests on fewer than FEWEST_PATIENTS patients.
 
-Throughout, ``groups`` numbers each row's patient, so that the visits of one patient count once.
+Throughout, ``groups`` numbers each row's patient, so that the visits of one patient count once. ``weights`` weigh
+a summary, but never the count of its patients.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Vector
 from suture.base.privacy import FEWEST_PATIENTS
+from suture.metrics.numbers import mean_and_deviation
 from suture.tables.matrix.top_coding import patient_counts
 
 _DOMINANT_SHARE = 0.9
@@ -51,35 +53,47 @@ def inner_range(values: Vector, groups: Indices) -> tuple[float, float]:
     return (low, high) if low <= high else (np.nan, np.nan)
 
 
-def quantiles(values: Vector, groups: Indices, shares: Sequence[float] | Vector) -> Vector:
+def quantiles(
+    values: Vector, groups: Indices, shares: Sequence[float] | Vector, weights: Vector | None = None
+) -> Vector:
     """Each quantile, or NaN for one that does not have five patients on either side, ties included."""
     low, high = inner_range(values, groups)
     if np.isnan(low):
         return np.full(len(shares), np.nan)
-    found = np.quantile(values, shares)
+    if weights is None or not np.ptp(weights):
+        found = np.quantile(values, shares)
+    else:
+        found = np.quantile(values, shares, method="inverted_cdf", weights=weights)
     return np.where((low <= found) & (found <= high), found, np.nan)
 
 
-def moments(values: Vector, groups: Indices) -> tuple[float, float]:
+def moments(values: Vector, groups: Indices, weights: Vector | None = None) -> tuple[float, float]:
     """The mean and standard deviation, or NaN where they would disclose a few patients' values.
 
     That is the (n, k) dominance rule, applied to the squared distances from the median. It catches a far
-    value, and a column that is zero in all but a few patients.
+    value, and a column that is zero in all but a few patients. It is applied to the weights too.
     """
     if count_patients(groups) < FEWEST_PATIENTS:
         return np.nan, np.nan
     unit = float(np.abs(values).max()) or 1.0  # Keeps the squares finite.
-    scaled = values / unit
-    squares = np.bincount(groups, (scaled - np.median(scaled)) ** 2)
-    largest = np.partition(squares, -FEWEST_PATIENTS)[1 - FEWEST_PATIENTS :]
-    if largest.sum() > _DOMINANT_SHARE * squares.sum():
+    scaled, own = values / unit, np.ones(len(values)) if weights is None else weights
+    if are_dominated(own * (scaled - np.median(scaled)) ** 2, groups) or (
+        np.ptp(own) and are_dominated(own, groups)
+    ):
         return np.nan, np.nan
-    return float(scaled.mean()) * unit, float(scaled.std(ddof=1)) * unit
+    mean, deviation = mean_and_deviation(scaled, own)
+    return mean * unit, deviation * (len(values) / (len(values) - 1)) ** 0.5 * unit
 
 
-def histogram(bins: Indices, groups: Indices, size: int) -> Vector:
+def are_dominated(amounts: Vector, groups: Indices) -> bool:
+    """Whether a few patients hold nearly all of the ``amounts``."""
+    totals = np.sort(np.bincount(groups, amounts))
+    return bool(totals[1 - FEWEST_PATIENTS :].sum() > _DOMINANT_SHARE * totals.sum())
+
+
+def histogram(bins: Indices, groups: Indices, size: int, weights: Vector | None = None) -> Vector:
     """The rows in each bin. Neighbouring bins are merged and averaged until they hold enough patients."""
-    counts, starts = np.bincount(bins, minlength=size), [0]
+    counts, starts = np.bincount(bins, weights, size), [0]
     for end in range(1, size):
         sides = (starts[-1] <= bins) & (bins < end), bins >= end
         is_empty = not sides[0].any()

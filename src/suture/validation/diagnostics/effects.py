@@ -9,11 +9,14 @@ import pandas as pd
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.estimators.model import PredictionModel
 from suture.metrics.estimates import Estimate
+from suture.outcomes.continuous import EXPECTED
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Column, Schema
 from suture.validation.diagnostics.cohort import OTHER, level_patients, shown_levels
 from suture.validation.diagnostics.disclosure import inner_range
+from suture.validation.diagnostics.grades import shown_steps, step_name
 from suture.validation.fit_result import FitResult
+from suture.validation.held_out import HeldOut
 
 _MOST_PERMUTED, _MOST_PLOTTED = 15, 6
 _SCREENING_PREDICTIONS, _BACKGROUND_ROWS, _MOST_LEVELS = 2_400, 100, 6
@@ -26,10 +29,11 @@ _Change = Mapping[str, Vector | None]
 
 @dataclass(frozen=True)
 class Effects:
-    """``ranked`` holds every predictor, by how much it moves the risks.
+    """``ranked`` holds every predictor, by how much it moves the predictions.
 
-    ``importance`` is the rise in held-out log loss when one of the leading predictors is permuted. ``shapes``
-    is the partial dependence: the mean risk of each class when every row is given one value of a column.
+    ``importance`` is the rise in held-out log loss, or for a number the fall in R², when one of the leading
+    predictors is permuted. ``shapes`` is the partial dependence: the mean of each class's risk, each step's
+    or the prediction, when every row is given one value of a column.
     """
 
     ranked: list[str]
@@ -47,14 +51,14 @@ class _TestFold:
     rows: Indices
 
     def risks_with(self, changes: Sequence[_Change], most: int | None = None) -> np.ndarray:
-        """The first rows' risks as they are, and then after each change."""
+        """The first rows' risks, or expected numbers, as they are, and then after each change."""
         places = {name: at for at, name in enumerate(self.model.inputs.schema.names)}
         copies = np.repeat(self.values[None, :most], len(changes) + 1, axis=0)
         for copy, change in zip(copies[1:], changes, strict=True):
             for name in change.keys() & places.keys():
                 cells = change[name]
                 copy[:, places[name]] = self.donors[:most, places[name]] if cells is None else cells
-        return self.model.predict(copies.reshape(-1, len(places))).reshape(*copies.shape[:2], -1)
+        return self.model.chain.expected(copies.reshape(-1, len(places))).reshape(*copies.shape[:2], -1)
 
 
 def study_effects(result: FitResult) -> Effects:
@@ -92,7 +96,8 @@ def _screened(folds: list[_TestFold], names: list[str]) -> list[str]:
     most, divergence = max(_SCREENING_PREDICTIONS // len(blocks), 20) // len(folds) + 1, np.zeros(len(blocks))
     for fold in folds:
         risks = fold.risks_with([dict.fromkeys(block) for block in blocks], most)
-        divergence += ((risks[1:] - risks[0]) * np.log(risks[1:] / risks[0])).sum(axis=(1, 2))
+        scores = np.log(risks) if fold.model.kind.has_classes else risks
+        divergence += ((risks[1:] - risks[0]) * (scores[1:] - scores[0])).sum(axis=(1, 2))
     ranked = [name for at in np.argsort(-divergence, kind="stable") for name in blocks[at]]
     return ranked if size == 1 else _screened(folds, ranked[:_MOST_SCREENED]) + ranked[_MOST_SCREENED:]
 
@@ -100,36 +105,55 @@ def _screened(folds: list[_TestFold], names: list[str]) -> list[str]:
 def _permutation_importance(result: FitResult, folds: list[_TestFold], names: list[str]) -> pd.DataFrame:
     splits, rows = result.evaluation.trial, np.concatenate([fold.rows for fold in folds])
     risks = np.concatenate([fold.risks_with([{name: None} for name in names]) for fold in folds], axis=1)
-    losses = -np.log(risks[:, np.arange(len(rows)), splits.outcome.labels[rows]])
     weights = result.evaluation.scored.weights[0][np.cumsum(splits.tested)[rows] - 1]
+    observed = splits.outcome.target[rows]
+    if splits.outcome.kind.has_classes:
+        losses, unit = -np.log(risks[:, np.arange(len(rows)), observed]), weights
+    else:
+        losses = (risks[:, :, EXPECTED] - observed) ** 2
+        unit = weights * (observed - np.average(observed, weights=weights)) ** 2
     rises = [
-        (name, *Estimate.ratio(weights * (loss - losses[0]), weights, "plain").interval(splits.groups[rows]))
+        (name, *Estimate.ratio(weights * (loss - losses[0]), unit, "plain").interval(splits.groups[rows]))
         for name, loss in zip(names, losses[1:], strict=True)
     ]
     table = pd.DataFrame(rises, columns=["column", "rise", "low", "high"])
-    is_used = np.abs(risks[1:] - risks[0]).max(axis=(1, 2)) > 1e-9
+    is_used = np.abs(risks[1:] - risks[0]).max(axis=(1, 2)) > 1e-9 * np.abs(risks[0]).max()
     return table[is_used].sort_values("rise", ascending=False, ignore_index=True)
 
 
 def _partial_dependence(result: FitResult, folds: list[_TestFold], columns: list[Column]) -> pd.DataFrame:
-    classes, predictors = result.model.model_.classes, result.predictors
-    groups = result.evaluation.trial.patients
+    predictors, groups, lines = (
+        result.predictors,
+        result.evaluation.trial.patients,
+        _lines(result.evaluation.scored),
+    )
     points = [(column, value) for column in columns for value in _grid(predictors, column, groups)]
-    total, count = np.zeros((len(points), len(classes))), 0.0
+    total, count = 0.0, 0.0
     weights = np.zeros(len(groups))
     weights[result.evaluation.trial.tested] = result.evaluation.scored.weights[0]
     for fold in folds:
         own = {column.name: column for column in fold.model.inputs.schema}
         changes = [{column.name: _coded(value, own.get(column.name, column))} for column, value in points]
         most = _BACKGROUND_ROWS // len(folds) + 1
-        total += weights[fold.rows[:most]] @ fold.risks_with(changes, most)[1:]
+        total = total + weights[fold.rows[:most]] @ fold.risks_with(changes, most)[1:]
         count += weights[fold.rows[:most]].sum()
     rows = [
-        (column.name, str(value) if column.is_category else value, str(classes[label]), risks[label] / count)
-        for (column, value), risks in zip(points, total, strict=True)
-        for label in result.model.model_.kind.headline
+        (column.name, str(value) if column.is_category else value, name, means[outputs].sum())
+        for (column, value), means in zip(points, np.divide(total, count), strict=True)
+        for name, outputs in lines.items()
     ]
-    return pd.DataFrame(rows, columns=["column", "value", "class", "risk"])
+    kind = result.card.kind
+    line = "step" if kind.is_ordered else "class" if kind.has_classes else "outcome"
+    return pd.DataFrame(rows, columns=["column", "value", line, kind.output_word])
+
+
+def _lines(held_out: HeldOut) -> dict[str, slice]:
+    """The outputs whose sum each line of an effect shows."""
+    kind = held_out.outcome.kind
+    if kind.is_ordered:
+        return {step_name(step): slice(grade, None) for grade, step in shown_steps(held_out).items()}
+    names = kind.classes if kind.has_classes else [kind.target]
+    return {str(names[output]): slice(output, output + 1) for output in kind.headline}
 
 
 def _grid(frame: pd.DataFrame, column: Column, groups: Indices) -> list[object]:

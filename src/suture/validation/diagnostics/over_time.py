@@ -11,7 +11,6 @@ from suture.base.privacy import FEWEST_PATIENTS
 from suture.outcomes.follow_up import EVENT, FollowUp
 from suture.outcomes.horizons import round_times
 from suture.validation.diagnostics.disclosure import are_few, count_patients
-from suture.validation.diagnostics.strata import observed_and_predicted
 from suture.validation.held_out import HeldOut
 from suture.validation.interval_columns import interval_columns
 
@@ -61,7 +60,7 @@ def _horizon_row(held_out: HeldOut, figures: pd.DataFrame) -> dict[str, Any]:
     row: dict[str, Any] = {"horizon": horizon, "is_horizon": True}
     for name, rows in counted.items():
         row[name] = np.nan if are_few(count_patients(held_out.patients[rows])) else int(rows.sum())
-    observed, predicted = observed_and_predicted(held_out, EVENT)
+    observed, predicted = held_out.observed_and_predicted(EVENT)
     found = interval_columns("observed", observed)
     for name in HORIZON_METRICS:
         found |= interval_columns(name, figures.loc[name])
@@ -133,7 +132,7 @@ def incidence_curve(group: HeldOut) -> pd.DataFrame:
     reached, rows = _times_reached(group), []
     shown = _disclosable_times(group, reached)
     for time in reached:
-        observed, predicted = observed_and_predicted(group.at(time), EVENT)
+        observed, predicted = group.at(time).observed_and_predicted(EVENT)
         rows.append({"time": time, "predicted": predicted})
         rows[-1] |= interval_columns("observed", observed) if time in shown else {}
     return pd.DataFrame(rows, columns=["time", "predicted", "observed", "observed_low", "observed_high"])

@@ -10,36 +10,61 @@ import pandas as pd
 from suture.base.arrays import Mask
 from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.methods.default.equation import FittedEquation
+from suture.metrics.numbers import mean_and_deviation
 from suture.metrics.risks import log_loss
 from suture.metrics.sample_size import (
-    SampleSizes,
     cox_snell,
     largest_survival_r_squared,
     riley,
+    riley_continuous,
     riley_survival,
 )
+from suture.outcomes.case_weights import effective_rows
 from suture.outcomes.follow_up import EVENT
 from suture.tables.matrix.encoding import encode
 from suture.validation.diagnostics.curves import class_shares
 from suture.validation.fit_result import FitResult
+from suture.validation.held_out import HeldOut, case_weights_of
 
 GUESSED, VALIDATED = "15% of the largest possible", "as validated"
 _GUESSED_SHARE = 0.15
-_MOST_SCORED = 20_000
+_MOST_SCORED, _NEARLY_ALL = 20_000, 0.999
 
 _Rows = Iterator[dict[str, Any]]
 
 
 def sample_sizes(result: FitResult) -> pd.DataFrame:
-    """Riley's criteria for the event's hazard, for its risk, or for each class against the rest.
+    """Riley's criteria for a number, an event's hazard or its risk, a scale's step, or each class.
 
     They are given at the validated R², unless that is next to nothing, and at Riley's usual guess.
     """
-    return pd.DataFrame((_of_classes if result.evaluation.scored.curves is None else _of_hazard)(result))
+    held_out, parameters = result.evaluation.scored, count_parameters(result)
+    if held_out.curves is not None:
+        return pd.DataFrame(_of_hazard(result, parameters))
+    criteria = {"continuous": _of_number, "ordinal": _of_evenest_step}.get(
+        held_out.outcome.kind.name, _of_classes
+    )
+    return pd.DataFrame(criteria(held_out, parameters))
 
 
-def _of_classes(result: FitResult) -> _Rows:
-    held_out = result.evaluation.scored
+def _of_number(held_out: HeldOut, parameters: int) -> _Rows:
+    """A margin of 10 % means nothing for the mean of an outcome with both signs, such as a change."""
+    observed = held_out.outcome.target
+    mean, deviation = mean_and_deviation(observed, held_out.weights[0])
+    has_one_sign = observed.min() * observed.max() >= 0 and mean != 0
+    criteria = partial(riley_continuous, variation=deviation / abs(mean) if has_one_sign else 0)
+    validated = min(held_out.interval("r_squared").value, _NEARLY_ALL)
+    for row in _at_each_basis(parameters, validated, 1.0, criteria):
+        yield row if has_one_sign else row | {"overall_mean": np.nan}
+
+
+def _of_evenest_step(held_out: HeldOut, parameters: int) -> _Rows:
+    step = min(held_out.each_step, key=lambda one: abs(class_shares(one)[EVENT] - 0.5))
+    for row in _of_classes(step, parameters):
+        yield {"step": row.pop("class")} | row
+
+
+def _of_classes(held_out: HeldOut, parameters: int) -> _Rows:
     shares = class_shares(held_out)
     for label in held_out.outcome.kind.headline:
         share, is_case = float(shares[label]), (held_out.labels == label).astype(np.int64)
@@ -48,50 +73,59 @@ def _of_classes(result: FitResult) -> _Rows:
             for risks, weights in zip(held_out.risks, held_out.weights, strict=True)
         ]
         validated = cox_snell(float(np.mean(losses)), share)
-        yield from _at_each_basis(result, label, validated, cox_snell(0, share), partial(riley, share=share))
+        for row in _at_each_basis(parameters, validated, cox_snell(0, share), partial(riley, share=share)):
+            yield {"class": str(held_out.outcome.classes[label])} | row
 
 
-def _of_hazard(result: FitResult) -> _Rows:
-    follow_up = result.evaluation.trial.outcome.follow_up
+def _of_hazard(result: FitResult, parameters: int) -> _Rows:
+    outcome = result.evaluation.trial.outcome
+    follow_up = outcome.follow_up
     assert follow_up is not None
-    events, time = int((follow_up.cause == EVENT).sum()), follow_up.time
-    given: dict[str, Any] = {"rate": events / float(time.sum()), "mean_follow_up": float(time.mean())}
-    largest = largest_survival_r_squared(events / len(time))
+    is_event = follow_up.cause == EVENT
+    share, time = (
+        float(np.average(cells, weights=outcome.case_weights)) for cells in (is_event, follow_up.time)
+    )
+    given: dict[str, Any] = {"rate": share / time, "mean_follow_up": time}
+    largest = largest_survival_r_squared(share)
     criteria = partial(riley_survival, **given, horizon=follow_up.horizon)
-    for row in _at_each_basis(result, EVENT, min(_hazard_r_squared(result), largest), largest, criteria):
-        yield row | {"events": events} | given
+    for row in _at_each_basis(parameters, min(_hazard_r_squared(result), largest), largest, criteria):
+        yield {"class": str(outcome.classes[EVENT])} | row | {"events": int(is_event.sum())} | given
 
 
-def _at_each_basis(
-    result: FitResult, label: int, validated: float, largest: float, criteria: Callable[..., SampleSizes]
-) -> _Rows:
-    guessed, parameters = _GUESSED_SHARE * largest, count_parameters(result)
+def _at_each_basis(parameters: int, validated: float, largest: float, criteria: Callable[..., Any]) -> _Rows:
+    guessed = _GUESSED_SHARE * largest
     guesses = {VALIDATED: validated} if validated > guessed / 10 else {}
     for basis, r_squared in (guesses | {GUESSED: guessed}).items():
-        sizes = criteria(parameters, r_squared)
-        about = {"class": str(result.card.kind.classes[label]), "basis": basis, "parameters": parameters}
+        sizes, about = criteria(parameters, r_squared), {"basis": basis, "parameters": parameters}
         yield about | {"r_squared": r_squared, **sizes._asdict(), "needed": max(sizes)}
 
 
 def _hazard_r_squared(result: FitResult) -> float:
     """Cox and Snell's R², from what each fold's model adds to the partial likelihood of its test rows."""
-    splits, rng, gain, count = result.evaluation.trial, np.random.default_rng(result.seed), 0.0, 0
+    splits, rng, gain, count = result.evaluation.trial, np.random.default_rng(result.seed), 0.0, 0.0
     tests = [fold.test for fold in splits.folds if fold.repeat == 0]
     for fitted, test in zip(result.evaluation.models, tests, strict=True):
         rows, model = rng.permutation(test)[: _MOST_SCORED // len(tests)], fitted.model_
         curves, follow_up = model.chain.curves, splits.outcome.take(rows).follow_up
         assert follow_up is not None
         values = encode(result.frame.iloc[splits.rows[rows]], model.inputs.schema, warn=False)
-        scores, weights = curves.log_ratios(model.chain.prepared(values))[:, 0], np.ones(len(rows))
+        scores, weights = (
+            curves.log_ratios(model.chain.prepared(values))[:, 0],
+            case_weights_of(splits.outcome)[rows],
+        )
         loss, target = PartialLikelihood.of(follow_up.time, follow_up.cause == EVENT, curves.baseline.ends[0])
         gain += loss.value(0 * scores, target, weights) - loss.value(scores, target, weights)
-        count += len(rows)
+        count += weights.sum()
     return float(-np.expm1(-2 * gain / count))
 
 
 def rows_needed(sizes: pd.DataFrame) -> int:
     """The most rows that any class needs, at the validated R² if there is one, else at the guess."""
-    return int(sizes.drop_duplicates("class")["needed"].max())
+    return int(first_bases(sizes)["needed"].max())
+
+
+def first_bases(sizes: pd.DataFrame) -> pd.DataFrame:
+    return sizes.drop_duplicates("class") if "class" in sizes else sizes.head(1)
 
 
 def learnt_rows(result: FitResult) -> Mask:
@@ -99,9 +133,16 @@ def learnt_rows(result: FitResult) -> Mask:
     return result.evaluation.trial.outcome.known | (result.evaluation.scored.curves is not None)
 
 
+def effective_size(result: FitResult) -> int:
+    """How many unweighted rows those that were learnt from are worth."""
+    return round(effective_rows(case_weights_of(result.evaluation.trial.outcome)[learnt_rows(result)]))
+
+
 def separate_rows(result: FitResult) -> int:
-    """The rows that were learnt from, counting those of one patient or group as one."""
-    return len(np.unique(result.evaluation.trial.patients[learnt_rows(result)]))
+    """`effective_size`, counting the rows of one patient or group as one of their mean weight."""
+    splits, rows = result.evaluation.trial, learnt_rows(result)
+    weights = pd.Series(case_weights_of(splits.outcome)[rows]).groupby(splits.patients[rows]).mean()
+    return round(effective_rows(weights.to_numpy()))
 
 
 def count_parameters(result: FitResult) -> int:

@@ -11,13 +11,14 @@ from suture.base.arrays import Indices, Mask
 from suture.base.errors import SutureError
 from suture.base.parallel import cluster_map
 from suture.base.privacy import FEWEST_PATIENTS
-from suture.metrics.estimates import Interval
+from suture.metrics.estimates import Estimate, Interval
 from suture.outcomes import Outcome
+from suture.outcomes.continuous import EXPECTED
 from suture.outcomes.survival import NeverFollowed
 from suture.tables.column_inference.vocabulary import is_personal, names_patients
 from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics.cohort import MISSING, OTHER
-from suture.validation.diagnostics.disclosure import are_few, count_patients
+from suture.validation.diagnostics.disclosure import are_dominated, are_few, count_patients, moments
 from suture.validation.diagnostics.suppression import cross_counts
 from suture.validation.evaluation import evaluate_on_splits
 from suture.validation.held_out import HeldOut
@@ -26,6 +27,7 @@ from suture.validation.splits import Splits
 
 FEWEST_ROWS, MOST_STRATA = 10, 100
 _FEW_VALUES = 6
+_WITHHELD = Interval(np.nan, np.nan, np.nan)
 _REVEAL_EVENT_COUNT = ("events", "observed", "sensitivity", "specificity")
 _NEED_ENOUGH_EVENTS = ("auc", "brier", "calibration_slope")
 
@@ -92,7 +94,7 @@ def leave_sites_out(
     def test(site: str) -> dict[str, Any]:
         here: Mask = np.asarray(sites == site)
         elsewhere = ~np.isin(splits.groups, splits.groups[here])
-        if sum(count > 0 for count in splits.outcome.take(elsewhere).counts.values()) > 1:
+        if _is_learnable(splits.outcome.take(elsewhere)):
             with suppress(NeverFollowed):
                 split = splits.leaving_out(here, here | elsewhere)
                 scored = evaluate_on_splits(model, frame, split, {}, threshold, seed).scored
@@ -104,10 +106,12 @@ def leave_sites_out(
     return _with_events_suppressed(table, sites, splits.outcome, splits.patients)
 
 
+def _is_learnable(outcome: Outcome) -> bool:
+    return len(np.unique(outcome.target[outcome.known])) > 1
+
+
 def observed_and_predicted(held_out: HeldOut, label: int) -> tuple[Interval, float]:
-    """The share of rows in a class, with its interval, and their mean risk of it."""
-    risks = held_out.risks[:, held_out.outcome.kind.scorable(held_out.outcome), label]
-    return held_out.observed(label), float(risks.mean()) if risks.size else np.nan
+    return held_out.observed_and_predicted(label)
 
 
 def _merge_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
@@ -145,24 +149,64 @@ def _with_events_suppressed(
 
 
 def _stratum_metrics(name: str, held_out: HeldOut) -> dict[str, Any]:
-    """One stratum's row."""
-    outcome, event = held_out.outcome, held_out.outcome.event
+    """One stratum's row. It has no figures if they would rest on a few patients who outweigh the others."""
+    outcome, weights = held_out.outcome, held_out.case_weights
     row: dict[str, Any] = {"stratum": name, "rows": len(outcome)}
-    if len(outcome) < FEWEST_ROWS or not _can_be_scored(held_out):
+    is_outweighed = np.ptp(weights) and are_dominated(weights, held_out.patients)
+    if len(outcome) < FEWEST_ROWS or is_outweighed or not _can_be_scored(held_out):
         return row
-    if event is None:
-        metrics = ["auc", "brier", "accuracy"]
-    else:
-        metrics = ["auc", "brier", "calibration_slope", "sensitivity", "specificity"]
-        observed, predicted = observed_and_predicted(held_out, event)
-        row |= {"events": int((outcome.labels == event).sum()), "predicted": predicted}
-        row |= interval_columns("observed", observed)
-        row["risks"] = (
-            "too high" if predicted > observed.high else "too low" if predicted < observed.low else None
-        )
-    for metric in metrics:
-        row |= interval_columns(metric, held_out.interval(metric))
+    usual = _of_classes if outcome.event is None else _of_event
+    return row | {"continuous": _of_number, "ordinal": _of_grades}.get(outcome.kind.name, usual)(held_out)
+
+
+def _metrics(held_out: HeldOut, *names: str, is_shown: bool = True) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for name in names:
+        row |= interval_columns(name, held_out.interval(name) if is_shown else _WITHHELD)
     return row
+
+
+def _leaning(surplus_low: float, surplus_high: float) -> str | None:
+    """What the predictions are, given the interval of the observed less the predicted."""
+    return "too high" if surplus_high < 0 else "too low" if surplus_low > 0 else None
+
+
+def _of_classes(held_out: HeldOut) -> dict[str, Any]:
+    return _metrics(held_out, "auc", "brier", "accuracy")
+
+
+def _of_event(held_out: HeldOut) -> dict[str, Any]:
+    event = held_out.outcome.event
+    assert event is not None
+    observed, predicted = held_out.observed_and_predicted(event)
+    return {
+        "events": int((held_out.outcome.labels == event).sum()),
+        "predicted": predicted,
+        **interval_columns("observed", observed),
+        "risks": _leaning(observed.low - predicted, observed.high - predicted),
+        **_metrics(held_out, "auc", "brier", "calibration_slope", "sensitivity", "specificity"),
+    }
+
+
+def _of_grades(held_out: HeldOut) -> dict[str, Any]:
+    is_shown = not are_few(min(held_out.outcome.patients(held_out.patients).values()))
+    return {
+        "predictions": _leaning(*held_out.interval("calibration_intercept")[1:]),
+        **_metrics(held_out, "c_index", "rps", "calibration_slope", "grades_out", is_shown=is_shown),
+    }
+
+
+def _of_number(held_out: HeldOut) -> dict[str, Any]:
+    observed, weights = held_out.outcome.target, held_out.weights[0]
+    is_shown = not np.isnan(moments(observed, held_out.patients, weights)[0])
+    mean = Estimate.ratio(weights * observed, weights, "plain").interval(held_out.groups)
+    return {
+        "predicted_mean": np.average(held_out.risks[:, :, EXPECTED].mean(axis=0), weights=weights),
+        **interval_columns("observed_mean", mean if is_shown else _WITHHELD),
+        "predictions": _leaning(*held_out.interval("calibration_intercept")[1:]),
+        **_metrics(held_out, "r_squared", "rmse", "mae", "calibration_slope", is_shown=is_shown),
+        **_metrics(held_out, "coverage", "interval_width"),
+    }
 
 
 def _can_be_scored(held_out: HeldOut) -> bool:
