@@ -20,8 +20,8 @@ class ColumnSummary:
 
     Nothing here rests on few patients. Such a statistic is NaN. Such a count is ``-n``, for at most n rows,
     and the column's largest count, be it of a level or of ``missing``, includes those rows.
-    Under case weights the statistics are weighted and the counts are not: ``mean_weights`` has the mean weight
-    behind each count and then ``missing``, relative to all rows'.
+    Under case weights the statistics are weighted and the counts are not: ``mean_weights`` has the mean
+    weight behind each count and then ``missing``, relative to all rows'.
     """
 
     known: int

@@ -67,7 +67,7 @@ def fit(
 ) -> None:
     """Build a predictor, and say how it will do on new patients.
 
-    Writes model.suture, report.html, results.json and predictions.csv (held-out predictions), and the report's
+    Writes model.suture, report.html, results.json and predictions.csv (the held-out ones), and the report's
     figures and tables as SVG and CSV.
 
     Example: suture fit clinic.csv --target died -o out

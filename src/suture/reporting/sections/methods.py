@@ -25,8 +25,8 @@ def describe_measures(held_out: HeldOut) -> str:
     kind, robust = held_out.outcome.kind, "are robust, and " * (held_out.outcome.case_weights is not None)
     delong = " (DeLong's method for the AUC)" * (kind.leading[0] == "auc" and not robust)
     return (
-        f"{kind.describe_metrics(bool(held_out.folds.max()))} The 95% confidence intervals {robust}come from each "
-        f"row's influence on a measure{delong}, with linked rows counted as one{repeats}."
+        f"{kind.describe_metrics(bool(held_out.folds.max()))} The 95% confidence intervals {robust}come "
+        f"from each row's influence on a measure{delong}, with linked rows counted as one{repeats}."
     ) + _OVER_TIME * (held_out.curves is not None)
 
 
@@ -36,7 +36,8 @@ def describe_weighting(outcome: Outcome, column: str | None) -> str:
         return ""
     return (
         f"Every figure is weighted{f' by {column!r}' * bool(column)}; counts of rows are not. The "
-        f"{len(outcome):,} rows are worth {effective_rows(weights):,.0f} of equal weight (Kish's effective size)."
+        f"{len(outcome):,} rows are worth {effective_rows(weights):,.0f} of equal weight "
+        "(Kish's effective size)."
     )
 
 

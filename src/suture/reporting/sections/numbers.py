@@ -32,8 +32,8 @@ def number_plots(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Itera
         data = stacked(found).filter(regex="curve|rows|predicted|observed")
         yield Plot("calibration", plots.calibration_plot(found, target), caption, data)
         caption = (
-            "Residuals in the same bands: the median, the quartiles, and the 5th to the 95th centile, each if "
-            f"{FEWEST_PATIENTS} patients lie beyond it. The shade is the mean {LEVEL:.0%} interval."
+            "Residuals in the same bands: the median, the quartiles, and the 5th to the 95th centile, each "
+            f"if {FEWEST_PATIENTS} patients lie beyond it. The shade is the mean {LEVEL:.0%} interval."
         )
         yield Plot(
             "residuals", plots.residual_plot(bands, target), caption, bands.filter(regex="predicted|residual")

@@ -37,7 +37,7 @@ def intervals_table(
 def detail_sections(
     held_out: HeldOut, values: Matrix, subgroups: Mapping[str, pd.DataFrame]
 ) -> list[Section]:
-    """Performance in the detail that suits the outcome, and by subgroup. ``values`` are the rows' predictors."""
+    """The detail that suits the outcome, and the subgroups. ``values`` are the rows' predictors."""
     kind, by_gaps = held_out.outcome.kind, by_stratum(held_out, gap_bands(np.isnan(values).sum(axis=1)))
     own = {
         "continuous": ("Prediction intervals", interval_blocks(held_out, by_gaps)),

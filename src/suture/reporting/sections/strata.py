@@ -59,8 +59,8 @@ def strata_blocks(
     if len(by_gaps) > 1 or subgroups:
         ranking = _RANKING[kind.leading[0]]
         yield Note(
-            f"The {ranking} falls within a group whose patients are alike, even if the model is as good there. "
-            f"A group needs {FEWEST_ROWS} rows, and its {ranking} needs more than one outcome."
+            f"The {ranking} falls within a group whose patients are alike, even if the model is as good "
+            f"there. A group needs {FEWEST_ROWS} rows, and its {ranking} needs more than one outcome."
         )
         yield from withheld_notes(by_gaps, *subgroups.values())
 

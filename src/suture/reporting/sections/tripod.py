@@ -67,7 +67,7 @@ def common_answers(
     return {
         "7": "See Automatic decisions.",
         "12e": methods.describe_measures(held_out),
-        "12g": f"By suture predict. predictions.csv holds the {card.kind.output_word}s that were scored here.",
+        "12g": "By suture predict. predictions.csv holds those that were scored here.",
         "14": f"{examined} Nothing was done to equalise performance.",
         "15": " ".join(output),
         "18f": methods.describe_software(seed),

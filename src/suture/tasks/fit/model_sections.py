@@ -52,8 +52,8 @@ def effect_blocks(effects: Effects, kind: OutcomeKind) -> Iterator[Block]:
     yield Plot("importance", figure, caption, table)
     if len(effects.shapes):
         caption = (
-            f"The shape of each main effect: the mean {word} of a sample of held-out patients, all given that "
-            "value. It describes the model, and is no evidence of cause."
+            f"The shape of each main effect: the mean {word} of a sample of held-out patients, all "
+            "given that value. It describes the model, and is no evidence of cause."
         )
         if effects.shapes.iloc[:, 2].nunique() > len(COLOURS):
             caption += f" The first {len(COLOURS)} {'steps' if kind.is_ordered else 'classes'} are drawn."
@@ -73,10 +73,10 @@ def describe_sample_size(sizes: pd.DataFrame, result: FitResult) -> str:
         )
     patients = "the equal of " * bool(result.card.weights) + f"{separate:,} patients or groups"
     linked = f" They come from {patients}, and the criteria assume independent rows."
+    parameters = counted(int(sizes["parameters"].iloc[0]), "parameter")
     found = f"and {known:,}" if known >= needed else f"but only {known:,}"
-    return (
-        f"Riley's criteria ask for {needed:,} rows to estimate {counted(int(sizes['parameters'].iloc[0]), 'parameter')}, "
-        f"{found} {have}." + linked * (separate < worth)
+    return f"Riley's criteria ask for {needed:,} rows to estimate {parameters}, {found} {have}." + linked * (
+        separate < worth
     )
 
 

@@ -83,7 +83,8 @@ def _checks(
     yield from over_time.unfollowed_lines(evaluation.scored)
     yield from doubts(notices)
     if ranking > _TOO_GOOD:
-        yield f"{'A' if label.startswith('C') else 'An'} {label} this high is rare. Make sure that each main predictor is known before the outcome."
+        rare = f"{'A' if label.startswith('C') else 'An'} {label} this high is rare."
+        yield f"{rare} Make sure that each main predictor is known before the outcome."
     if separate_rows(result) < rows_needed(sizes):
         yield model_sections.describe_sample_size(sizes, result)
     yield from equation_checks(equation)

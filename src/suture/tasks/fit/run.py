@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 
 from suture.base.archive import write_archive
 from suture.base.errors import SutureError, counted
@@ -24,7 +24,9 @@ from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
 from suture.estimators.learner import Learner
 from suture.estimators.loading import learner_for
+from suture.estimators.regressor import Regressor
 from suture.methods.default.equation import Equation
+from suture.outcomes.continuous import Continuous
 from suture.outcomes.horizons import Horizons
 from suture.reporting.report_files import writing_report
 from suture.reporting.risk_tables import numbered, placed, risk_columns, with_identifiers
@@ -174,6 +176,7 @@ def fit(
         check_folder(Path(output), "fit", inputs)
     with using_jobs(jobs), without_notices():
         reading = trusting(reading, model.trust)
+        reading = _with_number_target(reading, options) if _predicts_only_numbers(model) else reading
         aside, vital = partial(_splitting_columns, holdout, site), isinstance(model.estimator, Equation)
         cohort = read_cohort(table, options, reading, aside, vital=vital)
         frame = cohort.table.frame.assign(**cohort.screened)
@@ -181,6 +184,10 @@ def fit(
         model.set_params(trust=[name for name in cohort.decisions.trusted if name in modelled])
         held = None if holdout is None else rows_meeting(holdout, frame)
         outcome = cohort.outcome if held is None else cohort.outcome.scorable_in(held)
+        if isinstance(model, Regressor) and outcome.kind.has_classes:
+            raise SutureError(
+                f"A Regressor predicts a number, not {outcome.kind.describe()}. Give a Classifier."
+            )
         model = learner_for(outcome.kind, model)
         cohort = replace(cohort, outcome=model.learnable(outcome))
         sites = None if site is None else _sites(cohort, site)
@@ -252,6 +259,23 @@ def _with_equation(
         event=equation.event or options.event,
         use=equation.predictors,
     )
+
+
+def _predicts_only_numbers(model: Learner) -> bool:
+    estimator, methods = model.estimator, model.plan().classifiers.values()
+    return (
+        isinstance(model, Regressor)
+        or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator))
+        or any(method.kinds == (Continuous.name,) for method in methods)
+    )
+
+
+def _with_number_target(reading: ReadOptions, options: CohortOptions) -> ReadOptions:
+    """The target is read as a number, unless it was said to be something else."""
+    declared = {name_key(name) for name in (*reading.ordered, *reading.categories)}
+    if name_key(options.target) in declared or options.time or several(options.event):
+        return reading
+    return replace(reading, numbers=(*reading.numbers, options.target))
 
 
 def _check_terms(equation: Equation, cohort: Cohort) -> None:

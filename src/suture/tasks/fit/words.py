@@ -61,7 +61,7 @@ def describe_history(result: FitResult) -> list[str]:
     how = "; ".join(f"{way}: {listed(names[columns], 3)}" for way, columns in ways.items() if len(columns))
     return [
         f"Gaps are filled from the patient's earlier visits ({how}), and the figures assume that the table "
-        f"has those. For a row alone, as on the bedside page, the {metric_name(known[metrics[0]])} is {ranking}, "
+        f"has those. For a row alone, as on the bedside page, the {known[metrics[0]].label} is {ranking}, "
         f"the calibration slope {slope} and the intercept {intercept}."
     ]
 

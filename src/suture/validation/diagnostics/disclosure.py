@@ -1,7 +1,7 @@
 """Statistical disclosure control of measurements: no summary rests on fewer than FEWEST_PATIENTS patients.
 
-Throughout, ``groups`` numbers each row's patient, so that the visits of one patient count once. ``weights`` weigh
-a summary, but never the count of its patients.
+Throughout, ``groups`` numbers each row's patient, so that the visits of one patient count once.
+``weights`` weigh a summary, but never the count of its patients.
 """
 
 from collections.abc import Sequence
