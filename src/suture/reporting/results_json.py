@@ -45,7 +45,7 @@ def details_json(held_out: HeldOut) -> dict[str, Any]:
     if kind.has_classes and not kind.is_ordered:
         return {}
     name, table = ("by_step", step_table) if kind.is_ordered else ("by_prediction", by_prediction)
-    return {name: list(metrics_json(table(held_out)).values())}
+    return {name: [*metrics_json(table(held_out)).values()]}
 
 
 def landmark_json(card: Card, flow: Flow | None) -> dict[str, Any]:
@@ -60,6 +60,6 @@ def horizons_json(result: Validated) -> dict[str, Any]:
     outcome = result.scored.outcome
     return {
         "horizons": outcome.kind.horizons,
-        "by_horizon": json.loads(horizon_table(result).to_json(orient="records")),
+        "by_horizon": [*metrics_json(horizon_table(result)).values()],
         "unfollowed": [{"horizon": one.horizon, "text": one.text} for one in result.scored.unfollowed],
     }

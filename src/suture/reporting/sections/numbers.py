@@ -59,7 +59,7 @@ def interval_blocks(held_out: HeldOut, by_gaps: pd.DataFrame) -> Iterator[Block]
     yield Paragraph(
         f"Each row's interval should hold its outcome {LEVEL:.0%} of the time, in every sort of row."
     )
-    rows = [[row["stratum"], *_coverage_cells(row, decimals)] for row in parts]
+    rows = [[str(row["stratum"]), *_coverage_cells(row, decimals)] for row in parts]
     headers = ["Rows", "Within the interval", "Mean width"]
     yield Table(
         ["Gaps", *headers], rows, name="coverage", data=pd.DataFrame(parts, columns=["stratum", *overall])
