@@ -70,7 +70,9 @@ def coverage_plot(bands: pd.DataFrame, target: str) -> "Figure":
 
 def plain_ticks(axis: Any) -> None:
     """Ticks as they are written, without an offset or a power of ten in the corner."""
-    axis.set_major_formatter(lambda value, _: f"{value:z,.10g}".replace("-", "−", value < 0))
+    axis.set_major_formatter(
+        lambda value, _: "−" * int(round(value, 14) < 0) + f"{abs(round(value, 14)):,.12g}"
+    )
 
 
 def _per_cent(share: float, _: object) -> str:
