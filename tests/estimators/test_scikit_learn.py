@@ -11,9 +11,6 @@ from suture import Classifier, Imputer, Regressor
 
 @parametrize_with_checks(
     [Imputer(random_state=0), Classifier(random_state=0), Regressor(random_state=0)],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "a weight is no count of rows"
-    },
 )
 def test_estimator_checks(estimator, check):
     check(estimator)

@@ -6,6 +6,7 @@ import numpy as np
 
 from suture.base.arrays import Matrix, Vector
 from suture.base.states import require_array, state
+from suture.engines.design_effect import evidence_weights
 from suture.engines.losses import Loss, Target
 
 _LEAST_WEIGHT = 1e-3  # Above 0, so that calibration keeps the ranking even without any signal.
@@ -32,6 +33,7 @@ def fit_stacker(scores: Sequence[Matrix], target: Target, loss: Loss, weights: V
 
     Several models are first calibrated one by one, so that equal weights are a fair guess to draw towards.
     """
+    weights = evidence_weights(weights, target, loss)
     if len(scores) == 1:
         return _fit_weights(scores, target, loss, weights, sum_penalty=1.0)
     alone = [_fit_weights([each], target, loss, weights, sum_penalty=0.2) for each in scores]
@@ -44,7 +46,10 @@ def fit_stacker(scores: Sequence[Matrix], target: Target, loss: Loss, weights: V
 def fit_stacker_near(
     shares: Sequence[float], scores: Sequence[Matrix], target: Target, loss: Loss, weights: Vector
 ) -> Stacker:
-    """For models that are about calibrated already, and whose usual ``shares`` are known."""
+    """For models that are about calibrated already, and whose usual ``shares`` are known.
+
+    Unlike `fit_stacker`, it takes ``weights`` that are on the scale of evidence already.
+    """
     return _fit_weights(scores, target, loss, weights, 40.0, 10 * _SPREAD_PENALTY, np.array(shares))
 
 

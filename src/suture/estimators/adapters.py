@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from suture.base.arrays import Level, Mask, Matrix
+from suture.base.arrays import Level, Mask, Matrix, Vector
 from suture.base.errors import SutureError, unknown_name
 from suture.engines.coding import Coding, fit_coding
 from suture.engines.losses import probabilities
@@ -20,7 +20,7 @@ from suture.methods.contracts import (
     Training,
 )
 from suture.methods.literature.cleaners.keep_every_class import keeping_every_class
-from suture.methods.samples import resampled
+from suture.methods.samples import as_evidence, resampled
 from suture.tables.matrix.schema import Schema
 
 
@@ -69,9 +69,18 @@ class _Fitted(_Own):
 
 def _coded(training: Training) -> tuple[Coding, Matrix]:
     coding = fit_coding(training.values, training.schema)
+    return coding, _features(coding, training)
+
+
+def _features(coding: Coding, training: Training) -> Matrix:
     features = coding.expand(training.values)
     features[:, np.isnan(features).all(axis=0)] = 0.0  # scikit-learn would drop an empty column.
-    return coding, features
+    return features
+
+
+def _weights_for(estimator: Any, training: Training) -> dict[str, Vector]:
+    is_weighted = training.is_weighted and has_fit_parameter(estimator, "sample_weight")
+    return {"sample_weight": as_evidence(training).weights} if is_weighted else {}
 
 
 class OwnImputer(_Own, ImputerMethod):
@@ -93,9 +102,9 @@ class OwnSelector(_Own, SelectorMethod):
     uses_outcome = True
 
     def fit(self, training: Training) -> _Fitted:
-        coding, features = _coded(training)
         estimator = _in_class_numbers(seeded_clone(self.estimator, training.seed), training.class_names)
-        estimator.fit(features, training.target)
+        coding = _fitted_model(estimator, training, 0).coding
+        features = _features(coding, training)
         selected = np.asarray(estimator.transform(features), dtype=float)
         names = [f"{self}{position}" for position in range(selected.shape[1])]
         return _Fitted(estimator, coding, Schema.of_numbers(names, selected), 0)
@@ -107,7 +116,8 @@ class OwnCleaner(_Own, CleanerMethod):
     needs = ("fit_predict",)
 
     def keep(self, training: Training) -> Mask:
-        kept = seeded_clone(self.estimator, training.seed).fit_predict(_coded(training)[1]) != -1
+        detector = seeded_clone(self.estimator, training.seed)
+        kept = detector.fit_predict(_coded(training)[1], **_weights_for(detector, training)) != -1
         return keeping_every_class(kept, training.labels)
 
 
@@ -132,8 +142,8 @@ class OwnRegressor(_Own, ClassifierMethod):
 def _fitted_model(estimator: Any, training: Training, classes: int) -> _Fitted:
     training = training if has_fit_parameter(estimator, "sample_weight") else resampled(training)
     coding, features = _coded(training)
-    weights = {"sample_weight": training.weights} if training.is_weighted else {}
-    return _Fitted(estimator.fit(features, training.target, **weights), coding, training.schema, classes)
+    estimator.fit(features, training.target, **_weights_for(estimator, training))
+    return _Fitted(estimator, coding, training.schema, classes)
 
 
 def _in_class_numbers(estimator: Any, classes: tuple[Level, ...]) -> Any:

@@ -16,8 +16,9 @@ from suture.estimators.carrying import Carrying
 from suture.estimators.chain import SCORE_FLOOR
 from suture.estimators.choice import ChooseBy, Plan
 from suture.estimators.earlier_visits import earlier_values, encode_earlier, split_earlier
-from suture.estimators.learning import Purpose, TrainingData, find_patients, notices_of_strays
+from suture.estimators.learning import Purpose, TrainingData, check_weights, find_patients, notices_of_strays
 from suture.estimators.model import PredictionModel
+from suture.estimators.records import in_fixed_order, with_copies_merged, without_weightless
 from suture.estimators.stages import as_list
 from suture.methods.default.equation import Equation, FittedEquation
 from suture.methods.default.equation_text import recalibration_text
@@ -114,32 +115,40 @@ class Learner(TableEstimator):
             By default they are told by a key among the columns, or by the values that they share.
         sample_weight : array-like of shape (n_rows,), default=None
             How much of the population each row stands for. Only their ratios matter, and a row with 0 is
-            left out.
+            left out. In a table with many exact copies, those of one record count as one heavier row.
 
         Returns
         -------
         self
         """
         self.plan()
-        frame, earlier = split_earlier(as_frame(X))
-        outcome, seed = self.learnable(self.outcome_of(y, weights=sample_weight)), seed_of(self.random_state)
+        table, outcome = as_frame(X), self.learnable(self.outcome_of(y, weights=sample_weight))
+        table, outcome, groups = without_weightless(table, outcome, groups)
+        (frame, earlier), seed = split_earlier(table), seed_of(self.random_state)
         plan = self.plan(outcome.kind)
         trusted, vital = self.trusted(frame, outcome), self.vital_columns(frame)
         far_outcomes = outcome.strays(trusted)
         far = [*StrayCells.find(frame[vital], trusted), *far_outcomes]
         grouping = find_patients(frame, outcome, groups, stray_notices(far, vital and [*vital, outcome.name]))
-        if blank := int((outcome.labels == BLANK).sum()) - outcome.weightless:
+        if blank := int((outcome.labels == BLANK).sum()):
             warnings.warn(
                 f"{counted(blank, 'row')} without an outcome left out.", SutureWarning, stacklevel=2
             )
         for strays in far_outcomes:
             outcome = outcome.without(strays.rows)
         outcome.kind.check_learnable(outcome)
+        check_weights(frame, outcome, grouping)
+        # An equation's ratios are those of the table as it is, and a visit keeps its place among the others.
+        if are_records := not vital and earlier is None:
+            frame, outcome, grouping = with_copies_merged(frame, outcome, grouping)
         purpose: Purpose = "describe" if vital else "predict"
         learning = TrainingData.of(
             frame, grouping, outcome, purpose=purpose, seed=seed, named=has_names(X), trusted=trusted
         )
-        inputs, training = learning.inputs, learning.training
+        inputs, training = (
+            learning.inputs,
+            in_fixed_order(learning.training) if are_records else learning.training,
+        )
         if not len(inputs.schema):
             reasons = "; ".join(f"'{name}': {reason}" for name, reason in list(inputs.carried.items())[:6])
             raise SutureError(f"No column can be a predictor ({reasons}). Add measurements to the table.")

@@ -14,12 +14,13 @@ from suture.base.questions import heed
 from suture.estimators.base import Inputs
 from suture.methods.contracts import Training
 from suture.outcomes import BLANK, Outcome
+from suture.outcomes.case_weights import check_effective
 from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.matrix.encoding import encode, infer_schema
 from suture.tables.matrix.schema import Schema
 from suture.tables.matrix.top_coding import TOO_RARE, disclosure_safe_schema
-from suture.tables.patients import Patients, are_patients
+from suture.tables.patients import Patients, are_patients, joined
 
 Purpose = Literal["predict", "fill", "describe"]
 """A predictor drops columns with too few patients, an imputer fills them and an equation keeps all levels."""
@@ -91,6 +92,13 @@ def find_patients(
     grouping = Patients.of(frame, outcome.witness, groups)
     heed([*grouping.notices, *others, *outcome.kind.questions(outcome, frame, grouping)])
     return grouping
+
+
+def check_weights(frame: pd.DataFrame, outcome: Outcome, grouping: Patients) -> None:
+    if outcome.case_weights is not None:
+        rows = np.arange(len(frame))
+        groups = joined(rows, grouping.numbers)
+        check_effective(outcome, groups if are_patients(frame, groups) else rows)
 
 
 def check_length(outcome: Outcome, rows: int) -> None:

@@ -12,14 +12,17 @@ from suture.base.errors import SutureError
 from suture.base.outputs import PathLike
 from suture.base.parallel import using_jobs
 from suture.base.questions import heed
+from suture.engines.design_effect import are_unequal
 from suture.estimators.base import Inputs, TableEstimator
 from suture.estimators.chain import Filling
-from suture.estimators.learning import TrainingData, check_length, notices_of_strays
+from suture.estimators.learning import TrainingData, check_length, check_weights, notices_of_strays
+from suture.estimators.records import in_fixed_order, with_copies_merged, without_weightless
 from suture.estimators.stages import candidates
 from suture.methods.contracts import Selection, SelectorMethod
 from suture.methods.literature.selectors.kept import KeptColumns
 from suture.methods.selectors import SELECTORS
 from suture.outcomes import Outcome
+from suture.outcomes.case_weights import case_weights_of
 from suture.sampling.seeds import seed_of
 from suture.tables.matrix.containers import as_frame, has_names
 from suture.tables.patients import Patients
@@ -74,14 +77,20 @@ class Selector(TransformerMixin, TableEstimator):
         self.method = method
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from ``X`` and, if the method uses the outcome, only from the rows where ``y`` is known."""
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from ``X`` and, if the method uses the outcome, only from the rows where ``y`` is known.
+
+        ``sample_weight`` says how much of the population each row stands for.
+        """
         method, frame, seed = self._method(), as_frame(X), seed_of(self.random_state)
-        outcome = self._outcome(y, len(frame)) if method.uses_outcome else None
-        learning = TrainingData.of(
-            frame, Patients.of(frame, None), outcome, purpose="describe", seed=seed, named=has_names(X)
-        )
-        inputs, training, filling = learning.inputs, learning.training.classified(), None
+        outcome = (self._outcome if method.uses_outcome else _weights_alone)(y, len(frame), sample_weight)
+        frame, outcome, _ = without_weightless(frame, outcome, None)
+        grouping = Patients.of(frame, None)
+        check_weights(frame, outcome, grouping)
+        frame, outcome, grouping = with_copies_merged(frame, outcome, grouping)
+        needed = outcome if method.uses_outcome or are_unequal(case_weights_of(outcome)) else None
+        learning = TrainingData.of(frame, grouping, needed, purpose="describe", seed=seed, named=has_names(X))
+        inputs, training, filling = learning.inputs, in_fixed_order(learning.training).classified(), None
         if not len(inputs.schema):
             raise SutureError("The table has no column of numbers or categories to choose. Add some.")
         heed(notices_of_strays(frame, inputs.schema))
@@ -125,16 +134,23 @@ class Selector(TransformerMixin, TableEstimator):
             raise SutureError("A Selector takes one method's name. Classifier(selector=...) takes several.")
         return methods[0]
 
-    def _outcome(self, y: Any, rows: int) -> Outcome:
+    def _outcome(self, y: Any, rows: int, weights: Any) -> Outcome:
         if y is None:
             raise SutureError(
                 f"The selector '{self.method}' requires y to be passed, but the target y is None."
             )
-        outcome = Outcome.of(y)
+        outcome = Outcome.of(y, weights=weights)
         check_length(outcome, rows)
         if sum(count > 0 for count in outcome.counts.values()) < 2:
             raise SutureError(f"The rows hold only one class, and the selector '{self.method}' needs two.")
         return outcome
+
+
+def _weights_alone(y: Any, rows: int, weights: Any) -> Outcome:
+    """For a method that reads no outcome: any case weights, on an outcome that is the same in every row."""
+    if isinstance(y, Outcome):
+        weights = y.weighted(weights).case_weights
+    return Outcome.of(np.zeros(rows), continuous=True, weights=weights)
 
 
 def _like(table: Any, frame: pd.DataFrame) -> Any:

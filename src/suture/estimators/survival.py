@@ -10,6 +10,7 @@ from suture.estimators.classifier import Classifier
 from suture.estimators.model import PredictionModel
 from suture.metrics.concordance import harrell_c
 from suture.outcomes import BLANK, Outcome
+from suture.outcomes.case_weights import case_weights_of
 
 
 @state("survival")
@@ -100,9 +101,9 @@ class Survival(Classifier):
         return self.predict_risk(X)[:, -1]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Harrell's C of `predict`."""
-        outcome = self.scorable(X, y)
-        weights = np.ones(len(outcome)) if sample_weight is None else np.asarray(sample_weight, dtype=float)
+        """Harrell's C of `predict`. A pair weighs the product of its rows' case weights."""
+        outcome = self.scorable(X, y).weighted(sample_weight)
+        weights = case_weights_of(outcome)
         follow_up, rows = outcome.follow_up, outcome.labels != BLANK
         assert follow_up is not None
         return harrell_c(

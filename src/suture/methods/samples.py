@@ -6,8 +6,11 @@ import numpy as np
 
 from suture.base.arrays import Matrix
 from suture.engines.coding import Coding, fit_coding
+from suture.engines.design_effect import evidence_weights
 from suture.methods.contracts import Training
 from suture.sampling.folds import sample_rows
+
+_HEAVIEST_PART = 2.0
 
 
 def stratified_sample(training: Training, most: int) -> Training:
@@ -18,6 +21,20 @@ def stratified_sample(training: Training, most: int) -> Training:
     members = [shuffled[training.labels[shuffled] == label] for label in range(training.classes)]
     drawn = [rows[: -(-len(rows) * most // len(training))] for rows in members]
     return training.take(np.sort(np.concatenate(drawn)))
+
+
+def as_evidence(training: Training) -> Training:
+    """For a method that takes weights for counts of rows, in its penalty, its prior or its least leaf."""
+    return replace(training, weights=evidence_weights(training.weights, training.target, training.loss))
+
+
+def in_light_parts(training: Training) -> Training:
+    """Each heavy row as several that share its weight, for a method that steps by one row at a time.
+
+    There are at most half as many rows again.
+    """
+    parts = np.ceil(training.weights / _HEAVIEST_PART).astype(np.int64).clip(1)
+    return replace(training, weights=training.weights / parts).take(np.arange(len(training)).repeat(parts))
 
 
 def sampled_values(training: Training, most: int) -> Matrix:

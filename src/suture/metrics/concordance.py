@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
+from suture.engines.design_effect import effective_rows
 from suture.engines.kernels import dense, kernel
 from suture.metrics.estimates import Estimate
 
@@ -87,7 +88,7 @@ def _concordance(
     if total == 0:
         return Estimate.undefined(rows) if folds is None else _concordance(time, cause, risk, pairs, None)
     as_case, as_control, other = (sums[..., 0] - wins / total * sums[..., 1]) / total
-    cases_paired = float(sums[:, cause == 1, 1].any(axis=0).sum())
+    cases_paired = effective_rows(np.sum([one.cases for one in pairs], axis=0) * sums[..., 1].any(axis=0))
     return Estimate(
         float(wins / total),
         as_case + as_control + other,

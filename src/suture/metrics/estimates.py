@@ -14,7 +14,8 @@ from suture.base.arrays import Indices, Vector
 
 Z_95 = 1.959964
 
-Scale = Literal["plain", "share", "positive", "agreement", "explained"]
+Scale = Literal["plain", "share", "positive", "root", "agreement", "explained"]
+Tails = Literal["light", "heavy", "skewed"]
 
 
 class Interval(NamedTuple):
@@ -33,6 +34,8 @@ class Estimate:
     ``cases`` is how many rows a share rests on. It sets the interval when all of them agree.
     ``between_repeats`` has a term for each repeat of a cross-validation; see `over_repeats`.
     ``by_weight`` is the value's derivative by the log of each row's weight, where that is not the influence.
+    Where the ``tails`` are heavy, a few rows may carry the variance, so the interval takes Student's t at
+    Satterthwaite's degrees of freedom. That of a skewed mean also leans towards its long tail.
     """
 
     value: float
@@ -41,6 +44,7 @@ class Estimate:
     cases: float = 0.0
     between_repeats: Vector = field(default_factory=lambda: np.zeros(1))
     by_weight: Vector | None = None
+    tails: Tails = "light"
 
     @classmethod
     def undefined(cls, rows: int) -> "Estimate":
@@ -56,6 +60,10 @@ class Estimate:
         return cls(
             float(value), (numerator - value * denominator) / total, scale, total**2 / (denominator**2).sum()
         )
+
+    @classmethod
+    def skewed_mean(cls, terms: Vector, weights: Vector, scale: Scale = "positive") -> "Estimate":
+        return replace(cls.ratio(weights * terms, weights, scale), tails="skewed")
 
     @classmethod
     def mean(cls, estimates: Sequence["Estimate"]) -> "Estimate":
@@ -90,11 +98,18 @@ class Estimate:
             self.influence - other.influence,
             self.between_repeats - other.between_repeats,
         )
-        return Estimate(self.value - other.value, influence, between_repeats=between_repeats)
+        tails: Tails = "light" if self.tails == other.tails == "light" else "heavy"
+        return Estimate(self.value - other.value, influence, between_repeats=between_repeats, tails=tails)
+
+    def with_heavy_tails(self) -> "Estimate":
+        return replace(self, tails="heavy") if self.tails == "light" else self
 
     def variance(self, groups: Indices | None = None) -> float:
-        sums = self.influence if groups is None else np.bincount(groups, self.influence)
+        sums = self._sums(groups)
         return float(sums @ sums + self.between_repeats @ self.between_repeats)
+
+    def _sums(self, groups: Indices | None) -> Vector:
+        return self.influence if groups is None else np.bincount(groups, self.influence).astype(float)
 
     def interval(self, groups: Indices | None = None) -> Interval:
         """The 95 % interval, with the rows of one group counted as one draw."""
@@ -102,9 +117,15 @@ class Estimate:
             return Interval(np.nan, np.nan, np.nan)
         variance, cases = self.variance(groups), self.cases
         count = len(self.influence) if groups is None else int(np.count_nonzero(np.bincount(groups)))
-        if count < len(self.influence):
-            variance *= _few_groups_factor(count)
-            cases *= count / len(self.influence)
+        cases *= count / len(self.influence)
+        if self.tails != "light" and variance > 0:
+            shares = self._sums(groups) / variance**0.5
+            freedom = min(count - 1, 2 / max((shares**4).sum() - 1 / count, 1e-12))
+            if self.tails == "skewed":
+                return self._leaning(variance * count / max(count - 1, 1), freedom, (shares**3).sum())
+            variance *= _small_sample_factor(count, freedom)
+        elif count < len(self.influence):
+            variance *= _small_sample_factor(count, count - 1)
         if self.scale == "share":
             return Interval(self.value, *_wilson(self.value, variance, cases))
         if self.scale == "agreement":
@@ -112,12 +133,23 @@ class Estimate:
             return Interval(self.value, 2 * low - 1, 2 * high - 1)
         margin = Z_95 * variance**0.5
         if self.scale == "positive" and self.value > 0:
-            factor = float(np.exp(margin / self.value))
+            factor = _factor(margin / self.value)
             return Interval(self.value, self.value / factor, self.value * factor)
         if self.scale == "explained" and (left := 1 - self.value) > 0:
-            factor = float(np.exp(margin / left))
+            factor = _factor(margin / left)
             return Interval(self.value, 1 - left * factor, 1 - left / factor)
         return Interval(self.value, self.value - margin, self.value + margin)
+
+    def _leaning(self, variance: float, freedom: float, skewness: float) -> Interval:
+        """By Hall's transformation of the studentised mean (J R Stat Soc B 1992;54:221)."""
+        shifted = np.array([1, -1]) * _student(freedom) - skewness / 6
+        root = np.cbrt(1 + skewness * shifted)
+        margins = -3 * shifted / (root**2 + root + 1) * variance**0.5
+        if self.scale == "root":  # The mean is the value's square.
+            ends = np.sqrt((self.value**2 + 2 * self.value * margins).clip(0))
+        else:
+            ends = (self.value + margins).clip(0 if self.scale == "positive" else None)
+        return Interval(self.value, *ends.tolist())
 
 
 def _wilson(share: float, variance: float, cases: float) -> tuple[float, float]:
@@ -131,8 +163,16 @@ def _wilson(share: float, variance: float, cases: float) -> tuple[float, float]:
     return float(max(min(low, share), 0.0)), float(min(max(high, share), 1.0))
 
 
-def _few_groups_factor(groups: int) -> float:
+def _factor(log: float) -> float:
+    return float(np.exp(np.minimum(log, 700)))
+
+
+def _small_sample_factor(groups: int, freedom: float) -> float:
     """Widens a variance taken from few groups: Bessel's correction, and Student's t for the normal."""
+    return np.nan if groups < 2 else groups / (groups - 1) * (_student(freedom) / Z_95) ** 2
+
+
+def _student(freedom: float) -> float:
     from scipy.special import stdtrit
 
-    return np.nan if groups < 2 else groups / (groups - 1) * float(stdtrit(groups - 1, 0.975) / Z_95) ** 2
+    return float(stdtrit(freedom, 0.975))

@@ -1,12 +1,13 @@
 """Metrics of predicted risks: discrimination, overall error and calibration.
 
-``event`` marks the rows that had the event, and ``weights`` are 1 unless follow-up is censored.
+``event`` marks the rows that had the event, and ``weights`` are case weights times censoring weights.
 """
 
 import numpy as np
 from scipy import special
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.engines.design_effect import effective_rows
 from suture.engines.linear import fit_linear
 from suture.engines.losses import LogLoss, probabilities
 from suture.metrics.estimates import Estimate
@@ -33,7 +34,8 @@ def auc(event: Mask, risk: Vector, weights: Vector, folds: Indices | None = None
     value = weights[event] @ wins[event] / total
     counts = np.array([np.count_nonzero(weights[~event]), np.count_nonzero(weights[event])])
     bessel = np.sqrt(counts / np.maximum(counts - 1, 1))[event.astype(int)]
-    return Estimate(float(value), bessel * weights * (wins - value * pairs) / total, "share", counts.min())
+    fewer = min(effective_rows(weights[~event]), effective_rows(weights[event]))
+    return Estimate(float(value), bessel * weights * (wins - value * pairs) / total, "share", fewer)
 
 
 def brier(event: Mask, risk: Vector, weights: Vector) -> Estimate:
@@ -81,8 +83,11 @@ def calibration_intercept(event: Mask, risk: Vector, weights: Vector) -> Estimat
     return Estimate(float(shift), weights * (event - fitted) / (weights @ (fitted * (1 - fitted))))
 
 
-def observed_expected(event: Mask, risk: Vector, weights: Vector, counted: Mask) -> Estimate:
-    """The share with the event, over the mean risk of the ``counted`` rows. Below 1, risks are too high."""
+def observed_expected(event: Mask, risk: Vector, weights: Vector, counted: Vector | Mask) -> Estimate:
+    """The share with the event, over the mean risk. Below 1, the risks are too high.
+
+    ``counted`` weighs the rows in that mean, without any censoring weights.
+    """
     observed = Estimate.ratio(weights * event, weights)
     expected = Estimate.ratio(counted * risk, counted.astype(float))
     if not (observed.value > 0 and expected.value > 0):

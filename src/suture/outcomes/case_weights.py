@@ -1,14 +1,25 @@
 """Case and survey weights: how much of the population each row stands for."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Vector
+from suture.base.arrays import Indices, Mask, Vector
 from suture.base.errors import SutureError, counted
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
+from suture.engines.design_effect import are_unequal
+from suture.engines.design_effect import effective_rows as effective_rows
+from suture.outcomes.levels import BLANK, as_series
+
+if TYPE_CHECKING:
+    from suture.outcomes.outcome import Outcome
+
+_COMMON_CLASS = 4 * FEWEST_PATIENTS
 
 
 def read_weights(given: Any, rows: int, locate: Callable[[int], str] = "position {}".format) -> Vector:
@@ -36,6 +47,31 @@ def read_weights(given: Any, rows: int, locate: Callable[[int], str] = "position
     return weights / weights[weights > 0].mean()
 
 
-def effective_rows(weights: Vector) -> float:
-    """How many equally weighted rows would give as precise a mean (Kish, Survey Sampling, 1965)."""
-    return float(weights.sum() ** 2 / (weights @ weights)) if weights.any() else 0.0
+def case_weights_of(outcome: Outcome) -> Vector:
+    return np.ones(len(outcome)) if outcome.case_weights is None else outcome.case_weights
+
+
+def only_in(rows: Mask, cells: Any) -> Any:
+    """Some rows of a column. None stays None, and a column of another length is left to be refused."""
+    return cells if cells is None or len(series := as_series(cells)) != len(rows) else series[rows]
+
+
+def check_effective(outcome: Outcome, patients: Indices, smallest_class: int = _COMMON_CLASS) -> None:
+    """Refuse weights that leave under five effective patients, in all or in a class that has more.
+
+    Every mean and slope would be little more than the heaviest patient's value. A class with fewer patients
+    than ``smallest_class`` is thin with any weights, and a grade is learnt from its neighbours.
+    """
+    if outcome.case_weights is None or not are_unequal(outcome.case_weights[outcome.known]):
+        return
+    parts = [("", outcome.labels != BLANK, FEWEST_PATIENTS)]
+    for label, name in enumerate(() if outcome.kind.is_ordered else outcome.kind.class_names):
+        parts.append((f" with '{name}'", outcome.labels == label, smallest_class))
+    for which, rows, fewest in parts:
+        totals = np.bincount(patients[rows], outcome.case_weights[rows]).astype(float)
+        if (count := np.count_nonzero(totals)) >= fewest and effective_rows(totals) < FEWEST_PATIENTS - 1e-9:
+            raise SutureError(
+                f"The weights make the {count:,} patients{which} worth fewer than {FEWEST_PATIENTS}: the "
+                f"heaviest has {totals.max() / totals.sum():.0%} of their weight. Check the largest weights "
+                "for a slip, or trim them."
+            )

@@ -43,41 +43,49 @@ class CensoringModel:
     """A stratified Cox model of being lost, which without a ``dependence`` is the reverse Kaplan-Meier curve.
 
     At a tie, events come first. ``part_of`` has the cohort that these rows were taken from, and their places.
+    With ``case_weights`` it is the population's model, since who was sampled may depend on who was lost.
     """
 
     time: Vector
     lost: Mask
+    case_weights: Vector | None = None
     dependence: Dependence | None = None
     part_of: "tuple[CensoringModel, Indices] | None" = None
     _unfollowed: dict[float, Mask] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @classmethod
     def fit(
-        cls, time: Vector, lost: Mask, horizon: float, values: Matrix, schema: Schema
+        cls,
+        time: Vector,
+        lost: Mask,
+        horizon: float,
+        values: Matrix,
+        schema: Schema,
+        case_weights: Vector | None = None,
     ) -> "CensoringModel":
         """Look among the predictors for what tells who is lost before the horizon."""
         lost_early = lost & (time < horizon)
         order = 2.0 * np.unique(np.minimum(time, horizon), return_inverse=True)[1] + lost_early
         strata, log_ratios, columns = find_pattern(
-            np.where(np.isnan(time), np.nan, order), lost_early, values, schema
+            np.where(np.isnan(time), np.nan, order), lost_early, values, schema, case_weights
         )
         if not columns:
-            return cls(time, lost)
+            return cls(time, lost, case_weights)
         kept = columns[:_MOST_KEPT_COLUMNS]
         return cls(
             time,
             lost,
+            case_weights,
             Dependence(strata, np.exp(log_ratios), values[:, kept], schema.take(kept), len(columns)),
         )
 
     def take(self, rows: Indices | Mask) -> "CensoringModel":
         """Some rows. They keep their hazard ratios, and get a baseline of their own."""
+        own = self.time[rows], self.lost[rows], None if self.case_weights is None else self.case_weights[rows]
         if self.dependence is None:
-            return CensoringModel(self.time[rows], self.lost[rows])
+            return CensoringModel(*own)
         whole, places = self.part_of or (self, np.arange(len(self.time)))
-        return CensoringModel(
-            self.time[rows], self.lost[rows], self.dependence.take(rows), (whole, places[rows])
-        )
+        return CensoringModel(*own, self.dependence.take(rows), (whole, places[rows]))
 
     def survival(self, until: Vector) -> Vector:
         """Each row's chance of not being lost before its time in ``until``."""
@@ -134,8 +142,8 @@ class CensoringModel:
 
     @cached_property
     def _pooled(self) -> "_Losses":
-        timed = ~np.isnan(self.time)
-        return _Losses(self.time[timed], self.lost[timed], np.ones(timed.sum()))
+        timed = np.flatnonzero(~np.isnan(self.time))
+        return self._losses(timed, np.ones(len(timed)))
 
     @cached_property
     def _strata(self) -> list[tuple[Indices, "_Losses"]]:
@@ -144,7 +152,11 @@ class CensoringModel:
             return [(timed, self._pooled)]
         strata, ratios = self.dependence.strata[timed], self.dependence.ratios
         each = (timed[strata == stratum] for stratum in np.unique(strata))
-        return [(rows, _Losses(self.time[rows], self.lost[rows], ratios[rows])) for rows in each]
+        return [(rows, self._losses(rows, ratios[rows])) for rows in each]
+
+    def _losses(self, rows: Indices, ratios: Vector) -> "_Losses":
+        weights = np.ones(len(rows)) if self.case_weights is None else self.case_weights[rows]
+        return _Losses(self.time[rows], self.lost[rows], ratios, weights)
 
 
 def ends_early(time: Vector, chance_followed: float, horizon: float) -> bool:
@@ -155,12 +167,14 @@ def ends_early(time: Vector, chance_followed: float, horizon: float) -> bool:
 class _Losses:
     """The risk sets of one stratum, at each of the ``times`` when a row was lost."""
 
-    def __init__(self, time: Vector, lost: Mask, ratios: Vector) -> None:
-        self.lost, self.ratios = lost, ratios
-        self.times, self.counts = np.unique(time[lost], return_counts=True)
+    def __init__(self, time: Vector, lost: Mask, ratios: Vector, weights: Vector) -> None:
+        self.lost, self.ratios, self.weights, self.times = lost, ratios, weights, np.unique(time[lost])
         self.outlasted = np.searchsorted(self.times, time)
-        self.leaving = np.bincount(self.outlasted[lost], ratios[lost], len(self.times))
-        self.staying = self._sum_of_staying(ratios)
+        self.counts, self.leaving = (
+            np.bincount(self.outlasted[lost], terms[lost], len(self.times))
+            for terms in (weights, weights * ratios)
+        )
+        self.staying = self._sum_of_staying(weights * ratios)
         # Kalbfleisch and Prentice's product limit, with the mean ratio of the rows that are lost together.
         steps = np.log1p(self.leaving / np.maximum(self.staying, 1e-100)) * self.counts / self.leaving
         self.hazard = np.append(0, steps.cumsum())
@@ -173,7 +187,7 @@ class _Losses:
         mean = self._sum_of_staying(by_weight * self.ratios) / np.maximum(self.staying, 1e-100)
         mean[self.times >= horizon] = 0
         expected = np.append(0, (mean * self.counts / (self.staying + self.leaving)).cumsum())
-        return (
+        return self.weights * (
             self.lost * np.append(mean, 0)[self.outlasted]
             - self.ratios * expected[self.outlasted + self.lost]
         )

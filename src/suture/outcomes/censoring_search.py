@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
+from suture.engines.design_effect import evidence_weights
 from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.engines.newton import minimise
 from suture.outcomes.conditions import Condition, conditions_on
@@ -35,7 +36,9 @@ class LossPattern(NamedTuple):
     columns: list[int]
 
 
-def find_pattern(order: Vector, lost: Mask, values: Matrix, schema: Schema) -> LossPattern:
+def find_pattern(
+    order: Vector, lost: Mask, values: Matrix, schema: Schema, weights: Vector | None = None
+) -> LossPattern:
     """``order`` ranks the rows' exits, with NaN where it is unknown. A long table is searched on a sample."""
     pattern = LossPattern(np.zeros(len(order), dtype=np.int64), np.zeros(len(order)), [])
     sample, most = np.flatnonzero(~np.isnan(order)), _MOST_CELLS // max(len(schema), 1)
@@ -44,20 +47,25 @@ def find_pattern(order: Vector, lost: Mask, values: Matrix, schema: Schema) -> L
     if lost[sample].sum() < _FEWEST_LOST or not len(schema):
         return pattern
     cuts = int(np.clip(_MOST_THRESHOLDS // len(schema), 1, _MOST_CUTS))
-    search = _Search(order, lost, values, schema, conditions_on(values[sample], schema, cuts), pattern)
+    weights = np.ones(len(order)) if weights is None else weights
+    search = _Search(
+        order, lost, weights, values, schema, conditions_on(values[sample], schema, cuts), pattern
+    )
     search.grow(sample, np.arange(len(order)), _DEEPEST)
     return pattern._replace(columns=list(dict.fromkeys(pattern.columns)))
 
 
 class _Cox:
-    """Cox regression on rows in order of exit."""
+    """Cox regression on rows in order of exit. Its weights are scaled so that deviances can be tested."""
 
-    def __init__(self, order: Vector, lost: Mask) -> None:
-        self.order, self.lost, self.weights = order, lost, np.ones(len(order))
+    def __init__(self, order: Vector, lost: Mask, weights: Vector) -> None:
+        self.order, self.lost = order, lost
         self.loss, self.target = PartialLikelihood.of(order, lost)
+        self.weights = evidence_weights(weights / weights.mean(), self.target, self.loss)
+        self.losses = float(self.weights @ lost)
         self.first_at_risk = np.searchsorted(order, order[lost])
         # Next to nothing, but it keeps a term finite that tells exactly who is lost.
-        self.ridge = 0.5 + 0.003 * lost.sum()
+        self.ridge = 0.5 + 0.003 * self.losses
 
     def fit(self, terms: Matrix) -> tuple[Vector, float]:
         """The slopes, and the deviance."""
@@ -72,23 +80,27 @@ class _Cox:
             residuals = self.loss.gradient_hessian(scores, self.target, self.weights)[0]
             gradient = terms.T @ residuals + self.ridge * slopes
             information = self._information(terms, self.loss.inverse_link(scores))
-            return gradient, np.linalg.solve(information + self.ridge * np.eye(len(slopes)), gradient)
+            return gradient, np.linalg.solve(information + self.ridge * np.eye(len(slopes)), gradient).astype(
+                float
+            )
 
         penalty = self.ridge * float((slopes**2).sum()) / 2
         return self.loss.value(scores, self.target, self.weights) + penalty, derivatives
 
     def _information(self, terms: Matrix, ratios: Matrix) -> Matrix:
+        ratios, lost = ratios * self.weights[:, None], self.weights[self.lost]
         at_risk = ratios[::-1].cumsum(axis=0)[::-1][self.first_at_risk]
         means = (ratios * terms)[::-1].cumsum(axis=0)[::-1][self.first_at_risk] / at_risk
-        hazard = np.bincount(self.first_at_risk, 1 / at_risk[:, 0], len(terms)).cumsum()
-        return terms.T @ (terms * ratios * hazard[:, None]) - means.T @ means
+        hazard = np.bincount(self.first_at_risk, lost / at_risk[:, 0], len(terms)).cumsum()
+        return terms.T @ (terms * ratios * hazard[:, None]) - (means.T * lost) @ means
 
     def counts(self, log_ratios: Vector, periods: int = 1) -> tuple[Matrix, Matrix]:
         """Each row's observed and expected losses, in periods with about as many losses each."""
         ends = np.unique(np.quantile(self.order[self.lost], np.arange(1, periods) / periods, method="lower"))
         loss, target = PartialLikelihood.of(self.order, self.lost, ends)
         scores = np.tile(log_ratios[:, None], loss.periods)
-        return loss.observed(target), loss.expected(scores, target, self.weights)
+        weights = self.weights[:, None]
+        return weights * loss.observed(target), weights * loss.expected(scores, target, self.weights)
 
 
 class _Search:
@@ -98,13 +110,14 @@ class _Search:
         self,
         order: Vector,
         lost: Mask,
+        weights: Vector,
         values: Matrix,
         schema: Schema,
         conditions: list[Condition],
         pattern: LossPattern,
     ) -> None:
         self.order, self.lost, self.values, self.pattern = order, lost, values, pattern
-        self.conditions = conditions
+        self.conditions, self.weights = conditions, weights
         numbers = sorted({one.position for one in conditions if one.relation == "from"})
         twins = {Condition(at, "level", 0) for at, column in enumerate(schema) if len(column.levels) == 2}
         marks = [one for one in conditions if one.relation != "from" and one not in twins]
@@ -115,7 +128,7 @@ class _Search:
         if self.lost[sample].sum() < _FEWEST_LOST:
             self.pattern.log_ratios[rows] = 0
             return
-        cox = _Cox(self.order[sample], self.lost[sample])
+        cox = _Cox(self.order[sample], self.lost[sample], self.weights[sample])
         self._fit_ratios(cox, sample, rows)
         if depth and (split := self._best_split(cox, sample)):
             self.pattern.columns.append(split.position)
@@ -181,7 +194,7 @@ def _select(cox: _Cox, terms: Matrix) -> tuple[list[int], Vector]:
         chosen.append(best)
         others.remove(best)
         slopes, deviance = new_slopes, new_deviance
-    if 1 < len(others) <= min(_MOST_AT_ONCE, cox.lost.sum() / _LOST_A_TERM):
+    if 1 < len(others) <= min(_MOST_AT_ONCE, cox.losses / _LOST_A_TERM):
         new_slopes, new_deviance = cox.fit(terms[:, chosen + others])
         if chdtrc(len(others), deviance - new_deviance) < _ALPHA:
             chosen, slopes = chosen + others, new_slopes

@@ -139,7 +139,9 @@ class TimeToEvent(Binary):
 
     def given(self, outcome: Outcome, values: Matrix, schema: Schema) -> Outcome:
         follow_up = follow_up_of(outcome)
-        censoring = CensoringModel.fit(follow_up.time, follow_up.lost, self.horizons[-1], values, schema)
+        censoring = CensoringModel.fit(
+            follow_up.time, follow_up.lost, self.horizons[-1], values, schema, outcome.case_weights
+        )
         rest = outcome.take(~censoring.unfollowed(self.horizon))
         if censoring.dependence and min(rest.counts.values()) == 0 < min(outcome.counts.values()):
             raise NeverFollowed(
@@ -154,18 +156,18 @@ class TimeToEvent(Binary):
         """Inverse probability of censoring weights."""
         follow_up = follow_up_of(outcome)
         until = np.minimum(follow_up.time, self.horizon)
-        return outcome.known * censoring_of(follow_up).weights(until, self.horizon)
+        return outcome.known * censoring_of(outcome).weights(until, self.horizon)
 
     def allow_for_weights(self, outcome: Outcome, estimate: Estimate) -> Estimate:
         by_weight = estimate.influence if estimate.by_weight is None else estimate.by_weight
-        added = censoring_of(follow_up_of(outcome)).influence(by_weight, self.horizon)
-        return replace(estimate, influence=estimate.influence + added)
+        added = censoring_of(outcome).influence(by_weight, self.horizon)
+        return super().allow_for_weights(outcome, replace(estimate, influence=estimate.influence + added))
 
     def metrics(self, output: int | None = None) -> Mapping[str, Metric]:
         return with_survival_metrics(super().metrics(output))
 
     def scorable(self, outcome: Outcome) -> Mask:
-        return (outcome.labels != BLANK) & ~censoring_of(follow_up_of(outcome)).unfollowed(self.horizon)
+        return (outcome.labels != BLANK) & ~censoring_of(outcome).unfollowed(self.horizon)
 
     def can_be_scored(self, outcome: Outcome) -> bool:
         """Where follow-up runs out before the horizon, the risk by then cannot be estimated."""
@@ -173,9 +175,7 @@ class TimeToEvent(Binary):
         time, labels = follow_up.time[rows], outcome.labels[rows]
         if not rows.any() or (labels[time == time.max()] == CENSORED).any():
             return False
-        return not ends_early(
-            time, censoring_of(follow_up).overall(np.array([self.horizon]))[0], self.horizon
-        )
+        return not ends_early(time, censoring_of(outcome).overall(np.array([self.horizon]))[0], self.horizon)
 
     def describe(self) -> str:
         *earlier, last = map(written, self.horizons if self.horizon == self.horizons[-1] else [self.horizon])
@@ -197,13 +197,14 @@ class TimeToEvent(Binary):
 
     def describe_rows(self, outcome: Outcome) -> str:
         follow_up, weights, is_event = follow_up_of(outcome), outcome.weights(), outcome.labels == self.event
-        censoring, risk = censoring_of(follow_up), Estimate.ratio(weights * is_event, weights).value
+        censoring, risk = censoring_of(outcome), Estimate.ratio(weights * is_event, weights).value
         when = written(self.horizon) if self.reported else "then"
         left_out = int(censoring.unfollowed(self.horizon).sum())
         return (
             f"{is_event.sum():,} of {len(outcome):,} rows had the event by {when}, and "
             f"{(outcome.labels == CENSORED).sum():,} were censored earlier; allowing for those"
-            f"{' and for who they were' * bool(censoring.dependence)}, the risk is {percent(risk)}"
+            f"{' and for who they were' * bool(censoring.dependence)}, "
+            f"the {'weighted ' * (outcome.case_weights is not None)}risk is {percent(risk)}"
             f"{f' without the {left_out:,} rows that could not be followed so long' * bool(left_out)}."
         ) + f" Competing: {listed(follow_up.competing)}." * bool(follow_up.competing)
 

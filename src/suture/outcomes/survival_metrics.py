@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from suture.metrics import concordance, risks
 from suture.metrics.estimates import Estimate
+from suture.outcomes.case_weights import case_weights_of
 from suture.outcomes.censoring import CensoringModel
 from suture.outcomes.follow_up import EVENT, FollowUp
 from suture.outcomes.kind import Metric, Predictions
@@ -41,14 +43,18 @@ def follow_up_of(outcome: Outcome) -> FollowUp:
     return outcome.follow_up
 
 
-def censoring_of(follow_up: FollowUp) -> CensoringModel:
+def censoring_of(outcome: Outcome) -> CensoringModel:
     """The model that saw the predictors, or else Kaplan and Meier's."""
-    return follow_up.censoring or CensoringModel(follow_up.time, follow_up.lost)
+    follow_up, weights = follow_up_of(outcome), outcome.case_weights
+    found = follow_up.censoring or CensoringModel(follow_up.time, follow_up.lost, weights)
+    if weights is None or found.case_weights is not None:
+        return found
+    return replace(found, time=follow_up.time, lost=follow_up.lost, case_weights=weights)  # Weighted since.
 
 
 def _harrell_c(rows: Predictions) -> Estimate:
     follow_up = follow_up_of(rows.outcome)
-    weights = np.isfinite(follow_up.time).astype(float)
+    weights = np.isfinite(follow_up.time) * case_weights_of(rows.outcome)
     return concordance.harrell_c(
         follow_up.time, follow_up.cause, rows.predicted[:, EVENT], weights, rows.folds
     )
@@ -56,18 +62,18 @@ def _harrell_c(rows: Predictions) -> Estimate:
 
 def _uno_c(rows: Predictions) -> Estimate:
     follow_up = follow_up_of(rows.outcome)
-    censoring = censoring_of(follow_up)
+    censoring, weights = censoring_of(rows.outcome), case_weights_of(rows.outcome)
     return concordance.uno_c(
         follow_up.time,
         follow_up.cause,
         rows.predicted[:, EVENT],
         follow_up.horizon,
-        lambda until: censoring.weights(until, follow_up.horizon),
+        lambda until: weights * censoring.weights(until, follow_up.horizon),
         rows.folds,
         periods=_UNO_PERIODS if censoring.dependence else 1,
     )
 
 
 def _observed_expected(rows: Predictions) -> Estimate:
-    scorable = rows.outcome.kind.scorable(rows.outcome)
+    scorable = rows.outcome.kind.scorable(rows.outcome) * case_weights_of(rows.outcome)
     return risks.observed_expected(rows.labels == EVENT, rows.predicted[:, EVENT], rows.weights, scorable)

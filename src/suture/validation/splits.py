@@ -11,6 +11,7 @@ import pandas as pd
 from suture.base.arrays import Indices, Mask, Matrix
 from suture.base.errors import SutureError
 from suture.outcomes import BLANK, Outcome, describe_counts
+from suture.outcomes.case_weights import check_effective
 from suture.sampling.folds import assign_folds, splits
 from suture.sampling.groups import first_copies, link_rows
 from suture.tables.matrix.encoding import encode, infer_schema
@@ -82,6 +83,10 @@ class Splits:
             fold_of = np.array([assign_folds(kept.strata, linked, folds, rng) for _ in range(repeats)])
         else:
             fold_of = _given_split(_as_mask(holdout, len(frame))[rows], kept, linked, rows)
+        are_centres = not are_patients(frame.iloc[rows], linked)
+        patients = np.arange(len(rows)) if are_centres else linked
+        for part in (fold_of[0] >= 0, fold_of[0] < 0):
+            check_effective(kept.take(part), patients[part], FEWEST_CASES)
         originals = first_copies(values)
         copies = int(((originals != np.arange(len(rows))) & (linked == linked[originals])).sum())
         return cls(
@@ -92,7 +97,7 @@ class Splits:
             int((~labelled).sum()),
             int(labelled.sum()) - len(rows),
             copies,
-            not are_patients(frame.iloc[rows], linked),
+            are_centres,
             (values, schema) if outcome.kind.is_censored else None,
         )
 

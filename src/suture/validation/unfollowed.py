@@ -41,7 +41,7 @@ class Unfollowed:
 
 def find_unfollowed(held_out: HeldOut) -> list[Unfollowed]:
     follow_up = held_out.outcome.follow_up
-    if follow_up is None or (dependence := (censoring := censoring_of(follow_up)).dependence) is None:
+    if follow_up is None or (dependence := (censoring := censoring_of(held_out.outcome)).dependence) is None:
         return []
     found = []
     for horizon in (follow_up_of(one.outcome).horizon for one in held_out.each_horizon):
@@ -92,7 +92,7 @@ def _who(rows: Mask, dependence: Dependence, patients: Indices) -> str:
 
 
 def _earlier(held_out: HeldOut, horizon: float) -> float | None:
-    outcome, censoring = held_out.outcome, censoring_of(follow_up_of(held_out.outcome))
+    outcome, censoring = held_out.outcome, censoring_of(held_out.outcome)
     times = outcome.kind.times[outcome.kind.times < horizon]
     is_round = np.isin(times, [*outcome.kind.horizons, *round_times(outcome.kind.time_column or "", horizon)])
     for time in times[is_round][::-1].tolist():
@@ -105,7 +105,7 @@ def _earlier(held_out: HeldOut, horizon: float) -> float | None:
 def _instead(held_out: HeldOut, earlier: float | None) -> str:
     if earlier is None:
         return ""
-    nearly = "nearly " * bool(censoring_of(follow_up_of(held_out.outcome)).unfollowed(earlier).any())
+    nearly = "nearly " * bool(censoring_of(held_out.outcome).unfollowed(earlier).any())
     opening = f" At {_named(held_out, earlier)} {nearly}everybody can be scored"
     if held_out.curves is None:
         return f"{opening}."

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
+from suture.engines.design_effect import evidence_weights
 from suture.engines.kernels import dense
 from suture.engines.losses import Loss, Target
-from suture.engines.trees.buffer import TreeBuffer
+from suture.engines.trees.buffer import TreeBuffer, if_unequal
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.symmetric import CELLS, DEPTH, Bins, BoostingData, add_trees
 
@@ -32,8 +33,9 @@ def fit_boosted_trees(
     """The mean of the folds' trees, whose scores add to ``loss.initial``, and the held-out rows' scores."""
     (count, width), outputs = features.shape, loss.outputs
     bins = Bins.of(features.astype(np.float32, copy=False), int(np.clip(count // 6, 16, 128)))
-    weights, shares = dense(weights), dense(np.ones(count) if patient_shares is None else patient_shares)
-    best_scores = np.tile(loss.initial(target, weights), (count, 1))
+    initial, weights = loss.initial(target, weights), dense(evidence_weights(weights, target, loss))
+    shares = dense(np.ones(count) if patient_shares is None else patient_shares)
+    best_scores = np.tile(initial, (count, 1))
     scores = dense(np.stack([best_scores.T] * len(folds), axis=1))  # Outputs by folds by rows.
     # One call of the loss serves every fold, since on a short table the call costs more than the sums.
     stacked = (
@@ -51,7 +53,9 @@ def fit_boosted_trees(
             shuffled.append(rng.permutation(train))
             drawn = _SPLIT_NOISE * rng.standard_normal((trees, DEPTH, width), np.float32)
             noise[:, fold] = np.where(rng.random(drawn.shape, np.float32) > _FEATURE_SHARE, np.nan, drawn)
-        data = BoostingData(np.concatenate(shuffled), starts, weights, shares, _LEARNING_RATE)
+        data = BoostingData(
+            np.concatenate(shuffled), starts, weights, shares, if_unequal(weights), _LEARNING_RATE
+        )
         buffer = TreeBuffer.of(trees * len(folds), CELLS, 1)
         for tree in range(trees):
             output = tree % outputs

@@ -4,15 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suture.base.arrays import Indices
+from suture.base.arrays import Indices, Vector
 from suture.base.privacy import FEWEST_PATIENTS
-from suture.engines.kernels import Singles
+from suture.engines.design_effect import are_unequal
+from suture.engines.kernels import Singles, dense
 from suture.engines.trees.flat import Links, Trees
 
 SMALLEST_LEAF = FEWEST_PATIENTS
-"""In patients. A row counts as its patient share: 1 over the number of its patient's rows."""
+"""In patients. A row counts as its patient share: 1 over the number of its patient's rows.
+
+With case weights a leaf also needs as many effective patients, or its value would be the heaviest one's.
+Those are the square of its weight, over the sum of each row's squared weight over its patient share.
+"""
 
 NODES, LEAVES = 0, 1
+
+
+def if_unequal(weights: Vector) -> Vector:
+    """Case weights as the kernels take them: none where they are equal."""
+    return dense(weights if are_unequal(weights) else np.empty(0))
 
 
 class TreeBuffer(NamedTuple):

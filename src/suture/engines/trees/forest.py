@@ -8,7 +8,7 @@ from scipy.special import xlogy
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.parallel import parallel_map
 from suture.engines.kernels import Singles, dense
-from suture.engines.trees.buffer import SMALLEST_LEAF, TreeBuffer
+from suture.engines.trees.buffer import SMALLEST_LEAF, TreeBuffer, if_unequal
 from suture.engines.trees.flat import Trees
 from suture.engines.trees.growing import EntropySplits, RandomSplits, Rows, grow_forest, grow_tree
 
@@ -20,6 +20,7 @@ def fit_forest(
     *,
     classes: int = 0,
     weights: Vector | None = None,
+    exposures: Vector | None = None,
     patient_shares: Vector | None = None,
     trees: int,
     sample: int,
@@ -30,8 +31,10 @@ def fit_forest(
 
     Each tree sees ``sample`` rows, and each split chooses among a ``share`` of the features. Also returned:
     for the first ``scored`` rows, the mean prediction of the trees that did not see the row, or NaN.
+    ``weights`` are case weights. Where the target is a rate, its ``exposures`` weigh the rows too.
     """
-    weights = np.ones(len(target)) if weights is None else weights
+    case_weights = np.ones(len(target)) if weights is None else weights
+    weights = case_weights if exposures is None else case_weights * exposures
     slot, amount = (target, weights) if classes > 2 else (np.zeros(len(target)), target * weights)
     outputs, width = classes if classes > 2 else 1, features.shape[1]
     rows = Rows(
@@ -40,6 +43,7 @@ def fit_forest(
         dense(amount, np.float32),
         dense(weights, np.float32),
         dense(np.ones(len(target)) if patient_shares is None else patient_shares),
+        if_unequal(case_weights),
     )
     sample, uniform = max(1, min(sample, len(target))), rng.random(4096 + 2 * width, dtype=np.float32)
     rule = RandomSplits(float(share), uniform, np.array([rng.integers(2**31)]))
@@ -76,7 +80,7 @@ def fit_random_forest(
         members, counts = np.unique(drawn, return_counts=True)
         copies[members] = counts
         rows, buffer = (
-            Rows(singles, slot, copies, copies, np.empty(0)),
+            Rows(singles, slot, copies, copies, np.empty(0), np.empty(0)),
             TreeBuffer.of(1, len(members), classes),
         )
         rule = EntropySplits(ranks, n_log_n, np.arange(len(ranks)), tried, leaf)

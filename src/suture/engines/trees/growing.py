@@ -30,6 +30,7 @@ class Rows(NamedTuple):
     target: Singles
     weight: Singles
     patient_shares: Vector
+    case_weights: Vector
 
 
 class RandomSplits(NamedTuple):
@@ -84,7 +85,7 @@ def grow_tree(
     ``rng`` is the generator for ``by_entropy``; inside that tuple it would slow every call. For the first
     rows, ``seen`` sums, then counts, the predictions of the trees that saw them.
     """
-    features, slot, target, weight, _ = rows
+    features, slot, target, weight, _, _ = rows
     roots, feature, threshold, child, leaves, used = buffer
     width, outputs = features.shape[1], leaves.shape[1]
     sums, splits = np.empty((outputs, width), np.float32), np.empty((3, width), np.float32)
@@ -133,7 +134,7 @@ def grow_tree(
 
 @kernel
 def _are_mixed(rows: Rows, here: Members) -> bool:
-    _, slot, target, weight, _ = rows
+    _, slot, target, weight, _, _ = rows
     first = here[0]
     for row in here:
         if slot[row] != slot[first] or target[row] * weight[first] != target[first] * weight[row]:
@@ -183,7 +184,7 @@ def _try_thresholds(
 @vector_kernel
 def _sum_left(rows: Rows, here: Members, threshold: Singles, sums: Singles, left_weight: Singles) -> None:
     """Sum the rows at or below each threshold: four at a time, where all add to one output."""
-    features, slot, target, weight, _ = rows
+    features, slot, target, weight, _, _ = rows
     for output in range(len(sums)):
         for f in range(len(threshold)):
             sums[output, f] = 0
@@ -226,12 +227,24 @@ def _split(rows: Rows, here: Members, splits: Singles, spare: Members) -> tuple[
                 left_patients + goes_left * patient_shares[row],
                 patients + patient_shares[row],
             )
-        if min(left_patients, patients - left_patients) > SMALLEST_LEAF - 1e-6:
+        fewest = min(left_patients, patients - left_patients)
+        if len(rows.case_weights) and fewest > 0:
+            fewest = min(fewest, _effective(rows, spare[:left]), _effective(rows, spare[left : len(here)]))
+        if fewest > SMALLEST_LEAF - 1e-6:
             for place in range(len(here)):
                 here[place] = spare[place]
             return best, left
         splits[1, best] = 0
     return LEAF, LEAF
+
+
+@kernel
+def _effective(rows: Rows, here: Members) -> float:
+    total, squares = 0.0, 1e-300
+    for row in here:
+        total += rows.case_weights[row]
+        squares += rows.case_weights[row] ** 2 / rows.patient_shares[row]
+    return total**2 / squares
 
 
 @kernel
@@ -252,7 +265,7 @@ def _split_by_entropy(
     scratch: Indices,
 ) -> tuple[int, int]:
     """Sort ``here`` by the best feature and set its threshold. Return it, and the rows on the left."""
-    features, slot, _, weight, _ = rows
+    features, slot, _, weight, _, _ = rows
     ranks, n_log_n, order, tried, leaf = rule
     keys, spare = scratch[: len(here)], scratch[len(here) :]
     passed = scratch[-len(totals) : -1]

@@ -64,6 +64,7 @@ class BoostingData(NamedTuple):
     starts: Indices
     weights: Vector
     patient_shares: Vector
+    case_weights: Vector
     learning_rate: float
 
 
@@ -114,12 +115,16 @@ def add_trees(
                 cell[row] |= bit if codes[row] > limit else np.uint8(0)
             for place in range(len(sample.rows)):
                 sample.cell[place] = cell[sample.rows[place]]
-        totals = np.zeros((CELLS, 3))
+        totals = np.zeros((CELLS, 5))
         for place in range(len(train)):
             own = cell[train[place]]
             totals[own, 0] += gradients[place]
             totals[own, 1] += hessians[place]
             totals[own, 2] += data.patient_shares[train[place]]
+        if len(data.case_weights):
+            for row in train:
+                totals[cell[row], 3] += data.case_weights[row]
+                totals[cell[row], 4] += data.case_weights[row] ** 2 / data.patient_shares[row]
         buffer.roots[fold * (len(buffer.roots) // folds) + tree] = buffer.used[NODES]
         steps = _append_tree(bins.edges, splits, totals, data.learning_rate, buffer)
         for row in range(rows):
@@ -195,11 +200,17 @@ def _best_edge(codes: Bytes, edges: int, sample: _Sample, cells: int, sums: Sing
 
 
 @kernel
+def _patients(sides: np.ndarray, node: int, side: int) -> float:
+    patients, weight, squares = sides[node, side, 0], sides[node, side, 1], sides[node, side, 2]
+    return float(min(patients, weight**2 / squares) if squares else patients)
+
+
+@kernel
 def _append_tree(edges: Singles, splits: Indices, totals: Matrix, rate: float, buffer: TreeBuffer) -> Singles:
     """Append the tree, and return each cell's step.
 
-    ``totals`` has each cell's gradient, hessian and patients. A node skips a split that would leave too few
-    patients on one side.
+    ``totals`` has each cell's gradient, hessian and patients, and the two sums of any case weights. A node
+    skips a split that would leave too few patients on one side.
     """
     _, feature, threshold, child, leaves, used = buffer
     root = used[NODES]
@@ -207,11 +218,12 @@ def _append_tree(edges: Singles, splits: Indices, totals: Matrix, rate: float, b
     feature[root] = LEAF
     used[NODES] += 1
     for level in range(DEPTH):
-        sides = np.zeros((used[NODES] - root, 2))
+        sides = np.zeros((used[NODES] - root, 2, 3))
         for own in range(CELLS):
-            sides[node_of[own], own >> level & 1] += totals[own, 2]
+            for part in range(3):
+                sides[node_of[own], own >> level & 1, part] += totals[own, 2 + part]
         for node in range(len(sides)):
-            if min(sides[node, 0], sides[node, 1]) > SMALLEST_LEAF - 1e-6:
+            if min(_patients(sides, node, 0), _patients(sides, node, 1)) > SMALLEST_LEAF - 1e-6:
                 feature[root + node], child[root + node] = splits[level, 0], used[NODES]
                 threshold[root + node] = edges[splits[level, 0], splits[level, 1]]
                 feature[used[NODES]] = feature[used[NODES] + 1] = LEAF

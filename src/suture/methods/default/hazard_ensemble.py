@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.parallel import in_chunks, parallel_map
 from suture.base.states import require, state
+from suture.engines.design_effect import evidence_weights
 from suture.engines.hazards.baseline import Baseline, period_ends
 from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.engines.hazards.poisson import PoissonLoss
@@ -91,7 +92,7 @@ def fit_hazard_ensemble(training: Training) -> HazardEnsemble:
     ]
     rows, sampling = _regression_rows(cause, training.rng(3))
     sample = Sample.of(features[rows], inputs.numbers)
-    pilots = [Pilot.of(sample, one.target[rows], one.loss, weights[rows] * sampling) for one in hazards]
+    pilots = [Pilot.of(sample, one.target[rows], one.loss, one.evidence[rows] * sampling) for one in hazards]
     jobs: list[Any] = [
         partial(one.fit_regression, inputs, sample, rows, sampling, pilots[at:] + pilots[:at])
         for at, one in enumerate(hazards)
@@ -127,6 +128,10 @@ class _Hazard:
     def held(self) -> Indices:
         return np.concatenate([test for _, test in self.splits])
 
+    @cached_property
+    def evidence(self) -> Vector:
+        return evidence_weights(self.weights, self.target, self.loss)
+
     def counts(self, scores: Matrix) -> Matrix:
         """Each row's observed events, and those that the ``scores`` lead one to expect."""
         return np.column_stack(
@@ -138,7 +143,7 @@ class _Hazard:
     ) -> tuple[_Member[SmoothHazard], _Member[Trees] | None]:
         """The regression on some ``rows``, and the boosted trees that start from it."""
         tests = [np.flatnonzero(np.isin(rows, test, kind="table")) for _, test in self.splits]
-        problem = self.target[rows], self.loss, self.weights[rows] * sampling
+        problem = self.target[rows], self.loss, self.evidence[rows] * sampling
         model, without = fit_smooth_hazard(sample, pilots, *problem, tests, self.training.rng(1))
         is_all_held = len(self.held) == len(self.features)
         unseen = (
@@ -149,7 +154,7 @@ class _Hazard:
         for own, (_, test) in zip(without, self.splits, strict=True):
             unseen[test] = own.predict(self.features[test])
         smooth, training = _Member(model, unseen), self.training
-        if self.weights @ self.target[:, 1] < _EVENTS_TO_BOOST:
+        if self.evidence @ self.target[:, 1] < _EVENTS_TO_BOOST:
             return smooth, None
         boosted = fit_boosted_trees(
             inputs.with_unfilled(self.features, training.values),
@@ -172,7 +177,8 @@ class _Hazard:
                 self.features[train],
                 observed[train] / expected[train],
                 rng,
-                weights=training.weights[train] * expected[train],
+                weights=training.weights[train],
+                exposures=expected[train],
                 patient_shares=shares[train],
                 trees=_FOREST_TREES // len(self.splits),
                 sample=3_000,
@@ -190,7 +196,7 @@ class _Hazard:
         members = _members(smooth.unseen, forest.unseen, boosted.unseen if boosted else None)
         shares, problem = (
             _SHARES_WITH_BOOSTING if boosted else _SHARES,
-            (self.target[held], self.loss, self.weights[held]),
+            (self.target[held], self.loss, self.evidence[held]),
         )
         stacker = fit_stacker_near(shares, [one[held] for one in members], *problem)
         return _Cause(

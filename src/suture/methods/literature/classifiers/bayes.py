@@ -10,6 +10,7 @@ from suture.engines.c45.splits import entropy, find_splits
 from suture.engines.densities import Densities, fit_densities
 from suture.engines.min_max import MinMax, fit_min_max
 from suture.methods.contracts import ClassifierMethod, Training
+from suture.methods.samples import as_evidence
 
 
 @state("naive-bayes")
@@ -34,6 +35,7 @@ class NaiveBayes(ClassifierMethod):
     takes_weights = True
 
     def fit(self, training: Training) -> NaiveBayesModel:
+        training = as_evidence(training)
         ruler = fit_min_max(training.values, training.schema)
         values, levels = ruler.scale(training.values), ruler.levels
         distinct = np.array([len(np.unique(cells[~np.isnan(cells)])) for cells in values.T[levels == 0]])
@@ -74,6 +76,7 @@ class BayesNet(ClassifierMethod):
     takes_weights = True
 
     def fit(self, training: Training) -> DiscreteBayesModel:
+        training = as_evidence(training)
         cuts, commonest = [], []
         for cells, count in zip(training.values.T, training.schema.level_counts, strict=True):
             known = ~np.isnan(cells)

@@ -11,7 +11,7 @@ from suture.engines.c45.branches import Branches
 from suture.engines.c45.growing import Grower
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
-from suture.methods.samples import stratified_sample
+from suture.methods.samples import as_evidence, stratified_sample
 
 
 @state("decision-tree")
@@ -46,7 +46,7 @@ class C45(ClassifierMethod):
     leaf: Annotated[int, Between(1, 10_000)] = 2
 
     def fit(self, training: Training) -> DecisionTree:
-        rows = stratified_sample(training, 20_000)
+        rows = as_evidence(stratified_sample(training, 20_000))
         grower = Grower(rows.values, rows.schema.level_counts, rows.labels, rows.classes)
         root = grower.grow(grower.node(np.arange(len(rows)), rows.weights), self.leaf, 2 * self.leaf)
         branches, nodes = Branches.of(grower.prune(root, self.confidence))

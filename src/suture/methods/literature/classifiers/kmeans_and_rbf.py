@@ -14,7 +14,7 @@ from suture.engines.losses import LogLoss, probabilities
 from suture.engines.min_max import MinMax, fit_min_max
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
-from suture.methods.samples import stratified_sample
+from suture.methods.samples import as_evidence, stratified_sample
 
 _MOST_ROWS = 20_000
 _MOST_PATTERNS = 100
@@ -45,7 +45,7 @@ class RadialBasis(ClassifierMethod):
     k: Annotated[int, Between(1, 50)] = 2
 
     def fit(self, training: Training) -> RadialBasisModel:
-        rows = stratified_sample(training, _MOST_ROWS)
+        rows = as_evidence(stratified_sample(training, _MOST_ROWS))
         ruler = fit_min_max(rows.values, rows.schema)
         scaled, clusters = ruler.scale(rows.values), np.zeros(len(rows), dtype=np.int64)
         for label in np.unique(rows.labels):

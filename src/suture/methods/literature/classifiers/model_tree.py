@@ -15,7 +15,7 @@ from suture.engines.logitboost import boost_lines
 from suture.engines.losses import probabilities
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
-from suture.methods.samples import stratified_sample
+from suture.methods.samples import as_evidence, stratified_sample
 
 _MOST_ROUNDS, _PATIENCE = 200, 50
 _LEAST_TO_SPLIT, _LEAST_TO_BOOST = 16, 5
@@ -72,7 +72,7 @@ class LogisticModelTree(ClassifierMethod):
     rounds: Annotated[int, Between(0, 1000)] = 0
 
     def fit(self, training: Training) -> ModelTree:
-        rows = stratified_sample(training, 5_000)
+        rows = as_evidence(stratified_sample(training, 5_000))
         coding = fit_coding(rows.values, rows.schema)
         folds = [(rows.take(train), rows.take(test)) for train, test in rows.inner_splits()]
         rounds = self.rounds or _choose_rounds(folds, coding)

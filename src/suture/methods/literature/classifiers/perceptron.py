@@ -11,6 +11,7 @@ from suture.engines.coding import Coding, fit_coding
 from suture.engines.network import Descent, Network
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
+from suture.methods.samples import in_light_parts
 
 _ROWS_AT_FULL_LENGTH = 5_000
 _MOST_UNITS = 100
@@ -49,7 +50,8 @@ class Perceptron(ClassifierMethod):
     def fit(self, training: Training) -> PerceptronModel:
         rng, coding = training.rng(), fit_coding(training.values, training.schema, "range")
         units = self.units or min((coding.width + training.classes) // 2, _MOST_UNITS)
-        rows = training.take(rng.permutation(len(training)))
+        rows = in_light_parts(training)
+        rows = rows.take(rng.permutation(len(rows)))
         network = Descent(self.rate, self.momentum).train(
             Network.random(coding.width, units, training.classes, rng),
             _inputs(coding, rows.values),

@@ -12,7 +12,7 @@ from suture.engines.coding import Coding, fit_coding
 from suture.engines.linear import Linear
 from suture.methods.catalogue import Between
 from suture.methods.contracts import ClassifierMethod, Training
-from suture.methods.samples import stratified_sample
+from suture.methods.samples import as_evidence, stratified_sample
 
 
 @state("pairwise-margins")
@@ -56,7 +56,7 @@ class LinearSvm(ClassifierMethod):
     def fit(self, training: Training) -> PairwiseMargins:
         from sklearn.svm import SVC
 
-        rows = stratified_sample(training, 5_000)
+        rows = as_evidence(stratified_sample(training, 5_000))
         coding, present = fit_coding(rows.values, rows.schema, "range"), np.unique(rows.labels)
         margins = Linear(np.zeros((coding.width, 0)), np.zeros(0))
         if len(present) > 1:

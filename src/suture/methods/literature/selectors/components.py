@@ -1,6 +1,6 @@
 """Principal components."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import numpy as np
@@ -45,8 +45,10 @@ class PrincipalComponents(SelectorMethod):
 
     def fit(self, training: Training) -> Projection:
         coding = fit_coding(training.values, training.schema)
+        coding = _for_population(coding, training) if training.is_weighted else coding
         features = coding.expand(training.values)
-        variances, axes = np.linalg.eigh(features.T @ features)
+        rooted = features * np.sqrt(training.weights)[:, None]
+        variances, axes = np.linalg.eigh(rooted.T @ rooted)
         shares = variances[::-1] / max(variances.sum(), 1e-12)
         wanted = self.k or 1 + int(np.searchsorted(np.cumsum(shares), self.variance - 1e-9))
         count = max(1, min(wanted, int((shares > 1e-10).sum())))
@@ -55,6 +57,15 @@ class PrincipalComponents(SelectorMethod):
         loadings = axes @ axes.T if self.back else axes
         names = _feature_names(coding, training.schema) if self.back else [f"pc{n + 1}" for n in range(count)]
         return Projection(Schema.of_numbers(names, features @ loadings), coding, loadings, shares[:count])
+
+
+def _for_population(coding: Coding, training: Training) -> Coding:
+    """Standardised by the weighted means and deviations."""
+    features = coding.expand(training.values)
+    mean = np.average(features, axis=0, weights=training.weights)
+    deviation = np.average((features - mean) ** 2, axis=0, weights=training.weights) ** 0.5
+    scale = coding.scale * np.where(deviation > 1e-12, deviation, 1)
+    return replace(coding, centre=coding.centre + coding.scale * mean, scale=scale)
 
 
 def _feature_names(coding: Coding, schema: Schema) -> list[str]:

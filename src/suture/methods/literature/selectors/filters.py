@@ -27,7 +27,7 @@ class MissingShare(SelectorMethod):
     most: Annotated[float, Between(0, 1)] = 0.2
 
     def fit(self, training: Training) -> KeptColumns:
-        shares = np.isnan(training.values).mean(axis=0)
+        shares = np.average(np.isnan(training.values), axis=0, weights=training.weights)
         return KeptColumns.of(training.schema, np.flatnonzero(shares <= max(self.most, shares.min())))
 
 
@@ -83,4 +83,4 @@ class Entropy(_Ranking):
 
 def _mean_and_its_variance(features: Matrix, weights: Vector) -> tuple[Vector, Vector]:
     mean = np.average(features, axis=0, weights=weights)
-    return mean, np.average((features - mean) ** 2, axis=0, weights=weights) / (len(features) - 1)
+    return mean, (weights / weights.sum()) ** 2 @ (features - mean) ** 2 * len(features) / (len(features) - 1)
