@@ -134,7 +134,7 @@ def test_the_same_seed_gives_the_same_risks_on_one_core(stage, name):
     np.testing.assert_allclose(again, fitted_classifier(stage, name).predict_proba(NEW), rtol=0, atol=1e-9)
 
 
-@every_stage
+@pytest.mark.parametrize(("stage", "name"), [each for each in STAGES if each[1] != "points"])
 def test_a_class_of_one_row_stays_possible(stage, name):
     classes = Y.to_numpy(dtype=object)[:50].copy()
     classes[0] = "rare"

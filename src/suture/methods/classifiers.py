@@ -5,6 +5,7 @@ from suture.methods.contracts import ClassifierMethod
 from suture.methods.default.cox import Cox
 from suture.methods.default.ensemble import Ensemble
 from suture.methods.default.logistic import Logistic
+from suture.methods.default.points.method import Points
 from suture.methods.default.ridge import Ridge
 from suture.methods.literature.classifiers.bayes import BayesNet, NaiveBayes
 from suture.methods.literature.classifiers.c45 import C45
@@ -21,6 +22,7 @@ CLASSIFIERS: Catalogue[ClassifierMethod] = Catalogue(
         "logistic": Logistic,
         "cox": Cox,
         "ridge": Ridge,
+        "points": Points,
         "mlp": Perceptron,
         "j48": C45,
         "lmt": LogisticModelTree,

@@ -1,0 +1,114 @@
+"""A fitted points score: its items, and the risk that follows from their total."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.states import require, require_array, state
+from suture.engines.losses import probabilities
+from suture.methods.curves import CurveModel
+from suture.methods.default.points.bins import locate_codes, locate_numbers
+from suture.tables.matrix.schema import Column
+
+
+@state("points-item")
+class Item:
+    """The ``column`` at ``position``, with ``points`` for each band.
+
+    A number's bands start at its ``cuts``, and a category's each hold some ``codes``. Anything else gets the
+    ``gap_points``: its own if it ``learnt_gaps``, and otherwise those of the band nearest the mean patient.
+    """
+
+    column: Column
+    position: int
+    cuts: tuple[float, ...]
+    codes: tuple[tuple[int, ...], ...]
+    points: tuple[int, ...]
+    gap_points: int
+    learnt_gaps: bool
+
+    def __post_init__(self) -> None:
+        bands = len(self.codes) if self.column.is_category else len(self.cuts) + 1
+        require(len(self.points) == bands, "an item's points do not match its bands")
+
+    @property
+    def most(self) -> int:
+        return max(*self.points, self.gap_points)
+
+    @property
+    def bands(self) -> list[str]:
+        """Each band in words."""
+        column = self.column
+        if column.is_category:
+            named = [[column.levels[code] for code in codes] for codes in self.codes]
+            pooled = [column.pooled if column.high in codes else () for codes in self.codes]
+            return [", ".join(map(str, [*own, *more])) for own, more in zip(named, pooled, strict=True)]
+        if not self.cuts:
+            return ["measured"]
+        inner = [_span(low, high, column.kind == "whole") for low, high in pairwise(self.cuts)]
+        return [f"under {self.cuts[0]:.15g}", *inner, f"{self.cuts[-1]:.15g} or more"]
+
+    def reversed(self) -> "Item":
+        points = tuple(self.most - own for own in self.points)
+        return replace(self, points=points, gap_points=self.most - self.gap_points)
+
+    def score(self, values: Matrix) -> Indices:
+        own, gap = values[:, self.position], len(self.points)
+        bands = locate_codes(own, self.codes, gap) if self.codes else locate_numbers(own, self.cuts, gap)
+        return np.array([*self.points, self.gap_points])[bands]
+
+
+def _span(low: float, high: float, is_whole: bool) -> str:
+    if not is_whole:
+        return f"{low:.15g} to under {high:.15g}"
+    return f"{low:.15g}" if high - low == 1 else f"{low:.15g} to {high - 1:.15g}"
+
+
+def add_up(items: Sequence[Item], values: Matrix) -> Indices:
+    return sum((item.score(values) for item in items), np.zeros(len(values), dtype=np.int64))
+
+
+@dataclass(frozen=True)
+class PointsScore:
+    """For each cause, the log odds or log hazard ratio is an intercept plus a slope times the total."""
+
+    items: tuple[Item, ...]
+    intercepts: Vector
+    slopes: Vector
+
+    def __post_init__(self) -> None:
+        require_array(self.slopes, np.float64, None)
+        require_array(self.intercepts, np.float64, len(self.slopes))
+
+    @property
+    def totals(self) -> Indices:
+        """Every total that the items can give, in rising order."""
+        totals = {0}
+        for item in self.items:
+            totals = {total + own for total in totals for own in (*item.points, item.gap_points)}
+        return np.array(sorted(totals))
+
+    def reversed(self) -> Self:
+        """The same model, with its points counted from the other end."""
+        items, intercepts = tuple(item.reversed() for item in self.items), self.linear(self.totals)[-1]
+        return replace(self, items=items, intercepts=intercepts, slopes=-self.slopes)
+
+    def linear(self, totals: Indices) -> Matrix:
+        """Totals by causes."""
+        return self.intercepts + totals[:, None] * self.slopes
+
+
+@state("points")
+class LogisticScore(PointsScore):
+    def predict(self, values: Matrix) -> Matrix:
+        return probabilities(self.linear(add_up(self.items, values)))
+
+
+@state("cox-points")
+class CoxScore(PointsScore, CurveModel):
+    def scores(self, values: Matrix) -> np.ndarray:
+        return self.linear(add_up(self.items, values))[..., None]
