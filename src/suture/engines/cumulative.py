@@ -13,6 +13,9 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require, require_array, state
 from suture.engines.newton import minimise
 
+ABSENT_GRADE = 0.25
+"""The ``prior`` that leaves a small chance for a grade which the rows lack."""
+
 
 @state("proportional-odds")
 class ProportionalOdds:

@@ -142,7 +142,7 @@ class Ordinal(Multiclass):
         ]
         part_of = np.repeat(np.arange(len(parts)), [*map(len, parts)])
         labels = np.where(outcome.known, part_of[np.maximum(outcome.labels, 0)], outcome.labels)
-        return labels, [f"{self.target}: {name}" for name in names]
+        return labels, [f"{outcome.name}: {name}" for name in names]
 
     @property
     def remedy_for_few_cases(self) -> str:
@@ -159,8 +159,7 @@ def in_order(
         given = [*map(plain, cells.cat.categories)]
     elif (given := natural_order(levels) or []) == []:
         raise SutureError(
-            f"The order of {listed(levels, 6)} cannot be told from the names. List them, lowest first "
-            f"({Setting('ordered')})."
+            f"The order of {listed(levels, 6)} cannot be told from the names. List them, lowest first."
         )
     places = {level_key(level): at for at, level in enumerate(given)}
     if len(places) < len(given):

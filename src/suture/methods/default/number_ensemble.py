@@ -53,9 +53,9 @@ class NumberEnsemble:
         return self.stacker.combine(members).clip(*self.bounds)
 
 
-def fit_number_ensemble(training: Training) -> tuple[NumberEnsemble, Matrix]:
+def fit_number_ensemble(training: Training, inputs: EnsembleInputs) -> tuple[NumberEnsemble, Matrix]:
     """The model, and its predictions for the held-out rows of the tuning splits."""
-    inputs, splits = EnsembleInputs.of(training), training.tuning_splits()
+    splits = training.tuning_splits()
     features = in_chunks(lambda chunk: inputs.expand(chunk).astype(np.float32), training.values)
     ranks = NormalScores.of(features, inputs.numbers, training.patient_shares.sum())
     mean, deviation = mean_and_deviation(training.target, training.weights)

@@ -12,6 +12,7 @@ from suture.methods.default.smooth_terms import MOST_LINES, Basis, Sample, Smoot
 
 _BUMPS, _BUMP_REACH = 100, 0.9
 _PILOT_NOISE = 0.6
+_MORE_LUCK = 4.0  # In chi-square. A curve must be clearer than a line, since it is the rarer.
 
 
 @state("smooth-number")
@@ -59,13 +60,25 @@ def fit_smooth_number(
 
 
 def _pilot(sample: Sample, target: Vector, weights: Vector) -> tuple[Vector, float]:
-    """Each feature's strength in a ridge regression beyond chance, and the variance of a slope."""
-    rows, rotation = weights.sum(), sample.components
-    information, penalty = rows * sample.variances, 2 * sample.width + rows / 20
-    pulls = rotation.T @ ((weights * target) @ (sample.features - sample.mean))
-    slopes = rotation @ (pulls / (information + penalty))
+    """Each feature's strength beyond the chance effects of so many, and the variance of a slope.
+
+    It is that in a ridge regression, and then in what is left: as a U, or by changing the others' effect.
+    """
+    rows, rotation, centred = weights.sum(), sample.components, sample.features - sample.mean
+    information, penalty, by_luck = (
+        rows * sample.variances,
+        2 * sample.width + rows / 20,
+        2 * np.log(sample.width),
+    )
+    slopes = rotation @ (rotation.T @ ((weights * target) @ centred) / (information + penalty))
     chance = _PILOT_NOISE * rotation**2 @ (information / (information + penalty) ** 2)
-    return (slopes**2 - 2 * np.log(sample.width) * chance).clip(0) * sample.spread**2, 1 / (rows + penalty)
+    strength, score = (slopes**2 - by_luck * chance).clip(0) * sample.spread**2, centred @ slopes
+    left = (weights * (target - score)).astype(np.float32)
+    for terms in (centred**2, centred * score.astype(np.float32)[:, None]):
+        terms = terms - terms.mean(axis=0)
+        beyond = (left @ terms) ** 2 - (by_luck + _MORE_LUCK) * left**2 @ terms**2
+        strength += beyond.clip(0) / (rows**2 * terms.var(axis=0) + 1e-9)
+    return strength, 1 / (rows + penalty)
 
 
 def _priors(basis: Basis, unranked: Indices, width: int) -> Priors:
