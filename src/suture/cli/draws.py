@@ -21,7 +21,7 @@ _flag = panel("Multiple imputation")
 class DrawFlags(Flags):
     draws: Annotated[int | None, _flag("M", "How many imputations to draw.")] = None
     formula: Annotated[str | None, _flag("F", "The analysis, such as 'died ~ age + C(stage)'.")] = None
-    model: Annotated[str | None, _flag("NAME", "linear, logistic or cox; the outcome says which.")] = None
+    model: Annotated[str | None, _flag("NAME", "linear, logistic, ordinal, poisson or cox.")] = None
     event: Annotated[Several, _flag("LEVELS", "The outcome of interest, or several that count as one.")] = (
         None
     )

@@ -6,6 +6,7 @@ from typing import Any
 from suture.base.notices import Notice
 from suture.base.outputs import PathLike, check_outputs
 from suture.base.settings import Setting
+from suture.mice.families import ORDINAL
 from suture.mice.imputer import MultipleImputer
 from suture.tables.checks.screening import implausible_notices, notices_for, screened, unread_questions
 from suture.tables.checks.stray_cells import trusted_columns
@@ -50,6 +51,15 @@ def modelled(table: Table, drop: Any, chosen: Any = None) -> list[str]:
     return [name for name in wanted if name not in dropped]
 
 
+def _is_scale(imputer: MultipleImputer, text: str, table: Table) -> bool:
+    """Whether the outcome is declared to be ordered, and nothing asks for another model."""
+    formula = parse_formula(text)
+    name = formula.outcome.expression.name
+    if name is None or name not in table.frame or formula.time or formula.offset or several(imputer.event):
+        return False
+    return bool(table.decisions[name].ordered and table.frame[name].nunique() > 2)
+
+
 def in_table_terms(imputer: MultipleImputer, table: Table) -> MultipleImputer:
     """The imputer with columns as the table spells them, and outcome levels split at their commas."""
     frame, names = table.frame, table.frame.columns
@@ -59,6 +69,7 @@ def in_table_terms(imputer: MultipleImputer, table: Table) -> MultipleImputer:
     return replace(
         imputer,
         formula=formula,
+        model=imputer.model or (ORDINAL.name if formula and _is_scale(imputer, formula, table) else None),
         event=split_names(imputer.event, levels),
         competing=split_names(imputer.competing, levels),
         censored=split_names(imputer.censored, levels),

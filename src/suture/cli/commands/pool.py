@@ -8,7 +8,7 @@ from suture.base.errors import SutureError
 from suture.cli.console import out
 from suture.cli.documents import print_blocks
 from suture.cli.draws import DrawFlags, draw_options
-from suture.cli.options import Flags, Jobs, Seed, Several, TablePath, Visit, flag, option_group
+from suture.cli.options import Flags, Jobs, Seed, Several, TablePath, Visit, Weights, flag, option_group
 from suture.cli.reading import print_notices, reading_options
 
 _TIPPING_TABLES = 3
@@ -23,6 +23,7 @@ class _Design(Flags):
     group: Annotated[
         str | None, flag("COL", "The patient, for robust errors; or centre,patient; or none.")
     ] = None
+    weights: Weights = None
     visit: Visit = None
     impute_outcome: Annotated[
         bool | None,
@@ -47,7 +48,7 @@ def pool(
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
-    """Estimate odds ratios, hazard ratios or coefficients, with intervals that allow for the gaps.
+    """Estimate odds, rate or hazard ratios or coefficients, with intervals that allow for the gaps.
 
     The table is imputed several times, and the fits are pooled by Rubin's rules.
 
@@ -55,6 +56,8 @@ def pool(
     Examples:
       suture pool clinic.csv --formula "died ~ age + C(stage)"
       suture pool clinic.csv --formula "Surv(years, died) ~ cr(age) + sex * log(bnp)"
+      suture pool trial.csv --formula "rankin ~ arm + age" --ordered rankin
+      suture pool survey.csv --formula "falls ~ age + offset(log(years))" --weights weight --group psu
       suture pool trial.csv --formula "y ~ arm * C(visit) + (1 | patient)"
       suture pool trial.csv --formula "y ~ arm" --delta "y=0..10 where arm = active"
     """
@@ -69,10 +72,9 @@ def pool(
     print_notices(run.notices)
     out.print("\n".join([*pooled.headline(run.estimates), ""]))
     print_blocks(pooled.coefficient_table(run.estimates))
-    for block in (pooled.joint_test_table(run.estimates), pooled.component_table(run.estimates)):
-        if block.rows:
-            out.print()
-            print_blocks(block)
+    for block in pooled.further_tables(run.estimates):
+        out.print()
+        print_blocks(block)
     out.print("\n".join(["", *pooled.footnotes(run.estimates)]))
     if run.estimates.tipping:
         for block in list(tipping_tables(run.estimates).values())[:_TIPPING_TABLES]:

@@ -12,6 +12,7 @@ from suture.mice.deltas import Shift
 from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.results import Pooled
 from suture.mice.pooling.tipping import Tipping
+from suture.mice.pooling.words import on_the_scale
 from suture.tables.formula.bases import Levels, Spline
 
 
@@ -21,7 +22,7 @@ class Estimates:
 
     Attributes
     ----------
-    family : {"linear", "logistic", "cox", "mixed", "gee"}
+    family : {"linear", "logistic", "ordinal", "poisson", "cox", "mixed", "gee"}
     model : Model
         The formula, its design, and the outcome's levels that count as the event.
     pooled : Pooled
@@ -33,7 +34,7 @@ class Estimates:
     rows, complete_rows : int
         How many rows were analysed, and how many of them have every column of the formula.
     events : int or None
-        How many rows have the event. None for a linear model.
+        How many rows have the event. None for a number, a grade or a count.
     notes : tuple of str
         What was left out or assumed.
     clusters : ndarray of int or None
@@ -42,6 +43,9 @@ class Estimates:
         The deltas that have one size.
     tipping : Tipping or None
         The estimates at each size of a delta that has a range. All else here is for a size of 0.
+    proportionality : DataFrame or None
+        For an ordinal model, the test of proportional odds of each term, and of all if there are several:
+        ``chi_square``, ``df`` and ``p_value``.
     """
 
     model: Model
@@ -55,11 +59,13 @@ class Estimates:
     clusters: Indices | None = None
     shifts: tuple[Shift, ...] = ()
     tipping: Tipping | None = None
+    proportionality: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         table = self.table().to_string(float_format="%.4g")
         components = [f"{name}: {value:.4g}" for name, value in self.components().items()]
-        return "\n".join([f"{self.family} model: {self.model.formula.text}", table, *components, *self.notes])
+        title, direction = f"{self.family} model: {self.model.formula.text}", on_the_scale(self.model)
+        return "\n".join([title, *direction, table, *components, *self.notes])
 
     @property
     def family(self) -> str:
@@ -85,8 +91,9 @@ class Estimates:
         Returns
         -------
         DataFrame
-            The columns of `Pooled.table`; ``odds_ratio`` or ``hazard_ratio``, with ``ratio_low`` and
-            ``ratio_high``; and those of the complete cases, which start with ``complete_``.
+            The columns of `Pooled.table`; ``odds_ratio``, ``rate_ratio`` or ``hazard_ratio``, with
+            ``ratio_low`` and ``ratio_high``; and those of the complete cases, which start with ``complete_``.
+            An ordinal model's first rows are its cuts, such as ``pain >= mild``.
         """
         table = with_ratios(self.pooled.table(level), self.model)
         if self.complete_cases is None:

@@ -20,7 +20,9 @@ from suture.mice.pooling.clusters import Clustering, NoFit
 from suture.mice.pooling.estimates import Estimates, with_ratios
 from suture.mice.pooling.fitting import family_of, fit_analysis, response_of
 from suture.mice.pooling.grouping import is_one_follow_up
+from suture.mice.pooling.proportionality import proportionality, verdict
 from suture.mice.pooling.results import Fit, Pooled
+from suture.mice.pooling.survey import design_note
 from suture.mice.pooling.tipping import Tipping
 from suture.tables.formula.conditions import columns_in
 
@@ -39,7 +41,9 @@ def estimates_of(
     family, complete, cases, tipping = family_of(model), complete_rows(prepared), None, None
     response = response_of(model, next(iter(tables)), schema)
     clusters = None if groups and not model.weights and is_one_follow_up(groups, response) else groups
-    notes += _on_the_model(model, groups, clusters)
+    if response.weights is not None:
+        notes.append(design_note(response.weights, clusters, len(model.design.names)))
+    notes += _on_the_model(model, None if model.weights else groups, None if model.weights else clusters)
 
     def pooled(copies: Iterable[Matrix], within: Clustering | None) -> Pooled:
         fits = list[Fit]()
@@ -71,7 +75,11 @@ def estimates_of(
     if (lone := np.isnan(found.complete_df)).any():
         names = listed(np.array(found.fits[0].names)[lone])
         notes.append(f"What rests on one cluster alone has no interval: {names}.")
-    events = model.analysis.response.where_known(values, schema, "The outcome")
+    events, drifts = model.analysis.response.where_known(values, schema, "The outcome"), None
+    if model.grades:
+        is_imputed = bool(np.isnan(events).any())
+        drifts = proportionality(model, tables, schema, found, clusters, is_outcome_imputed=is_imputed)
+    notes += [] if drifts is None else [verdict(drifts)]
     if family.ratio:
         _check_events(family, events[~np.isnan(events)], len(model.design.names))
     return Estimates(
@@ -85,6 +93,7 @@ def estimates_of(
         notes=tuple(notes),
         clusters=groups.codes if groups else None,
         tipping=tipping,
+        proportionality=drifts,
     )
 
 
@@ -106,6 +115,8 @@ def _on_the_model(model: Model, groups: Clustering | None, clusters: Clustering 
         yield f"The clusters are {sizes}. {family.method}"
         if family.has_events and clusters.outer:
             yield f"The GEE takes '{clusters.outer.name}' as its cluster, which allows for all within it."
+    if family.is_always_robust:
+        yield "The standard errors are robust, so they hold if the counts are overdispersed."
     if model.formula.strata:
         yield f"Each level of {listed(model.formula.strata)} has its own baseline hazard."
     if model.competing:

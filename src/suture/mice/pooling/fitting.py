@@ -23,7 +23,8 @@ def family_of(model: Model) -> Family:
     if random.groups and (model.weights or family not in WITH_RANDOM_EFFECTS):
         raise SutureError(
             f"The {'weighted' if model.weights else family.name} model takes no random effects. Leave them "
-            f"out, and ask for cluster-robust errors with {Setting('group', random.groups[0])}."
+            f"out, and ask for cluster-robust errors with {Setting('group', random.groups[0])}.",
+            *[Setting("model", "linear", effect="takes the grades for numbers")] * bool(model.grades),
         )
     if random.slope and family.has_events:
         raise SutureError(

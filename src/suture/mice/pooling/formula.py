@@ -24,6 +24,7 @@ from suture.mice.pooling.estimating import complete_rows, estimates_of
 from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.grouping import clusters_in, episodes_in, patients_in
 from suture.mice.pooling.rows import analysed_rows, recorded, split_long, with_long_names
+from suture.mice.pooling.survey import for_absent_visits, weight_cells, weighted, weighted_rows
 from suture.mice.schedule import (
     absence_note,
     absent_visits,
@@ -46,6 +47,7 @@ def pool_formula(
     auxiliary: Iterable[str] | None = None,
     impute_outcome: bool | None = None,
     groups: Any = None,
+    weights: Any = None,
     visit: str | None = None,
     not_applicable: Any = None,
     draws: int | None = None,
@@ -60,7 +62,7 @@ def pool_formula(
     n_jobs: int | None = None,
     random_state: Any = None,
 ) -> Estimates:
-    """Impute a table, fit a linear, logistic, Cox, mixed or GEE model to each copy, and pool them.
+    """Impute a table, fit a regression model to each copy, and pool them.
 
     Parameters
     ----------
@@ -76,6 +78,9 @@ def pool_formula(
         outcome has it imputed too.
     groups : str or array-like, optional
         The patient's column, or a label for each row, for cluster-robust errors. By default one is sought.
+    weights : str or array-like, optional
+        The column of survey weights, or one for each row. The errors are then design-based, with the
+        ``groups`` as sampling units. Only their ratios matter, and a row with 0 is left out.
     visit : str, optional
         The column that orders a patient's rows, "rows" if they stand in order, or "none".
     not_applicable : DataFrame of bool, optional
@@ -123,7 +128,9 @@ def pool_formula(
     original, skipped = frame.iloc[rows], skipped.iloc[rows]
     grouping = patients_in(original, parsed, groups)
     given = frame.columns if auxiliary is None else several(auxiliary)
-    auxiliary = [name for name in map(str, given) if name != grouping.key]
+    cells = None if weights is None else weight_cells(frame, weights).iloc[rows]
+    design = [grouping.key, None if cells is None else cells.name]
+    auxiliary = [name for name in map(str, given) if name not in design]
     heed(
         [
             *grouping.notices,
@@ -146,6 +153,7 @@ def pool_formula(
         impute_outcome = bool(shifted) or follows_outcome(original, layout, parsed)
     if impute_outcome and len((absent := absent_visits(original, layout, parsed))[0]):
         added = [absence_note(len(absent[0]), is_imputed_already=bool(copies))]
+        cells = None if cells is None else for_absent_visits(cells, layout, absent[0])
         original, skipped, grouping = with_absent_visits(
             original, skipped, grouping, layout, absent, parsed.outcome_columns
         )
@@ -153,12 +161,17 @@ def pool_formula(
         original, parsed, definitions, skipped, impute_outcome=impute_outcome, imputed=imputed
     )
     notes = added + notes + unscheduled_notes(original, layout, parsed)
+    if cells is not None:
+        kept, cells, weightless = weighted_rows(cells, kept)
+        notes += weightless
     analysed = original[kept]
     grouping = Patients(grouping.numbers[kept], grouping.key)
     clusters = clusters_in(analysed, parsed, grouping)
     if added or not kept.all():
         layout = Layout.of(analysed, grouping, visit, parsed, auxiliary)
     prepared = imputer.prepare(analysed, auxiliary, skipped[kept], None if copies else layout)
+    if cells is not None:
+        prepared = weighted(prepared, cells, None if copies else layout)
     assert prepared.model is not None
     problem = prepared.problem
     family_of(prepared.model)  # What cannot be fitted is refused before anything is imputed.
@@ -168,7 +181,7 @@ def pool_formula(
         steps = (with_delta(problem, at_size(delta, size), prepared.frame).delta for size in varied.size)
         problem = replace(problem, delta_steps=tuple(steps))
     if copies:
-        _warn_if_nonlinear(prepared)
+        _warn_if_unsuited(prepared)
         tables = [_encoded(frame.iloc[copy[kept]], prepared) for copy in copies]
     elif not complete_rows(prepared).all():
         tables = imputer.draw(problem)
@@ -189,6 +202,9 @@ def _check_reach(delta: Shifts, analysed: Collection[str]) -> None:
 
 
 def _encoded(copy: pd.DataFrame, prepared: Prepared) -> Matrix:
+    assert prepared.model is not None
+    if weight := prepared.model.weights:
+        copy = copy.assign(**{str(weight.name): prepared.problem.values[:, -1]})
     values = encode(copy, prepared.problem.schema)
     if (blank := np.isnan(values).any(axis=0)).any():
         names = listed(np.array(prepared.problem.schema.names)[blank])
@@ -196,10 +212,17 @@ def _encoded(copy: pd.DataFrame, prepared: Prepared) -> Matrix:
     return values
 
 
-def _warn_if_nonlinear(prepared: Prepared) -> None:
+def _warn_if_unsuited(prepared: Prepared) -> None:
     assert prepared.model is not None
     problem, design = prepared.problem, prepared.model.design
     gappy = set(np.array(problem.schema.names)[problem.gaps.any(axis=0)])
+    if prepared.model.weights and gappy:
+        warnings.warn(
+            "Unless these imputations allowed for the weights, the estimates lean towards the unweighted "
+            "ones. Pooling the original table is safe.",
+            SutureWarning,
+            stacklevel=3,
+        )
     if nonlinear := [term.label for term in design.terms if not term.is_plain and term.columns & gappy]:
         warnings.warn(
             f"Unless these imputations were made with this formula, {listed(nonlinear)} is biased towards no "

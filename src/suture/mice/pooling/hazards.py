@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
-from suture.base.arrays import Indices, Mask, Matrix
+from suture.base.arrays import Indices, Matrix
 from suture.base.states import require_array, state
 from suture.engines.hazards.regression import CoxFit, RiskSets
 from suture.engines.whitening import Whitened
@@ -13,8 +12,7 @@ from suture.mice.pooling.clusters import Clustering, Solution
 from suture.mice.pooling.likelihood import RUNAWAY_VARIANCE
 from suture.mice.pooling.rubin import combine
 from suture.mice.pooling.sandwich import robust_cox
-
-_FLAT, _MOST_LOST = 1e-7, 0.7
+from suture.mice.pooling.score_test import score_test
 
 
 @state("hazard-inference")
@@ -64,7 +62,7 @@ def infer_hazards(
     pooled = combine(slopes[:, is_finite], variances[:, is_finite], df[is_finite])
     log_ratios[usable[is_finite]] = np.column_stack([pooled.estimate, *pooled.interval()])
     for at, block in enumerate([*blocks, slice(None)]):
-        tests[at] = _test(scores, spreads, is_finite & np.isin(usable, np.arange(width)[block]))
+        tests[at] = score_test(scores, spreads, is_finite & np.isin(usable, np.arange(width)[block]))
     return found
 
 
@@ -90,22 +88,3 @@ def _trend_score(fit: CoxFit, whiten: Matrix, clusters: Indices | None) -> tuple
 def _sandwich(influences: Matrix, clusters: Indices) -> Matrix:
     sums = Clustering(clusters).totals(influences)
     return sums.T @ sums
-
-
-def _test(scores: Matrix, spreads: np.ndarray, tested: Mask) -> tuple[float, float, float]:
-    """That some of the scores are 0.
-
-    The gaps were drawn as if that were so. The mean score is then the observed data's, and the variance
-    between imputations is subtracted, where Rubin's rules would add it (Louis, JRSS B 1982;44:226).
-    """
-    scores, within = scores[:, tested], spreads.mean(axis=0)[np.ix_(tested, tested)]
-    if not tested.any() or np.linalg.eigvalsh(within).min() < _FLAT:
-        return np.nan, np.nan, np.nan
-    scores = np.linalg.solve(np.linalg.cholesky(within), scores.T).T.astype(float)
-    draws, df = scores.shape
-    lost = min(scores.var(axis=0).mean(), _MOST_LOST)
-    statistic = (scores.mean(axis=0) ** 2).sum() / (1 - lost)
-    if lost < _FLAT:
-        return statistic, df, chdtrc(df, statistic)
-    # Satterthwaite's degrees of freedom allow for the noise in the share that was lost.
-    return statistic, df, fdtrc(df, df * (draws - 1) * (1 / lost - 1) ** 2, statistic / df)

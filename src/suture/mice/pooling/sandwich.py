@@ -92,7 +92,7 @@ def design_based(
 
     def df(contrasts: Matrix) -> Vector:
         linear = np.column_stack([contrasts[:, :intercepts].sum(axis=1), contrasts[:, intercepts:]])
-        return np.where(is_lone(linear), np.nan, len(units) - max(intercepts, 1) - features.shape[1])
+        return np.where(is_lone(linear), np.nan, len(units) - min(intercepts, 1) - features.shape[1])
 
     return Solution(estimates, covariance, df, is_robust=True)
 

@@ -4,6 +4,17 @@ import math
 from collections.abc import Iterable
 
 from suture.base.words import UNDEFINED, number
+from suture.mice.analysis import Model
+
+
+def on_the_scale(model: Model) -> list[str]:
+    """Which way an ordinal model's odds ratios point."""
+    if not (grades := model.grades):
+        return []
+    return [
+        f"The grades, lowest first: {' < '.join(map(str, grades))}.",
+        f"An odds ratio above 1 means a higher {model.formula.outcome.label}: towards '{grades[-1]}'.",
+    ]
 
 
 def interval_text(values: Iterable[float], *, is_ratio: bool) -> str:

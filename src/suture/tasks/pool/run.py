@@ -22,9 +22,10 @@ from suture.mice.pooling.formula import pool_formula
 from suture.mice.pooling.grouping import episodes_in, shared_outcome, with_random_groups
 from suture.mice.pooling.rows import split_long, with_long_names
 from suture.outcomes import Levels
+from suture.outcomes.weights_column import weights_in, with_weights
 from suture.reporting.imputation_diagnostics import diagnostics_page
 from suture.tables.checks.screening import patients_of, sole_key
-from suture.tables.formula.parsing import parse_formula
+from suture.tables.formula.parsing import Formula, parse_formula
 from suture.tables.patients import find_key
 from suture.tables.reading.interpreting import Table, not_applicable
 from suture.tables.settings.options import ReadOptions
@@ -59,6 +60,7 @@ def pool_table(
     auxiliary: Any = None,
     drop: Any = (),
     group: str | None = None,
+    weights: str | None = None,
     visit: str | None = None,
     diagnostics: PathLike | None = None,
     tipping: PathLike | None = None,
@@ -92,6 +94,8 @@ def pool_table(
         Columns that must not help to impute.
     group : str, optional
         The patient's column, for cluster-robust errors, or "none". By default an identifier that repeats.
+    weights : str, optional
+        The column of survey weights. The errors are then design-based, with the ``group`` as sampling unit.
     diagnostics : path, optional
         Where to write an HTML page of the chains' traces and the imputed values.
     tipping : path, optional
@@ -131,10 +135,11 @@ def pool_table(
         check_format(output)
     if range_in(delta) is None and tipping is not None:
         raise SutureError(f"A tipping point needs a {Setting('delta')} with a range of sizes.")
-    read = read_for_draws(table, reading, output, diagnostics, tipping)
+    read = read_for_draws(table, with_weights(reading, weights), output, diagnostics, tipping)
     imputer = in_table_terms(imputer, read)
     original, parsed = _original_rows(read), parse_formula(imputer.formula)
-    auxiliary = modelled(read, drop, auxiliary)
+    weights = _weight_column(original, weights, parsed)
+    auxiliary = [name for name in modelled(read, drop, auxiliary) if name != weights]
     grouping = patients_of(original, group, shared_outcome(original.frame, parsed), parsed.outcome_columns)
     grouping = with_random_groups(grouping, original.frame, parsed, None if group else "group")
     helping, key = auxiliary if original is read else [], sole_key(original, grouping)
@@ -146,6 +151,7 @@ def pool_table(
             read.frame,
             auxiliary=auxiliary,
             groups=grouping,
+            weights=weights,
             visit=visit,
             not_applicable=not_applicable(read.frame, read.decisions),
             impute_outcome=impute_outcome,
@@ -166,10 +172,20 @@ def pool_table(
     return PoolRun(estimates, _on_the_formula(notices, read, estimates))
 
 
+def _weight_column(table: Table, name: str | None, formula: Formula) -> str | None:
+    """Its name as the table spells it, once each row with an outcome is known to have a weight."""
+    has_outcome = table.frame.filter(formula.outcome_columns).notna().all(axis="columns")
+    weights = weights_in(table, name, has_outcome.to_numpy())
+    return None if weights is None else str(weights.name)
+
+
 def _on_the_formula(notices: Sequence[Notice], table: Table, estimates: Estimates) -> tuple[Notice, ...]:
     """What was decided about the file and the formula's columns. Other columns' notices are counted."""
     formula, family = estimates.model.formula, estimates.model.analysis.family
-    levels = [*formula.categorical, *(formula.outcome_columns if family.has_events else ())]
+    levels = [
+        *formula.categorical,
+        *(formula.outcome_columns if family.has_events or estimates.model.grades else ()),
+    ]
     notices = without_code_doubts(notices, levels)
     near = [notice for notice in notices if notice.column in ("", *formula.columns, table.decisions.group)]
     if (others := len(notices) - len(near)) <= _FEW_NOTICES:

@@ -1,10 +1,12 @@
 """Pooled estimates as sentences and tables."""
 
+import pandas as pd
+
 from suture.base.errors import counted, listed
 from suture.base.words import percent, quantity
 from suture.mice.pooling.estimates import Estimates
 from suture.mice.pooling.fitting import family_of
-from suture.mice.pooling.words import interval_text, p_value_text
+from suture.mice.pooling.words import interval_text, on_the_scale, p_value_text
 from suture.reporting.document import Table
 from suture.reporting.imputation_diagnostics import remarks
 
@@ -18,6 +20,7 @@ def headline(estimates: Estimates) -> list[str]:
             outcome.expression.name is not None
         )
         lines.append(f"The event is {event}, in {counted(estimates.events, 'row')}.")
+    lines += on_the_scale(model)
     pooled = (
         f"pooled over {estimates.imputations} imputations" if estimates.imputations else "nothing to impute"
     )
@@ -31,7 +34,7 @@ def shown_columns(estimates: Estimates) -> list[str]:
 
 
 def coefficient_table(estimates: Estimates) -> Table:
-    """Logistic and Cox models show ratios, and so no intercept."""
+    """A model that has ratios shows them, and so no intercept."""
     family = family_of(estimates.model)
     ratio = family.ratio
     shown = shown_columns(estimates)
@@ -62,6 +65,32 @@ def joint_test_table(estimates: Estimates) -> Table:
         for term, row in estimates.tests().dropna().iterrows()
     ]
     return Table(["Joint test", "F", "df", "p"], rows)
+
+
+def cut_table(estimates: Estimates) -> Table:
+    """An ordinal model's intercepts."""
+    model, outcome = estimates.model, estimates.model.formula.outcome.label
+    cuts = estimates.table().drop(model.design.names)[["estimate", "low", "high"]]
+    rows = [
+        [str(name).removeprefix(f"{outcome} "), interval_text(row, is_ratio=False)]
+        for name, row in cuts.iterrows()
+    ]
+    return Table(["Cut", "Log odds, all terms 0 (95% CI)"], rows if model.grades else [])
+
+
+def proportionality_table(estimates: Estimates) -> Table:
+    tests = pd.DataFrame() if estimates.proportionality is None else estimates.proportionality.dropna()
+    rows = [
+        [str(term), f"{row['chi_square']:.2f}", f"{row['df']:.0f}", p_value_text(row["p_value"])]
+        for term, row in tests.iterrows()
+    ]
+    return Table(["Test of proportional odds", "Chi-square", "df", "p"], rows)
+
+
+def further_tables(estimates: Estimates) -> list[Table]:
+    """Those that this model has, beside its coefficients."""
+    builders = (joint_test_table, component_table, cut_table, proportionality_table)
+    return [table for build in builders if (table := build(estimates)).rows]
 
 
 def component_table(estimates: Estimates) -> Table:
