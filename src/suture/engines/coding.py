@@ -21,6 +21,7 @@ class Coding:
     Column j owns the features ``starts[j]:starts[j + 1]``. ``level`` is the code that a feature indicates,
     or -1 for a number. A feature is ``(squash((x - pivot) / spread) - centre) / scale``, held between
     ``low`` and ``high``; squash is arcsinh for the numbers of a compressed coding. Gaps stay NaN.
+    ``scales`` has each ordered column, with its codes from the lowest grade to the highest.
     """
 
     starts: Indices
@@ -32,6 +33,7 @@ class Coding:
     scale: Vector
     low: Vector
     high: Vector
+    scales: tuple[tuple[int, tuple[int, ...]], ...] = ()
 
     def __post_init__(self) -> None:
         require_array(self.starts, np.int64, None)
@@ -39,6 +41,9 @@ class Coding:
         require_array(self.level, np.int64, self.width)
         for array in (self.pivot, self.spread, self.centre, self.scale, self.low, self.high):
             require_array(array, np.float64, self.width)
+        for column, grades in self.scales:
+            require(0 <= column < len(self.starts) - 1, "a scale has no column")
+            require(sorted(grades) == self.level[self.block(column)].tolist(), "a scale lacks a grade")
 
     @property
     def width(self) -> int:
@@ -69,13 +74,30 @@ class Coding:
             return squashed * self.spread[which] + self.pivot[which]
 
     def collapse(self, features: Matrix) -> Matrix:
-        """Complete features as columns again; a category takes its likeliest level."""
+        """Complete features as columns again: a category's likeliest level, or a scale's median."""
         unscaled = self.unscale(features)
         values = unscaled[:, self.starts[:-1]]
         for column in np.flatnonzero(self.level[self.starts[:-1]] >= 0).tolist():
             shares = unscaled[:, self.block(column)]
             values[:, column] = shares.argmax(axis=1) if shares.shape[1] > 1 else shares[:, 0] > 0.5
+        for column, grades in self.scales:
+            values[:, column] = median_grade(unscaled[:, self.block(column)], grades)
         return values
+
+    def expected_grades(self, features: Matrix) -> Matrix:
+        """For each of the ``scales``, how far up it each row is expected to be, from 0 to 1."""
+        expected = np.empty((len(features), len(self.scales)))
+        for at, (column, grades) in enumerate(self.scales):
+            block = self.block(column)
+            heights = np.argsort(grades) / (len(grades) - 1)
+            expected[:, at] = (self.unscale(features[:, block], block) * heights).sum(axis=1)
+        return expected
+
+
+def median_grade(shares: Matrix, grades: tuple[int, ...]) -> Vector:
+    """The code that is fewest grades out on average, given each code's share. Shares may be a little off."""
+    reached = shares[:, grades].cumsum(axis=1)
+    return np.array(grades, dtype=float)[(reached[:, :-1] < reached[:, -1:] / 2).sum(axis=1)]
 
 
 def fit_coding(
@@ -97,7 +119,9 @@ def fit_coding(
     # A long table is measured a few features at a time, to bound the memory.
     parts = np.array_split(np.arange(len(level)), min(len(level), len(values) * len(level) // _CELLS) + 1)
     found = np.hstack([_measure(values, bounds, source[part], level[part], scaling) for part in parts])
-    return Coding(starts, level, scaling == "compressed", *found)
+    scales = tuple((at, one.grades) for at, one in enumerate(schema) if 0 < len(one.grades) <= most_levels)
+    pivot, spread, centre, scale, low, high = found
+    return Coding(starts, level, scaling == "compressed", pivot, spread, centre, scale, low, high, scales)
 
 
 def _measure(values: Matrix, bounds: Matrix, source: Indices, level: Indices, scaling: Scaling) -> Matrix:

@@ -62,7 +62,7 @@ class MultipleImputer:
         How many tables, up to 1,000. By default the percentage of incomplete rows, and at least 20.
     formula : str, optional
         The analysis to come. Give it if it has interactions, curves or a survival outcome.
-    model : {"linear", "logistic", "cox"}, optional
+    model : {"linear", "logistic", "ordinal", "poisson", "cox"}, optional
         The formula's family. By default the outcome decides.
     event : level or list of levels, optional
         The outcome's level of interest, or several that count as one.

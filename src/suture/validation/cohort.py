@@ -25,19 +25,20 @@ from suture.tables.checks.screening import (
     time_questions,
     value_notices,
 )
+from suture.tables.column_inference import vocabulary
 from suture.tables.column_inference.decisions import Decisions
 from suture.tables.column_inference.roles import MAY_BE_CODES
 from suture.tables.matrix.encoding import infer_schema
 from suture.tables.patients import Patients
 from suture.tables.reading.interpreting import Table, read_table
 from suture.tables.settings.naming import levels_named
-from suture.tables.settings.options import ReadOptions
+from suture.tables.settings.options import ReadOptions, several
 from suture.tables.sheets.names import columns_named, find_column
 from suture.validation.landmarking.tables import Landmarked, follow_up_start
 from suture.validation.leaks import Leaks, find_leaks
 from suture.validation.leaks.dates import dated_follow_up, with_end_dates
-from suture.validation.leaks.notices import gaps_question, leak_notices, untimed_notices
-from suture.validation.outcome_column import declared_kind
+from suture.validation.leaks.notices import censoring_notices, gaps_question, leak_notices, untimed_notices
+from suture.validation.outcome_column import choose_kind, outcome_cell_notices
 from suture.validation.timing import Timing, start_notices, start_role
 
 Aside = Callable[[pd.Index], dict[str, str]]
@@ -154,7 +155,7 @@ def examine_cohort(
         return [*without_code_doubts(read, roles), *values]
 
     try:
-        outcome = _read_outcome(table, options, timing)
+        outcome, of_kind = _read_outcome(table, options, timing, decisions.predictors)
     except OpenQuestions as stop:
         others = [*patients(None)[1], *said_of(decisions.predictors)]
         raise OpenQuestions([*stop.questions, *(one for one in others if one.is_open)]) from None
@@ -166,13 +167,15 @@ def examine_cohort(
     leaks = with_end_dates(leaks, table, decisions.predictors, outcome, vouched)
     decisions = decisions.leaving_out({name: sign.value for name, sign in leaks.left_out.items()})
     silenced = (unwanted.keys() - roles.keys()) | leaks.left_out.keys()
+    read = [notice for notice in said_of(decisions.predictors) if notice.column not in silenced]
     notices = (
         *_timing_notices(table, options.target, outcome, leaks),
         *of_rows,
         *start_notices(timing, roles),
         *leak_notices(leaks),
+        *of_kind,
         *(_unmodelled_notice(name, reason) for name, reason in unmodelled.items()),
-        *(notice for notice in said_of(decisions.predictors) if notice.column not in silenced),
+        *outcome_cell_notices(table, options.target, outcome, read),
     )
     return Cohort(table, options, decisions, outcome, grouping, notices, leaks, landmarked)
 
@@ -180,12 +183,26 @@ def examine_cohort(
 def _read(source: Any, options: CohortOptions, reading: ReadOptions) -> tuple[Table, Landmarked | None]:
     """The table as it is or, under a landmark, with one row for each patient who is at risk then."""
     if options.landmark is None:
-        return read_table(source, reading), None
+        return _with_measures(source, options, reading), None
     named = {
         name: getattr(options, name) for name in ("landmark", "visit", "group", "target", "time", "since")
     }
     landmarked = Landmarked.to_learn(source, reading, **named)
     return landmarked.table, landmarked
+
+
+def _with_measures(source: Any, options: CohortOptions, reading: ReadOptions) -> Table:
+    """The table, in which sorted costs are no identifier, and neither outcome nor weights are the key."""
+    table = read_table(source, reading)
+    own = _in_table_names(options, table.frame.columns)
+    if vocabulary.names_records(own.target) or own.target in columns_named(reading.identifiers, table.frame):
+        return table
+    if table.decisions[own.target].role == "identifier" and table.sheet.column(own.target).is_plain("."):
+        table = read_table(source, replace(reading, keep=(*reading.keep, own.target)))
+    if (key := table.decisions.group) in (own.target, own.weights) and key:
+        notices = tuple(one for one in table.notices if one.code != "patient-key")
+        table = replace(table, decisions=replace(table.decisions, group=None), notices=notices)
+    return table
 
 
 def cohort_patients(
@@ -224,6 +241,8 @@ def _leaks(
 
 def _timing_notices(table: Table, target: str, outcome: Outcome, leaks: Leaks) -> list[Notice]:
     """What heads a summary: that follow-up is not in use, or that its horizon may be in another unit."""
+    if not outcome.kind.has_classes:
+        return censoring_notices(table.frame, target)
     if (follow_up := outcome.follow_up) is None:
         return untimed_notices(target, leaks, dated_follow_up(table, target, outcome.labels))
     return [] if outcome.has_round_horizons else unit_doubts(outcome.kind, follow_up.longest, follow_up)
@@ -277,24 +296,27 @@ def _check_predictors(cohort: Cohort) -> None:
         raise SutureError(f"{cohort.table.name} has no column left to predict from. {why}")
 
 
-def _read_outcome(table: Table, options: CohortOptions, timing: Timing | None) -> Outcome:
-    cells = table.frame[options.target]
+def _read_outcome(
+    table: Table, options: CohortOptions, timing: Timing | None, predictors: list[str]
+) -> tuple[Outcome, list[Notice]]:
+    cells, has_event = table.frame[options.target], bool(timing or several(options.event))
+    kind, said = ({}, []) if has_event else choose_kind(table, options.target, predictors)
     with reading_outcome(table, options.target, timing):
         if cells.dtype.kind == "M":
             raise SutureError(
                 "It holds dates. Give a column that says whether the event came, and put the event's date, "
                 "or else the last contact's, in one other column."
             )
-        is_open = timing is None and not options.event
-        return Outcome.of(
+        outcome = Outcome.of(
             cells,
-            **(declared_kind(table, options.target) if is_open else {}),
+            **kind,
             event=levels_named(options.event, cells),
             time=timing and timing.times,
             horizon=options.horizon,
             competing=levels_named(options.competing, cells),
             censored=levels_named(options.censored, cells),
         )
+    return outcome, said
 
 
 @contextmanager

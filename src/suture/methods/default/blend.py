@@ -8,6 +8,7 @@ import numpy as np
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.parallel import in_chunks, parallel_map
 from suture.base.states import require, require_array, state
+from suture.engines.coding import Coding, median_grade
 from suture.engines.conditioning import Conditioned
 from suture.engines.kernels import Singles
 from suture.engines.normal import NormalModel
@@ -56,8 +57,9 @@ class _Target:
 class _ColumnModel:
     """Moves ``mean`` towards the linear guess and towards the trees, by ``weights``.
 
-    ``inputs`` index the filled features and, after them, the columns' gap indicators. ``worth`` discounts a
-    code that stands for several rare levels. If it ``corrects``, the trees give the linear guess's error.
+    ``inputs`` index the filled features, then the columns' gap indicators, and then the scales' expected
+    grades. ``worth`` discounts a code that stands for several rare levels. If it ``corrects``, the trees give
+    the linear guess's error. A scale has its ``grades``, and is given its median.
     """
 
     target: _Target
@@ -67,6 +69,7 @@ class _ColumnModel:
     weights: Vector
     worth: Vector
     corrects: bool = False
+    grades: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         require_array(self.inputs, np.int64, self.trees.inputs)
@@ -80,6 +83,8 @@ class _ColumnModel:
         )
         if not self.target.levels:
             return self.target.low + blend[:, 0] * (self.target.high - self.target.low)
+        if self.grades:
+            return median_grade(blend, self.grades)
         shares = blend if self.target.levels > 2 else np.hstack([1 - blend, blend])
         return (shares[:, : self.target.levels] * self.worth).argmax(axis=1).astype(float)
 
@@ -99,7 +104,7 @@ class BlendModel:
 
     def fill_columns(self, values: Matrix, columns: Iterable[int]) -> Matrix:
         coding, missing, filled = self.normal.coding, np.isnan(values), self.normal.features(values)
-        guesses, features = coding.collapse(filled), np.hstack([filled, missing], dtype=np.float32)
+        guesses, features = coding.collapse(filled), _tree_inputs(coding, filled, missing)
         for column in columns:
             rows, model = np.flatnonzero(missing[:, column]), self.columns[column]
             if len(rows) and model is not None:
@@ -179,7 +184,7 @@ class SharedData:
         corrects = corrects and target.levels <= 2
         start = linear if corrects else np.zeros_like(linear)
         trees, unseen = fit_forest(
-            np.hstack([refilled, missing], dtype=np.float32)[:, inputs],
+            _tree_inputs(coding, refilled, missing)[:, inputs],
             seen if target.levels > 2 else (truth - start)[:, 0],
             self.training.rng(position),
             classes=target.levels,
@@ -190,12 +195,13 @@ class SharedData:
             scored=scored,
         )
         mean = truth.mean(axis=0)
-        weights = _blend_weights(
-            linear[:scored] - mean, start[:scored] + unseen - mean, truth[:scored] - mean
-        )
+        parts = [part - mean for part in (linear[:scored], start[:scored] + unseen, truth[:scored])]
+        if column.grades:
+            parts = [part[:, column.grades].cumsum(axis=1) for part in parts]
+        weights = _blend_weights(*parts)
         worth = np.ones(target.levels)
         worth[-1:] /= 1 + len(column.pooled)
-        return _ColumnModel(target, inputs, trees, mean, weights, worth, corrects)
+        return _ColumnModel(target, inputs, trees, mean, weights, worth, corrects, column.grades)
 
     def _inputs(self, block: slice, rows: Indices, missing: Mask) -> Indices:
         """The column's own linear guess, its closest features, and the gaps that clearly bear on it."""
@@ -208,7 +214,14 @@ class SharedData:
             [closeness, np.where(gap_correlation > 3.5 / np.sqrt(len(rows)), 2 * gap_correlation, -1)]
         )
         ranked = np.argsort(-relevance, kind="stable")[: _INPUTS - 1 + block.stop - block.start]
-        return ranked[relevance[ranked] >= 0]
+        chosen, coding = ranked[relevance[ranked] >= 0], self.normal.coding
+        sources = coding.source[chosen[chosen < coding.width]]
+        scales = np.flatnonzero(np.isin([column for column, _ in coding.scales], sources))
+        return np.r_[chosen, len(relevance) + scales]
+
+
+def _tree_inputs(coding: Coding, features: Matrix, missing: Mask) -> Singles:
+    return np.hstack([features, missing, coding.expected_grades(features)], dtype=np.float32)
 
 
 def _correlations(covariance: Matrix) -> Matrix:

@@ -7,6 +7,7 @@ import numpy as np
 
 from suture.base.arrays import Matrix, Vector
 from suture.base.states import require_array, state
+from suture.engines.coding import median_grade
 from suture.methods.contracts import CLASS_KINDS, Filler, ImputerMethod, Training
 from suture.tables.matrix.schema import Column, Schema
 
@@ -26,7 +27,7 @@ class TypicalValues:
 
 @dataclass(frozen=True)
 class MeanMode(ImputerMethod):
-    """The column's mean, or its commonest level."""
+    """The column's mean, its commonest level, or its median grade."""
 
     source = "Purwar 2015, Bektaş 2018, Paramasivam 2009, Poolsawad 2014"
 
@@ -87,4 +88,7 @@ def typical_values(values: Matrix, schema: Schema) -> Vector:
 def _typical(seen: Vector, column: Column) -> float:
     if not len(seen):
         return column.low
+    if column.grades:
+        counts = np.bincount(seen.astype(int), minlength=len(column.levels))
+        return float(median_grade(counts[None].astype(float), column.grades)[0])
     return float(np.bincount(seen.astype(int)).argmax() if column.is_category else seen.mean())

@@ -17,7 +17,7 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.mice.chained.centres import CentreVariance
 from suture.mice.chained.donors import TAIL_CANDIDATES, match, with_tails
 from suture.mice.chained.plan import Equation, Inputs, Plan
-from suture.mice.chained.regressions import draw_linear, draw_multinomial
+from suture.mice.chained.regressions import draw_levels, draw_linear
 from suture.mice.families import Posterior
 
 SWEEPS = 10
@@ -195,11 +195,11 @@ class Chain:
                 with_gaps=is_compatible or (self.plan.related.is_group(name) and not is_first),
             )
             centres = self._centres(name, inputs)
-            modes[:, places], drawn = draw_multinomial(
-                learning, known, centres.within(prior), modes[:, places], self.rng
+            modes[:, places], drawn, log_odds_at = draw_levels(
+                equation.column.grades, learning, known, centres.within(prior), modes[:, places], self.rng
             )
             centres.redraw(drawn, 1.0, self.rng)
-            log_odds[1:] += drawn @ at_gaps
+            log_odds += log_odds_at(at_gaps)
         return log_odds + self.rng.gumbel(size=log_odds.shape)
 
     def _regression(self, equation: Equation, inputs: Inputs, *, with_gaps: bool) -> Regression:

@@ -14,7 +14,7 @@ from suture.mice.chained.correlated import WorkingCorrelation, information
 from suture.mice.chained.donors import match
 from suture.mice.chained.nesting import Groups
 from suture.mice.chained.plan import Equation, Inputs, Plan
-from suture.mice.chained.regressions import draw_multinomial
+from suture.mice.chained.regressions import draw_levels
 from suture.mice.chained.switches import Switches
 from suture.mice.chained.trajectories import Forecast, Trajectories, broken_line
 from suture.mice.families import Posterior
@@ -95,14 +95,14 @@ class NestedChain(Chain):
         learning, centres = predictors(model.donors), self._centres(name, inputs)
         start = self._starts.get((name, len(learning)), np.zeros((levels - 1, len(learning))))
         prior = centres.within(0.1 * np.eye(len(learning)))
-        self._starts[name, len(learning)], slopes = draw_multinomial(
-            learning, self.cells[name][model.donors.rows], prior, start, self.rng
+        self._starts[name, len(learning)], slopes, log_odds_at = draw_levels(
+            equation.column.grades, learning, self.cells[name][model.donors.rows], prior, start, self.rng
         )
         centres.redraw(slopes, 1.0, self.rng)
         utilities = self.rng.gumbel(size=(levels, len(design)))
 
         def draw(gaps: Forecast) -> Matrix:
-            utilities[1:, gaps.rows] += slopes @ predictors(gaps)
+            utilities[:, gaps.rows] += log_odds_at(predictors(gaps))
             drawn = utilities[:, gaps.rows].argmax(axis=0)
             targets[gaps.rows] = ((drawn[:, None] == np.arange(1, levels)) - centre) / scale
             return targets[gaps.rows]
@@ -162,11 +162,16 @@ class NestedChain(Chain):
         known, start = ~np.isnan(codes), np.zeros((len(equation.column.levels) - 1, len(means)))
         # What is the same in every patient, as the mean visit may be, would only add the noise of its prior.
         means[1:][np.ptp(means[1:], axis=1) < 1e-9] = 0.0
-        slopes = draw_multinomial(
-            means[:, known], codes[known], centres.within(inputs.prior), start, self.rng
-        )[1]
+        _, slopes, log_odds_at = draw_levels(
+            equation.column.grades,
+            means[:, known],
+            codes[known],
+            centres.within(inputs.prior),
+            start,
+            self.rng,
+        )
         centres.redraw(slopes, 1.0, self.rng)
-        return np.vstack([np.zeros(len(codes)), slopes @ means])
+        return log_odds_at(means)
 
     def _follows_trajectory(self, equation: Equation, is_first: bool) -> bool:
         return self.plan.nesting.varies(equation.column.name) and (is_first or not equation.without_outcome)
@@ -235,7 +240,7 @@ class NestedChain(Chain):
         family, features = self.plan.problem.analysis.family, self.features[inputs.features]
         scores, centres = posterior.draw @ features, self._centres(cause, inputs)
         weights = information(posterior, scores)
-        precision = 1.0 if family.has_events else max(weights.mean(), 1e-12)
+        precision = 1.0 if family.ratio else max(weights.mean(), 1e-12)
         if patients is not None and (self._repeats_outcome or not family.has_time):
             alike = 1.0 if self._repeats_outcome else WorkingCorrelation(posterior, scores, patients).value
             noise = np.sqrt(alike * weights) * self.rng.standard_normal(len(patients))[patients.codes]

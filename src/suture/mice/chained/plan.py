@@ -121,15 +121,17 @@ class Plan:
     def _nonlinear(self) -> frozenset[str]:
         """The analysed columns that a linear equation with the outcome would impute with bias.
 
-        They are those in interactions, curves or passive columns, skewed numbers, and all of a Cox model.
+        They are those in interactions, curves or passive columns, skewed numbers, scales (whose grades need
+        not act in order), and all of a Cox, ordinal or count model.
         """
         problem, cells = self.problem, cells_of(self.problem.values, self.problem.schema)
         if problem.analysis is None:
             return frozenset()
         analysed = problem.analysis.predictors
-        if problem.analysis.family.has_time:
+        if problem.analysis.family.needs_likelihood:
             return problem.sources(*analysed)
         bent = {name for term in problem.analysis.design.terms if not term.is_plain for name in term.columns}
+        bent |= {column.name for column in problem.schema if column.name in analysed and column.grades}
         numbers = [c.name for c in problem.schema if c.name in analysed and not c.is_category]
         return problem.sources(*bent, *(n for n in numbers if n in problem.passive or _is_skewed(cells[n])))
 
@@ -149,7 +151,7 @@ class Plan:
         usable = [block for block in self.blocks if column.name not in block.sources]
         groups, counted = self.nesting.shared.get(column.name), np.flatnonzero(observed)
         counted = counted if groups is None else groups.one_of_each(counted)
-        rows, equations = len(counted), max(len(column.levels) - 1, 1)
+        rows, equations = len(counted), 1 if column.grades else max(len(column.levels) - 1, 1)
         if column.is_category:
             rows -= np.bincount(values[counted].astype(int)).max()
         targets = np.vstack([*(self.features[b.span] * observed for b in dependants), gaps - gaps.mean()])

@@ -5,14 +5,18 @@
 
 from collections.abc import Callable
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag, lapack
+from scipy.special import logit
 
 from suture.base.arrays import Matrix, Vector
+from suture.engines.cumulative import CumulativeLikelihood, ProportionalOdds, at_least
 from suture.engines.newton import minimise
 
 _MOST_STEPS = 40
+_CUT_PRECISION = 0.01
 _ROWS_IN_CACHE = 1_024
 
 # The log likelihood at some coefficients, and a function that gives its gradient and information there.
@@ -52,6 +56,57 @@ def draw_multinomial(
     each: Matrix = prior if others == 1 else block_diag(*[prior] * others)
     best, drawn = _laplace(likelihood, each, start.ravel(), rng)
     return best.reshape(start.shape), drawn.reshape(start.shape)
+
+
+class LevelModel(NamedTuple):
+    """The best coefficients, a draw of them, and the ``log_odds`` of each level (rows) at some features."""
+
+    mode: Matrix
+    slopes: Matrix
+    log_odds: Callable[[Matrix], Matrix]
+
+
+def draw_levels(
+    grades: tuple[int, ...],
+    features: Matrix,
+    codes: Vector,
+    prior: Matrix,
+    start: Matrix,
+    rng: np.random.Generator,
+) -> LevelModel:
+    """A multinomial model or, if the codes are the ``grades`` of a scale, proportional odds."""
+    if not grades:
+        mode, slopes = draw_multinomial(features, codes, prior, start, rng)
+        return LevelModel(mode, slopes, lambda at: np.vstack([np.zeros(at.shape[1]), slopes @ at]))
+    heights, count, width = np.argsort(grades), len(grades), len(features)
+    # A light made-up row of each grade keeps the cuts apart where one was not seen.
+    model = CumulativeLikelihood(
+        np.vstack([features.T, np.tile(features.mean(axis=1), (count, 1))]),
+        np.r_[heights[codes.astype(int)], :count],
+        count,
+        np.r_[np.ones(len(codes)), np.full(count, 1 / count)],
+    )
+    terms = draw_cumulative(model, block_diag(prior, _CUT_PRECISION * np.eye(count - 1)), None, rng)[1]
+    drawn = ProportionalOdds(terms[:width], np.sort(terms[width:])[::-1].copy())
+    return LevelModel(start, drawn.slopes, lambda at: np.log(drawn.predict(at.T).T[heights].clip(1e-100)))
+
+
+def draw_cumulative(
+    model: CumulativeLikelihood, prior: Matrix, start: Vector | None, rng: np.random.Generator
+) -> tuple[Vector, Vector]:
+    """The best slopes and cuts of a proportional odds model, and a draw, whose cuts may be out of order."""
+    if start is None:
+        shares = np.bincount(model.grades, model.weights) / model.weights.sum()
+        start = np.r_[np.zeros(model.features.shape[1]), logit(at_least(shares))]
+
+    def likelihood(terms: Vector) -> tuple[float, Callable[[], tuple[Vector, Matrix]]]:
+        def derivatives() -> tuple[Vector, Matrix]:
+            gradient, information = model.derivatives(terms)
+            return -gradient, information
+
+        return -model.value(terms), derivatives
+
+    return _laplace(likelihood, prior, start, rng)
 
 
 def draw_poisson(

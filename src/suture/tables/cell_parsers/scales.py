@@ -72,7 +72,7 @@ def natural_order(levels: Sequence[Level]) -> list[Level] | None:
             ranked = sorted(range(len(levels)), key=spans.__getitem__)
             if all(spans[a] != spans[b] and spans[a][1] <= spans[b][0] for a, b in pairwise(ranked)):
                 return [levels[at] for at in ranked]
-            if read is _range and any(re.search(r"\d ?(-|to) ?\d", name) for name in spelled):
+            if read is _range and any(re.match(r"[\d.]+ ?(-|to) ?\d", name) for name in spelled):
                 return None  # Ranges that overlap are not ordered by their leading numbers either.
     return None
 
@@ -113,7 +113,7 @@ def _numeral(name: str) -> tuple[tuple[int, str], ...] | None:
 
 def _leading_number(name: str) -> tuple[int, int] | None:
     """Such as ``1 death`` and ``2: no change``."""
-    match = re.match(r"(\d+)[ .:=)-]+[^\W\d]", name)
+    match = re.match(r"(\d+)([.-] ?[^\W\d]|\.?[ :=)]+\S)", name)
     return (int(match[1]),) * 2 if match else None
 
 

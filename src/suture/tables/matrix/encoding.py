@@ -125,7 +125,9 @@ def _describe_levels(name: str, seen: pd.Series, *, declared: bool) -> Column | 
         _warn_of_numbers_as_text(name, counts)
         return "identifier or free text"
     order = [plain(level) for level in seen.cat.categories] if declared else []
-    return replace(_as_category(name, counts), order=tuple(level for level in order if level in counts))
+    is_ordered = declared and bool(seen.cat.ordered) and len(counts) <= MOST_MODELLED_LEVELS
+    column = _as_category(name, counts, pools=not is_ordered)  # The rare grades lie at both ends.
+    return replace(column, order=tuple(level for level in order if level in counts), is_ordered=is_ordered)
 
 
 def _level_counts(seen: pd.Series) -> Counter[Level]:
@@ -136,9 +138,9 @@ def _level_counts(seen: pd.Series) -> Counter[Level]:
     return counts
 
 
-def _as_category(name: str, counts: Counter[Level]) -> Column:
+def _as_category(name: str, counts: Counter[Level], *, pools: bool = True) -> Column:
     ranked = sorted(counts, key=lambda level: (-counts[level], str(level)))
-    common = sum(count >= min(5, counts.total() / 100) for count in counts.values())
+    common = sum(not pools or count >= min(5, counts.total() / 100) for count in counts.values())
     # The commonest of the rare levels stands for them all.
     levels = ranked[: min(common + 1, MOST_MODELLED_LEVELS)]
     return Column(name, "category", 0.0, len(levels) - 1.0, tuple(levels), tuple(ranked[len(levels) :]))

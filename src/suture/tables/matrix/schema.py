@@ -22,9 +22,10 @@ class Column:
     levels in ``pooled`` are too rare to model apart, and share the code of the last of ``levels``.
     ``low`` and ``high`` bound what training saw: values for a number, codes for a category. A whole
     column that takes a few scattered values, such as the codes 3, 6 and 7, lists them in ``steps``.
-    ``order`` is the order of the levels, where one was declared. A number within one of the ``strays``, or a
-    level that is ``withheld`` because too few patients have it, counts as a gap. Where a column is
-    ``top_coded``, a few patients lay beyond its bounds. A new number beyond ±``limit`` counts as a gap.
+    ``order`` is the order of the levels, where one was declared; it ranks them if the column ``is_ordered``.
+    A number within one of the ``strays``, or a level that is ``withheld`` because too few patients have it,
+    counts as a gap. Where a column is ``top_coded``, a few patients lay beyond its bounds. A new number
+    beyond ±``limit`` counts as a gap.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Column:
     strays: Spans = ()
     top_coded: bool = False
     limit: float = inf
+    is_ordered: bool = False
     withheld: tuple[Level, ...] = field(default=(), compare=False, metadata=UNSAVED)
 
     def __post_init__(self) -> None:
@@ -47,6 +49,13 @@ class Column:
     @property
     def is_category(self) -> bool:
         return self.kind == "category"
+
+    @property
+    def grades(self) -> tuple[int, ...]:
+        """A scale's codes, from its lowest grade to its highest. Two levels need no order."""
+        if not self.is_ordered or len(self.levels) <= 2 or not set(self.levels) <= set(self.order):
+            return ()
+        return tuple(self.levels.index(level) for level in self.order if level in self.levels)
 
 
 @state("schema")

@@ -36,6 +36,7 @@ def profile(
     competing: Any = (),
     censored: Any = (),
     accept_gaps: bool = False,
+    weights: str | None = None,
 ) -> Profile:
     """Do what ``suture profile`` does: say what is in a table, what is missing, and what looks wrong.
 
@@ -51,7 +52,7 @@ def profile(
         How to read the table.
     seed : int, default=0
         Chooses the sample of a long table in which columns are compared.
-    event, drop, use, group, time, since, horizon, competing, censored, accept_gaps
+    event, drop, use, group, time, since, horizon, competing, censored, accept_gaps, weights
         As in `suture.fit`. Each needs ``target``.
 
     Returns
@@ -80,6 +81,7 @@ def profile(
         competing=competing,
         censored=censored,
         accept_gaps=accept_gaps,
+        weights=weights,
     )
     if target:
         cohort = examine_cohort(table, options, reading)

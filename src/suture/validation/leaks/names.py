@@ -31,6 +31,14 @@ _EARLIER = re.compile(
     r"\b(family|father|mother|parents?|sibling|spouse|history|hx|prior|previous|past|baseline|since|onset"
     r"|predicted|expected|estimated?|probability|door|nipple|vaginal|ear|nasal|space)\b"
 )
+_AT_THE_START = re.compile(
+    r"\b(pre|pre ?(op|treatment|test)\w*|before|base|bl|initial|first|entry|screening|admission|start|0)\b"
+)
+_WHEN = re.compile(
+    r"(?<!min )(?<!min 1 )(?<!73 m )\b\d{1,3}\b|\b(?:post|peak|last|final|follow|fu|discharge)"
+)
+_FILTRATION = re.compile(r"\b(e ?gfr|gfr|mdrd|ckd epi|cockcroft|cr ?cl|creatinine clearance)\b")
+_CREATININE = re.compile(r"\b(creat\w*|crea|s?cr)\b")
 _VITAL_STATUS = re.compile(r"^(dead|died|death|deceased|expired|alive|survived|censored)\b")
 _END = re.compile(
     rf"\b({_DEATH}|last|follow ?up|fup?|lfu|censor\w*|exit|end|stop|event|outcome|status|dod|relapse"
@@ -116,6 +124,32 @@ def contains_target(name: str, target: str) -> bool:
     """Whether a name holds the keywords of the target's, as "relapse_code" does of "relapse"."""
     keywords = set(words(target).split()) - _STOP_WORDS
     return bool(keywords) and keywords <= set(words(name).split())
+
+
+def names_an_earlier_value(name: str) -> bool:
+    return bool(_EARLIER.search(words(name)) or _AT_THE_START.search(words(name)))
+
+
+def names_a_form_of(name: str, target: str) -> bool:
+    """Whether a name is the target's and more, as "crp_log" is of "crp", but not "crp_baseline"."""
+    return contains_target(name, target) and not names_an_earlier_value(name)
+
+
+def names_filtration(name: str) -> bool:
+    return bool(_FILTRATION.search(words(name)))
+
+
+def are_creatinine_and_filtration(*pair: str) -> bool:
+    """Whether two names are those of a creatinine and of a GFR, and say nothing of different times."""
+    rates = [name for name in pair if names_filtration(name)]
+    creatinines = [name for name in pair if name not in rates and _CREATININE.search(words(name))]
+    times = {(names_an_earlier_value(name), *_WHEN.findall(words(name))) for name in pair}
+    return len(rates) == len(creatinines) == len(times) == 1
+
+
+def names_a_time_to_event(name: str) -> bool:
+    is_time = names_follow_up(name) or bool(re.fullmatch(r"[a-z]time", words(name)))
+    return is_time and not names_a_stay(name)
 
 
 def _matches(pattern: re.Pattern[str], name: str) -> bool:

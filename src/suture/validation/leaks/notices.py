@@ -2,16 +2,21 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+import pandas as pd
+
 from suture.base.errors import listed
 from suture.base.notices import Notice
 from suture.base.questions import question
 from suture.base.settings import Setting
-from suture.validation.leaks.names import names_a_period, names_a_stay
+from suture.validation.leaks.follow_up import ended_early, runs_from_the_start
+from suture.validation.leaks.names import names_a_period, names_a_stay, names_a_time_to_event, names_outcomes
 from suture.validation.leaks.signs import GapsAlone, Leaks, Sign
 
 UNTIMED = "untimed"
 """The code of the notice that heads a summary, where follow-up was recorded but is not in use."""
 
+_MOST_STATUSES = 4
 _TIMES = (Sign.FOLLOW_UP, Sign.TIME, Sign.MAYBE_FOLLOW_UP)
 _REMINDER = Notice(
     "",
@@ -25,6 +30,7 @@ _SUSPECTS = {
     Sign.MAYBE_FOLLOW_UP: "Suspect, as follow-up time",
     Sign.NAME: "Suspect, as named like an outcome",
     Sign.NEARLY: "Suspect, as nearly determining a class",
+    Sign.CLOSE: "Suspect, as nearly repeating the outcome",
     Sign.BLANKS: "Suspect, as being blank or filled nearly implies one class",
 }
 
@@ -54,6 +60,30 @@ def untimed_notices(target: str, leaks: Leaks, dates: tuple[str, str] | None) ->
     return [
         Notice("", finding, True, code=UNTIMED, consequence=consequence, note=note, settings=tuple(settings))
     ]
+
+
+def censoring_notices(frame: pd.DataFrame, target: str) -> list[Notice]:
+    """That the number to predict is a follow-up time, beside a column that says how it ended."""
+    if not names_a_time_to_event(target):
+        return []
+    time, found = frame[target].to_numpy(dtype=float, na_value=np.nan), {}
+    for name, cells in frame.drop(columns=target).items():
+        labels, levels = pd.factorize(cells)
+        if 2 <= len(levels) <= _MOST_STATUSES:
+            early = ended_early(time, labels)
+            ends_it = early is not None and runs_from_the_start(time, early, labels)
+            if (is_named := names_outcomes(str(name), levels)) or ends_it:
+                found[name] = (is_named, ends_it, early is not None, -len(levels))
+    if not found:
+        return []
+    status = max(found, key=found.__getitem__)
+    settings = (
+        Setting("target", status, effect="names the status"),
+        Setting("time", target, effect="allows for those who left"),
+    )
+    finding = f"'{target}' looks like a follow-up time, which is censored where '{status}' shows no event"
+    consequence = "but counts here as the time to the event"
+    return [Notice("", finding, True, code=UNTIMED, consequence=consequence, settings=settings)]
 
 
 def leak_notices(leaks: Leaks) -> list[Notice]:

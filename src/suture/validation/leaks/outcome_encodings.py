@@ -28,6 +28,8 @@ class OutcomeEncodings:
 
     @classmethod
     def of(cls, outcome: Outcome, cells: pd.Series) -> "OutcomeEncodings":
+        if not outcome.kind.has_classes:
+            return cls(outcome.labels, outcome.labels)
         recorded, levels = pd.factorize(cells)
         if outcome.follow_up is None:
             return cls(outcome.labels, recorded)

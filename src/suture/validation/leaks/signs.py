@@ -18,15 +18,20 @@ class Sign(StrEnum):
     DURING = "times something during follow-up, being never later than its end"
     END = "tells when follow-up ended"
     FOLLOW_UP = "is a follow-up time, by its name and by how it goes with the outcome"
+    COPY = "repeats the outcome, perhaps on another scale"
+    BANDS = "is the outcome in bands, or the outcome is cut from it"
+    COMPUTED = "is computed from the outcome and other columns"
+    TERM = "is one of the columns that the outcome is computed from"
 
     MAYBE_FOLLOW_UP = "looks like a follow-up time"
     NAME = "looks like an outcome"
     NEARLY = "nearly determines a class"
+    CLOSE = "nearly repeats the outcome"
     BLANKS = "has blanks that nearly imply one class"
 
     @property
     def is_certain(self) -> bool:
-        return self not in (Sign.MAYBE_FOLLOW_UP, Sign.NAME, Sign.NEARLY, Sign.BLANKS)
+        return self not in (Sign.MAYBE_FOLLOW_UP, Sign.NAME, Sign.NEARLY, Sign.CLOSE, Sign.BLANKS)
 
 
 @dataclass(frozen=True)
