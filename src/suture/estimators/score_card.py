@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Matrix
 from suture.base.words import percent
 from suture.engines.losses import probabilities
 from suture.estimators.chain import Filling, final_risks, two_classes
 from suture.estimators.model import PredictionModel
-from suture.methods.default.points.model import CoxScore, Item, PointsScore, add_up
+from suture.methods.default.points.model import CoxScore, Item, PointsScore
 
 NOT_MEASURED = "not measured"
 
@@ -57,15 +56,12 @@ class ScoreCard:
         names = [f"risk by {time:g}" for time in kind.horizons] or ["risk"]
         return pd.DataFrame(risks, pd.Index(totals, name="total"), names)
 
-    def totals(self, values: Matrix) -> Indices:
-        """Each encoded row's total."""
-        return add_up(self.score.items, self.model.chain.prepared(values))
-
     @property
     def instruction(self) -> str:
         if not self.score.items:
             return f"No column earned any points, so {self.model.kind.describe()} is the same for all."
         gaps = " An imputer fills the gaps first, so the card has no rule for them." * self.fills_gaps
+        gaps += " Given earlier visits, the model fills gaps from those first." * bool(self.model.carrying)
         return f"Add up one line of each item. The total gives {self.model.kind.describe()}.{gaps}"
 
     def __repr__(self) -> str:

@@ -15,34 +15,30 @@ from suture.methods.default.points.selection import Effect
 MOST_BANDS = 4
 MOST_POINTS = 9
 
-# What each must gain, in log likelihood: a further band, and a bend or a departure from the levels' order.
+# What each must gain, in log likelihood: a further band, and a bend.
 _BAND, _BEND = 0.05, 0.7
 _ROUNDING_LOSS = 0.015  # The share of the effects' variance that may be given up for smaller points.
 
 
-def items_of(effects: Sequence[Effect], bins: Sequence[Bins]) -> tuple[Item, ...]:
-    """The card. An item whose bands all round to the same points is left off it."""
+def items_of(effects: Sequence[Effect], bins: Sequence[Bins]) -> dict[int, Item]:
+    """The card, by each column's position. An item whose bands all round to the same points is left off."""
     banded = [_banded(effect, bins[effect.position]) for effect in effects]
     if not any(np.ptp(ratios) > 1e-9 for ratios in banded):
-        return ()
+        return {}
     points = _whole_points(np.array(banded), np.array([effect.information for effect in effects]))
-    return tuple(
-        _item(effect, bins[effect.position], own)
+    return {
+        effect.position: _item(bins[effect.position], own)
         for effect, own in zip(effects, points, strict=True)
         if own.any()
-    )
+    }
 
 
 def _banded(effect: Effect, bins: Bins) -> Vector:
     """Each bin's log ratio, once it is its band's. Unused bins, and gaps that are too few, join a band."""
     size = len(bins)
     ratios, information = effect.ratios[:size], effect.information[:size] + 1e-9
-    cost, means = _best_bands(ratios, information) if bins.is_ordered else (np.inf, ratios.copy())
-    if bins.column.is_category:
-        order = np.argsort(ratios, kind="stable")
-        regrouped, in_order = _best_bands(ratios[order], information[order])
-        if regrouped + _BEND < cost:
-            means[order] = in_order
+    order, means = np.arange(size) if bins.is_ordered else np.argsort(ratios, kind="stable"), np.empty(size)
+    means[order] = _band_means(ratios[order], information[order])
     found = np.full(GAP + 1, means[np.abs(means).argmin()])  # The band that is nearest the mean patient.
     found[:size] = means
     if bins.learns_gaps:
@@ -50,8 +46,8 @@ def _banded(effect: Effect, bins: Bins) -> Vector:
     return found
 
 
-def _best_bands(ratios: Vector, information: Vector) -> tuple[float, Vector]:
-    """The cost of the best runs of bins whose means rise, fall or bend once, and each bin's mean then."""
+def _band_means(ratios: Vector, information: Vector) -> Vector:
+    """For each bin, the mean of its run, in the best runs whose means rise, fall or bend once."""
     edges = _partitions(len(ratios))
     sums, sizes = (
         np.diff(np.append(0, each.cumsum())[edges]) for each in (ratios * information, information)
@@ -65,7 +61,7 @@ def _best_bands(ratios: Vector, information: Vector) -> tuple[float, Vector]:
         np.inf if len(ratios) > 1 else 0
     )  # One band would say nothing, and rounding may yet leave one.
     best = costs.argmin()
-    return float(costs[best]), np.repeat(means[best], np.diff(edges[best]))
+    return np.repeat(means[best], np.diff(edges[best]))
 
 
 @cache
@@ -91,14 +87,14 @@ def _whole_points(ratios: Matrix, information: Matrix) -> Indices:
     return points[(lost <= max(_ROUNDING_LOSS, lost.min())).argmax()].astype(np.int64)
 
 
-def _item(effect: Effect, bins: Bins, by_bin: Indices) -> Item:
+def _item(bins: Bins, by_bin: Indices) -> Item:
     """Neighbours with equal points are one band, and so are any levels that have no order."""
     points = by_bin[: len(bins)]
-    if not bins.is_ordered or np.count_nonzero(np.diff(points)) >= MOST_BANDS:
+    if not bins.is_ordered:
         order = np.argsort(points, kind="stable")
         points, bins = points[order], replace(bins, codes=tuple(bins.codes[at] for at in order))
     starts = (np.flatnonzero(np.diff(points)) + 1).tolist()
     cuts = tuple(bins.cuts[at - 1] for at in starts if bins.cuts)
     codes = tuple(bins.codes[start:end] for start, end in pairwise([0, *starts, len(bins)]) if bins.codes)
     own = tuple(points[[0, *starts]].tolist())
-    return Item(bins.column, effect.position, cuts, codes, own, int(by_bin[GAP]), bins.learns_gaps)
+    return Item(bins.column, cuts, codes, own, int(by_bin[GAP]), bins.learns_gaps)

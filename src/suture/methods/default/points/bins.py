@@ -38,7 +38,7 @@ class Bins:
 
     @property
     def is_ordered(self) -> bool:
-        return not self.column.is_category or (bool(self.column.order) and len(self.codes) > 2)
+        return not self.column.is_category or bool(self.column.grades)
 
 
 def bin_columns(training: Training) -> tuple[list[Bins], Indices]:

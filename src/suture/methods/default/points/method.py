@@ -26,7 +26,14 @@ _SLOPE_PENALTY = 1.0
 
 @dataclass(frozen=True)
 class Points(ClassifierMethod):
-    """A score for paper: a few columns, each in a few bands with round cut-offs and small whole points."""
+    """A score for paper: a few columns, each in a few bands with round cut-offs and small whole points.
+
+    Columns enter by forward selection on their Bayes factors, each with a smooth, shrunk effect. Each effect
+    is then cut into at most four bands that rise, fall or bend once, and rounded to points from 0 to 9. "Not
+    measured" has points of its own where 20 patients had the gap, and otherwise those of the band nearest the
+    mean patient. The risk follows from the total alone, with a slope that is calibrated on inner folds in
+    which all of these steps are repeated.
+    """
 
     items: Annotated[int, Between(1, 20)] = 6
 
@@ -43,13 +50,14 @@ class Points(ClassifierMethod):
 
         def fit_rows(rows: Indices) -> PointsScore:
             effects = select(cells[:, rows], roots, loss, target[rows], weights[rows], self.items)
-            items = items_of(effects, bins)
-            totals = add_up(items, training.values[rows])
+            card = items_of(effects, bins)
+            items, positions = tuple(card.values()), np.array([*card], dtype=np.int64)
+            totals = add_up(items, training.values[np.ix_(rows, positions)])
             lines = [_line(totals, each, own[rows], weights[rows]) for each, own in causes]
-            return PointsScore(items, *np.array(lines).T)
+            return PointsScore(items, positions, *np.array(lines).T)
 
         def scores_of(score: PointsScore, values: Matrix) -> Matrix:
-            return score.linear(add_up(score.items, values))
+            return score.linear(score.add_up(values))
 
         whole, splits = fit_rows(np.arange(len(training))), training.tuning_splits()
         scores, held = scores_of(whole, training.values), np.concatenate([test for _, test in splits])
@@ -62,9 +70,9 @@ class Points(ClassifierMethod):
         factors, shifts = np.array([(one.weights[0], one.intercepts[0]) for one in stackers]).T
         intercepts, slopes = factors * whole.intercepts, factors * whole.slopes
         if follow_up is None:
-            return LogisticScore(whole.items, intercepts + shifts, slopes)
+            return LogisticScore(whole.items, whole.positions, intercepts + shifts, slopes)
         baseline = Baseline.fit(follow_up.time, follow_up.cause, (factors * scores)[..., None], weights)
-        return CoxScore(baseline, follow_up.horizon, whole.items, intercepts, slopes)
+        return CoxScore(baseline, follow_up.horizon, whole.items, whole.positions, intercepts, slopes)
 
 
 def _problems(training: Training) -> tuple[Problem, list[Problem]]:

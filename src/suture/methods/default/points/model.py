@@ -17,14 +17,13 @@ from suture.tables.matrix.schema import Column
 
 @state("points-item")
 class Item:
-    """The ``column`` at ``position``, with ``points`` for each band.
+    """A ``column``, with ``points`` for each band.
 
     A number's bands start at its ``cuts``, and a category's each hold some ``codes``. Anything else gets the
     ``gap_points``: its own if it ``learnt_gaps``, and otherwise those of the band nearest the mean patient.
     """
 
     column: Column
-    position: int
     cuts: tuple[float, ...]
     codes: tuple[tuple[int, ...], ...]
     points: tuple[int, ...]
@@ -56,8 +55,8 @@ class Item:
         points = tuple(self.most - own for own in self.points)
         return replace(self, points=points, gap_points=self.most - self.gap_points)
 
-    def score(self, values: Matrix) -> Indices:
-        own, gap = values[:, self.position], len(self.points)
+    def score(self, own: Vector) -> Indices:
+        gap = len(self.points)
         bands = locate_codes(own, self.codes, gap) if self.codes else locate_numbers(own, self.cuts, gap)
         return np.array([*self.points, self.gap_points])[bands]
 
@@ -69,18 +68,24 @@ def _span(low: float, high: float, is_whole: bool) -> str:
 
 
 def add_up(items: Sequence[Item], values: Matrix) -> Indices:
-    return sum((item.score(values) for item in items), np.zeros(len(values), dtype=np.int64))
+    """Each row's total. ``values`` has a column for each item."""
+    return sum(map(Item.score, items, values.T), np.zeros(len(values), dtype=np.int64))
 
 
 @dataclass(frozen=True)
 class PointsScore:
-    """For each cause, the log odds or log hazard ratio is an intercept plus a slope times the total."""
+    """For each cause, the log odds or log hazard ratio is an intercept plus a slope times the total.
+
+    ``positions`` picks the items' columns from the matrix.
+    """
 
     items: tuple[Item, ...]
+    positions: Indices
     intercepts: Vector
     slopes: Vector
 
     def __post_init__(self) -> None:
+        require_array(self.positions, np.int64, len(self.items))
         require_array(self.slopes, np.float64, None)
         require_array(self.intercepts, np.float64, len(self.slopes))
 
@@ -97,6 +102,9 @@ class PointsScore:
         items, intercepts = tuple(item.reversed() for item in self.items), self.linear(self.totals)[-1]
         return replace(self, items=items, intercepts=intercepts, slopes=-self.slopes)
 
+    def add_up(self, values: Matrix) -> Indices:
+        return add_up(self.items, values[:, self.positions])
+
     def linear(self, totals: Indices) -> Matrix:
         """Totals by causes."""
         return self.intercepts + totals[:, None] * self.slopes
@@ -105,10 +113,10 @@ class PointsScore:
 @state("points")
 class LogisticScore(PointsScore):
     def predict(self, values: Matrix) -> Matrix:
-        return probabilities(self.linear(add_up(self.items, values)))
+        return probabilities(self.linear(self.add_up(values)))
 
 
 @state("cox-points")
 class CoxScore(PointsScore, CurveModel):
     def scores(self, values: Matrix) -> np.ndarray:
-        return self.linear(add_up(self.items, values))[..., None]
+        return self.linear(self.add_up(values))[..., None]

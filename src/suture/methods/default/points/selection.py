@@ -35,7 +35,7 @@ def prior_root(bins: Bins, counts: Indices) -> Matrix:
         shares = counts[:size] / counts[:size].sum()
         scores = ndtri(shares.cumsum() - shares / 2) * bins.is_ordered
         products, walk = np.outer(scores, scores), np.minimum.outer(scores, scores) - scores[0]
-        level = _LEVEL / (1 + bins.is_ordered) if bins.column.is_category else 1e-3
+        level = 1e-3 if bins.is_ordered else _LEVEL
         own = np.linalg.cholesky(
             _TREND**2 * products + (_CURVE * products) ** 2 + _WALK**2 * walk + level**2 * np.eye(size)
         )
