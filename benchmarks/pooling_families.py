@@ -75,6 +75,10 @@ def by_outcome(people, rng):
     return expit(1.2 * (people["y"] > people["y"].mean()) + 0.5 * rng.normal(size=len(people)) - 2)
 
 
+def by_stratum_and_chance(people, rng):
+    return np.exp(1.2 * people["stratum"] + 0.8 * rng.normal(size=len(people)))
+
+
 def by_all(people, rng):
     return expit(0.5 * people["y"] - 0.3 * people["x"] * people["y"] + people["stratum"] - 1).clip(0.05)
 
@@ -88,6 +92,7 @@ DESIGNS = {
     "Counts, overdispersed": Design(RATE, overdispersed),
     "Counts, half always 0": Design(RATE, many_zeros),
     "Weighted linear, slope differs by stratum": Design(PLAIN, numbers, None, by_stratum, -0.4),
+    "Weighted linear, noisy weights": Design(PLAIN, numbers, None, by_stratum_and_chance, -0.4),
     "Weighted linear, sampled by outcome and x": Design(PLAIN, numbers, None, by_all),
     "Weighted linear, 40 sampling units": Design(PLAIN, numbers, None, by_stratum, -0.4, True),
     "Weighted logistic, case-control": Design(PLAIN, events, None, by_case),
@@ -108,7 +113,8 @@ def population(design, rows, units, rng):
 def sample(design, rows, rng):
     people = population(design, 10 * rows, UNITS, rng)
     chance = np.asarray(design.chance(people, rng) if design.chance else np.ones(len(people)), float)
-    is_drawn = rng.random(len(people)) < 0.1 * chance / chance.mean()
+    chance = np.minimum(0.1 * chance / chance.mean(), 1)
+    is_drawn = rng.random(len(people)) < chance
     return people.assign(w=1 / chance)[is_drawn].reset_index(drop=True)
 
 
@@ -133,8 +139,8 @@ def pooled(design, table, seed=0, *, is_sample=True):
 
 def main(repeats=200, rows=600, word=""):
     warnings.simplefilter("ignore")
-    print("| Design | True slope of x | Bias of x | Bias of z | Coverage of x | Coverage of z |", end="")
-    print(" Complete cases: coverage of x, z | Proportional odds rejected |\n" + "|---" * 8 + "|")
+    print("| Design | True slope of x | Bias of x, z | Coverage of x, z | Complete cases |", end="")
+    print(" Before the gaps | Proportional odds rejected |\n" + "|---" * 7 + "|")
     for name, design in DESIGNS.items():
         if word not in name:
             continue
@@ -143,16 +149,19 @@ def main(repeats=200, rows=600, word=""):
         truth = pooled(design, everybody, is_sample=False).table().loc[["x", "z"], "estimate"]
         found, rejected = [], []
         for seed in range(int(repeats)):
-            estimates = pooled(design, with_gaps(sample(design, int(rows), rng), rng), seed)
+            whole = sample(design, int(rows), rng)
+            estimates = pooled(design, with_gaps(whole, rng), seed)
             own = estimates.table().loc[["x", "z"]]
-            covers = [truth.between(own[f"{kind}low"], own[f"{kind}high"]) for kind in ("", "complete_")]
+            own = own.join(pooled(design, whole).table().add_prefix("whole_"))
+            kinds = ("", "complete_", "whole_")
+            covers = [truth.between(own[f"{kind}low"], own[f"{kind}high"]) for kind in kinds]
             found.append(np.concatenate([own["estimate"] - truth, *covers]))
             if estimates.proportionality is not None:
                 rejected.append(estimates.proportionality["p_value"].iloc[-1] < 0.05)
         x, z, *shares = np.mean(found, axis=0)
         print(
-            f"| {name} | {truth['x']:.2f} | {x:+.3f} | {z:+.3f} |",
-            "{:.1%} | {:.1%} | {:.0%}, {:.0%} |".format(*shares),
+            f"| {name} | {truth['x']:.2f} | {x:+.3f}, {z:+.3f} |",
+            "{:.1%}, {:.1%} | {:.0%}, {:.0%} | {:.1%}, {:.1%} |".format(*shares),
             f"{np.mean(rejected):.1%} |" if rejected else "|",
             flush=True,
         )

@@ -61,6 +61,13 @@ def test_the_command_states_the_direction_of_a_declared_order(tmp_path):
     assert "x 0.58" in printed and ">= mild" in printed and "Test of proportional odds" in printed
 
 
+def test_numbered_grades_can_be_taken_as_numbers():
+    table, reading = SURVEY[["grade", "x"]], suture.ReadOptions(ordered={"grade": ()})
+    found = suture.pool_table(table, "grade ~ x", model="linear", reading=reading).estimates.table()
+    assert found["estimate"]["x"] == approx(np.polyfit(table["x"], table["grade"], 1)[0])
+    assert suture.pool_table(table, "grade ~ x", reading=reading).estimates.family == "ordinal"
+
+
 def test_an_event_cuts_an_ordered_outcome_in_two():
     assert fitted(GRADED, "grade ~ x", event=GRADES[2:]).family == "logistic"
     assert fitted(SURVEY, "ill ~ x", model="ordinal").proportionality is None

@@ -113,6 +113,8 @@ def read_model(
             grades = in_order(read_levels(cells, as_given=is_ordered)[0], cells, None)
             analysis = Analysis(chosen.name, design, _grade(outcome, grades, are_levels=is_category))
             return Model(formula, analysis, design, grades=grades)
+        if is_ordered and column is not None and has_text(column):
+            outcome = _numbered(outcome, column)
         numbers = outcome.where_known(values, schema, formula.outcome.label)  # Refuses text.
         if chosen is POISSON:
             _check_counts(formula, numbers, values, schema)
@@ -156,7 +158,22 @@ def _grade(outcome: Expression, grades: tuple[Level, ...], *, are_levels: bool) 
     else:
         middles = ((float(low) + float(high)) / 2 for low, high in pairwise(grades))
         steps = [Expression(">", (outcome, Expression("constant", value=middle))) for middle in middles]
-    return reduce(lambda some, more: Expression("+", (some, more)), steps)
+    return _total(steps)
+
+
+def _numbered(outcome: Expression, column: Column) -> Expression:
+    """The numbers that name a scale's grades, if all are numbers."""
+    numbers = pd.to_numeric(pd.Series(column.levels), errors="coerce")
+    if numbers.hasnans:
+        return outcome
+    return _total(
+        Expression("*", (is_among(outcome, [level]), Expression("constant", value=float(number))))
+        for level, number in zip(column.levels, numbers, strict=True)
+    )
+
+
+def _total(parts: Iterable[Expression]) -> Expression:
+    return reduce(lambda some, more: Expression("+", (some, more)), parts)
 
 
 def _with_offset(design: Design, offset: Factor | None) -> Design:
@@ -251,4 +268,7 @@ def _every_level(cells: pd.Series) -> Column:
     ranked = tuple(plain(level) for level, _ in levels)
     declared = map(plain, cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else ())
     order = tuple(level for level in declared if level in ranked)
-    return Column(str(cells.name), "category", 0.0, len(ranked) - 1.0, ranked, order=order)
+    is_ordered = bool(getattr(cells.dtype, "ordered", False))
+    return Column(
+        str(cells.name), "category", 0.0, len(ranked) - 1.0, ranked, order=order, is_ordered=is_ordered
+    )

@@ -1,8 +1,8 @@
 """Imputations that suit a weighted analysis.
 
 Who was sampled may depend on the outcome, and an effect may differ between those of high and low weight. So
-the chains' model of the outcome has the weight, and its interaction with every term (Seaman and others,
-Biometrics 2012;68:129). Without those, the fills would follow the sample and not the population.
+the chains' model of the outcome has the log weight, and its interaction with every term. Without those, the
+fills would follow the sample and not the population.
 """
 
 from dataclasses import replace
@@ -24,10 +24,10 @@ def weighted_problem(problem: Problem, weights: Vector) -> Problem:
     assert problem.analysis is not None
     name, weights, design = str(WEIGHT.name), weights / weights.mean(), problem.analysis.design
     if np.ptp(weights):
-        weight = Powers(name, WEIGHT, name, centre=1.0)
+        # With the weight itself, the few heaviest rows would decide the interactions.
         logarithm = Powers(f"log{name}", Expression("log", (WEIGHT,)), f"log{name}")
-        crossed = (Term((*term.bases, weight)) for term in design.terms)
-        design = Design((*design.terms, Term((weight,)), Term((logarithm,)), *crossed))
+        crossed = (Term((*term.bases, logarithm)) for term in design.terms)
+        design = Design((*design.terms, Term((logarithm,)), *crossed))
     skipped = problem.not_applicable
     return replace(
         problem,

@@ -1,14 +1,13 @@
 """The proportional odds model of grades: ``logit P(grade >= k) = cut[k] + score``."""
 
-from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.special import log_expit, logit
+from scipy.special import log_expit
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.engines.cumulative import CumulativeLikelihood, ProportionalOdds, at_least, fit_proportional_odds
-from suture.mice.chained.regressions import _laplace
+from suture.engines.cumulative import CumulativeLikelihood, ProportionalOdds, fit_proportional_odds
+from suture.mice.chained.regressions import draw_cumulative
 from suture.mice.families.family import Family, Posterior, Response
 from suture.mice.pooling.clusters import Clustering, Solution
 from suture.mice.pooling.sandwich import design_based, robust
@@ -51,19 +50,8 @@ class Cumulative(Family):
         model, width = likelihood_of(features[1:].T, response), len(features) - 1
         if model.classes == 1:
             return Posterior(start, np.zeros(len(features)), lambda scores, _: np.zeros_like(scores))
-        if not start.any():
-            shares = np.bincount(model.grades) / len(model.grades)
-            start = np.r_[np.zeros(width), logit(at_least(shares))]
-
-        def likelihood(terms: Vector) -> tuple[float, Callable[[], tuple[Vector, Matrix]]]:
-            def derivatives() -> tuple[Vector, Matrix]:
-                gradient, information = model.derivatives(terms)
-                return -gradient, information
-
-            return -model.value(terms), derivatives
-
         priors = block_diag(prior[1:, 1:], prior[0, 0] * np.eye(model.classes - 1))
-        mode, draw = _laplace(likelihood, priors, start, rng)
+        mode, draw = draw_cumulative(model, priors, start if start.any() else None, rng)
         cuts = np.r_[np.inf, np.sort(draw[width:])[::-1], -np.inf]
         own, next_up = cuts[model.grades], cuts[model.grades + 1]
         saturated = 2 * log_expit((own - next_up) / 2)

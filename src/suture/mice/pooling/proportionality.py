@@ -46,7 +46,7 @@ def proportionality(
     # A statistic from the clusters' own variance cannot pass their number, so too few can show nothing.
     most = len(clusters) / 2 if clusters else np.inf
     tested = (np.isin(np.arange(width), np.arange(width)[block]) for block in blocks.values())
-    # An outcome's own gaps are not drawn as if the odds were proportional.
+    # An outcome's own gaps may not have been drawn as if the odds were proportional.
     rows = [
         score_test(scores, spreads, own & (own.sum() < most), under_null=not is_outcome_imputed)
         for own in tested

@@ -70,7 +70,7 @@ def design_note(weights: Vector, clusters: Clustering | None, coefficients: int)
     units = effective_rows(clusters.sums(weights)) if clusters else rows
     if units < _FEWEST_UNITS:
         warnings.warn(
-            f"With their weights the sampling units count as {units:.0f}. Below {_FEWEST_UNITS}, "
+            f"With their weights the sampling units count as {int(units)}. Below {_FEWEST_UNITS}, "
             "design-based intervals can be too narrow.",
             SutureWarning,
             stacklevel=5,

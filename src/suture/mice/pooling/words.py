@@ -13,7 +13,7 @@ def on_the_scale(model: Model) -> list[str]:
         return []
     return [
         f"The grades, lowest first: {' < '.join(map(str, grades))}.",
-        f"An odds ratio above 1 means a higher {model.formula.outcome.label}: towards '{grades[-1]}'.",
+        f"An odds ratio above 1 means a shift in {model.formula.outcome.label} towards '{grades[-1]}'.",
     ]
 
 
