@@ -66,11 +66,11 @@ def inference(studies):
     print("|---|---:|---:|---:|")
     for name, design in DESIGNS.items():
         found = [
-            fitted(simulate(seed, **design)[0]).model_.chain.predictor.inference[0] for seed in range(studies)
+            fitted(simulate(seed, **design)[0]).model_.chain.predictor.effects for seed in range(studies)
         ]
-        estimate, low, high = np.array([one.log_ratios for one in found]).T
+        estimate, low, high = np.array([one.estimates[0] for one in found]).T
         covered = ((low.T <= TRUTH) & (high.T >= TRUTH)).mean(axis=0)
-        rejected = np.mean([one.proportionality[:, 2] < 0.05 for one in found], axis=0)
+        rejected = np.mean([one.proportionality[0][:, 2] < 0.05 for one in found], axis=0)
         shares = [", ".join(f"{share:.1%}" for share in each) for each in (covered, rejected)]
         print(
             f"| {name} | {estimate[0].mean():.3f} | {'' if 'wanes' in design else shares[0]} | {shares[1]} |",

@@ -15,6 +15,11 @@ from support import run, shared
 import suture
 from suture import Equation, Outcome, Survival, SutureError
 from suture.engines.hazards.regression import CoxFit, RiskSets
+from suture.engines.whitening import Whitened
+from suture.mice.families import COX, Response
+from suture.mice.pooling.clusters import Clustering
+from suture.mice.pooling.contrasts import pool_contrasts
+from suture.tables.matrix.encoding import encode
 from suture.tasks.fit.equation_section import equation_blocks
 from suture.validation.diagnostics.equation import find_equation
 
@@ -62,6 +67,14 @@ def equation(model):
     return model.model_.chain.predictor
 
 
+def every_coefficient(state, event, clusters=None):
+    """Their intervals, those of the spline included."""
+    table = cohort()
+    design = Whitened.of([state.design.matrix(encode(table, state.schema), state.schema)])
+    response = Response((table["status"] == event).to_numpy(float), table["years"].to_numpy())
+    return pool_contrasts(design, np.eye(len(state.slopes)), COX, response, clusters)
+
+
 def score_by_hand(text, name, table):
     score = " ".join(re.search(rf"^{name} = (.*(\n    .*)*)", text, re.MULTILINE)[1].split())
     score = re.sub(r"\[(\w+) = (\w+)\]", r"(str(\1) == '\2')", score.replace("^", "**"))
@@ -76,10 +89,14 @@ def risks_by_hand(text, scores):
 def test_each_cause_s_ratios_and_test_of_proportional_hazards_are_r_s():
     state = equation(fitted(cohort(), endings=COMPETING, shrink=False))
     assert state.slopes.transpose() == approx(np.array(SLOPES), abs=1e-5)
-    for found, slopes, errors, tests in zip(state.inference, SLOPES, ERRORS, CHI_SQUARES, strict=True):
-        assert found.log_ratios == approx((slopes + np.outer([0, -1.959964, 1.959964], errors)).T, abs=1e-5)
-        assert found.proportionality[:, :2] == approx(np.column_stack([tests, [2, 2, 1, 5]]), abs=1e-4)
-    assert state.inference[0].proportionality[:2, 2] == approx([0.0740552, 0.145065], abs=1e-5)
+    for cause, slopes, errors, tests in zip((0, 1), SLOPES, ERRORS, CHI_SQUARES, strict=True):
+        theirs = (slopes + np.outer([0, -1.959964, 1.959964], errors)).T
+        assert every_coefficient(state, ["died", "transplant"][cause]) == approx(theirs, abs=1e-5)
+        assert state.effects.estimates[cause, 1:] == approx(theirs[2:], abs=1e-5)
+        assert state.effects.proportionality[cause][:, :2] == approx(
+            np.column_stack([tests, [2, 2, 1, 5]]), abs=1e-4
+        )
+    assert state.effects.proportionality[0][:2, 2] == approx([0.0740552, 0.145065], abs=1e-5)
 
 
 def test_the_risks_are_r_s():
@@ -104,9 +121,9 @@ def test_cluster_robust_errors_are_pool_s_and_a_little_above_r_s():
     assert pooled["estimate"].to_numpy() == approx(SLOPES[0], abs=1e-5)
     assert (pooled["std_error"] / ROBUST_ERRORS).between(1, 1.03).all()  # R does not correct for leverage.
     model = fitted(table, groups=pairs)
-    assert equation(model).inference[0].log_ratios == approx(
-        pooled[["estimate", "low", "high"]].to_numpy(), abs=1e-5
-    )
+    theirs = pooled[["estimate", "low", "high"]].to_numpy()
+    assert every_coefficient(equation(model), "died", Clustering(pairs)) == approx(theirs, abs=1e-5)
+    assert equation(model).effects.estimates[0, 1:] == approx(theirs[2:], abs=1e-5)
     assert "cluster-robust" in model.equation_
 
 
@@ -179,7 +196,7 @@ def test_a_level_without_events_and_a_repeated_column_leave_the_other_ratios():
     state = equation(model)
     assert -5 < state.slopes[1, 0] < -1
     assert state.slopes[2, 0] == 0
-    assert np.isnan(state.inference[0].log_ratios).all(axis=1).tolist() == [False, True, True]
+    assert np.isnan(state.effects.estimates[0]).all(axis=1).tolist() == [False, True, True, True]
     assert "n/a marks" in model.equation_
 
 
@@ -219,7 +236,7 @@ def test_imputing_weakens_no_cause_s_ratio(gappy):
     state = equation(fitted(gappy, formula, COMPETING))
     complete = equation(fitted(gappy, "Surv(years, status) ~ true_x + z", COMPETING)).slopes
     assert state.slopes == approx(complete, abs=0.08)
-    assert min(found.proportionality[-1, 2] for found in state.inference) > 0.01
+    assert min(tests[-1, 2] for tests in state.effects.proportionality) > 0.01
     pooled = suture.pool_formula(
         gappy, formula, auxiliary=[], event="transplant", competing="died", draws=4, random_state=0
     )

@@ -56,7 +56,9 @@ def test_row_weights_count_as_in_statsmodels(clinic):
 @pytest.mark.parametrize("event", [0, 1])
 def test_the_printed_equation_gives_the_risks(clinic, event):
     state = equation(model := fitted(clinic.table, CURVED))
-    score = " ".join(state.text(event).partition("score =")[2].split()).replace("^", "**")
+    score = " ".join(state.text(event).partition("score =")[2].partition("\n\n")[0].split()).replace(
+        "^", "**"
+    )
     score = re.sub(r"\[(\w+) = (\w+)\]", r"(\1 == '\2')", score)
     by_hand = [eval(score, {"log": np.log}, row) for row in clinic.complete.to_dict("records")]
     assert expit(by_hand) == approx(model.predict_proba(clinic.complete)[:, event], abs=2e-6)

@@ -1,4 +1,4 @@
-"""A prespecified logistic or Cox equation: multiply imputed, shrunk, and fit to print."""
+"""A prespecified equation: multiply imputed, shrunk, and fit to print."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,18 +11,30 @@ from suture.base.errors import SutureError, unknown_name
 from suture.base.settings import Setting
 from suture.base.states import state
 from suture.engines.hazards.baseline import Baseline
-from suture.engines.hazards.regression import RiskSets
 from suture.engines.normal import fit_normal_model
-from suture.engines.shrinkage import fit_shrunk_cox, fit_shrunk_logistic
+from suture.engines.shrinkage import (
+    fit_shrunk_cox,
+    fit_shrunk_linear,
+    fit_shrunk_logistic,
+    fit_shrunk_ordinal,
+)
 from suture.engines.whitening import Whitened
-from suture.methods.contracts import ClassifierMethod, Training
-from suture.methods.default.fitted_equation import CoxEquation, FittedEquation, LogisticEquation, own_columns
+from suture.methods.contracts import EVERY_KIND, ClassifierMethod, Predictor, Training
+from suture.methods.default.fitted_equation import (
+    CoxEquation,
+    FittedEquation,
+    LinearEquation,
+    LogisticEquation,
+    OrdinalEquation,
+    own_columns,
+)
+from suture.methods.default.inference import family_for, infer, often_repeat
 from suture.mice.analysis import compared_event, is_among
 from suture.mice.chained.nesting import Groups
 from suture.mice.chained.problem import Analysis, Problem
 from suture.mice.chained.running import draw_imputations
 from suture.mice.layout import Layout
-from suture.mice.pooling.hazards import infer_hazards
+from suture.mice.weighting import weighted_problem
 from suture.outcomes.follow_up import COMPETING, EVENT
 from suture.tables.formula.design import Design, learn_design
 from suture.tables.formula.expressions import Expression
@@ -34,25 +46,26 @@ __all__ = ["Equation", "FittedEquation"]
 
 _SCENARIOS = 64
 _OUTCOME, _TIME = "`outcome`", "`time`"  # No formula can name a column that has backticks in its name.
-_FEW_REPEATS = 0.02  # So few rows may agree by chance, and would hardly widen an interval.
 
 
 @state("equation-settings")
 class Equation(ClassifierMethod):
-    """A logistic or Cox model from a formula, fitted to multiple imputations and, by default, shrunk.
+    """A linear, logistic, ordinal or Cox model from a formula, multiply imputed and, by default, shrunk.
 
     Parameters
     ----------
     formula : str
         Such as ``"died ~ age + log(nt_probnp)"`` or ``"Surv(years, died) ~ age"``. Only its right side is
-        fitted: the outcome is the estimator's ``y``, and where that has follow-up the model is Cox's.
+        fitted: the outcome is the estimator's ``y``. A number gets a linear model, ordered grades get
+        proportional odds, and follow-up gets Cox's model.
     shrink : bool, default=True
-        Multiply the slopes by van Houwelingen and le Cessie's shrinkage factor, and refit the intercept or
+        Multiply the slopes by van Houwelingen and le Cessie's shrinkage factor, and refit the intercepts or
         the baseline hazard.
     draws : int, default=20
         The number of imputations, from 2 to 1,000.
     ratios : bool, default=True
-        For a Cox model, also estimate the hazard ratios' intervals and test proportional hazards.
+        Also estimate the unshrunk ratios or differences with their intervals, and test proportional hazards
+        or odds.
 
     Attributes
     ----------
@@ -78,14 +91,15 @@ class Equation(ClassifierMethod):
     draws: int = 20
     ratios: bool = True
 
+    kinds = EVERY_KIND
     takes_gaps = takes_weights = takes_follow_up = calibrated = True
 
     def __post_init__(self) -> None:
         parsed = parse_formula(self.formula)
-        if parsed.start or parsed.strata or parsed.random.groups:
+        if parsed.start or parsed.strata or parsed.offset or parsed.random.groups:
             raise SutureError(
-                "A prediction equation cannot have random effects, strata() or Surv(start, stop, event). "
-                f"Take them out of '{self.formula}', or estimate its effects with `suture pool`."
+                "A prediction equation cannot have random effects, strata(), offset() or Surv(start, stop, "
+                f"event). Take them out of '{self.formula}', or estimate its effects with `suture pool`."
             )
         if (parsed.outcome.expression.name is None and not self.event) or (parsed.time and self.time is None):
             raise SutureError(
@@ -113,14 +127,39 @@ class Equation(ClassifierMethod):
     def predictors(self) -> list[str]:
         return parse_formula(self.formula).predictors
 
-    def fit(self, training: Training) -> LogisticEquation | CoxEquation:
+    def fit(self, training: Training) -> Any:
+        fits = {
+            "linear": self._linear,
+            "logistic": self._logistic,
+            "ordinal": self._ordinal,
+            "cox": self._cox,
+        }
+        whitened, shared = self._prepared(training)
+        return fits[family_for(training).name](whitened, training, shared)
+
+    def fit_and_hold_out(self, training: Training) -> tuple[Predictor, Matrix]:
+        """A linear model's folds share its imputations. Test rows are predicted from their known values."""
+        if training.numbers is None:
+            return super().fit_and_hold_out(training)
+        whitened, shared = self._prepared(training)
+
+        def held_out(train: Indices, test: Indices) -> Matrix:
+            part = replace(whitened, tables=[table[train] for table in whitened.tables])
+            return self._linear(part, training.take(train), shared).predict(training.values[test])
+
+        unseen = [held_out(*split) for split in training.tuning_splits()]
+        return self._linear(whitened, training, shared), np.vstack(unseen)
+
+    def _prepared(self, training: Training) -> tuple[Whitened, dict[str, Any]]:
+        """The imputed design matrices, and the fields that every kind of equation has."""
         if self.time and training.follow_up is None:
             raise SutureError(
                 f"'{self.formula}' needs follow-up. Give y as suture.Outcome.of(status, time=...)."
             )
-        if training.classes != 2:
+        if training.classes != 2 and training.numbers is None and not training.is_ordered:
             raise SutureError(
-                f"An equation needs two classes, not {training.classes}. Name the event ({Setting('event')})."
+                f"An equation needs two classes or grades in order, not {training.classes} classes. "
+                f"Name the event ({Setting('event')}), or give the order ({Setting('ordered')})."
             )
         positions, recoded, schema = self._columns(training)
         values = own_columns(training.values, positions, recoded, schema)
@@ -132,7 +171,7 @@ class Equation(ClassifierMethod):
         rng = training.rng(1)
         # A Latin hypercube: each column's scenarios are spread evenly over its distribution.
         ranks = rng.permuted(np.tile(np.arange(_SCENARIOS), (len(schema), 1)), axis=1).T
-        shared: dict[str, Any] = {
+        return whitened, {
             "formula": self.formula,
             "design": design,
             "schema": schema,
@@ -141,9 +180,32 @@ class Equation(ClassifierMethod):
             "imputations": len(tables) if len(tables) > 1 else 0,
             "normal": fit_normal_model(np.vstack(tables), schema, rng),
             "quantiles": (ranks + 0.5) / _SCENARIOS,
+            "effects": infer(design, schema, values, whitened, training) if self.ratios else None,
         }
-        if training.follow_up is not None:
-            return self._cox(whitened, training, shared)
+
+    def _linear(self, whitened: Whitened, training: Training, shared: dict[str, Any]) -> LinearEquation:
+        fitted, shrinkage = fit_shrunk_linear(
+            whitened.tables, training.target, training.weights, shrink=self.shrink
+        )
+        coefficients = whitened.back @ fitted
+        return LinearEquation(
+            **shared, intercept=float(coefficients[0]), slopes=coefficients[1:], shrinkage=shrinkage
+        )
+
+    def _ordinal(self, whitened: Whitened, training: Training, shared: dict[str, Any]) -> OrdinalEquation:
+        fitted, shrinkage = fit_shrunk_ordinal(
+            whitened.tables, training.labels, training.classes, training.weights, shrink=self.shrink
+        )
+        coefficients = whitened.back[:, 1:] @ fitted.slopes
+        return OrdinalEquation(
+            **shared,
+            grades=training.class_names or tuple(range(training.classes)),
+            cuts=fitted.cuts + coefficients[0],
+            slopes=coefficients[1:],
+            shrinkage=shrinkage,
+        )
+
+    def _logistic(self, whitened: Whitened, training: Training, shared: dict[str, Any]) -> LogisticEquation:
         fitted, shrinkage = fit_shrunk_logistic(
             whitened.tables, training.labels, training.weights, shrink=self.shrink
         )
@@ -155,18 +217,18 @@ class Equation(ClassifierMethod):
     def _cox(self, whitened: Whitened, training: Training, shared: dict[str, Any]) -> CoxEquation:
         follow_up, weights = training.follow_up, training.weights
         assert follow_up is not None and training.outcome is not None
-        causes = [
-            RiskSets(follow_up.time, follow_up.events_to_model(own + 1), weights)
-            for own in range(follow_up.causes)
-        ]
+        causes = [follow_up.events_to_model(own + 1) for own in range(follow_up.causes)]
         each, factors = zip(
-            *(fit_shrunk_cox(whitened.tables, sets, shrink=self.shrink) for sets in causes), strict=True
+            *(
+                fit_shrunk_cox(whitened.tables, follow_up.time, rows, weights, shrink=self.shrink)
+                for rows in causes
+            ),
+            strict=True,
         )
         slopes, horizons = np.column_stack(each), training.outcome.kind.horizons
         # A row with gaps counts in the baseline with its mean hazard over the imputations.
         scores = logsumexp([table @ slopes for table in whitened.tables], axis=0, b=1 / len(whitened.tables))
-        coefficients, groups = whitened.back[:, 1:] @ slopes, training.groups
-        clusters = groups if _often_repeat(groups) else None
+        coefficients = whitened.back[:, 1:] @ slopes
         return CoxEquation(
             **shared,
             baseline=Baseline.fit(
@@ -176,11 +238,6 @@ class Equation(ClassifierMethod):
             intercepts=coefficients[0],
             slopes=coefficients[1:],
             factors=factors,
-            inference=tuple(
-                infer_hazards(whitened, shared["design"].blocks, sets, clusters)
-                for sets in causes
-                if self.ratios
-            ),
         )
 
     def _columns(self, training: Training) -> tuple[Indices, tuple[int, ...], Schema]:
@@ -201,24 +258,28 @@ class Equation(ClassifierMethod):
             return [values]
         follow_up, outcome = training.follow_up, Expression.of_column(_OUTCOME)
         if follow_up is None:
-            outcomes, analysis = {_OUTCOME: training.labels * 1.0}, Analysis("logistic", design, outcome)
+            outcomes, analysis = (
+                {_OUTCOME: training.target.astype(float)},
+                Analysis(family_for(training).name, design, outcome),
+            )
         else:
             outcomes = {_OUTCOME: follow_up.cause * 1.0, _TIME: follow_up.time}
             competing = is_among(outcome, [COMPETING]) if follow_up.competing else None
             analysis = Analysis(
                 "cox", design, is_among(outcome, [EVENT]), Expression.of_column(_TIME), competing
             )
-        columns = [Column(name, "number", 0.0, float(cells.max())) for name, cells in outcomes.items()]
+        columns = [
+            Column(name, "number", float(cells.min(initial=0)), float(cells.max()))
+            for name, cells in outcomes.items()
+        ]
         problem = Problem(
             np.column_stack([values, *outcomes.values()]), Schema((*schema, *columns)), analysis
         )
-        if training.patients is not None and _often_repeat(training.patients):
+        if training.is_weighted:
+            problem = weighted_problem(problem, training.weights)
+        if training.patients is not None and often_repeat(training.patients):
             problem = Layout(Groups(training.patients)).nest(problem)
         return [table[:, : len(schema)] for table in draw_imputations(problem, self.draws, training.seed)]
-
-
-def _often_repeat(groups: Indices) -> bool:
-    return 1 < len(np.unique(groups)) < (1 - _FEW_REPEATS) * len(groups)
 
 
 def _as_category(column: Column, values: Vector) -> Column:

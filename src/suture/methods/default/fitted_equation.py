@@ -1,20 +1,25 @@
-"""What a formula is fitted to: a logistic or a Cox equation, which predicts and can be printed."""
+"""What a formula is fitted to: a linear, logistic, ordinal or Cox equation. It predicts, and prints."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtri
 
-from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.arrays import Indices, Level, Matrix, Vector
 from suture.base.states import require, require_array, state
+from suture.engines.cumulative import ProportionalOdds
 from suture.engines.normal import NormalModel
 from suture.methods.curves import CurveModel
-from suture.methods.default.equation_text import CAUSES, INTERCEPT, curve_text, ratios_text, score_text
-from suture.mice.pooling.hazards import HazardInference
+from suture.methods.default import equation_text as words
+from suture.methods.default.additive import Additive, coefficient_table
+from suture.methods.default.effects import Effects
+from suture.methods.default.links import Cumulative, Hazards, Identity, Link, Logit
 from suture.tables.formula.design import Design
+from suture.tables.formula.parsing import parse_formula
 from suture.tables.matrix.schema import Schema
 
 _CELLS_AT_ONCE = 2_000_000
@@ -25,7 +30,7 @@ class FittedEquation(ABC):
     """A score is a constant plus the design matrix times ``slopes``, shrinkage included.
 
     ``positions`` picks the columns of ``schema`` from the matrix, and ``recoded`` lists those among them that
-    are numbers there and levels here. A patient with gaps gets the mean risk over some scenarios for them,
+    are numbers there and levels here. A patient with gaps gets the mean prediction over some scenarios,
     which ``normal`` makes from the fixed ``quantiles`` and the patient's own known values.
     """
 
@@ -38,6 +43,10 @@ class FittedEquation(ABC):
     imputations: int
     normal: NormalModel
     quantiles: Matrix
+    effects: Effects | None = field(default=None, kw_only=True)
+
+    family: ClassVar[str]
+    effect: ClassVar[str]
 
     def __post_init__(self) -> None:
         require_array(self.positions, np.int64, len(self.schema))
@@ -50,25 +59,77 @@ class FittedEquation(ABC):
         """The factor that each score's slopes were multiplied by."""
 
     @abstractmethod
+    def _scores(self, event: int, horizons: Sequence[float]) -> tuple[Matrix, Vector, Link]:
+        """The slopes, as terms by scores, with the scores' constants and their link."""
+
+    def additive(self, event: int = 1, horizons: Sequence[float] = ()) -> Additive:
+        return Additive.of_design(self.schema, self.design, *self._scores(event, horizons))
+
     def table(self, event: int = 1) -> pd.DataFrame:
-        """The constant and the slopes in the columns' own units, with a column for each score."""
+        """The intercepts and the slopes in the columns' own units, with a column for each score."""
+        slopes = zip(self.design.names, self._scores(event, ())[0], strict=True)
+        return coefficient_table(self.additive(event), slopes)
 
-    @abstractmethod
+    def coefficients(self, event: int = 1) -> pd.Series:
+        """The first column of `table`: for two classes, the log odds ratios of the class ``event``."""
+        return self.table(event).iloc[:, 0]
+
     def text(self, event: int = 1, horizons: Sequence[float] = (), *, brief: bool = False) -> str:
-        """How to compute the risk of the class ``event`` in a row without gaps.
+        """How to compute the prediction for a row without gaps, and then any ratios and tests.
 
-        ``[a = b]`` is 1 if true, and else 0. A ``brief`` text leaves out any long table.
+        A ``brief`` text leaves out any long table.
         """
+        return "\n\n".join([self.additive(event, horizons).text(brief=brief), *self.ratios_text(event)])
 
-    def pieces(self, coefficients: pd.Series) -> list[tuple[str, float]]:
-        """A column of `table` as multiples of what needs only a calculator, after the constant."""
-        slopes, terms = coefficients.to_numpy()[1:], zip(self.design.terms, self.design.blocks, strict=True)
-        found = [(piece, size) for term, block in terms for size, piece in term.by_hand(slopes[block])]
-        return [(INTERCEPT, coefficients.iloc[0]), *found]
+    def ratios(self, event: int = 1) -> dict[str, pd.DataFrame]:
+        """For each score, by title: the unshrunk ratios or differences with intervals, and the equation's."""
+        if self.effects is None:
+            return {}
+        slopes, _, link = self._scores(event, ())
+        tables, labels = {}, pd.Index(self.effects.labels, name="term")
+        for cause, estimates, used in zip(
+            link.scores, self.effects.estimates, (self.effects.contrasts @ slopes).T, strict=True
+        ):
+            cells = self._as_effects(np.column_stack([self._towards(event, estimates), used]))
+            columns = [words.column_name(self.effect), "low", "high", "in_equation"]
+            tables[words.ratios_title(self.effect, cause)] = pd.DataFrame(cells, labels, columns)
+        return tables
 
-    @property
-    def _terms(self) -> pd.Index:
-        return pd.Index([INTERCEPT, *self.design.names], name="term")
+    def curves(self, event: int = 1, cause: int = 0) -> pd.DataFrame:
+        """The unshrunk ratio or difference along each spline, against the column's median."""
+        rows = [
+            (curve.column, curve.where, curve.reference, value, *interval)
+            for curve in (self.effects.curves if self.effects else ())
+            for value, interval in zip(
+                curve.values, self._as_effects(self._towards(event, curve.estimates[cause])), strict=True
+            )
+        ]
+        return pd.DataFrame(
+            rows, columns=["column", "where", "reference", "value", "estimate", "low", "high"]
+        )
+
+    def proportionality(self) -> list[pd.DataFrame]:
+        """The test of proportional odds, or each cause's of proportional hazards."""
+        tests = self.effects.proportionality if self.effects else ()
+        return [words.proportionality_table(self.design, found) for found in tests]
+
+    def describe_ratios(self) -> str:
+        return words.describe_ratios(self.effect, self.effects, self.imputations) if self.effects else ""
+
+    def ratios_text(self, event: int = 1) -> list[str]:
+        """The paragraphs that follow the equation."""
+        ratios = self.ratios(event)
+        return (
+            [words.ratios_text(self.effect, ratios, self.proportionality()), self.describe_ratios()]
+            if ratios
+            else []
+        )
+
+    def _towards(self, event: int, estimates: Matrix) -> Matrix:
+        return estimates
+
+    def _as_effects(self, changes: Matrix) -> Matrix:
+        return changes if self.effect == words.DIFFERENCE else np.exp(changes.clip(-700, 700))
 
     def _averaged(self, values: Matrix, of_design: Callable[[Matrix], np.ndarray]) -> np.ndarray:
         """Some function of each row's design matrix or, for a row with gaps, its mean over the scenarios."""
@@ -106,11 +167,8 @@ class FittedEquation(ABC):
         )
 
 
-@state("equation")
-class LogisticEquation(FittedEquation):
-    """The score is the log odds of class 1."""
-
-    intercept: float
+@dataclass(frozen=True)
+class OneScore(FittedEquation):
     shrinkage: float
 
     def __post_init__(self) -> None:
@@ -121,32 +179,70 @@ class LogisticEquation(FittedEquation):
     def shrinkages(self) -> tuple[float, ...]:
         return (self.shrinkage,)
 
+
+@state("linear-equation")
+class LinearEquation(OneScore):
+    """The score is the expected outcome."""
+
+    intercept: float
+    family, effect = "linear", words.DIFFERENCE
+
+    def predict(self, values: Matrix) -> Matrix:
+        return self._averaged(values, lambda design: self.intercept + design @ self.slopes)[:, None]
+
+    def _scores(self, event: int, horizons: Sequence[float]) -> tuple[Matrix, Vector, Link]:
+        outcome = parse_formula(self.formula).outcome.label
+        return self.slopes[:, None], np.array([self.intercept]), Identity(outcome)
+
+
+@state("equation")
+class LogisticEquation(OneScore):
+    """The score is the log odds of class 1."""
+
+    intercept: float
+    family, effect = "logistic", Logit.ratio
+
     def predict(self, values: Matrix) -> Matrix:
         risks = self._averaged(values, lambda design: expit(self.intercept + design @ self.slopes))
         return np.column_stack([1 - risks, risks])
 
-    def coefficients(self, event: int = 1) -> pd.Series:
-        """The log odds ratios for the class ``event``, in the columns' own units."""
-        values = np.append(self.intercept, self.slopes) * (1 if event else -1) + 0.0
-        return pd.Series(values, self._terms, name="coefficient")
+    def _scores(self, event: int, horizons: Sequence[float]) -> tuple[Matrix, Vector, Link]:
+        sign = 1 if event else -1
+        return sign * self.slopes[:, None], np.array([sign * self.intercept]), Logit(event)
 
-    def table(self, event: int = 1) -> pd.DataFrame:
-        return self.coefficients(event).to_frame()
+    def _towards(self, event: int, estimates: Matrix) -> Matrix:
+        return estimates if event else -estimates[:, [0, 2, 1]]
 
-    def text(self, event: int = 1, horizons: Sequence[float] = (), *, brief: bool = False) -> str:
-        return "risk = 1 / (1 + exp(-score))\n" + score_text("score", self.pieces(self.coefficients(event)))
+
+@state("ordinal-equation")
+class OrdinalEquation(OneScore):
+    """The score plus one of the ``cuts`` is the log odds of reaching each of the higher ``grades``."""
+
+    grades: tuple[Level, ...]
+    cuts: Vector
+    family, effect = "proportional odds", Cumulative.ratio
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require(len(ProportionalOdds(self.slopes, self.cuts).cuts) == len(self.grades) - 1, "it lacks a cut")
+
+    def predict(self, values: Matrix) -> Matrix:
+        return self._averaged(values, ProportionalOdds(self.slopes, self.cuts).predict)
+
+    def _scores(self, event: int, horizons: Sequence[float]) -> tuple[Matrix, Vector, Link]:
+        return self.slopes[:, None], np.zeros(1), Cumulative(self.grades, self.cuts)
 
 
 @state("cox-equation")
 class CoxEquation(FittedEquation, CurveModel):
     """A score for each cause: the log of its hazard over the baseline's. ``slopes`` is terms by causes.
 
-    The ``intercepts`` make the mean score 0 in the training rows. ``inference`` has an item a cause, or none.
+    The ``intercepts`` make the mean score 0 in the training rows.
     """
 
     intercepts: Vector
     factors: tuple[float, ...]
-    inference: tuple[HazardInference, ...]
+    family, effect = "Cox", Hazards.ratio
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -167,22 +263,12 @@ class CoxEquation(FittedEquation, CurveModel):
 
         return self._averaged(values, of_design)
 
-    def table(self, event: int = 1) -> pd.DataFrame:
-        values = np.vstack([self.intercepts, self.slopes]) * self.calibration_slopes + 0.0
-        return pd.DataFrame(values, self._terms, CAUSES[self.baseline.causes])
+    def _scores(self, event: int, horizons: Sequence[float]) -> tuple[Matrix, Vector, Link]:
+        link = Hazards(self.baseline, horizons or (self.horizon,))
+        return self.slopes * self.calibration_slopes, self.intercepts * self.calibration_slopes, link
 
     def risk_text(self, horizons: Sequence[float], *, brief: bool) -> str:
-        scores = [self.pieces(coefficients) for _, coefficients in self.table().items()]
-        return curve_text(self.baseline, horizons or (self.horizon,), scores, brief=brief)
-
-    def text(self, event: int = 1, horizons: Sequence[float] = (), *, brief: bool = False) -> str:
-        """The equation, and then the hazard ratios and the test of proportional hazards."""
-        ratios = (
-            [ratios_text(self.design, self.table(), self.inference, self.imputations)]
-            if self.inference
-            else []
-        )
-        return "\n\n".join([self.risk_text(horizons, brief=brief), *ratios])
+        return self.additive(horizons=horizons).text(brief=brief)
 
 
 def own_columns(values: Matrix, positions: Indices, recoded: tuple[int, ...], schema: Schema) -> Matrix:

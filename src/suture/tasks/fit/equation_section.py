@@ -1,15 +1,26 @@
-"""The model's equation, for the terminal and the report."""
+"""The model's equation, for the terminal, the report and results.json."""
 
+import json
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from suture.estimators.additive import FinishedLink
 from suture.methods.default import equation_text as words
-from suture.methods.default.fitted_equation import CoxEquation, FittedEquation
+from suture.methods.default.fitted_equation import (
+    CoxEquation,
+    FittedEquation,
+    LinearEquation,
+    OrdinalEquation,
+)
+from suture.methods.default.links import STEPS, Hazards, Link
 from suture.outcomes import OutcomeKind
-from suture.reporting.document import Block, Code, Heading, Note, Paragraph, Table
+from suture.reporting.document import Block, Code, Heading, Note, Paragraph, Plot, Table
+from suture.tasks.fit.equation_plots import curve_plots, nomogram_plot
 from suture.validation.diagnostics.equation import ShownEquation
+from suture.validation.diagnostics.nomogram import NoNomogram, make_nomogram
 from suture.validation.fit_result import FitResult
 
 _UNFOLDED_TERMS = 40
@@ -21,106 +32,160 @@ def equation_text(result: FitResult) -> str:
     equation = state.chain.predictor
     if not isinstance(equation, FittedEquation):
         return ""
-    return equation.text(state.kind.headline[0], state.kind.horizons, brief=True)
+    return equation.text(state.event or 0, state.kind.horizons, brief=True)
+
+
+def equation_json(result: FitResult) -> dict[str, Any]:
+    """A formula's coefficients and its ratios or differences, by term. It is empty for any other model."""
+    state = result.model.model_
+    if not isinstance(equation := state.chain.predictor, FittedEquation):
+        return {}
+
+    def by_term(table: pd.DataFrame) -> Any:
+        return json.loads(table.to_json(orient="index", double_precision=15))
+
+    ratios = equation.ratios(state.event or 0)
+    content = {
+        "formula": equation.formula,
+        "shrinkage": equation.shrinkages,
+        "coefficients": by_term(equation.table(state.event or 0)),
+        **{_ratios_name(equation, at): by_term(table) for at, table in enumerate(ratios.values())},
+    }
+    return {"equation": content}
 
 
 def describe_equation(result: FitResult) -> str:
-    """What the methods paragraph says of a Cox equation. It is empty for any other model."""
-    if not isinstance(equation := result.model.model_.chain.predictor, CoxEquation):
+    """What the methods paragraph says of a formula's model. It is empty for any other."""
+    if not isinstance(equation := result.model.model_.chain.predictor, FittedEquation):
         return ""
-    competes, is_robust = equation.baseline.causes > 1, any(one.is_robust for one in equation.inference)
+    effects, is_cox = equation.effects, isinstance(equation, CoxEquation)
+    is_ordinal = isinstance(equation, OrdinalEquation)
+    competes, is_linear = len(equation.shrinkages) > 1, isinstance(equation, LinearEquation)
+    errors = (
+        "design-based "
+        if effects and effects.is_weighted
+        else "cluster-robust " * bool(effects and effects.is_clustered)
+    )
+    refitted = "baseline hazard was" if is_cox else "intercepts were" if is_ordinal else "intercept was"
+    ties = ", with Efron's handling of ties" * is_cox
     sentences = {
-        "We fitted a Cox model, with Efron's handling of ties.": not competes,
-        "We fitted a cause-specific Cox model to the event and to its competitor, with Efron's handling of "
-        "ties, and combined them into cumulative incidences.": competes,
+        f"We fitted a {equation.family} model{ties}.": not competes,
+        f"We fitted a cause-specific Cox model to the event and to its competitor{ties}, and combined them "
+        "into cumulative incidences.": competes,
         f"Gaps were imputed {equation.imputations} times, compatibly with that model, and estimates were "
         "pooled by Rubin's rules.": equation.imputations,
-        "For prediction, Firth-penalised coefficients were shrunk uniformly, and the baseline hazard was "
-        "then estimated again.": min(equation.shrinkages) < 1,
-        f"Hazard ratios are reported unshrunk, with {'cluster-robust ' * is_robust}95% intervals. "
-        "Proportional hazards were checked by Grambsch and Therneau's score test.": equation.inference,
+        f"For prediction, {'Firth-penalised ' * (not is_linear)}coefficients were shrunk uniformly, and the "
+        f"{refitted} then estimated again.": min(equation.shrinkages) < 1,
+        f"{equation.effect}s are reported unshrunk, with {errors}95% intervals.": effects,
+        "Proportional hazards were checked by Grambsch and Therneau's score test.": is_cox and effects,
+        "Proportional odds were checked by a score test of a trend over the steps.": is_ordinal and effects,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
 def equation_checks(equation: ShownEquation) -> Iterator[str]:
-    """The event's hazards, if they are not proportional."""
-    if isinstance(cox := equation.formula, CoxEquation) and cox.inference:
-        tests = words.proportionality_table(cox.design, cox.inference[0])
-        if words.not_proportional(tests):
-            yield words.judge_proportionality(tests)
+    """The odds, or the event's hazards, if they are not proportional."""
+    if equation.formula is not None:
+        for tests in equation.formula.proportionality()[:1]:
+            if words.not_proportional(tests):
+                yield words.judge_proportionality(equation.formula.effect, tests)
 
 
 def equation_blocks(equation: ShownEquation, kind: OutcomeKind) -> Iterator[Block]:
+    formula, link = equation.formula, equation.form.link
+    link = link.own if isinstance(link, FinishedLink) else link
     yield Paragraph(_introduction(equation, kind))
-    yield Code(_risk_text(equation, kind))
-    yield _coefficient_table(equation)
-    ratios = "odds" if equation.curves is None else "hazard"
-    cox = (
-        equation.formula if isinstance(equation.formula, CoxEquation) and equation.formula.inference else None
-    )
+    yield Code(equation.form.text(brief=True, tabled=formula is None))
+    yield _coefficient_table(equation, link)
     yield Note(
         "Terms are in the table's own units. [a = b] is 1 if true and else 0, so the level that is not "
         "listed is the reference. The equation needs every value, while suture predict handles gaps. These "
         "coefficients are meant for prediction"
-        + ("." if cox else f"; suture pool gives {ratios} ratios with intervals.")
+        + ("." if formula and formula.effects else "; suture pool gives estimates with intervals.")
     )
-    if equation.curves is not None:
-        steps = words.baseline_steps(equation.curves.baseline, kind.horizons)
+    if isinstance(link, Hazards):
+        steps = link.steps()
         rows = [[f"{value:.6g}" for value in step] for step in steps.to_numpy()]
         headers = [name.replace("_", " ").capitalize() for name in steps]
-        yield Table(
-            headers, rows, 0, name=words.STEPS, data=steps, folded="The baseline hazard, step by step"
-        )
-    if cox:
-        yield from _ratio_blocks(cox)
+        yield Table(headers, rows, 0, name=STEPS, data=steps, folded="The baseline hazard, step by step")
+    if formula is not None:
+        yield from _effect_blocks(formula, kind.rule().event or 0)
+    if equation.is_saved:
+        yield from _nomogram_blocks(equation, kind)
 
 
-def _risk_text(equation: ShownEquation, kind: OutcomeKind) -> str:
-    if isinstance(equation.formula, CoxEquation):
-        return equation.formula.risk_text(kind.horizons, brief=True)
-    if equation.formula is not None:
-        return equation.formula.text(kind.headline[0])
-    if equation.curves is not None:
-        return words.curve_text(equation.curves.baseline, kind.horizons, [], brief=True)
-    by_class = len(equation.coefficients.columns) > 1
-    risk = "exp(score) / sum over the classes of exp(score)" if by_class else "1 / (1 + exp(-score))"
-    return f"score = Intercept + sum of coefficient * term\nrisk = {risk}"
-
-
-def _coefficient_table(equation: ShownEquation) -> Table:
+def _coefficient_table(equation: ShownEquation, link: Link) -> Table:
     table = equation.coefficients
     several = len(table.columns) > 1
     headers = ["Term", *(table.columns if several else ["Coefficient"])]
     rows = [[term, *(f"{value:.6g}" for value in values)] for term, *values in table.itertuples()]
-    if equation.formula is None and (
-        equation.curves or not several
-    ):  # A spline's terms have no ratio of their own.
-        if several:
-            headers += [f"Cause-specific hazard ratio, {cause}" for cause in table]
-        else:
-            headers.append(f"{'Hazard' if equation.curves else 'Odds'} ratio per unit")
-        rows[0] += [""] * len(table.columns)
-        for row, ratios in zip(rows[1:], np.exp(table.to_numpy()[1:].clip(-700, 700)), strict=True):
-            row += [f"{ratio:.5g}" for ratio in ratios]
+    if equation.formula is None and link.ratio:  # A spline's terms have no ratio of their own.
+        causes = [f"Cause-specific hazard ratio, {cause}" for cause in table]
+        headers += causes if several else [f"{link.ratio} per unit"]
+        intercepts = link.intercepts(equation.form.constants)
+        for row, ratios in zip(rows, np.exp(table.to_numpy().clip(-700, 700)), strict=True):
+            row += ["" if row[0] in intercepts else f"{ratio:.5g}" for ratio in ratios]
     data = table.rename(columns={"term": "class term"}).reset_index()
     folded = f"All {len(table):,} terms" * (len(table) > _UNFOLDED_TERMS)
     return Table(headers, rows, 1, name="equation", data=data, folded=folded)
 
 
-def _ratio_blocks(cox: CoxEquation) -> Iterator[Block]:
+def _effect_blocks(equation: FittedEquation, event: int) -> Iterator[Block]:
     def table(cells: list[list[str]], name: str, data: pd.DataFrame) -> Table:
         return Table(cells[0], cells[1:], name=name, data=data.reset_index())
 
-    for (cause, coefficients), found, suffix in zip(
-        cox.table().items(), cox.inference, ("", "_competing"), strict=False
-    ):
-        ratios, tests = words.ratio_table(coefficients, found), words.proportionality_table(cox.design, found)
-        yield Heading(words.ratios_title(str(cause)))
-        yield table(words.ratio_cells(ratios), f"hazard_ratios{suffix}", ratios)
-        yield table(words.proportionality_cells(tests), f"proportional_hazards{suffix}", tests)
-        yield Paragraph(words.judge_proportionality(tests))
-    yield Note(words.describe_ratios(cox.design, cox.inference, cox.imputations))
+    if equation.effects is None:
+        return
+    for at, (title, ratios) in enumerate(equation.ratios(event).items()):
+        suffix = "_competing" * at
+        yield Heading(title)
+        yield table(words.ratio_cells(ratios), _ratios_name(equation, at), ratios)
+        if (curves := equation.curves(event, at))["estimate"].notna().any():
+            curves = curves.dropna(subset="estimate")
+            figure = curve_plots(curves, equation.effect, is_ratio=not isinstance(equation, LinearEquation))
+            caption = "Each curve, unshrunk, against the column's median, with its pointwise 95% band."
+            yield Plot(f"splines{suffix}", figure, caption, curves)
+        for tests in equation.proportionality()[at : at + 1]:
+            yield table(
+                words.proportionality_cells(equation.effect, tests),
+                words.column_name(words.assumption(equation.effect)) + suffix,
+                tests,
+            )
+            yield Paragraph(words.judge_proportionality(equation.effect, tests))
+    yield Note(equation.describe_ratios())
+
+
+def _ratios_name(equation: FittedEquation, cause: int) -> str:
+    return f"{words.column_name(equation.effect)}s" + "_competing" * cause
+
+
+def _nomogram_blocks(equation: ShownEquation, kind: OutcomeKind) -> Iterator[Block]:
+    try:
+        nomogram = make_nomogram(equation.form, of_risks=kind.has_classes)
+    except NoNomogram as reason:
+        yield Note(f"There is no nomogram, because {reason}.")
+        return
+    marks = [
+        (axis.name.replace("\n", ", "), *mark)
+        for axis in (*nomogram.items, *nomogram.readings)
+        for mark in axis.marks
+    ]
+    yield Heading("Nomogram")
+    yield Plot(
+        "nomogram",
+        nomogram_plot(nomogram),
+        "Read each column's points on the top scale, add them up, and read the prediction under that total. "
+        "Where a column has several axes, use the one that fits the patient. "
+        f"The model predicts {kind.describe()}. For a value or a total beyond its axis, use the equation.",
+    )
+    yield Table(
+        ["Axis", "Value", "Points"],
+        [[name, text, f"{points:z.1f}"] for name, text, points in marks],
+        2,
+        name="nomogram",
+        data=pd.DataFrame(marks, columns=["axis", "value", "points"]),
+        folded="The nomogram's points",
+    )
 
 
 def _introduction(equation: ShownEquation, kind: OutcomeKind) -> str:
@@ -136,6 +201,4 @@ def _introduction(equation: ShownEquation, kind: OutcomeKind) -> str:
         each = " and, for the competing event, ".join(f"{factor:.3f}" for factor in factors)
         shrunk = "are not shrunk" if min(factors) == 1 else f"include a shrinkage of {each}"
         text += f" Its formula is {equation.formula.formula}, and its coefficients {shrunk}."
-    if equation.calibration is not None:
-        text += " The saved model then calibrates these risks, so its own differ."
     return text

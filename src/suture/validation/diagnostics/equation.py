@@ -1,23 +1,17 @@
-"""An equation that a reader can compute by hand: the formula's, or penalised logistic or Cox regression's."""
+"""An equation that a reader can compute by hand: the saved model's, or that of the regression beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Matrix
-from suture.engines.linear import Linear
-from suture.engines.stacking import Stacker
-from suture.estimators.chain import Filling
+from suture.base.arrays import Indices
+from suture.estimators.additive import additive_form
 from suture.estimators.loading import learner_for
 from suture.estimators.model import PredictionModel
-from suture.methods.curves import CurveModel
-from suture.methods.default.cox import CoxModel
-from suture.methods.default.equation_text import CAUSES, INTERCEPT
+from suture.methods.default.additive import Additive
 from suture.methods.default.fitted_equation import FittedEquation
-from suture.methods.default.logistic import LogisticModel
 from suture.tables.matrix.encoding import encode
-from suture.tables.matrix.schema import Column
+from suture.tables.matrix.schema import Column, Schema
 from suture.validation.diagnostics.cohort import is_nameable, level_patients
 from suture.validation.fit_result import FitResult
 
@@ -26,70 +20,44 @@ from suture.validation.fit_result import FitResult
 class ShownEquation:
     """``coefficients`` has a row a term, and a column for the event or each class or cause, in own units.
 
-    ``is_saved`` says that it is the saved model's, and ``calibration`` what that model then does to it.
-    A Cox model comes with its ``curves``.
+    ``is_saved`` says that it is the saved model's, and ``formula`` is that model if a formula gave it.
     """
 
+    form: Additive
     coefficients: pd.DataFrame
     is_saved: bool
     formula: FittedEquation | None = None
-    calibration: Stacker | None = None
-    curves: CurveModel | None = None
 
 
 def find_equation(result: FitResult) -> ShownEquation:
     """The saved model's equation if it has one in the table's own columns, and else the baseline's."""
     state, splits = result.model.model_, result.evaluation.trial
-    predictor = state.chain.predictor
-    if isinstance(predictor, FittedEquation):
-        table = predictor.table(state.event or 0)
-        return ShownEquation(table, True, predictor, state.chain.calibration, state.chain.curves)
-    is_saved = isinstance(predictor, LogisticModel | CoxModel) and all(
-        isinstance(s, Filling) for s in state.chain.steps
-    )
-    if not is_saved:
+    predictor, form = state.chain.predictor, additive_form(state)
+    if form is not None and isinstance(predictor, FittedEquation):
+        return ShownEquation(form, predictor.table(state.event or 0), True, predictor)
+    if not (is_saved := form is not None):
         baseline = learner_for(state.kind, state.kind.baseline.method).set_params(random_state=result.seed)
         state = baseline.fit(result.predictors, splits.outcome, splits.groups).model_
-    table = _in_original_units(
-        state, encode(result.predictors, state.inputs.schema, warn=False), splits.patients
-    )
-    return ShownEquation(table, is_saved, None, state.chain.calibration, state.chain.curves)
+    form = additive_form(state, _without_rare_names(state, result))
+    assert form is not None
+    return ShownEquation(form, form.table(), is_saved)
 
 
-def _in_original_units(state: PredictionModel, values: Matrix, groups: Indices) -> pd.DataFrame:
-    """The coefficients, with the commonest level as reference. ``[a = b]`` is 1 if true, and else 0."""
-    model, schema = state.chain.predictor, state.inputs.schema
-    if isinstance(model, CoxModel):
-        linear = Linear(model.slopes * model.calibration_slopes, np.zeros(model.baseline.causes))
-        sign, columns = 1, CAUSES[model.baseline.causes]
-    else:
-        assert isinstance(model, LogisticModel)
-        linear = model.linear
-        sign, columns = (
-            (1, [*map(str, state.classes)]) if state.event is None else (2 * state.event - 1, CAUSES[1])
+def _without_rare_names(state: PredictionModel, result: FitResult) -> Schema:
+    """A rare level goes unnamed, as it could identify a patient."""
+    schema, groups = state.inputs.schema, result.evaluation.trial.patients
+    values = encode(result.predictors, schema, warn=False)
+    return Schema(
+        tuple(
+            _renamed(column, level_patients(cells, column, groups)) if column.is_category else column
+            for column, cells in zip(schema, values.T, strict=True)
         )
-    coding = model.coding
-    slopes = linear.slopes / (coding.scale * coding.spread)[:, None]
-    intercepts = linear.intercepts - (coding.pivot + coding.centre * coding.spread) @ slopes
-    terms = []
-    for at, column in enumerate(schema):
-        block = coding.block(at)
-        if not column.is_category:
-            terms.append((column.name, slopes[block][0]))
-            continue
-        effects = (np.arange(len(column.levels))[:, None] == coding.level[block]) @ slopes[block]
-        intercepts = intercepts + effects[0]
-        for code, level in _level_names(column, level_patients(values[:, at], column, groups)).items():
-            terms.append((f"[{column.name} = {level}]", effects[code] - effects[0]))
-    names, rows = zip((INTERCEPT, intercepts), *terms, strict=True)
-    return pd.DataFrame(sign * np.array(rows) + 0.0, pd.Index(names, name="term"), columns)
+    )
 
 
-def _level_names(column: Column, patients: Indices) -> dict[int, str]:
-    """The name of each level but the reference. Rare levels go unnamed, as one could identify a patient."""
-    last = len(column.levels) - 1
-    names = {
-        code: str(column.levels[code]) if is_nameable(column, patients, code) else f"rare level {code}"
-        for code in range(1, last + 1)
-    }
-    return names | ({last: "any rarer level"} if column.pooled and last else {})
+def _renamed(column: Column, patients: Indices) -> Column:
+    names = [
+        level if is_nameable(column, patients, code) else f"rare level {code}"
+        for code, level in enumerate(column.levels)
+    ]
+    return replace(column, levels=(*names[:-1], "any rarer level" if column.pooled else names[-1]), pooled=())
