@@ -22,6 +22,7 @@ class ValidationResult(SideBySide):
 
     ``card`` is the model's, in this table's names. ``recalibration`` holds the updated model, if asked for.
     Under a landmark, ``frame`` has a row for each patient at risk, and ``flow`` counts the others.
+    ``weights`` names the column that weighed the figures, and ``weightless`` counts its rows with 0.
     """
 
     name: str
@@ -37,6 +38,8 @@ class ValidationResult(SideBySide):
     subgroups: dict[str, pd.DataFrame]
     recalibration: Recalibration | None
     flow: Flow | None = None
+    weights: str | None = None
+    weightless: int = 0
 
     @cached_property
     def figures(self) -> pd.DataFrame:
@@ -67,7 +70,7 @@ class ValidationResult(SideBySide):
 
     @property
     def without_predictors(self) -> int:
-        return len(self.frame) - len(self.rows) - self.without_outcome
+        return len(self.frame) - len(self.rows) - self.without_outcome - self.weightless
 
     @property
     def repeats_training(self) -> bool:

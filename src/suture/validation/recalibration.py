@@ -1,4 +1,4 @@
-"""Moving a model's risks to another cohort's."""
+"""Moving a model's predictions to another cohort's."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,24 +9,29 @@ import pandas as pd
 from suture.base.arrays import Indices, Matrix
 from suture.base.errors import SutureError
 from suture.base.settings import Setting
+from suture.engines.spread import Spread
 from suture.engines.stacking import Stacker, fit_stacker
 from suture.estimators.card import Card, Update
 from suture.estimators.chain import FittedChain, as_scores
 from suture.estimators.learner import Learner
 from suture.estimators.loading import estimator_of
 from suture.estimators.model import PredictionModel
+from suture.estimators.number_chains import calibrate_numbers
+from suture.estimators.regrading import Regraded
 from suture.outcomes import describe_counts
+from suture.outcomes.continuous import EXPECTED
 from suture.sampling.folds import assign_folds, splits
 from suture.validation.held_out import FEWEST_CASES, HeldOut, as_saved
 from suture.validation.splits import FOLDS
 
 _OF_ORDER = ["auc", "harrell_c", "uno_c"]
+_FEWEST_FOR_AN_INTERVAL = 30
 _Updater = Callable[[Indices], tuple[FittedChain, Update]]
 
 
 @dataclass(frozen=True)
 class Recalibration:
-    """The updated ``model``. ``scored`` holds each row's risk from an update that was fitted without it."""
+    """The updated ``model``. ``scored`` has each row's outputs from an update fitted without it."""
 
     model: Learner
     update: Update
@@ -39,10 +44,9 @@ def recalibrate(
 ) -> Recalibration:
     """Update a model to the rows that it predicted ``before``. A small cohort moves it a little less."""
     _check_cases(before)
-    outcome, fit = (
-        before.outcome,
-        (_curve_updates if state.chain.curves else _risk_updates)(state, values, before),
-    )
+    outcome = before.outcome
+    updates = _curve_updates if state.chain.curves else _BY_KIND.get(outcome.kind.name, _risk_updates)
+    fit = updates(state, values, before)
     fold_of = assign_folds(outcome.strata, before.groups, FOLDS, np.random.default_rng(seed))
     risks, curves = (
         np.empty_like(before.risks),
@@ -55,7 +59,7 @@ def recalibrate(
     after = replace(before, risks=risks, curves=curves, folds=fold_of[None])
     chain, update = fit(np.arange(len(values)))
     figures = after.figures()
-    if len(outcome.kind.headline) == 1 and curves is None:  # An update keeps the order of a single risk.
+    if outcome.event is not None and curves is None:  # An update keeps the order of a single risk.
         figures.update(before.figures(figures.index.intersection(_OF_ORDER).tolist()))
     card = replace(
         card,
@@ -74,8 +78,7 @@ def _risk_updates(state: PredictionModel, values: Matrix, before: HeldOut) -> _U
     """A slope and an intercept on the log odds."""
     outcome, chain = before.outcome, state.chain
     scores = as_scores(replace(chain, calibration=None).predict(values))
-    earlier = chain.calibration or Stacker(np.ones(1), np.zeros(scores.shape[1]))
-    scores = earlier.combine([scores])
+    scores = chain.calibration.combine([scores]) if chain.calibration else scores
 
     def fit(rows: Indices) -> tuple[FittedChain, Update]:
         rows = rows[before.weights[0, rows] > 0]
@@ -84,9 +87,8 @@ def _risk_updates(state: PredictionModel, values: Matrix, before: HeldOut) -> _U
             [scores[rows]], outcome.labels[rows], outcome.kind.loss(), weights / weights.mean()
         )
         slope, towards_event = float(stacker.weights[0]), -1 if outcome.event == 0 else 1
-        both = Stacker(slope * earlier.weights, slope * earlier.intercepts + stacker.intercepts)
         update = Update(len(values), slope, tuple((towards_event * stacker.intercepts).tolist()))
-        return replace(chain, calibration=both), update
+        return replace(chain, calibration=_after(chain.calibration, stacker)), update
 
     return fit
 
@@ -98,17 +100,61 @@ def _curve_updates(state: PredictionModel, values: Matrix, before: HeldOut) -> _
     log_ratios = curves.log_ratios(chain.prepared(values))
 
     def fit(rows: Indices) -> tuple[FittedChain, Update]:
-        updated = curves.recalibrated(log_ratios[rows], follow_up.take(rows), np.ones(len(rows)))
+        weights = before.case_weights[rows]
+        updated = curves.recalibrated(log_ratios[rows], follow_up.take(rows), weights / weights.mean())
         slope = updated.calibration_slopes[0] / curves.calibration_slopes[0]
         return replace(chain, predictor=updated), Update(len(values), slope, ())
 
     return fit
 
 
+def _grade_updates(state: PredictionModel, values: Matrix, before: HeldOut) -> _Updater:
+    """A slope, and an intercept for each step."""
+    earlier = replace(state.chain, steps=())
+
+    def fit(rows: Indices) -> tuple[FittedChain, Update]:
+        weights = before.weights[0, rows]
+        updated = Regraded.fit(earlier, before.risks[0, rows], before.labels[rows], weights / weights.mean())
+        update = Update(len(values), float(updated.odds.slopes[0]), tuple(updated.odds.cuts.tolist()))
+        return FittedChain(state.chain.steps, updated), update
+
+    return fit
+
+
+def _number_updates(state: PredictionModel, values: Matrix, before: HeldOut) -> _Updater:
+    """A slope and an intercept, and the intervals that the errors after them call for."""
+    chain, predicted, observed = state.chain, before.risks[0][:, [EXPECTED]], before.outcome.target
+    assert chain.spread is not None
+    normal, shares = chain.spread.gaps.normal, 1 / np.bincount(before.patients)[before.patients]
+
+    def fit(rows: Indices) -> tuple[FittedChain, Update]:
+        weights = before.weights[0, rows] / before.weights[0, rows].mean()
+        line = calibrate_numbers(predicted[rows], observed[rows], weights)[0]
+        expected = line.combine([predicted[rows]])[:, 0]
+        spread = Spread.fit(normal, values[rows], expected, observed[rows], weights, shares[rows])
+        update = Update(len(values), float(line.weights[0]), tuple(line.intercepts.tolist()))
+        return replace(chain, calibration=_after(chain.calibration, line), spread=spread), update
+
+    return fit
+
+
+_BY_KIND = {"ordinal": _grade_updates, "continuous": _number_updates}
+
+
+def _after(earlier: Stacker | None, later: Stacker) -> Stacker:
+    """One calibration that does both."""
+    if earlier is None:
+        return later
+    return Stacker(later.weights * earlier.weights, later.weights * earlier.intercepts + later.intercepts)
+
+
 def _check_cases(held_out: HeldOut) -> None:
-    cases = held_out.outcome.patients(held_out.groups)
-    if min(cases.values()) < FEWEST_CASES:
+    cases, has_classes = held_out.outcome.patients(held_out.groups), held_out.outcome.kind.has_classes
+    if min(cases.values()) < (FEWEST_CASES if has_classes else _FEWEST_FOR_AN_INTERVAL):
+        needed = (
+            f"each class needs {FEWEST_CASES}" if has_classes else f"intervals need {_FEWEST_FOR_AN_INTERVAL}"
+        )
         raise SutureError(
-            f"There are too few patients to recalibrate: {describe_counts(cases)}, and each class needs "
-            f"{FEWEST_CASES}. Leave out {Setting('recalibrate', True)} to validate the model as it is."
+            f"There are too few patients to recalibrate: {describe_counts(cases)}, and {needed}. "
+            f"Leave out {Setting('recalibrate', True)} to validate the model as it is."
         )

@@ -32,9 +32,11 @@ _hiding = panel("Hiding cells, without --target")
 @dataclass
 class _Design(Flags):
     imputer: Annotated[Several, _methods("NAMES", "By default all; with --target, mean, knn and em.")] = None
-    selector: Annotated[Several, _methods("NAMES", "By default none and t-test.")] = None
+    selector: Annotated[Several, _methods("NAMES", "By default none and, for classes, t-test.")] = None
     cleaner: Annotated[Several, _methods("NAMES", "By default none.")] = None
-    model: Annotated[Several, _methods("NAMES", "By default: default, logistic, j48, naive-bayes.")] = None
+    model: Annotated[
+        Several, _methods("NAMES", "By default: default, logistic or ridge, j48, naive-bayes.")
+    ] = None
     rates: Annotated[
         Several, _hiding("SHARES", "Hide these shares of the cells, not the table's own patterns.")
     ] = None
@@ -65,7 +67,7 @@ def compare(
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Find which imputer, selector and classifier suit a table.
+    """Find which imputer, selector and model suit a table.
 
     Ranks the imputers on hidden cells or, with --target, every combination of stages on the same folds.
     Writes a page and CSV tables. A run that was stopped resumes from where it was.

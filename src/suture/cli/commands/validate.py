@@ -28,10 +28,13 @@ _otherwise = panel("If this table differs from the first")
 @dataclass
 class _Design(Flags):
     recalibrate: Annotated[
-        bool, flag(None, "Also save a model whose risks fit this cohort.", "--recalibrate")
+        bool, flag(None, "Also save a model that is calibrated to this cohort.", "--recalibrate")
     ] = False
     horizon: Horizons = None
     subgroup: Subgroups = None
+    weights: Annotated[
+        str | None, flag("COL", "Survey weights, or none. By default the model's own column, if it is here.")
+    ] = None
     threshold: Threshold = None
     target: Annotated[str | None, _otherwise("COL", "The outcome column.")] = None
     event: Annotated[Several, _otherwise("LEVELS", "The levels that are the model's event.")] = None

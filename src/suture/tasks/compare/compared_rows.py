@@ -54,7 +54,7 @@ def measurements(
 
 def drawn_rows(outcome: Outcome, most: int | None, seed: int) -> tuple[Indices, list[Notice]]:
     """The rows to compare pipelines on, and a notice if they are a sample. A rare class enlarges it."""
-    rarest = min(filter(None, outcome.counts.values()), default=1)
+    rarest = min(filter(None, outcome.patients(np.arange(len(outcome))).values()), default=1)
     labelled = np.flatnonzero(outcome.labels != BLANK)
     most = most or max(_ENOUGH_ROWS, _ENOUGH_OF_A_CLASS * len(labelled) // rarest)
     if len(labelled) <= most:

@@ -1,5 +1,6 @@
-"""One fold of nested cross-validation, on which chains are fitted and calibrated as `Classifier` does it."""
+"""One fold of nested cross-validation, on which chains are fitted and calibrated as a `Learner` does it."""
 
+import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Matrix
@@ -7,10 +8,13 @@ from suture.estimators.chain import Chain, final_risks
 from suture.estimators.choice import calibrate, judging_splits
 from suture.estimators.fold_fits import FoldFits
 from suture.estimators.learning import TrainingData
+from suture.estimators.number_chains import calibrate_numbers
 from suture.methods.contracts import Method
+from suture.metrics.grades import ranked_probability_score
 from suture.tables.matrix.encoding import encode
 from suture.tables.patients import Patients
 from suture.tasks.compare.failures import Arrays, Failure, attempt, finite
+from suture.validation.scorers import without_interval
 from suture.validation.splits import Fold, Splits
 
 Stages = tuple[Method, ...]
@@ -48,12 +52,22 @@ class NestedFold:
         self._inner = [FoldFits.of(outer.training, split) for split in self._splits]
 
     def run(self, chain: Chain) -> Arrays:
-        """The chain's risks for the test rows, and its log loss on the inner folds."""
-        held_out = [final_risks(self._risks(fold, chain), None) for fold in self._inner]
-        risks = self._risks(self._outer, chain)
-        calibration, loss = calibrate(held_out, self._outer.training, self._splits)
-        risks = final_risks(risks, calibration if chain.needs_calibration else None)
-        return {"risks": risks, "inner_loss": loss}
+        """The chain's outputs for the test rows, and on the inner folds the error that ranks it."""
+        inner, outer = [self._risks(fold, chain) for fold in self._inner], self._risks(self._outer, chain)
+        training, rows = self._outer.training, np.concatenate([test for _, test in self._splits])
+        if training.numbers is not None:
+            line, loss = calibrate_numbers(np.vstack(inner), training.numbers[rows], training.weights[rows])
+            expected = line.combine([outer]) if chain.needs_calibration else outer
+            return {"risks": without_interval(expected), "inner_loss": loss}
+        held_out = [final_risks(risks, None) for risks in inner]
+        calibration, loss = calibrate(held_out, training, self._splits)
+        if training.is_ordered:
+            risks = final_risks(np.vstack(held_out), calibration)
+            loss = ranked_probability_score(training.labels[rows], risks, training.weights[rows]).value
+        return {
+            "risks": final_risks(outer, calibration if chain.needs_calibration else None),
+            "inner_loss": loss,
+        }
 
     def _risks(self, fold: FoldFits, chain: Chain) -> Matrix:
         stages = stages_of(chain)
@@ -62,7 +76,7 @@ class NestedFold:
             if prefix in self._failed:
                 raise Failure(self._failed[prefix])
         try:
-            return attempt(lambda: finite(fold.classifier_risks(chain), "risks"), self._time_limit)
+            return attempt(lambda: finite(fold.classifier_risks(chain), "predictions"), self._time_limit)
         except Failure as failure:  # The first stage that is not yet fitted is at fault.
             self._failed[next(prefix for prefix in prefixes if prefix not in fold.memo)] = str(failure)
             raise

@@ -9,6 +9,7 @@ import pandas as pd
 from suture.base.notices import Notice, merged, shareable
 from suture.base.words import number
 from suture.reporting.document import Bullets, Document, Note, Paragraph, Plot, Section, Table
+from suture.reporting.metric_words import metric_decimals, metric_name
 from suture.reporting.plots.style import COLOURS, MUTED, drawing
 from suture.reporting.sections.notices import notice_blocks
 from suture.reporting.sections.performance import intervals_table
@@ -90,10 +91,10 @@ def _error_curves(rows: pd.DataFrame, order: list[str]) -> "Figure":
 
 def _pipeline_sections(comparison: PipelineComparison) -> Iterator[Section]:
     rows, stages = words.ranked(comparison), words.varying_stages(comparison)
-    kind = comparison.splits.outcome.kind
+    kind, leading = comparison.splits.outcome.kind, comparison.nested.index[:2]
     how = Paragraph(
-        "In each fold, the pipeline with the least log loss on inner folds of the training rows was scored "
-        "on the test rows."
+        f"In each fold, the pipeline with the least {metric_name(kind.metrics()[leading[0]])} on inner folds "
+        "of the training rows was scored on the test rows."
     )
     nested = intervals_table(kind, {"Nested estimate (95% interval)": comparison.nested})
     winners = [
@@ -103,10 +104,12 @@ def _pipeline_sections(comparison: PipelineComparison) -> Iterator[Section]:
     yield Section("Taking the winner", [how, nested, Table(["Winner", "Folds won"], winners)])
     before = [stage for stage in stages if stage != "model"] or ["imputer"]
     rows = rows.assign(before=[words.entrant(row, before) for _, row in rows.iterrows()])
-    for name in ("log_loss", "auc"):
+    for name in leading:
         metric, grid = kind.metrics()[name], rows.pivot_table(name, "before", "model", sort=False)
         best, worst = sorted([rows[name].min(), rows[name].max()], reverse=metric.direction > 0)
-        yield _heat_map(metric.label, "Darker is better.", grid, best, worst, digits=3)
+        yield _heat_map(metric.label, "Darker is better.", grid, best, worst, metric_decimals(metric, [best]))
+    if not kind.has_classes:
+        return
     classes = comparison.by_class
     classes = classes.assign(entrant=[words.entrant(row, stages) for _, row in classes.iterrows()])
     calls = kind.describe_output(kind.rule())

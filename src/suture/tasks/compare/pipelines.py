@@ -10,9 +10,12 @@ from typing import Any
 import pandas as pd
 
 from suture.base.arrays import Indices
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.estimators.chain import Chain
 from suture.estimators.choice import STAGES as STAGES
 from suture.estimators.choice import Plan
+from suture.outcomes import OutcomeKind
+from suture.tables.matrix.top_coding import patient_counts
 from suture.tasks.compare.checkpoints import CheckpointFiles
 from suture.tasks.compare.design import Design
 from suture.tasks.compare.failures import Arrays, run_or_explain
@@ -23,17 +26,19 @@ from suture.validation.held_out import HeldOut, checked_threshold
 from suture.validation.interval_columns import interval_columns
 from suture.validation.splits import Splits
 
-FIGURES = ["log_loss", "auc", "brier", "accuracy"]
+_OF_CLASSES = ["log_loss", "auc", "brier", "accuracy"]
+_BY_KIND = {"continuous": ["mae"], "ordinal": ["log_loss", "grades_out"]}
 
 Names = tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False)
 class PipelineComparison:
-    """``ranking`` has a row a pipeline, and ``by_class`` a row for each class too.
+    """``ranking`` has a row a pipeline, and ``by_class`` a row for each class too, if there are any.
 
     The first row's figures flatter it, because it was picked for them. ``nested`` has the figures to expect:
     in each fold the winner on inner folds is scored on the test rows. ``winners`` counts those wins.
+    ``weights`` names the column that weighed the rows.
     """
 
     ranking: pd.DataFrame
@@ -41,9 +46,16 @@ class PipelineComparison:
     nested: pd.DataFrame
     winners: Mapping[Names, int]
     splits: Splits
+    weights: str | None = None
 
     def __repr__(self) -> str:
-        return self.ranking[["rank", *STAGES, *FIGURES, "within_noise", "reason"]].to_string(index=False)
+        shown = ["rank", *STAGES, *self.nested.index, "within_noise", "reason"]
+        return self.ranking[shown].to_string(index=False)
+
+
+def figures_of(kind: OutcomeKind) -> list[str]:
+    """The error that ranks pipelines, how well they tell patients apart, and the other figures shown."""
+    return [*kind.leading[::-1], *_BY_KIND[kind.name]] if kind.name in _BY_KIND else _OF_CLASSES
 
 
 def compare_pipelines(plan: Plan, cohort: Cohort, rows: Indices, design: Design) -> PipelineComparison:
@@ -53,20 +65,29 @@ def compare_pipelines(plan: Plan, cohort: Cohort, rows: Indices, design: Design)
     )
     chains = plan.chains()
     results, reasons = _run_chains(chains, frame.iloc[splits.rows], splits, design)
-    threshold = checked_threshold(None, splits.outcome)
+    threshold, figures = checked_threshold(None, splits.outcome), figures_of(outcome.kind)
     held_out = {names: splits.score([one["risks"] for one in results[names]], threshold) for names in results}
-    places = rank({names: one.estimate("log_loss") for names, one in held_out.items()}, splits.groups)
+    places = rank({names: one.estimate(figures[0]) for names, one in held_out.items()}, splits.groups)
     ranked = [_row(names, place, held_out[names]) for names, place in places.items()]
     failures = [_named(names) | {"reason": reasons[names]} for names in chains if names in reasons]
     ranking = with_failures(ranked, failures)
-    by_class = pd.DataFrame([_named(names) | row for names in places for row in _class_rows(held_out[names])])
+    by_class = pd.DataFrame(
+        [_named(names) | row for names in places for row in _class_rows(held_out[names])]
+        if outcome.kind.has_classes
+        else dict.fromkeys([*STAGES, "class"], ())
+    )
     winners = [
         min(results, key=lambda names: float(results[names][at]["inner_loss"]))
         for at in range(len(splits.folds))
     ]
     nested = splits.score([results[names][at]["risks"] for at, names in enumerate(winners)], threshold)
     return PipelineComparison(
-        ranking, by_class, nested.figures(FIGURES), dict(Counter(winners).most_common()), splits
+        ranking,
+        by_class,
+        nested.figures(figures),
+        dict(Counter(winners).most_common()),
+        splits,
+        cohort.options.weights,
     )
 
 
@@ -94,15 +115,19 @@ def _named(names: Names) -> dict[str, Any]:
 
 def _row(names: Names, place: dict[str, Any], held_out: HeldOut) -> dict[str, Any]:
     row = {"rank": place["rank"]} | _named(names)
-    for figure in FIGURES:
+    for figure in figures_of(held_out.outcome.kind):
         row |= interval_columns(figure, held_out.interval(figure))
     return row | place
 
 
 def _class_rows(held_out: HeldOut) -> list[dict[str, Any]]:
+    """A scale may have a grade of too few patients to be shown."""
+    outcome = held_out.outcome
+    counts = patient_counts(held_out.labels, held_out.patients, len(outcome.classes))
     return [
         {"class": str(name)}
         | interval_columns("precision", held_out.interval("precision", label))
         | interval_columns("recall", held_out.interval("sensitivity", label))
-        for label, name in enumerate(held_out.outcome.classes)
+        for label, name in enumerate(outcome.classes)
+        if counts[label] >= FEWEST_PATIENTS or not outcome.kind.is_ordered
     ]

@@ -14,6 +14,7 @@ from suture.base.run_folders import check_run, writing_run
 from suture.base.settings import Setting
 from suture.estimators.choice import Plan
 from suture.estimators.stages import candidates, optional_candidates
+from suture.methods.catalogue import Catalogue
 from suture.methods.classifiers import CLASSIFIERS
 from suture.methods.cleaners import CLEANERS
 from suture.methods.imputers import IMPUTERS
@@ -98,6 +99,7 @@ def compare(
     censored: Any = (),
     landmark: Any = None,
     visit: str | None = None,
+    weights: str | None = None,
     accept_gaps: bool = False,
     reading: ReadOptions | None = None,
     seed: int = 0,
@@ -116,7 +118,8 @@ def compare(
     imputer, selector, cleaner, model : str, estimator or list of these, default=None
         The candidates for each stage: names such as ``"mean,knn:k=5"`` or ``"all"``, or scikit-learn
         estimators. Without a target, the default is all imputers. With one, it is ``"mean,knn,em"``,
-        ``"none,t-test"``, no cleaner, and ``"default,logistic,j48,naive-bayes"``.
+        ``"none,t-test"``, no cleaner, and ``"default,logistic,j48,naive-bayes"``; for a number, no selector
+        and ``"default,ridge"``. ``"all"`` is those that take the outcome.
     rates : float, str or list of these, default=()
         Without a target, the shares of the known cells to hide, such as 0.2 or ``"20%"``. Given neither rates
         nor a mechanism, the table's own gap patterns are hidden if it has any; else the default is 10%, 30%
@@ -150,6 +153,8 @@ def compare(
         visits' unit, or in days for dates. A second number gives it in the unit of ``time``.
     visit : str, default=None
         The column of each visit's date, time or number. By default it is found.
+    weights : str, default=None
+        With a target, the column of survey weights. They weigh each fit, and every figure with its interval.
     accept_gaps : bool, default=False
         Go on even if the gaps alone give the outcome away.
     reading : ReadOptions, default=None
@@ -177,7 +182,7 @@ def compare(
     options = CohortOptions(
         target or "", event, drop, use, group, time, horizon, competing, censored, accept_gaps, since
     )
-    options = replace(options, landmark=landmark, visit=visit)
+    options = replace(options, landmark=landmark, visit=visit, weights=weights)
     rates, reading = split_names(rates), reading or ReadOptions()
     inputs = [table, reading.columns]
     if folder is not None:
@@ -202,7 +207,7 @@ def compare(
             why = f"needs an outcome. Name it with {Setting('target', 'COL')}"
             _refuse(why, selector=selector, cleaner=cleaner, model=model, rows=rows)
             _refuse(why, time=time, since=since, horizon=horizon, landmark=landmark, visit=visit)
-            _refuse(why, event=event, competing=competing, censored=censored)
+            _refuse(why, event=event, competing=competing, censored=censored, weights=weights)
             shares, methods = (
                 list(map(_share, rates)),
                 candidates(_given(imputer, "all"), IMPUTERS, outcome=False),
@@ -227,17 +232,21 @@ def output_names(has_target: bool) -> list[str]:
 
 def _plan(imputer: Any, selector: Any, cleaner: Any, model: Any, kind: OutcomeKind | None = None) -> Plan:
     """Nothing is saved, so "all" includes the methods that keep rows."""
+    models = _DEFAULT_MODELS.format((kind or OutcomeKind).baseline.method)
     return Plan(
-        optional_candidates(_given(imputer, _DEFAULT_IMPUTERS), IMPUTERS),
-        optional_candidates(_given(selector, _DEFAULT_SELECTORS), SELECTORS),
-        optional_candidates(cleaner, CLEANERS),
-        candidates(
-            _given(model, _DEFAULT_MODELS.format((kind or OutcomeKind).baseline.method)),
-            CLASSIFIERS,
-            kind=kind,
+        optional_candidates(_given(imputer, _DEFAULT_IMPUTERS), IMPUTERS, kind=kind),
+        optional_candidates(
+            _given(selector, _taking(kind, _DEFAULT_SELECTORS, SELECTORS)), SELECTORS, kind=kind
         ),
+        optional_candidates(cleaner, CLEANERS, kind=kind),
+        candidates(_given(model, _taking(kind, models, CLASSIFIERS)), CLASSIFIERS, kind=kind),
         "hidden-cells",
     )
+
+
+def _taking(kind: OutcomeKind | None, names: str, catalogue: Catalogue[Any]) -> str:
+    suited = optional_candidates("all", catalogue, kind=kind)
+    return ",".join(name for name in names.split(",") if name in suited)
 
 
 def _given(choice: Any, default: str) -> Any:

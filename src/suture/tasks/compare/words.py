@@ -5,10 +5,14 @@ from typing import Any
 import pandas as pd
 
 from suture.base.errors import counted
+from suture.base.measurements import measured, measurement
 from suture.base.settings import Setting
-from suture.base.words import UNDEFINED, number, percent, with_interval
+from suture.base.words import UNDEFINED, percent
 from suture.reporting.document import Table
+from suture.reporting.metric_words import metric_decimals, metric_name, metric_text
+from suture.reporting.sections.methods import describe_weighting
 from suture.reporting.sections.over_time import last_horizon, picked_horizons
+from suture.reporting.sections.patients import describe_outcome_of
 from suture.sampling.amputation import MECHANISMS
 from suture.tasks.compare.imputers import ImputerComparison
 from suture.tasks.compare.pipelines import STAGES, PipelineComparison
@@ -48,15 +52,17 @@ def describe_run(comparison: Comparison) -> str:
     if isinstance(comparison, PipelineComparison):
         splits = comparison.splits
         unused = splits.without_outcome + splits.without_predictors
-        left_out = f" Left out: {counted(unused, 'row')} without an outcome or a predictor." if unused else ""
+        lacking = "an outcome, a weight or a predictor" if comparison.weights else "an outcome or a predictor"
+        left_out = f" Left out: {counted(unused, 'row')} without {lacking}." if unused else ""
         kind, pipelines = splits.outcome.kind, counted(len(comparison.ranking), "pipeline")
         lines = [
             f"Compared {pipelines} for {kind.describe()}, on the same {len(splits.folds)} folds.",
             *picked_horizons(splits.outcome),
             *last_horizon(kind, "All were scored"),
-            splits.tested_outcome.describe() + left_out,
+            describe_outcome_of(splits.tested_outcome, splits.patients[splits.tested]) + left_out,
+            describe_weighting(splits.tested_outcome, comparison.weights),
         ]
-        return " ".join(lines)
+        return " ".join(filter(None, lines))
     mechanisms = dict.fromkeys(MECHANISMS[one.mechanism] for one in comparison.amputations if one.mechanism)
     rates = ", ".join(dict.fromkeys(f"{100 * one.rate:g}%" for one in comparison.amputations))
     how = f"{'; '.join(mechanisms)}, at {rates}" if mechanisms else "in the table's own gap patterns"
@@ -79,15 +85,18 @@ def verdict(comparison: Comparison) -> list[str]:
     )
     if isinstance(comparison, ImputerComparison):
         return [f"{headline} Its error is {percent(best['error'])} of mean filling's."]
-    auc, loss = (with_interval(comparison.nested.loc[name]) for name in ("auc", "log_loss"))
+    metrics = comparison.splits.outcome.kind.metrics()
+    error, ranking = (
+        f"{metric_name(metrics[name])} {metric_text(metrics[name], found)}"
+        for name, found in comparison.nested.head(2).iterrows()
+    )
     settings = " ".join(
         str(Setting(_KEYWORDS.get(stage, stage), best[stage])) for stage in STAGES if best[stage] != "none"
     )
     flattered = " Report these: the winner's own figures flatter it, since it was picked for them."
     return [
         f"{headline} To build it, fit with {settings}",
-        f"Taking the winner should give AUC {auc} and log loss {loss} on new patients."
-        + flattered * (len(rows) > 1),
+        f"Taking the winner should give {ranking} and {error} on new patients." + flattered * (len(rows) > 1),
     ]
 
 
@@ -101,16 +110,17 @@ def ranking_table(comparison: Comparison, *, brief: bool = False) -> Table:
     rows, stages = ranked(comparison), varying_stages(comparison)
     if isinstance(comparison, ImputerComparison):
         labels = {"error": "Error"} | {name: label for name, (label, _) in MEASURES.items()}
-        omitted = ["range_error", "range_rmse", "spread"]
+        omitted, digits = ["range_error", "range_rmse", "spread"], {}
     else:
         metrics = comparison.splits.outcome.kind.metrics()
         labels, omitted = {name: metrics[name].label for name in comparison.nested.index}, ["brier"]
+        digits = {name: metric_decimals(metrics[name], rows[name].head(1)) for name in labels}
     shown = [name for name in labels if rows[name].notna().any() and not (brief and name in omitted)]
 
     def cell(row: Any, name: str) -> str:
         if not brief and f"{name}_low" in row:
-            return with_interval(interval_in(row, name))
-        return UNDEFINED if pd.isna(row[name]) else number(row[name])
+            return measured(interval_in(row, name), digits.get(name, 3))
+        return UNDEFINED if pd.isna(row[name]) else measurement(row[name], digits.get(name, 3))
 
     body = [
         [

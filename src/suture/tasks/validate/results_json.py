@@ -3,7 +3,14 @@
 from dataclasses import asdict
 
 from suture.base.notices import shareable
-from suture.reporting.results_json import as_json, horizons_json, landmark_json, metrics_json
+from suture.reporting.results_json import (
+    as_json,
+    details_json,
+    horizons_json,
+    landmark_json,
+    metrics_json,
+    outcome_json,
+)
 from suture.validation.external import ValidationResult
 
 
@@ -19,13 +26,15 @@ def validation_json(result: ValidationResult) -> str:
             "read": len(result.frame),
             "without_outcome": result.without_outcome,
             "without_predictors": result.without_predictors,
+            **({"weightless": result.weightless} if result.weights else {}),
             "used": len(result.rows),
         },
         **landmark_json(card, result.flow),
-        "classes": {str(name): count for name, count in result.scored.outcome.counts.items()},
+        **outcome_json(result.scored.outcome, result.scored.patients, result.weights),
         "figures": metrics_json(result.figures),
         "earlier_figures": metrics_json(result.earlier),
         **horizons_json(result),
+        **details_json(result.scored),
         "shifts": None if result.shifts is None else metrics_json(result.shifts.set_index("column")),
         "repeats_training": result.repeats_training,
         "recalibration": updated and asdict(updated.update) | {"figures": metrics_json(updated.figures)},

@@ -30,6 +30,7 @@ from suture.outcomes.horizons import Horizons, check_within, read_horizons
 from suture.outcomes.kind import Renaming
 from suture.outcomes.levels import level_key
 from suture.outcomes.survival import written
+from suture.outcomes.weights_column import weights_in, with_weights
 from suture.reporting.report_files import writing_report
 from suture.reporting.risk_tables import numbered, placed, risk_columns, with_identifiers
 from suture.sampling.groups import link_rows
@@ -42,9 +43,11 @@ from suture.tables.settings.naming import levels_named
 from suture.tables.settings.options import ReadOptions, several
 from suture.tables.sheets.names import as_spelled, find_column
 from suture.tables.writing import write_frame
-from suture.tasks.validate.mismatches import follow_up_questions
+from suture.tasks.validate.grades import in_model_grades, lists_grades
+from suture.tasks.validate.mismatches import follow_up_questions, unit_questions
 from suture.tasks.validate.page import validation_report
 from suture.tasks.validate.results_json import validation_json
+from suture.tasks.validate.weights import NONE, weights_for
 from suture.validation import recalibration
 from suture.validation.cohort import cohort_patients, other_columns, reading_outcome
 from suture.validation.diagnostics.disclosure import count_patients
@@ -53,6 +56,7 @@ from suture.validation.external import ValidationResult
 from suture.validation.held_out import HeldOut
 from suture.validation.landmarking.tables import Landmarked, follow_up_start
 from suture.validation.new_patients import NewPatients, decisions_of
+from suture.validation.outcome_column import outcome_cell_notices
 from suture.validation.timing import Timing
 
 
@@ -70,6 +74,7 @@ def validate(
     competing: Any = (),
     censored: Any = (),
     group: str | None = None,
+    weights: str | None = None,
     subgroup: Any = (),
     threshold: float | None = None,
     reading: ReadOptions | None = None,
@@ -86,9 +91,9 @@ def validate(
         A fitted model, or its file.
     table : path or DataFrame
     output : path, default=None
-        The folder for the report and each row's risk.
+        The folder for the report and each row's prediction.
     recalibrate : bool, default=False
-        Also update the model's risks to this cohort.
+        Also update the model's risks, or its predictions and their intervals, to this cohort.
     horizon : float or list of float, default=None
         Any times within both follow-ups; by default those of the model that this cohort reaches.
     target, time, since : str, default=None
@@ -97,6 +102,9 @@ def validate(
         This table's levels for the event, for what rules it out, and for what only ends follow-up.
     group : str, default=None
         The patient's column, or "none". By default it is found.
+    weights : str, default=None
+        The column of survey weights, or "none". By default the one that the model was fitted with, if the
+        table has it.
     subgroup : str or list of str, default=()
         Columns within whose levels the model is also scored.
     threshold : float, default=None
@@ -123,7 +131,10 @@ def validate(
         _check_folder(Path(output), inputs, recalibrate)
     classifier = as_learner(model, horizon)
     named = [*several(event), *several(competing), *several(censored)]
-    read = _read(table, reading or ReadOptions(), classifier.model_, named)
+    read = _read(table, with_weights(reading, None if weights == NONE else weights), classifier.model_, named)
+    given, (weights, of_weights) = weights, weights_for(classifier.model_, read, weights)
+    if weights and not given:
+        read = _read(table, with_weights(reading, weights), classifier.model_, named)
     state, landmarked = classifier.model_, _at_landmark(classifier.model_, read, target, time, since, group)
     read = landmarked.table if landmarked else read
     frame, (kind, timing) = read.frame, _in_these_names(state, read, target, time, since)
@@ -133,9 +144,12 @@ def validate(
     patients, described = NewPatients.by_row(read, state), (kind.target, *(timing.columns if timing else ()))
     asked = _questions(patients, described)
     try:
-        outcome = _read_outcome(read, kind, timing, event, competing, censored)
+        outcome, of_outcome = _read_outcome(read, kind, timing, reading, event, competing, censored)
     except OpenQuestions as stop:
         raise OpenQuestions([*stop.questions, *asked]) from None
+    if weights in described:
+        raise SutureError(f"'{weights}' is the outcome or its time, so it cannot also be the weights.")
+    outcome = outcome.weighted(weights_in(read, weights, outcome.labels != BLANK))
     reached = _horizons_reached(outcome, are_given=bool(read_horizons(horizon)))
     beyond = _unreached_notices(kind.horizons[len(reached) :])
     if beyond:
@@ -147,7 +161,7 @@ def validate(
     grouping, of_rows = cohort_patients(read, group, kind.target, timing, outcome)
     if outcome.follow_up and read_horizons(horizon):
         of_rows[:0] = unit_doubts(state.kind, outcome.follow_up.longest, outcome.follow_up)
-    stop_for([*of_rows, *asked])
+    stop_for([*of_rows, *dict.fromkeys([*asked, *of_outcome])])
     if reading and reading.where and card.cohort:
         naming = {
             "target": target,
@@ -157,16 +171,20 @@ def validate(
             "competing": competing,
             "censored": censored,
         }
-        _check_unseen(classifier, table, reading=replace(reading, where=()), jobs=jobs, **naming)
+        _check_unseen(
+            classifier, table, reading=replace(reading, where=()), weights=given, jobs=jobs, **naming
+        )
     parting = other_columns(subgroup, frame, described, "define a subgroup")
     parts = {name: subgroups_of(frame[name]) for name in parting}
     if grouping.key == card.target:
         raise SutureError(f"'{card.target}' is the outcome, so it cannot also be the group.")
     notices = (
         *beyond,
+        *of_weights,
+        *of_outcome,
         *of_rows,
         *(landmarked.unit_doubts() if landmarked else ()),
-        *_notices(patients, (*described, grouping.key, *parting)),
+        *_notices(patients, (*described[1:], grouping.key, *parting)),
     )
     rows = np.flatnonzero((outcome.labels != BLANK) & ~patients.blank)
     if not outcome.known[rows].any():
@@ -180,11 +198,12 @@ def validate(
     if (size := len(rows) if are_centres else count_patients(groups)) < FEWEST_PATIENTS:
         raise SutureError(
             f"{read.name} has {counted(size, 'patient')} to validate on, and a report needs "
-            f"{FEWEST_PATIENTS}. `suture predict` gives each one's risk."
+            f"{FEWEST_PATIENTS}. `suture predict` gives each one's {kind.output_word}."
         )
     with using_jobs(jobs):
         cut_off = card.threshold if threshold is None else threshold
         risks, curves = replace(state, kind=kind).predict_curves(carried)
+        stop_for(unit_questions(outcome.take(rows), risks, read.decisions.trusted))
         scored = outcome.take(rows).checked_for_scoring().given(values, state.inputs.schema)
         held_out = HeldOut.once(scored, risks, groups, cut_off, curves)
         held_out = replace(held_out, are_centres=are_centres)
@@ -196,14 +215,22 @@ def validate(
             rows=rows,
             values=values,
             scored=held_out,
-            without_outcome=int((outcome.labels == BLANK).sum()),
+            without_outcome=int((outcome.labels == BLANK).sum()) - outcome.weightless,
             notices=notices,
             seed=seed,
             subgroups={name: by_stratum(held_out, strata[rows]) for name, strata in parts.items()},
-            recalibration=recalibration.recalibrate(replace(state, kind=kind), saved, carried, held_out, seed)
+            recalibration=recalibration.recalibrate(
+                replace(state, kind=kind),
+                replace(saved, weights=weights or saved.weights),
+                carried,
+                held_out,
+                seed,
+            )
             if recalibrate
             else None,
             flow=landmarked.flow if landmarked else None,
+            weights=weights,
+            weightless=outcome.weightless,
         )
         if output is not None:
             _write(result, read, Path(output), inputs)
@@ -217,7 +244,8 @@ def _read(table: Any, reading: ReadOptions, state: PredictionModel, named: list[
     """
     decisions, target = decisions_of(state), state.card.target if state.card else None
     as_trained = read_table(table, reading, decisions)
-    if target not in as_trained.frame or not (named or target in as_trained.unread):
+    is_reworded = target in as_trained.unread or lists_grades(reading, target, as_trained)
+    if target not in as_trained.frame or not (named or is_reworded):
         return as_trained
     others = tuple(column for column in decisions if column.name != target)
     afresh = read_table(table, reading, replace(decisions, columns=others))
@@ -226,7 +254,7 @@ def _read(table: Any, reading: ReadOptions, state: PredictionModel, named: list[
         cells = read.frame[target]
         return len({*map(level_key, levels_named(named, cells))} & {*map(level_key, cells.dropna().unique())})
 
-    return afresh if target in as_trained.unread else max(afresh, as_trained, key=count_named)
+    return afresh if is_reworded else max(afresh, as_trained, key=count_named)
 
 
 def _at_landmark(
@@ -324,12 +352,19 @@ def _is_date(read: Table, name: str) -> bool:
     return (name := as_spelled(name, read.frame.columns)) in read.frame and holds_dates(read, name)
 
 
-def _read_outcome(read: Table, kind: OutcomeKind, timing: Timing | None, *named: Any) -> Outcome:
-    cells = read.frame[kind.target]
-    frame = pd.concat([cells, timing and timing.times], axis="columns")
+def _read_outcome(
+    read: Table, kind: OutcomeKind, timing: Timing | None, reading: ReadOptions | None, *named: Any
+) -> tuple[Outcome, list[Notice]]:
+    """The outcome, and what must be said or asked of its column."""
+    cells, said = read.frame[kind.target], [one for one in read.notices if one.column == kind.target]
     with reading_outcome(read, kind.target, timing):
+        if kind.is_ordered:
+            cells, of_grades = in_model_grades(read, kind, lists_grades(reading, kind.target, read))
+            said += of_grades
+        frame = pd.concat([cells, timing and timing.times], axis="columns")
         renaming = Renaming(*(levels_named(levels, cells) for levels in named))
-        return Outcome(kind, *kind.encode(frame, renaming))
+        outcome = Outcome(kind, *kind.encode(frame, renaming))
+    return outcome, outcome_cell_notices(read, kind.target, outcome, said)
 
 
 def _notices(patients: NewPatients, others: Collection[str | None]) -> tuple[Notice, ...]:
@@ -363,7 +398,7 @@ def _write(result: ValidationResult, read: Table, folder: Path, inputs: list[Any
 
 
 def _scored_rows(result: ValidationResult, read: Table) -> pd.DataFrame:
-    """Each input row's outcome and its risk before any update; blank where it was not scored."""
+    """Each input row's outcome and its prediction before any update; blank where it was not scored."""
     each = result.scored.each_horizon
     observed = (one.outcome.kind.observed_columns(one.outcome) for one in each)
     columns = {name: cells for part in observed for name, cells in part.items()} | risk_columns(each)

@@ -6,16 +6,19 @@ import numpy as np
 import pandas as pd
 
 from suture.base.errors import listed
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import number, percent, share_with_interval, with_interval
 from suture.reporting.document import Table
+from suture.reporting.metric_words import metric_name, metric_text
+from suture.reporting.sections.methods import describe_weighting
 from suture.reporting.sections.over_time import last_horizon, unfollowed_lines
-from suture.reporting.sections.patients import describe_landmark
+from suture.reporting.sections.patients import describe_landmark, describe_outcome_of
 from suture.reporting.sections.performance import intervals_table
 from suture.validation.diagnostics.over_time import horizon_table
-from suture.validation.diagnostics.strata import observed_and_predicted
 from suture.validation.external import ValidationResult
 
 _FAR, _MORE_GAPS, _ENOUGH_CASES = 0.8, 0.2, 100
+_ENOUGH_NUMBERS = 234  # By the chi-squared distribution of a variance.
 
 
 def describe_cohort(result: ValidationResult) -> str:
@@ -23,11 +26,13 @@ def describe_cohort(result: ValidationResult) -> str:
         f"The model predicts {result.card.kind.describe()}.",
         describe_landmark(result.card, result.flow),
         result.card.update_note,
-        result.scored.outcome.describe(),
+        describe_outcome_of(result.scored.outcome, result.scored.patients),
+        describe_weighting(result.scored.outcome, result.weights),
         f"{percent(np.isnan(result.values).mean())} of the predictors' cells are missing.",
     ]
     if left_out := len(result.frame) - len(result.rows):
-        lines.append(f"Rows left out, without an outcome or any predictor: {left_out:,}.")
+        weight = ", a weight" * bool(result.weightless)
+        lines.append(f"Rows left out, without an outcome{weight} or any predictor: {left_out:,}.")
     return " ".join(filter(None, lines))
 
 
@@ -46,39 +51,54 @@ def horizons(result: ValidationResult) -> pd.DataFrame:
 
 
 def verdict(result: ValidationResult) -> list[str]:
-    held_out, auc = result.scored, result.figures.loc["auc"]
+    held_out, (ranking, error), metrics = result.scored, result.card.kind.leading, result.card.kind.metrics()
+    found = result.figures.loc[ranking, "value"]
     lines = [
         "These are the rows that the model was fitted on, so every figure flatters it."
     ] * result.repeats_training
-    if np.isnan(auc["value"]):
+    if np.isnan(found):
         lines.append("All these rows have the same outcome, so how well the model ranks cannot be judged.")
     else:
         lines += result.card.kind.judge(result.figures)
         if result.card.figures:
             lines.append(
-                f"The AUC is {number(auc['value'])} here, against "
-                f"{with_interval(result.earlier.loc['auc'])} before."
+                f"The {metrics[ranking].label} is {number(found)} here, against "
+                f"{with_interval(result.earlier.loc[ranking])} before."
             )
         elif result.card.rows:
             lines.append("The model holds no earlier figures for this horizon.")
     if held_out.rule.event is not None:
-        observed, predicted = observed_and_predicted(held_out, held_out.rule.event)
+        observed, predicted = held_out.observed_and_predicted(held_out.rule.event)
         share = share_with_interval(observed)
         lines.append(f"It predicts a mean risk of {percent(predicted)}, and {share} had the event.")
     if result.recalibration is not None:
-        change = result.recalibration.scored.differences(held_out).loc["brier"]
-        lines.append(f"Recalibration changes the Brier score by {with_interval(change)}; lower is better.")
+        change = result.recalibration.scored.differences(held_out).loc[error]
+        name, size = metric_name(metrics[error]), metric_text(metrics[error], change)
+        lines.append(f"Recalibration changes the {name} by {size}; lower is better.")
+        if "coverage" in metrics:
+            was, now = (
+                percent(one.figures.loc["coverage", "value"]) for one in (result, result.recalibration)
+            )
+            lines.append(f"Its intervals then hold {now} of outcomes, against {was}.")
     return [*lines, *last_horizon(result.card.kind, "All this is")]
 
 
 def cohort_checks(result: ValidationResult) -> Iterator[str]:
     yield from unfollowed_lines(result.scored)
-    if result.figures.loc["auc", "low"] > result.earlier.loc["auc", "high"] and not result.repeats_training:
-        yield "The AUC is clearly higher than before. Check that none of these patients trained the model."
+    kind, outcome = result.card.kind, result.scored.outcome
+    name = kind.leading[0]
+    if result.figures.loc[name, "low"] > result.earlier.loc[name, "high"] and not result.repeats_training:
+        higher = f"The {kind.metrics()[name].label} is clearly higher than before."
+        yield f"{higher} Check that none of these patients trained the model."
     if (shifts := result.shifts) is not None:
         if len(far := shifts["column"][shifts["difference"].abs() > _FAR]):
             yield f"Far from the first cohort: {listed(far)}. Other patients, or another unit or coding?"
         if len(emptier := shifts["column"][shifts["missing_here"] - shifts["missing_before"] > _MORE_GAPS]):
             yield f"Missing much more often here: {listed(emptier)}."
-    if (rarest := min(result.scored.outcome.counts.values())) < _ENOUGH_CASES:
-        yield f"Rows with the rarest outcome: {rarest:,}. A precise validation needs about {_ENOUGH_CASES}."
+    rarest = min(outcome.patients(np.arange(len(outcome))).values())
+    if kind.has_classes and rarest < _ENOUGH_CASES:
+        rows = "on the smaller side of the most even step" if kind.is_ordered else "with the rarest outcome"
+        count = f"under {FEWEST_PATIENTS}" if kind.is_ordered and rarest < FEWEST_PATIENTS else f"{rarest:,}"
+        yield f"Rows {rows}: {count}. A precise validation needs about {_ENOUGH_CASES}."
+    elif not kind.has_classes and rarest < _ENOUGH_NUMBERS:
+        yield f"Rows with an outcome: {rarest:,}. To know the errors' SD within 10% needs {_ENOUGH_NUMBERS}."
