@@ -35,6 +35,14 @@ def main():
         for job, options in (("risks only", {"risk_only": True}), ("with advice", {})):
             clock, cpu = seconds(model, table, **options)
             print(f"| {width} | {BATCH:,} rows, {job} | {clock:.1f} s | {cpu:.1f} s |", flush=True)
+    known = (
+        suture.simulate_clinic(2_000, seed=1).table.drop(columns="died").dropna(subset="ejection_fraction")
+    )
+    model = suture.Regressor(random_state=0).fit(
+        known.drop(columns="ejection_fraction"), known["ejection_fraction"]
+    )
+    clock, cpu = seconds(model, suture.simulate_clinic(BATCH, seed=2).table)
+    print(f"| 14 | {BATCH:,} rows of a number, with advice | {clock:.1f} s | {cpu:.1f} s |")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """Recalibrating a number and a scale, against a known truth: python benchmarks/recalibration.py
 
-A default model learns from 2,000 rows, and is updated to each of 20 cohorts of another population, with
-weaker effects and a shifted outcome. "Stated" is the update's cross-validated figure, and "true" is its
-figure on 10,000 more rows of that population. A fifth of the cells are missing.
+A default model learns from 2,000 rows. It is updated to 40 small and 10 large cohorts of another population,
+with weaker effects and a shifted outcome. "Stated" is the updates' mean cross-validated figure, and "true" is
+their mean on 5,000 more rows of that population. A fifth of the cells are missing.
 """
 
 import numpy as np
@@ -45,10 +45,10 @@ def cohort(truth, rows, is_other, rng):
 
 def study(truth, is_scale):
     rng, kind = np.random.default_rng(0), {"ordered": True} if is_scale else {}
-    first, more = cohort(truth, 2000, False, rng), cohort(truth, 10_000, True, rng)
+    first, more = cohort(truth, 2000, False, rng), cohort(truth, 5000, True, rng)
     learner = (suture.Classifier if is_scale else suture.Regressor)(random_state=0, trust=True)
     model = learner.fit(first.drop(columns="y"), suture.Outcome.of(first["y"], **kind))
-    names = ["rps", "calibration_slope"] if is_scale else ["rmse", "coverage"]
+    names = ["rps"] if is_scale else ["rmse", "coverage"]
 
     def true(one):
         outputs = one.model_.predict(more.drop(columns="y").to_numpy())
@@ -56,20 +56,18 @@ def study(truth, is_scale):
         return [held_out.estimate(name).value for name in names]
 
     before, reading = true(model), suture.ReadOptions(trust="y")
-    for rows in (32, 100, 1000):
-        cohorts = (cohort(truth, rows, True, rng) for _ in range(20))
+    for rows in (32, 1000):
+        cohorts = (cohort(truth, rows, True, rng) for _ in range(40 if rows < 1000 else 10))
         updates = [
             suture.validate(model, one, recalibrate=True, reading=reading).recalibration for one in cohorts
         ]
-        stated = np.median([one.figures.loc[names, "value"] for one in updates], axis=0)
-        after = np.median([true(one.model) for one in updates], axis=0)
+        stated = np.mean([one.figures.loc[names, "value"] for one in updates], axis=0)
+        after = np.mean([true(one.model) for one in updates], axis=0)
         for name, *figures in zip(names, before, stated, after, strict=True):
             print(f"| {truth.__name__} | {rows} | {name} |", " | ".join(f"{one:.3f}" for one in figures), "|")
 
 
 if __name__ == "__main__":
-    print(
-        "| Truth | Rows | Figure | As it was | Stated (median) | True (median) |\n|---|---|---|---|---|---|"
-    )
+    print("| Truth | Rows | Figure | As it was | Stated | True |\n|---|---|---|---|---|---|")
     for truth in (normal, skewed, proportional, not_proportional):
         study(truth, truth in (proportional, not_proportional))

@@ -77,7 +77,8 @@ def test_reasons_are_in_the_unit_of_the_outcome(number):
 
 def test_each_step_of_a_scale_has_a_range_of_its_own(scale):
     advice = advice_for(scale, 1, 0, GAP, GAP)
-    for prefix, weak in {"range_low": -1.645, "risk": 0, "range_high": 1.645}.items():
+    end = 1.645 * 1.1  # A gap's draws are a tenth wider than a normal's.
+    for prefix, weak in {"range_low": -end, "risk": 0, "range_high": end}.items():
         found = advice[[f"{prefix}_{grade}_or_higher" for grade in GRADES[1:]]].to_numpy(float)
         assert found == pytest.approx(expit(1 + weak - np.array([-2, 0, 2])), abs=0.07)
     assert (advice["decision"], advice["next_test"]) == ("severe", "weak")

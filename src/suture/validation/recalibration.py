@@ -42,12 +42,14 @@ class Recalibration:
 def recalibrate(
     state: PredictionModel, card: Card, values: Matrix, before: HeldOut, seed: int
 ) -> Recalibration:
-    """Update a model to the rows that it predicted ``before``. A small cohort moves it a little less."""
+    """Update a model to the rows that it predicted ``before``. A small cohort moves a risk a little less."""
     _check_cases(before)
     outcome = before.outcome
     updates = _curve_updates if state.chain.curves else _BY_KIND.get(outcome.kind.name, _risk_updates)
     fit = updates(state, values, before)
-    fold_of = assign_folds(outcome.strata, before.groups, FOLDS, np.random.default_rng(seed))
+    # Folds that matched in their numbers or grades would hide the error of the new intercepts.
+    strata = np.zeros_like(outcome.labels) if outcome.kind.name in _BY_KIND else outcome.strata
+    fold_of = assign_folds(strata, before.groups, FOLDS, np.random.default_rng(seed))
     risks, curves = (
         np.empty_like(before.risks),
         None if before.curves is None else np.empty_like(before.curves),

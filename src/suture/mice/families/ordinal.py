@@ -1,6 +1,5 @@
 """The proportional odds model of grades: ``logit P(grade >= k) = cut[k] + score``."""
 
-
 import numpy as np
 from scipy.linalg import block_diag
 from scipy.special import log_expit

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.archive import write_archive
-from suture.base.errors import SutureError, SutureWarning, counted, listed
+from suture.base.errors import SutureError, SutureWarning, counted
 from suture.base.notices import Notice, merged
 from suture.base.outputs import PathLike
 from suture.base.parallel import using_jobs
@@ -22,13 +22,10 @@ from suture.base.settings import Setting
 from suture.estimators.card import Card
 from suture.estimators.learner import Learner
 from suture.estimators.loading import as_learner
-from suture.estimators.model import PredictionModel
 from suture.methods.default.equation import FittedEquation
-from suture.outcomes import BLANK, Outcome, OutcomeKind
+from suture.outcomes import BLANK, Outcome
 from suture.outcomes.horizon_units import unit_doubts
 from suture.outcomes.horizons import Horizons, check_within, read_horizons
-from suture.outcomes.kind import Renaming
-from suture.outcomes.levels import level_key
 from suture.outcomes.survival import written
 from suture.outcomes.weights_column import weights_in, with_weights
 from suture.reporting.report_files import writing_report
@@ -36,28 +33,22 @@ from suture.reporting.risk_tables import numbered, placed, risk_columns, with_id
 from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import stray_notices, without_strays
 from suture.tables.matrix.encoding import encode
-from suture.tables.patients import are_patients, group_columns
-from suture.tables.reading.interpreting import Table, read_table
-from suture.tables.reading.spans import holds_dates
-from suture.tables.settings.naming import levels_named
+from suture.tables.patients import are_patients
+from suture.tables.reading.interpreting import Table
 from suture.tables.settings.options import ReadOptions, several
-from suture.tables.sheets.names import as_spelled, find_column
 from suture.tables.writing import write_frame
-from suture.tasks.validate.grades import in_model_grades, lists_grades
 from suture.tasks.validate.mismatches import follow_up_questions, unit_questions
 from suture.tasks.validate.page import validation_report
+from suture.tasks.validate.reading import at_landmark, in_these_names, read_as_trained, read_outcome
 from suture.tasks.validate.results_json import validation_json
 from suture.tasks.validate.weights import NONE, weights_for
 from suture.validation import recalibration
-from suture.validation.cohort import cohort_patients, other_columns, reading_outcome
+from suture.validation.cohort import cohort_patients, other_columns
 from suture.validation.diagnostics.disclosure import count_patients
 from suture.validation.diagnostics.strata import by_stratum, subgroups_of
 from suture.validation.external import ValidationResult
 from suture.validation.held_out import HeldOut
-from suture.validation.landmarking.tables import Landmarked, follow_up_start
 from suture.validation.new_patients import NewPatients, decisions_of
-from suture.validation.outcome_column import outcome_cell_notices
-from suture.validation.timing import Timing
 
 
 def validate(
@@ -131,20 +122,22 @@ def validate(
         _check_folder(Path(output), inputs, recalibrate)
     classifier = as_learner(model, horizon)
     named = [*several(event), *several(competing), *several(censored)]
-    read = _read(table, with_weights(reading, None if weights == NONE else weights), classifier.model_, named)
+    read = read_as_trained(
+        table, with_weights(reading, None if weights == NONE else weights), classifier.model_, named
+    )
     given, (weights, of_weights) = weights, weights_for(classifier.model_, read, weights)
     if weights and not given:
-        read = _read(table, with_weights(reading, weights), classifier.model_, named)
-    state, landmarked = classifier.model_, _at_landmark(classifier.model_, read, target, time, since, group)
+        read = read_as_trained(table, with_weights(reading, weights), classifier.model_, named)
+    state, landmarked = classifier.model_, at_landmark(classifier.model_, read, target, time, since, group)
     read = landmarked.table if landmarked else read
-    frame, (kind, timing) = read.frame, _in_these_names(state, read, target, time, since)
+    frame, (kind, timing) = read.frame, in_these_names(state, read, target, time, since)
     if landmarked and timing:
         timing = timing.after(landmarked.landmark.start)
         kind = kind.in_columns(kind.target, timing.name)
     patients, described = NewPatients.by_row(read, state), (kind.target, *(timing.columns if timing else ()))
     asked = _questions(patients, described)
     try:
-        outcome, of_outcome = _read_outcome(read, kind, timing, reading, event, competing, censored)
+        outcome, of_outcome = read_outcome(read, kind, timing, reading, event, competing, censored)
     except OpenQuestions as stop:
         raise OpenQuestions([*stop.questions, *asked]) from None
     if weights in described:
@@ -207,6 +200,8 @@ def validate(
         scored = outcome.take(rows).checked_for_scoring().given(values, state.inputs.schema)
         held_out = HeldOut.once(scored, risks, groups, cut_off, curves)
         held_out = replace(held_out, are_centres=are_centres)
+        saved = replace(saved, weights=weights or saved.weights)
+        update = partial(recalibration.recalibrate, replace(state, kind=kind), saved)
         result = ValidationResult(
             name=read.name,
             frame=frame,
@@ -219,15 +214,7 @@ def validate(
             notices=notices,
             seed=seed,
             subgroups={name: by_stratum(held_out, strata[rows]) for name, strata in parts.items()},
-            recalibration=recalibration.recalibrate(
-                replace(state, kind=kind),
-                replace(saved, weights=weights or saved.weights),
-                carried,
-                held_out,
-                seed,
-            )
-            if recalibrate
-            else None,
+            recalibration=update(carried, held_out, seed) if recalibrate else None,
             flow=landmarked.flow if landmarked else None,
             weights=weights,
             weightless=outcome.weightless,
@@ -235,43 +222,6 @@ def validate(
         if output is not None:
             _write(result, read, Path(output), inputs)
     return result
-
-
-def _read(table: Any, reading: ReadOptions, state: PredictionModel, named: list[Any]) -> Table:
-    """Read as in training, but an outcome that is worded in another way is read afresh.
-
-    Of the two readings, the ``named`` levels choose the one that has more of them.
-    """
-    decisions, target = decisions_of(state), state.card.target if state.card else None
-    as_trained = read_table(table, reading, decisions)
-    is_reworded = target in as_trained.unread or lists_grades(reading, target, as_trained)
-    if target not in as_trained.frame or not (named or is_reworded):
-        return as_trained
-    others = tuple(column for column in decisions if column.name != target)
-    afresh = read_table(table, reading, replace(decisions, columns=others))
-
-    def count_named(read: Table) -> int:
-        cells = read.frame[target]
-        return len({*map(level_key, levels_named(named, cells))} & {*map(level_key, cells.dropna().unique())})
-
-    return afresh if is_reworded else max(afresh, as_trained, key=count_named)
-
-
-def _at_landmark(
-    state: PredictionModel,
-    read: Table,
-    target: str | None,
-    time: str | None,
-    since: str | None,
-    group: str | None,
-) -> Landmarked | None:
-    if not (landmark := state.landmark):
-        return None
-    keys = tuple(group_columns(read.frame, group or "")) or landmark.keys
-    origin = find_column(since, read.frame.columns) if since and landmark.since else landmark.since
-    named = partial(_in_these_names, state, target=target, time=time, since=since)
-    landmark = replace(landmark, keys=keys, since=origin)
-    return Landmarked.to_validate(read, landmark, named(read)[0].target, lambda table: named(table)[1])
 
 
 def _horizons_reached(outcome: Outcome, *, are_given: bool) -> tuple[float, ...]:
@@ -316,55 +266,6 @@ def _questions(patients: NewPatients, others: Collection[str | None]) -> list[No
     is_equation = isinstance(patients.model.chain.predictor, FittedEquation)
     vital = patients.model.inputs.schema.names if is_equation else []
     return [*patients.questions(others), *stray_notices(patients.strays, vital, patients.table.sheet)]
-
-
-def _in_these_names(
-    state: PredictionModel, read: Table, target: str | None, time: str | None, since: str | None
-) -> tuple[OutcomeKind, Timing | None]:
-    """The outcome under this table's names, and its follow-up in the model's unit."""
-    kind, names, span = state.kind, read.frame.columns, state.card.span if state.card else ()
-    if state.landmark and state.landmark.follow_up:
-        kind = kind.in_columns(kind.target, state.landmark.follow_up)
-    if not (target := target or kind.target):
-        raise SutureError(
-            "This model does not record its outcome column.", Setting("target", "COL", effect="names it")
-        )
-    if span and (not time or as_spelled(time, names) == span[1] or _is_date(read, time)):
-        since, time = since or span[0], time or span[1]
-    given = {"target": target, "time": time or kind.time_column, "since": since}
-    found = {setting: as_spelled(name, names) for setting, name in given.items() if name}
-    here = kind.in_columns(found["target"], found.get("time"))
-    for setting, name in found.items():
-        if name not in names:
-            raise SutureError(
-                f"{read.name} has no column '{name}', which validation needs. Name the right one with "
-                f"{Setting(setting)}; there are {listed(names, 12)}."
-            )
-    if state.landmark:
-        found["since"] = follow_up_start(read, found.get("time"), found.get("since")) or ""
-    if not (timing := Timing.of(read, found.get("time"), found.get("since") or None)):
-        return here, None
-    timing = timing.in_unit_of(kind.time_column or "", read)
-    return kind.in_columns(here.target, timing.name), timing
-
-
-def _is_date(read: Table, name: str) -> bool:
-    return (name := as_spelled(name, read.frame.columns)) in read.frame and holds_dates(read, name)
-
-
-def _read_outcome(
-    read: Table, kind: OutcomeKind, timing: Timing | None, reading: ReadOptions | None, *named: Any
-) -> tuple[Outcome, list[Notice]]:
-    """The outcome, and what must be said or asked of its column."""
-    cells, said = read.frame[kind.target], [one for one in read.notices if one.column == kind.target]
-    with reading_outcome(read, kind.target, timing):
-        if kind.is_ordered:
-            cells, of_grades = in_model_grades(read, kind, lists_grades(reading, kind.target, read))
-            said += of_grades
-        frame = pd.concat([cells, timing and timing.times], axis="columns")
-        renaming = Renaming(*(levels_named(levels, cells) for levels in named))
-        outcome = Outcome(kind, *kind.encode(frame, renaming))
-    return outcome, outcome_cell_notices(read, kind.target, outcome, said)
 
 
 def _notices(patients: NewPatients, others: Collection[str | None]) -> tuple[Notice, ...]:
