@@ -9,42 +9,30 @@ import pandas as pd
 
 from suture.base.words import short_name
 from suture.outcomes.continuous import LEVEL
-from suture.reporting.plots.curves import Curves
-from suture.reporting.plots.style import COLOURS, GUIDE, legend, plotting
+from suture.reporting.plots.style import COLOURS, GUIDE, plotting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def calibration_plot(curves: Curves, target: str) -> "Figure":
-    """The first curve has intervals."""
+def calibration_plot(bands: pd.DataFrame, target: str) -> "Figure":
     with _panel(f"Predicted {target}", f"Mean observed {target}") as axes:
-        lines = {}
-        for at, (name, bands) in enumerate(list(curves.items())[: len(COLOURS)]):
-            style = {
-                "color": COLOURS[at],
-                "linewidth": 1.0,
-                "markersize": 3 if at else 5,
-                "zorder": 3 - at / 10,
-            }
-            lines[name] = axes.plot(bands["predicted"], bands["observed"], "o-", **style)[0]
-        _draw_intervals(axes, next(iter(curves.values())), "observed")
+        _draw_points(axes, bands, "observed")
         ends = min(axes.get_xlim()[0], axes.get_ylim()[0]), max(axes.get_xlim()[1], axes.get_ylim()[1])
         axes.plot(ends, ends, **GUIDE)
         axes.set(xlim=ends, ylim=ends)
-        if len(lines) > 1:
-            legend(axes, lines, loc="upper left")
         return axes.figure
 
 
-def residual_plot(bands: pd.DataFrame, target: str) -> "Figure":
+def residual_plot(bands: pd.DataFrame, target: str, *, has_tails: bool) -> "Figure":
     """A box for each band's residuals, over its mean interval."""
     with _panel(f"Predicted {target}", "Observed less predicted") as axes:
         across, style = bands["predicted"], {"color": COLOURS[0]}
         ends = (bands[name] - across for name in ("interval_low", "interval_high"))
         axes.fill_between(across, *ends, color=COLOURS[1], alpha=0.15, lw=0)
         axes.axhline(0, **GUIDE)
-        axes.vlines(across, bands["residual_5"], bands["residual_95"], linewidth=1, **style)
+        if has_tails:
+            axes.vlines(across, bands["residual_5"], bands["residual_95"], linewidth=1, **style)
         axes.vlines(across, bands["residual_25"], bands["residual_75"], linewidth=5, **style)
         axes.plot(across, bands["residual_50"], "o", markersize=5, markerfacecolor="white", **style)
         return axes.figure
@@ -61,8 +49,7 @@ def histogram_plot(bins: pd.DataFrame) -> "Figure":
 def coverage_plot(bands: pd.DataFrame, target: str) -> "Figure":
     with _panel(f"Predicted {target}", f"Within the {LEVEL:.0%} interval") as axes:
         axes.axhline(LEVEL, **GUIDE)
-        axes.plot(bands["predicted"], bands["coverage"], "o", color=COLOURS[0], markersize=5)
-        _draw_intervals(axes, bands, "coverage")
+        _draw_points(axes, bands, "coverage")
         axes.set_ylim(min(axes.get_ylim()[0], 0.7), 1.005)
         axes.yaxis.set_major_formatter(_per_cent)
         return axes.figure
@@ -79,7 +66,8 @@ def _per_cent(share: float, _: object) -> str:
     return f"{100 * share:.3g}%"
 
 
-def _draw_intervals(axes: Any, bands: pd.DataFrame, name: str) -> None:
+def _draw_points(axes: Any, bands: pd.DataFrame, name: str) -> None:
+    axes.plot(bands["predicted"], bands[name], "o", color=COLOURS[0], markersize=5)
     axes.vlines(bands["predicted"], bands[f"{name}_low"], bands[f"{name}_high"], color=COLOURS[0], lw=1.2)
 
 
@@ -87,7 +75,8 @@ def _draw_intervals(axes: Any, bands: pd.DataFrame, name: str) -> None:
 def _panel(across: str, up: str) -> Iterator[Any]:
     with plotting(4.4, 3.9, left=0.95, right=0.25) as axes:
         axes.set(xlabel=short_name(across, 45), ylabel=short_name(up, 45))
-        axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        axes.locator_params("x", nbins=5, steps=[1, 2, 2.5, 5, 10])
+        axes.locator_params("y", nbins=7, steps=[1, 2, 5, 10])
         for axis in (axes.xaxis, axes.yaxis):
             plain_ticks(axis)
         yield axes

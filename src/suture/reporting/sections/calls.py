@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from suture.base.words import number, percent, share_with_interval, with_interval
+from suture.base.words import number, percent, share_with_interval, short_name, with_interval
 from suture.metrics.estimates import Interval
 from suture.reporting.document import Block, Heading, Note, Table
 from suture.reporting.sections.curves import common_classes
@@ -57,15 +57,20 @@ def confusion_blocks(held_out: HeldOut) -> Iterator[Block]:
     counts, word = curves.confusion(held_out), curves.class_word(held_out.outcome.kind)
     repeats, is_weighted = len(held_out.risks), held_out.outcome.case_weights is not None
     digits = int(repeats > 1 and not is_weighted)
+    names = called = list(counts.index)
+    if is_numbered := word == "class":
+        called = [str(place) for place in range(1, len(names) + 1)]
+        names = [f"{place}. {name}" for place, name in zip(called, names, strict=True)]
     rows = [
-        [f"{place}. {name}", *(f"{count:,.{digits}f}" if count else "·" for count in row)]
-        for place, (name, row) in enumerate(counts.iterrows(), 1)
+        [name, *(f"{count:,.{digits}f}" if count else "·" for count in row)]
+        for name, row in zip(names, counts.to_numpy(), strict=True)
     ]
-    called = [f"{'Called ' * (len(rows) < 9)}{place}" for place in range(1, len(rows) + 1)]
+    called = [f"{'Called ' * (len(rows) < 9)}{short_name(name, 16)}" for name in called]
     yield Heading("Confusion matrix")
     yield Table(
         [f"True {word}", *called], rows, name="confusion", data=counts.add_prefix("called ").reset_index()
     )
+    numbered = ", by its number" * is_numbered
     means = f" Counts are means over the {repeats} repeats." * (repeats > 1)
     weighted = " They are weighted, and rounded." if means else " Counts are weighted, and rounded."
-    yield Note(f"Each column is the {word} that was called, by its number.{means}{weighted * is_weighted}")
+    yield Note(f"Each column is the {word} that was called{numbered}.{means}{weighted * is_weighted}")

@@ -1,6 +1,6 @@
 """How well an ordered outcome was predicted at each step of its scale."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from suture.validation.interval_columns import interval_in
 _FEWEST_TO_SMOOTH = 20
 
 
-def grade_plots(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Iterator[Block]:
+def grade_plots(held_out: HeldOut) -> Iterator[Block]:
     """The model's curves, with a line for each step."""
     steps = {step_name(step): step for step in _drawn(held_out).values()}
     if not steps:
@@ -33,7 +33,7 @@ def grade_plots(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Iterat
         caption = "Smoothed calibration of each step. True chances lie on the dashed line."
         yield Plot("calibration", calibration_plot(found, None, "Predicted chance"), caption, stacked(found))
     if len(steps) < len(shown_steps(held_out)):
-        yield Note(f"{len(steps)} evenly spaced steps are drawn. Each step has a row in its table below.")
+        yield Note(f"{len(steps)} evenly spaced steps are drawn. The table below has them all.")
 
 
 def step_blocks(held_out: HeldOut) -> Iterator[Block]:

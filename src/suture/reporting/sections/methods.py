@@ -35,7 +35,7 @@ def describe_weighting(outcome: Outcome, column: str | None) -> str:
     if (weights := outcome.case_weights) is None:
         return ""
     return (
-        f"Every figure is weighted{f' by {column!r}' * bool(column)}; counts of rows are not. The "
+        f"The figures are weighted{f' by {column!r}' * bool(column)}; counts of rows and gaps are not. The "
         f"{len(outcome):,} rows are worth {effective_rows(weights):,.0f} of equal weight "
         "(Kish's effective size)."
     )

@@ -6,22 +6,21 @@ from typing import Any
 import pandas as pd
 
 from suture.base.measurements import decimals_for, measured, measurement
-from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import share_with_interval
 from suture.outcomes.continuous import LEVEL
 from suture.reporting.document import Block, Note, Paragraph, Plot, Table
 from suture.reporting.plots import residuals as plots
-from suture.reporting.plots.curves import MODEL
-from suture.reporting.sections.curves import stacked
 from suture.validation.diagnostics.residuals import by_prediction, residual_histogram
 from suture.validation.held_out import HeldOut
 from suture.validation.interval_columns import interval_columns, interval_in
 
 
-def number_plots(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Iterator[Block]:
-    """Calibration, the residuals and the coverage, each in bands of the prediction."""
-    found = {name: by_prediction(one) for name, one in {MODEL: held_out, **comparators}.items()}
-    bands, target = found[MODEL], held_out.outcome.name
+def number_plots(held_out: HeldOut) -> Iterator[Block]:
+    """Calibration, the residuals and the coverage, each in bands of the prediction.
+
+    No rival is drawn: its bands could differ from these by one patient, whom subtraction would show.
+    """
+    bands, target = by_prediction(held_out), held_out.outcome.name
     if len(bands) < 2:
         yield Note("The patients are too few, or their predictions too alike, for a calibration plot.")
     else:
@@ -29,15 +28,9 @@ def number_plots(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Itera
             f"Calibration in {len(bands)} bands of the prediction, with 95% intervals. True predictions lie "
             "on the dashed line."
         ) + " A mean that rests on a few far values is left out." * bool(bands["observed"].isna().any())
-        data = stacked(found).filter(regex="curve|rows|predicted|observed")
-        yield Plot("calibration", plots.calibration_plot(found, target), caption, data)
-        caption = (
-            "Residuals in the same bands: the median, the quartiles, and the 5th to the 95th centile, each "
-            f"if {FEWEST_PATIENTS} patients lie beyond it. The shade is the mean {LEVEL:.0%} interval."
-        )
-        yield Plot(
-            "residuals", plots.residual_plot(bands, target), caption, bands.filter(regex="predicted|residual")
-        )
+        data = bands.filter(regex="rows|predicted|observed")
+        yield Plot("calibration", plots.calibration_plot(bands, target), caption, data)
+        yield from _residuals(bands, target)
     if len(bins := residual_histogram(held_out)):
         caption = (
             "All residuals. The outer bins take in the extremes, and bins of few patients are evened out."
@@ -46,6 +39,20 @@ def number_plots(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Itera
     if len(bands) > 1 and bands["coverage"].notna().any():
         caption = f"How often the {LEVEL:.0%} interval held the outcome in each band, with 95% intervals."
         yield Plot("coverage", plots.coverage_plot(bands, target), caption)
+
+
+def _residuals(bands: pd.DataFrame, target: str) -> Iterator[Plot]:
+    """Whiskers are drawn only if every band has the patients for them."""
+    if bands[["residual_25", "residual_75"]].isna().all(axis=None):
+        return
+    has_tails = bool(bands[["residual_5", "residual_95"]].notna().all(axis=None))
+    tails = ", and the 5th to the 95th centile" * has_tails
+    caption = (
+        f"Residuals in the same bands: the median and the quartiles{tails}. "
+        f"The shade is the mean {LEVEL:.0%} interval."
+    )
+    figure = plots.residual_plot(bands, target, has_tails=has_tails)
+    yield Plot("residuals", figure, caption, bands.filter(regex="predicted|residual"))
 
 
 def interval_blocks(held_out: HeldOut, by_gaps: pd.DataFrame) -> Iterator[Block]:
@@ -57,7 +64,7 @@ def interval_blocks(held_out: HeldOut, by_gaps: pd.DataFrame) -> Iterator[Block]
     decimals, parts = decimals_for(held_out.interval("rmse").value), [{"stratum": "All", **overall}]
     parts += by_gaps.to_dict("records") * (len(by_gaps) > 1)
     yield Paragraph(
-        f"Each row's interval should hold its outcome {LEVEL:.0%} of the time, in every sort of row."
+        f"Each row's interval should hold its outcome {LEVEL:.0%} of the time, whatever its gaps and prediction."
     )
     rows = [[str(row["stratum"]), *_coverage_cells(row, decimals)] for row in parts]
     headers = ["Rows", "Within the interval", "Mean width"]

@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Matrix
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import percent
 from suture.outcomes import OutcomeKind
+from suture.outcomes.case_weights import effective_rows
+from suture.outcomes.continuous import EXPECTED
 from suture.reporting.document import Block, Section, Table
 from suture.reporting.metric_words import metric_text
 from suture.reporting.sections.calls import class_blocks, threshold_blocks
@@ -16,9 +19,11 @@ from suture.reporting.sections.grades import grade_plots, step_blocks
 from suture.reporting.sections.numbers import interval_blocks, number_plots
 from suture.reporting.sections.over_time import at_last_horizon
 from suture.reporting.sections.strata import strata_blocks
+from suture.validation.diagnostics.disclosure import are_dominated, count_patients
 from suture.validation.diagnostics.strata import by_stratum, gap_bands
 from suture.validation.held_out import HeldOut
 
+_UNEVEN, _ENOUGH_TO_OUTNUMBER = 0.25, 100
 _PLOTS = {"continuous": number_plots, "ordinal": grade_plots}
 
 
@@ -56,8 +61,23 @@ def detail_sections(
 
 
 def curve_blocks(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Iterator[Block]:
-    """The plots that suit the outcome."""
-    return _PLOTS.get(held_out.outcome.kind.name, risk_plots)(held_out, comparators)
+    """The plots that suit the outcome. Only those of an event's risk show the ``comparators``."""
+    own = _PLOTS.get(held_out.outcome.kind.name)
+    return own(held_out) if own else risk_plots(held_out, comparators)
+
+
+def dominance_checks(held_out: HeldOut) -> Iterator[str]:
+    """Say where a few patients make the figures, so that their intervals cannot be trusted."""
+    weights, numbers, few = held_out.case_weights, held_out.outcome.numbers, FEWEST_PATIENTS - 1
+    if effective_rows(weights) < _UNEVEN * len(weights):
+        yield (
+            f"The weights are so uneven that {len(weights):,} tested rows are worth {effective_rows(weights):,.0f}, "
+            "and the intervals may be too narrow. Make sure that the largest weights are right."
+        )
+    if numbers is not None and count_patients(held_out.patients) >= _ENOUGH_TO_OUTNUMBER:
+        errors = weights * ((held_out.risks[:, :, EXPECTED] - numbers) ** 2).mean(axis=0)
+        if are_dominated(errors, held_out.patients, share=0.5):
+            yield f"{few} patients make over half of the squared error, so R² and RMSE are unsteady. Go by the MAE."
 
 
 def threshold_checks(held_out: HeldOut, metrics: pd.DataFrame) -> Iterator[str]:

@@ -35,11 +35,19 @@ _BALANCE = {
     "ordinal": "suture does not rebalance the grades, since that spoils calibration.",
     "continuous": "It does not apply: the outcome is a number.",
 }
-_HAZARD_ENSEMBLE = (
-    "An ensemble on each cause's hazard: penalised Cox regression with smooth terms, interactions and "
-    "effects that may change over time, a forest and, given 300 events, boosted trees. Each sees a normal "
-    "model's fills and indicators of the gaps, and they are stacked on inner folds."
-)
+_BY_KIND: dict[tuple[type[Method], str], str] = {
+    (Ensemble, "survival"): (
+        "An ensemble on each cause's hazard: penalised Cox regression with smooth terms, interactions and "
+        "effects that may change over time, a forest and, given 300 events, boosted trees. Each sees a normal "
+        "model's fills and indicators of the gaps, and they are stacked on inner folds."
+    ),
+    (Ensemble, "continuous"): (
+        "Penalised linear regression with smooth terms and interactions, a randomised forest and boosted "
+        "trees. Each sees a normal model's fills and indicators of the gaps, and is averaged over the inner "
+        "folds, on whose held-out predictions they are stacked."
+    ),
+}
+"""What a method is for a kind of outcome that its docstring does not describe."""
 
 
 def methods_paragraph(result: FitResult) -> str:
@@ -125,8 +133,9 @@ def describe_model(result: FitResult) -> str:
         stage = next(named, "selector" if isinstance(method, SelectorMethod) else "imputer")
         among = f", chosen among {len(stages[stage])} within the training rows" * (len(stages[stage]) > 1)
         name = chosen[stage] if methods[stage] else "normal"
-        is_hazard_ensemble = has_curves and isinstance(method, Ensemble)
-        text = _HAZARD_ENSEMBLE if is_hazard_ensemble else _describe_method(method, stage == "model")
+        text = _BY_KIND.get((type(method), result.card.kind.name)) or _describe_method(
+            method, stage == "model"
+        )
         lines.append(f"The {stage} was '{name}'{among}: {text}")
     if has_curves:
         lines.append(_describe_curves(result))

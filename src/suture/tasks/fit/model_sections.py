@@ -23,7 +23,7 @@ from suture.validation.fit_result import FitResult
 _CRITERIA = {
     "shrinkage": "Shrinkage ≤ 10%",
     "optimism": "Optimism ≤ 0.05",
-    "overall_risk": "Overall share ±0.05",
+    "overall_risk": "Overall {} ±0.05",
     "residual_sd": "Residual SD ±10%",
     "overall_mean": "Mean ±10%",
     "needed": "Needed",
@@ -84,7 +84,9 @@ def sample_size_blocks(sizes: pd.DataFrame, result: FitResult) -> Iterator[Block
     several, has_classes = "class" in sizes and sizes["class"].nunique() > 1, result.card.kind.has_classes
     yield Paragraph(describe_sample_size(sizes, result))
     criteria = {
-        name: header for name, header in _CRITERIA.items() if name in sizes and sizes[name].notna().any()
+        name: header.format(result.card.kind.output_word)
+        for name, header in _CRITERIA.items()
+        if name in sizes and sizes[name].notna().any()
     }
     rows = [
         [row.get("class", "")] * several

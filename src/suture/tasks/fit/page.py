@@ -34,6 +34,7 @@ _TOO_GOOD = 0.97
 
 def development_report(result: FitResult) -> Document:
     evaluation, splits, held_out = result.evaluation, result.evaluation.trial, result.evaluation.scored
+    kind = result.card.kind
     predictors, schema = result.predictors, result.model.model_.inputs.schema
     values = encode(predictors, schema, warn=False)
     studies: list[Any] = [study_fills, study_effects, find_equation]
@@ -42,11 +43,11 @@ def development_report(result: FitResult) -> Document:
     # The model's schema would count a level that it lacks as a gap.
     described = infer_schema(predictors, predictors.columns)[0]
     table_one = by_outcome(encode(predictors, described), described, splits.outcome, splits.patients)
+    shown = [kind.target] * (not kind.has_classes) + effects.ranked
     characteristics = patients.characteristics_blocks(
-        "table_1", table_one, effects.ranked, is_weighted=bool(result.card.weights)
+        "table_1", table_one, shown, is_weighted=bool(result.card.weights)
     )
     answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, result))
-    kind = result.card.kind
     at_last = partial(over_time.at_last_horizon, kind)
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
@@ -87,6 +88,7 @@ def _checks(
         yield f"{rare} Make sure that each main predictor is known before the outcome."
     if separate_rows(result) < rows_needed(sizes):
         yield model_sections.describe_sample_size(sizes, result)
+    yield from performance.dominance_checks(evaluation.scored)
     yield from equation_checks(equation)
     yield from performance.threshold_checks(evaluation.scored, evaluation.figures)
     sites = {} if result.site is None else {result.site: result.sites}
@@ -120,7 +122,7 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
         metrics = held_out.outcome.kind.metrics().values()
         errors = " and ".join(metric_name(one) for one in metrics if one.is_compared and one.direction < 0)
         yield Note(f"A lower {errors} are better; otherwise higher is.")
-    if len(on_all_rows) < len(comparators):
+    if len(on_all_rows) < len(comparators) and held_out.rule.event is not None:
         yield Note("A rival that lacks some rows has no curve.")
 
 

@@ -121,7 +121,10 @@ def shown_codes(cells: Vector, levels: Mapping[str, list[int]]) -> Indices:
 
 
 def by_outcome(values: Matrix, schema: Schema, outcome: Outcome, groups: Indices) -> pd.DataFrame:
-    """Table 1, in long form: see `_records`."""
+    """Table 1, in long form: see `_records`. A continuous outcome is its first column."""
+    if outcome.numbers is not None:
+        values = np.column_stack([outcome.numbers, values])
+        schema = Schema((Column(outcome.name, "number", -np.inf, np.inf), *schema))
     parts, names = outcome.kind.cohort_parts(outcome, groups)
     members = {ALL: np.arange(len(values))} | {
         name: np.flatnonzero(parts == at) for at, name in enumerate(names)

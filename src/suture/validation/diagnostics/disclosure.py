@@ -64,7 +64,7 @@ def quantiles(
         found = np.quantile(values, shares)
     else:
         found = np.quantile(values, shares, method="inverted_cdf", weights=weights)
-    return np.where((low <= found) & (found <= high), found, np.nan)
+    return np.where((low <= found) & (found <= high), found + 0.0, np.nan)  # Adding 0 drops the sign of -0.
 
 
 def moments(values: Vector, groups: Indices, weights: Vector | None = None) -> tuple[float, float]:
@@ -85,10 +85,10 @@ def moments(values: Vector, groups: Indices, weights: Vector | None = None) -> t
     return mean * unit, deviation * (len(values) / (len(values) - 1)) ** 0.5 * unit
 
 
-def are_dominated(amounts: Vector, groups: Indices) -> bool:
-    """Whether a few patients hold nearly all of the ``amounts``."""
+def are_dominated(amounts: Vector, groups: Indices, share: float = _DOMINANT_SHARE) -> bool:
+    """Whether a few patients hold over this ``share`` of the ``amounts``."""
     totals = np.sort(np.bincount(groups, amounts))
-    return bool(totals[1 - FEWEST_PATIENTS :].sum() > _DOMINANT_SHARE * totals.sum())
+    return bool(totals[1 - FEWEST_PATIENTS :].sum() > share * totals.sum())
 
 
 def histogram(bins: Indices, groups: Indices, size: int, weights: Vector | None = None) -> Vector:
