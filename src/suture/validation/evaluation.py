@@ -16,6 +16,7 @@ from suture.estimators.earlier_visits import marked, split_earlier
 from suture.estimators.learner import Learner
 from suture.estimators.learning import find_patients
 from suture.estimators.loading import learner_for
+from suture.estimators.records import without_weightless
 from suture.outcomes import Levels, Outcome, OutcomeKind
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, without_strays
@@ -178,7 +179,7 @@ def evaluate(
     trusted, vital = (
         (model.trusted(own, outcome), model.vital_columns(frame)) if is_own else ([*own, outcome.name], [])
     )
-    strays = [*StrayCells.find(own, trusted), *outcome.strays(trusted)]
+    strays = [*StrayCells.find(without_weightless(own, outcome, None)[0], trusted), *outcome.strays(trusted)]
     grouping = find_patients(own, outcome, groups, stray_notices(strays, [*vital, outcome.name]))
     usable = frame.drop(columns=[grouping.key]) if grouping.key else frame
     splits = Splits.of(

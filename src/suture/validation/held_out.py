@@ -15,6 +15,7 @@ from suture.estimators.card import Figures
 from suture.estimators.chain import two_classes
 from suture.metrics.estimates import Estimate, Interval
 from suture.outcomes import Outcome
+from suture.outcomes.case_weights import case_weights_of
 from suture.outcomes.kind import Metric, Predictions
 from suture.outcomes.ordinal import Ordinal
 from suture.outcomes.rule import DEFAULT_THRESHOLD, Rule
@@ -191,10 +192,6 @@ class HeldOut:
         if name not in (metrics := self.outcome.kind.metrics(label)):
             raise unknown_name("figure", name, metrics)
         return metrics[name]
-
-
-def case_weights_of(outcome: Outcome) -> Vector:
-    return np.ones(len(outcome)) if outcome.case_weights is None else outcome.case_weights
 
 
 def as_saved(figures: pd.DataFrame) -> Figures:

@@ -64,7 +64,7 @@ def interval_blocks(held_out: HeldOut, by_gaps: pd.DataFrame) -> Iterator[Block]
     decimals, parts = decimals_for(held_out.interval("rmse").value), [{"stratum": "All", **overall}]
     parts += by_gaps.to_dict("records") * (len(by_gaps) > 1)
     yield Paragraph(
-        f"Each row's interval should hold its outcome {LEVEL:.0%} of the time, whatever its gaps and prediction."
+        f"An interval should hold the outcome {LEVEL:.0%} of the time, whatever the gaps and the prediction."
     )
     rows = [[str(row["stratum"]), *_coverage_cells(row, decimals)] for row in parts]
     headers = ["Rows", "Within the interval", "Mean width"]

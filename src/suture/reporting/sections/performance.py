@@ -69,15 +69,15 @@ def curve_blocks(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Itera
 def dominance_checks(held_out: HeldOut) -> Iterator[str]:
     """Say where a few patients make the figures, so that their intervals cannot be trusted."""
     weights, numbers, few = held_out.case_weights, held_out.outcome.numbers, FEWEST_PATIENTS - 1
-    if effective_rows(weights) < _UNEVEN * len(weights):
+    if (worth := effective_rows(weights)) < _UNEVEN * len(weights):
         yield (
-            f"The weights are so uneven that {len(weights):,} tested rows are worth {effective_rows(weights):,.0f}, "
+            f"The weights are so uneven that {len(weights):,} tested rows are worth {worth:,.0f}, "
             "and the intervals may be too narrow. Make sure that the largest weights are right."
         )
     if numbers is not None and count_patients(held_out.patients) >= _ENOUGH_TO_OUTNUMBER:
         errors = weights * ((held_out.risks[:, :, EXPECTED] - numbers) ** 2).mean(axis=0)
         if are_dominated(errors, held_out.patients, share=0.5):
-            yield f"{few} patients make over half of the squared error, so R² and RMSE are unsteady. Go by the MAE."
+            yield f"R² and RMSE are unsteady: {few} patients make most of the squared error. Go by the MAE."
 
 
 def threshold_checks(held_out: HeldOut, metrics: pd.DataFrame) -> Iterator[str]:

@@ -8,6 +8,7 @@ from suture.base.words import percent
 from suture.estimators.chain import Chain
 from suture.methods.contracts import Method, SelectorMethod
 from suture.methods.default.ensemble import Ensemble
+from suture.methods.default.logistic import Logistic
 from suture.reporting.sections.methods import describe_measures, describe_software, describe_weighting
 from suture.reporting.sections.patients import describe_landmark
 from suture.reporting.sections.tripod import common_answers, headline
@@ -38,13 +39,22 @@ _BALANCE = {
 _BY_KIND: dict[tuple[type[Method], str], str] = {
     (Ensemble, "survival"): (
         "An ensemble on each cause's hazard: penalised Cox regression with smooth terms, interactions and "
-        "effects that may change over time, a forest and, given 300 events, boosted trees. Each sees a normal "
-        "model's fills and indicators of the gaps, and they are stacked on inner folds."
+        "effects that may change over time, a forest and, given 300 events, boosted trees. Each sees a "
+        "normal model's fills and indicators of the gaps, and they are stacked on inner folds."
     ),
     (Ensemble, "continuous"): (
         "Penalised linear regression with smooth terms and interactions, a randomised forest and boosted "
         "trees. Each sees a normal model's fills and indicators of the gaps, and is averaged over the inner "
         "folds, on whose held-out predictions they are stacked."
+    ),
+    (Ensemble, "ordinal"): (
+        "A mixture of two ensembles, each of a penalised regression with smooth terms, a randomised forest "
+        "and boosted trees on a normal model's fills and indicators of the gaps. One predicts the grade's "
+        "normal score, which a proportional odds model turns into chances; the other takes the grades as "
+        "unordered. That model and the mixture's shares are fitted to held-out predictions from inner folds."
+    ),
+    (Logistic, "ordinal"): (
+        "Proportional odds regression on standardised columns, with a ridge penalty chosen on inner folds."
     ),
 }
 """What a method is for a kind of outcome that its docstring does not describe."""

@@ -36,6 +36,7 @@ from suture.tables.formula.conditions import columns_in, rows_meeting
 from suture.tables.formula.parsing import respelled
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.top_coding import TOO_RARE, patient_counts
+from suture.tables.reading.interpreting import read_table
 from suture.tables.reading.spans import holds_dates
 from suture.tables.settings.options import ReadOptions, several
 from suture.tables.sheets.names import find_column, name_key
@@ -176,7 +177,7 @@ def fit(
         check_folder(Path(output), "fit", inputs)
     with using_jobs(jobs), without_notices():
         reading = trusting(reading, model.trust)
-        reading = _with_number_target(reading, options) if _predicts_only_numbers(model) else reading
+        reading = _with_number_target(table, reading, options) if _predicts_only_numbers(model) else reading
         aside, vital = partial(_splitting_columns, holdout, site), isinstance(model.estimator, Equation)
         cohort = read_cohort(table, options, reading, aside, vital=vital)
         frame = cohort.table.frame.assign(**cohort.screened)
@@ -270,12 +271,15 @@ def _predicts_only_numbers(model: Learner) -> bool:
     )
 
 
-def _with_number_target(reading: ReadOptions, options: CohortOptions) -> ReadOptions:
-    """The target is read as a number, unless it was said to be something else."""
+def _with_number_target(table: Any, reading: ReadOptions, options: CohortOptions) -> ReadOptions:
+    """A target of numbers is read as a number, unless it was said to be something else."""
     declared = {name_key(name) for name in (*reading.ordered, *reading.categories)}
     if name_key(options.target) in declared or options.time or several(options.event):
         return reading
-    return replace(reading, numbers=(*reading.numbers, options.target))
+    frame = read_table(table, reading).frame
+    cells = frame[find_column(options.target, frame.columns)].dropna().astype(object)
+    is_text = pd.to_numeric(cells, "coerce").isna().any()
+    return reading if is_text else replace(reading, numbers=(*reading.numbers, options.target))
 
 
 def _check_terms(equation: Equation, cohort: Cohort) -> None:

@@ -1,6 +1,6 @@
 """The residuals of a predicted number, in bands and bins so that no patient shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import pandas as pd
 
 from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.metrics import numbers
-from suture.metrics.estimates import Estimate
+from suture.metrics.estimates import Estimate, Interval
 from suture.outcomes.continuous import EXPECTED, HIGH, LOW
 from suture.validation.diagnostics.disclosure import (
     count_patients,
@@ -89,8 +89,7 @@ def _bands(scored: _Scored, count: int) -> list[_Scored]:
 def _band_row(band: _Scored, repeats: int) -> dict[str, Any]:
     weights, observed = band.weights, band.observed
     expected, low, high = np.average(band.predicted, axis=0, weights=weights)
-    ends = band.predicted[:, LOW], band.predicted[:, HIGH]
-    mean = Estimate.ratio(weights * observed, weights, "plain") if band.has_mean else Estimate.undefined(1)
+    mean = Estimate.skewed_mean(observed, weights, "plain") if band.has_mean else Estimate.undefined(1)
     spread = quantiles(band.residuals, band.patients, [*RESIDUAL_QUANTILES.values()], weights)
     return {
         "rows": round(len(observed) / repeats),
@@ -100,8 +99,20 @@ def _band_row(band: _Scored, repeats: int) -> dict[str, Any]:
         "interval_low": low,
         "interval_high": high,
         "interval_width": high - low,
-        **interval_columns("coverage", numbers.coverage(observed, *ends, weights).interval(band.groups)),
+        **interval_columns("coverage", _coverage(band)),
     }
+
+
+def _coverage(band: _Scored) -> Interval:
+    """A band may hold no heavy row that was missed, so its interval is at least that of Kish's size."""
+    share = numbers.coverage(band.observed, band.predicted[:, LOW], band.predicted[:, HIGH], band.weights)
+    if not np.ptp(band.weights):
+        return share.interval(band.groups)
+    own, least = (
+        one.interval(band.groups)
+        for one in (share.with_heavy_tails(), replace(share, influence=0 * share.influence))
+    )
+    return Interval(own.value, min(own.low, least.low), max(own.high, least.high))
 
 
 def residual_histogram(held_out: HeldOut) -> pd.DataFrame:

@@ -19,12 +19,12 @@ from suture.metrics.sample_size import (
     riley_continuous,
     riley_survival,
 )
-from suture.outcomes.case_weights import effective_rows
+from suture.outcomes.case_weights import case_weights_of, effective_rows
 from suture.outcomes.follow_up import EVENT
 from suture.tables.matrix.encoding import encode
 from suture.validation.diagnostics.curves import class_shares
 from suture.validation.fit_result import FitResult
-from suture.validation.held_out import HeldOut, case_weights_of
+from suture.validation.held_out import HeldOut
 
 GUESSED, VALIDATED = "15% of the largest possible", "as validated"
 _GUESSED_SHARE = 0.15

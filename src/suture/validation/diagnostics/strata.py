@@ -199,7 +199,7 @@ def _of_grades(held_out: HeldOut) -> dict[str, Any]:
 def _of_number(held_out: HeldOut) -> dict[str, Any]:
     observed, weights = held_out.outcome.target, held_out.weights[0]
     is_shown = not np.isnan(moments(observed, held_out.patients, weights)[0])
-    mean = Estimate.ratio(weights * observed, weights, "plain").interval(held_out.groups)
+    mean = Estimate.skewed_mean(observed, weights, "plain").interval(held_out.groups)
     return {
         "predicted_mean": np.average(held_out.risks[:, :, EXPECTED].mean(axis=0), weights=weights),
         **interval_columns("observed_mean", mean if is_shown else _WITHHELD),
