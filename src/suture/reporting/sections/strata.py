@@ -68,7 +68,8 @@ def strata_blocks(
 def withheld_notes(*tables: pd.DataFrame) -> Iterator[Block]:
     if any("events_withheld" in table and table["events_withheld"].notna().any() for table in tables):
         yield Note(f"{FOOTNOTE} Figures that rest on such a count, or would reveal it, are left out.")
-    if any("observed_mean" in table and table["observed_mean"].isna().any() for table in tables):
+    means = (table.reindex(columns=["observed_mean", "predicted_mean"]).count() for table in tables)
+    if any(shown["observed_mean"] < shown["predicted_mean"] for shown in means):
         yield Note("Figures that would rest on a few patients' far values are left out.")
 
 

@@ -67,16 +67,15 @@ def describe_sample_size(sizes: pd.DataFrame, result: FitResult) -> str:
     if "events" in sizes:
         have = f"were followed, with {counted(int(sizes['events'].iloc[0]), 'event')} in all"
     worth = effective_size(result)
-    if result.card.weights:
-        have += (
-            f", {'but they are worth only' if known >= needed > worth else 'worth'} {worth:,} of equal weight"
-        )
+    only = "only " * (known >= needed > worth)
+    weighted = f" Those rows are worth {only}{worth:,} of equal weight." * bool(result.card.weights)
     patients = "the equal of " * bool(result.card.weights) + f"{separate:,} patients or groups"
     linked = f" They come from {patients}, and the criteria assume independent rows."
     parameters = counted(int(sizes["parameters"].iloc[0]), "parameter")
     found = f"and {known:,}" if known >= needed else f"but only {known:,}"
-    return f"Riley's criteria ask for {needed:,} rows to estimate {parameters}, {found} {have}." + linked * (
-        separate < worth
+    return (
+        f"Riley's criteria ask for {needed:,} rows to estimate {parameters}, {found} {have}.{weighted}"
+        + linked * (separate < worth)
     )
 
 

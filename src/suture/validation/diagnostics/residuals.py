@@ -27,7 +27,7 @@ RESIDUAL_QUANTILES = {
     "residual_75": 0.75,
     "residual_95": 0.95,
 }
-FEWEST_IN_BAND = 10
+_FEWEST_IN_BAND = 10
 _MOST_BANDS, _FEWEST_BANDS, _PATIENTS_A_BAND = 10, 3, 40
 _MOST_BINS, _TAIL = 30, 0.005
 
@@ -70,7 +70,7 @@ def by_prediction(held_out: HeldOut) -> pd.DataFrame:
     each = (_bands(scored, count) for count in range(most, _FEWEST_BANDS - 1, -1))
     bands = next((one for one in each if all(band.has_mean for band in one)), None) or _bands(scored, most)
     repeats = len(held_out.risks)
-    return pd.DataFrame([_band_row(band, repeats) for band in bands if patients >= FEWEST_IN_BAND])
+    return pd.DataFrame([_band_row(band, repeats) for band in bands if patients >= _FEWEST_IN_BAND])
 
 
 def _bands(scored: _Scored, count: int) -> list[_Scored]:
@@ -80,7 +80,7 @@ def _bands(scored: _Scored, count: int) -> list[_Scored]:
     while True:
         codes = np.searchsorted(cuts, expected)
         bands = [scored.take(codes == code) for code in range(len(cuts) + 1)]
-        is_short = [count_patients(band.patients) < FEWEST_IN_BAND for band in bands]
+        is_short = [count_patients(band.patients) < _FEWEST_IN_BAND for band in bands]
         if not (len(cuts) and any(is_short)):
             return bands
         cuts = np.delete(cuts, min(is_short.index(True), len(cuts) - 1))
@@ -120,7 +120,7 @@ def residual_histogram(held_out: HeldOut) -> pd.DataFrame:
     scored = _Scored.of(held_out)
     residuals, inner = scored.residuals, inner_range(scored.residuals, scored.patients)
     low, high = np.quantile(residuals, [_TAIL, 1 - _TAIL]).clip(*inner)
-    if not low < high:
+    if not low < high or count_patients(scored.patients) < _FEWEST_BANDS * _FEWEST_IN_BAND:
         return pd.DataFrame(columns=["from", "to", "share"])
     size = int(min(count_patients(scored.patients) ** 0.5, _MOST_BINS))
     edges = np.linspace(low, high, size + 1)
