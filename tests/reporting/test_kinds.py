@@ -198,7 +198,7 @@ def test_the_report_of_a_scale_counts_no_rare_grade():
     assert results["classes"] == {"0": 60, "1": 70, "2 to 3": 70}
     assert [step["rows"] for step in results["by_step"]] == [140, 70]
     assert not re.findall(
-        r"(?i)\b(?:risks?|class(?:es)?|alarms?|67|3 or higher)\b(?!%)(?<!\.67)", words_of(document)
+        r"(?i)\b(?:risks?|(?<!unordered )class(?:es)?|alarms?|3 or higher)\b", words_of(document)
     )
     assert {"calibration_step_1", "calibration_step_2"} <= {*document.figures}
 

@@ -20,6 +20,7 @@ from suture.tasks.fit.words import (
     describe_outcome,
     distinct_comparators,
 )
+from suture.validation.diagnostics.curves import output_noun
 from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.evaluation import DEFAULT_MODEL
 from suture.validation.fit_result import FitResult
@@ -107,7 +108,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
         answers["12b"] = "See the formula under Equation."
     if cleaner != "none":
         answers["13"] = (
-            f"The cleaner '{cleaner}' chose the training rows, and {kind.output_word}s were then calibrated."
+            f"The cleaner '{cleaner}' chose the training rows, and {output_noun(kind)}s were then calibrated."
         )
     if splits.is_holdout:
         answers["16"] = (
@@ -147,11 +148,10 @@ def describe_model(result: FitResult) -> str:
             method, stage == "model"
         )
         lines.append(f"The {stage} was '{name}'{among}: {text}")
-    if has_curves:
-        lines.append(_describe_curves(result))
+    lines.append(_describe_curves(result) if has_curves else describe_equation(result))
     if chain.needs_calibration:
-        lines.append(f"Its {result.card.kind.output_word}s were calibrated on inner folds.")
-    return " ".join(lines)
+        lines.append(f"Its {output_noun(result.card.kind)}s were calibrated on inner folds.")
+    return " ".join(filter(None, lines))
 
 
 def _describe_curves(result: FitResult) -> str:

@@ -10,6 +10,7 @@ from suture.outcomes import OutcomeKind
 from suture.reporting.document import Block, Note, Paragraph, Plot, Table
 from suture.reporting.plots.style import COLOURS
 from suture.tasks.fit.plots import effects_plot, interval_plot
+from suture.validation.diagnostics.curves import output_noun
 from suture.validation.diagnostics.effects import Effects
 from suture.validation.diagnostics.sample_size import (
     effective_size,
@@ -32,7 +33,7 @@ _CRITERIA = {
 
 def effect_blocks(effects: Effects, kind: OutcomeKind) -> Iterator[Block]:
     table, total = effects.importance, len(effects.ranked)
-    word = kind.output_word
+    word = output_noun(kind)
     if table.empty:
         yield Paragraph(f"No predictor moves the {word}s.")
         return
@@ -83,7 +84,7 @@ def sample_size_blocks(sizes: pd.DataFrame, result: FitResult) -> Iterator[Block
     several, has_classes = "class" in sizes and sizes["class"].nunique() > 1, result.card.kind.has_classes
     yield Paragraph(describe_sample_size(sizes, result))
     criteria = {
-        name: header.format(result.card.kind.output_word)
+        name: header.format(output_noun(result.card.kind))
         for name, header in _CRITERIA.items()
         if name in sizes and sizes[name].notna().any()
     }

@@ -21,6 +21,7 @@ from suture.tasks.fit.fills_section import fill_blocks
 from suture.tasks.fit.methods_text import development_answers, methods_paragraph
 from suture.tasks.fit.plots import interval_plot
 from suture.validation.diagnostics.cohort import by_outcome
+from suture.validation.diagnostics.curves import output_noun
 from suture.validation.diagnostics.effects import study_effects
 from suture.validation.diagnostics.equation import ShownEquation, find_equation
 from suture.validation.diagnostics.imputer_errors import study_fills
@@ -55,7 +56,7 @@ def development_report(result: FitResult) -> Document:
         Section("Over time", _over_time(evaluation)),
         *performance.detail_sections(held_out, values[splits.tested], result.subgroups),
         Section("Sites", at_last(_sites(result))),
-        Section(f"What drives the {kind.output_word}", at_last(model_sections.effect_blocks(effects, kind))),
+        Section(f"What drives the {output_noun(kind)}", at_last(model_sections.effect_blocks(effects, kind))),
         Section("Rows", [*patients.selection_notes(notices), *at_last(_flow(result), patients.COUNTED)]),
         Section("Patients", at_last(characteristics, patients.COUNTED)),
         Section("Automatic decisions", decision_blocks(notices, left_out)),

@@ -12,6 +12,7 @@ from suture.reporting.results_json import (
     metrics_json,
     outcome_json,
 )
+from suture.tasks.fit.equation_section import equation_json
 from suture.validation.evaluation import Evaluation
 from suture.validation.fit_result import FitResult
 
@@ -55,6 +56,7 @@ def results_json(result: FitResult) -> str:
         },
         "sites": None if result.sites is None else metrics_json(result.sites.set_index("stratum")),
         "chosen": {"saved_model": result.model.chosen_, "folds": evaluation.chosen},
+        **equation_json(result),
         "notices": [notice.text for notice in shareable(result.notices)],
     }
     return as_json(content)

@@ -106,6 +106,11 @@ def confusion(held_out: HeldOut) -> pd.DataFrame:
     return table if outcome.case_weights is None else table.round()  # A cell could show one patient's weight.
 
 
+def output_noun(kind: OutcomeKind) -> str:
+    """What a sentence calls an output. A higher grade may be the better one, so it is no risk."""
+    return "chance" if kind.is_ordered else kind.output_word
+
+
 def class_word(kind: OutcomeKind) -> str:
     return "grade" if kind.is_ordered else "class"
 

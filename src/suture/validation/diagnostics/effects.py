@@ -13,6 +13,7 @@ from suture.outcomes.continuous import EXPECTED
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Column, Schema
 from suture.validation.diagnostics.cohort import OTHER, level_patients, shown_levels
+from suture.validation.diagnostics.curves import output_noun
 from suture.validation.diagnostics.disclosure import inner_range
 from suture.validation.diagnostics.grades import shown_steps, step_name
 from suture.validation.fit_result import FitResult
@@ -144,7 +145,7 @@ def _partial_dependence(result: FitResult, folds: list[_TestFold], columns: list
     ]
     kind = result.card.kind
     line = "step" if kind.is_ordered else "class" if kind.has_classes else "outcome"
-    return pd.DataFrame(rows, columns=["column", "value", line, kind.output_word])
+    return pd.DataFrame(rows, columns=["column", "value", line, output_noun(kind)])
 
 
 def _lines(held_out: HeldOut) -> dict[str, slice]:
