@@ -110,10 +110,6 @@ def _is_learnable(outcome: Outcome) -> bool:
     return len(np.unique(outcome.target[outcome.known])) > 1
 
 
-def observed_and_predicted(held_out: HeldOut, label: int) -> tuple[Interval, float]:
-    return held_out.observed_and_predicted(label)
-
-
 def _merge_small(strata: pd.Categorical, groups: Indices) -> pd.Categorical:
     """The strata that have rows. Those of few patients are pooled and, if still few, join the largest.
 
