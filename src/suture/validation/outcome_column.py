@@ -6,6 +6,7 @@ from typing import Any
 
 from suture.base.errors import listed
 from suture.base.notices import Notice
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.questions import question
 from suture.base.settings import Setting
 from suture.outcomes import Outcome
@@ -63,9 +64,13 @@ def _scale_in_words(table: Table, target: str) -> Iterator[Notice]:
     order = natural_order(levels)
     are_codes = all(level.isdigit() for level in levels)
     if (order and not are_codes) or whole_numbers.names_a_scale(target):
-        shown = "" if not order or table.frame[target].value_counts().min() < 5 else f" ({listed(order, 8)})"
+        shown = (
+            ""
+            if not order or table.frame[target].value_counts().min() < FEWEST_PATIENTS
+            else f" ({listed(order, 8)})"
+        )
         grades = None if order or column.labels else "GRADES"
-        ordered = Setting("ordered", grades, target, "takes it as one, which predicts better")
+        ordered = Setting("ordered", grades, target, "takes it as one")
         text = f"'{target}' is taken as {len(levels)} unordered classes, but looks like a scale{shown}"
         yield Notice(target, text, True, code=KIND, settings=(ordered,))
 

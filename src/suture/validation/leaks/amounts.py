@@ -16,7 +16,9 @@ from suture.validation.leaks.signs import Sign
 _MOST_ROWS, _FEWEST_ROWS, _MOST_LEVELS = 3_000, 10, 30
 _FINE, _MANY_VALUES = 8, 20
 _SLIPS, _AT_EDGES, _NEARLY_SLIPS = 0.03, 0.12, 0.08
-_HONEST_FINE, _HONEST_COARSE, _ALPHA = 0.35, 0.12, 1e-3
+# The least share of rows that a legitimate predictor has out of order, with many values, against one step
+# of a scale, and otherwise.
+_HONEST_FINE, _HONEST_STEP, _HONEST_COARSE, _ALPHA = 0.35, 0.2, 0.1, 1e-3
 _WORTH_TESTING, _CLOSE = 0.8, 0.9
 
 
@@ -40,9 +42,9 @@ class Amounts:
         codes = column.codes[self.rows]
         values = _Agreement.of(self, codes, is_ordered=column.is_ordered)
         blanks = _Agreement.of(self, (codes < 0).astype(np.int64), is_ordered=False)
-        if values and values.is_copy(is_named):
+        if values and values.is_copy(is_suspicious=is_named):
             return Sign.COPY if values.is_fine else Sign.BANDS
-        if blanks and blanks.is_copy(is_named):
+        if blanks and blanks.is_copy(is_suspicious=True):
             return Sign.BLANK
         if 1 < len(column.values) <= _FINE and len(np.unique(self.numbers)) > _MANY_VALUES:
             # Bands out of order, such as "abnormal" on both sides of "normal".
@@ -97,9 +99,13 @@ class _Agreement:
     def is_fine(self) -> bool:
         return min(self.levels) >= _FINE
 
-    def is_copy(self, is_named: bool) -> bool:
-        """Whether it is in order but for slips, as a baseline value of the same measure would not be."""
-        honest = _HONEST_FINE if self.is_fine or is_named else _HONEST_COARSE
+    def is_copy(self, *, is_suspicious: bool) -> bool:
+        """Whether it is in order but for slips, as a baseline value of the same measure would not be.
+
+        Blanks, and a column named for the outcome, are suspicious and need less evidence.
+        """
+        coarse = _HONEST_STEP if self.levels[0] == 2 and self.levels[1] < _FINE else _HONEST_COARSE
+        honest = _HONEST_FINE if self.is_fine or is_suspicious else coarse
         return self._is_within(_SLIPS) and self._is_beyond(honest)
 
     @property

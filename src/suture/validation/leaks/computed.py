@@ -24,16 +24,18 @@ def computed_signs(predictors: pd.DataFrame, amounts: Amounts, kept: Collection[
 
     The search reports no identity that follows from others, so it is repeated without those columns.
     """
-    frame = predictors.iloc[amounts.rows, : MOST_MODELLED_COLUMNS - 1].select_dtypes(exclude="datetime")
+    frame = predictors.iloc[amounts.rows].reset_index(drop=True)
     found = _filtration_rates(frame, amounts)
-    frame = frame.set_axis([str(at) for at in range(frame.shape[1])], axis="columns")
-    frame = frame.loc[:, [_may_be_term(cells) for _, cells in frame.items()]]
-    frame.insert(0, "outcome", amounts.numbers)
-    schema = infer_schema(frame, frame.columns)[0]
-    if len(frame) < _FEWEST_ROWS or len(schema) < 2 or schema[0].name != "outcome":
+    terms = [cells for _, cells in frame.items() if cells.dtype.kind in "iufb" or cells.nunique() == 2]
+    terms = [pd.Series(amounts.numbers, name=amounts.target), *terms[: MOST_MODELLED_COLUMNS - 1]]
+    # The search reads in the names which column is the derived one, and the outcome's may not be unique.
+    named = {f"{cells.name} {at}": cells for at, cells in enumerate(terms)}
+    frame = pd.DataFrame(named)
+    schema, unmodelled = infer_schema(frame, named)
+    if len(frame) < _FEWEST_ROWS or frame.columns[0] in unmodelled:
         return found
     values = encode(frame, schema, warn=False)
-    own = np.array([amounts.target, *predictors.columns[[*map(int, schema.names[1:])]]], dtype=object)
+    own = np.array([named[name].name for name in schema.names], dtype=object)
     left = np.arange(len(schema))
     for _ in range(_MOST_ROUNDS):
         sample = Sample.of(values[:, left], schema.take(left), amounts.patients)
@@ -45,10 +47,6 @@ def computed_signs(predictors: pd.DataFrame, amounts: Amounts, kept: Collection[
             break
         found, left = found | fresh, left[[at == 0 or own[at] not in fresh for at in left]]
     return found
-
-
-def _may_be_term(cells: pd.Series) -> bool:
-    return cells.dtype.kind in "iufb" or cells.nunique() == 2
 
 
 def _to_leave_out(identity: Identity, own: Vector, values: Vector, kept: Collection[str]) -> dict[str, Sign]:
@@ -69,7 +67,7 @@ def _to_leave_out(identity: Identity, own: Vector, values: Vector, kept: Collect
 
 def _filtration_rates(frame: pd.DataFrame, amounts: Amounts) -> dict[str, Sign]:
     """An estimated GFR is a piecewise formula of creatinine, age and sex, which no identity shows."""
-    outcome = pd.Series(amounts.numbers, index=frame.index)
+    outcome = pd.Series(amounts.numbers)
     return {
         name: Sign.COMPUTED if names.names_filtration(str(name)) else Sign.TERM
         for name, cells in frame.select_dtypes("number").items()
