@@ -20,7 +20,7 @@ from suture.validation.evaluation import DEFAULT_MODEL, Evaluation
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import HeldOut
 
-_NOTICE_LINES, _LINE_WIDTH = 12, 90
+_NOTICE_LINES, _LINE_WIDTH, _TERMINAL = 12, 90, 82
 _LEVEL = "not clearly different from"
 
 
@@ -117,7 +117,7 @@ def describe_choices(result: FitResult) -> list[str]:
 
 
 def metrics_table(evaluation: Evaluation, *, is_narrow: bool = False) -> Table:
-    """Each metric with its interval, the baseline's value, and how to read it."""
+    """Each metric with its interval, the baseline's value, and how to read it if there is room."""
     ours, theirs, plain = evaluation.figures, evaluation.baseline, evaluation.scored.outcome.kind.baseline
     baseline = plain.heading if is_narrow else f"{plain.heading} regression"
     rows = [
@@ -131,7 +131,10 @@ def metrics_table(evaluation: Evaluation, *, is_narrow: bool = False) -> Table:
         if metric.is_listed
     ]
     data = pd.concat([ours, theirs.add_prefix(f"{plain.method}_")], axis="columns").reset_index()
-    return Table(["", "Model (95% interval)", baseline, ""], rows, name="performance", data=data)
+    headers = ["", "Model (95% interval)", baseline, ""]
+    if is_narrow and sum(max(map(len, cells)) + 2 for cells in zip(headers, *rows, strict=True)) > _TERMINAL:
+        headers, rows = headers[:-1], [row[:-1] for row in rows]
+    return Table(headers, rows, name="performance", data=data)
 
 
 def first_notices(notices: Iterable[Notice]) -> list[Notice]:
