@@ -11,10 +11,12 @@ from scipy.special import expit
 import suture
 from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.engines.linear import fit_linear
+from suture.estimators.additive import additive_form
 from suture.estimators.score_card import ScoreCard
 from suture.methods.default.points.bins import roundest
 from suture.methods.default.points.method import _subdistribution_times
 from suture.outcomes.follow_up import FollowUp
+from suture.tables.matrix.encoding import encode
 
 STAGES = ["mild", "moderate", "severe", "critical"]
 
@@ -93,6 +95,9 @@ def test_adding_up_the_card_gives_the_models_risk(kind):
     risks = model.predict_risk(new) if kind == "survival" else model.predict_proba(new)[:, [event]]
 
     np.testing.assert_allclose(by_hand(card, new), risks, rtol=1e-12)
+    form = additive_form(model.model_)
+    outputs = form.predict(encode(new, form.items))
+    np.testing.assert_allclose(outputs if kind == "survival" else outputs[:, [event]], risks, rtol=1e-9)
     assert (card.risks.diff().dropna() > 0).all(axis=None)
     assert ("not measured" in str(card)) == (kind != "calibrated")
 
@@ -144,6 +149,19 @@ def test_weights_decide_what_is_chosen():
     for name, heavy in (("a", first), ("b", ~first)):
         model = suture.Classifier(estimator="points:items=1", random_state=0)
         assert card_of(model.fit(table, died, sample_weight=1 + 9 * heavy)).columns == [name]
+
+
+@pytest.mark.parametrize(
+    ("names", "order"), [(["I", "II", "III", "IV"], None), (["d", "b", "a", "c"], ["d", "b", "a", "c"])]
+)
+def test_a_scale_keeps_its_order_through_a_chance_dip(names, order):
+    sizes, shares = [100, 100, 100, 12], [0.1, 0.3, 0.6, 0.4]
+    died = np.concatenate([np.arange(size) < size * share for size, share in zip(sizes, shares, strict=True)])
+    cells = np.repeat(names, sizes)
+    table = pd.DataFrame({"grade": pd.Categorical(cells, order, ordered=bool(order))})
+    item = card_of(suture.Classifier(estimator="points", random_state=0).fit(table, died)).score.items[0]
+    assert ", ".join(item.bands) == ", ".join(names)
+    assert (np.diff(item.points) > 0).all()
 
 
 def test_no_band_rests_on_under_five_patients():

@@ -62,7 +62,7 @@ class ScoreCard:
             return f"No column earned any points, so {self.model.kind.describe()} is the same for all."
         gaps = " An imputer fills the gaps first, so the card has no rule for them." * self.fills_gaps
         gaps += " Given earlier visits, the model fills gaps from those first." * bool(self.model.carrying)
-        return f"Add up one line of each item. The total gives {self.model.kind.describe()}.{gaps}"
+        return f"Add up the points of each item's band. The total gives {self.model.kind.describe()}.{gaps}"
 
     def __repr__(self) -> str:
         points = self.points.set_index(["item", "band"]).to_string() if self.score.items else ""

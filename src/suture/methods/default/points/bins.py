@@ -9,6 +9,7 @@ import numpy as np
 from suture.base.arrays import Indices, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.methods.contracts import Training
+from suture.tables.cell_parsers.scales import natural_order
 from suture.tables.matrix.schema import Column
 
 _QUANTILES = np.array([0.015, 0.04, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.96, 0.985])
@@ -31,14 +32,11 @@ class Bins:
     column: Column
     cuts: tuple[float, ...]
     codes: tuple[int, ...]
+    is_ordered: bool
     learns_gaps: bool
 
     def __len__(self) -> int:
         return len(self.codes) if self.column.is_category else len(self.cuts) + 1
-
-    @property
-    def is_ordered(self) -> bool:
-        return not self.column.is_category or bool(self.column.grades)
 
 
 def bin_columns(training: Training) -> tuple[list[Bins], Indices]:
@@ -47,14 +45,16 @@ def bin_columns(training: Training) -> tuple[list[Bins], Indices]:
     found = np.empty(training.values.shape[::-1], dtype=np.int64)
     for position, (column, values) in enumerate(zip(training.schema, training.values.T, strict=True)):
         known = ~np.isnan(values)
+        grades = _grades(column)
         cuts = () if column.is_category else _round_cuts(values[known], shares[known])
-        codes = _common_codes(column, values[known], shares[known]) if column.is_category else ()
+        codes = _common_codes(grades, values[known], shares[known]) if column.is_category else ()
         if column.is_category:
             found[position] = locate_codes(values, [(code,) for code in codes], GAP)
         else:
             found[position] = locate_numbers(values, cuts, GAP)
         binned, gaps = np.bincount(found[position] == GAP, shares, 2).tolist()
-        every.append(Bins(column, cuts, codes, binned >= _ENOUGH and round(gaps) >= FEWEST_GAPS))
+        learns_gaps = binned >= _ENOUGH and round(gaps) >= FEWEST_GAPS
+        every.append(Bins(column, cuts, codes, bool(grades) or not column.is_category, learns_gaps))
     return every, found
 
 
@@ -110,11 +110,17 @@ def _round_cuts(values: Vector, shares: Vector) -> tuple[float, ...]:
     return tuple(kept)
 
 
-def _common_codes(column: Column, values: Vector, shares: Vector) -> tuple[int, ...]:
-    """The commonest levels, in any order that was declared."""
+def _grades(column: Column) -> tuple[int, ...]:
+    """A category's codes from low to high, if that order was declared or their names settle it."""
+    if column.grades or len(column.levels) <= 2:
+        return column.grades
+    return tuple(map(column.levels.index, natural_order(column.levels) or ()))
+
+
+def _common_codes(grades: tuple[int, ...], values: Vector, shares: Vector) -> tuple[int, ...]:
+    """The commonest levels, in the order of any ``grades``."""
     patients = np.bincount(values.astype(np.int64), shares)
     codes = [
         code for code in np.argsort(-patients, kind="stable")[:GAP].tolist() if patients[code] >= _ENOUGH
     ]
-    place = {level: at for at, level in enumerate(column.order)}
-    return tuple(sorted(codes, key=lambda code: place.get(column.levels[code], code)))
+    return tuple(code for code in grades or sorted(codes) if code in codes)

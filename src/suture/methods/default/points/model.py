@@ -7,12 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.arrays import Indices, Level, Matrix, Vector
 from suture.base.states import require, require_array, state
 from suture.engines.losses import probabilities
 from suture.methods.curves import CurveModel
+from suture.methods.default.additive import Additive, Piece, Summand
+from suture.methods.default.links import Hazards, Link, Logit
 from suture.methods.default.points.bins import locate_codes, locate_numbers
-from suture.tables.matrix.schema import Column
+from suture.tables.formula.expressions import Expression
+from suture.tables.matrix.schema import Column, Schema
 
 
 @state("points-item")
@@ -54,6 +57,27 @@ class Item:
     def reversed(self) -> "Item":
         points = tuple(self.most - own for own in self.points)
         return replace(self, points=points, gap_points=self.most - self.gap_points)
+
+    def summand(self, slopes: Vector) -> Summand:
+        """Its term in the additive form, where a point adds ``slopes`` to the scores."""
+        name = self.column.name
+
+        def where(operation: str, value: Level) -> Expression:
+            return Expression(operation, (Expression.of_column(name), Expression("constant", value=value)))
+
+        if self.column.is_category:
+            points = self.score(np.arange(len(self.column.levels), dtype=float)).tolist()
+            tests = [(f"= {level}", where("==", level)) for level in self.column.levels]
+        else:  # Each cut-off that a number reaches adds the step to the next band.
+            first = self.cuts[0] if self.cuts else 0.0
+            points = [self.points[0], *np.diff(self.points[1:] or self.points, prepend=0).tolist()]
+            ends = [("<", first), *((">=", cut) for cut in self.cuts or (first,))]
+            tests = [(f"{sign} {cut:.15g}", where(sign, cut)) for sign, cut in ends]
+        pieces = (
+            Piece(f"[{name} {text}]", test, own * slopes)
+            for (text, test), own in zip(tests, points, strict=True)
+        )
+        return Summand(tuple(pieces), self.gap_points * slopes)
 
     def score(self, own: Vector) -> Indices:
         gap = len(self.points)
@@ -109,14 +133,25 @@ class PointsScore:
         """Totals by causes."""
         return self.intercepts + totals[:, None] * self.slopes
 
+    def _form(self, link: Link) -> Additive:
+        terms = tuple(item.summand(self.slopes) for item in self.items)
+        return Additive(Schema(tuple(item.column for item in self.items)), terms, self.intercepts, link)
+
 
 @state("points")
 class LogisticScore(PointsScore):
     def predict(self, values: Matrix) -> Matrix:
         return probabilities(self.linear(self.add_up(values)))
 
+    def additive(self, event: int = 1, horizons: Sequence[float] = ()) -> Additive:
+        return self._form(Logit(event)).scaled(np.array([1.0 if event else -1.0]))
+
 
 @state("cox-points")
 class CoxScore(PointsScore, CurveModel):
     def scores(self, values: Matrix) -> np.ndarray:
         return self.linear(self.add_up(values))[..., None]
+
+    def additive(self, event: int = 1, horizons: Sequence[float] = ()) -> Additive:
+        form = self._form(Hazards(self.baseline, horizons or (self.horizon,)))
+        return form.scaled(np.array(self.calibration_slopes))
