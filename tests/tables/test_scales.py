@@ -65,7 +65,7 @@ def scales(rows, ordered):
 def test_a_declared_scale_is_filled_fewer_grades_out():
     def grades_out(ordered):
         grades, table = scales(400, ordered)
-        filled = suture.Imputer().fit_transform(table)
+        filled = suture.Imputer(random_state=0).fit_transform(table)
         assert filled.dtypes.equals(table.dtypes)
         return np.abs(filled.apply(lambda cells: cells.cat.codes).to_numpy() - grades).sum()
 
