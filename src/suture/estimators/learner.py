@@ -11,17 +11,16 @@ from suture.base.errors import SutureError, SutureWarning, counted, listed
 from suture.base.parallel import using_jobs
 from suture.base.questions import heed
 from suture.base.settings import Setting
+from suture.estimators.additive import full_text
 from suture.estimators.base import TableEstimator
 from suture.estimators.carrying import Carrying
-from suture.estimators.chain import SCORE_FLOOR
 from suture.estimators.choice import ChooseBy, Plan
 from suture.estimators.earlier_visits import earlier_values, encode_earlier, split_earlier
 from suture.estimators.learning import Purpose, TrainingData, check_weights, find_patients, notices_of_strays
 from suture.estimators.model import PredictionModel
 from suture.estimators.records import in_fixed_order, with_copies_merged, without_weightless
 from suture.estimators.stages import as_list
-from suture.methods.default.equation import Equation, FittedEquation
-from suture.methods.default.equation_text import recalibration_text
+from suture.methods.default.equation import Equation
 from suture.outcomes import BLANK, Outcome, OutcomeKind
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, trusted_columns
@@ -62,14 +61,9 @@ class Learner(TableEstimator):
 
     @property
     def equation_(self) -> str:
-        if not isinstance(predictor := self.model_.chain.predictor, FittedEquation):
-            raise AttributeError("Only a model whose estimator is an Equation has one.")
-        kind, calibration = self.model_.kind, self.model_.chain.calibration
-        text = predictor.text(kind.headline[0], kind.horizons)
-        if calibration is None:
-            return text
-        shift = calibration.intercepts[0] * (1 if kind.headline[0] else -1)
-        return f"{text}\n{recalibration_text(shift, calibration.weights[0], SCORE_FLOOR)}"
+        if (text := full_text(self.model_)) is None:
+            raise AttributeError("Only an additive model has one: an Equation, 'logistic', 'ridge' or 'cox'.")
+        return text
 
     def plan(self, kind: OutcomeKind | None = None) -> Plan:
         """The candidates for each stage. It raises at once for a name or a parameter that is wrong."""

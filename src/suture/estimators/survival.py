@@ -48,7 +48,7 @@ class Survival(Classifier):
     horizons_ : ndarray of float
         The times that `predict_risk` uses unless it is given others.
     equation_ : str
-        Only for an `Equation`: the fitted equation in full.
+        For an `Equation` or ``"cox"``: the fitted equation in full.
     chosen_ : dict of str to str
         The method in use at each stage.
     carried_ : dict of str to str

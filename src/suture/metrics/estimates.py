@@ -15,7 +15,7 @@ from suture.base.arrays import Indices, Vector
 Z_95 = 1.959964
 
 Scale = Literal["plain", "share", "positive", "root", "agreement", "explained"]
-Tails = Literal["light", "heavy", "skewed"]
+Tails = Literal["light", "heavy", "skewed", "both"]
 
 
 class Interval(NamedTuple):
@@ -35,7 +35,8 @@ class Estimate:
     ``between_repeats`` has a term for each repeat of a cross-validation; see `over_repeats`.
     ``by_weight`` is the value's derivative by the log of each row's weight, where that is not the influence.
     Where the ``tails`` are heavy, a few rows may carry the variance, so the interval takes Student's t at
-    Satterthwaite's degrees of freedom. That of a skewed mean also leans towards its long tail.
+    Satterthwaite's degrees of freedom. That of a skewed mean also leans towards its long tail. With
+    both, it is as wide as either on each side, since the heavy rows that were not drawn may lie on any.
     """
 
     value: float
@@ -102,7 +103,7 @@ class Estimate:
         return Estimate(self.value - other.value, influence, between_repeats=between_repeats, tails=tails)
 
     def with_heavy_tails(self) -> "Estimate":
-        return replace(self, tails="heavy") if self.tails == "light" else self
+        return replace(self, tails="heavy" if self.tails in ("light", "heavy") else "both")
 
     def variance(self, groups: Indices | None = None) -> float:
         sums = self._sums(groups)
@@ -115,6 +116,12 @@ class Estimate:
         """The 95 % interval, with the rows of one group counted as one draw."""
         if np.isnan(self.value):
             return Interval(np.nan, np.nan, np.nan)
+        if self.tails == "both":
+            one, other = (
+                replace(self, tails="heavy").interval(groups),
+                replace(self, tails="skewed").interval(groups),
+            )
+            return Interval(self.value, min(one.low, other.low), max(one.high, other.high))
         variance, cases = self.variance(groups), self.cases
         count = len(self.influence) if groups is None else int(np.count_nonzero(np.bincount(groups)))
         cases *= count / len(self.influence)
@@ -132,7 +139,7 @@ class Estimate:
             low, high = _wilson((self.value + 1) / 2, variance / 4, cases)
             return Interval(self.value, 2 * low - 1, 2 * high - 1)
         margin = Z_95 * variance**0.5
-        if self.scale == "positive" and self.value > 0:
+        if self.scale in ("positive", "root") and self.value > 0:
             factor = _factor(margin / self.value)
             return Interval(self.value, self.value / factor, self.value * factor)
         if self.scale == "explained" and (left := 1 - self.value) > 0:

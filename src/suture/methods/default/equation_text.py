@@ -8,7 +8,6 @@ import pandas as pd
 from suture.base.arrays import Matrix
 from suture.base.errors import listed
 from suture.base.words import UNDEFINED
-from suture.methods.default.additive import sum_text
 from suture.methods.default.effects import Effects
 from suture.methods.default.links import Cumulative, Hazards
 from suture.mice.pooling.proportionality import ALL_TERMS
@@ -23,14 +22,6 @@ _ASSUMPTIONS = {
     Hazards.ratio: ("hazards", "with time", "follow-up", "horizon"),
     Cumulative.ratio: ("odds", "along the scale", "its steps", "step"),
 }
-
-
-def recalibration_text(shift: float, slope: float, floor: float) -> str:
-    """What a recalibrated logistic model does to its equation's risk."""
-    odds = f"log((risk + {floor:g}) / (1 - risk + {floor:g}))"
-    score = sum_text("recalibrated score", shift, [(odds, slope)])
-    risk = "recalibrated risk = 1 / (1 + exp(-recalibrated score))"
-    return f"The model was recalibrated, and gives this in place of that risk:\n{risk}\n{score}"
 
 
 def column_name(effect: str) -> str:
