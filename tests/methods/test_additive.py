@@ -168,12 +168,18 @@ def test_reading_the_nomogram_gives_the_prediction(target):
     form = additive_form(fitted(study(), target, "age + I(marker > 20) + stage", ratios=False).model_)
     made = make_nomogram(form, of_risks=target != "number")
     age, marker, stage = (dict(axis.marks) for axis in made.items)
-    [band] = (text for text in marker if text.startswith("20 to"))
+    [band] = (text for text in marker if text.startswith(">20 to"))
     patient = encode(study()[:1].assign(age=70, marker=30, stage="II"), form.items)
     for axis, wanted in zip(made.readings, form.link.readings(form.predict(patient)).values(), strict=True):
         scale = [float(mark.text.rstrip("%")) / (1 if target == "number" else 100) for mark in axis.marks]
         read = np.interp(age["70"] + marker[band] + stage["II"], [mark.points for mark in axis.marks], scale)
         assert read == approx(wanted[0], abs=0.005)
+
+
+def test_a_flat_stretch_is_one_mark():
+    age, marker = nomogram("number", "max(age, 60) + I(marker >= 12.34)").items
+    assert age.marks[0] == ("37 to 60", 0)
+    assert [mark.text for mark in marker.marks] == ["3 to <12.34", "12.34 to 145"]
 
 
 @pytest.mark.parametrize(

@@ -83,10 +83,11 @@ def _comparisons(typical: "_Typical") -> Iterator[tuple[str, Vector]]:
             len(other.bases) > len(term.bases) and term.columns <= other.columns for other in design.terms
         )
         is_alone = not (is_within or _is_curved(term))
-        if not (is_alone and (term.is_plain or _is_comparison(term))):
-            for at, name in enumerate(typical.schema.names):
-                if name in term.columns - told:
-                    yield from typical.comparisons(at)
+        places = [at for at, name in enumerate(typical.schema.names) if name in term.columns]
+        is_clear = _is_comparison(term) or (term.is_plain and typical.landmarks[places[0]].has_handy_unit)
+        if not (is_alone and is_clear):
+            for at in places:
+                yield from typical.comparisons(at) if typical.schema[at].name not in told else ()
             told |= term.columns
         if is_alone:
             yield from zip(term.names, np.eye(len(design.names))[block], strict=True)
@@ -100,6 +101,11 @@ class _Landmarks(NamedTuple):
     middle: float
     third: float
     high: float
+
+    @property
+    def has_handy_unit(self) -> bool:
+        """Otherwise a ratio for one unit would print as 1, or as a huge number."""
+        return self.first == self.third or 0.1 < self.third - self.first < 100
 
     @classmethod
     def of(cls, column: Column, cells: Vector) -> "_Landmarks":

@@ -14,7 +14,7 @@ from suture.mice.pooling.proportionality import ALL_TERMS
 from suture.mice.pooling.words import interval_text, p_value_text
 from suture.tables.formula.design import Design
 
-DIFFERENCE = "Difference"
+DIFFERENCE = "Mean difference"
 
 _SIGNIFICANT = 0.05
 # What is proportional, along what it may drift, what a ratio then averages, and where to look.
@@ -115,7 +115,7 @@ def ratios_text(effect: str, ratios: Mapping[str, pd.DataFrame], tests: Sequence
 
 
 def _figures(value: float) -> str:
-    return UNDEFINED if np.isnan(value) else f"{value:z#.5g}"
+    return UNDEFINED if np.isnan(value) else f"{value:z#.5g}".rstrip(".")
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> str:

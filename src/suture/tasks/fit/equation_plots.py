@@ -110,4 +110,4 @@ def _draw_axis(
 
 
 def _label(mark: Mark) -> str:
-    return short_name(mark.text, 16)
+    return short_name(mark.text, 20)

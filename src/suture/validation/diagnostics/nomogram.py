@@ -7,8 +7,9 @@ from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import bisect
 
-from suture.base.arrays import Matrix, Vector
+from suture.base.arrays import Mask, Matrix, Vector
 from suture.base.errors import listed
 from suture.methods.default.additive import Additive
 from suture.methods.default.effects import level_order, shown_value
@@ -73,8 +74,7 @@ def make_nomogram(form: Additive, *, of_risks: bool) -> Nomogram:
             f"each risk depends on {len(form.constants)} scores, and a nomogram adds up only one"
         )
     groups = [list(_effects(form, columns)) for columns in _interacting(form)]
-    if (count := sum(map(len, groups))) > MOST_AXES:
-        raise NoNomogram(f"it would need {count} axes, and no more than {MOST_AXES} can be read")
+    _check_room(sum(map(len, groups)))
     scores = [np.concatenate([one.at(one.values) for one in group]) for group in groups]
     if not (widest := max(map(np.ptp, scores), default=0)) > 0:
         raise NoNomogram("no column changes the score")
@@ -84,6 +84,7 @@ def make_nomogram(form: Additive, *, of_risks: bool) -> Nomogram:
         for effect in group * bool(np.ptp(own))
         for axis in _axes(effect, own.min(), 100 / widest)
     ]
+    _check_room(len(items))
     totals = np.linspace(0, sum(map(np.ptp, scores)) * 100 / widest, 10 * _GRID)
     outputs = form.link.outputs((form.constants + sum(map(np.min, scores)) + totals * widest / 100)[:, None])
     readings = form.link.readings(outputs)
@@ -101,6 +102,11 @@ def make_nomogram(form: Additive, *, of_risks: bool) -> Nomogram:
             for name, own in readings.items()
         ],
     )
+
+
+def _check_room(axes: int) -> None:
+    if axes > MOST_AXES:
+        raise NoNomogram(f"it would need {axes:,} axes or more, and only {MOST_AXES} can be read")
 
 
 def _interacting(form: Additive) -> list[list[Column]]:
@@ -122,8 +128,7 @@ def _effects(form: Additive, columns: list[Column]) -> Iterator[_Effect]:
         )
     if not (main.is_category or main.top_coded):
         raise NoNomogram(f"too few patients differ in '{main.name}' for its range to be shown")
-    if (count := math.prod(len(column.levels) for column in others)) > MOST_AXES:
-        raise NoNomogram(f"the interactions of {listed(names)} would need {count} axes")
+    _check_room(math.prod(len(column.levels) for column in others))
     part = replace(
         form, terms=tuple(term for term in form.terms if term.columns[0] in names), constants=np.zeros(1)
     )
@@ -162,8 +167,9 @@ def _axes(effect: _Effect, least: float, unit: float) -> Iterator[Axis]:
     if column.is_category or column.steps:
         yield Axis(name, marks(values))
         return
-    if (flats := np.abs(np.diff(points)) < 1e-9).mean() > 0.9:  # Bands, as from I(age > 65).
-        yield Axis(name, _bands(effect, values, points, flats))
+    steps = np.abs(np.diff(points)) > 1e-9
+    if not (steps[1:] & steps[:-1]).any():  # As from I(age > 65).
+        yield Axis(name, _bands(effect, values, points, steps))
         return
     round_values = [value for value in _round_values(values[0], values[-1]) if value in values]
     turns = [0, *_turns(points), len(values) - 1]
@@ -178,26 +184,33 @@ def _axes(effect: _Effect, least: float, unit: float) -> Iterator[Axis]:
                 np.ptp(points),
                 len(max((m.text for m in marks([low, *inner, high])), key=len)),
             )
-        first, last = marks([low, high])
-        yield Axis(
-            name + f"\n{first.text} to {last.text}" * (len(turns) > 2),
-            _spaced(marks(inner), 100, [first, last]),
-        )
+        stretch = marks(sorted({low, high, *inner}))
+        span = f"\n{stretch[0].text} to {stretch[-1].text}" * (len(turns) > 2)
+        yield Axis(name + span, _spaced(marks(inner), 100, [_end(stretch, 0), _end(stretch, -1)]))
 
 
-def _bands(effect: _Effect, values: Vector, points: Vector, flats: np.ndarray) -> list[Mark]:
+def _end(marks: list[Mark], end: int) -> Mark:
+    """The first mark or the last. Where the effect is flat there, as max(age, 60) is, it names that range."""
+    alike = [mark.text for mark in marks if abs(mark.points - marks[end].points) < 1e-9]
+    return Mark(" to ".join(dict.fromkeys([alike[0], alike[-1]])), marks[end].points)
+
+
+def _bands(effect: _Effect, values: Vector, points: Vector, steps: Mask) -> list[Mark]:
     """A mark for each stretch of values that have the same points."""
-    edges = [values[0]]
-    for at in np.flatnonzero(~flats):
-        low, high = values[at : at + 2]
-        for _ in range(50 * (effect.column.kind != "whole")):
-            middle = (low + high) / 2
-            is_before = abs(effect.at(np.array([low, middle])) @ [1, -1]) < 1e-12
-            low, high = (middle, high) if is_before else (low, middle)
-        edges += [low, high]
-    spans = np.reshape([*edges, values[-1]], (-1, 2))
-    texts = (" to ".join(dict.fromkeys(f"{end:.6g}" for end in span)) for span in spans)
-    return [*map(Mark, texts, points[np.append(True, ~flats)].tolist())]
+    ends = [f"{values[0]:g}"]
+    for low, high in zip(values[:-1][steps], values[1:][steps], strict=True):
+        if effect.column.kind == "whole" and high - low == 1:
+            ends += [f"{low:.12g}", f"{high:.12g}"]
+            continue
+
+        def is_before(value: float, low: float = low) -> bool:
+            return bool(np.ptp(effect.at(np.array([low, value]))) < 1e-12)
+
+        edge = f"{bisect(lambda value: is_before(value) - 0.5, low, high, xtol=1e-9 * (high - low)):.8g}"
+        ends += [edge, f">{edge}"] if is_before(float(edge)) else [f"<{edge}", edge]
+    ends.append(f"{values[-1]:g}")
+    texts = (" to ".join(dict.fromkeys(span)) for span in zip(ends[::2], ends[1::2], strict=True))
+    return [*map(Mark, texts, points[np.append(True, steps)].tolist())]
 
 
 def _turns(points: Vector) -> list[int]:
