@@ -126,6 +126,18 @@ def test_a_level_in_one_end_of_the_scale_keeps_the_other_grades_possible():
     assert np.isnan(equation(model).effects.estimates[0]).all(axis=1).tolist() == [False, True]
 
 
+@pytest.mark.parametrize(
+    ("level", "blank"), [("IV", [False, False, False, True]), ("0", [False, True, True, True])]
+)
+def test_no_estimate_rests_on_under_five_patients(level, blank):
+    table = study()
+    table.loc[:3, "stage"] = level
+    assert (
+        np.isnan(equation(fitted(table, "number", "age + stage")).effects.estimates[0, :, 0]).tolist()
+        == blank
+    )
+
+
 def test_odds_that_are_not_proportional_are_named():
     table, rng = study(), np.random.default_rng(0)
     latent = rng.logistic(size=len(table)) * np.where(table["sex"] == "male", 4, 1)

@@ -78,7 +78,8 @@ def describe_ratios(effect: str, effects: Effects, imputations: int) -> str:
             *["Rows are weighted, so errors are design-based."] * effects.is_weighted,
             *["Rows repeat within patients or groups, so errors are cluster-robust."] * effects.is_clustered,
             *["A cause-specific ratio compares rates in those with neither event, not risks."] * competes,
-            *["n/a marks what these rows cannot estimate, as for a level without events."] * has_blanks,
+            *["n/a marks what these rows cannot estimate, as for a rare level or one without events."]
+            * has_blanks,
         ]
     )
 
