@@ -1,9 +1,9 @@
-"""Linear, logistic and ordinal equations where the truth is known: intervals, and the calibration of predictions.
+"""Linear, logistic and ordinal equations where the truth is known: their intervals and calibration.
 
     python benchmarks/equations.py [STUDIES]
 
 Each study has 300 patients and 5 imputations. `x` has a slope of 1 and `z` a curve, beside four columns of
-noise. The gaps of `x` depend on `z` and the outcome. The default 400 studies a design take a few minutes.
+noise. The gaps of `x` depend on `z` and the outcome. The default 300 studies a design take two minutes.
 """
 
 import sys
@@ -73,7 +73,8 @@ def study(seed, family, design):
 
 def main(studies):
     print(
-        "| Model | Design | Slope of x | Its coverage | The band's | Score's slope: unshrunk | Shrunk | 90% interval | Test rejects |"
+        "| Model | Design | Slope of x | Its coverage | The band's | Calibration slope: unshrunk | Shrunk "
+        "| 90% interval | Test rejects |"
     )
     print("|---|---|" + "---:|" * 7)
     for family in ("linear", "logistic", "ordinal"):
@@ -88,4 +89,4 @@ def main(studies):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", suture.SutureWarning)
-    main(int(sys.argv[1]) if sys.argv[1:] else 400)
+    main(int(sys.argv[1]) if sys.argv[1:] else 300)

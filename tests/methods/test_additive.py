@@ -137,8 +137,9 @@ def test_a_selector_leaves_fewer_items_and_any_class_may_be_the_event(target, ev
     check_form(state)
 
 
-def test_a_model_that_is_not_additive_has_no_form():
-    assert additive_form(fitted(study(100), "died", estimator="naive-bayes").model_) is None
+@pytest.mark.parametrize("estimator", ["default", "naive-bayes"])
+def test_a_model_that_is_not_additive_has_no_form(estimator):
+    assert additive_form(fitted(study(60), "died", estimator=estimator).model_) is None
 
 
 def nomogram(target, terms=TERMS):

@@ -181,6 +181,19 @@ def test_the_ratios_follow_the_event_and_reach_the_report_and_the_results():
     assert "We fitted a logistic model." in describe_equation(result)
 
 
+def test_the_baseline_of_a_scale_prints_one_set_of_intercepts_and_none_for_a_rare_grade():
+    table = study()[["age", "sex", "grade"]]
+    table.loc[:2, "grade"] = "dead"
+    table["grade"] = pd.Categorical(table["grade"], [*GRADES, "dead"], ordered=True)
+    result = suture.fit(table, "grade", model="naive-bayes", folds=2, repeats=1)
+    _, code, terms, *_ = equation_blocks(find_equation(result), result.card.kind)
+    cuts = np.array(re.findall(r"^intercept\(.*\) = (.*)", code.text, re.MULTILINE), dtype=float)
+    assert cuts == approx(terms.data["coefficient"][:3].to_numpy()) and "dead" not in code.text
+    summed = " + ".join(f"{size} * {term}" for term, size in terms.data.to_numpy()[3:])
+    reached = expit(printed_score(f"score = {summed}", table)[:, None] + cuts).mean(axis=0)
+    assert reached == approx([(table["grade"] >= grade).mean() for grade in GRADES[1:]], abs=0.02)
+
+
 def test_an_offset_is_refused():
     with pytest.raises(SutureError, match="offset"):
         Equation("falls ~ age + offset(log(years))")

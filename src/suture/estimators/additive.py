@@ -74,7 +74,7 @@ def _of_predictor(model: PredictionModel, inputs: Schema) -> Additive | None:
     kind, steps, event = model.kind, model.chain.steps, model.event
     items = inputs.take(map(inputs.names.index, steps[-1].schema.names)) if steps else inputs
     match predictor := model.chain.predictor:
-        case HasAdditiveForm():
+        case HasAdditiveForm() if callable(predictor.additive):  # The ensemble has a field of that name.
             return predictor.additive(1 if event is None else event, kind.horizons)
         case CoxModel(baseline, horizon, coding, slopes):
             slopes, link = (
@@ -87,9 +87,9 @@ def _of_predictor(model: PredictionModel, inputs: Schema) -> Additive | None:
                 items, coding, line.slopes, line.intercepts, Identity(kind.target or "y")
             )
         case OrdinalLogisticModel(coding, odds):
-            return Additive.of_coding(
-                items, coding, odds.slopes[:, None], np.zeros(1), Cumulative(kind.classes, odds.cuts)
-            )
+            scale = Cumulative(kind.classes, odds.cuts)
+            form = Additive.of_coding(items, coding, odds.slopes[:, None], np.zeros(1), scale)
+            return replace(form, constants=np.zeros(1), link=replace(scale, cuts=odds.cuts + form.constants))
         case LogisticModel(coding, line) if len(line.intercepts) > 1:
             return Additive.of_coding(items, coding, line.slopes, line.intercepts, Softmax(kind.classes))
         case LogisticModel(coding, line):

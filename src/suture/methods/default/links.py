@@ -141,8 +141,8 @@ class Cumulative(Link):
     def text(self, sums: Sequence[str], *, brief: bool) -> str:
         return "\n".join(
             [
-                "risk of a grade or higher = 1 / (1 + exp(-intercept - score))",
-                "risk of one grade = that risk, less the next grade's",
+                "chance of a grade or higher = 1 / (1 + exp(-intercept - score))",
+                "chance of one grade = that chance, less the next grade's",
                 *(
                     f"intercept({step}) = {cut:.10g}"
                     for step, cut in zip(self._steps, self.cuts, strict=True)

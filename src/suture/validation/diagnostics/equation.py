@@ -2,17 +2,20 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices
-from suture.estimators.additive import additive_form
+from suture.estimators.additive import FinishedLink, additive_form
 from suture.estimators.loading import learner_for
 from suture.estimators.model import PredictionModel
 from suture.methods.default.additive import Additive
 from suture.methods.default.fitted_equation import FittedEquation
+from suture.methods.default.links import Cumulative
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Column, Schema
 from suture.validation.diagnostics.cohort import is_nameable, level_patients
+from suture.validation.diagnostics.grades import shown_steps
 from suture.validation.fit_result import FitResult
 
 
@@ -40,7 +43,16 @@ def find_equation(result: FitResult) -> ShownEquation:
         state = baseline.fit(result.predictors, splits.outcome, splits.groups).model_
     form = additive_form(state, _without_rare_names(state, result))
     assert form is not None
+    form = form if is_saved else _without_rare_steps(form, result)
     return ShownEquation(form, form.table(), is_saved)
+
+
+def _without_rare_steps(form: Additive, result: FitResult) -> Additive:
+    """The intercept of a step into a rare grade would tell how many patients have that grade."""
+    if not isinstance(form.link, FinishedLink) or not isinstance(scale := form.link.own, Cumulative):
+        return form
+    kept = np.array([*shown_steps(result.evaluation.scored)] or [len(scale.grades) // 2])
+    return replace(form, link=Cumulative(tuple(scale.grades[at] for at in (0, *kept)), scale.cuts[kept - 1]))
 
 
 def _without_rare_names(state: PredictionModel, result: FitResult) -> Schema:
