@@ -63,11 +63,13 @@ class Points(ClassifierMethod):
         scores, held = scores_of(whole, training.values), np.concatenate([test for _, test in splits])
         for train, test in splits:
             scores[test] = scores_of(fit_rows(train), training.values[test])
-        stackers = [
-            fit_stacker([scores[held, at, None]], own[held], each, weights[held])
-            for at, (each, own) in enumerate(causes)
-        ]
-        factors, shifts = np.array([(one.weights[0], one.intercepts[0]) for one in stackers]).T
+        share = len(splits[0][0]) / len(training)
+        factors, shifts = np.array(
+            [
+                _calibration(scores[held, at, None], each, own[held], weights[held], share)
+                for at, (each, own) in enumerate(causes)
+            ]
+        ).T
         intercepts, slopes = factors * whole.intercepts, factors * whole.slopes
         if follow_up is None:
             return LogisticScore(whole.items, whole.positions, intercepts + shifts, slopes)
@@ -107,3 +109,17 @@ def _line(totals: Indices, loss: Loss, target: Target, weights: Vector) -> tuple
     )
     slope = line.slopes.item() / spread
     return line.intercepts.item() - slope * mean, slope
+
+
+def _calibration(
+    scores: Matrix, loss: Loss, target: Target, weights: Vector, share: float
+) -> tuple[float, float]:
+    """The final card's factor and shift, from held-out scores of cards that saw a ``share`` of the rows.
+
+    Those overfit more. A factor is signal / (signal + noise), and the noise is inverse to the number of rows.
+    """
+    stacker = fit_stacker([scores], target, loss, weights)
+    found = stacker.weights.item()
+    factor = found / (found + share * (1 - found)) if found < 1 else found
+    information = loss.gradient_hessian(stacker.combine([scores]), target, weights)[1] + 1e-12
+    return factor, stacker.intercepts.item() + (found - factor) * np.average(scores, weights=information)
