@@ -11,16 +11,16 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack
+from scipy.linalg import cho_solve
 
 from suture.base.arrays import Indices, Matrix, Vector
+from suture.engines.evidence import cholesky, posterior
 from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.engines.newton import minimise
 
 _MOST_STEPS = 12
 _LEAST_GAIN = 4.0  # In log likelihood. The step that is predicted to gain less is the last.
 _PRIOR_TERMS = 3.0  # A block's first guess counts as this many well-measured terms.
-_ROUNDING = 1e-5  # Sums in single precision may be out by this share.
 
 
 class Block(NamedTuple):
@@ -55,11 +55,11 @@ def fit_varying_slopes(
     for _ in range(_MOST_STEPS):
         by_score, expected = loss.gradient_hessian(terms.scores(coefficients), target, weights)
         gradient, information = terms.derivatives(by_score, expected)
-        proposal, determined = _posterior(information, information @ coefficients - gradient, variances)
+        proposal, determined = posterior(information, information @ coefficients - gradient, variances)
         sums = [np.bincount(block_of, each) for each in (proposal**2, determined)]
         variances = ((sums[0] + _PRIOR_TERMS * first_guesses) / (sums[1] + _PRIOR_TERMS))[block_of]
         gradient += coefficients / variances
-        step = cho_solve((_cholesky(information, variances), True), gradient, check_finite=False)
+        step = cho_solve((cholesky(information, variances), True), gradient, check_finite=False)
         coefficients = _descend(coefficients, gradient, step, partial(penalised, variances))
         if gradient @ step / 2 < _LEAST_GAIN:
             break
@@ -67,7 +67,7 @@ def fit_varying_slopes(
     without = []
     for test in tests:
         own_gradient, own = terms.take(test).derivatives(by_score[test], expected[test])
-        rest = _cholesky(information - own, variances, information.diagonal())
+        rest = cholesky(information - own, variances, information.diagonal())
         without.append(terms.slopes(coefficients + cho_solve((rest, True), own_gradient, check_finite=False)))
     return terms.slopes(coefficients), without
 
@@ -167,19 +167,3 @@ def _polynomials(events: Vector) -> Matrix:
         polynomials[degree] *= 1 / spread if spread > 1e-3 else 0
     # A period without events continues the last that had any.
     return polynomials[:, np.maximum.accumulate(np.where(events > 0, np.arange(len(events)), 0))]
-
-
-def _posterior(information: Matrix, pull: Vector, variances: Vector) -> tuple[Vector, Vector]:
-    """The coefficients under a quadratic likelihood, and how far the rows, not the prior, settle each."""
-    inverse = lapack.dtrtri(_cholesky(information, variances), lower=True, overwrite_c=True)[0]
-    return inverse.T @ (inverse @ pull), (1 - np.einsum("ij,ij->j", inverse, inverse) / variances).clip(0)
-
-
-def _cholesky(information: Matrix, variances: Vector, sizes: Vector | None = None) -> Matrix:
-    precision = information.copy()
-    sizes = information.diagonal() if sizes is None else sizes
-    precision.flat[:: len(precision) + 1] += 1 / variances + _ROUNDING * sizes
-    factor, fault = lapack.dpotrf(precision.T, lower=True, overwrite_a=True)
-    if fault:
-        raise np.linalg.LinAlgError("The information is not positive definite.")
-    return factor

@@ -22,7 +22,8 @@ from suture.engines.trees.forest import fit_forest
 from suture.methods.contracts import Training
 from suture.methods.curves import CurveModel
 from suture.methods.default.ensemble_inputs import EnsembleInputs
-from suture.methods.default.smooth_hazard import Pilot, Sample, SmoothHazard, fit_smooth_hazard
+from suture.methods.default.smooth_hazard import Pilot, SmoothHazard, fit_smooth_hazard
+from suture.methods.default.smooth_terms import Sample
 from suture.sampling.folds import Split
 
 Model = TypeVar("Model")
