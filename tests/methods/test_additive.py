@@ -177,6 +177,12 @@ def test_reading_the_nomogram_gives_the_prediction(target):
         assert read == approx(wanted[0], abs=0.005)
 
 
+def test_a_weak_number_with_many_steps_gets_few_marks():
+    table = study().assign(sodium=np.resize([130, *range(132, 145)], 300))
+    form = additive_form(fitted(table, "number", "log(marker) + sodium", ratios=False).model_)
+    assert len(form.items[1].steps) == 14 and len(make_nomogram(form, of_risks=False).items[1].marks) < 6
+
+
 def test_a_flat_stretch_is_one_mark():
     age, marker = nomogram("number", "max(age, 60) + I(marker >= 12.34)").items
     assert age.marks[0] == ("37 to 60", 0)

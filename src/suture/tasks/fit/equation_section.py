@@ -110,7 +110,8 @@ def equation_blocks(equation: ShownEquation, kind: OutcomeKind) -> Iterator[Bloc
         yield Table(headers, rows, 0, name=STEPS, data=steps, folded="The baseline hazard, step by step")
     if formula is not None:
         yield from _effect_blocks(formula, kind.rule().event or 0)
-    if equation.is_saved:
+    # A points score, whose terms have rules for blanks, has a card. A second scale of points would mislead.
+    if equation.is_saved and all(term.blank is None for term in equation.form.terms):
         yield from _nomogram_blocks(equation, kind)
 
 

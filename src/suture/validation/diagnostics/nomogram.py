@@ -20,6 +20,7 @@ LETTERS = 86
 """How many letters of a label would fill the whole length of an axis."""
 
 _GRID, _LEAST_RUN = 400, 0.5  # A turn of a spline that is worth fewer points gets no axis of its own.
+_MOST_STEPS = 4
 _RISKS = (50, 10, 90, 1, 99, 30, 70, 5, 95, 20, 80, 40, 60, 2, 98, 0.5, 0.1, 15, 25, 3, 0.2)
 
 
@@ -60,7 +61,7 @@ class _Effect:
         column = self.column
         if column.is_category:
             return np.array(level_order(column), dtype=float)
-        if column.steps:
+        if _has_few_steps(column):
             return np.array(column.steps)
         spaced = np.linspace(*_rounded_inwards(column), _GRID)
         spaced = np.union1d(spaced, _round_values(spaced[0], spaced[-1]))
@@ -164,7 +165,7 @@ def _axes(effect: _Effect, least: float, unit: float) -> Iterator[Axis]:
             )
         ]
 
-    if column.is_category or column.steps:
+    if column.is_category or _has_few_steps(column):
         yield Axis(name, marks(values))
         return
     steps = np.abs(np.diff(points)) > 1e-9
@@ -187,6 +188,11 @@ def _axes(effect: _Effect, least: float, unit: float) -> Iterator[Axis]:
         stretch = marks(sorted({low, high, *inner}))
         span = f"\n{stretch[0].text} to {stretch[-1].text}" * (len(turns) > 2)
         yield Axis(name + span, _spaced(marks(inner), 100, [_end(stretch, 0), _end(stretch, -1)]))
+
+
+def _has_few_steps(column: Column) -> bool:
+    """Whether a number takes so few values, as doses of 0, 5 and 20 do, that each gets a mark."""
+    return 1 < len(column.steps) <= _MOST_STEPS
 
 
 def _end(marks: list[Mark], end: int) -> Mark:
