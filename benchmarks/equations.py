@@ -1,6 +1,6 @@
 """Linear, logistic and ordinal equations where the truth is known: their intervals and calibration.
 
-    python benchmarks/equations.py [STUDIES]
+    python benchmarks/equations.py [STUDIES [FAMILY ...]]
 
 Each study has 300 patients and 5 imputations. `x` has a slope of 1 and `z` a curve, beside four columns of
 noise. The gaps of `x` depend on `z` and the outcome. The default 300 studies a design take two minutes.
@@ -71,13 +71,13 @@ def study(seed, family, design):
     return slope[0], *covered, calibration * fitted.shrinkage, calibration, inside, rejects
 
 
-def main(studies):
+def main(studies, families):
     print(
-        "| Model | Design | Slope of x | Its coverage | The band's | Calibration slope: unshrunk | Shrunk "
-        "| 90% interval | Test rejects |"
+        "| Model | Design | Slope of x | Its coverage | The band's | Calibration slope: before the factor "
+        "| After | 90% interval | Test rejects |"
     )
     print("|---|---|" + "---:|" * 7)
-    for family in ("linear", "logistic", "ordinal"):
+    for family in families:
         for name, design in DESIGNS.items():
             means = np.mean([study(seed, family, design) for seed in range(studies)], axis=0)
             forms = (".3f", ".1%", ".1%", ".3f", ".3f", ".1%", ".1%")
@@ -89,4 +89,4 @@ def main(studies):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", suture.SutureWarning)
-    main(int(sys.argv[1]) if sys.argv[1:] else 300)
+    main(int(sys.argv[1]) if sys.argv[1:] else 300, sys.argv[2:] or ["linear", "logistic", "ordinal"])

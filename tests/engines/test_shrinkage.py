@@ -16,4 +16,4 @@ def test_each_whitened_row_adds_half_its_leverage_to_each_end(classes):
     halves, is_copy = np.diag(design @ np.linalg.pinv(design)) / 2, table[:, :1] == rows[:, 0]
     for label in range(classes):
         added = is_copy @ (weights * (augmented == label)) - (labels == label)
-        assert added == approx(halves * (label in (0, classes - 1)))
+        assert added == approx(halves * (label in (0, classes - 1)) / (classes - 1))

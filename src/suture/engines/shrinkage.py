@@ -141,9 +141,10 @@ def _firth_augmented(
 ) -> tuple[Matrix, Indices, Vector]:
     """Add half of each row's leverage to the lowest class and half to the highest, much as Firth does.
 
-    A level without events then has a finite coefficient, which no common factor could give it.
+    A level without events then has a finite coefficient, which no common factor could give it. A scale's
+    slopes are less biased, so the leverage is divided by its number of steps.
     """
-    halves = (1 + (table**2).sum(axis=1)) / len(table) / 2
+    halves = (1 + (table**2).sum(axis=1)) / len(table) / 2 / (classes - 1)
     is_lowest, is_highest = labels == 0, labels == classes - 1
     rows = np.concatenate([np.arange(len(table)), *map(np.flatnonzero, (~is_lowest, ~is_highest))])
     return (
