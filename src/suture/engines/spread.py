@@ -36,26 +36,32 @@ _Derivatives = tuple[Vector, Vector, Vector]
 
 @state("gap-variance")
 class GapVariance:
-    """What a row's gaps leave unknown of its prediction, which ``slopes`` on the features mimic."""
+    """What a row's gaps leave unknown of its prediction, which ``slopes`` on the features mimic.
+
+    ``covariances`` are those of the features with that line.
+    """
 
     normal: NormalModel
     slopes: Vector
+    covariances: Vector
 
     def __post_init__(self) -> None:
-        require_array(self.slopes, np.float64, self.normal.coding.width)
+        for array in (self.slopes, self.covariances):
+            require_array(array, np.float64, self.normal.coding.width)
 
     @classmethod
     def fit(cls, normal: NormalModel, values: Matrix, predicted: Vector) -> "GapVariance":
         features = normal.features(values) - normal.distribution.mean
         gram = features.T @ features + _SURROGATE_PENALTY * len(values) * np.eye(features.shape[1])
-        return cls(normal, np.linalg.solve(gram, features.T @ (predicted - predicted.mean())))
+        slopes = np.linalg.solve(gram, features.T @ (predicted - predicted.mean()))
+        return cls(normal, slopes, np.linalg.solve(normal.distribution.precision, slopes))
 
     def of(self, values: Matrix) -> Vector:
-        # Filling the gaps of a row at covariance @ slopes loses just their conditional covariance @ slopes.
+        # Refilling the gaps of this point loses just their conditional covariances with the line.
         distribution, gaps = self.normal.distribution, np.isnan(values)[:, self.normal.coding.source]
         if not gaps.any():
             return np.zeros(len(values))
-        point = distribution.mean + np.linalg.solve(distribution.precision, self.slopes)
+        point = distribution.mean + self.covariances
         lost = in_chunks(lambda rows: point - distribution.fill(np.where(rows, np.nan, point)), gaps)
         return (lost @ self.slopes).clip(0)
 
