@@ -106,8 +106,12 @@ class Spread:
         )
         design = _design(gaps, knots, predicted, values)
         terms, unseen = _fit_log_scales(design, errors / unit, weights * patients / weights.sum())
+        scaled = errors / unit / np.exp(unseen)
+        # However heavy they are, the most extreme patients lie beyond the last step.
+        shares = weights[np.argsort(scaled)] / weights.sum()
+        edge = min(max(edge, shares[:FEWEST_PATIENTS].sum(), shares[-FEWEST_PATIENTS:].sum()), 0.25)
         steps = np.linspace(-1, 1, _STEPS) * logit(1 - edge)
-        residuals = _conformal_quantiles(errors / unit / np.exp(unseen), weights, steps)
+        residuals = _conformal_quantiles(scaled, weights, steps)
         return cls(gaps, unit, knots, terms, steps, residuals, outcome_bounds(observed, patient_shares))
 
     def scales(self, predicted: Vector, values: Matrix) -> Matrix:

@@ -146,10 +146,9 @@ class Classifier(ClassifierMixin, Learner):
         kind = self.model_.kind
         if not isinstance(y, Outcome) and not kind.is_censored and kind.levels == kind.classes:
             return float(super().score(X, y, sample_weight))
-        outcome = self.scorable(X, y)
-        weights = outcome.weights() * (1 if sample_weight is None else np.asarray(sample_weight))
+        outcome = self.scorable(X, y).weighted(sample_weight)
         right = self.predict(X) == kind.class_array[np.maximum(outcome.labels, 0)]
-        return float(np.average(right, weights=weights))
+        return float(np.average(right, weights=outcome.weights()))
 
     def scorable(self, X: Any, y: Any) -> Outcome:
         """``y`` in the model's classes. It refuses an outcome that is not the one predicted."""

@@ -13,10 +13,10 @@ import numpy as np
 
 from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.parallel import in_chunks, parallel_map
+from suture.engines.design_effect import evidence_weights
 from suture.engines.losses import LogLoss, Loss, Target
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.outcomes import BLANK, Outcome, OutcomeKind
-from suture.outcomes.case_weights import effective_rows
 from suture.outcomes.follow_up import FollowUp
 from suture.sampling.folds import Split, assign_folds, splits
 from suture.tables.matrix.schema import Schema
@@ -126,7 +126,7 @@ class Training:
     @property
     def evidence(self) -> Vector:
         """The weights, scaled to the rows' worth. A patient counts once, and uneven weights for less."""
-        return self.weights * self.patient_shares.mean() * effective_rows(self.weights) / self.weights.sum()
+        return evidence_weights(self.weights, self.target, self.loss) * self.patient_shares.mean()
 
     @property
     def is_complete(self) -> Mask:

@@ -219,4 +219,4 @@ def _coverage(rows: Predictions) -> Estimate:
 
 def _width(rows: Predictions) -> Estimate:
     widths = rows.predicted[:, HIGH] - rows.predicted[:, LOW]
-    return Estimate.ratio(rows.weights * widths, rows.weights, "positive")
+    return Estimate.skewed_mean(widths, rows.weights)

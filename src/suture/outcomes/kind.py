@@ -13,6 +13,7 @@ import pandas as pd
 from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.errors import SutureError
 from suture.base.settings import Setting
+from suture.engines.design_effect import are_unequal
 from suture.metrics.estimates import Estimate
 from suture.outcomes.rule import Rule
 
@@ -214,8 +215,13 @@ class OutcomeKind(ABC):
         """The metrics of the whole outcome, or of one ``output`` alone."""
 
     def allow_for_weights(self, outcome: Outcome, estimate: Estimate) -> Estimate:
-        """The estimate, with each row's influence through the weights, where those were estimated too."""
-        return estimate
+        """The estimate, with each row's influence through the weights, where those were estimated too.
+
+        Unequal case weights leave much of its variance to a few rows.
+        """
+        weights = outcome.case_weights
+        is_weighted = weights is not None and are_unequal(weights[weights > 0])
+        return estimate.with_heavy_tails() if is_weighted else estimate
 
     def scorable(self, outcome: Outcome) -> Mask:
         """The rows that the weighted ones stand for."""

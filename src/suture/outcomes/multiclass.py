@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 @state("multiclass")
 class Multiclass(OutcomeKind):
     name = "multiclass"
+    _chances = "risks"
     _ranked_pair = "in a class above one outside it"
     _more_on_metrics = " (the AUC and calibration as means over the classes)"
 
@@ -115,7 +116,7 @@ class Multiclass(OutcomeKind):
             f"The model ranks a patient {self._ranked_pair} {value} of the time (plausibly {low} to {high})."
         )
         faults = " and ".join(fault for fault, found in self._calibration_faults(metrics).items() if found)
-        return [ranks, f"Its risks are {faults}."] if faults else [ranks]
+        return [ranks, f"Its {self._chances} are {faults}."] if faults else [ranks]
 
     def _calibration_faults(self, metrics: pd.DataFrame) -> dict[str, bool]:
         """The risks of several classes add up to 1, so they cannot all be too high or too low."""

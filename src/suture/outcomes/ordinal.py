@@ -38,6 +38,7 @@ class Ordinal(Multiclass):
     is_ordered = True
     leading = ("c_index", "rps")
     baseline = Comparison("logistic", "proportional odds regression", "Ordinal")
+    _chances = "chances"
     _ranked_pair = "with a higher grade above one with a lower"
 
     def step(self, outcome: Outcome, grade: int) -> Outcome:
@@ -78,11 +79,11 @@ class Ordinal(Multiclass):
         return MedianRule(None, None)
 
     def describe(self) -> str:
-        return f"the grade of {self._subject}, from '{self.classes[0]}' up to '{self.classes[-1]}'"
+        return f"the grade of {self._subject} ('{self.classes[0]}' up to '{self.classes[-1]}')"
 
     def describe_rows(self, outcome: Outcome) -> str:
         counts = ", ".join(f"'{grade}' {count:,}" for grade, count in outcome.counts.items())
-        return f"{len(self.classes)} grades, lowest first: {counts}."
+        return f"Rows by grade, lowest first: {counts}."
 
     def describe_rule(self, rule: Rule) -> str:
         return f"The model predicts {self.describe()}. The decision is the median grade."

@@ -13,7 +13,7 @@ from suture.base.questions import heed
 from suture.base.settings import Setting
 from suture.engines.losses import Target
 from suture.outcomes.binary import Binary
-from suture.outcomes.case_weights import read_weights
+from suture.outcomes.case_weights import only_in, read_weights
 from suture.outcomes.continuous import Continuous, read_numbers
 from suture.outcomes.endings import Endings, Statuses
 from suture.outcomes.follow_up import FollowUp, read_times, time_since
@@ -140,6 +140,20 @@ class Outcome:
         if time is None and (fields := getattr(getattr(y, "dtype", None), "names", None)):
             y, time = _fields_of(y, fields)
             event = True if event is None and y.dtype == bool else event
+        if weights is not None and not (kept := read_weights(weights, len(as_series(y))) > 0).all():
+            # A row of weight 0 has no say in the kind, the classes, the event or the horizons.
+            rest = cls.of(
+                only_in(kept, y),
+                event=event,
+                time=only_in(kept, time),
+                since=only_in(kept, since),
+                horizon=horizon,
+                competing=competing,
+                censored=censored,
+                ordered=ordered,
+                continuous=continuous,
+            )
+            return rest.take((kept.cumsum() - 1).clip(0)).weighted(weights)
         name, horizons = (
             str(y.name) if isinstance(y, pd.Series) and y.name is not None else "",
             read_horizons(horizon),
@@ -211,7 +225,11 @@ class Outcome:
         if self.case_weights is not None:
             raise SutureError("This outcome has its weights already. Give them in one place.")
         case_weights = read_weights(weights, len(self))
-        return replace(self, case_weights=case_weights).without(case_weights == 0)
+        outcome = replace(self, case_weights=case_weights).without(case_weights == 0)
+        if outcome.follow_up is None or not (self.has_round_horizons and outcome.weightless):
+            return outcome
+        horizons = round_horizons(outcome.follow_up, self.kind.time_column or "")
+        return outcome.of_kind(self.kind.with_horizons(horizons))
 
     def without(self, rows: Mask) -> "Outcome":
         """The same rows, of which these are blank."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_regressor
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from suture.base.arrays import Matrix
 from suture.base.errors import SutureError, listed, unknown_name
@@ -51,7 +52,16 @@ def scorer(metric: str | None = None) -> Callable[..., float]:
     every = {**_OF_FOLLOW_UP, **Ordinal("", (), ()).metrics(), **Continuous.of("").metrics()}
     if metric is not None and metric not in _ranking(every):
         raise unknown_name("score", metric, _ranking(every))
-    return partial(_score, metric)
+    return _Scorer(_score, metric)
+
+
+class _Scorer(partial[float]):
+    """Under metadata routing it asks for ``sample_weight``, or a weighted fit would get a plain score."""
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        request = MetadataRequest(owner="suture.scorer")
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
 
 
 def _score(name: str | None, model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
