@@ -54,7 +54,7 @@ class GapVariance:
         features = normal.features(values) - normal.distribution.mean
         gram = features.T @ features + _SURROGATE_PENALTY * len(values) * np.eye(features.shape[1])
         slopes = np.linalg.solve(gram, features.T @ (predicted - predicted.mean()))
-        return cls(normal, slopes, np.linalg.solve(normal.distribution.precision, slopes))
+        return cls(normal, slopes, np.linalg.solve(normal.distribution.precision, slopes).astype(float))
 
     def of(self, values: Matrix) -> Vector:
         # Refilling the gaps of this point loses just their conditional covariances with the line.
