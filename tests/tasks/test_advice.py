@@ -255,5 +255,5 @@ def test_a_typical_value_keeps_the_digits_in_which_its_column_varies():
 def test_the_assumed_value_is_the_named_imputers_after_a_cut_of_columns():
     table = pd.DataFrame({"sparse": [1.5, GAP] * 30, "a": np.arange(60.0) / 3, "b": np.arange(60.0) / 7})
     model = Classifier(imputer="mean", selector="missing-share", estimator="logistic")
-    assumed = Adviser.of(model.fit(table, np.arange(60) % 2).model_).advise(np.array([[GAP, GAP, 0]])).assumed
-    assert assumed[0, :2] == pytest.approx([1.5, table["a"].mean()])
+    assumed = Adviser.of(model.fit(table, np.arange(60) % 2).model_).advise(np.array([[GAP, 0]])).assumed
+    assert assumed[0, 0] == pytest.approx(table["a"].mean())

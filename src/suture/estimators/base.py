@@ -1,5 +1,6 @@
 """What the estimators share: reading their input, their seed, and saving."""
 
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from suture.base.archive import write_archive
 from suture.base.arrays import Matrix
 from suture.base.errors import SutureError, listed
 from suture.base.outputs import PathLike, check_outputs, staged_outputs
-from suture.base.states import state
+from suture.base.states import UNSAVED, state
 from suture.tables.matrix.containers import as_frame, has_names
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Schema
@@ -18,12 +19,16 @@ from suture.tables.matrix.schema import Schema
 
 @state("inputs")
 class Inputs:
-    """The training table's columns: those that are modelled, and why each other one is only carried."""
+    """The training table's columns: those that are modelled, and why each other one is only carried.
+
+    Where a model uses only some columns, ``candidates`` has all that it chose among, until it is saved.
+    """
 
     names: tuple[str, ...]
     named: bool
     schema: Schema
     carried: dict[str, str]
+    candidates: Schema | None = field(default=None, compare=False, metadata=UNSAVED)
 
 
 class TableEstimator(BaseEstimator):

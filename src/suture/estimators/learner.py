@@ -19,7 +19,10 @@ from suture.estimators.earlier_visits import earlier_values, encode_earlier, spl
 from suture.estimators.learning import Purpose, TrainingData, check_weights, find_patients, notices_of_strays
 from suture.estimators.model import PredictionModel
 from suture.estimators.records import in_fixed_order, with_copies_merged, without_weightless
-from suture.estimators.stages import as_list
+from suture.estimators.score_card import ScoreCard
+from suture.estimators.stages import NONE, as_list
+from suture.estimators.used_columns import UsedColumns
+from suture.methods.contracts import Training
 from suture.methods.default.equation import Equation
 from suture.outcomes import BLANK, Outcome, OutcomeKind
 from suture.sampling.seeds import seed_of
@@ -64,6 +67,12 @@ class Learner(TableEstimator):
         if (text := full_text(self.model_)) is None:
             raise AttributeError("Only an additive model has one: an Equation, 'logistic', 'ridge' or 'cox'.")
         return text
+
+    @property
+    def score_card_(self) -> ScoreCard:
+        if (card := ScoreCard.of(self.model_)) is None:
+            raise AttributeError("Only a model whose estimator is 'points' has one.")
+        return card
 
     def plan(self, kind: OutcomeKind | None = None) -> Plan:
         """The candidates for each stage. It raises at once for a name or a parameter that is wrong."""
@@ -148,21 +157,28 @@ class Learner(TableEstimator):
             raise SutureError(f"No column can be a predictor ({reasons}). Add measurements to the table.")
         heed(notices_of_strays(frame, inputs.schema, trusted))
         with using_jobs(self.n_jobs):
-            carrying, known = None, training
-            if earlier is not None:
-                before = encode_earlier(earlier[outcome.labels != BLANK], inputs.schema)
-                # An equation's intervals allow for its own imputations, and would not for estimates.
-                if carrying := Carrying.fit(training, before, only_constants=bool(vital)):
-                    known = replace(training, values=carrying.known(training.values, before))
-                    training = replace(training, values=carrying.fill(training.values, before))
-            chain, chosen, keeps_rows = plan.fit(training)
+            before = (
+                None if earlier is None else encode_earlier(earlier[outcome.labels != BLANK], inputs.schema)
+            )
+            # An equation's intervals allow for its own imputations, and would not for estimates.
+            carrying, known, filled = _carried(training, before, only_constants=bool(vital))
+            chain, chosen, keeps_rows = plan.fit(filled)
+            if used := UsedColumns.of(chain, len(inputs.schema), has_imputer=chosen["imputer"] != NONE):
+                inputs, before = used.inputs(inputs), None if before is None else before[:, used.positions]
+                carrying, known, filled = _carried(
+                    used.training(training), before, only_constants=bool(vital)
+                )
+                if chain.spread is None:
+                    chain = used.chain(known)
+                else:  # A number's intervals widen with the row's gaps, which the other columns had too.
+                    chain, chosen, keeps_rows = plan.fit(filled)
             normal = known.normal_model()
         self.model_ = self._state(
             inputs,
             outcome.kind,
             chain,
             normal,
-            keeps_rows or bool(learning.exposed),
+            keeps_rows or any(name in inputs.schema.names for name in learning.exposed),
             chosen,
             self._settings(seed),
             carrying=carrying,
@@ -177,3 +193,13 @@ class Learner(TableEstimator):
         frame, values = super()._read(table)
         visits = self.model_.visits_in(frame) if self.model_.carrying else None
         return frame, self.model_.carried(values, earlier_values(values, visits) if visits else None)
+
+
+def _carried(
+    training: Training, earlier: Matrix | None, *, only_constants: bool
+) -> tuple[Carrying | None, Training, Training]:
+    """How ``earlier`` values fill gaps; the rows with what those make known; and the rows with every fill."""
+    if earlier is None or not (carrying := Carrying.fit(training, earlier, only_constants=only_constants)):
+        return None, training, training
+    known, filled = carrying.known(training.values, earlier), carrying.fill(training.values, earlier)
+    return carrying, replace(training, values=known), replace(training, values=filled)

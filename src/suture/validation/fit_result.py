@@ -7,7 +7,9 @@ import pandas as pd
 from suture.base.notices import Notice
 from suture.estimators.card import Card
 from suture.estimators.learner import Learner
+from suture.tables.matrix.schema import Schema
 from suture.validation.evaluation import Evaluation
+from suture.validation.held_out import HeldOut
 from suture.validation.landmarking.tables import Flow
 
 
@@ -19,7 +21,8 @@ class FitResult:
     ``subgroups`` holds the figures within each level of some columns, and ``sites`` those at each level of
     the column ``site``, from a model fitted on the others. ``suspects`` says of some predictors why they may
     give the outcome away. Under a landmark, ``frame`` has a row for each patient at risk, and ``flow`` counts
-    the others. ``weightless`` counts the rows that were left out for a weight of 0.
+    the others. ``weightless`` counts the rows that were left out for a weight of 0. For a points score,
+    ``by_items`` has the held-out risks under a limit of 1, 2 and more items.
     """
 
     name: str
@@ -36,15 +39,22 @@ class FitResult:
     suspects: dict[str, str] = field(default_factory=dict)
     flow: Flow | None = None
     weightless: int = 0
+    by_items: tuple[HeldOut, ...] = ()
 
     @property
     def without_outcome(self) -> int:
         return self.evaluation.trial.without_outcome - self.weightless
 
     @property
+    def candidates(self) -> Schema:
+        """The columns that the model was fitted on, of which it may use only some."""
+        inputs = self.model.model_.inputs
+        return inputs.candidates or inputs.schema
+
+    @property
     def predictors(self) -> pd.DataFrame:
         """The rows and columns that the model was fitted on."""
-        return self.frame[self.model.model_.inputs.schema.names].iloc[self.evaluation.trial.rows]
+        return self.frame[self.candidates.names].iloc[self.evaluation.trial.rows]
 
     def __repr__(self) -> str:
         return repr(self.evaluation)

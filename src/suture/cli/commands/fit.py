@@ -94,12 +94,16 @@ def _print_summary(result: "FitResult") -> None:
     from suture.reporting.sections import over_time
     from suture.tasks.fit import words
     from suture.tasks.fit.equation_section import equation_text
+    from suture.tasks.fit.points_section import card_blocks
     from suture.validation.diagnostics.over_time import horizon_table
 
     print_notices(words.first_notices(result.notices))
     out.print("\n".join(words.describe_run(result)), end="\n\n")
     if equation := equation_text(result):
         out.print(equation, end="\n\n", soft_wrap=True)
+    if card := [*card_blocks(result, is_narrow=True)]:
+        print_blocks(*card)
+        out.print()
     print_blocks(words.metrics_table(result.evaluation, is_narrow=True))
     out.print(result.card.kind.describe_calls(result.evaluation.scored.rule), end="\n\n")
     if by_horizon := over_time.brief_blocks(horizon_table(result.evaluation)):

@@ -13,6 +13,7 @@ from suture.reporting.sections.methods import describe_measures, describe_softwa
 from suture.reporting.sections.patients import describe_landmark
 from suture.reporting.sections.tripod import common_answers, headline
 from suture.tasks.fit.equation_section import describe_equation
+from suture.tasks.fit.points_section import describe_score
 from suture.tasks.fit.words import (
     candidates_by_stage,
     caution,
@@ -22,6 +23,7 @@ from suture.tasks.fit.words import (
 )
 from suture.validation.diagnostics.curves import output_noun
 from suture.validation.diagnostics.equation import ShownEquation
+from suture.validation.diagnostics.points import FULL_MODEL
 from suture.validation.evaluation import DEFAULT_MODEL
 from suture.validation.fit_result import FitResult
 
@@ -31,6 +33,7 @@ _COMPARATORS = {
     "proportional odds regression": "ridge proportional odds regression",
     "ridge regression": "ridge regression",
     DEFAULT_MODEL: DEFAULT_MODEL,
+    FULL_MODEL: FULL_MODEL,
 }
 _BALANCE = {
     "classes": "suture does not rebalance the classes, since that spoils calibration.",
@@ -80,7 +83,7 @@ def methods_paragraph(result: FitResult) -> str:
 
 
 def development_answers(result: FitResult, equation: ShownEquation, sample_size: str) -> dict[str, str]:
-    evaluation, splits, schema = result.evaluation, result.evaluation.trial, result.model.model_.inputs.schema
+    evaluation, splits, schema = result.evaluation, result.evaluation.trial, result.candidates
     kind, cleaner = result.card.kind, result.model.chosen_["cleaner"]
     predicted = kind.describe()
     answers = common_answers(
@@ -106,6 +109,9 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
     }
     if equation.formula is not None:
         answers["12b"] = "See the formula under Equation."
+    if describe_score(result):
+        answers["12b"] = "Numbers were cut into bands within the training rows. See The score."
+        answers["22"] = "model.suture holds the full model. See The score."
     if cleaner != "none":
         answers["13"] = (
             f"The cleaner '{cleaner}' chose the training rows, and {output_noun(kind)}s were then calibrated."
@@ -149,6 +155,8 @@ def describe_model(result: FitResult) -> str:
         )
         lines.append(f"The {stage} was '{name}'{among}: {text}")
     lines.append(_describe_curves(result) if has_curves else describe_equation(result))
+    if score := describe_score(result):
+        lines.append(score)
     if chain.needs_calibration:
         lines.append(f"Its {output_noun(result.card.kind)}s were calibrated on inner folds.")
     return " ".join(filter(None, lines))

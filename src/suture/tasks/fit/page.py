@@ -9,6 +9,7 @@ import pandas as pd
 
 from suture.base.notices import Notice, shareable
 from suture.base.parallel import parallel_map
+from suture.estimators.score_card import ScoreCard
 from suture.reporting.document import Block, Document, Heading, Note, Paragraph, Plot, Section
 from suture.reporting.metric_words import metric_name
 from suture.reporting.sections import gaps, over_time, patients, performance, strata
@@ -20,6 +21,7 @@ from suture.tasks.fit.equation_section import equation_blocks, equation_checks
 from suture.tasks.fit.fills_section import fill_blocks
 from suture.tasks.fit.methods_text import development_answers, methods_paragraph
 from suture.tasks.fit.plots import interval_plot
+from suture.tasks.fit.points_section import card_blocks, trial_blocks
 from suture.validation.diagnostics.cohort import by_outcome
 from suture.validation.diagnostics.curves import output_noun
 from suture.validation.diagnostics.effects import study_effects
@@ -49,10 +51,13 @@ def development_report(result: FitResult) -> Document:
         "table_1", table_one, shown, is_weighted=bool(result.card.weights)
     )
     answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, result))
+    card = ScoreCard.of(result.model.model_)
     at_last = partial(over_time.at_last_horizon, kind)
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
+        Section("The score", card_blocks(result)),
         Section("Performance", at_last(_performance(evaluation))),
+        Section("The score in the folds", at_last(trial_blocks(result))),
         Section("Over time", _over_time(evaluation)),
         *performance.detail_sections(held_out, values[splits.tested], result.subgroups),
         Section("Sites", at_last(_sites(result))),
@@ -64,7 +69,7 @@ def development_report(result: FitResult) -> Document:
             "Gaps",
             [
                 *gaps.gap_blocks(predictors, splits.patients, is_weighted=bool(result.card.weights)),
-                *fill_blocks(fills, schema, equation),
+                *fill_blocks(None if card and not card.fills_gaps else fills, schema, equation),
             ],
         ),
         Section("Sample size", model_sections.sample_size_blocks(sizes, result)),

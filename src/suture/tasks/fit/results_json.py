@@ -13,6 +13,7 @@ from suture.reporting.results_json import (
     outcome_json,
 )
 from suture.tasks.fit.equation_section import equation_json
+from suture.tasks.fit.points_section import points_json
 from suture.validation.evaluation import Evaluation
 from suture.validation.fit_result import FitResult
 
@@ -37,6 +38,7 @@ def results_json(result: FitResult) -> str:
         **landmark_json(card, result.flow),
         **outcome_json(splits.outcome, splits.patients, card.weights),
         "predictors": list(result.predictors.columns),
+        "used": result.model.model_.inputs.schema.names,
         "left_out": card.decisions.carried | result.model.carried_,
         "suspects": result.suspects,
         "validation": {
@@ -55,6 +57,7 @@ def results_json(result: FitResult) -> str:
             name: metrics_json(table.set_index("stratum")) for name, table in result.subgroups.items()
         },
         "sites": None if result.sites is None else metrics_json(result.sites.set_index("stratum")),
+        **points_json(result),
         "chosen": {"saved_model": result.model.chosen_, "folds": evaluation.chosen},
         **equation_json(result),
         "notices": [notice.text for notice in shareable(result.notices)],

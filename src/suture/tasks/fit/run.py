@@ -22,9 +22,11 @@ from suture.base.settings import Setting
 from suture.estimators.adapters import seeded_clone
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
+from suture.estimators.landmark import Landmark
 from suture.estimators.learner import Learner
 from suture.estimators.loading import learner_for
 from suture.estimators.regressor import Regressor
+from suture.estimators.used_columns import UNUSED
 from suture.methods.default.equation import Equation
 from suture.outcomes.continuous import Continuous
 from suture.outcomes.horizons import Horizons
@@ -45,6 +47,7 @@ from suture.tasks.fit.page import development_report
 from suture.tasks.fit.results_json import results_json
 from suture.validation.cohort import Cohort, CohortOptions, other_columns, read_cohort
 from suture.validation.diagnostics.cohort import summarise
+from suture.validation.diagnostics.points import rivals_of, split_by_items
 from suture.validation.diagnostics.strata import by_stratum, leave_sites_out, levels_of, subgroups_of
 from suture.validation.evaluation import DEFAULT_MODEL, Evaluation, evaluate
 from suture.validation.fit_result import FitResult
@@ -210,10 +213,10 @@ def fit(
             holdout=held,
             against=None if scores.empty else scores,
             random_state=seed,
-            rivals={DEFAULT_MODEL: "default"} if formula else None,
+            rivals={DEFAULT_MODEL: "default"} if formula else rivals_of(model),
             refit=True,
         )
-        model = evaluation.final
+        model, (evaluation, by_items) = evaluation.final, split_by_items(evaluation, model)
         card = _card(cohort, evaluation, model)
         if model.model_.carrying:
             alone = as_saved(evaluation.alone.figures()) if evaluation.alone else None
@@ -231,6 +234,7 @@ def fit(
             suspects={name: sign.value for name, sign in cohort.leaks.suspects.items()},
             flow=cohort.landmarked.flow if cohort.landmarked else None,
             weightless=cohort.outcome.weightless,
+            by_items=by_items,
         )
         result = _within_strata(result, history.predictors, subgroups, sites)
         if output is not None:
@@ -373,9 +377,18 @@ def _card(cohort: Cohort, evaluation: Evaluation, model: Learner) -> Card:
         span=(options.since, options.time) if options.since and options.time else (),
         by_horizon=evaluation.scored.saved_figures(),
         cohort=summarise(values, schema, outcome, evaluation.trial.patients),
-        landmark=cohort.landmarked.landmark if cohort.landmarked else None,
+        landmark=_landmark(cohort, model),
         weights=options.weights,
     )
+
+
+def _landmark(cohort: Cohort, model: Learner) -> Landmark | None:
+    """The cohort's landmark, without the trends that the model did not choose."""
+    if cohort.landmarked is None:
+        return None
+    landmark, reasons = cohort.landmarked.landmark, model.carried_
+    trends = {name: trend for name, trend in landmark.trends.items() if reasons.get(trend) != UNUSED}
+    return replace(landmark, trends=trends)
 
 
 def _write(result: FitResult, cohort: Cohort, folder: Path, inputs: list[Any]) -> None:

@@ -16,6 +16,7 @@ from suture.reporting.metric_words import change_text, metric_decimals, metric_n
 from suture.reporting.sections.methods import describe_weighting
 from suture.reporting.sections.over_time import last_horizon, picked_horizons
 from suture.reporting.sections.patients import describe_landmark, describe_outcome_of
+from suture.validation.diagnostics.points import FULL_MODEL
 from suture.validation.evaluation import DEFAULT_MODEL, Evaluation
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import HeldOut
@@ -108,6 +109,8 @@ def describe_choices(result: FitResult) -> list[str]:
         if len(options) > 1:
             wins = ", ".join(f"{name} {count}" for name, count in result.evaluation.chosen[stage].items())
             lines.append(f"Chosen {stage}: {result.model.chosen_[stage]} (folds won: {wins}).")
+    if len(used := result.model.model_.inputs.schema.names) < len(result.candidates):
+        lines.append(f"The saved model uses only {listed(used, 20)}, and asks new patients for no more.")
     if result.model.model_.keeps_rows:
         lines.append(
             "The saved model holds training rows, as a method you named must, or rests in part on under five "
@@ -185,7 +188,8 @@ def _judge_comparator(name: str, evaluation: Evaluation) -> str:
     )
     rows = len(shared.outcome)
     where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
-    return f"It is {finding} {name if name in (baseline, DEFAULT_MODEL) else repr(name)}{where}: {changes}."
+    rival = name if name in (baseline, DEFAULT_MODEL, FULL_MODEL) else repr(name)
+    return f"It is {finding} {rival}{where}: {changes}."
 
 
 def _finding(ranking: pd.Series, error: pd.Series) -> str:

@@ -150,4 +150,4 @@ def count_parameters(result: FitResult) -> int:
     state = result.model.model_
     if isinstance(state.chain.predictor, FittedEquation):
         return len(state.chain.predictor.slopes)
-    return int(np.maximum(state.inputs.schema.level_counts - 1, 1).sum())
+    return int(np.maximum(result.candidates.level_counts - 1, 1).sum())
