@@ -8,6 +8,7 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require_array, state
 from suture.engines.losses import Loss, Target
 from suture.engines.newton import minimise
+from suture.engines.ridge_path import descend_ridge_path
 
 _MOST_NEWTON_TERMS = 250
 
@@ -74,23 +75,17 @@ def fit_ridge_path(
 
     Returns the best penalty, and each split's model at that penalty.
     """
-    held = np.concatenate([test for _, test in splits])
-    starts: Sequence[Linear | None] = [None] * len(splits)
-    best, lowest = None, np.inf
-    for penalty in (len(target) * np.geomspace(3, 3e-6, 13)).tolist():
-        models = [
-            fit_linear(features[train], target[train], loss, weights[train], penalty, start, 0.3)
-            for (train, _), start in zip(splits, starts, strict=True)
-        ]
-        scores = np.zeros((len(target), loss.outputs))
-        for model, (_, test) in zip(models, splits, strict=True):
-            scores[test] = model.predict(features[test])
-        mean_loss = loss.value(scores[held], target[held], weights[held]) / len(held)
-        if best is not None and mean_loss > lowest - 1e-5:
-            break
-        best, lowest, starts = (penalty, models), mean_loss, models
-    assert best is not None
-    return best
+    trains, tests = zip(*splits, strict=True)
+    held = np.concatenate(tests)
+
+    def fit(rows: Indices, penalty: float, start: Linear | None) -> Linear:
+        return fit_linear(features[rows], target[rows], loss, weights[rows], penalty, start, 0.3)
+
+    def held_out_loss(models: list[Linear]) -> float:
+        scores = np.vstack([model.predict(features[test]) for model, test in zip(models, tests, strict=True)])
+        return loss.value(scores, target[held], weights[held]) / len(held)
+
+    return descend_ridge_path(len(target), trains, fit, held_out_loss)
 
 
 def _conjugate_gradients(

@@ -49,7 +49,7 @@ class Classifier(ClassifierMixin, Learner):
     classes_ : ndarray
         The classes, sorted, in the order of `predict_proba`'s columns.
     equation_ : str
-        Only for an `Equation`: the fitted equation in full.
+        For an additive model, such as an `Equation`, "logistic" or "points": the fitted model in full.
     decisions_ : Decisions or None
         How ``suture fit`` read its table. Pass it to `suture.read` to read new patients likewise.
     chosen_ : dict of str to str

@@ -5,12 +5,11 @@ from scipy.special import expit, logit
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require, require_array, state
-from suture.engines.cumulative import ProportionalOdds, at_least, by_grade, fit_proportional_odds
+from suture.engines.cumulative import ABSENT_GRADE, ProportionalOdds, at_least, by_grade, fit_proportional_odds
 from suture.estimators.chain import FittedChain
 
 _LEAST_SLOPE = 1e-3  # Above 0, so that the update keeps the ranking even without any signal.
 _PENALTY = 0.01  # Keeps the slope finite where the grades are perfectly separated.
-_PRIOR = 0.25  # Leaves a small chance for a grade that the cohort lacks.
 
 
 @state("regraded")
@@ -33,9 +32,9 @@ class Regraded:
     def fit(cls, earlier: FittedChain, risks: Matrix, grades: Indices, weights: Vector) -> "Regraded":
         """From the ``risks`` that the earlier model gave to rows that it had not seen."""
         (scores, distances), classes = _parts(risks), risks.shape[1]
-        odds = fit_proportional_odds(scores, grades, classes, weights, _PENALTY, prior=_PRIOR)
+        odds = fit_proportional_odds(scores, grades, classes, weights, _PENALTY, prior=ABSENT_GRADE)
         if odds.slopes[0] < _LEAST_SLOPE:
-            cuts = fit_proportional_odds(scores[:, :0], grades, classes, weights, prior=_PRIOR).cuts
+            cuts = fit_proportional_odds(scores[:, :0], grades, classes, weights, prior=ABSENT_GRADE).cuts
             odds = ProportionalOdds(np.array([_LEAST_SLOPE]), cuts)
         return cls(earlier, odds, np.average(distances, axis=0, weights=weights))
 

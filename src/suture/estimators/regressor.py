@@ -44,7 +44,7 @@ class Regressor(RegressorMixin, Learner):
     Attributes
     ----------
     equation_ : str
-        Only for an `Equation`: the fitted equation in full.
+        For an `Equation` or ridge regression: the fitted equation in full.
     chosen_ : dict of str to str
         The method in use at each stage.
     carried_ : dict of str to str

@@ -184,9 +184,9 @@ class Continuous(OutcomeKind):
 def read_numbers(cells: pd.Series) -> Observed:
     if cells.dtype.kind in "mM":
         raise SutureError("The outcome holds dates or durations. Give a number, such as the days.")
-    if cells.dtype.kind == "c" or (cells.dtype == object and cells.map(np.iscomplex).any()):
-        raise SutureError("Complex data not supported.")
     found = pd.to_numeric(cells.astype(object) if cells.dtype == "category" else cells, "coerce")
+    if found.dtype.kind == "c":
+        raise SutureError("Complex data not supported.")
     values = found.to_numpy(dtype=float, na_value=np.nan)
     if (text := np.isnan(values) & cells.notna().to_numpy()).any():
         raise SutureError(

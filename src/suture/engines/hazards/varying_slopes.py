@@ -14,13 +14,12 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.engines.evidence import cholesky, posterior
+from suture.engines.evidence import updated, cholesky, posterior
 from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.engines.newton import minimise
 
 _MOST_STEPS = 12
 _LEAST_GAIN = 4.0  # In log likelihood. The step that is predicted to gain less is the last.
-_PRIOR_TERMS = 3.0  # A block's first guess counts as this many well-measured terms.
 
 
 class Block(NamedTuple):
@@ -56,8 +55,7 @@ def fit_varying_slopes(
         by_score, expected = loss.gradient_hessian(terms.scores(coefficients), target, weights)
         gradient, information = terms.derivatives(by_score, expected)
         proposal, determined = posterior(information, information @ coefficients - gradient, variances)
-        sums = [np.bincount(block_of, each) for each in (proposal**2, determined)]
-        variances = ((sums[0] + _PRIOR_TERMS * first_guesses) / (sums[1] + _PRIOR_TERMS))[block_of]
+        variances = updated(block_of, proposal**2, determined, first_guesses)[block_of]
         gradient += coefficients / variances
         step = cho_solve((cholesky(information, variances), True), gradient, check_finite=False)
         coefficients = _descend(coefficients, gradient, step, partial(penalised, variances))

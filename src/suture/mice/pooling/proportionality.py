@@ -1,13 +1,15 @@
 """A test of proportional odds: whether an odds ratio drifts up or down over the steps of the scale."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Matrix, Vector
+from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.errors import listed
 from suture.base.settings import Setting
+from suture.engines.cumulative import ProportionalOdds
 from suture.mice.analysis import Model
 from suture.mice.families import Response
 from suture.mice.families.ordinal import likelihood_of
@@ -73,14 +75,28 @@ def verdict(tests: pd.DataFrame) -> str:
 def drift_score(
     features: Matrix, response: Response, slopes: Vector, cuts: Vector, clusters: Clustering | None
 ) -> tuple[Vector, Matrix]:
-    """The score for slopes that change in step with the share of rows below each cut, and its sandwich."""
+    """The score for slopes that change in step with the share of rows below each cut, and its covariance.
+
+    The information is the expected one, since that of the rows' own gradients rejects too often.
+    """
     centre, scale = features.mean(axis=0), features.std(axis=0)
-    model = likelihood_of((features - centre) / scale, response)
-    weights = model.weights[:, None]
-    fitted = model.row_gradients(np.r_[slopes * scale, cuts + centre @ slopes])
-    below = np.bincount(model.grades, model.weights).cumsum()[:-1] / weights.sum()
-    drifting = model.features * (fitted[:, len(slopes) :] @ (below - below.mean()))[:, None]
-    explained = np.linalg.lstsq(fitted / np.sqrt(weights), drifting / np.sqrt(weights))[0]
-    residuals = drifting - fitted @ explained
-    totals = clusters.totals(residuals) if clusters else residuals
-    return totals.sum(axis=0), totals.T @ totals
+    model, width = likelihood_of((features - centre) / scale, response), len(slopes)
+    odds = ProportionalOdds(slopes * scale, cuts + centre @ slopes)
+    below = np.bincount(model.grades, model.weights).cumsum()[:-1] / model.weights.sum()
+
+    def gradients(grades: Indices, weights: Vector) -> Matrix:
+        """Each row's, in the drifts and then in the fitted terms."""
+        fitted = replace(model, grades=grades, weights=weights).row_gradients(np.r_[odds.slopes, odds.cuts])
+        return np.hstack([model.features * (fitted[:, width:] @ (below - below.mean()))[:, None], fitted])
+
+    chances = enumerate(odds.predict(model.features).T.clip(0))
+    roots = (
+        np.nan_to_num(gradients(0 * model.grades + at, np.sqrt(own * model.weights))) for at, own in chances
+    )
+    information = np.sum([root.T @ root for root in roots], axis=0)
+    explained = np.linalg.lstsq(information[width:, width:], information[width:, :width])[0]
+    projection = np.vstack([np.eye(width), -explained])
+    residuals = gradients(model.grades, model.weights) @ projection
+    if clusters is None:
+        return residuals.sum(axis=0), projection.T @ information @ projection
+    return residuals.sum(axis=0), (totals := clusters.totals(residuals)).T @ totals

@@ -178,7 +178,7 @@ def _warn_of_numbers_as_text(name: str, texts: Iterable[Level]) -> None:
 
 def _factorize(cells: pd.Series) -> tuple[np.ndarray, list[Level]]:
     try:
-        codes, found = pd.factorize(cells)
+        codes, found = pd.factorize(cells.array)
     except TypeError:  # Lists and dicts in cells.
         codes, found = pd.factorize(cells.map(str, na_action="ignore"))
     return codes, [plain(level) for level in found]

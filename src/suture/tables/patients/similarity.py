@@ -105,7 +105,7 @@ def ordered_codes(cells: pd.Series) -> Indices:
         return cells.cat.codes.to_numpy(dtype=np.int64)
     if types.is_object_dtype(cells) and types.infer_dtype(cells) != "string":
         cells = cells.map(str, na_action="ignore")
-    return pd.factorize(cells, sort=True)[0]
+    return pd.factorize(cells.values, sort=True)[0]
 
 
 def _mean(values: Matrix) -> tuple[Vector, Indices]:
