@@ -5,7 +5,13 @@ from scipy.special import expit, logit
 
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.states import require, require_array, state
-from suture.engines.cumulative import ABSENT_GRADE, ProportionalOdds, at_least, by_grade, fit_proportional_odds
+from suture.engines.cumulative import (
+    ABSENT_GRADE,
+    ProportionalOdds,
+    at_least,
+    by_grade,
+    fit_proportional_odds,
+)
 from suture.estimators.chain import FittedChain
 
 _LEAST_SLOPE = 1e-3  # Above 0, so that the update keeps the ranking even without any signal.

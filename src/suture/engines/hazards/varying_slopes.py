@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import cho_solve
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.engines.evidence import updated, cholesky, posterior
+from suture.engines.evidence import cholesky, posterior, updated
 from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.engines.newton import minimise
 
