@@ -1,4 +1,4 @@
-"""The default fills, risks and curves beside their peers: python benchmarks/peers.py [PEER ...]
+"""The default fills, risks, curves and numbers beside their peers: python benchmarks/peers.py [PEER ...]
 
 It drives ../shared/yardstick, whose README says how to install the peers. Those that are installed, or
 those named, are timed in the same run as suture; the others' errors come from the yardstick's records.
@@ -20,15 +20,15 @@ CONTESTS = {
     "Fills, hidden by other columns": ("impute", ["--mechanism", "mar"], "impute_mar.csv", []),
     "Risks": ("predict", [], "predict.csv", ["catboost", "autogluon"]),
     "Survival curves": ("curves", [], "curves.csv", ["forest"]),
+    "Numbers": ("numbers", [], "numbers.csv", ["catboost", "autogluon"]),
 }
 
 
 def measure(job, methods, options):
     with tempfile.TemporaryDirectory() as folder:
+        task = {"curves": "nwtco", "numbers": "pima_glucose"}.get(job)
         script, *small = (
-            ("outcomes.py", "--tasks", "nwtco")
-            if job == "curves"
-            else ("yardstick.py", "--tables", "hepatitis")
+            ("outcomes.py", "--tasks", task) if task else ("yardstick.py", "--tables", "hepatitis")
         )
         command = [sys.executable, "-B", YARDSTICK / script, job]
         warm_up = [*command, "suture", *small]

@@ -53,7 +53,11 @@ def test_scikit_learn_gets_the_classes_sorted_as_its_metrics_assume(model):
     risks, names = model.predict_proba(X[NEW]), Y[NEW].astype(str)
     assert list(model.classes_) == sorted(GRADES)
     assert log_loss(names, risks) < 1.5
-    assert (model.predict(X[NEW]) == model.classes_[risks.argmax(axis=1)]).all()
+
+
+def test_predict_gives_the_median_grade_as_the_command_line_does(model):
+    medians = (model.predict_at_least(X[NEW]) >= 0.5).sum(axis="columns")
+    assert model.predict(X[NEW]).tolist() == [GRADES[at] for at in medians]
 
 
 def test_a_rare_grade_is_validated_and_shares_its_column_of_table_1():
@@ -67,6 +71,19 @@ def test_a_rare_grade_is_validated_and_shares_its_column_of_table_1():
         (codes >= grade).sum() for grade in range(1, 5)
     ]
     assert outcome.kind.cohort_parts(outcome, np.arange(200))[1] == ["y: 0", "y: 1", "y: 2 to 3", "y: 4"]
+
+
+def test_a_model_learns_nothing_apart_of_a_grade_that_few_patients_have():
+    codes = np.minimum(CODES[OLD], 3)
+    codes[np.flatnonzero(codes == 3)[:2]] = 4
+    default, plain = (
+        Classifier(estimator=name, random_state=0).fit(X[OLD], Outcome.of(codes, ordered=True))
+        for name in ("default", "logistic")
+    )
+    risks = default.predict_proba(X[NEW])
+
+    assert risks[:, 4] / risks[:, 3] == pytest.approx(2.5 / (codes == 3).sum())
+    assert (default.model_.keeps_rows, plain.model_.keeps_rows) == (False, True)
 
 
 def test_the_decision_is_the_median_grade_and_its_lead_is_to_the_nearest_step():

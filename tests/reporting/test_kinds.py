@@ -207,3 +207,12 @@ def test_a_regressor_is_not_turned_into_a_classifier():
     rows = survey().assign(y=lambda rows: np.where(rows["y"] > 10, "yes", "no"))
     with pytest.raises(SutureError, match="A Regressor predicts a number"):
         fit(rows, "y", model=Regressor())
+
+
+def test_a_costs_bands_are_joined_and_not_blanked_where_they_hold_high_costs():
+    rng = np.random.default_rng(0)
+    expected = 1000 * np.exp(0.2 * rng.normal(size=300))
+    costs = expected * rng.lognormal(-0.5, 1, 300)
+    bands = by_prediction(scored(pd.Series(costs), expected))
+    assert len(bands) > 1
+    assert np.average(bands["observed"], weights=bands["rows"]) == pytest.approx(costs.mean())

@@ -213,7 +213,7 @@ def test_censoring_holdout_rival_and_formula_together():
     assert share == pytest.approx(clinic.risk[late].mean(), abs=0.03)  # Without weights it is near a third.
     assert "troponin" not in curve.index and "troponin" in set(made.tables["differences"]["rival"])
     assert made.tables["by_gaps"]["rows"].sum() == 750
-    assert result.model.model_.chain.predictor.risk_text((3,), brief=True) in made.html
+    assert result.model.model_.chain.predictor.additive(horizons=(3,)).text(brief=True) in made.html
     model_text = made.tables["tripod"].set_index("item").loc["12c", "answer"]
     assert "We fitted a Cox model" in model_text and "---" not in model_text
     assert set(made.tables["importance"]["column"]) == {"age", "nt_probnp"}

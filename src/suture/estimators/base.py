@@ -16,6 +16,8 @@ from suture.tables.matrix.containers import as_frame, has_names
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Schema
 
+UNUSED = "not chosen for the model"
+
 
 @state("inputs")
 class Inputs:
@@ -29,6 +31,11 @@ class Inputs:
     schema: Schema
     carried: dict[str, str]
     candidates: Schema | None = field(default=None, compare=False, metadata=UNSAVED)
+
+    @property
+    def unused(self) -> list[str]:
+        """The candidates that the model did not choose. Whoever still gives one makes no mistake."""
+        return [name for name, reason in self.carried.items() if reason == UNUSED]
 
 
 class TableEstimator(BaseEstimator):

@@ -118,7 +118,8 @@ class Plan:
                 if fitted.curves
                 else replace(fitted, calibration=calibration)
             )
-        return fitted, dict(zip(STAGES, best, strict=True)), chain.keeps_rows
+        exposes = training.has_rare_grade and not chain.classifier.pools_rare_grades
+        return fitted, dict(zip(STAGES, best, strict=True)), chain.keeps_rows or exposes
 
 
 def choose_imputer(

@@ -52,6 +52,8 @@ class Classifier(ClassifierMixin, Learner):
         For an additive model, such as an `Equation`, "logistic" or "points": the fitted model in full.
     decisions_ : Decisions or None
         How ``suture fit`` read its table. Pass it to `suture.read` to read new patients likewise.
+    score_card_ : ScoreCard
+        Only for ``"points"``: the card. It prints whole, and has the tables ``points`` and ``risks``.
     chosen_ : dict of str to str
         The method in use at each stage.
     carried_ : dict of str to str
@@ -120,11 +122,12 @@ class Classifier(ClassifierMixin, Learner):
             return model.chain.incidences(values, times)[:, int(competing)]
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's likeliest class or, for a model of ``suture fit``, the decision at its threshold."""
+        """Each row's likeliest class or median grade. A model of ``suture fit`` decides at its threshold."""
         values, model = self._read(X)[1], self.model_
         with using_jobs(self.n_jobs):
             risks = model.predict(values)
-        return model.kind.class_array[model.rule().decide(risks) if model.card else risks.argmax(axis=1)]
+        has_rule = model.card or model.kind.is_ordered
+        return model.kind.class_array[model.rule().decide(risks) if has_rule else risks.argmax(axis=1)]
 
     def predict_at_least(self, X: Any) -> pd.DataFrame:
         """For an ordered outcome, each row's chance of each grade or a higher one. These never cross.

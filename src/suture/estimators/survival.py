@@ -49,6 +49,8 @@ class Survival(Classifier):
         The times that `predict_risk` uses unless it is given others.
     equation_ : str
         For an `Equation` or ``"cox"``: the fitted equation in full.
+    score_card_ : ScoreCard
+        Only for ``"points"``: the card. It prints whole, and has the tables ``points`` and ``risks``.
     chosen_ : dict of str to str
         The method in use at each stage.
     carried_ : dict of str to str

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from suture.base.arrays import Indices
-from suture.estimators.base import Inputs
+from suture.estimators.base import UNUSED, Inputs
 from suture.estimators.chain import Filling, FittedChain
 from suture.methods.contracts import Training
 from suture.methods.default.fitted_equation import FittedEquation
 from suture.methods.default.points.model import PointsScore
 from suture.methods.literature.selectors.kept import KeptColumns
-
-UNUSED = "not chosen for the model"
 
 
 @dataclass(frozen=True)

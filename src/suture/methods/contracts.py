@@ -18,6 +18,7 @@ from suture.engines.losses import LogLoss, Loss, Target
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.outcomes import BLANK, Outcome, OutcomeKind
 from suture.outcomes.follow_up import FollowUp
+from suture.outcomes.ordinal import pooled_grades
 from suture.sampling.folds import Split, assign_folds, splits
 from suture.tables.matrix.schema import Schema
 
@@ -127,6 +128,16 @@ class Training:
     def evidence(self) -> Vector:
         """The weights, scaled to the rows' worth. A patient counts once, and uneven weights for less."""
         return evidence_weights(self.weights, self.target, self.loss) * self.patient_shares.mean()
+
+    @property
+    def grade_parts(self) -> Indices:
+        """Each grade's part of the scale, where one of too few patients is joined to its neighbour."""
+        patients = np.arange(len(self)) if self.patients is None else self.patients
+        return pooled_grades(self.labels, patients, self.classes)
+
+    @property
+    def has_rare_grade(self) -> bool:
+        return self.is_ordered and bool(self.grade_parts[-1] + 1 < self.classes)
 
     @property
     def is_complete(self) -> Mask:
@@ -278,6 +289,8 @@ class ClassifierMethod(Method, ABC):
     """Given follow-up, it returns a `CurveModel`. Otherwise it learns the classes at one horizon."""
     takes_weights: ClassVar[bool] = False
     """Otherwise it is given as many rows as there are, drawn in proportion to their weights."""
+    pools_rare_grades: ClassVar[bool] = False
+    """Otherwise a model of a scale may describe the few patients of one grade."""
     calibrated: ClassVar[bool] = False
     """Otherwise its risks are calibrated on inner folds."""
 

@@ -112,6 +112,7 @@ class Continuous(OutcomeKind):
         if len(known) < FEWEST_PATIENTS:
             return f"It is known in {counted(len(known), 'row')}."
         mean, deviation = numbers.mean_and_deviation(known.target, known.weights())
+        deviation *= (len(known) / (len(known) - 1)) ** 0.5
         weighted = "weighted " * (outcome.case_weights is not None)
         return f"In {len(known):,} rows its {weighted}mean is {quantity(mean)} (SD {quantity(deviation)})."
 
@@ -156,10 +157,12 @@ class Continuous(OutcomeKind):
         if any(faults.values()):
             verdict.append(f"Its predictions are {' and '.join(one for one in faults if faults[one])}.")
         if covered["high"] < LEVEL and covered["value"] < LEVEL - _COVERAGE_SLACK:
-            verdict.append(
-                f"Its {LEVEL:.0%} intervals are too narrow: they hold {percent(covered['value'])}."
-            )
+            verdict.append(f"Its {LEVEL:.0%} intervals hold only {percent(covered['value'])} of outcomes.")
         return verdict
+
+    @property
+    def class_names(self) -> Sequence[str]:
+        return ("with an outcome",)
 
     def row_counts(self, outcome: Outcome) -> dict[str, int]:
         return {}

@@ -36,7 +36,12 @@ def read_levels(y: Any, fewest: int = 2, *, as_given: bool = False) -> tuple[lis
         raise SutureError(
             f"The outcome {'is continuous' if numeric else 'has too many levels'}: "
             f"{len(found):,} different values in {len(codes):,} rows. "
-            f"suture takes up to {MOST_CLASSES} classes, so group the values first."
+            f"suture takes up to {MOST_CLASSES} classes. "
+            + (
+                "Predict it as a number."
+                if numeric
+                else "Group them or, if they are amounts, write plain numbers."
+            )
         )
     if len(found) < fewest:
         rows = counted((codes >= 0).sum(), "row")

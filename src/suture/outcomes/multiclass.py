@@ -139,4 +139,9 @@ class Multiclass(OutcomeKind):
     @property
     def remedy_for_few_cases(self) -> str:
         event, where = Setting("event"), Setting("where")
+        if not any(isinstance(level, str) for level in self.levels):
+            number, scale = (Setting(name, column=self.target) for name in ("numbers", "ordered"))
+            return (
+                f"If it is a number or a scale, say so ({number} or {scale}). Else name the event ({event})."
+            )
         return f"Name the levels that count as the event ({event}), or leave out the rare ones ({where})."

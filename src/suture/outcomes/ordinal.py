@@ -131,23 +131,27 @@ class Ordinal(Multiclass):
 
     def cohort_parts(self, outcome: Outcome, patients: Indices) -> tuple[Indices, list[str]]:
         """A grade with too few patients shares a column with its neighbour."""
-        parts: list[list[int]] = [[]]
-        for grade in range(len(self.classes)):
-            parts[-1].append(grade)
-            if len(np.unique(patients[np.isin(outcome.labels, parts[-1])])) >= FEWEST_PATIENTS:
-                parts.append([])
-        rest = parts.pop()
-        parts[-1:] = [[*(parts[-1] if parts else ()), *rest]]
+        part_of = pooled_grades(outcome.labels, patients, len(self.classes))
+        parts = (np.flatnonzero(part_of == part) for part in range(part_of[-1] + 1))
         names = [
             " to ".join(dict.fromkeys(str(self.classes[part[end]]) for end in (0, -1))) for part in parts
         ]
-        part_of = np.repeat(np.arange(len(parts)), [*map(len, parts)])
         labels = np.where(outcome.known, part_of[np.maximum(outcome.labels, 0)], outcome.labels)
         return labels, [f"{outcome.name}: {name}" for name in names]
 
     @property
     def remedy_for_few_cases(self) -> str:
         return "More rows are needed."
+
+
+def pooled_grades(labels: Indices, patients: Indices, grades: int) -> Indices:
+    """Each grade's part, once neighbours are joined until every part has enough patients."""
+    part_of, part, start = np.zeros(grades, dtype=np.int64), 0, 0
+    for grade in range(grades):
+        part_of[grade] = part
+        if len(np.unique(patients[(start <= labels) & (labels <= grade)])) >= FEWEST_PATIENTS:
+            part, start = part + 1, grade + 1
+    return part_of.clip(max=max(part - 1, 0))
 
 
 def in_order(

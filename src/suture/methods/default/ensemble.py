@@ -20,7 +20,7 @@ class Ensemble(ClassifierMethod):
     """
 
     kinds = EVERY_KIND
-    takes_gaps = takes_follow_up = takes_weights = calibrated = True
+    takes_gaps = takes_follow_up = takes_weights = pools_rare_grades = calibrated = True
 
     def fit(self, training: Training) -> Predictor:
         return (

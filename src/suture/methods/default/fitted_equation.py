@@ -267,9 +267,6 @@ class CoxEquation(FittedEquation, CurveModel):
         link = Hazards(self.baseline, horizons or (self.horizon,))
         return self.slopes * self.calibration_slopes, self.intercepts * self.calibration_slopes, link
 
-    def risk_text(self, horizons: Sequence[float], *, brief: bool) -> str:
-        return self.additive(horizons=horizons).text(brief=brief)
-
 
 def own_columns(values: Matrix, positions: Indices, recoded: tuple[int, ...], schema: Schema) -> Matrix:
     """The formula's columns. In one that is recoded, a number that training never saw becomes a gap."""

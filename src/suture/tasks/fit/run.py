@@ -20,13 +20,13 @@ from suture.base.questions import without_notices
 from suture.base.run_folders import MODEL, PREDICTIONS, RESULTS, check_folder
 from suture.base.settings import Setting
 from suture.estimators.adapters import seeded_clone
+from suture.estimators.base import UNUSED
 from suture.estimators.card import Card
 from suture.estimators.classifier import Classifier
 from suture.estimators.landmark import Landmark
 from suture.estimators.learner import Learner
 from suture.estimators.loading import learner_for
 from suture.estimators.regressor import Regressor
-from suture.estimators.used_columns import UNUSED
 from suture.methods.default.equation import Equation
 from suture.outcomes.continuous import Continuous
 from suture.outcomes.horizons import Horizons

@@ -20,6 +20,8 @@ def adviser_for(
     classifier: Learner, threshold: float | None, costs: Mapping[str, float] | None, tolerance: float
 ) -> Adviser:
     state = classifier.model_
+    names = state.inputs.schema.names
+    given = by_column(costs or {}, [*names, *state.inputs.unused], str(Setting("costs")))
     return Adviser.of(
-        state, threshold, by_column(costs or {}, state.inputs.schema.names, str(Setting("costs"))), tolerance
+        state, threshold, {name: cost for name, cost in given.items() if name in names}, tolerance
     )

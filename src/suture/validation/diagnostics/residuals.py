@@ -30,6 +30,7 @@ RESIDUAL_QUANTILES = {
 _FEWEST_IN_BAND = 10
 _MOST_BANDS, _FEWEST_BANDS, _PATIENTS_A_BAND = 10, 3, 40
 _MOST_BINS, _TAIL = 30, 0.005
+_SKEWED = 0.75
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ class _Scored:
         return self.observed - self.predicted[:, EXPECTED]
 
     @property
+    def is_skewed(self) -> bool:
+        return bool(abs(pd.Series(self.residuals).skew()) > _SKEWED)
+
+    @property
     def has_mean(self) -> bool:
         return not np.isnan(moments(self.observed, self.patients, self.weights)[0])
 
@@ -63,33 +68,47 @@ class _Scored:
 def by_prediction(held_out: HeldOut) -> pd.DataFrame:
     """Up to ten bands of the prediction, lowest first: their outcomes, residuals and intervals.
 
-    The bands are widened until no mean rests on a few far values; failing that, such a mean is blank.
+    A band whose mean rests on a few far values joins its neighbour, since blanking such bands would leave
+    those that were predicted too high. Only a value that dominates any band blanks its own.
     """
     scored, patients = _Scored.of(held_out), count_patients(held_out.patients)
     most = int(np.clip(patients // _PATIENTS_A_BAND, _FEWEST_BANDS, _MOST_BANDS))
-    each = (_bands(scored, count) for count in range(most, _FEWEST_BANDS - 1, -1))
-    bands = next((one for one in each if all(band.has_mean for band in one)), None) or _bands(scored, most)
+    bands = max((_bands(scored, count) for count in range(most, 1, -1)), key=len)
+    bands = bands if len(bands) > 1 else _bands(scored, most, with_means=False)
     repeats = len(held_out.risks)
-    return pd.DataFrame([_band_row(band, repeats) for band in bands if patients >= _FEWEST_IN_BAND])
+    return pd.DataFrame(
+        [
+            _band_row(band, repeats, is_skewed=scored.is_skewed)
+            for band in bands
+            if patients >= _FEWEST_IN_BAND
+        ]
+    )
 
 
-def _bands(scored: _Scored, count: int) -> list[_Scored]:
+def _bands(scored: _Scored, count: int, *, with_means: bool = True) -> list[_Scored]:
     """A band of too few patients joins its neighbour."""
     expected = scored.predicted[:, EXPECTED]
     cuts = np.unique(np.quantile(expected, np.arange(1, count) / count))
     while True:
         codes = np.searchsorted(cuts, expected)
         bands = [scored.take(codes == code) for code in range(len(cuts) + 1)]
-        is_short = [count_patients(band.patients) < _FEWEST_IN_BAND for band in bands]
+        is_short = [
+            count_patients(band.patients) < _FEWEST_IN_BAND or (with_means and not band.has_mean)
+            for band in bands
+        ]
         if not (len(cuts) and any(is_short)):
             return bands
         cuts = np.delete(cuts, min(is_short.index(True), len(cuts) - 1))
 
 
-def _band_row(band: _Scored, repeats: int) -> dict[str, Any]:
+def _band_row(band: _Scored, repeats: int, *, is_skewed: bool) -> dict[str, Any]:
     weights, observed = band.weights, band.observed
     expected, low, high = np.average(band.predicted, axis=0, weights=weights)
-    mean = Estimate.skewed_mean(observed, weights, "plain") if band.has_mean else Estimate.undefined(1)
+    # One band's own skewness is mostly chance, so its interval leans only if all the residuals do.
+    mean = replace(
+        Estimate.ratio(weights * observed, weights, "plain"), tails="skewed" if is_skewed else "heavy"
+    )
+    mean = mean if band.has_mean else Estimate.undefined(1)
     spread = quantiles(band.residuals, band.patients, [*RESIDUAL_QUANTILES.values()], weights)
     return {
         "rows": round(len(observed) / repeats),
