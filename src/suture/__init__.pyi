@@ -33,4 +33,5 @@ from .tasks.validate.run import validate as validate
 from .validation.evaluation import evaluate as evaluate
 from .validation.leaks import find_leaks as find_leaks
 from .validation.scorers import scorer as scorer
+from .web.calculator.run import export as export
 from .web.server import serve as serve

@@ -1,7 +1,6 @@
 """The page in Chromium, served by the real command on a free loopback port."""
 
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -18,9 +17,6 @@ playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright
 expect = playwright.expect
 expect.set_options(timeout=30_000)
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
-
 
 @pytest.fixture(scope="module")
 def address(model):
@@ -31,12 +27,6 @@ def address(model):
         finally:
             server.send_signal(signal.SIGINT)
         assert server.communicate(timeout=30)[0] == "", "The server logs nothing, and stops quietly."
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture

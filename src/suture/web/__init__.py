@@ -1,1 +1,1 @@
-"""The HTTP server of `suture serve`: a bedside page and a JSON API."""
+"""Pages for one patient: the server of `suture serve`, and the calculator of `suture export`."""

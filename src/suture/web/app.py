@@ -26,7 +26,7 @@ from suture.web.spec import file_operation, patient_operation, with_token
 MOST_PATIENT_BYTES = 256 * 2**10
 MOST_FILE_BYTES = 20 * 2**20
 
-_SCRIPTS = ("bedside.js", "curve.js", "views.js", "words.js")
+_SCRIPTS = ("bedside.js", "curve.js", "form.js", "views.js", "words.js")
 
 
 def build_app(adviser: Adviser, access: Access) -> FastAPI:

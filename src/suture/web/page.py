@@ -13,26 +13,25 @@ from suture.outcomes.survival import written
 from suture.reporting.html import template_environment
 from suture.tasks.predict.advice.adviser import Adviser
 from suture.tasks.predict.table import describe_rule
-from suture.validation.new_patients import training_range
-from suture.web.bedside.form import LONGEST_VALUE, Field, Form
+from suture.web.bedside.form import LONGEST_VALUE, Form, printed_unit
 
-_ASSETS = PackageLoader("suture.web", "assets")
+ASSETS = PackageLoader("suture.web", "assets")
 
 
 def page(adviser: Adviser, form: Form, most_file_bytes: int) -> str:
-    model, template = adviser.model, template_environment(_ASSETS).get_template("bedside.html")
+    model, template = adviser.model, template_environment(ASSETS).get_template("bedside.html")
     timed = _over_time(model)
     return template.render(
         target=model.card.target if model.card else None,
         kind=model.kind,
-        unit=_unit(model.card),
+        unit=outcome_unit(model.card),
         rule="The model predicts a risk over time."
         if timed
         else describe_rule(model, adviser.rule.threshold),
         evidence=_evidence(model.card, has_one_time=not timed),
         timed=timed,
         threshold=adviser.rule.threshold,
-        fields=[(field, hint(field)) for field in form.fields.values()],
+        fields=list(form.fields.values()),
         longest_value=LONGEST_VALUE,
         most_file_bytes=most_file_bytes,
     )
@@ -42,17 +41,8 @@ def script(name: str) -> str:
     return (files("suture.web") / "assets" / name).read_text(encoding="utf-8")
 
 
-def hint(field: Field) -> str:
-    """What to type in a field that has no list of choices."""
-    if field.decision.kind == "date":
-        return "A date, as 2024-01-31"
-    if field.column is None or field.column.is_category:
-        return ""
-    return f"Seen: {training_range(field.column)} {field.decision.unit}".strip()
-
-
-def _unit(card: Card | None) -> str:
-    return card.decisions[card.target].unit if card and card.target in card.decisions.names else ""
+def outcome_unit(card: Card | None) -> str:
+    return printed_unit(card.decisions[card.target].unit) if card and card.target in card.decisions else ""
 
 
 def _over_time(model: PredictionModel) -> dict[str, Any]:

@@ -7,7 +7,6 @@ from suture.tables.matrix.encoding import LARGEST_VALUE
 from suture.web.bedside.curves import HORIZON
 from suture.web.bedside.form import LONGEST_VALUE, Field, Form
 from suture.web.guard import Refusal
-from suture.web.page import hint
 
 _REFUSALS = {
     400: "The Host header does not name this machine.",
@@ -61,6 +60,6 @@ def _property(field: Field) -> dict[str, Any]:
         "maxLength": LONGEST_VALUE,
         "minimum": -LARGEST_VALUE,
         "maximum": LARGEST_VALUE,
-        "description": "One of the examples." if field.choices else hint(field),
+        "description": "One of the examples." if field.choices else f"{field.hint} {field.unit}".strip(),
         **({"examples": field.choices} if field.choices else {}),
     }

@@ -116,6 +116,9 @@ class Additive:
         )
         return replace(self, terms=tuple(terms), constants=self.constants * factors + shifts)
 
+    def without_blank_rules(self) -> "Additive":
+        return replace(self, terms=tuple(replace(term, blank=None) for term in self.terms))
+
     def totals(self, values: Matrix) -> Matrix:
         """Rows by scores."""
         start = np.tile(self.constants, (len(values), 1))
@@ -211,7 +214,7 @@ def _plain(expression: Expression, items: Schema) -> Any:
     column = items[at := items.names.index(names[0])]
     if len(names) == 1 and column.is_category:
         by_level = expression.evaluate({column.name: np.arange(len(column.levels), dtype=float)}, items)
-        return {"item": at, "by_level": list(map(_finite, by_level.tolist()))}
+        return {"item": at, "by_level": list(map(finite_or_none, by_level.tolist()))}
     if expression.name is not None:
         return {"item": at}
     return {"operation": expression.operation, "of": [_plain(one, items) for one in expression.operands]}
@@ -224,10 +227,11 @@ def _plain_item(column: Column) -> dict[str, Any]:
     return named | {
         "low": column.low,
         "high": column.high,
-        "limit": _finite(column.limit),
-        "strays": [list(map(_finite, span)) for span in column.strays],
+        "limit": finite_or_none(column.limit),
+        "strays": [list(map(finite_or_none, span)) for span in column.strays],
     }
 
 
-def _finite(number: float) -> float | None:
+def finite_or_none(number: float) -> float | None:
+    """JSON has no infinity."""
     return number if math.isfinite(number) else None

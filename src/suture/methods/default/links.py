@@ -185,7 +185,11 @@ class Hazards(Link):
         return "\n".join([_TWO_CAUSES, *sums, f"The baseline's steps{where}"])
 
     def plain(self) -> dict[str, Any]:
-        return {"name": "hazards", "horizons": list(self.horizons), "steps": self.steps().to_numpy().tolist()}
+        steps = self.steps().to_numpy()
+        if self.baseline.causes == 1:  # Only the sum up to each horizon matters.
+            sums = self.baseline.cumulative_at(np.array(self.horizons))[:, 0]
+            steps = np.column_stack([self.horizons, gains := np.diff(sums, prepend=0)])[gains > 0]
+        return {"name": "hazards", "horizons": list(self.horizons), "steps": steps.tolist()}
 
     def steps(self) -> pd.DataFrame:
         """What each cause's baseline hazard gains in each step of time, up to the last horizon."""

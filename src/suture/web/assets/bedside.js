@@ -1,17 +1,15 @@
-// The form, and the requests that follow it.
+// The bedside page: the requests that follow the form.
 
 import { drawCurve } from "./curve.js";
-import { inDecimalsOf, threshold, viewOf } from "./views.js";
-import { breakable, counted, element, percent, rounded } from "./words.js";
+import { byId, controls, invitation, onEntry, reveal, settle, showNotes } from "./form.js";
+import { threshold, viewOf } from "./views.js";
+import { breakable, counted, element, inDecimalsOf, percent, rounded } from "./words.js";
 
 const TYPING_PAUSE_MS = 150;
 const PREVIEW_HIDES = /^(assumed_|reason_[23]$|effect_\d$|next_test_(chance|narrowing)$)/;
 const SHARES = /^(risk|range_low|range_high)(_|$)|^(change_chance|narrowing)$/;
 const NUMBERS = /^prediction(_low|_high)?$/;
 
-const byId = (id) => document.getElementById(id);
-const controls = new Map([...document.querySelectorAll("[data-field]")].map((node) => [node.dataset.field, node]));
-const invitation = byId("message").textContent;
 const horizon = byId("horizon"); // Only a model of curves has one.
 const horizonButtons = document.querySelectorAll("#when button");
 
@@ -56,16 +54,10 @@ function showCurve(advice) {
     : `The model was not validated at ${advice.horizon}.`;
 }
 
-function showNotes(notes, advised = null) {
+function markFields(notes, advised = null) {
+  showNotes(notes);
   horizon?.setAttribute("aria-invalid", notes.some(({ field }) => field === "horizon"));
-  for (const [name, control] of controls) {
-    const note = notes.find(({ field }) => field === name);
-    const small = byId(`${control.id}-note`);
-    small.textContent = note?.text ?? small.dataset.hint;
-    small.classList.toggle("doubtful", Boolean(note?.doubtful));
-    control.setAttribute("aria-invalid", Boolean(note?.doubtful));
-    control.classList.toggle("advised", name === advised);
-  }
+  for (const [name, control] of controls) control.classList.toggle("advised", name === advised);
 }
 
 function showAdvice(advice) {
@@ -86,7 +78,7 @@ function showAdvice(advice) {
   );
   byId("assumptions").hidden = !hasGaps;
   if (horizon) showCurve(advice);
-  showNotes(advice.notes, advice.next_test?.field);
+  markFields(advice.notes, advice.next_test?.field);
   const summary = [
     view.summary,
     `Next test: ${advice.next_test?.field ?? "none needed"}.`,
@@ -95,18 +87,10 @@ function showAdvice(advice) {
   settle("", summary.join(" "));
 }
 
-// A message replaces the advice, so that no earlier result stands beside newer values.
-function settle(message, summary) {
-  Object.assign(byId("message"), { textContent: message, hidden: !message, className: summary ? "doubtful" : "" });
-  byId("advice").hidden = Boolean(message);
-  byId("summary").textContent = summary;
-  byId("result").classList.remove("stale");
-}
-
 async function update(signal) {
   const entered = [...controls].filter(([, control]) => control.value.trim());
   if (!entered.length) {
-    showNotes([]);
+    markFields([]);
     return settle(invitation, "");
   }
   const body = JSON.stringify(Object.fromEntries(entered.map(([name, control]) => [name, control.value])));
@@ -114,7 +98,7 @@ async function update(signal) {
     showAdvice(await post(withHorizon("api/advice"), { body, signal, headers: { "Content-Type": "application/json" } }));
   } catch (error) {
     if (signal.aborted) return;
-    showNotes([{ field: error.field, text: error.message, doubtful: true }]);
+    markFields([{ field: error.field, text: error.message, doubtful: true }]);
     settle(error.message, error.message);
   }
 }
@@ -129,21 +113,7 @@ function updateSoon() {
   setTimeout(() => signal.aborted || update(signal), TYPING_PAUSE_MS);
 }
 
-function filterFields(text) {
-  for (const [name, control] of controls) control.parentElement.hidden = !name.toLowerCase().includes(text.trim().toLowerCase());
-}
-
-function reveal(name) {
-  if (byId("filter")) filterFields((byId("filter").value = ""));
-  controls.get(name).focus();
-}
-
-byId("patient").addEventListener("input", ({ target }) => (target.id === "filter" ? filterFields(target.value) : updateSoon()));
-byId("patient").addEventListener("submit", (event) => event.preventDefault());
-byId("patient").addEventListener("reset", () => {
-  filterFields("");
-  updateSoon();
-});
+onEntry(updateSoon);
 horizon?.addEventListener("input", updateSoon);
 for (const button of horizonButtons) {
   button.addEventListener("click", () => {

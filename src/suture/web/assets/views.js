@@ -1,20 +1,12 @@
 // What the page says of one answer, for each kind of outcome. `gaps` counts those that could be measured.
 
-import { counted, element, percent, rounded, span } from "./words.js";
+import { bar, counted, element, inDecimalsOf, legend, percent, rounded, span } from "./words.js";
 
 const { kind, unit, threshold: given } = document.getElementById("result").dataset;
 export const threshold = Number(given) || null;
 
-function bar(risk, [low, high]) {
-  const mark = (className, share, rest = "") => element("span", { className, style: `left: ${100 * share}%; ${rest}` });
-  const marks = [mark("band", low, `width: ${100 * (high - low)}%`), ...(threshold ? [mark("cut", threshold)] : [])];
-  return element("div", { className: "bar", ariaHidden: "true" }, ...marks, mark("point", risk));
-}
-
-const legend = (...parts) => element("div", { className: "legend" }, ...parts.map((part) => element("span", {}, part)));
-
 function bars({ risk, range, risks, ranges }, hasGaps) {
-  if (threshold) return [bar(risk, range), legend("0%", "100%")];
+  if (threshold) return [bar(risk, range, threshold), legend("0%", "100%")];
   return Object.keys(risks)
     .sort((a, b) => risks[b] - risks[a])
     .flatMap((name) => [
@@ -73,12 +65,6 @@ function ofGrades(advice, gaps) {
     size: (effect) => `${effect < 0.005 ? "under 0.01" : effect.toFixed(2)} grades`,
     summary: `Median grade: ${advice.decision}.`,
   };
-}
-
-// A number has the decimals that give its interval's width two digits.
-export function inDecimalsOf(width) {
-  const digits = width > 0 ? Math.min(Math.max(1 - Math.floor(Math.log10(width)), 0), 20) : 2;
-  return new Intl.NumberFormat("en", { minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative" }).format;
 }
 
 function ofNumber({ prediction, prediction_low: low, prediction_high: high, next_test: test, narrowing }) {

@@ -15,12 +15,13 @@ from suture.base.errors import SutureError, unknown_name
 from suture.estimators.model import PredictionModel
 from suture.tables.cell_parsers.numbers import parse_number
 from suture.tables.column_inference.decisions import ColumnDecision
+from suture.tables.column_inference.vocabulary import names_unit
 from suture.tables.formula.conditions import columns_in
 from suture.tables.matrix.encoding import LARGEST_VALUE, plain
 from suture.tables.matrix.schema import Column
 from suture.tables.reading.interpreting import read_table
 from suture.tables.settings.options import ALWAYS
-from suture.validation.new_patients import NewPatients, decisions_of
+from suture.validation.new_patients import NewPatients, decisions_of, training_range
 
 LONGEST_VALUE = 500
 
@@ -41,6 +42,7 @@ class Field:
 
     decision: ColumnDecision
     column: Column | None
+    label: str = ""
 
     @property
     def name(self) -> str:
@@ -48,9 +50,39 @@ class Field:
 
     @property
     def choices(self) -> list[str]:
-        """A category's levels, in natural order."""
+        """A category's levels, in their declared order, or else in a natural one."""
         levels = (*self.column.levels, *self.column.pooled) if self.column else self.decision.levels
-        return sorted(map(str, levels), key=_natural_order)
+        order = self.column.order if self.column else ()
+        ranks = {str(level): at for at, level in enumerate(order)}
+        return sorted(map(str, levels), key=lambda text: (ranks.get(text, len(ranks)), _natural_order(text)))
+
+    @property
+    def unit(self) -> str:
+        """The unit that its cells had, unless its label or name says so already."""
+        name, unit = self.label or self.name, self.decision.unit
+        return "" if names_unit(name, unit) or f"({unit})" in name else printed_unit(unit)
+
+    @property
+    def hint(self) -> str:
+        """What to type, if there is no list of choices."""
+        if self.decision.kind == "date":
+            return "A date, as 2024-01-31"
+        return self.seen and f"Seen: {self.seen}"
+
+    @property
+    def seen(self) -> str:
+        """The training range of a number or a date."""
+        if (column := self.column) is None or column.is_category:
+            return ""
+        if self.decision.kind == "date":
+            return f"{self.decode(column.low)} to {self.decode(column.high)}"
+        return training_range(column)
+
+    @property
+    def missing(self) -> list[tuple[float, float]]:
+        """The spans of numbers that are codes for a gap."""
+        codes = filter(None, (parse_number(code, ".") for code in self.decision.missing))
+        return [*self.decision.missing_ranges, *((code.value, code.value) for code in codes)]
 
     def decode(self, value: float) -> Level | None:
         """An encoded cell as a number, a level or an ISO date."""
@@ -75,7 +107,7 @@ class Form:
         self._blank = self.read({}).values
         self._positions = {name: at for at, name in enumerate(columns)}
         self._codes = self._read_choices()
-        self._missing = {name: _missing_ranges(decisions[name]) for name in columns}
+        self._missing = {name: self.fields[name].missing for name in columns}
 
     def checked(self, record: Any) -> Record:
         """Parsed JSON as a record, or a refusal that names the field at fault."""
@@ -142,6 +174,18 @@ class Form:
         }
 
 
+def printed_unit(unit: str) -> str:
+    """The reader keeps a unit in lower case. This restores the usual capitals.
+
+    >>> [printed_unit(unit) for unit in ("mmhg", "mg/dl", "iu/l", "ml/min", "lb")]
+    ['mmHg', 'mg/dL', 'IU/L', 'mL/min', 'lb']
+    """
+    unit = re.sub(r"\b([dmµμ]?)l\b", r"\1L", unit.replace("mmhg", "mmHg"))
+    return re.sub(
+        r"^(m?)(i?u)(?=/)|^°[cf]", lambda found: (found[1] or "") + (found[2] or found[0]).upper(), unit
+    )
+
+
 def _fault(value: object) -> str | None:
     if isinstance(value, str):
         if len(value) > LONGEST_VALUE:
@@ -154,11 +198,6 @@ def _fault(value: object) -> str | None:
 
 def _cell(value: Level | None) -> Level | None:
     return float(value) if isinstance(value, int) and abs(value) > 2**53 else value
-
-
-def _missing_ranges(decision: ColumnDecision) -> list[tuple[float, float]]:
-    codes = filter(None, (parse_number(code, ".") for code in decision.missing))
-    return [*decision.missing_ranges, *((code.value, code.value) for code in codes)]
 
 
 def _natural_order(text: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""`suture export`: an additive model as one page that needs no server."""
