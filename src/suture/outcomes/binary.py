@@ -12,7 +12,7 @@ from suture.base.errors import SutureError, unknown_name
 from suture.base.settings import Setting
 from suture.base.states import require, state
 from suture.base.words import percent
-from suture.outcomes.class_metrics import class_metrics, net_benefit
+from suture.outcomes.class_metrics import calibration_metrics, class_metrics, net_benefit
 from suture.outcomes.kind import Metric, Renaming
 from suture.outcomes.levels import either, level_key
 from suture.outcomes.multiclass import Multiclass
@@ -65,7 +65,7 @@ class Binary(Multiclass):
 
     def metrics(self, output: int | None = None) -> Mapping[str, Metric]:
         output = self.event if output is None else output
-        return class_metrics(output) | {"net_benefit": net_benefit(output)}
+        return class_metrics(output) | {"net_benefit": net_benefit(output)} | calibration_metrics(output)
 
     def rule(self, threshold: float | None = None) -> Rule:
         if threshold is not None and not 0 < threshold < 1:

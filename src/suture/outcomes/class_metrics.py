@@ -6,8 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from suture.metrics import calls, risks
+from suture.metrics import calibration, calls, risks
 from suture.metrics.estimates import Estimate
+from suture.outcomes.case_weights import case_weights_of
 from suture.outcomes.kind import Metric, Predictions
 
 OfClass = Callable[[int, Predictions], Estimate]
@@ -45,6 +46,30 @@ def net_benefit(label: int) -> Metric:
         return calls.net_benefit(rows.labels == label, rows.calls == label, rows.weights, rows.rule.threshold)
 
     return Metric("Net benefit", estimate, is_listed=False, is_compared=True)
+
+
+def calibration_metrics(label: int) -> dict[str, Metric]:
+    """What a validation of an event's risk adds. The distances are biased upwards, and have no interval."""
+
+    def distance(name: str, field: str) -> Metric:
+        def estimate(rows: Predictions) -> Estimate:
+            found = calibration.distances(rows.labels == label, rows.predicted[:, label], rows.weights)
+            return Estimate(getattr(found, field), np.full(len(rows.weights), np.nan))
+
+        return Metric(name, estimate, -1, is_listed=False, hint="0 is perfect")
+
+    ratio = partial(_observed_expected, label)
+    return {
+        "observed_expected": Metric("Observed/expected", ratio, 0, is_listed=False, hint="1 is ideal"),
+        "ici": distance("Integrated calibration index", "mean"),
+        "e90": distance("E90", "ninetieth"),
+        "emax": distance("Emax", "largest"),
+    }
+
+
+def _observed_expected(label: int, rows: Predictions) -> Estimate:
+    scorable = rows.outcome.kind.scorable(rows.outcome) * case_weights_of(rows.outcome)
+    return risks.observed_expected(rows.labels == label, rows.predicted[:, label], rows.weights, scorable)
 
 
 def _auc(label: int, rows: Predictions) -> Estimate:

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from suture.metrics import concordance, risks
+from suture.metrics import concordance
 from suture.metrics.estimates import Estimate
 from suture.outcomes.case_weights import case_weights_of
 from suture.outcomes.censoring import CensoringModel
+from suture.outcomes.class_metrics import calibration_metrics
 from suture.outcomes.follow_up import EVENT, FollowUp
 from suture.outcomes.kind import Metric, Predictions
 
@@ -29,12 +30,12 @@ def with_survival_metrics(of_classes: Mapping[str, Metric]) -> dict[str, Metric]
             "uno_c": Metric("Uno's C", _uno_c, varies_with=EVENT, hint="to the horizon"),
         },
         "calibration_intercept": {
-            "observed_expected": Metric("Observed/expected", _observed_expected, 0, hint="1 is ideal")
+            "observed_expected": replace(calibration_metrics(EVENT)["observed_expected"], is_listed=True)
         },
     }
     metrics: dict[str, Metric] = {}
     for name, metric in of_classes.items():
-        metrics |= {name: metric, **after.get(name, {})}
+        metrics |= {name: metrics.get(name, metric), **after.get(name, {})}
     return metrics
 
 
@@ -72,8 +73,3 @@ def _uno_c(rows: Predictions) -> Estimate:
         rows.folds,
         periods=_UNO_PERIODS if censoring.dependence else 1,
     )
-
-
-def _observed_expected(rows: Predictions) -> Estimate:
-    scorable = rows.outcome.kind.scorable(rows.outcome) * case_weights_of(rows.outcome)
-    return risks.observed_expected(rows.labels == EVENT, rows.predicted[:, EVENT], rows.weights, scorable)

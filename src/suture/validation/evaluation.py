@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -17,12 +17,13 @@ from suture.estimators.learner import Learner
 from suture.estimators.learning import find_patients
 from suture.estimators.loading import learner_for
 from suture.estimators.records import without_weightless
-from suture.outcomes import Levels, Outcome, OutcomeKind
+from suture.outcomes import Levels, Outcome
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, without_strays
 from suture.tables.matrix.containers import as_frame
 from suture.validation.cross_validation import FoldResult, cross_validate
-from suture.validation.held_out import HeldOut, checked_threshold
+from suture.validation.held_out import HeldOut, checked_threshold, of_both_classes
+from suture.validation.scores import as_risks
 from suture.validation.side_by_side import SideBySide
 from suture.validation.splits import FOLDS, Splits
 
@@ -34,10 +35,12 @@ class Comparator:
     """Another model to validate on the same folds, on its own ``columns`` if it has any.
 
     It is compared on the rows where some of those columns are known, so a score is not blamed for its gaps.
+    Without a ``model`` its one column holds the event's risks. ``note`` says how a score is used.
     """
 
     model: Any
     columns: pd.DataFrame | None = None
+    note: str = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,7 +50,8 @@ class Evaluation(SideBySide):
     ``scored`` has the held-out risks, ``models`` the first repeat's fitted models, and ``chosen`` counts how
     often each method won its stage. Each of ``rivals`` is a pair: this model and the rival, on the same rows.
     ``final`` is the model fitted on all rows, if ``refit`` asked for it. Where gaps were filled from earlier
-    visits, ``alone`` has the risks of the same rows without those.
+    visits, ``alone`` has the risks of the same rows without those. ``notes`` says, of a rival that is a
+    score, whether it was used as it is or recalibrated.
     """
 
     trial: Splits
@@ -57,6 +61,7 @@ class Evaluation(SideBySide):
     chosen: Mapping[str, Mapping[str, int]]
     final: Any = None
     alone: HeldOut | None = None
+    notes: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def figures(self) -> pd.DataFrame:
@@ -142,7 +147,8 @@ def evaluate(
     holdout : array-like of bool, default=None
         True for the rows to test on, in place of folds.
     against : str, list of str or DataFrame, default=None
-        Columns of ``X``, or a table of them: an existing score or a smaller model to compare with.
+        Columns of ``X``, or a table of them: an existing score or a smaller model to compare with. One
+        column within 0 to 1 that is named as a risk is used as it is. Any other is recalibrated.
     rivals : mapping of str to model, default=None
         More models to validate on the same columns and folds.
     baseline : bool, default=True
@@ -197,15 +203,15 @@ def evaluate(
         for name, other in {**others, **(rivals or {})}.items()
     }
     if against is not None:
-        comparators |= score_comparator(frame, against, outcome.kind)
+        comparators |= score_comparator(frame, against, outcome)
     with using_jobs(n_jobs or getattr(model, "n_jobs", None)):
         return evaluate_on_splits(
             model, usable if is_own else frame, splits, comparators, threshold, seed, refit=refit
         )
 
 
-def score_comparator(frame: pd.DataFrame, against: Any, kind: OutcomeKind) -> dict[str, Comparator]:
-    """A regression on some columns. On one column, it only turns that score into a risk."""
+def score_comparator(frame: pd.DataFrame, against: Any, outcome: Outcome) -> dict[str, Comparator]:
+    """A column of risks as it is, or else a regression on some columns."""
     against = [against] if isinstance(against, str) else against
     if isinstance(against, list | tuple):
         if absent := [name for name in against if name not in frame.columns]:
@@ -214,7 +220,10 @@ def score_comparator(frame: pd.DataFrame, against: Any, kind: OutcomeKind) -> di
     columns = as_frame(against.to_frame() if isinstance(against, pd.Series) else against)
     if len(columns) != len(frame):
         raise SutureError(f"The columns to compare with have {len(columns):,} rows, not {len(frame):,}.")
-    return {" + ".join(columns.columns): Comparator(learner_for(kind, kind.baseline.method), columns)}
+    name, kind, (risks, note) = " + ".join(columns.columns), outcome.kind, as_risks(columns, outcome)
+    if risks is not None:
+        return {name: Comparator(None, pd.DataFrame({name: risks}), note)}
+    return {name: Comparator(learner_for(kind, kind.baseline.method), columns, note)}
 
 
 def evaluate_on_splits(
@@ -242,10 +251,19 @@ def evaluate_on_splits(
     elif splits.outcome.kind.has_classes and not hasattr(model, "predict_proba"):
         raise SutureError(f"{model!r} gives no risks. Wrap it: suture.Classifier(estimator=...).")
 
+    fitted = [at for at, one in enumerate(comparators) if one.model is not None]
     results, final = cross_validate(
-        [one.model for one in comparators], screened, splits, seed, tables[0] if refit else None
+        [comparators[at].model for at in fitted],
+        [screened[at] for at in fitted],
+        splits,
+        seed,
+        tables[0] if refit else None,
     )
-    ours, *theirs = (_scored(splits, folds, threshold) for folds in results)
+    folds_of = dict(zip(fitted, results, strict=True))
+    ours, *theirs = (
+        _scored(splits, folds_of.get(at) or _as_given(table, splits), threshold)
+        for at, table in enumerate(tables)
+    )
     known = [table.notna().any(axis="columns").to_numpy()[splits.tested] for table in tables[1:]]
     pairs = {
         name: (ours, comparator) if rows.all() else (ours.take(rows), comparator.take(rows))
@@ -257,7 +275,13 @@ def evaluate_on_splits(
     lone = [fold.alone for fold in results[0] if fold.alone]
     alone = _scored(splits, lone, threshold) if lone else None
     differs = alone is not None and not np.array_equal(alone.risks, ours.risks)
-    return Evaluation(splits, ours, pairs, models, counts, final, alone if differs else None)
+    notes = {name: one.note for name, one in rivals.items() if one.note}
+    return Evaluation(splits, ours, pairs, models, counts, final, alone if differs else None, notes)
+
+
+def _as_given(column: pd.DataFrame, splits: Splits) -> list[FoldResult]:
+    risks = of_both_classes(column.to_numpy()[:, 0], splits.outcome)
+    return [FoldResult(risks[fold.test]) for fold in splits.folds]
 
 
 def _scored(splits: Splits, folds: list[FoldResult], threshold: float | None) -> HeldOut:

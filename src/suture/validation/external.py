@@ -46,6 +46,11 @@ class ValidationResult(SideBySide):
         return self.scored.figures()
 
     @cached_property
+    def calibration(self) -> pd.DataFrame | None:
+        """For an event's risk, observed over expected and the integrated calibration index."""
+        return None if self.scored.rule.event is None else self.scored.figures(["observed_expected", "ici"])
+
+    @cached_property
     def by_horizon(self) -> pd.DataFrame:
         """Under follow-up, the figures at each horizon."""
         return self.scored.by_horizon()

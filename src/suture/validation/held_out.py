@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -56,7 +56,7 @@ class HeldOut:
             outcome, groups, folds, risks[None], threshold, curves=None if curves is None else curves[None]
         )
 
-    def take(self, rows: Indices | Mask) -> "HeldOut":
+    def take(self, rows: Indices | Mask) -> Self:
         """Some rows. They are lost at their own pace, so they get censoring weights of their own."""
         return replace(
             self,
@@ -119,6 +119,11 @@ class HeldOut:
     def labels(self) -> Indices:
         """The classes; a censored row, which weighs nothing, is put in the first."""
         return np.maximum(self.outcome.labels, 0)
+
+    @property
+    def is_imputed(self) -> bool:
+        """Whether the repeats are imputations of the same rows, and not other splits."""
+        return False
 
     @property
     def rule(self) -> Rule:
@@ -184,14 +189,20 @@ class HeldOut:
     def differences(self, other: "HeldOut") -> pd.DataFrame:
         """This model's metrics less another's on the same rows and folds, with paired intervals."""
         names = [name for name, metric in self.outcome.kind.metrics().items() if metric.is_compared]
-        return _table(
-            {name: (self.estimate(name) - other.estimate(name)).interval(self.groups) for name in names}
-        )
+        return _table({name: self.difference(other, name) for name in names})
+
+    def difference(self, other: "HeldOut", name: str) -> Interval:
+        return (self.estimate(name) - other.estimate(name)).interval(self.groups)
 
     def _metric(self, name: str, label: int | None) -> Metric:
         if name not in (metrics := self.outcome.kind.metrics(label)):
             raise unknown_name("figure", name, metrics)
         return metrics[name]
+
+
+def of_both_classes(risks: Matrix, outcome: Outcome) -> np.ndarray:
+    """The event's risks with their complements, in the order of the outcome's classes."""
+    return np.stack([1 - risks, risks][:: 1 if outcome.event else -1], axis=-1)
 
 
 def as_saved(figures: pd.DataFrame) -> Figures:

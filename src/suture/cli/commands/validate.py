@@ -1,7 +1,11 @@
 """`suture validate`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from suture.cli.console import out
 from suture.cli.documents import print_blocks
@@ -9,12 +13,10 @@ from suture.cli.options import (
     Flags,
     Horizons,
     Jobs,
-    ModelPath,
     OutputFolder,
     Seed,
     Several,
     Subgroups,
-    TablePath,
     Threshold,
     flag,
     option_group,
@@ -22,11 +24,34 @@ from suture.cli.options import (
 )
 from suture.cli.reading import print_notices, reading_options
 
-_otherwise = panel("If this table differs from the first")
+if TYPE_CHECKING:
+    from suture.validation.external import ValidationResult
+    from suture.validation.published.result import RiskValidation
+
+_otherwise = panel("The outcome: for --risk, or if this table differs from the first")
+_Model = Annotated[
+    Path,
+    typer.Argument(
+        metavar="MODEL",
+        help="A model.suture that `suture fit` wrote; with --risk, the table.",
+        show_default=False,
+    ),
+]
+_Table = Annotated[
+    Path | None,
+    typer.Argument(metavar="TABLE", help="The table, one row a patient or visit.", show_default=False),
+]
 
 
 @dataclass
 class _Design(Flags):
+    risk: Annotated[
+        str | None,
+        flag("EXPRESSION", "In place of a model: a column of risks, or an equation that gives them."),
+    ] = None
+    drop: Annotated[Several, flag("COLS", "With --risk, columns that must not help to impute its gaps.")] = (
+        None
+    )
     recalibrate: Annotated[
         bool, flag(None, "Also save a model that is calibrated to this cohort.", "--recalibrate")
     ] = False
@@ -52,36 +77,64 @@ class _Design(Flags):
 @reading_options
 @option_group("design", _Design)
 def validate(
-    model: ModelPath,
-    table: TablePath,
+    model: _Model,
     output: OutputFolder,
     design: _Design,
     reading: Any,
+    table: _Table = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
-    """Say how a saved model does on another cohort, and how that cohort differs.
+    """Say how a saved model, or a published equation, does on another cohort.
 
     Writes report.html, results.json and predictions.csv; with --recalibrate, also an updated model.suture.
 
     Example: suture validate out/model.suture other_hospital.csv -o checked
 
     Example: suture validate out/model.suture other_hospital.csv --recalibrate -o updated
+
+    Example: suture validate clinic.csv --risk "expit(-5 + 0.06 * age)" --target died -o checked
     """
-    from suture.reporting.sections.over_time import brief_blocks
-    from suture.tasks.validate import words
     from suture.tasks.validate.run import validate
+    from suture.validation.external import ValidationResult
 
     result = validate(model, table, output, reading=reading, seed=seed, jobs=jobs, **design.given())
     print_notices(result.notices)
+    if isinstance(result, ValidationResult):
+        _print_model(result)
+    else:
+        _print_risk(result)
+    out.print(
+        f"Wrote {'the updated model and ' * design.recalibrate}report.html to {output}.", soft_wrap=True
+    )
+
+
+def _print_model(result: "ValidationResult") -> None:
+    from suture.reporting.sections.over_time import brief_blocks
+    from suture.tasks.validate import words
+
     out.print(words.describe_cohort(result), end="\n\n")
     print_blocks(words.metrics_table(result))
     if by_horizon := brief_blocks(words.horizons(result)):
         out.print()
         print_blocks(*by_horizon)
-    out.print("\n" + " ".join(words.verdict(result)), style="bold")
-    for line in words.cohort_checks(result):
+    _print_findings(words.verdict(result), words.cohort_checks(result))
+
+
+def _print_risk(result: "RiskValidation") -> None:
+    from suture.tasks.validate.risk import words
+
+    out.print(words.describe_cohort(result), end="\n\n")
+    print_blocks(words.metrics_table(result))
+    if result.updates:
+        out.print()
+        print_blocks(words.updates_table(result))
+    _print_findings(words.verdict(result), words.cohort_checks(result))
+    if advised := result.advised:
+        out.print(f"Updated: {advised.equation}", soft_wrap=True)
+
+
+def _print_findings(verdict: list[str], checks: Iterable[str]) -> None:
+    out.print("\n" + " ".join(verdict), style="bold")
+    for line in checks:
         out.print(line, style="yellow")
-    out.print(
-        f"Wrote {'the updated model and ' * design.recalibrate}report.html to {output}.", soft_wrap=True
-    )

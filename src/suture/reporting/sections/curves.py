@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
+import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Mask, Vector
@@ -34,7 +35,8 @@ def risk_plots(held_out: HeldOut, comparators: Mapping[str, HeldOut]) -> Iterato
             f"ROC curve{averaged}. The nearer the top left corner, the better; the dashed line is chance."
         )
         yield Plot("roc", curve_plots.roc_plot(found), caption, stacked(found))
-    yield _calibration(lines, None if event is None else curves.risk_spread(held_out, event))
+    spread = None if event is None else curves.risk_spread(held_out, event)
+    yield _calibration(lines, spread, has_band=not held_out.is_imputed)
     if ranks:
         found = _each(curves.precision_recall_curve, lines)
         figure = curve_plots.precision_recall_plot(found, None if event is None else shares[event])
@@ -59,12 +61,15 @@ def common_classes(held_out: HeldOut) -> Mask:
     return patient_counts(held_out.labels[known], held_out.patients[known], classes) >= FEWEST_PATIENTS
 
 
-def _calibration(lines: _Lines, spread: Vector | None) -> Block:
+def _calibration(lines: _Lines, spread: Vector | None, *, has_band: bool) -> Block:
     found = _each(curves.calibration_curve, lines)
     if not any(len(curve) > 1 for curve in found.values()):
         return Note("The patients are too few, or their risks too alike, for a calibration curve.")
     caption = "Smoothed calibration. True risks lie on the dashed line."
-    if spread is not None:
+    if not has_band:  # It would take the imputed risks as known.
+        found = {name: curve.assign(low=np.nan, high=np.nan) for name, curve in found.items()}
+        caption += " The imputations are taken together, and the grey bars show where the risks fall."
+    elif spread is not None:
         caption += " The band is a 95% interval, and the grey bars show where the risks fall."
     return Plot("calibration", curve_plots.calibration_plot(found, spread), caption, stacked(found))
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from suture.base.errors import listed
-from suture.estimators.card import Card
 from suture.outcomes import OutcomeKind
 from suture.reporting.document import Block, Paragraph, Table
 from suture.reporting.metric_words import metric_name, metric_text
@@ -57,12 +56,12 @@ def _status(item: str, answers: Mapping[str, str]) -> str:
 
 
 def common_answers(
-    card: Card, held_out: HeldOut, metrics: pd.DataFrame, subgroups: list[str], seed: int
+    held_out: HeldOut, metrics: pd.DataFrame, subgroups: list[str], seed: int
 ) -> dict[str, str]:
     """The items that development and external validation answer alike."""
     examined = f"See Subgroups for {listed(subgroups)}." if subgroups else "No subgroup was examined."
     over_time = " and Over time" * (held_out.curves is not None)
-    output = [card.kind.describe_output(held_out.rule)]
+    output = [held_out.outcome.kind.describe_output(held_out.rule)]
     output += ["The model gives this risk for any other time within follow-up too."] * bool(over_time)
     return {
         "7": "See Automatic decisions.",
@@ -73,7 +72,7 @@ def common_answers(
         "18f": methods.describe_software(seed),
         "20a": "See Rows.",
         "20b": "See Patients.",
-        "23a": f"{headline(metrics, card.kind)} See Performance{over_time}.",
+        "23a": f"{headline(metrics, held_out.outcome.kind)} See Performance{over_time}.",
         "27a": "Any predictor may be blank. The figures hold for gaps like those in these rows; see Gaps.",
     }
 

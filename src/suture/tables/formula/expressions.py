@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from suture.base.arrays import Level, Matrix, Vector
 from suture.base.errors import SutureError, counted, listed, unknown_name
@@ -38,7 +39,25 @@ OPERATORS: dict[str, np.ufunc] = {
     "==": np.equal,
     "!=": np.not_equal,
 }
-_OPERATIONS = FUNCTIONS | OPERATORS
+
+
+class _IfElse:
+    """`np.where`, which is no ufunc, with a ufunc's count of inputs."""
+
+    nin = 3
+
+    def __call__(self, condition: Any, then: Any, otherwise: Any) -> Any:
+        return np.where(condition, then, otherwise)
+
+
+# A published equation may use these too. No saved model holds one.
+EQUATION_FUNCTIONS: dict[str, Any] = FUNCTIONS | {
+    "expit": special.expit,
+    "logit": special.logit,
+    "pnorm": special.ndtr,
+    "ifelse": _IfElse(),
+}
+_OPERATIONS = EQUATION_FUNCTIONS | OPERATORS
 
 
 @state("expression")

@@ -1,5 +1,6 @@
 """The factors that a term multiplies, from their syntax trees. Any node not listed here is refused."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +11,7 @@ from suture.tables.formula.syntax import COMPARISONS, FormulaError, printed
 # The functions that learn from the table, with their options in positional order. Each wraps a whole factor.
 BASES = {"C": ("ref",), "cr": ("df", "knots"), "poly": ("degree",), "center": (), "scale": ()}
 _SYNONYMS = {"factor": "C", "ns": "cr", "pmin": "min", "pmax": "max", "minimum": "min", "maximum": "max"}
+_SYNONYMS |= {"ln": "log", "plogis": "expit", "invlogit": "expit", "qlogis": "logit"}
 _MOST_PARTS = 150
 
 
@@ -46,7 +48,7 @@ def plain_factor(node: Node) -> Factor:
     """A factor that learns nothing from the table."""
     if sum(1 for _ in node.walk()) > _MOST_PARTS:
         raise FormulaError(f"has a term with over {_MOST_PARTS} parts. Make it a column of the table")
-    expression = _expression(node)
+    expression = read_expression(node)
     if not expression.columns:
         raise FormulaError(f"has {printed(node)}, which names no column. Put a name between `backticks`")
     label = expression.name or printed(node)
@@ -58,20 +60,22 @@ def function_of(node: Node) -> str:
     return _SYNONYMS.get(str(node.value), str(node.value)) if node.kind == "call" else ""
 
 
-def _expression(node: Node) -> Expression:
+def read_expression(node: Node, functions: Mapping[str, Any] = FUNCTIONS) -> Expression:
+    operands = (read_expression(one, functions) for one in node.operands)
     if node.kind == "column":
         return Expression.of_column(str(node.value))
     if node.kind == "text" or (node.kind == "number" and node.value < 1e300):  # type: ignore[operator]
         return Expression("constant", value=node.value)
     if name := function_of(node):
-        if name in BASES:
+        bases = BASES if functions is FUNCTIONS else {}
+        if name in bases:
             raise FormulaError(f"has {name}() inside something else. It must wrap a whole predictor")
-        if name not in FUNCTIONS:
-            allowed = ", ".join([*BASES, *FUNCTIONS])
+        if name not in functions:
+            allowed = ", ".join([*bases, *functions])
             raise FormulaError(f"uses {name}(), which is not allowed. The functions are {allowed}")
-        if len(node.operands) != FUNCTIONS[name].nin:
-            raise FormulaError(f"gives {name}() the wrong arguments. It takes {FUNCTIONS[name].nin}")
-        return Expression(name, tuple(map(_expression, node.operands)))
+        if len(node.operands) != functions[name].nin:
+            raise FormulaError(f"gives {name}() the wrong arguments. It takes {functions[name].nin}")
+        return Expression(name, tuple(operands))
     # In a < b < c, the first comparison's 0 or 1 would be compared with c.
     is_chain = node.kind in COMPARISONS and node.operands[0].kind in COMPARISONS
     if node.kind not in OPERATORS or (is_chain and not node.operands[0].is_bracketed):
@@ -79,7 +83,7 @@ def _expression(node: Node) -> Expression:
             f"holds {printed(node)}, which is not allowed. Use columns, numbers and arithmetic"
         )
     zero = (Expression("constant"),) if len(node.operands) == 1 else ()  # -x is stored as 0 - x.
-    return Expression(node.kind, (*zero, *map(_expression, node.operands)))
+    return Expression(node.kind, (*zero, *operands))
 
 
 def _option(node: Node) -> Any:
@@ -89,5 +93,5 @@ def _option(node: Node) -> Any:
         case Node("-", [Node("number") as number]):
             return -_option(number)
         case Node("number" | "text" | "column"):
-            return _expression(node).value
+            return read_expression(node).value
     raise FormulaError(f"has {printed(node)} as an option. Give a number or a quoted level")

@@ -68,7 +68,7 @@ def parse_formula(text: str) -> Formula:
     >>> parse_formula("died ~ cr(age, df=3) + sex * log(`Na+ [mmol/L]`)").predictors
     ['age', 'sex', 'Na+ [mmol/L]']
     """
-    with _parser_of(text) as parser:
+    with parser_of(text) as parser:
         left, right = parser.sides()
         start, time, outcome = _outcome(left)
         terms, strata, random, offset = _by_role(expand_terms(right))
@@ -94,7 +94,7 @@ def parse_formula(text: str) -> Formula:
 def parse_definition(text: str) -> tuple[str, Expression]:
     """Read ``bmi = weight / height^2`` as a column's name and its expression."""
     name, expression = _sides(text)
-    with _parser_of(expression) as parser:
+    with parser_of(expression) as parser:
         return name, plain_factor(parser.until("$", ARITHMETIC)).expression
 
 
@@ -104,20 +104,20 @@ def respelled(text: str, columns: Collection[str]) -> str:
     >>> respelled("died ~ log(nt_probnp) + C(sex, ref=age)", ["DIED", "NT proBNP", "Age", "sex"])
     'DIED ~ log(`NT proBNP`) + C(sex, ref=age)'
     """
-    with _parser_of(text) as parser:
+    with parser_of(text) as parser:
         return _with_spellings(text, columns, *parser.sides())
 
 
 def respelled_definition(text: str, columns: Collection[str]) -> str:
     """Likewise for ``bmi = weight / height^2``, whose own name needs no backticks."""
     name, expression = _sides(text)
-    with _parser_of(expression) as parser:
+    with parser_of(expression) as parser:
         tree = parser.until("$", ARITHMETIC)
         return f"`{as_spelled(name, columns)}` = {_with_spellings(expression, columns, tree)}"
 
 
 @contextmanager
-def _parser_of(text: str) -> Iterator[FormulaParser]:
+def parser_of(text: str) -> Iterator[FormulaParser]:
     """A parser, within which every fault is reported with the formula's text."""
     try:
         yield FormulaParser(text)

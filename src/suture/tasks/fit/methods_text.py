@@ -86,9 +86,7 @@ def development_answers(result: FitResult, equation: ShownEquation, sample_size:
     evaluation, splits, schema = result.evaluation, result.evaluation.trial, result.candidates
     kind, cleaner = result.card.kind, result.model.chosen_["cleaner"]
     predicted = kind.describe()
-    answers = common_answers(
-        result.card, evaluation.scored, evaluation.figures, [*result.subgroups], result.seed
-    )
+    answers = common_answers(evaluation.scored, evaluation.figures, [*result.subgroups], result.seed)
     pooled = [column.name for column in schema if column.pooled]
     pooling = f" The rare levels of {listed(pooled)} were pooled." if pooled else ""
     found = " ".join([headline(evaluation.figures, result.card.kind), *caution(result)])
@@ -190,7 +188,8 @@ def describe_splits(result: FitResult) -> str:
 def _describe_comparators(result: FitResult) -> str:
     comparators = distinct_comparators(result.evaluation)
     names = " and ".join(_COMPARATORS.get(name, f"'{name}'") for name in comparators)
-    return f"The model was compared with {names} on the same splits, by paired differences." * bool(names)
+    compared = f"The model was compared with {names} on the same splits, by paired differences."
+    return " ".join([compared, *result.evaluation.notes.values()]) * bool(names)
 
 
 def _describe_method(method: Method, in_full: bool) -> str:

@@ -127,7 +127,9 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
         yield performance.intervals_table(held_out.outcome.kind, columns, "differences", data)
         metrics = held_out.outcome.kind.metrics().values()
         errors = " and ".join(metric_name(one) for one in metrics if one.is_compared and one.direction < 0)
-        yield Note(f"A lower {errors} are better; otherwise higher is.")
+        yield Note(
+            " ".join([f"A lower {errors} are better; otherwise higher is.", *evaluation.notes.values()])
+        )
     if len(on_all_rows) < len(comparators) and held_out.rule.event is not None:
         yield Note("A rival that lacks some rows has no curve.")
 

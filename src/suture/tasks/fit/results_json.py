@@ -52,6 +52,7 @@ def results_json(result: FitResult) -> str:
         f"{card.kind.baseline.method}_regression": metrics_json(evaluation.baseline),
         **horizons_json(evaluation),
         "differences": {name: metrics_json(table) for name, table in evaluation.differences.items()},
+        **({"against": dict(evaluation.notes)} if evaluation.notes else {}),
         **(details_json(evaluation.scored) or {"by_class": _by_class(evaluation)}),
         "subgroups": {
             name: metrics_json(table.set_index("stratum")) for name, table in result.subgroups.items()

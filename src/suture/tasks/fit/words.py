@@ -189,7 +189,7 @@ def _judge_comparator(name: str, evaluation: Evaluation) -> str:
     rows = len(shared.outcome)
     where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
     rival = name if name in (baseline, DEFAULT_MODEL, FULL_MODEL) else repr(name)
-    return f"It is {finding} {rival}{where}: {changes}."
+    return f"It is {finding} {rival}{where}: {changes}. {evaluation.notes.get(name, '')}".rstrip()
 
 
 def _finding(ranking: pd.Series, error: pd.Series) -> str:

@@ -16,14 +16,18 @@ from suture.reporting.document import Block, Document, Note, Paragraph, Section,
 from suture.reporting.sections import gaps, methods, over_time, patients, performance, strata
 from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.reporting.sections.tripod import checklist_blocks, common_answers, headline
+from suture.tasks.validate.risk.page import risk_report
 from suture.tasks.validate.words import cohort_checks, describe_cohort, horizons, metrics_table, verdict
 from suture.validation.diagnostics.cohort import characteristics
 from suture.validation.external import ValidationResult
+from suture.validation.published.result import RiskValidation
 
 _UPDATED = {"continuous": "predictions and their intervals", "ordinal": "cumulative log odds"}
 
 
-def validation_report(result: ValidationResult) -> Document:
+def validation_report(result: ValidationResult | RiskValidation) -> Document:
+    if isinstance(result, RiskValidation):
+        return risk_report(result)
     held_out, notices = result.scored, shareable(result.notices)
     predictors = pd.DataFrame(result.values, columns=result.model.model_.inputs.schema.names)
     left_out = patients.rows_left_out(result.without_outcome, result.without_predictors, result.weightless)
@@ -166,7 +170,7 @@ def _methods(result: ValidationResult) -> str:
 def _answers(result: ValidationResult) -> dict[str, str]:
     kind, outcome = result.card.kind, _describe_outcome(result)
     predicted, found = kind.describe(), headline(result.figures, kind)
-    answers = common_answers(result.card, result.scored, result.figures, [*result.subgroups], result.seed) | {
+    answers = common_answers(result.scored, result.figures, [*result.subgroups], result.seed) | {
         "1": f"External validation of a model for {predicted} in [population].",
         "2": f"We validated a model for {predicted} in {len(result.rows):,} rows. {found}",
         "10": f"All usable rows of the table were used. {outcome}",

@@ -32,6 +32,7 @@ def validation_json(result: ValidationResult) -> str:
         **landmark_json(card, result.flow),
         **outcome_json(result.scored.outcome, result.scored.patients, result.weights),
         "figures": metrics_json(result.figures),
+        "calibration": None if result.calibration is None else metrics_json(result.calibration),
         "earlier_figures": metrics_json(result.earlier),
         **horizons_json(result),
         **details_json(result.scored),

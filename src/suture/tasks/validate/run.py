@@ -1,4 +1,4 @@
-"""`suture validate`: how a saved model does on another cohort."""
+"""`suture validate`: how a saved model, or a published risk, does on another cohort."""
 
 import warnings
 from collections.abc import Collection
@@ -41,21 +41,25 @@ from suture.tasks.validate.mismatches import follow_up_questions, unit_questions
 from suture.tasks.validate.page import validation_report
 from suture.tasks.validate.reading import at_landmark, in_these_names, read_as_trained, read_outcome
 from suture.tasks.validate.results_json import validation_json
+from suture.tasks.validate.risk.run import validate_risk
 from suture.tasks.validate.weights import NONE, weights_for
 from suture.validation import recalibration
-from suture.validation.cohort import cohort_patients, other_columns
+from suture.validation.cohort import CohortOptions, cohort_patients, other_columns
 from suture.validation.diagnostics.disclosure import count_patients
 from suture.validation.diagnostics.strata import by_stratum, subgroups_of
 from suture.validation.external import ValidationResult
 from suture.validation.held_out import HeldOut
 from suture.validation.new_patients import NewPatients, decisions_of
+from suture.validation.published.result import RiskValidation
 
 
 def validate(
-    model: Learner | PathLike,
-    table: Any,
+    model: Learner | PathLike | None = None,
+    table: Any = None,
     output: PathLike | None = None,
     *,
+    risk: str | None = None,
+    drop: Any = (),
     recalibrate: bool = False,
     horizon: Horizons = None,
     target: str | None = None,
@@ -71,18 +75,24 @@ def validate(
     reading: ReadOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
-) -> ValidationResult:
+) -> ValidationResult | RiskValidation:
     """Do what ``suture validate`` does, to a file or a DataFrame. Files are written only given an ``output``.
 
     The outcome is found as the model describes it; the keywords are for a table that names it otherwise.
+    With ``risk`` there is no model, so they describe the outcome as they do for `fit`.
 
     Parameters
     ----------
-    model : Classifier, Regressor or path
+    model : Classifier, Regressor or path, default=None
         A fitted model, or its file.
     table : path or DataFrame
     output : path, default=None
         The folder for the report and each row's prediction.
+    risk : str, default=None
+        In place of a model: a column of risks, or an equation such as ``"expit(-5 + 0.06 * age)"``. It is
+        scored as it is, and gaps in its inputs are multiply imputed. With ``time`` it needs one ``horizon``.
+    drop : str or list of str, default=()
+        Columns that must not help to impute those gaps.
     recalibrate : bool, default=False
         Also update the model's risks, or its predictions and their intervals, to this cohort.
     horizon : float or list of float, default=None
@@ -99,7 +109,8 @@ def validate(
     subgroup : str or list of str, default=()
         Columns within whose levels the model is also scored.
     threshold : float, default=None
-        The risk from which the event is called; by default the model's own.
+        The risk from which the event is called; by default the model's own or, with ``risk``, the
+        observed risk, rounded.
     reading : ReadOptions, default=None
     seed : int, default=0
     jobs : int, default=None
@@ -107,8 +118,9 @@ def validate(
 
     Returns
     -------
-    ValidationResult
+    ValidationResult or RiskValidation
         ``figures`` here, the model's ``earlier`` ones, the cohort's ``shifts``, and any ``recalibration``.
+        With ``risk``: the pooled ``figures``, and the ``updates`` with their gains and equations.
 
     Examples
     --------
@@ -117,9 +129,18 @@ def validate(
     >>> bool(validate(model, simulate_clinic(300, seed=1).table).figures.loc["auc", "low"] > 0.5)
     True
     """
+    _check_subject(model, table, risk, drop, recalibrate)
     inputs: list[Any] = [model, table, reading and reading.columns]
     if output is not None:
         _check_folder(Path(output), inputs, recalibrate)
+    if risk is not None:
+        weights = None if weights == NONE else weights
+        options = CohortOptions(target or "", event, drop, (), group, time, horizon, competing, censored)
+        options = replace(options, since=since, weights=weights)
+        with using_jobs(jobs):
+            source = model if table is None else table
+            return validate_risk(source, risk, options, output, subgroup, threshold, reading, seed)
+    assert model is not None
     classifier = as_learner(model, horizon)
     named = [*several(event), *several(competing), *several(censored)]
     read = read_as_trained(
@@ -224,6 +245,22 @@ def validate(
     return result
 
 
+def _check_subject(model: Any, table: Any, risk: str | None, drop: Any, recalibrate: bool) -> None:
+    """What is validated is a model or a risk, and each has a setting of its own."""
+    instead = Setting("risk", "EXPRESSION")
+    if risk is None:
+        if model is None or table is None:
+            raise SutureError(f"Give a saved model and a table, or a table and {instead}.")
+        if several(drop):
+            raise SutureError(f"A saved model has its own columns. Leave out {Setting('drop')}.")
+    elif (model is None) == (table is None):
+        raise SutureError(f"{instead} takes the place of a model. Give one table with it, and nothing else.")
+    elif recalibrate:
+        raise SutureError(
+            f"A risk's report always has its updated equations. Leave out {Setting('recalibrate', True)}."
+        )
+
+
 def _horizons_reached(outcome: Outcome, *, are_given: bool) -> tuple[float, ...]:
     """The model's horizons within this cohort's follow-up. Those that the user gave must all be."""
     horizons, longest = outcome.kind.horizons, outcome.follow_up.longest if outcome.follow_up else 0
@@ -253,7 +290,7 @@ def _check_unseen(model: Learner, table: Any, **unselected: Any) -> None:
             whole = validate(model, table, **unselected)
     except SutureError:  # Training could use its table, so this is another.
         return
-    if whole.repeats_training:
+    if isinstance(whole, ValidationResult) and whole.repeats_training:
         raise SutureError(
             f"The model was fitted on all of {whole.name}, so any part of it would flatter the model. For "
             f"honest figures in a part, fit with {Setting('holdout', 'CONDITION')} or "

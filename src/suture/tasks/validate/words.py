@@ -8,6 +8,7 @@ import pandas as pd
 from suture.base.errors import listed
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import number, percent, share_with_interval, with_interval
+from suture.outcomes import Outcome
 from suture.reporting.document import Table
 from suture.reporting.metric_words import metric_name, metric_text
 from suture.reporting.sections.methods import describe_weighting
@@ -16,6 +17,7 @@ from suture.reporting.sections.patients import describe_landmark, describe_outco
 from suture.reporting.sections.performance import intervals_table
 from suture.validation.diagnostics.over_time import horizon_table
 from suture.validation.external import ValidationResult
+from suture.validation.held_out import HeldOut
 
 _FAR, _MORE_GAPS, _ENOUGH_CASES = 0.8, 0.2, 100
 _ENOUGH_NUMBERS = 234  # By the chi-squared distribution of a variance.
@@ -67,10 +69,8 @@ def verdict(result: ValidationResult) -> list[str]:
             )
         elif result.card.rows:
             lines.append("The model holds no earlier figures for this horizon.")
-    if held_out.rule.event is not None:
-        observed, predicted = held_out.observed_and_predicted(held_out.rule.event)
-        share = share_with_interval(observed)
-        lines.append(f"It predicts a mean risk of {percent(predicted)}, and {share} had the event.")
+    if result.calibration is not None:
+        lines += describe_calibration(held_out, result.calibration)
     if result.recalibration is not None:
         change = result.recalibration.scored.differences(held_out).loc[error]
         name, size = metric_name(metrics[error]), metric_text(metrics[error], change)
@@ -83,9 +83,31 @@ def verdict(result: ValidationResult) -> list[str]:
     return [*lines, *last_horizon(result.card.kind, "All this is")]
 
 
+def describe_calibration(held_out: HeldOut, figures: pd.DataFrame) -> list[str]:
+    assert held_out.rule.event is not None
+    observed, predicted = held_out.observed_and_predicted(held_out.rule.event)
+    ratio, index = figures.loc["observed_expected"], figures.loc["ici", "value"]
+    share = share_with_interval(observed)
+    return [
+        f"It predicts a mean risk of {percent(predicted)}, and {share} had the event.",
+        f"Observed/expected is {with_interval(ratio, 2)}, and a risk lies on average "
+        f"{number(100 * index, 1)} percentage points from the observed one (integrated calibration index).",
+    ]
+
+
+def size_checks(outcome: Outcome) -> Iterator[str]:
+    kind, rarest = outcome.kind, min(outcome.patients(np.arange(len(outcome))).values())
+    if kind.has_classes and rarest < _ENOUGH_CASES:
+        rows = "on the smaller side of the most even step" if kind.is_ordered else "with the rarest outcome"
+        count = f"under {FEWEST_PATIENTS}" if kind.is_ordered and rarest < FEWEST_PATIENTS else f"{rarest:,}"
+        yield f"Rows {rows}: {count}. A precise validation needs about {_ENOUGH_CASES}."
+    elif not kind.has_classes and rarest < _ENOUGH_NUMBERS:
+        yield f"Rows with an outcome: {rarest:,}. To know the errors' SD within 10% needs {_ENOUGH_NUMBERS}."
+
+
 def cohort_checks(result: ValidationResult) -> Iterator[str]:
     yield from unfollowed_lines(result.scored)
-    kind, outcome = result.card.kind, result.scored.outcome
+    kind = result.card.kind
     name = kind.leading[0]
     if result.figures.loc[name, "low"] > result.earlier.loc[name, "high"] and not result.repeats_training:
         higher = f"The {kind.metrics()[name].label} is clearly higher than before."
@@ -95,10 +117,4 @@ def cohort_checks(result: ValidationResult) -> Iterator[str]:
             yield f"Far from the first cohort: {listed(far)}. Other patients, or another unit or coding?"
         if len(emptier := shifts["column"][shifts["missing_here"] - shifts["missing_before"] > _MORE_GAPS]):
             yield f"Missing much more often here: {listed(emptier)}."
-    rarest = min(outcome.patients(np.arange(len(outcome))).values())
-    if kind.has_classes and rarest < _ENOUGH_CASES:
-        rows = "on the smaller side of the most even step" if kind.is_ordered else "with the rarest outcome"
-        count = f"under {FEWEST_PATIENTS}" if kind.is_ordered and rarest < FEWEST_PATIENTS else f"{rarest:,}"
-        yield f"Rows {rows}: {count}. A precise validation needs about {_ENOUGH_CASES}."
-    elif not kind.has_classes and rarest < _ENOUGH_NUMBERS:
-        yield f"Rows with an outcome: {rarest:,}. To know the errors' SD within 10% needs {_ENOUGH_NUMBERS}."
+    yield from size_checks(result.scored.outcome)

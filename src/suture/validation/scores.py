@@ -1,0 +1,44 @@
+"""Whether an existing score, which a model is compared with, is a risk that can be used as it is."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from suture.base.arrays import Vector
+from suture.metrics.risks import auc
+from suture.outcomes import Outcome
+from suture.outcomes.survival import written
+from suture.tables.column_inference.vocabulary import words
+
+_NAMES_A_RISK = re.compile(
+    r"risk|score|\b(p|phat|prob(a|s|ability)?|pred(s|icted|iction)?|chance|likelihood|model|expected)\b"
+)
+
+
+def as_risks(columns: pd.DataFrame, outcome: Outcome) -> tuple[Vector | None, str]:
+    """The risks that a score holds, if it does; and a sentence on how it is compared.
+
+    A measurement may lie within 0 to 1 too, as troponin can. Taken for a risk it would flatter the model, so
+    the column's name must say that it is one.
+    """
+    name, kind = " + ".join(columns.columns), outcome.kind
+    if columns.shape[1] > 1:
+        return None, f"'{name}' is {kind.baseline.name} on those columns, fitted in each training set."
+    recalibrated = f"'{name}' was recalibrated, by {kind.baseline.name} in each training set"
+    risks = pd.to_numeric(columns.iloc[:, 0].astype(object), "coerce").to_numpy(dtype=float, na_value=np.nan)
+    known = ~np.isnan(risks)
+    if outcome.event is None or np.isin(risks[known], (0, 1)).all() or ((risks < 0) | (risks > 1)).any():
+        return None, f"{recalibrated}, so only its ranking is its own."
+    faults = {
+        "its name does not say that it is a risk": not _NAMES_A_RISK.search(words(name)),
+        "a risk by a time needs that time as the one horizon": outcome.has_round_horizons
+        or kind.horizons[1:],
+        "it is lower with the event": (
+            auc(outcome.labels[known] == outcome.event, risks[known], outcome.weights()[known]).value < 0.5
+        ),
+    }
+    if why := [fault for fault, found in faults.items() if found]:
+        return None, f"{recalibrated}, since {why[0]}."
+    by = f" by {written(kind.horizons[0])}" if kind.horizons else ""
+    return risks, f"'{name}' was taken as the risk{by}, and used as it is."
