@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import suture
+from suture.web.bedside.form import Form
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(RNG.normal(size=(200, 3)), columns=["idle", "b", "a"])
@@ -77,3 +78,11 @@ def test_visits_need_only_the_columns_behind_those_in_use(settings):
         if settings
         else model.model_.carrying.normal
     )
+
+
+def test_a_value_or_a_cost_may_still_be_given_for_another_column():
+    model, _ = fitted(MODELS["selector"])
+    advised = suture.predict(model, TABLE.head(20), costs={"idle": 5}).risks
+
+    assert advised["next_test"].equals(suture.predict(model, TABLE.head(20)).risks["next_test"])
+    assert Form(model.model_).checked({"a": 1, "idle": 2}) == {"a": 1}

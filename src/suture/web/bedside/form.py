@@ -113,6 +113,8 @@ class Form:
         """Parsed JSON as a record, or a refusal that names the field at fault."""
         if not isinstance(record, dict):
             raise FieldError(None, 'Send one JSON object of columns and values, such as {"age": 61}.')
+        unused = {*self.model.inputs.unused} - {*self.fields}
+        record = {name: value for name, value in record.items() if name not in unused}
         for name, value in record.items():
             if name not in self.fields:
                 raise FieldError(name[:LONGEST_VALUE], str(unknown_name("field", name[:100], self.fields)))
