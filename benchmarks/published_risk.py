@@ -3,7 +3,7 @@
     python benchmarks/published_risk.py [TABLES [SCENARIO ...]]
 
 The truth is each figure in 400,000 patients without gaps or censoring. Only in "calibrated" is the equation
-the true one, so only there is an advised update a false alarm.
+the true one, so an update that is advised there is a false alarm.
 """
 
 import sys
@@ -62,18 +62,18 @@ def study(scenario, tables):
         result = suture.validate(
             table=table, risk=risk, reading=suture.ReadOptions(trust=("crp",) * ("crp" in table)), **options
         )
-        found.append(result.figures.loc[FIGURES].to_numpy())
-        advised.append(result.advised is not None)
+        found.append(result.scored.figures(FIGURES).to_numpy())
+        advised += [result.advised is not None] if scenario == "calibrated" else []
     value, low, high = np.moveaxis(found, -1, 0)
     covered = (low <= truth.to_numpy()) & (truth.to_numpy() <= high)
     summary = pd.DataFrame(
         {"truth": truth, "bias": value.mean(axis=0) - truth, "covered": covered.mean(axis=0)}
     )
-    print(f"\n{scenario}: an update was advised in {np.mean(advised):.1%} of {tables} tables")
+    print(f"\n{scenario}: {tables} tables" + f", an update advised in {sum(advised)}" * bool(advised))
     print(summary.round(3).to_string())
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", suture.SutureWarning)
     for name in sys.argv[2:] or SCENARIOS:
-        study(name, int(sys.argv[1]) if sys.argv[1:] else 150)
+        study(name, int(sys.argv[1]) if sys.argv[1:] else 120)

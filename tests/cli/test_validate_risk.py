@@ -152,6 +152,9 @@ def test_the_calibration_index_heeds_weights():
         ("expit(sex)", {}, "compare it with a level"),
         ("expit(agee)", {}, "'age'"),
         ("expit(log(age - 65))", {}, "undefined"),
+        ("expit(log(max(age - 65, 0)))", {}, "undefined"),
+        ("expit(sex == 'man')", {}, "take its term out"),
+        ("expit(age > 60 & crp > 3)", {}, "for both"),
         ("open('x')", {}, "not allowed"),
         ("risk", {"target": None}, "Name the outcome"),
         ("risk", {"target": "age"}, "one event"),
@@ -162,6 +165,14 @@ def test_the_calibration_index_heeds_weights():
 def test_what_is_no_risk_stops_with_the_remedy(risk, options, remedy):
     with pytest.raises(SutureError, match=remedy):
         scored(risk, TABLE[:200], **options)
+
+
+def test_a_saved_model_gets_the_same_calibration_figures():
+    model = fit(cohort(300, 1), "died", use="age,crp", model="logistic", folds=2, repeats=1, jobs=1).model
+    result = validate(model, TABLE)
+    as_column = scored("risk", TABLE.assign(risk=result.scored.risks[0, :, 1]))
+    expected = as_column.figures.loc[["observed_expected", "ici"], "value"]
+    assert result.calibration["value"].to_dict() == pytest.approx(expected.to_dict())
 
 
 def test_a_reversed_risk_is_scored_once_the_outcome_is_trusted():

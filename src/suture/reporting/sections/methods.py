@@ -21,7 +21,8 @@ _OVER_TIME = (
 
 
 def describe_measures(held_out: HeldOut) -> str:
-    repeats = ", and allow for the variation between repeats" * (len(held_out.risks) > 1)
+    between = "imputations" if held_out.is_imputed else "repeats"
+    repeats = f", and allow for the variation between {between}" * (len(held_out.risks) > 1)
     kind, robust = held_out.outcome.kind, "are robust, and " * (held_out.outcome.case_weights is not None)
     delong = " (DeLong's method for the AUC)" * (kind.leading[0] == "auc" and not robust)
     return (

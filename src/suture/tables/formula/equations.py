@@ -1,5 +1,6 @@
 """A published equation: arithmetic on columns that gives a risk, with its coefficients typed in."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,8 @@ from suture.tables.formula.syntax import ARITHMETIC, FormulaError, printed
 from suture.tables.sheets.names import as_spelled, find_column
 
 _MOST_PARTS = 600
-_LINKS = ("exp", "expit", "pnorm")
+_QUOTED = r"""`[^`]*`|'[^']*'|"[^"]*\""""
+_LINKS = ("exp", "expit", "logit", "pnorm")
 _PRODUCT = ARITHMETIC.infix["*"].precedence
 
 
@@ -43,6 +45,10 @@ def parse_equation(text: str, columns: Collection[str]) -> RiskEquation:
     if name in columns and not name.isidentifier():
         text = f"`{name}`"
     with parser_of(text) as parser:
+        if {*re.sub(_QUOTED, "", text)} & {*"&|"}:
+            raise FormulaError(
+                "has & or |. Write (a > 1) * (b > 2) for both, and max(a > 1, b > 2) for either"
+            )
         tree = parser.until("$", ARITHMETIC)
         if sum(1 for _ in tree.walk()) > _MOST_PARTS:
             raise FormulaError(f"has over {_MOST_PARTS} parts. Make some of it a column of the table")

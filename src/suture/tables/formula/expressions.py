@@ -90,6 +90,14 @@ class Expression:
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(node.name for node in self._nodes() if node.name is not None))
 
+    @property
+    def matches(self) -> list[tuple[str, Level]]:
+        """Each column that is tested for being equal to a constant, with that constant."""
+        tests = (node.operands for node in self._nodes() if node.operation in ("==", "!="))
+        return [
+            (left.name, right.value) for left, right in tests if left.name and right.operation == "constant"
+        ]
+
     def evaluate(self, cells: Cells, schema: Schema) -> Vector:
         """The value for rows without gaps. It is NaN or infinite where the arithmetic is undefined."""
         with np.errstate(all="ignore"):

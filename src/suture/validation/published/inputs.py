@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.base.errors import SutureError, counted
+from suture.base.errors import SutureError, counted, listed
 from suture.base.settings import Setting
 from suture.mice.analysis import schema_for
 from suture.mice.chained.problem import Analysis, Problem
@@ -20,7 +20,7 @@ from suture.outcomes.follow_up import COMPETING, EVENT
 from suture.tables.checks.screening import screened
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.equations import RiskEquation
-from suture.tables.formula.expressions import Expression, cells_of, require_finite
+from suture.tables.formula.expressions import Expression, cells_of, column_named, require_finite
 from suture.tables.formula.factors import Factor
 from suture.tables.formula.parsing import Formula
 from suture.tables.matrix.encoding import encode
@@ -67,6 +67,7 @@ def read_inputs(
             )
     schema = schema_for(frame, _formula(equation.terms), names)[0]
     values = encode(frame, schema)
+    _check_inputs(equation, values, schema)
     risks = equation.expression.where_known(values, schema, equation.text)
     gaps, terms = np.isnan(risks), equation.terms
     _check_risks(risks[~gaps], equation.text)
@@ -148,6 +149,19 @@ def _finite_log_odds(risks: Vector) -> Vector:
     """A risk of 0 or 1 is put half as far from its end as the nearest other."""
     inner = risks[has_log_odds(risks)]
     return special.logit(risks.clip(inner.min() / 2, min((1 + inner.max()) / 2, 1 - 1e-15)))
+
+
+def _check_inputs(equation: RiskEquation, values: Matrix, schema: Schema) -> None:
+    """The nearest level is no remedy for an absent one, and log(0) must not pass as a risk of 0."""
+    for name, level in equation.expression.matches:
+        levels = column_named(schema, name).levels
+        if levels and level not in levels and str(level) not in map(str, levels):
+            raise SutureError(
+                f"'{name}' is never '{level}' here, only {listed(levels)}. Spell it as this table does "
+                "or, if nobody here has it, take its term out."
+            )
+    for term in equation.terms:
+        term.expression.where_known(values, schema, term.label)
 
 
 def _check_risks(risks: Vector, text: str) -> None:

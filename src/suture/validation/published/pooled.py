@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from suture.base.arrays import Indices, Mask, Matrix
+from suture.base.parallel import parallel_map
 from suture.metrics.estimates import Z_95, Estimate, Interval
 from suture.mice.pooling.rubin import combine
 from suture.outcomes import Outcome
@@ -68,10 +69,10 @@ class PooledRisks(HeldOut):
     def difference(self, other: HeldOut, name: str) -> Interval:
         assert isinstance(other, PooledRisks)
         pairs = zip(self.imputations, other.imputations, strict=True)
-        return pool_intervals([ours.difference(theirs, name) for ours, theirs in pairs])
+        return pool_intervals(parallel_map(lambda pair: pair[0].difference(pair[1], name), pairs))
 
     def _interval(self, name: str, label: int | None) -> Interval:
-        each = [one.interval(name, label) for one in self.imputations]
+        each = parallel_map(lambda one: one.interval(name, label), self.imputations)
         return pool_intervals(each, _SCALES.get(name, _PLAIN))
 
 

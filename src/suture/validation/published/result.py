@@ -10,7 +10,7 @@ from suture.base.notices import Notice
 from suture.tables.formula.equations import RiskEquation
 from suture.validation.published.inputs import Inputs
 from suture.validation.published.pooled import PooledRisks
-from suture.validation.published.updating import Step, advised_step
+from suture.validation.published.updating import Step, advised_step, update_steps
 from suture.validation.side_by_side import SideBySide
 
 _FIGURES = (
@@ -23,7 +23,6 @@ _FIGURES = (
 class RiskValidation(SideBySide):
     """``figures`` is the main table, pooled over any imputations. ``rows`` are the usable rows of ``frame``.
 
-    ``updates`` has the steps "intercept", "slope" and "refit", as far as the rows and the equation allow.
     ``weights`` names the column that weighed the figures, and ``weightless`` counts its rows with 0.
     """
 
@@ -33,7 +32,6 @@ class RiskValidation(SideBySide):
     rows: Indices
     inputs: Inputs
     scored: PooledRisks
-    updates: dict[str, Step]
     subgroups: dict[str, pd.DataFrame]
     notices: tuple[Notice, ...]
     seed: int
@@ -44,6 +42,11 @@ class RiskValidation(SideBySide):
     def figures(self) -> pd.DataFrame:
         known = self.scored.outcome.kind.metrics()
         return self.scored.figures([name for name in _FIGURES if name in known])
+
+    @cached_property
+    def updates(self) -> dict[str, Step]:
+        """The steps "intercept", "slope" and "refit", as far as the rows and the equation allow."""
+        return update_steps(self.equation, self.inputs, self.scored, self.seed)
 
     @cached_property
     def advised(self) -> Step | None:

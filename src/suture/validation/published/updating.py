@@ -19,7 +19,7 @@ from suture.tables.formula.equations import RiskEquation
 from suture.tables.formula.expressions import cells_of
 from suture.validation.diagnostics.disclosure import count_patients
 from suture.validation.published.inputs import Inputs
-from suture.validation.published.pooled import PooledRisks
+from suture.validation.published.pooled import PooledRisks, has_log_odds
 from suture.validation.splits import FOLDS
 
 FEWEST_CASES = 10
@@ -57,10 +57,11 @@ class Step:
 
 def update_steps(equation: RiskEquation, inputs: Inputs, scored: PooledRisks, seed: int) -> dict[str, Step]:
     """A new intercept; a new slope too; and a new coefficient for each term. All are logistic regressions."""
-    if min(scored.outcome.patients(scored.groups).values()) < FEWEST_CASES:
+    usable = has_log_odds(inputs.risks[0])
+    if min(scored.outcome.take(usable).patients(scored.patients[usable]).values()) < FEWEST_CASES:
         return {}
     # Folds that matched in their share of events would hide the error of a new intercept.
-    folds = assign_folds(np.zeros_like(scored.labels), scored.groups, FOLDS, np.random.default_rng(seed))
+    folds = assign_folds(np.zeros_like(scored.labels), scored.patients, FOLDS, np.random.default_rng(seed))
     before, log_odds = (
         replace(scored, folds=np.tile(folds, (len(scored.risks), 1))),
         special.logit(inputs.risks),

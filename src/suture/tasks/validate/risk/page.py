@@ -6,6 +6,7 @@ import pandas as pd
 
 from suture.base.errors import counted, listed
 from suture.base.notices import shareable
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.reporting.document import Block, Code, Document, Heading, Note, Paragraph, Section
 from suture.reporting.sections import gaps, methods, patients, performance, strata
 from suture.reporting.sections.calls import threshold_blocks
@@ -86,7 +87,9 @@ def _describe_gaps(result: RiskValidation) -> str:
 
 def _describe_updating(result: RiskValidation) -> str:
     steps = "; ".join(words.STEPS[name].lower() for name in result.updates)
-    ridge = " New coefficients had a light ridge penalty." * ("refit" in result.updates)
+    ridge = (
+        f" New coefficients had a light ridge, and a term had to vary in {FEWEST_PATIENTS} patients."
+    ) * ("refit" in result.updates)
     weighted = ", weighted for censoring" * result.scored.outcome.kind.is_censored
     return (
         f"Updates ({steps}) were fitted by logistic regression{weighted}, and compared by the Brier score in "

@@ -12,6 +12,7 @@ from suture.base.arrays import Indices
 from suture.base.errors import SutureError, counted
 from suture.base.notices import Notice
 from suture.base.outputs import PathLike
+from suture.base.parallel import parallel_map
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.questions import question, stop_for
 from suture.base.run_folders import PREDICTIONS, RESULTS
@@ -39,7 +40,6 @@ from suture.validation.leaks.notices import leak_notices
 from suture.validation.published.inputs import Inputs, read_inputs
 from suture.validation.published.pooled import PooledRisks, has_log_odds
 from suture.validation.published.result import RiskValidation
-from suture.validation.published.updating import update_steps
 
 
 def validate_risk(
@@ -86,7 +86,6 @@ def validate_risk(
         rows=rows,
         inputs=inputs,
         scored=scored,
-        updates=update_steps(equation, inputs, scored, seed),
         subgroups={name: by_stratum(scored, strata[rows]) for name, strata in parts.items()},
         notices=notices,
         seed=seed,
@@ -135,7 +134,7 @@ def _scored(
 ) -> PooledRisks:
     """Without a threshold it takes the observed risk, at which treating all is as good as treating none."""
     outcome = cohort.outcome.take(rows)
-    outcomes = tuple(outcome.given(filled, inputs.schema) for filled in inputs.filled)
+    outcomes = tuple(parallel_map(lambda filled: outcome.given(filled, inputs.schema), inputs.filled))
     folds, risks = np.zeros(inputs.risks.shape, dtype=np.int64), of_both_classes(inputs.risks, outcome)
     scored = PooledRisks(outcomes[0], groups, folds, risks, threshold, outcomes=outcomes)
     share = float(class_shares(scored)[scored.rule.event])
