@@ -11,7 +11,7 @@ import suture
 
 QUICK = ("--model", "logistic", "--repeats", 1, "--folds", 2)
 FILES = {
-    "fit": ["report.html", "results.json", "predictions.csv", "model.suture"],
+    "fit": ["report.html", "report.docx", "results.json", "predictions.csv", "model.suture"],
     "validate": ["report.html", "results.json", "predictions.csv", "model.suture"],
     "reproduce": ["report.html", "results.csv"],
     "compare": ["imputers.html", "imputers.csv", "imputers_by_column.csv"],

@@ -1,4 +1,4 @@
-"""The folders of `fit`, `validate`, `compare` and `reproduce`. A run replaces only its own files."""
+"""The folders of `fit`, `validate`, `pool`, `compare` and `reproduce`. A run replaces only its own files."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,13 +10,16 @@ from suture.base.outputs import PathLike, Stage, check_outputs, paths_among, sta
 from suture.base.ownership import OwnFiles, ledger_entry, ledger_of
 
 MODEL, PAGE, RESULTS, PREDICTIONS = "model.suture", "report.html", "results.json", "predictions.csv"
-STUDY_RESULTS = "results.csv"
+WORD, ESTIMATES, STUDY_RESULTS = "report.docx", "estimates.csv", "results.csv"
+WORD_MARK = b"Made with suture"  # The last bytes of a Word file that nobody has edited.
+
+_MODEL_FILES = (PAGE, WORD, MODEL, RESULTS, PREDICTIONS)
+_OTHER_FILES = {"pool": (PAGE, WORD, ESTIMATES), "reproduce": (PAGE, STUDY_RESULTS)}
 
 
 def check_folder(folder: Path, command: str, inputs: Iterable[object]) -> None:
     """Refuse a folder with another command's results: the file names are shared, so they would be lost."""
-    names = (PAGE, STUDY_RESULTS) if command == "reproduce" else (PAGE, MODEL, RESULTS, PREDICTIONS)
-    check_run(folder, names, inputs)
+    check_run(folder, _OTHER_FILES.get(command, _MODEL_FILES), inputs)
     if _last_command(folder) not in (None, command):
         raise SutureError(
             f"{folder} holds another command's results, which would be lost. Choose another folder."
@@ -28,7 +31,7 @@ def check_run(folder: Path, names: Sequence[str], inputs: Iterable[object]) -> N
     paths = [folder / name for name in names]
     check_outputs([*paths, ledger_of(paths[0])], inputs)
     own = OwnFiles.beside(paths[0])
-    if others := [str(path.relative_to(folder)) for path in paths if path.exists() and path not in own]:
+    if others := [str(path.relative_to(folder)) for path in paths if _is_foreign(path, own)]:
         raise SutureError(
             f"{folder} holds {listed(others)}, which suture did not write there or which was changed since, "
             "and would be lost. Move it away, or choose another folder."
@@ -61,6 +64,14 @@ def writing_run(page: Path, html: str, inputs: Sequence[object]) -> Iterator[Sta
             path.unlink()
 
 
+def _is_foreign(path: Path, own: OwnFiles) -> bool:
+    if not path.exists():
+        return False
+    if path.name == WORD and not own.records(own.page):  # A copy of a folder may lack the ledger.
+        return not path.read_bytes().endswith(WORD_MARK)
+    return path not in own
+
+
 def _last_command(folder: Path) -> str | None:
     own = OwnFiles.beside(folder / PAGE)
     if folder / RESULTS in own:
@@ -68,4 +79,4 @@ def _last_command(folder: Path) -> str | None:
             return json.loads((folder / RESULTS).read_bytes()).get("command", "fit")
     if folder / MODEL in own:
         return "fit"
-    return "reproduce" if folder / STUDY_RESULTS in own else None
+    return next((command for command, names in _OTHER_FILES.items() if folder / names[-1] in own), None)

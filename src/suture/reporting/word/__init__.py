@@ -1,0 +1,1 @@
+"""A document as a Word file. It holds text, tables and pictures: no field, link or macro."""
