@@ -46,7 +46,7 @@ def test_a_setting_gives_the_kind(levels, reading, kind, classes):
 
 def test_weights_are_exact_and_never_predict():
     weights = np.r_[[999] * 30, 1e7, drawn([1, 2, 3])[31:]]
-    found = cohort(table(w=weights), "died", "W")
+    found = cohort(table(w=weights), "died", "W", not_missing={"w": 999})
     assert found.decisions.predictors == ["age"] and found.options.weights == "w"
     assert found.outcome.case_weights == pytest.approx(weights / weights.mean())
     assert not [notice for notice in found.notices if notice.column == "w"]
@@ -106,6 +106,8 @@ def test_a_bare_flag_means_the_target():
         "x",
         "--ordered=y",
     ]
+    assert with_ordered_target(["--formula", "`a b` ~ cr(x, df=3)", "--ordered"])[2] == "--ordered=a b"
+    assert with_ordered_target(["--ordered", "--formula=y~x"])[0] == "--ordered=y"
 
 
 def test_whole_numbers_are_a_quantity_only_with_evidence():
@@ -144,7 +146,7 @@ MEASURED = np.random.default_rng(4).normal(12, 2, ROWS).round(1)
     [
         (np.r_[1e6, MEASURED[1:]], "far-values", {"missing": {"y": 1e6}}),
         (np.r_[MEASURED[:60] * 88.4, MEASURED[60:]], "two-units", {"convert": {"y": "> 100: /88.4"}}),
-        (["haemolysed", *MEASURED[1:].astype(str)], "unread", {"numbers": "y"}),
+        (["haemolysed", *MEASURED[1:].astype(str)], "unread", {"missing": {"y": "haemolysed"}}),
         (["<5", *MEASURED[1:].astype(str)], "bound", {"recode": {"y": {"<5": 2.5}}}),
         (np.r_[[99] * 4, (MEASURED[4:] * 3).round()], "suspected-code", {"trust": "y"}),
     ],

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 from rich.table import Table
 
 from suture.base.errors import SutureError
-from suture.cli.console import out
+from suture.base.settings import worded
+from suture.cli.console import out, running
 from suture.cli.options import Several, one_each, option_group, panel
+from suture.cli.wording import as_flag
 from suture.tables.settings.options import ALWAYS, EVERY_COLUMN, ReadOptions
 
 if TYPE_CHECKING:
@@ -119,10 +121,22 @@ def _scale(option: str) -> tuple[str, list[str]]:
 def with_ordered_target(arguments: list[str]) -> list[str]:
     """The arguments, with the target after an ``--ordered`` that stands alone."""
     pairs = list(pairwise([*arguments, "--"]))
-    targets = [after for word, after in pairs if word == "--target"]
-    targets += [word.removeprefix("--target=") for word in arguments if word.startswith("--target=")]
-    named = f"--ordered={targets[-1] if targets else ''}"
-    return [named if word == "--ordered" and after.startswith("-") else word for word, after in pairs]
+    return [
+        f"--ordered={_target(pairs)}" if word == "--ordered" and after.startswith("-") else word
+        for word, after in pairs
+    ]
+
+
+def _target(pairs: list[tuple[str, str]]) -> str:
+    """The column of --target, or else the outcome of --formula."""
+    given = dict(word.partition("=")[::2] if "=" in word else (word, after) for word, after in pairs)
+    if "--target" in given or "--formula" not in given:
+        return given.get("--target", "")
+    from suture.tables.formula.parsing import parse_formula
+
+    with worded(as_flag), running():  # No command has started yet, to report a faulty formula.
+        formula = parse_formula(given["--formula"])
+    return "" if formula.time else formula.outcome.expression.name or ""
 
 
 def _rule(option: str) -> tuple[str, str]:

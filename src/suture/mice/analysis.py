@@ -32,7 +32,8 @@ class Model:
     """An analysis, with the words for its event: the level, and why that one.
 
     The ``design`` is what is fitted. That of the ``analysis``, which is for imputing, adds a term for any
-    offset, and those of the survey ``weights``. The ``grades`` of a scale run from the lowest.
+    offset, and those of the survey ``weights``. The ``grades`` of a scale run from the lowest. A Poisson
+    model of zeros and ones without an offset ``has_risk_ratios``.
     """
 
     formula: Formula
@@ -43,6 +44,7 @@ class Model:
     competing: tuple[Level, ...] = ()
     grades: tuple[Level, ...] = ()
     weights: Expression | None = None
+    has_risk_ratios: bool = False
 
 
 class NamedLevels(NamedTuple):
@@ -118,7 +120,9 @@ def read_model(
         numbers = outcome.where_known(values, schema, formula.outcome.label)  # Refuses text.
         if chosen is POISSON:
             _check_counts(formula, numbers, values, schema)
-        return Model(formula, Analysis(chosen.name, _with_offset(design, formula.offset), outcome), design)
+        analysis = Analysis(chosen.name, _with_offset(design, formula.offset), outcome)
+        are_risks = chosen is POISSON and not formula.offset and not (numbers > 1).any()
+        return Model(formula, analysis, design, has_risk_ratios=are_risks)
     if formula.time:
         events, competing, reason = read_endings(formula, frame, named)
     else:

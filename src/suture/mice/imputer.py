@@ -23,6 +23,7 @@ from suture.mice.chained.running import draw_imputations
 from suture.mice.deltas import Shifts, with_delta
 from suture.mice.imputations import Imputations
 from suture.mice.layout import Layout, patients_for
+from suture.mice.offsets import offset_questions
 from suture.mice.schedule import absence_notices
 from suture.outcomes import Levels
 from suture.sampling.seeds import seed_of
@@ -200,6 +201,8 @@ class MultipleImputer:
             one.notice(sheet, stops=one.name in analysed or (one.between is not None and not are_auxiliary))
             for one in found
         ]
+        if formula:
+            notices += offset_questions(formula, frame, trusted_columns(self.trust, frame), sheet)
         try:
             if formula and formula.time and {*formula.outcome_columns} <= {*frame.columns}:
                 read_endings(formula, frame, self.endings)

@@ -115,7 +115,9 @@ def _on_the_model(model: Model, groups: Clustering | None, clusters: Clustering 
         yield f"The clusters are {sizes}. {family.method}"
         if family.has_events and clusters.outer:
             yield f"The GEE takes '{clusters.outer.name}' as its cluster, which allows for all within it."
-    if family.is_always_robust:
+    if model.has_risk_ratios:
+        yield "The standard errors are robust, as a Poisson model of risks needs."
+    elif family.is_always_robust:
         yield "The standard errors are robust, so they hold if the counts are overdispersed."
     if model.formula.strata:
         yield f"Each level of {listed(model.formula.strata)} has its own baseline hazard."

@@ -61,7 +61,7 @@ def natural_order(levels: Sequence[Level]) -> list[Level] | None:
         return sorted(levels)
     names = [fold(str(level)).replace("_", " ") for level in levels]
     units = {unit for name in names if re.search(r"\d", name) for unit in _UNIT.findall(name)}
-    if len(units) > 1 or any(map(_NO_GRADE.search, names)):
+    if len(units) > 1 or any(map(may_be_no_grade, names)):
         return None
     readers: list[Callable[[str], Any]] = [_number, _range, _numeral, _leading_number]
     readers += [partial(_rank, ranks) for ranks in _RANKS]
@@ -75,6 +75,10 @@ def natural_order(levels: Sequence[Level]) -> list[Level] | None:
             if read is _range and any(re.match(r"[\d.]+ ?(-|to) ?\d", name) for name in spelled):
                 return None  # Ranges that overlap are not ordered by their leading numbers either.
     return None
+
+
+def may_be_no_grade(level: str) -> bool:
+    return bool(_NO_GRADE.search(fold(level).replace("_", " ")))
 
 
 def _without_shared_words(names: list[str]) -> list[str]:

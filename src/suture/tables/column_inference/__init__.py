@@ -13,16 +13,18 @@ from suture.base.errors import counted
 from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
+from suture.tables.cell_parsers.gaps import is_gap
 from suture.tables.column_inference import roles, vocabulary
 from suture.tables.column_inference.conventions import Conventions
 from suture.tables.column_inference.decisions import ColumnDecision, Kind
 from suture.tables.column_inference.kinds import find_kind, usual_unit
 from suture.tables.column_inference.missing_codes import Code, corroborated
-from suture.tables.column_inference.orders import with_order
+from suture.tables.column_inference.orders import with_order, without_non_answers
 from suture.tables.column_inference.per_column import Inference, infer_numbers, infer_words, with_role
 from suture.tables.settings.declarations import Declared
 from suture.tables.sheets.cells import Cells, Sheet
 from suture.tables.sheets.distinct import as_text
+from suture.tables.sheets.names import split_names
 from suture.tables.typed_columns.recoding import recoded
 
 
@@ -43,8 +45,12 @@ def decide(
         column = inferred[name].column
         clear = (as_text(code.value) for code in codes if code.is_clear)
         column = replace(column, missing=(*column.missing, *clear))
-        columns[name] = column if name in known else with_order(column, by_name[name], declared[name])
-        notices += [_doubt(name, code) for code in codes if not code.is_clear] + inferred[name].notices
+        columns[name], of_order = (
+            (column, []) if name in known else with_order(column, by_name[name], declared[name])
+        )
+        notices += (
+            [_doubt(name, code) for code in codes if not code.is_clear] + inferred[name].notices + of_order
+        )
     return columns, notices
 
 
@@ -61,7 +67,7 @@ def _adapted(
     if column.kind == "date":
         order = declared.date_order or conventions.date_order(cells) or column.date_order
         column = replace(column, date_order=order)
-    return replace(
+    column = replace(
         column,
         missing=tuple(dict.fromkeys((*column.missing, *declared.missing))),
         not_missing=tuple(dict.fromkeys((*column.not_missing, *declared.not_missing))),
@@ -73,6 +79,12 @@ def _adapted(
         trusted=declared.trust or column.trusted,
         words_settled=declared.words_settled or column.words_settled,
     )
+    if column.ordered and column.order and not declared.codes_settled:
+        named = [cells.labels.get(text, text) for text in cells.distinct.texts if not is_gap(text)]
+        return without_non_answers(
+            column, cells, named, [*column.order, *split_names(declared.grades, named)]
+        )
+    return column
 
 
 def _infer(cells: Cells, declared: Declared, conventions: Conventions) -> Inference:

@@ -62,8 +62,7 @@ def is_zero_padded(cells: Cells) -> bool:
 
 def _has_labelled_levels(cells: Cells) -> bool:
     """Labels on a few values of a measurement, such as the ends of a scale, do not make it a category."""
-    labels = {code for code, label in cells.labels.items() if not is_no_measurement(label)}
-    labels -= set(cells.missing)
+    labels = cells.labels.keys() - {*cells.gap_codes, *cells.missing}
     if not labels:
         return False
     seen = {text for text in cells.distinct.texts if text and (text in labels or text not in cells.labels)}

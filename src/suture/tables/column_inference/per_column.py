@@ -11,7 +11,7 @@ from suture.base.arrays import Mask
 from suture.base.errors import counted
 from suture.base.notices import Notice
 from suture.base.settings import Setting
-from suture.tables.cell_parsers.gaps import dashes_that_answer, is_no_measurement
+from suture.tables.cell_parsers.gaps import dashes_that_answer
 from suture.tables.cell_parsers.levels import choose_levels, fold, speller
 from suture.tables.cell_parsers.numbers import parse_number
 from suture.tables.column_inference import roles
@@ -42,8 +42,7 @@ class Inference:
 
 def infer_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> Inference:
     if not declared.codes_settled:
-        excused = (code for code, label in cells.labels.items() if is_no_measurement(label))
-        column = replace(column, missing=tuple(dict.fromkeys((*column.missing, *excused))))
+        column = replace(column, missing=tuple(dict.fromkeys((*column.missing, *cells.gap_codes))))
     numbers = read_numbers(cells, column)
     if (damaged := _damaged_rows(numbers)).any():
         column = replace(column, damaged=True)

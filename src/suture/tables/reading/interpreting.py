@@ -191,7 +191,14 @@ def interpret(
             rows_meeting(columns[column].not_applicable, frame, strict=not options.where, levels=levels)
     notices = (*sheet.notices, *changes, *doubts, *set_aside, *grouping)
     decisions = Decisions(tuple(columns.values()), group)
-    return Table(frame, decisions, notices, name, _with_dialect(sheet, name, columns), len(frame), unread)
+    guessed = {
+        cells.name: {*columns[cells.name].missing}
+        - {*declared[cells.name].missing, *cells.missing, *cells.labels}
+        for cells in sheet.columns
+        if cells.name not in known
+    }
+    sheet = _with_dialect(sheet, name, columns)
+    return Table(frame, decisions, notices, name, sheet, len(frame), unread, guessed)
 
 
 def _key(

@@ -1,7 +1,7 @@
 """A table that was read: its typed frame, what was decided, and its cells as the file holds them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
@@ -22,6 +22,7 @@ class Table:
 
     ``rows_in_file`` counts the rows that were read, or that a sample was drawn from. ``unread`` marks, in
     the columns that have any, the cells that say something but are null in ``frame``. They are no gaps.
+    ``guessed`` has each column's missing codes that neither the user nor the file declared.
     """
 
     frame: pd.DataFrame
@@ -31,6 +32,7 @@ class Table:
     sheet: Sheet
     rows_in_file: int
     unread: Mapping[str, Mask]
+    guessed: Mapping[str, set[str]] = field(default_factory=dict)
 
     @cached_property
     def patients(self) -> Patients:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from suture.base.arrays import Indices, Mask, Vector
 from suture.base.notices import Notice, Places
-from suture.tables.cell_parsers.gaps import USUAL_SPELLINGS, is_gap
+from suture.tables.cell_parsers.gaps import USUAL_SPELLINGS, is_gap, is_no_measurement, non_answers
 from suture.tables.sheets.distinct import Distinct, as_text
 
 TEXT = pd.StringDtype("pyarrow", na_value=np.nan)
@@ -99,6 +99,14 @@ class Cells:
             return False
         others = entries.filter(np.isnan(self.distinct.plain_numbers(decimal)))
         return len(others) < _SAMPLE and all(map(is_gap, others.to_pylist()))
+
+    @_cached
+    def gap_codes(self) -> tuple[str, ...]:
+        """The codes whose labels say that no number was recorded."""
+        unanswered = non_answers([*self.labels.values()])
+        return tuple(
+            code for code, text in self.labels.items() if text in unanswered or is_no_measurement(text)
+        )
 
     @_cached
     def typed_sample(self) -> list[str]:

@@ -47,13 +47,15 @@ def read_words(cells: Cells, column: ColumnDecision) -> pa.Array:
     if not (labels or answers or codes or column.blank):
         return pc.if_else(pa.array(cells.distinct.gaps), None, cells.distinct.array)
     is_missing = _missing_test(cells, column)
+    gap_labels = {fold(code) for code in column.missing if any(map(str.isalpha, code))}
 
     def word(text: str) -> str | None:
         if not text:
             return column.blank or None
         if text not in answers and is_missing(text):
             return None
-        return labels.get(text) or labels.get(fold(text), text) if labels else text
+        label = labels.get(text) or labels.get(fold(text)) if labels else None
+        return None if label and text not in answers and fold(label) in gap_labels else label or text
 
     return pa.array([word(text) for text in cells.distinct.texts], pa.string())
 

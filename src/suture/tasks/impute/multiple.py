@@ -24,6 +24,7 @@ from suture.tables.settings.options import ReadOptions
 from suture.tables.writing import check_format
 from suture.tables.writing.long import write_long
 from suture.validation.diagnostics.disclosure import groups_of
+from suture.validation.outcome_column import response_notices
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ def impute_draws(
     parsed = parse_formula(imputer.formula) if imputer.formula else None
     patients = None if parsed and parsed.random.groups and not group else patients_of(read, group)
     key = sole_key(read, patients or patients_for(read.frame, parsed, None))
-    notices = notices_of_imputing(read, imputer, columns, key)
+    notices = response_notices(read, imputer, notices_of_imputing(read, imputer, columns, key))
     stop_for([*notices, *(patients.notices if patients else ())])
     with without_notices():
         imputations = imputer.impute(read.frame, columns, _left_alone(read), groups=patients, visit=visit)

@@ -32,6 +32,7 @@ from suture.tables.settings.options import ReadOptions
 from suture.tables.writing import check_format, write_frame
 from suture.tasks.pool.tipping import tipping_page
 from suture.validation.cohort import without_code_doubts
+from suture.validation.outcome_column import response_notices
 
 _FEW_NOTICES = 3
 
@@ -144,7 +145,7 @@ def pool_table(
     grouping = with_random_groups(grouping, original.frame, parsed, None if group else "group")
     helping, key = auxiliary if original is read else [], sole_key(original, grouping)
     notices = notices_of_imputing(original, imputer, helping, key, are_auxiliary=True)
-    notices += grouping.notices
+    notices = [*response_notices(original, imputer, notices), *grouping.notices]
     stop_for([*notices, *episodes_in(original.frame, parsed, grouping)])
     with without_notices():
         estimates = pool_formula(

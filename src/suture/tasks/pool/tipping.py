@@ -9,7 +9,7 @@ from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.words import interval_text, p_value_text
 from suture.reporting.document import Document, Note, Plot, Section, Table
 from suture.reporting.plots.style import COLOURS, GUIDE, drawing
-from suture.tasks.pool.words import assumption, headline, shown_columns
+from suture.tasks.pool.words import assumption, effect_name, headline, shown_columns
 
 _MOST_TERMS = 12
 
@@ -96,7 +96,8 @@ def _plot(estimates: Estimates, term: str, steps: pd.DataFrame | None) -> Plot:
         for size in points.loc[points["term"] == term, "delta"]:
             axes.axvline(size, color=COLOURS[1], linewidth=1.2, label=f"Tipping point, {size:.2g}")
         axes.set(
-            xlabel=short_name(f"Delta added to {estimates.tipping.shift.label}", 90), ylabel=family.effect
+            xlabel=short_name(f"Delta added to {estimates.tipping.shift.label}", 90),
+            ylabel=effect_name(estimates),
         )
         axes.legend()
     return Plot(term, figure, f"The estimate for {term} and its 95% interval at each delta")

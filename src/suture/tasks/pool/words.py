@@ -33,13 +33,17 @@ def shown_columns(estimates: Estimates) -> list[str]:
     return [ratio, "ratio_low", "ratio_high"] if ratio else ["estimate", "low", "high"]
 
 
+def effect_name(estimates: Estimates) -> str:
+    model = estimates.model
+    effect = "Risk ratio" if model.has_risk_ratios else family_of(model).effect
+    return f"Cause-specific {effect.lower()}" if model.competing else effect
+
+
 def coefficient_table(estimates: Estimates) -> Table:
     """A model that has ratios shows them, and so no intercept."""
-    family = family_of(estimates.model)
-    ratio = family.ratio
+    ratio = family_of(estimates.model).ratio
     shown = shown_columns(estimates)
-    effect = f"Cause-specific {family.effect.lower()}" if estimates.model.competing else family.effect
-    headers = ["Term", f"{effect} (95% CI)", "p", "FMI", "Complete cases"]
+    headers = ["Term", f"{effect_name(estimates)} (95% CI)", "p", "FMI", "Complete cases"]
     rows = [
         [
             str(term),

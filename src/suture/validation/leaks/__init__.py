@@ -7,6 +7,7 @@ import pandas as pd
 
 from suture.base.arrays import Mask, Vector
 from suture.outcomes import Outcome
+from suture.outcomes.case_weights import only_in
 from suture.sampling.groups import link_rows
 from suture.validation.leaks.amounts import Amounts
 from suture.validation.leaks.computed import computed_signs
@@ -52,6 +53,10 @@ def find_leaks(
     ['cause']
     """
     outcome = outcome or Outcome.of(target)
+    if outcome.case_weights is not None and outcome.weightless:
+        rows = outcome.case_weights > 0
+        predictors, target, outcome = predictors[rows], target[rows], outcome.take(rows)
+        groups = only_in(rows, groups)
     columns = {name: CodedColumn.of(cells) for name, cells in predictors.items()}
     codes = np.array([column.codes for column in columns.values()], dtype=float).T
     codes[codes < 0] = np.nan
