@@ -19,8 +19,10 @@ from suture.metrics.sample_size import (
     riley_continuous,
     riley_survival,
 )
+from suture.outcomes import Outcome
 from suture.outcomes.case_weights import case_weights_of, effective_rows
 from suture.outcomes.follow_up import EVENT
+from suture.outcomes.ordinal import Ordinal
 from suture.tables.matrix.encoding import encode
 from suture.validation.diagnostics.curves import class_shares
 from suture.validation.fit_result import FitResult
@@ -36,21 +38,24 @@ _Rows = Iterator[dict[str, Any]]
 def sample_sizes(result: FitResult) -> pd.DataFrame:
     """Riley's criteria for a number, an event's hazard or its risk, a scale's step, or each class.
 
-    They are given at the validated R², unless that is next to nothing, and at Riley's usual guess.
+    They are given at the validated R², unless that is next to nothing, and at Riley's usual guess. The
+    outcome's rate or spread is that of the rows that the validated model learnt from, and never a holdout's.
     """
     held_out, parameters = result.evaluation.scored, count_parameters(result)
+    splits = result.evaluation.trial
+    training = splits.outcome.take(~splits.tested) if splits.is_holdout else held_out.outcome
     if held_out.curves is not None:
-        return pd.DataFrame(_of_hazard(result, parameters))
+        return pd.DataFrame(_of_hazard(result, training, parameters))
     criteria = {"continuous": _of_number, "ordinal": _of_evenest_step}.get(
         held_out.outcome.kind.name, _of_classes
     )
-    return pd.DataFrame(criteria(held_out, parameters))
+    return pd.DataFrame(criteria(held_out, training, parameters))
 
 
-def _of_number(held_out: HeldOut, parameters: int) -> _Rows:
+def _of_number(held_out: HeldOut, training: Outcome, parameters: int) -> _Rows:
     """A margin of 10 % means nothing for the mean of an outcome with both signs, such as a change."""
-    observed = held_out.outcome.target
-    mean, deviation = mean_and_deviation(observed, held_out.weights[0])
+    observed = training.target
+    mean, deviation = mean_and_deviation(observed, training.weights())
     has_one_sign = observed.min() * observed.max() >= 0 and mean != 0
     criteria = partial(riley_continuous, variation=deviation / abs(mean) if has_one_sign else 0)
     validated = min(held_out.interval("r_squared").value, _NEARLY_ALL)
@@ -58,38 +63,51 @@ def _of_number(held_out: HeldOut, parameters: int) -> _Rows:
         yield row if has_one_sign else row | {"overall_mean": np.nan}
 
 
-def _of_evenest_step(held_out: HeldOut, parameters: int) -> _Rows:
-    step = min(held_out.each_step, key=lambda one: abs(class_shares(one)[EVENT] - 0.5))
-    for row in _of_classes(step, parameters):
+def _of_evenest_step(held_out: HeldOut, training: Outcome, parameters: int) -> _Rows:
+    assert isinstance(training.kind, Ordinal)
+    steps = [(step, training.kind.step(training, grade)) for grade, step in enumerate(held_out.each_step, 1)]
+    evenest = min(steps, key=lambda pair: abs(_share(pair[1], EVENT) - 0.5))
+    for row in _of_classes(*evenest, parameters):
         yield {"step": row.pop("class")} | row
 
 
-def _of_classes(held_out: HeldOut, parameters: int) -> _Rows:
+def _of_classes(held_out: HeldOut, training: Outcome, parameters: int) -> _Rows:
+    """A validated R² carries over to the training rows as a share of the largest possible (Nagelkerke's)."""
     shares = class_shares(held_out)
     for label in held_out.outcome.kind.headline:
-        share, is_case = float(shares[label]), (held_out.labels == label).astype(np.int64)
+        share, is_case = _share(training, label), (held_out.labels == label).astype(np.int64)
         losses = [
             log_loss(is_case, np.column_stack([1 - risks[:, label], risks[:, label]]), weights).value
             for risks, weights in zip(held_out.risks, held_out.weights, strict=True)
         ]
-        validated = cox_snell(float(np.mean(losses)), share)
-        for row in _at_each_basis(parameters, validated, cox_snell(0, share), partial(riley, share=share)):
+        tested, largest = float(shares[label]), cox_snell(0, share)
+        validated = cox_snell(float(np.mean(losses)), tested) / cox_snell(0, tested) * largest
+        for row in _at_each_basis(parameters, validated, largest, partial(riley, share=share)):
             yield {"class": str(held_out.outcome.classes[label])} | row
 
 
-def _of_hazard(result: FitResult, parameters: int) -> _Rows:
+def _share(outcome: Outcome, label: int) -> float:
+    return float(np.average(outcome.labels == label, weights=outcome.weights()))
+
+
+def _of_hazard(result: FitResult, training: Outcome, parameters: int) -> _Rows:
     outcome = result.evaluation.trial.outcome
-    follow_up = outcome.follow_up
-    assert follow_up is not None
-    is_event = follow_up.cause == EVENT
-    share, time = (
-        float(np.average(cells, weights=outcome.case_weights)) for cells in (is_event, follow_up.time)
-    )
+    (share, time), tested = _events_and_time(training), _events_and_time(result.evaluation.scored.outcome)[0]
     given: dict[str, Any] = {"rate": share / time, "mean_follow_up": time}
     largest = largest_survival_r_squared(share)
-    criteria = partial(riley_survival, **given, horizon=follow_up.horizon)
-    for row in _at_each_basis(parameters, min(_hazard_r_squared(result), largest), largest, criteria):
-        yield {"class": str(outcome.classes[EVENT])} | row | {"events": int(is_event.sum())} | given
+    validated = min(_hazard_r_squared(result) / largest_survival_r_squared(tested), 1) * largest
+    assert outcome.follow_up is not None
+    criteria = partial(riley_survival, **given, horizon=outcome.follow_up.horizon)
+    events = int((outcome.follow_up.cause == EVENT).sum())
+    for row in _at_each_basis(parameters, validated, largest, criteria):
+        yield {"class": str(outcome.classes[EVENT])} | row | {"events": events} | given
+
+
+def _events_and_time(outcome: Outcome) -> list[float]:
+    """The share of rows with the event at any time, and the mean follow-up."""
+    assert outcome.follow_up is not None
+    columns = [outcome.follow_up.cause == EVENT, outcome.follow_up.time]
+    return np.average(columns, axis=1, weights=outcome.case_weights).tolist()
 
 
 def _at_each_basis(parameters: int, validated: float, largest: float, criteria: Callable[..., Any]) -> _Rows:
