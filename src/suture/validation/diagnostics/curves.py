@@ -9,6 +9,7 @@ import pandas as pd
 from suture.base.arrays import Mask, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.metrics import curves
+from suture.metrics.calibration_band import smooth_calibration
 from suture.outcomes import OutcomeKind
 from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics.disclosure import are_few, count_patients
@@ -53,14 +54,22 @@ def decision_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
 
 
 def calibration_curve(held_out: HeldOut, label: int) -> pd.DataFrame:
-    """Smoothed observed against predicted risk. The interval is clustered by patient, across repeats."""
+    """Smoothed observed against predicted risk. The interval is clustered by group, across repeats.
+
+    A model too weak for its cross-validated slope to have an interval has no band, for the same reason.
+    """
     repeats = len(held_out.risks)
-    points = curves.smooth_calibration(
+    points = smooth_calibration(
         np.tile(held_out.labels == label, repeats),
         held_out.risks[:, :, label].ravel(),
         held_out.weights.ravel(),
         np.tile(held_out.patients, repeats),
+        np.tile(held_out.groups, repeats),
     )
+    if np.ptp(held_out.folds):
+        slope = held_out.interval("calibration_slope", None if label == held_out.outcome.event else label)
+        if np.isfinite(slope.value) and np.isnan(slope.low):
+            points[:, 2:] = np.nan
     return pd.DataFrame(points, columns=["predicted", "observed", "low", "high"])
 
 

@@ -181,6 +181,7 @@ def _of_event(held_out: HeldOut) -> dict[str, Any]:
         **interval_columns("observed", observed),
         "risks": _leaning(observed.low - predicted, observed.high - predicted),
         **_metrics(held_out, "auc", "brier", "calibration_slope", "sensitivity", "specificity"),
+        **_metrics(held_out, "observed_expected"),
     }
 
 
@@ -189,6 +190,7 @@ def _of_grades(held_out: HeldOut) -> dict[str, Any]:
     return {
         "predictions": _leaning(*held_out.interval("calibration_intercept")[1:]),
         **_metrics(held_out, "c_index", "rps", "calibration_slope", "grades_out", is_shown=is_shown),
+        **_metrics(held_out, "calibration_intercept", is_shown=is_shown),
     }
 
 
@@ -201,6 +203,7 @@ def _of_number(held_out: HeldOut) -> dict[str, Any]:
         **interval_columns("observed_mean", mean if is_shown else _WITHHELD),
         "predictions": _leaning(*held_out.interval("calibration_intercept")[1:]),
         **_metrics(held_out, "r_squared", "rmse", "mae", "calibration_slope", is_shown=is_shown),
+        **_metrics(held_out, "calibration_intercept", is_shown=is_shown),
         **_metrics(held_out, "coverage", "interval_width"),
     }
 

@@ -1,0 +1,26 @@
+"""The interval of a cross-validated calibration slope, as a statement about the model fitted on all rows.
+
+A sample whose signal is weak by chance gives a low slope in the folds. It also shrinks the final model too
+far, so that model's true slope is high. The two err in opposite ways, and a symmetric interval misses above.
+"""
+
+import numpy as np
+
+from suture.metrics.estimates import Interval
+
+_NARROW = 0.25
+
+
+def cross_validated_slope(plain: Interval) -> Interval:
+    """The slope is the true signal over the fitted one, so its upper end is taken on the log scale.
+
+    Where no signal is shown that ratio has no bound, and there is no interval. A narrow one is kept: it
+    comes from predictions that vary widely and mean little, as an overfitted model's do.
+    """
+    margin = plain.high - plain.value
+    if not margin > 0:
+        return plain
+    if plain.low <= 0 and margin > _NARROW:
+        return Interval(plain.value, np.nan, np.nan)
+    base = max(plain.value, margin)
+    return plain._replace(high=plain.value + base * float(np.expm1(margin / base)))

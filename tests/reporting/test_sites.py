@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from suture import Classifier, Outcome, fit
+from suture.metrics.sample_size import cox_snell, riley
+from suture.reporting.document import Document, Section
+from suture.reporting.sections.sites import site_blocks, sites_verdict
+from suture.validation.diagnostics.sample_size import GUESSED, sample_sizes
+from suture.validation.diagnostics.sites import pooled_sites
+from suture.validation.diagnostics.strata import by_stratum
+from suture.validation.held_out import HeldOut
+
+
+def sites_of(name, shifts):
+    """The table of sites whose true intercepts are out by ``shifts``, and the kind of outcome."""
+    rng, site = np.random.default_rng(0), np.repeat(np.arange(len(shifts)), 300)
+    score = rng.normal(-1, 1, len(site))
+    true, risks = score + np.array(shifts)[site], expit(np.outer(score, [-1, 1]))
+    latent = true + rng.logistic(size=len(site))
+    if name == "number":
+        outcome, risks = Outcome.of(latent), np.add.outer(score, [0, -3, 3])
+    elif name in ("grades", "classes"):
+        outcome = Outcome.of(np.digitize(latent, [-1.5, 0]), ordered=name == "grades")
+        risks = -np.diff(expit(score[:, None] - [-np.inf, -1.5, 0, np.inf]))
+    elif name == "follow-up":
+        time, loss = rng.exponential(1 / np.log1p(np.exp(true))), rng.uniform(0, 4, len(site))
+        outcome = Outcome.of(time < loss, time=np.minimum(time, loss), horizon=1)
+    else:
+        outcome = Outcome.of(latent > 0)
+    return by_stratum(HeldOut.once(outcome, risks), pd.Categorical(site.astype(str))), outcome.kind
+
+
+@pytest.mark.parametrize("name", ["event", "follow-up", "number", "grades", "classes"])
+def test_sites_of_every_kind_are_pooled_and_unlike_ones_call_for_recalibration(name):
+    (unlike, kind), alike = sites_of(name, [-1, -0.5, 0, 0.5, 1]), sites_of(name, [0] * 5)[0]
+    assert ("recalibrate" in sites_verdict(unlike, kind)[0]) == (name != "classes")
+    assert "a new site expect" in (verdict := sites_verdict(alike, kind)[0]) and "recalibrate" not in verdict
+    page = Document("", [Section("", site_blocks("hospital", alike, kind, 0.7))])
+    pooled, each = page.tables["sites_pooled"].iloc[0], alike[kind.leading[0]]
+    assert pooled["new_site_low"] < each.min() < pooled["value"] < each.max() < pooled["new_site_high"]
+    assert len(page.figures) == 1 + (name != "classes")
+
+
+def test_a_site_whose_events_are_withheld_is_not_pooled():
+    sites, kind = sites_of("event", [0, 0, 0, 0, -4])
+    assert sites["observed_expected"].isna().sum() == 2  # The second would give the count back.
+    assert pooled_sites(sites).loc["observed_expected", "sites"] == 3
+    assert "4 of the 5 sites" in (verdict := sites_verdict(sites, kind)[0]) and "too few" in verdict
+    assert sites_verdict(sites[:2], kind) == []
+
+
+def test_under_a_holdout_the_sample_size_takes_the_training_rows_event_rate():
+    rng, is_late = np.random.default_rng(0), np.arange(600) >= 400
+    table = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"]).assign(late=is_late.astype(int))
+    table["died"] = rng.random(600) < expit(table["a"] - 0.5 - 2 * is_late)
+    sizes = sample_sizes(fit(table, "died", model=Classifier(estimator="logistic"), holdout="late=1"))
+    share = table["died"][~is_late].mean()
+    assert sizes.set_index("basis").loc[GUESSED, "needed"] == max(
+        riley(2, 0.15 * cox_snell(0, share), share=share)
+    )
