@@ -10,13 +10,16 @@ from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.errors import SutureError, counted, listed
 from suture.base.settings import Setting
 from suture.mice.analysis import schema_for
+from suture.mice.chained.chain import SWEEPS
 from suture.mice.chained.problem import Analysis, Problem
+from suture.mice.chained.running import draw_imputations
 from suture.mice.families import COX, LOGISTIC
-from suture.mice.imputer import MultipleImputer, default_draws
+from suture.mice.imputer import default_draws
 from suture.mice.layout import Layout
 from suture.mice.weighting import weighted_problem
 from suture.outcomes import Outcome
 from suture.outcomes.follow_up import COMPETING, EVENT
+from suture.sampling.seeds import seed_of
 from suture.tables.checks.screening import screened
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.equations import RiskEquation
@@ -46,6 +49,7 @@ class Inputs:
     filled: np.ndarray
     risks: Matrix
     auxiliaries: tuple[str, ...] = ()
+    unsettled: tuple[str, ...] = ()
 
     @property
     def incomplete(self) -> int:
@@ -80,7 +84,9 @@ def read_inputs(
         return Inputs(values, schema, values[None], risks[None])
     helping = screened(table, others).iloc[rows]
     problem = _problem(cohort, rows, frame, helping, terms, skipped)
-    draws = MultipleImputer(min(default_draws(problem), _MOST_DRAWS), random_state=seed).draw(problem)
+    count = min(default_draws(problem), _MOST_DRAWS)
+    if (draws := draw_imputations(problem, count, seed_of(seed), SWEEPS)).unsettled:
+        draws = draw_imputations(problem, count, seed_of(seed), 3 * SWEEPS)
     filled = np.array([matrix[:, : len(schema)] for matrix in draws])
     if is_one_number:
         drawn = special.expit(filled[:, :, 0])
@@ -90,7 +96,9 @@ def read_inputs(
     if gaps.all():
         _check_risks(drawn[0], equation.text)
     auxiliaries = tuple(name for name in problem.schema.names if name in others)
-    return Inputs(values, schema, filled, np.where(gaps, drawn.clip(0, 1), risks), auxiliaries)
+    return Inputs(
+        values, schema, filled, np.where(gaps, drawn.clip(0, 1), risks), auxiliaries, (*draws.unsettled,)
+    )
 
 
 def _problem(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices
-from suture.base.errors import SutureError, counted
+from suture.base.errors import SutureError, counted, listed
 from suture.base.notices import Notice
 from suture.base.outputs import PathLike
 from suture.base.parallel import parallel_map
@@ -158,6 +158,11 @@ def _risk_notices(
         is_trusted = target in cohort.table.decisions.trusted
         yield (
             Notice(target, text, True) if is_trusted else question(target, text, note=note, settings=settings)
+        )
+    if inputs.unsettled:
+        text = f"The imputations of {listed(inputs.unsettled)} were still drifting when they ended"
+        yield Notice(
+            "", text, True, settings=(Setting("drop", "COLS", effect="leaves out columns that help"),)
         )
     if certain := int((~has_log_odds(inputs.risks)).all(axis=0).sum()):
         text = (
