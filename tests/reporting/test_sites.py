@@ -49,6 +49,8 @@ def test_a_site_whose_events_are_withheld_is_not_pooled():
     assert pooled_sites(sites).loc["observed_expected", "sites"] == 3
     assert "4 of the 5 sites" in (verdict := sites_verdict(sites, kind)[0]) and "too few" in verdict
     assert sites_verdict(sites[:2], kind) == []
+    for few, said in ((sites, "too few sites"), (sites[:2], "needs figures from 3 sites")):
+        assert said in Document("", [Section("", site_blocks("hospital", few, kind, 0.7))]).html
 
 
 def test_under_a_holdout_the_sample_size_takes_the_training_rows_event_rate():

@@ -17,10 +17,14 @@ def cross_validated_slope(plain: Interval) -> Interval:
     Where no signal is shown that ratio has no bound, and there is no interval. A narrow one is kept: it
     comes from predictions that vary widely and mean little, as an overfitted model's do.
     """
-    margin = plain.high - plain.value
-    if not margin > 0:
-        return plain
-    if plain.low <= 0 and margin > _NARROW:
+    if plain.low <= 0 and plain.high - plain.value > _NARROW:
         return Interval(plain.value, np.nan, np.nan)
+    return reaching_higher(plain)
+
+
+def reaching_higher(plain: Interval) -> Interval:
+    """The upper end on the log scale. A skewed number needs it too, since a sample may lack its tail."""
+    if not (margin := plain.high - plain.value) > 0:
+        return plain
     base = max(plain.value, margin)
     return plain._replace(high=plain.value + base * float(np.expm1(margin / base)))

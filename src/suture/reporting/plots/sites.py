@@ -17,7 +17,8 @@ _LONGEST_NAME = 45
 def sites_plot(sites: pd.DataFrame, pooled: pd.Series | None, label: str, guide: float) -> "Figure":
     """``sites`` has a value and its interval a row. Each name is above its bar, so a phone has room."""
     names, (values, lows, highs) = [short_name(name, _LONGEST_NAME) for name in sites.index], sites.T.values
-    names += [] if pooled is None else ["Pooled", "A new site"]
+    has_range = pooled is not None and pd.notna(pooled["new_site_low"])
+    names += ["Pooled"] * (pooled is not None) + ["A new site"] * has_range
     with plotting(4.4, 0.36 * len(names) + 0.65, left=0.25, right=0.25) as axes:
         axes.axvline(guide, **GUIDE)
         axes.hlines(places := np.arange(len(sites)), lows, highs, color=COLOURS[0], linewidth=1.5)
@@ -25,6 +26,7 @@ def sites_plot(sites: pd.DataFrame, pooled: pd.Series | None, label: str, guide:
         if pooled is not None:
             corners = pooled[["low", "value", "high", "value"]]
             axes.fill(corners, len(sites) + np.array([0, -0.2, 0, 0.2]), color=INK, linewidth=0)
+        if pooled is not None and has_range:
             left, right = axes.get_xlim()  # With few sites the range could squeeze every other bar.
             ends = pooled[["new_site_low", "new_site_high"]].clip(2 * left - right, 2 * right - left)
             axes.plot(ends, [len(sites) + 1] * 2, color=COLOURS[1], linewidth=3, solid_capstyle="butt")

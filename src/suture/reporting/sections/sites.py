@@ -13,7 +13,7 @@ from suture.reporting.document import Block, Heading, Note, Paragraph, Plot, Tab
 from suture.reporting.metric_words import metric_name
 from suture.reporting.plots.sites import sites_plot
 from suture.reporting.sections.strata import strata_table, withheld_notes
-from suture.validation.diagnostics.sites import LINKS, pooled_sites, site_intervals
+from suture.validation.diagnostics.sites import FEWEST_TO_PREDICT, LINKS, pooled_sites, site_intervals
 
 POOLING = (
     "The sites' figures were pooled by random effects (restricted maximum likelihood, with Hartung-Knapp "
@@ -21,7 +21,7 @@ POOLING = (
     "the uncertainty in τ (flat prior)."
 )
 _IDEAL_LEVELS = {"observed_expected": 1, "calibration_intercept": 0}
-_BEYOND_CHANCE, _MATTERS, _ENOUGH_TO_FORESEE = 0.75, 0.1, 5
+_BEYOND_CHANCE, _MATTERS = 0.75, 0.1
 
 
 def site_blocks(column: str, sites: pd.DataFrame, kind: OutcomeKind, overall: float) -> Iterator[Block]:
@@ -52,7 +52,7 @@ def sites_verdict(sites: pd.DataFrame | None, kind: OutcomeKind) -> list[str]:
     metrics, row = kind.metrics(), pooled.loc[name]
     count = f"{row['sites']:.0f}" + f" of the {len(sites)}" * bool(row["sites"] < len(sites))
     sentence = f"Over {count} sites the {metric_name(metrics[name])} is {_mean(metrics[name], row)}"
-    can_foresee = row["sites"] >= _ENOUGH_TO_FORESEE
+    can_foresee = pd.notna(row["new_site_low"])
     sentence += (
         f"; at a new site expect {_range(metrics[name], row)}"
         if can_foresee
@@ -60,7 +60,7 @@ def sites_verdict(sites: pd.DataFrame | None, kind: OutcomeKind) -> list[str]:
     )
     for level in pooled.index.intersection([*_IDEAL_LEVELS]):
         metric, row = metrics[level], pooled.loc[level]
-        if row["sites"] >= _ENOUGH_TO_FORESEE and can_foresee:
+        if can_foresee and pd.notna(row["new_site_low"]):
             sentence += f", and {_range(metric, row)} for {metric_name(metric)}"
         unit = pooled["value"].get("rmse", 0) if metric.has_unit else 1
         if row["i_squared"] > _BEYOND_CHANCE and row["tau"] > _MATTERS * unit:
@@ -85,7 +85,7 @@ def _explanation(pooled: pd.DataFrame, kind: OutcomeKind, sites: int) -> str:
         if LINKS[name] is not PLAIN
     ]
     return (
-        f"{POOLING} It is wide with few sites. τ is the standard deviation between sites"
+        f"{POOLING} It needs {FEWEST_TO_PREDICT} sites. τ is the standard deviation between sites"
         + f" ({'; '.join(scales)})" * bool(scales)
         + ", and I² the share of their variation that is beyond chance."
         + " A site without a figure is left out of it, which may hide one with very few events."
@@ -102,4 +102,6 @@ def _mean(metric: Metric, row: pd.Series) -> str:
 
 
 def _range(metric: Metric, row: pd.Series) -> str:
+    if pd.isna(row["new_site_low"]):
+        return "too few sites"
     return " to ".join(measurement(row[f"new_site_{end}"], _decimals(metric, row)) for end in ("low", "high"))

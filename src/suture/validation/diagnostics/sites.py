@@ -1,8 +1,12 @@
 """The sites' figures, pooled by random effects."""
 
+import numpy as np
 import pandas as pd
 
 from suture.metrics.meta_analysis import LOG, LOGIT, PLAIN, UNEXPLAINED, RandomEffects, pool_sites
+
+FEWEST_TO_PREDICT = 5
+"""With fewer sites, the range for a new one spans nearly all that the figure can be."""
 
 LINKS = {
     "auc": LOGIT,
@@ -24,4 +28,6 @@ def pooled_sites(sites: pd.DataFrame) -> pd.DataFrame:
     """A row for each figure that three sites have. One that is withheld is left out, so none is revealed."""
     found = {name: pool_sites(site_intervals(sites, name).to_numpy(), link) for name, link in LINKS.items()}
     rows = {name: one for name, one in found.items() if one}
-    return pd.DataFrame([*rows.values()], pd.Index([*rows], name="figure"), RandomEffects._fields)
+    table = pd.DataFrame([*rows.values()], pd.Index([*rows], name="figure"), RandomEffects._fields)
+    table.loc[table["sites"] < FEWEST_TO_PREDICT, ["new_site_low", "new_site_high"]] = np.nan
+    return table
