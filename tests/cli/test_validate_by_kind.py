@@ -76,7 +76,7 @@ def test_the_report_on_a_number_speaks_of_no_risk(number, tmp_path):
     flags = "--recalibrate", "--subgroup", "sex", "--weights", "w", "-o", tmp_path / "out"
     said = run("validate", tmp_path / "model.suture", tmp_path / "other.csv", *flags)
     page = re.sub(r"(?s)<style.*?</style>|<[^>]*>", " ", (tmp_path / "out" / "report.html").read_text())
-    assert "intervals are too narrow" in said and "weighted by 'w'" in said and "By sex" in page
+    assert "intervals hold only" in said and "weighted by 'w'" in said and "By sex" in page
     assert not re.search("[Rr]isk|AUC|Brier|odds", said + page)
     figures = json.loads((tmp_path / "out" / "results.json").read_text())["figures"]
     expected = r2_score(OTHER["sbp"], number.predict(OTHER), sample_weight=OTHER["w"])

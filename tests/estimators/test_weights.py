@@ -168,3 +168,14 @@ def test_scikit_learn_hands_on_the_weights(routed):
         search = GridSearchCV(model, {"trust": [None]}, cv=folds).fit(X, NUMBER, sample_weight=WEIGHTS)
     assert scores["test_score"] == approx(by_hand["fit and score" if routed else "fit"])
     assert search.best_score_ == approx(np.mean(by_hand["fit and score"]))
+
+
+@pytest.mark.filterwarnings("error::suture.base.questions.NoticeWarning")
+def test_weightless_rows_have_no_say_in_who_is_a_patient():
+    kept = np.arange(300) >= 150
+    table = X.assign(patient_id=np.where(kept, np.arange(300), np.arange(300) // 3))
+    zeros = evaluate("logistic", table, EVENT, sample_weight=kept * WEIGHTS, repeats=1, baseline=False)
+    without = evaluate(
+        "logistic", table[kept], EVENT[kept], sample_weight=WEIGHTS[kept], repeats=1, baseline=False
+    )
+    assert zeros.figures.to_numpy(float) == approx(without.figures.to_numpy(float), nan_ok=True)

@@ -18,6 +18,7 @@ from suture.estimators.learning import find_patients
 from suture.estimators.loading import learner_for
 from suture.estimators.records import without_weightless
 from suture.outcomes import Levels, Outcome
+from suture.outcomes.case_weights import case_weights_of
 from suture.sampling.seeds import seed_of
 from suture.tables.checks.stray_cells import StrayCells, stray_notices, without_strays
 from suture.tables.matrix.containers import as_frame
@@ -185,13 +186,16 @@ def evaluate(
     trusted, vital = (
         (model.trusted(own, outcome), model.vital_columns(frame)) if is_own else ([*own, outcome.name], [])
     )
-    strays = [*StrayCells.find(without_weightless(own, outcome, None)[0], trusted), *outcome.strays(trusted)]
-    grouping = find_patients(own, outcome, groups, stray_notices(strays, [*vital, outcome.name]))
+    weighed = without_weightless(own, outcome, groups)
+    strays = [*StrayCells.find(weighed[0], trusted), *outcome.strays(trusted)]
+    grouping = find_patients(*weighed, stray_notices(strays, [*vital, outcome.name]))
+    patients = np.full(len(own), None, dtype=object)
+    patients[case_weights_of(outcome) > 0] = grouping.labels
     usable = frame.drop(columns=[grouping.key]) if grouping.key else frame
     splits = Splits.of(
         split_earlier(usable)[0],
         outcome,
-        grouping.labels,
+        patients,
         folds=folds,
         repeats=repeats,
         holdout=holdout,
