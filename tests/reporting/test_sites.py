@@ -1,12 +1,15 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
-from suture import Classifier, Outcome, fit
+from suture import Classifier, Outcome, fit, report
 from suture.metrics.sample_size import cox_snell, riley
 from suture.reporting.document import Document, Section
 from suture.reporting.sections.sites import site_blocks, sites_verdict
+from suture.tasks.fit.results_json import results_json
 from suture.validation.diagnostics.sample_size import GUESSED, sample_sizes
 from suture.validation.diagnostics.sites import pooled_sites
 from suture.validation.diagnostics.strata import by_stratum
@@ -53,6 +56,17 @@ def test_a_site_whose_events_are_withheld_is_not_pooled():
         assert said in Document("", [Section("", site_blocks("hospital", few, kind, 0.7))]).html
 
 
+def test_a_weak_model_states_no_interval_for_its_slope_and_no_band_but_pools_its_sites():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(200, 3)), columns=[*"abc"]).assign(unit=[*"vwxyz"] * 40)
+    table["died"] = rng.random(200) < expit(0.2 * table["a"] - 0.5)
+    result = fit(table, "died", model=Classifier(estimator="logistic"), site="unit", repeats=1)
+    page, slope = report(result), result.evaluation.figures.loc["calibration_slope"]
+    assert np.isfinite(slope["value"]) and slope[["low", "high"]].isna().all()
+    assert page.tables["calibration"]["low"].isna().all() and "The band is" not in page.html
+    assert json.loads(results_json(result))["sites_pooled"]["auc"]["sites"] == 5
+
+
 def test_under_a_holdout_the_sample_size_takes_the_training_rows_event_rate():
     rng, is_late = np.random.default_rng(0), np.arange(600) >= 400
     table = pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"]).assign(late=is_late.astype(int))
@@ -62,3 +76,13 @@ def test_under_a_holdout_the_sample_size_takes_the_training_rows_event_rate():
     assert sizes.set_index("basis").loc[GUESSED, "needed"] == max(
         riley(2, 0.15 * cox_snell(0, share), share=share)
     )
+
+
+def test_a_skewed_numbers_slope_is_covered_in_a_small_cohort():
+    rng, held = np.random.default_rng(0), []
+    for _ in range(300):
+        mean = np.exp(0.6 * rng.normal(size=100))
+        outcome = Outcome.of(mean * np.exp(rng.normal(size=100) - 0.5), continuous=True)
+        slope = HeldOut.once(outcome, np.outer(mean, [1, 0.1, 3])).interval("calibration_slope")
+        held.append(slope.low <= 1 <= slope.high)
+    assert np.mean(held) > 0.9

@@ -2,12 +2,7 @@
 
 import numpy as np
 
-from suture.base.arrays import Indices, Mask, Matrix, Vector
-from suture.metrics.estimates import Estimate
-from suture.metrics.risks import logit
-
-_WINDOWS = 30
-_FEWEST_IN_WINDOW = 15
+from suture.base.arrays import Indices, Mask, Vector
 
 
 def roc(event: Mask, risk: Vector, weights: Vector, folds: Indices, false_positive_rates: Vector) -> Vector:
@@ -40,23 +35,6 @@ def net_benefits(event: Mask, risk: Vector, weights: Vector, thresholds: Vector)
     risks, true, false = _cumulative_counts(event, risk, weights)
     called = np.searchsorted(-risks, -thresholds, side="right")
     return (true[called] - false[called] * thresholds / (1 - thresholds)) / weights.sum()
-
-
-def smooth_calibration(event: Mask, risk: Vector, weights: Vector, groups: Indices) -> Matrix:
-    """Rows of mean risk, observed share and its interval, in a window that slides over the log odds.
-
-    Both axes are averaged in the same window, so true risks lie on the diagonal even at the ends.
-    """
-    score = logit(risk)
-    width = float(np.clip(1.5 * score.std() * len(np.unique(groups)) ** -0.2, 1e-3, 1.0))
-    (lowest, highest), points = np.quantile(score, [0.002, 0.998]), []
-    for centre in np.unique(np.linspace(lowest, highest, _WINDOWS)):
-        window = weights * np.exp(-0.5 * ((score - centre) / width) ** 2)
-        by_group = np.bincount(groups, window)
-        if by_group.sum() ** 2 >= _FEWEST_IN_WINDOW * (by_group @ by_group) > 0:
-            observed = Estimate.ratio(window * event, window).interval(groups)
-            points.append((window @ risk / window.sum(), *observed))
-    return np.array(points).reshape(-1, 4)
 
 
 def _cumulative_counts(event: Mask, risk: Vector, weights: Vector) -> tuple[Vector, Vector, Vector]:

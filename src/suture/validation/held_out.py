@@ -14,6 +14,7 @@ from suture.engines.cumulative import at_least
 from suture.estimators.card import Figures
 from suture.estimators.chain import two_classes
 from suture.metrics.estimates import Estimate, Interval
+from suture.metrics.validated_slope import cross_validated_slope, reaching_higher
 from suture.outcomes import Outcome
 from suture.outcomes.case_weights import case_weights_of
 from suture.outcomes.kind import Metric, Predictions
@@ -165,6 +166,10 @@ class HeldOut:
 
     def _interval(self, name: str, label: int | None) -> Interval:
         found = self.estimate(name, label).interval(self.groups)
+        if name == "calibration_slope" and np.ptp(self.folds):
+            found = cross_validated_slope(found)
+        elif name == "calibration_slope" and not self.outcome.kind.has_classes:
+            found = reaching_higher(found)
         if (label := self._metric(name, label).varies_with) is not None:
             is_case = self.labels[self.weights[0] > 0] == label
             if min(is_case.sum(), (~is_case).sum()) < FEWEST_CASES:

@@ -70,8 +70,12 @@ def _calibration(lines: _Lines, spread: Vector | None, *, has_band: bool) -> Blo
         found = {name: curve.assign(low=np.nan, high=np.nan) for name, curve in found.items()}
         caption += " The imputations are taken together, and the grey bars show where the risks fall."
     elif spread is not None:
-        caption += " The band is a 95% interval, and the grey bars show where the risks fall."
+        caption += band_caption(next(iter(found.values()))) + " The grey bars show where the risks fall."
     return Plot("calibration", curve_plots.calibration_plot(found, spread), caption, stacked(found))
+
+
+def band_caption(curve: pd.DataFrame) -> str:
+    return " The band is a 95% interval." * bool(curve["low"].notna().any())
 
 
 def _each(curve: Callable[[HeldOut, int], pd.DataFrame], lines: _Lines) -> dict[str, pd.DataFrame]:
