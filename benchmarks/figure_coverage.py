@@ -69,7 +69,10 @@ def truth(name):
 
 def holds(held_out, values):
     found = (held_out.interval(figure) for figure in FIGURES[held_out.outcome.kind.name])
-    return [one.low <= value <= one.high for one, value in zip(found, values, strict=True)]
+    return [
+        np.nan if np.isnan(one.low) else one.low <= value <= one.high
+        for one, value in zip(found, values, strict=True)
+    ]
 
 
 def sampler(name, design):
@@ -114,7 +117,7 @@ def table(study, cases, samples):
         for _ in range(samples):
             with suppress(suture.SutureError):  # Refused, so no interval is stated.
                 held.append(study(name, *draw(count, rng)))
-        shares = dict(zip(FIGURES[population(name)[1].kind.name], np.mean(held, axis=0), strict=True))
+        shares = dict(zip(FIGURES[population(name)[1].kind.name], np.nanmean(held, axis=0), strict=True))
         cells = (f"{shares[one]:.1%}" if one in shares else "" for one in names)
         print(f"| {name} | {design} | {count:,} | {len(held):,} | {' | '.join(cells)} |", flush=True)
 
