@@ -3,13 +3,26 @@
 import math
 from collections.abc import Iterable
 
-from suture.base.words import UNDEFINED
+from suture.base.words import UNDEFINED, place_of
 
 
 def decimals_for(*sizes: float) -> int:
     """The decimals that give the largest of the ``sizes`` three significant digits."""
-    largest = max((abs(size) for size in sizes if math.isfinite(size)), default=0)
-    return max(2 - math.floor(math.log10(largest)), 0) if largest else 0
+    return place_of(max((abs(size) for size in sizes if math.isfinite(size)), default=0), 3)
+
+
+def interval_decimals(value: float, low: float, high: float, *, is_ratio: bool) -> int:
+    """The decimals of an estimate: two digits of its interval's width, and two at least for a ratio.
+
+    A difference that would be left with one digit gets one more.
+
+    >>> interval_decimals(-1.2, -6.1, 4.0, is_ratio=False)
+    1
+    """
+    if not 0 < (width := min(high - low, value) if is_ratio else high - low) < math.inf:
+        return 2
+    shared = place_of(width, 2)
+    return max(shared, 2) if is_ratio else shared + (shared == 0 and abs(value) < 10)
 
 
 def measurement(value: float, decimals: int) -> str:

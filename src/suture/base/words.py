@@ -11,11 +11,48 @@ def number(value: float, digits: int = 3) -> str:
     return UNDEFINED if math.isnan(value) else f"{value:z.{digits}f}"
 
 
+def place_of(size: float, digits: int) -> int:
+    """The decimals that give a ``size`` this many significant ``digits``."""
+    return max(digits - 1 - math.floor(math.log10(abs(size))), 0) if 0 < abs(size) < math.inf else 0
+
+
 def quantity(value: float) -> str:
     """A measurement of any size, to about three significant digits."""
-    if math.isnan(value):
-        return UNDEFINED
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+    return quantities(value)[0]
+
+
+def quantities(*values: float) -> list[str]:
+    """Measurements that are read together: three significant digits each, and two of their range.
+
+    Zeros that all would end in are dropped, and what may be years get no thousands separator.
+
+    >>> quantities(1.015, 1.01, 1.015), quantities(61, 52, 70), quantities(2017, 2015), quantities(0.52, 3100)
+    (['1.015', '1.010', '1.015'], ['61', '52', '70'], ['2017', '2015'], ['0.52', '3,100'])
+    """
+    known = [value for value in values if math.isfinite(value)]
+    spread, largest = max(known, default=0) - min(known, default=0), max(map(abs, known), default=0)
+    # Equal values have no range to go by, and get five digits.
+    shared = place_of(spread, 2) if spread > 1e-9 * largest else place_of(largest, 5) * (len(known) > 1)
+    places = {value: max(place_of(value, 3), shared) for value in known if not _needs_exponent(value)}
+    needed = max((len(f"{v:.{own}f}".partition(".")[2].rstrip("0")) for v, own in places.items()), default=0)
+    comma = _separator(*known)
+    return [
+        f"{value:z{comma}.{min(places[value], needed)}f}"
+        if value in places
+        else UNDEFINED
+        if math.isnan(value)
+        else f"{value:.3g}"
+        for value in values
+    ]
+
+
+def _separator(*values: float) -> str:
+    """The thousands separator of a format: none if the values may be years."""
+    return "" if all(1800 <= value <= 2200 for value in values if not math.isnan(value)) else ","
+
+
+def _needs_exponent(value: float) -> bool:
+    return value != 0 and not 1e-4 <= abs(value) < 1e9
 
 
 def percent(share: float, digits: int = 0) -> str:

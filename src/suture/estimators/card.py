@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from suture.base.arrays import Level
+from suture.base.labels import Labels
 from suture.base.states import state
 from suture.estimators.earlier_visits import VisitOrder
 from suture.estimators.landmark import Landmark
@@ -104,6 +105,10 @@ class Card:
     def figures_at(self, time: float) -> Figures:
         """The figures that were measured at just this time; none at any other."""
         return self.figures if time == self.kind.horizons[-1] else dict(self.by_horizon).get(time, {})
+
+    @property
+    def labels(self) -> Labels:
+        return self.decisions.shown
 
     @property
     def target(self) -> str:

@@ -13,7 +13,8 @@ from suture.outcomes.survival import written
 from suture.reporting.html import template_environment
 from suture.tasks.predict.advice.adviser import Adviser
 from suture.tasks.predict.table import describe_rule
-from suture.web.bedside.form import LONGEST_VALUE, Form, printed_unit
+from suture.validation.new_patients import decisions_of
+from suture.web.bedside.form import LONGEST_VALUE, Form
 
 ASSETS = PackageLoader("suture.web", "assets")
 
@@ -22,7 +23,7 @@ def page(adviser: Adviser, form: Form, most_file_bytes: int) -> str:
     model, template = adviser.model, template_environment(ASSETS).get_template("bedside.html")
     timed = _over_time(model)
     return template.render(
-        target=model.card.target if model.card else None,
+        target=model.card.labels.bare(model.card.target) if model.card else None,
         kind=model.kind,
         unit=outcome_unit(model.card),
         rule="The model predicts a risk over time."
@@ -42,7 +43,7 @@ def script(name: str) -> str:
 
 
 def outcome_unit(card: Card | None) -> str:
-    return printed_unit(card.decisions[card.target].unit) if card and card.target in card.decisions else ""
+    return card.labels.unit(card.target) if card else ""
 
 
 def _over_time(model: PredictionModel) -> dict[str, Any]:
@@ -52,7 +53,7 @@ def _over_time(model: PredictionModel) -> dict[str, Any]:
     kind, competing = model.kind, model.kind.terms()["competing"]
     return {
         "subject": f"The {kind.describe_at_any_time().removeprefix('the ')}",
-        "unit": kind.time_column,
+        "unit": decisions_of(model).shown(kind.time_column or ""),
         "horizons": list(map(written, kind.horizons)),
         "longest": written(model.chain.curves.baseline.longest),
         "competing": either(competing) if competing else "",

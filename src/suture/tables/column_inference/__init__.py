@@ -18,6 +18,7 @@ from suture.tables.column_inference import roles, vocabulary
 from suture.tables.column_inference.conventions import Conventions
 from suture.tables.column_inference.decisions import ColumnDecision, Kind
 from suture.tables.column_inference.kinds import find_kind, usual_unit
+from suture.tables.column_inference.labelling import as_declared, described
 from suture.tables.column_inference.missing_codes import Code, corroborated
 from suture.tables.column_inference.orders import with_order, without_non_answers
 from suture.tables.column_inference.per_column import Inference, infer_numbers, infer_words, with_role
@@ -43,6 +44,7 @@ def decide(
     columns, notices, by_name = {}, [], {cells.name: cells for cells in sheet.columns}
     for name, codes in corroborated({name: found.codes for name, found in inferred.items()}).items():
         column = inferred[name].column
+        column = as_declared(column if name in known else described(column, by_name[name]), declared[name])
         clear = (as_text(code.value) for code in codes if code.is_clear)
         column = replace(column, missing=(*column.missing, *clear))
         columns[name], of_order = (
@@ -118,7 +120,11 @@ def _infer(cells: Cells, declared: Declared, conventions: Conventions) -> Infere
     if declared.role == "identifier":
         return Inference(replace(column, kind="text", role="identifier", reason=roles.IDENTIFIER))
     if column.is_numeric:
-        return infer_numbers(replace(column, decimal=decimal, unit=unit), cells, declared)
+        found = infer_numbers(replace(column, decimal=decimal, unit=unit), cells, declared)
+        if not found.is_coded:
+            return found
+        coded = infer_words(replace(column, kind="category"), cells, replace(declared, kind="category"))
+        return replace(coded, notices=[roles.scattered_notice(cells.name)])
     if kind == "date":
         column = replace(column, date_order=declared.date_order or conventions.date_order(cells))
         return Inference(with_role(column, declared, "carried", roles.DATE))

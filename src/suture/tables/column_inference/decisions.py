@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Literal, get_args
 
 from suture.base.errors import unknown_name
+from suture.base.labels import Labels
 from suture.base.states import require, state
+from suture.tables.cell_parsers.units import printed_unit
 
 Kind = Literal["number", "whole", "category", "date", "text"]
 Role = Literal["predictor", "identifier", "carried"]
@@ -29,6 +31,8 @@ class ColumnDecision:
     maps a cell to what it stands for, and ``convert`` brings values to one unit. A number outside the
     ``limits`` is not used. In a ``trusted`` column far values are real, and with ``words_settled`` whatever
     cannot be read counts as unknown.
+
+    Readers see the ``label`` and the ``stated_unit``, or else the ``unit`` that the cells were typed with.
     """
 
     name: str
@@ -55,6 +59,8 @@ class ColumnDecision:
     trusted: bool = False
     words_settled: bool = False
     ordered: bool = False
+    label: str = ""
+    stated_unit: str = ""
 
     def __post_init__(self) -> None:
         require(self.kind in get_args(Kind), "unknown kind of column")
@@ -65,6 +71,11 @@ class ColumnDecision:
     @property
     def is_numeric(self) -> bool:
         return self.kind in ("number", "whole")
+
+    @property
+    def shown_unit(self) -> str:
+        """After a conversion, the cells' own unit may be the old one."""
+        return self.stated_unit or printed_unit(self.unit) * (not self.convert)
 
 
 @state("decisions")
@@ -91,6 +102,11 @@ class Decisions:
     @cached_property
     def _by_name(self) -> dict[str, ColumnDecision]:
         return {column.name: column for column in self}
+
+    @cached_property
+    def shown(self) -> Labels:
+        """What reports and pages call the columns."""
+        return Labels({column.name: (column.label, column.shown_unit) for column in self})
 
     @property
     def names(self) -> list[str]:

@@ -18,6 +18,7 @@ from suture.tables.column_inference import roles
 from suture.tables.column_inference.decisions import ColumnDecision, Role
 from suture.tables.column_inference.kinds import FEW_VALUES, is_zero_padded
 from suture.tables.column_inference.missing_codes import Code, find_codes
+from suture.tables.column_inference.whole_numbers import are_scattered_codes
 from suture.tables.settings.declarations import Declared
 from suture.tables.sheets.cells import Cells
 from suture.tables.sheets.distinct import as_text
@@ -33,11 +34,15 @@ _MILLIONS = r"-?\d{1,3}([.,]\d{3}){2,}"
 
 @dataclass
 class Inference:
-    """A decision, with suspected missing ``codes`` that the other columns may yet confirm."""
+    """A decision, with suspected missing ``codes`` that the other columns may yet confirm.
+
+    A column of numbers that ``is_coded`` is to be read again, as categories.
+    """
 
     column: ColumnDecision
     codes: list[Code] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    is_coded: bool = False
 
 
 def infer_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> Inference:
@@ -66,7 +71,9 @@ def infer_numbers(column: ColumnDecision, cells: Cells, declared: Declared) -> I
     column = replace(column, is_binary=real == {0, 1})
     is_open = is_whole and not declared.kind and column.role == "predictor"
     notices = roles.coded_notices(cells.name, len(values) - len(codes), rows) if is_open else []
-    return Inference(column, codes, notices)
+    is_plain = not (codes or column.unit or cells.unit or declared.unit or declared.convert)
+    is_coded = is_open and is_plain and are_scattered_codes(cells.name, values, counts)
+    return Inference(column, codes, notices, is_coded)
 
 
 def infer_words(column: ColumnDecision, cells: Cells, declared: Declared) -> Inference:

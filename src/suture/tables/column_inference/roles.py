@@ -106,6 +106,12 @@ def coded_notices(name: str, distinct: int, rows: int) -> list[Notice]:
     return [Notice(name, finding, True, MAY_BE_CODES, code=MAY_BE_CODES, settings=(categories,))]
 
 
+def scattered_notice(name: str) -> Notice:
+    numbers = Setting("numbers", column=name, effect="reads it as a quantity")
+    finding = f"'{name}' holds a few scattered numbers, which are read as the codes of categories"
+    return Notice(name, finding, False, "Scattered numbers are read as categories", settings=(numbers,))
+
+
 def _is_named_identifier(name: str, distinct: int, rows: int) -> bool:
     """A few values under a name such as site_id are categories, unless the name is a patient's."""
     is_record = vocabulary.names_records(name)

@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Matrix
+from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.tables.column_inference import vocabulary
 
 MOST_GRADES = 7
@@ -23,6 +24,7 @@ _AMOUNT = re.compile(
     r"|year|node|episode|visit|admission|exacerbation|fall|seizure|lesion)s|time (in|to))\b"
 )
 _SCORE = re.compile(r"\b(score|total|points|index|sofa|gcs|nihss|mmse|moca|phq|bdi|apgar|vas|nrs|pain)\b")
+_SCHEDULE = re.compile(r"\b(t|time|visit|wave|hour|day|week|month|year|dose|mg|weights?|wt|size)\b")
 
 
 def names_a_scale(name: str) -> bool:
@@ -38,6 +40,18 @@ def names_codes(name: str) -> bool:
     words = vocabulary.words(name)
     is_coded = vocabulary.suggests_categories(name) or bool(_CLASS.search(words))
     return is_coded and not (_AMOUNT.search(words) or _SCORE.search(words) or re.search(r"\bage at\b", words))
+
+
+def are_scattered_codes(name: str, values: Vector, counts: Indices) -> bool:
+    """Whether a few digits, such as 3, 6 and 7, skip others that an amount would not.
+
+    Each is common, and they neither rise by one step nor double.
+    """
+    if not 3 <= len(values) <= 5 or values[0] < 1 or values[-1] > 9 or counts.min() < 2 * FEWEST_PATIENTS:
+        return False
+    is_regular = np.ptp(np.diff(values)) == 0 or np.ptp(values[1:] / values[:-1]) == 0
+    is_named = names_an_amount(name) or names_a_scale(name) or _SCHEDULE.search(vocabulary.words(name))
+    return not (is_regular or is_named)
 
 
 def why_a_quantity(cells: pd.Series, others: pd.DataFrame) -> str:

@@ -72,6 +72,7 @@ def batches(dataset: Any, rows: int) -> Iterator[pa.RecordBatch]:
 
 def from_arrow(table: pa.Table, first_row: int = 1) -> Sheet:
     descriptions = json.loads((table.schema.metadata or {}).get(DESCRIPTIONS, b"{}"))
+    in_fields = {field.name: field.metadata or {} for field in table.schema}
     in_pandas = (table.schema.pandas_metadata or {}).get("columns", ())
     categorical = {column["name"] for column in in_pandas if column["pandas_type"] == "categorical"}
     # pandas stores a nameless index so. Numbers there count the rows, but text identifies them.
@@ -82,7 +83,12 @@ def from_arrow(table: pa.Table, first_row: int = 1) -> Sheet:
         if cells.heading in categorical and not cells.nominal:  # Arrow restores only categories of text.
             levels = map(as_text, cells.stored.dropna().drop_duplicates().sort_values())
             cells = replace(cells, nominal=True, levels=tuple(levels))
-        return replace(cells, description=as_text(descriptions.get(cells.name)))
+        own = in_fields.get(cells.heading, {})
+        label, unit = (
+            next((own[key].decode(errors="replace") for key in keys if key in own), "")
+            for keys in ((b"label", b"description"), (b"unit", b"units"))
+        )
+        return replace(cells, description=as_text(descriptions.get(cells.name)) or label, unit=unit)
 
     sheet = from_frame(arrow_to_pandas(table), first_row)
     return replace(sheet, columns=tuple(map(declared, sheet.columns)))

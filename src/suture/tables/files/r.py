@@ -102,6 +102,7 @@ def _cells(name: str, column: RValue) -> Cells:
         name,
         _stored(column),
         description=" ".join(map(as_text, column.attribute("label"))),
+        unit="days" if column.inherits("difftime") else " ".join(map(as_text, column.attribute("units"))),
         labels={} if levels else _value_labels(column),
         missing=tuple(map(as_text, column.attribute("na_values"))),
         missing_ranges=((span[0], span[1]),) if len(span) == 2 else (),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from suture.tables.cell_parsers.gaps import is_gap, is_no_measurement
+from suture.tables.cell_parsers.units import split_unit
 from suture.tables.layout.rows import (
     Row,
     column_of,
@@ -20,6 +21,10 @@ from suture.tables.sheets.names import name_key
 _MOST_ROWS = 4
 _POSITION = re.compile(r"[(\[]?(?:(?i:col(?:umn)?|field|unnamed:|v)[ _]?)?(\d{1,5})[.)\]]?|([A-Z]{1,3})")
 _VARIABLE = re.compile(r"[^\W\d][\w.]*")
+_TYPE = re.compile(
+    r"(?i)num(eric|ber)?|int(eger)?\d*|float\d*|double|real|str(ing)?|text|char(acter)?|date(time)?|bool(ean)?"
+    r"|logical|factor|categor(y|ical)|continuous|discrete|nominal|ordinal|binary"
+)
 
 
 def stands_above_names(row: Row, after: Row, below: Sequence[Row]) -> bool:
@@ -66,6 +71,20 @@ def count_descriptions(headings: Row, rows: Sequence[Row]) -> int:
             break
         count += 1
     return count
+
+
+def labels_and_units(described: Sequence[Row]) -> tuple[Row, Row]:
+    """Each column's description and unit, from the rows that describe the columns. Types are neither."""
+    labels: list[Row] = []
+    units: list[Row] = []
+    for row in described:
+        row = ["" if is_gap(cell) else cell for cell in row]
+        bare = [split_unit(cell) for cell in row]
+        if sum(bool(unit and not label) for label, unit in bare) >= filled(row) / 2:
+            units.append([unit * (not label) for label, unit in bare])
+        elif sum(bool(_TYPE.fullmatch(cell)) for cell in row) <= filled(row) / 2:
+            labels.append(row)
+    return next(iter(labels + units), []), next(iter(units), [])
 
 
 def is_markup(row: Row) -> str:

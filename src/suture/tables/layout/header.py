@@ -16,6 +16,7 @@ from suture.tables.layout.descriptions import (
     are_subheadings,
     count_descriptions,
     is_markup,
+    labels_and_units,
     stands_above_names,
 )
 from suture.tables.layout.rows import (
@@ -49,10 +50,11 @@ class Header:
     notices: tuple[Notice, ...] = ()
     descriptions: Sequence[str] = ()
     rows: Sequence[Row] = ()
+    units: Sequence[str] = ()
 
     def columns(self, stored: Iterable[pd.Series]) -> tuple[Cells, ...]:
         headings, descriptions = self.headings or repeat(None), chain(self.descriptions, repeat(""))
-        return tuple(map(Cells, self.names, stored, headings, descriptions))
+        return tuple(map(Cells, self.names, stored, headings, descriptions, chain(self.units, repeat(""))))
 
 
 def find_header(
@@ -91,8 +93,8 @@ def find_header(
         Notice("", f"Row {place} holds units or descriptions, and is left out.")
         for place in places[first + 1 : start]
     ]
-    descriptions = ["" if is_gap(cell) else cell for cell in described[0]] if described else []
-    return Header(names, headings, first, start, tuple(notices), descriptions, rows[first:start])
+    descriptions, units = labels_and_units(described)
+    return Header(names, headings, first, start, tuple(notices), descriptions, rows[first:start], units)
 
 
 def _matches(row: Row, known: Collection[str]) -> int:

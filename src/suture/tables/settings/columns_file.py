@@ -25,11 +25,13 @@ _CHOICES = {
 }
 _CODES = ("missing", "not_missing")
 _TEXTS = ("blank", "not_applicable", "convert")
+_SHOWN = ("label", "unit")
 _EXAMPLES = {"recode": "{none = 0}", "trust": "true", "ordered": '["low", "high"]'}
 _GUIDE = """\
 kind: number, whole, category, date or text
 role: predictor, identifier, carried (not modelled), or keep (a predictor even if it looks like a leak)
 missing: the codes that stand for a gap; with [] no number is taken for one
+label, unit: what reports and pages call the column, as in label = "Systolic pressure", unit = "mmHg"
 Also: not_missing = ["NA"], blank = "no", decimal = ",", date_order = "dmy", not_applicable = "sex = male",
 recode = {none = 0}, unreadable = "unknown", convert = "> 20: /88.4", trust = true,
 ordered = true, or ordered = ["low", "mid", "high"]\
@@ -73,6 +75,10 @@ def read_columns_file(path: PathLike, names: Collection[str]) -> dict[str, Decla
 
 def _entry(column: ColumnDecision) -> dict[str, Any]:
     entry: dict[str, Any] = {"kind": column.kind, "role": "keep" if column.kept else column.role}
+    if column.label:
+        entry["label"] = column.label
+    if column.stated_unit:
+        entry["unit"] = column.stated_unit
     if column.is_numeric or column.missing:
         entry["missing"] = list(column.missing)
     if column.not_missing:
@@ -98,7 +104,7 @@ def _declared(name: str, entry: dict[str, Any]) -> Declared:
             fields[key] = tuple(map(as_text, several(value)))
         elif key == "unreadable":
             fields["words_settled"] = True
-        elif key in (*_CHOICES, *_TEXTS):
+        elif key in (*_CHOICES, *_TEXTS, *_SHOWN):
             fields[key] = as_text(value)
         elif key == "recode" and isinstance(value, dict):
             fields[key] = tuple((cell, as_text(meant)) for cell, meant in value.items())
@@ -111,6 +117,6 @@ def _declared(name: str, entry: dict[str, Any]) -> Declared:
             raise SutureError(f"Under '{name}', write it like {key} = {_EXAMPLES[key]}.")
         else:
             raise unknown_name(
-                f"setting, under '{name}', called", key, (*_CHOICES, *_CODES, *_TEXTS, *_EXAMPLES)
+                f"setting, under '{name}', called", key, (*_CHOICES, *_CODES, *_TEXTS, *_SHOWN, *_EXAMPLES)
             )
     return Declared(**fields)

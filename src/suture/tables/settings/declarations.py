@@ -37,6 +37,8 @@ class Declared:
     trust: bool = False
     ordered: bool | None = None
     grades: tuple[str, ...] = ()
+    label: str | None = None
+    unit: str | None = None
 
 
 def declarations(

@@ -41,15 +41,16 @@ class _cached(Generic[T]):
 class Cells:
     """One column. ``stored`` holds text as typed, or the numbers, dates or mixture that the format stores.
 
-    The other fields are what the file says of the column: its heading as typed, its description, its value
-    labels, its missing codes, whether it holds categories, and the ``levels`` that it declares, in order.
-    They are ``ordered`` if the file says that this order is a ranking.
+    The other fields are what the file says of the column: its heading as typed, its description and unit,
+    its value labels, its missing codes, whether it holds categories, and the ``levels`` that it declares,
+    in order. They are ``ordered`` if the file says that this order is a ranking.
     """
 
     name: str
     stored: pd.Series
     heading: str | None = None
     description: str = ""
+    unit: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
     missing: tuple[str, ...] = ()
     missing_ranges: tuple[tuple[float, float], ...] = ()

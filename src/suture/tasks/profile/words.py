@@ -9,7 +9,7 @@ from suture.base.arrays import Indices
 from suture.base.errors import counted, listed
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
-from suture.base.words import percent, quantity
+from suture.base.words import percent, quantities
 from suture.reporting.document import Paragraph, Section, Table
 from suture.tables.column_inference.decisions import ColumnDecision
 from suture.tasks.profile.distribution import Levels, five_numbers
@@ -63,13 +63,14 @@ def _section(title: str, lines: Sequence[str], table: Table | None = None) -> Se
 
 
 def _columns(profile: Profile) -> Section:
-    rows = []
+    rows, labels = [], profile.table.decisions.shown
     for column in profile.decisions:
         cells = profile.table.frame[column.name]
         gaps = int(cells.isna().sum())
         values = _values(cells, profile.table.decisions[column.name], profile.groups)
         kind, role = profile.table.decisions[column.name].kind, column.reason or column.role
-        rows.append([column.name, kind, role, values, _count(gaps, len(cells)) if gaps else ""])
+        name = labels(column.name) + f"\n{column.name}" * bool(labels.renamed([column.name]))
+        rows.append([name, kind, role, values, _count(gaps, len(cells)) if gaps else ""])
     return _section("Columns", [_DISCLOSURE], Table(("Column", "Kind", "Role", "Values", "Gaps"), rows, 4))
 
 
@@ -86,8 +87,8 @@ def _values(cells: pd.Series, column: ColumnDecision, groups: Indices) -> str:
 
 def _range(cells: pd.Series, groups: Indices) -> str:
     low, _, median, _, high = five_numbers(cells, groups).values()
-    middle = "" if np.isnan(median) else f", median {quantity(median)}"
-    return "" if np.isnan(low) else f"{quantity(low)} to {quantity(high)}{middle}"
+    first, middle, last = quantities(low, median, high)
+    return "" if np.isnan(low) else f"{first} to {last}" + f", median {middle}" * (not np.isnan(median))
 
 
 def _commonest(cells: pd.Series, groups: Indices) -> str:
@@ -147,7 +148,12 @@ def _clues(profile: Profile, most: int | None) -> Section:
     lines = [not_applicable_advice(name, rule) for name, rule in profile.rules.items()]
     explained = [name for name, clues in profile.clues.items() if clues]
     emptiest = set(profile.table.frame[explained].count().sort_values(kind="stable").index[:most])
-    rows = [[name, "; ".join(map(_clue, profile.clues[name]))] for name in explained if name in emptiest]
+    label = profile.table.decisions.shown.bare
+    rows = [
+        [label(name), "; ".join(f"{label(clue.column)} {_clue(clue)}" for clue in profile.clues[name])]
+        for name in explained
+        if name in emptiest
+    ]
     if len(rows) < len(explained):
         page = Setting("output", "FILE.html")
         lines.append(f"Below are the {len(rows)} emptiest of {len(explained):,} columns; {page} has all.")
@@ -164,7 +170,7 @@ def _clues(profile: Profile, most: int | None) -> Section:
 
 def _clue(clue: Clue) -> str:
     state = f"{clue.when} {clue.level}" if clue.when in ("is", "is not") else f"is {clue.when}"
-    return f"{clue.column} {state} ({clue.auc:.2f})"
+    return f"{state} ({clue.auc:.2f})"
 
 
 def _implausible(profile: Profile, quote_cells: bool) -> Section:
@@ -173,7 +179,14 @@ def _implausible(profile: Profile, quote_cells: bool) -> Section:
         examples = [profile.table.locate(row) for row in found.rows[:_MOST_EXAMPLES].tolist()]
         if quote_cells:
             examples = [f"{value:g} ({place})" for value, place in zip(found.values, examples, strict=False)]
-        rows.append([found.column, found.reason, ", ".join(examples), f"{len(found.rows):,}"])
+        rows.append(
+            [
+                profile.table.decisions.shown(found.column),
+                found.reason,
+                ", ".join(examples),
+                f"{len(found.rows):,}",
+            ]
+        )
     as_gap = Setting("missing", "VALUE", "COL")
     advice = f"These are used as they are. Correct the file, or make one a gap with {as_gap}."
     headers = ("Column", "Why", "Such as", "Cells")
@@ -202,7 +215,7 @@ def _relations(profile: Profile) -> Section:
 def _related_columns(profile: Profile) -> Section:
     if profile.kinship is None:
         return Section("Related columns", [])
-    pairs = profile.kinship.pairs(CLOSE)
-    rows = [[first, second, f"{size:.2f}"] for first, second, size in pairs[:_MOST_PAIRS]]
+    pairs, label = profile.kinship.pairs(CLOSE), profile.table.decisions.shown.bare
+    rows = [[label(first), label(second), f"{size:.2f}"] for first, second, size in pairs[:_MOST_PAIRS]]
     line = f"Pairs with a rank correlation of {CLOSE} or more, in either direction: {len(pairs):,}."
     return _section("Related columns", [line], Table(("Column", "Column", "Correlation"), rows, 2))

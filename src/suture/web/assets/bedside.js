@@ -1,7 +1,7 @@
 // The bedside page: the requests that follow the form.
 
 import { drawCurve } from "./curve.js";
-import { byId, controls, invitation, onEntry, reveal, settle, showNotes } from "./form.js";
+import { byId, controls, invitation, labelOf, onEntry, reveal, settle, shownAs, showNotes } from "./form.js";
 import { threshold, viewOf } from "./views.js";
 import { breakable, counted, element, inDecimalsOf, percent, rounded } from "./words.js";
 
@@ -33,11 +33,11 @@ function withHorizon(path, query = {}) {
 
 function nextTest(test, words, hasGaps) {
   if (!test) return [element("strong", {}, "None needed. "), hasGaps ? words : "Nothing is left to measure."];
-  return [element("button", { type: "button", onclick: () => reveal(test.field) }, ...breakable(test.field)), ` ${words}`];
+  return [element("button", { type: "button", onclick: () => reveal(test.field) }, ...breakable(shownAs(test.field))), ` ${words}`];
 }
 
 function reason({ field, value, typical, effect }, size) {
-  const subject = element("strong", {}, ...breakable(field), `: ${value ?? "not measured"}`);
+  const subject = element("strong", {}, ...breakable(shownAs(field)), `: ${value ?? "not measured"}`);
   return element("li", {}, subject, ` ${effect > 0 ? "adds" : "takes off"} ${size(Math.abs(effect))} (typical: ${typical})`);
 }
 
@@ -69,20 +69,20 @@ function showAdvice(advice) {
   byId("decision").textContent = view.beside;
   byId("bars").replaceChildren(...view.bars);
   byId("range").textContent = view.range;
-  byId("doubts").replaceChildren(...doubts.map(({ field, text }) => element("li", {}, `${field}: ${text}`)));
+  byId("doubts").replaceChildren(...doubts.map(({ field, text }) => element("li", {}, `${shownAs(field)}: ${text}`)));
   byId("next-test").replaceChildren(...nextTest(advice.next_test, view.test, hasGaps));
   byId("reasons").replaceChildren(...advice.reasons.map((one) => reason(one, view.size)));
   if (!advice.reasons.length) byId("reasons").append(element("li", {}, "No field moves it from a typical patient's."));
   byId("assumed").replaceChildren(
-    ...assumed.flatMap((name) => [element("dt", {}, ...breakable(name)), element("dd", {}, rounded(advice.assumed[name]))]),
+    ...assumed.flatMap((name) => [element("dt", {}, ...breakable(labelOf(controls.get(name)))), element("dd", {}, rounded(advice.assumed[name]))]),
   );
   byId("assumptions").hidden = !hasGaps;
   if (horizon) showCurve(advice);
   markFields(advice.notes, advice.next_test?.field);
   const summary = [
     view.summary,
-    `Next test: ${advice.next_test?.field ?? "none needed"}.`,
-    ...(doubts.length ? [`Check ${doubts[0].field}.`] : []),
+    `Next test: ${shownAs(advice.next_test?.field) ?? "none needed"}.`,
+    ...(doubts.length ? [`Check ${shownAs(doubts[0].field)}.`] : []),
   ];
   settle("", summary.join(" "));
 }

@@ -4,6 +4,7 @@ export const byId = (id) => document.getElementById(id);
 export const controls = new Map([...document.querySelectorAll("[data-field]")].map((node) => [node.dataset.field, node]));
 export const invitation = byId("message").textContent;
 export const labelOf = (control) => control.labels[0].textContent;
+export const shownAs = (name) => controls.get(name)?.labels[0].dataset.label ?? name;
 
 export function showNotes(notes) {
   for (const [name, control] of controls) {
@@ -25,7 +26,9 @@ export function settle(message, summary) {
 
 function filterFields(text) {
   const sought = text.trim().toLowerCase();
-  for (const control of controls.values()) control.parentElement.hidden = !labelOf(control).toLowerCase().includes(sought);
+  for (const [name, control] of controls) {
+    control.parentElement.hidden = ![name, labelOf(control)].some((text) => text.toLowerCase().includes(sought));
+  }
 }
 
 export function reveal(name) {

@@ -12,10 +12,10 @@ import pandas as pd
 
 from suture.base.arrays import Level, Matrix
 from suture.base.errors import SutureError, unknown_name
+from suture.base.labels import Labels
 from suture.estimators.model import PredictionModel
 from suture.tables.cell_parsers.numbers import parse_number
 from suture.tables.column_inference.decisions import ColumnDecision
-from suture.tables.column_inference.vocabulary import names_unit
 from suture.tables.formula.conditions import columns_in
 from suture.tables.matrix.encoding import LARGEST_VALUE, plain
 from suture.tables.matrix.schema import Column
@@ -42,11 +42,15 @@ class Field:
 
     decision: ColumnDecision
     column: Column | None
-    label: str = ""
+    labels: Labels
 
     @property
     def name(self) -> str:
         return self.decision.name
+
+    @property
+    def label(self) -> str:
+        return self.labels.bare(self.name)
 
     @property
     def choices(self) -> list[str]:
@@ -58,9 +62,7 @@ class Field:
 
     @property
     def unit(self) -> str:
-        """The unit that its cells had, unless its label or name says so already."""
-        name, unit = self.label or self.name, self.decision.unit
-        return "" if names_unit(name, unit) or f"({unit})" in name else printed_unit(unit)
+        return self.labels.unstated_unit(self.name)
 
     @property
     def hint(self) -> str:
@@ -103,7 +105,9 @@ class Form:
         rules = {decisions[name].not_applicable for name in columns} - {"", ALWAYS}
         deciding = sorted(set().union(*(columns_in(rule, decisions.names) for rule in rules)) - set(columns))
         self.model = model
-        self.fields = {name: Field(decisions[name], columns.get(name)) for name in (*columns, *deciding)}
+        self.fields = {
+            name: Field(decisions[name], columns.get(name), decisions.shown) for name in (*columns, *deciding)
+        }
         self._blank = self.read({}).values
         self._positions = {name: at for at, name in enumerate(columns)}
         self._codes = self._read_choices()
@@ -174,18 +178,6 @@ class Form:
         return {
             name: dict(zip(listed[name], values[:, self._positions[name]], strict=False)) for name in listed
         }
-
-
-def printed_unit(unit: str) -> str:
-    """The reader keeps a unit in lower case. This restores the usual capitals.
-
-    >>> [printed_unit(unit) for unit in ("mmhg", "mg/dl", "iu/l", "ml/min", "lb")]
-    ['mmHg', 'mg/dL', 'IU/L', 'mL/min', 'lb']
-    """
-    unit = re.sub(r"\b([dmµμ]?)l\b", r"\1L", unit.replace("mmhg", "mmHg"))
-    return re.sub(
-        r"^(m?)(i?u)(?=/)|^°[cf]", lambda found: (found[1] or "") + (found[2] or found[0]).upper(), unit
-    )
 
 
 def _fault(value: object) -> str | None:

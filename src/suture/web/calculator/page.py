@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from suture.base.labels import Labels
 from suture.base.words import percent
 from suture.estimators.model import PredictionModel
 from suture.estimators.score_card import ScoreCard
@@ -17,6 +18,9 @@ from suture.outcomes.levels import either
 from suture.reporting.document import Table
 from suture.reporting.html import template_environment
 from suture.tables.cell_parsers.levels import fold
+from suture.tables.column_inference.decisions import Decisions
+from suture.tables.column_inference.labelling import as_declared
+from suture.tables.settings.declarations import Declared
 from suture.validation.new_patients import decisions_of
 from suture.web.bedside.form import LONGEST_VALUE, Field
 from suture.web.calculator.evidence import at_time, describe_evidence, validated_figures
@@ -27,10 +31,12 @@ _LINKAGE = re.compile(r"^(import .*\n|export )", re.MULTILINE)
 
 
 def calculator_page(
-    model: PredictionModel, form: Additive, title: str | None, labels: Mapping[str, str]
+    model: PredictionModel, form: Additive, title: str | None, given: Mapping[str, str]
 ) -> str:
     decisions, score, card = decisions_of(model), ScoreCard.of(model), model.card
-    fields = [Field(decisions[item.name], item, labels.get(item.name, "")) for item in form.items]
+    relabelled = (as_declared(column, Declared(label=given.get(column.name))) for column in decisions)
+    labels = Decisions(tuple(relabelled)).shown
+    fields = [Field(decisions[item.name], item, labels) for item in form.items]
     if score and score.fills_gaps:
         form = form.without_blank_rules()
     subject = model.kind.describe().removeprefix("the ")
@@ -74,8 +80,7 @@ def _output_names(model: PredictionModel) -> list[str]:
     if kind.horizons:
         return [f"Risk by {at_time(kind, time)}" for time in kind.horizons]
     if not kind.has_classes:
-        unit = outcome_unit(model.card)
-        return [f"Expected {kind.target or 'value'}" + f" ({unit})" * bool(unit)]
+        return [f"Expected {decisions_of(model).shown(kind.target) or 'value'}"]
     if kind.is_ordered:
         return [*map(str, kind.classes), *(f"{grade} or higher" for grade in kind.classes[1:])]
     return ["Risk"] if len(kind.headline) == 1 else list(map(str, kind.classes))
@@ -104,11 +109,9 @@ def _total_points(score: ScoreCard, form: Additive) -> Additive:
     return total.without_blank_rules() if score.fills_gaps else total
 
 
-def _card_tables(score: ScoreCard, labels: Mapping[str, str]) -> list[Table]:
+def _card_tables(score: ScoreCard, labels: Labels) -> list[Table]:
     bands = score.points.astype(str)
-    bands["item"] = (
-        bands["item"].map(lambda name: labels.get(name, name)).mask(bands["item"].duplicated(), "")
-    )
+    bands["item"] = bands["item"].map(labels).mask(bands["item"].duplicated(), "")
     risks = score.risks.map(lambda risk: percent(risk, 1)).reset_index().astype(str)
     return [
         Table([header.capitalize() for header in table], table.to_numpy().tolist(), texts, folded=name)

@@ -19,6 +19,7 @@ _HEADINGS = {
     "type": ("field_type", "field type"),
     "label": ("field_label", "field label"),
     "options": ("select_choices_or_calculations", "choices"),
+    "note": ("field_note", "field note"),
     "validation": ("text_validation_type_or_show_slider_number", "text validation type"),
     "lowest": ("text_validation_min", "text validation min"),
     "highest": ("text_validation_max", "text validation max"),
@@ -41,6 +42,7 @@ class Field:
     highest: str = ""
     identifier: str = ""
     logic: str = ""
+    note: str = ""
 
     @cached_property
     def choices(self) -> dict[str, str]:

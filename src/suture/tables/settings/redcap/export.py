@@ -10,6 +10,7 @@ from suture.base.notices import Notice
 from suture.base.settings import Setting
 from suture.tables.cell_parsers.gaps import is_no_measurement
 from suture.tables.cell_parsers.numbers import parse_number
+from suture.tables.cell_parsers.units import split_unit
 from suture.tables.layout.rows import is_value
 from suture.tables.settings.declarations import Declared
 from suture.tables.settings.redcap.branching import Source, hidden_when
@@ -118,7 +119,8 @@ def _described(cells: Cells, variable: Variable, has_labels: bool, absent: Colle
     name = next((name for name in (variable.name, variable.label) if name in absent), cells.name)
     cells = replace(cells, name=name, description=variable.label or cells.description)
     if not variable.choices:
-        return cells
+        remark, unit = split_unit(plain_text(variable.field.note))
+        return cells if remark else replace(cells, unit=unit)
     levels, labels = tuple(dict.fromkeys(variable.choices.values())), variable.choices
     if _is_ticked_by_label(cells, variable):
         labels = {variable.field.choices[variable.code or ""]: _TICKS["1"]}

@@ -1,0 +1,50 @@
+"""The step of a number for which a ratio or a difference is given, such as 10 years or a doubling."""
+
+import math
+
+import numpy as np
+
+from suture.base.arrays import Vector
+from suture.base.labels import NO_LABELS, Labels
+from suture.base.states import state
+from suture.tables.formula.bases import Basis, Powers
+
+_DOUBLING = {"log": math.log(2), "log2": 1.0, "log10": math.log10(2)}
+
+
+@state("ratio-step")
+class Step:
+    """A coefficient is multiplied by ``size``. The step has ``words``, or is in the unit of a ``column``."""
+
+    size: float
+    words: str = ""
+    column: str = ""
+
+    @classmethod
+    def of(cls, basis: Basis, seen: Vector) -> "Step":
+        """For a basis of one column, whose known values are ``seen``.
+
+        It is the largest power of ten within the interquartile range, and at least 1 for whole numbers.
+        """
+        if doubled(basis):
+            return cls(_DOUBLING[basis.expression.operation], "per doubling")
+        if isinstance(basis, Powers) and basis.scale != 1:
+            return cls(1.0, "per SD")
+        if np.array_equal(np.unique(seen), [0, 1]):
+            return cls(1.0, "1 against 0")
+        spread = (np.ptp(np.quantile(seen, [0.25, 0.75])) or seen.std() or 1) if len(seen) else 1
+        size = max(10.0 ** math.floor(math.log10(spread) + 1e-9), float((seen % 1 == 0).all()))
+        return cls(size, column=basis.expression.name or "")
+
+    def text(self, labels: Labels = NO_LABELS) -> str:
+        unit = labels.unit(self.column)
+        if self.size == 1 and unit.isalpha() and len(unit) > 3:
+            unit = unit.removesuffix("s")
+        joint = " × " if unit[:1].isdigit() else " "  # As in 10^9/L.
+        return self.words or f"per {self.size:,.12g}{joint}{unit}".rstrip()
+
+
+def doubled(basis: Basis) -> str | None:
+    """The column, if the basis is a straight line in its logarithm."""
+    is_line = isinstance(basis, Powers) and basis.degree == 1 and basis.scale == 1
+    return basis.expression.operands[0].name if is_line and basis.expression.operation in _DOUBLING else None
