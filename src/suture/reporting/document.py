@@ -7,11 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from suture.base.arrays import Matrix
+from suture.base.errors import SutureError
+from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.reporting.html import template_environment
 from suture.reporting.plots.style import as_svg
 
@@ -126,6 +129,22 @@ class Document:
     def tables(self) -> dict[str, pd.DataFrame]:
         blocks = (one for section in self.sections for one in section.blocks if isinstance(one, Table | Plot))
         return {block.name: block.data for block in blocks if block.data is not None}
+
+    def save(self, path: PathLike) -> None:
+        """Write the page, or a Word file with editable tables.
+
+        Parameters
+        ----------
+        path : path
+            A name that ends in ``.html`` or ``.docx``.
+        """
+        from suture.reporting.word.render import as_docx
+
+        if (suffix := Path(path).suffix.lower()) not in (".html", ".docx"):
+            raise SutureError(f"Cannot tell how to write {Path(path).name}. End its name in .html or .docx.")
+        check_outputs([path], [])
+        with staged_outputs() as stage:
+            stage(path).write_bytes(as_docx(self) if suffix == ".docx" else self.html.encode())
 
     def __repr__(self) -> str:
         names = [f"figures: {', '.join(self.figures)}", f"tables: {', '.join(self.tables)}"]

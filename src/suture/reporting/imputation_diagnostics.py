@@ -1,6 +1,6 @@
 """Multiple imputations, for `impute` and `pool`: what was drawn, and whether the chains converged."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ from suture.validation.diagnostics.suppression import Counts
 
 _MOST_PLOTS, _MOST_LINES, _MOST_BARS, _MOST_STEPS = 40, 20, 10, 50
 _OBSERVED, _IMPUTED = COLOURS[:2]
-_HOW_TO_READ = (
+HOW_TO_READ = (
     "Observed and imputed values should differ where the gaps fall on a different kind of patient. Ask "
     "whether a difference makes clinical sense. The traces should cross freely and stay level, and show the "
     "draws before any delta. Each thin line is one imputation."
@@ -102,13 +102,20 @@ def _remarks_on_nesting(draws: Draws) -> Iterator[str]:
         yield f"The imputations have a random intercept for each of {len(nesting.centres)} centres."
 
 
+def column_plots(
+    draws: Draws, groups: Indices | None, names: Collection[str], most: int = _MOST_PLOTS
+) -> list[Plot]:
+    """For those of the columns that have the most gaps, and enough patients to be shown."""
+    shown = [one for one in _imputed_columns(draws, groups) if one.column.name in names and one.may_be_shown]
+    shown.sort(key=lambda cells: -cells.fills.shape[1])
+    traces = draws.traces
+    return [_plot(cells, traces.get(cells.column.name)) for cells in shown[:most]]
+
+
 def diagnostics_page(draws: Draws, name: str, groups: Indices | None = None) -> str:
     """A page with each column's traces, and its observed values beside the imputed."""
-    table, traces = summary_table(draws, groups), draws.traces
-    shown = [cells for cells in _imputed_columns(draws, groups) if cells.may_be_shown]
-    shown.sort(key=lambda cells: -cells.fills.shape[1])
-    plots = [_plot(cells, traces.get(cells.column.name)) for cells in shown[:_MOST_PLOTS]]
-    notes = [Note(_HOW_TO_READ)]
+    table, plots = summary_table(draws, groups), column_plots(draws, groups, draws.problem.schema.names)
+    notes = [Note(HOW_TO_READ)]
     if len(plots) < len(table.rows):
         only = f"Only the {len(plots)} columns with the most gaps are drawn."
         needs = f"{FEWEST_PATIENTS} patients with a value and {FEWEST_PATIENTS} with a gap"

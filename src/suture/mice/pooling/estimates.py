@@ -1,6 +1,6 @@
 """What a pooled analysis of a formula found, beside the complete cases."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from suture.base.arrays import Indices
 from suture.mice.analysis import Model
 from suture.mice.chained.fills import Draws
+from suture.mice.chained.problem import Problem
 from suture.mice.deltas import Shift
 from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.results import Pooled
@@ -46,6 +47,8 @@ class Estimates:
     proportionality : DataFrame or None
         For an ordinal model, the test of proportional odds of each term, and of all if there are several:
         ``chi_square``, ``df`` and ``p_value``.
+    problem : Problem
+        The rows that were analysed, with their gaps.
     """
 
     model: Model
@@ -60,6 +63,7 @@ class Estimates:
     shifts: tuple[Shift, ...] = ()
     tipping: Tipping | None = None
     proportionality: pd.DataFrame | None = None
+    problem: Problem = field(kw_only=True)
 
     def __repr__(self) -> str:
         table = self.table().to_string(float_format="%.4g")

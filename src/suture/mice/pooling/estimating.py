@@ -94,6 +94,7 @@ def estimates_of(
         clusters=groups.codes if groups else None,
         tipping=tipping,
         proportionality=drifts,
+        problem=prepared.problem,
     )
 
 
