@@ -44,7 +44,10 @@ def pool(
     design: _Design,
     multiple: DrawFlags,
     reading: Any,
-    output: Annotated[Path | None, flag("FILE", "Write every figure as a table.", "--output", "-o")] = None,
+    output: Annotated[
+        Path | None,
+        flag("DIR|FILE", "A folder for the report, or a table for the estimates.", "--output", "-o"),
+    ] = None,
     seed: Seed = 0,
     jobs: Jobs = -1,
 ) -> None:
@@ -54,7 +57,7 @@ def pool(
 
     \b
     Examples:
-      suture pool clinic.csv --formula "died ~ age + C(stage)"
+      suture pool clinic.csv --formula "died ~ age + C(stage)" -o out
       suture pool clinic.csv --formula "Surv(years, died) ~ cr(age) + sex * log(bnp)"
       suture pool trial.csv --formula "rankin ~ arm + age" --ordered rankin
       suture pool survey.csv --formula "falls ~ age + offset(log(years))" --weights weight --group psu
@@ -64,7 +67,7 @@ def pool(
     if multiple.formula is None:
         raise SutureError('Name the model, as in --formula "died ~ age + C(stage)".')
     from suture.tasks.pool import words as pooled
-    from suture.tasks.pool.run import pool_table
+    from suture.tasks.pool.run import pool_table, report_folder
     from suture.tasks.pool.tipping import conclusions, tipping_tables
 
     flags = design.given() | multiple.given()
@@ -81,5 +84,6 @@ def pool(
             out.print()
             print_blocks(block)
         out.print("\n".join(["", *conclusions(run.estimates)]))
-    for path in filter(None, (output, multiple.diagnostics, design.tipping)):
+    written = f"report.html, report.docx and estimates.csv to {output}" if report_folder(output) else output
+    for path in filter(None, (written, multiple.diagnostics, design.tipping)):
         out.print(f"Wrote {path}.", soft_wrap=True)

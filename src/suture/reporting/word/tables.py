@@ -15,7 +15,7 @@ from suture.reporting.word.styles import CELL_MARGIN, CELL_SIZE, TEXT_WIDTH, pla
 
 _LONGEST_WORD = 18 * CELL_SIZE / 2  # A longer one is broken.
 _SHORT_TEXT = 32 * CELL_SIZE / 2
-_UNBROKEN_ROWS = 15
+_UNBROKEN_ROWS = 20
 _HEAT = np.array([121, 173, 204])  # The colour of a heat map's deepest cell.
 _NARROW, _WIDE = re.compile(r"[ .,:;'()\[\]fijlrtI-]"), re.compile("[%mwMW\u2e80-\U0010ffff]")
 

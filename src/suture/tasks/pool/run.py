@@ -1,15 +1,19 @@
 """`suture pool`: a table and a formula to estimates that allow for the gaps."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from suture.base.errors import SutureError, counted
+from suture.base.errors import SutureError, SutureWarning, counted
 from suture.base.notices import Notice
-from suture.base.outputs import PathLike, staged_outputs
+from suture.base.outputs import PathLike, check_outputs, staged_outputs
 from suture.base.questions import stop_for, without_notices
+from suture.base.run_folders import ESTIMATES, PAGE, WORD, check_folder
 from suture.base.settings import Setting
 from suture.mice.adjustments import Definitions
 from suture.mice.chained.chain import SWEEPS
@@ -24,12 +28,14 @@ from suture.mice.pooling.rows import split_long, with_long_names
 from suture.outcomes import Levels
 from suture.outcomes.weights_column import weights_in, with_weights
 from suture.reporting.imputation_diagnostics import diagnostics_page
+from suture.reporting.report_files import writing_report
 from suture.tables.checks.screening import patients_of, sole_key
 from suture.tables.formula.parsing import Formula, parse_formula
 from suture.tables.patients import find_key
 from suture.tables.reading.interpreting import Table, not_applicable
 from suture.tables.settings.options import ReadOptions
 from suture.tables.writing import check_format, write_frame
+from suture.tasks.pool.page import pooled_report
 from suture.tasks.pool.tipping import tipping_page
 from suture.validation.cohort import without_code_doubts
 from suture.validation.outcome_column import response_notices
@@ -88,7 +94,8 @@ def pool_table(
     formula : str
         The analysis, such as ``"died ~ age + C(stage)"``.
     output : path, optional
-        Where to write the estimates as a table. Under a range of deltas it has rows for each size.
+        A folder for ``report.html``, ``report.docx`` and ``estimates.csv``; or a table's name, for the
+        estimates alone. Under a range of deltas they have rows for each size.
     auxiliary : str or list of str, optional
         The columns outside the formula that help to impute. By default every predictor column does.
     drop : str or list of str, default=()
@@ -132,8 +139,12 @@ def pool_table(
         random_state=seed,
     )
     parse_formula(formula)
-    if output is not None:
-        check_format(output)
+    inputs, folder = [table, reading and reading.columns], report_folder(output)
+    if folder is not None:
+        check_folder(folder, "pool", inputs)
+        check_outputs(
+            [folder / PAGE, folder / WORD, output := folder / ESTIMATES, diagnostics, tipping], inputs
+        )
     if range_in(delta) is None and tipping is not None:
         raise SutureError(f"A tipping point needs a {Setting('delta')} with a range of sizes.")
     read = read_for_draws(table, with_weights(reading, weights), output, diagnostics, tipping)
@@ -147,7 +158,7 @@ def pool_table(
     notices = notices_of_imputing(original, imputer, helping, key, are_auxiliary=True)
     notices = [*response_notices(original, imputer, notices), *grouping.notices]
     stop_for([*notices, *episodes_in(original.frame, parsed, grouping)])
-    with without_notices():
+    with _noting_warnings() as cautions, without_notices():
         estimates = pool_formula(
             read.frame,
             auxiliary=auxiliary,
@@ -158,9 +169,8 @@ def pool_table(
             impute_outcome=impute_outcome,
             **imputer.get_params(),
         )
-    with staged_outputs([table, reading and reading.columns]) as stage:
-        if output is not None:
-            write_frame(_results(estimates), stage(output), like=read)
+    run = PoolRun(estimates, _on_the_formula(notices, read, estimates))
+    with staged_outputs(inputs) as stage:
         if diagnostics is not None:
             if estimates.draws is None:
                 raise SutureError(
@@ -170,7 +180,39 @@ def pool_table(
             stage(diagnostics).write_text(page, encoding="utf-8")
         if tipping is not None:
             stage(tipping).write_text(tipping_page(estimates, read.name).html, encoding="utf-8")
-    return PoolRun(estimates, _on_the_formula(notices, read, estimates))
+        if folder is not None:
+            report = pooled_report(estimates, read.name, run.notices, cautions, seed)
+            with writing_report(report, folder, inputs) as stage_in_folder:
+                write_frame(_results(estimates), stage_in_folder(folder / ESTIMATES), like=read)
+        elif output is not None:
+            write_frame(_results(estimates), stage(output), like=read)
+    return run
+
+
+def report_folder(output: PathLike | None) -> Path | None:
+    """The output, unless it names a table. A new name that ends like another kind of file is refused."""
+    if output is None:
+        return None
+    try:
+        check_format(path := Path(output))
+    except SutureError as error:
+        if path.suffix[1:2].isalpha() and not path.is_dir():
+            raise SutureError(f"{error} For the report, name a folder, without such an ending.") from None
+        return path
+    return None
+
+
+@contextmanager
+def _noting_warnings() -> Iterator[list[str]]:
+    """Collects the texts of suture's warnings for the report. All are still given, at the end."""
+    texts: list[str] = []
+    try:
+        with warnings.catch_warnings(record=True, action="always", category=SutureWarning) as caught:
+            yield texts
+    finally:
+        for one in caught:
+            texts += [str(one.message)] * issubclass(one.category, SutureWarning)
+            warnings.warn(one.message, stacklevel=4)
 
 
 def _weight_column(table: Table, name: str | None, formula: Formula) -> str | None:

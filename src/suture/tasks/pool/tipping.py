@@ -1,9 +1,10 @@
 """A tipping-point analysis in words, tables and plots."""
 
+import textwrap
+
 import pandas as pd
 
 from suture.base.errors import listed
-from suture.base.words import short_name
 from suture.mice.pooling.estimates import Estimates
 from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.words import interval_text, p_value_text
@@ -86,7 +87,7 @@ def _plot(estimates: Estimates, term: str, steps: pd.DataFrame | None) -> Plot:
     assert estimates.tipping is not None and steps is not None
     family, points = family_of(estimates.model), estimates.tipping.points()
     middle, low, high = (steps[name] for name in shown_columns(estimates))
-    with drawing(6.5, 3.4) as figure:
+    with drawing(4.8, 3.4) as figure:
         axes = figure.subplots()
         axes.fill_between(
             steps.index, low, high, color=COLOURS[0], alpha=0.18, linewidth=0, label="95% interval"
@@ -96,8 +97,8 @@ def _plot(estimates: Estimates, term: str, steps: pd.DataFrame | None) -> Plot:
         for size in points.loc[points["term"] == term, "delta"]:
             axes.axvline(size, color=COLOURS[1], linewidth=1.2, label=f"Tipping point, {size:.2g}")
         axes.set(
-            xlabel=short_name(f"Delta added to {estimates.tipping.shift.label}", 90),
+            xlabel=textwrap.fill(f"Delta added to {estimates.tipping.shift.label}", 55),
             ylabel=effect_name(estimates),
         )
-        axes.legend()
+        figure.legend(loc="outside upper center", ncols=2)
     return Plot(term, figure, f"The estimate for {term} and its 95% interval at each delta")
