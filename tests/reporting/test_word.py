@@ -116,3 +116,13 @@ def test_a_word_file_that_was_edited_is_never_replaced(tmp_path, has_ledger):
     paper.save(folder / "report.docx")
     with pytest.raises(SutureError, match=r"holds 'report\.docx'"):
         check_folder(folder, "fit", [])
+
+
+def test_a_document_saves_itself_by_the_ending_of_the_name(tmp_path):
+    document = Document("Titel ü", [])
+    document.save(tmp_path / "paper.docx")
+    document.save(tmp_path / "page.html")
+    assert docx.Document(tmp_path / "paper.docx").paragraphs[0].text == "Titel ü"
+    assert (tmp_path / "page.html").read_text(encoding="utf-8") == document.html
+    with pytest.raises(SutureError, match=r"\.html or \.docx"):
+        document.save(tmp_path / "paper.pdf")

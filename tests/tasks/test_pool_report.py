@@ -10,7 +10,7 @@ from support import run
 import suture
 from suture.base.errors import SutureError, SutureWarning
 from suture.reporting.document import Table
-from suture.tasks.pool.page import pooled_report
+from suture.tasks.pool.result import PoolRun
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def trial():
 
 def report_of(table, formula, **options):
     estimates = suture.pool_formula(table, formula, groups="none", auxiliary=[], random_state=0, **options)
-    return pooled_report(estimates, "trial.csv", [], [], 0)
+    return suture.report(PoolRun(estimates, ()))
 
 
 def rows_of(report):
@@ -56,7 +56,7 @@ def test_ratios_are_for_a_meaningful_step_and_the_plot_and_finding_agree_with_th
     assert report.verdict[1].startswith(
         f"arm, control against active: odds ratio {expected[0, 0]:.2f} (95% CI"
     )
-    assert "no clear association (p ≥ 0.05) with 'bnp'" in report.verdict[3]
+    assert "with 'bnp' is neither shown" in report.verdict[3]
 
 
 def test_a_term_is_judged_with_its_interactions_and_says_where_its_estimate_holds(trial):
@@ -83,7 +83,7 @@ def test_every_family_has_a_forest_plot(trial, formula, options, measure):
     estimates = suture.pool_formula(
         trial.drop(columns=[] if "|" in formula else "patient"), formula, **options
     )
-    report = pooled_report(estimates, "trial.csv", [], [], 0)
+    report = suture.report(PoolRun(estimates, ()))
     [axes] = report.figures["forest"].axes
     assert axes.get_xlabel() == f"{measure} (95% CI)" and (axes.get_xscale() == "log") == ("ratio" in measure)
     assert (
@@ -113,9 +113,10 @@ def test_a_folder_gets_the_report_and_the_same_estimates_as_a_file(trial, tmp_pa
     table = trial[["died", "arm"]].assign(**{"../age": trial["age"].mask(trial.index % 4 == 0)})
     table.to_csv(tmp_path / "in.csv", index=False)
     command = ["pool", tmp_path / "in.csv", "--formula", "died ~ arm + `../age`", "--draws", 3, "--sweeps", 2]
-    command += ["--delta", "../age=0,5"]
-    assert "report.docx" in run(*command, "-o", out := tmp_path / "out", "--tipping", tmp_path / "tip.html")
-    run(*command, "-o", tmp_path / "alone.csv")
+    command += ["--delta", "../age=0..5 by 5"]
+    out = tmp_path / "out"
+    assert "report.docx" in run(*command, "-o", out, "--tipping", tmp_path / "tip.html")
+    assert run(*command, "-o", tmp_path / "alone.csv").startswith("'died' is associated with")
     assert (out / "estimates.csv").read_bytes() == (tmp_path / "alone.csv").read_bytes()
     drawn = {path.stem for path in (out / "report_figures").iterdir()}
     assert drawn == {"forest", "tipping_1", "gap_map", "imputed_1"} and (tmp_path / "tip.html").exists()

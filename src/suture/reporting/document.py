@@ -1,6 +1,7 @@
 """The document model. Every page is a `Document` of sections, each a list of blocks of plain text and data.
 
-No block holds markup: `html.py` renders a document as a page, and the command line prints blocks.
+No block holds markup: `html.py` renders a document as a page and `word/` for Word; the command line prints
+blocks.
 """
 
 from collections.abc import Iterable, Sequence

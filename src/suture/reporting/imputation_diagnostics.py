@@ -161,20 +161,20 @@ def _typical(cells: _Imputed) -> tuple[str, str]:
 
 def _plot(cells: _Imputed, trace: np.ndarray | None) -> Plot:
     column, trace = cells.column, trace if cells.has_a_mean else None
-    with drawing(9.5, 2.3) as figure:
-        spread, *chains = figure.subplots(1, 3)
+    titles = ["Share of the commonest level"] if column.is_category else ["Mean", "Standard deviation"]
+    titles *= trace is not None
+    with drawing(4.8, 3.8 if titles else 2.2) as figure:
+        mosaic: Any = [["spread"] * len(titles), titles] if titles else [["spread"]]
+        spread, *chains = figure.subplot_mosaic(mosaic).values()
         (_draw_shares if column.is_category else _draw_distributions)(spread, cells)
-        spread.legend()
-        titles = ("Share of the commonest level" if column.is_category else "Mean", "Standard deviation")
+        figure.legend(loc="outside upper center", ncols=2)
         for measure, axes in enumerate(chains):
-            if trace is None or (measure and column.is_category):
-                axes.set_axis_off()
-                continue
+            assert trace is not None
             sweeps = np.arange(1, trace.shape[1] + 1)
             axes.plot(sweeps, trace[:_MOST_LINES, :, measure].T, color=_IMPUTED, alpha=0.35, linewidth=0.8)
             axes.plot(sweeps, trace[:, :, measure].mean(axis=0), color=_IMPUTED, linewidth=2)
             axes.set(xlabel="Sweep", title=titles[measure])
-            axes.locator_params(axis="x", integer=True)
+            axes.locator_params(axis="x", nbins=5, integer=True)
     caption = f"Observed against imputed values of {column.name}, and its chains by sweep"
     return Plot(column.name, figure, caption)
 
@@ -193,6 +193,7 @@ def _draw_distributions(axes: Any, cells: _Imputed) -> None:
     if len(cells.observed):
         axes.plot(grid, shares(cells.observed), color=_OBSERVED, linewidth=2, label="Observed")
     axes.set(title="Share at or below each value", ylim=(0, 1))
+    axes.locator_params(axis="x", nbins=6)
 
 
 def _draw_shares(axes: Any, cells: _Imputed) -> None:

@@ -67,12 +67,15 @@ def pool(
     if multiple.formula is None:
         raise SutureError('Name the model, as in --formula "died ~ age + C(stage)".')
     from suture.tasks.pool import words as pooled
+    from suture.tasks.pool.effects import effects_of
+    from suture.tasks.pool.findings import finding
     from suture.tasks.pool.run import pool_table, report_folder
     from suture.tasks.pool.tipping import conclusions, tipping_tables
 
     flags = design.given() | multiple.given()
     run = pool_table(table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)
     print_notices(run.notices)
+    out.print("\n".join([*finding(run.estimates, effects_of(run.estimates)), ""]))
     out.print("\n".join([*pooled.headline(run.estimates), ""]))
     print_blocks(pooled.coefficient_table(run.estimates))
     for block in pooled.further_tables(run.estimates):

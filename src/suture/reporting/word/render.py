@@ -69,6 +69,7 @@ class _Writer:
         scale = min(1, TEXT_WIDTH / width, (TEXT_HEIGHT - _CAPTION_ROOM) / height)
         run = self.add_text("", "Figure").add_run()
         picture = run.add_picture(as_png(plot, _PRINT_DPI * scale), Pt(width * scale), Pt(height * scale))
+        picture._inline.attrib.update({f"dist{side}": "0" for side in "TBLR"})  # LibreOffice adds margins.
         picture._inline.docPr.set("descr", plain(plot.caption))
         self.add_text(f"Figure {self.figures}. {plot.caption}", "Caption")
 

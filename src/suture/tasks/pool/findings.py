@@ -34,10 +34,16 @@ def finding(estimates: Estimates, effects: Sequence[Effect]) -> list[str]:
         lines = [f"Too few patients or clusters to say what '{outcome}' is associated with."]
     lines += _sizes(estimates, [*effects[:1], *sorted(clear, key=lambda effect: effect.p_value)])
     if unclear:
-        named = f"There is no clear association (p ≥ {_LEVEL}) with {listed(unclear)}. " * bool(clear)
-        lines.append(f"{named}That does not rule one out: see how much the intervals allow.")
-    lines += _on_complete_cases(estimates, effects)
-    return lines + _on_proportional_odds(estimates) + (conclusions(estimates) if estimates.tipping else [])
+        lines.append(
+            f"An association with {listed(unclear)} is neither shown (p ≥ {_LEVEL}) nor ruled out: see how "
+            "much the intervals allow."
+        )
+    return [*lines, *_on_complete_cases(estimates, effects)]
+
+
+def robustness(estimates: Estimates) -> list[str]:
+    """Whether the odds are proportional, and where a delta changes a conclusion."""
+    return _on_proportional_odds(estimates) + (conclusions(estimates) if estimates.tipping else [])
 
 
 def _sizes(estimates: Estimates, effects: Sequence[Effect]) -> Iterator[str]:
@@ -72,9 +78,6 @@ def _on_proportional_odds(estimates: Estimates) -> list[str]:
 
 
 def checks(estimates: Estimates, effects: Sequence[Effect]) -> Iterator[str]:
-    if estimates.draws and estimates.draws.unsettled:
-        drifting = listed(estimates.draws.unsettled)
-        yield f"The imputations of {drifting} were still drifting. Run again with more {Setting('sweeps')}."
     if fragile := [
         effect.title
         for effect in effects
@@ -127,7 +130,8 @@ def _on_imputing(estimates: Estimates) -> Iterator[str]:
         yield f"The table came with {estimates.imputations} imputations, made by [method]."
     else:
         used = {*estimates.model.formula.columns, estimates.model.weights and estimates.model.weights.name}
-        others = counted(len({*draws.problem.schema.names} - used), "auxiliary column")
+        count = len({*draws.problem.schema.names} - used)
+        others = counted(count, "auxiliary column") if count else "no others"
         yield (
             f"Missing values were imputed {len(draws)} times by chained equations, with "
             f"{len(draws.chains[0].trace)} sweeps each, from the model's columns, the outcome included, and "

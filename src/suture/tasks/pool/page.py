@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.errors import counted, listed
-from suture.base.notices import Notice, shareable
+from suture.base.notices import shareable
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
 from suture.base.words import percent
@@ -20,6 +20,7 @@ from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.tasks.pool import findings, words
 from suture.tasks.pool.effects import Effect, effects_of, patients_in
 from suture.tasks.pool.forest import forest_plots
+from suture.tasks.pool.result import PoolRun
 from suture.tasks.pool.tipping import tipping_page
 from suture.validation.diagnostics.disclosure import are_few
 from suture.validation.diagnostics.suppression import FEW
@@ -27,11 +28,8 @@ from suture.validation.diagnostics.suppression import FEW
 _MOST_PLOTS = 4
 
 
-def pooled_report(
-    estimates: Estimates, name: str, notices: Sequence[Notice], cautions: Sequence[str], seed: int
-) -> Document:
-    """``cautions`` are the warnings that the analysis drew."""
-    effects, notices = effects_of(estimates), shareable(notices)
+def pooled_report(run: PoolRun) -> Document:
+    estimates, effects, notices = run.estimates, effects_of(run.estimates), shareable(run.notices)
     if tipping := estimates.tipping:
         withheld = [name for effect in effects for name in effect.withheld]
         steps, terms = [one.drop(withheld) for one in tipping.steps], tipping.terms
@@ -43,11 +41,12 @@ def pooled_report(
         Section("Gaps", _gaps(estimates)),
         Section("Imputations", _imputations(estimates)),
         Section("Automatic decisions", decision_blocks(notices, {})),
-        Section("Methods", [Paragraph(findings.methods_paragraph(estimates, seed))]),
+        Section("Methods", [Paragraph(findings.methods_paragraph(estimates, run.seed))]),
     ]
     subject = f"{words.headline(estimates)[0]}. {findings.describe_rows(estimates)}"
-    checks = [*cautions, *doubts(notices), *findings.checks(estimates, effects)]
-    return Document(f"Estimates from {name}", sections, subject, findings.finding(estimates, effects), checks)
+    checks = [*run.warnings, *doubts(notices), *findings.checks(estimates, effects)]
+    verdict = findings.finding(estimates, effects) + findings.robustness(estimates)
+    return Document(f"Estimates from {run.name}", sections, subject, verdict, checks)
 
 
 def _has_complete_cases(estimates: Estimates) -> bool:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,27 +36,12 @@ from suture.tables.reading.interpreting import Table, not_applicable
 from suture.tables.settings.options import ReadOptions
 from suture.tables.writing import check_format, write_frame
 from suture.tasks.pool.page import pooled_report
+from suture.tasks.pool.result import PoolRun
 from suture.tasks.pool.tipping import tipping_page
 from suture.validation.cohort import without_code_doubts
 from suture.validation.outcome_column import response_notices
 
 _FEW_NOTICES = 3
-
-
-@dataclass(frozen=True)
-class PoolRun:
-    """What `suture.pool_table` returns.
-
-    Attributes
-    ----------
-    estimates : Estimates
-        Its ``table()`` has the coefficients and ratios, and its ``tests()`` the joint tests.
-    notices : tuple of Notice
-        What was decided or doubted about the file and the formula's columns.
-    """
-
-    estimates: Estimates
-    notices: tuple[Notice, ...]
 
 
 def pool_table(
@@ -122,7 +107,7 @@ def pool_table(
     Returns
     -------
     PoolRun
-        The ``estimates`` and the ``notices``.
+        The ``estimates`` and the ``notices``. `report` makes its page.
     """
     imputer = MultipleImputer(
         draws,
@@ -169,7 +154,7 @@ def pool_table(
             impute_outcome=impute_outcome,
             **imputer.get_params(),
         )
-    run = PoolRun(estimates, _on_the_formula(notices, read, estimates))
+    run = PoolRun(estimates, _on_the_formula(notices, read, estimates), tuple(cautions), read.name, seed)
     with staged_outputs(inputs) as stage:
         if diagnostics is not None:
             if estimates.draws is None:
@@ -181,8 +166,7 @@ def pool_table(
         if tipping is not None:
             stage(tipping).write_text(tipping_page(estimates, read.name).html, encoding="utf-8")
         if folder is not None:
-            report = pooled_report(estimates, read.name, run.notices, cautions, seed)
-            with writing_report(report, folder, inputs) as stage_in_folder:
+            with writing_report(pooled_report(run), folder, inputs) as stage_in_folder:
                 write_frame(_results(estimates), stage_in_folder(folder / ESTIMATES), like=read)
         elif output is not None:
             write_frame(_results(estimates), stage(output), like=read)
