@@ -9,6 +9,7 @@ from support import run
 
 import suture
 from suture.base.errors import SutureError, SutureWarning
+from suture.base.labels import Labels
 from suture.reporting.document import Table
 from suture.tasks.pool.result import PoolRun
 
@@ -52,18 +53,18 @@ def test_ratios_are_for_a_meaningful_step_and_the_plot_and_finding_agree_with_th
     [axes] = report.figures["forest"].axes
     squares = [line.get_xdata()[0] for line in axes.lines if line.get_marker() == "s"]
     assert axes.get_xscale() == "log" and squares == pytest.approx([1, *expected[:, 0]], rel=1e-4)
-    assert report.verdict[0] == "'died' is associated with 'arm', 'age', given the other terms."
+    assert report.verdict[0] == "The outcome, died, is associated with arm and age, given the other terms."
     assert report.verdict[1].startswith(
         f"arm, control against active: odds ratio {expected[0, 0]:.2f} (95% CI"
     )
-    assert "with 'bnp' is neither shown" in report.verdict[3]
+    assert "with bnp is neither shown" in report.verdict[3]
 
 
 def test_a_term_is_judged_with_its_interactions_and_says_where_its_estimate_holds(trial):
     report = report_of(trial, "score ~ arm * age")
     fit = smf.ols("score ~ arm * age", trial).fit()
     assert fit.pvalues["arm[T.control]"] > 0.05 > fit.f_test(np.eye(4)[[1, 3]]).pvalue
-    assert "associated with 'arm', 'age'" in report.verdict[0]
+    assert "associated with arm and age" in report.verdict[0]
     assert {"control, where age = 0", "per 10, where arm = active"} <= {*rows_of(report)}
     assert report.tables["effects"]["estimate"].iloc[-1] == pytest.approx(10 * fit.params.iloc[-1])
 
@@ -88,14 +89,16 @@ def test_every_family_has_a_forest_plot(trial, formula, options, measure):
     assert axes.get_xlabel() == f"{measure} (95% CI)" and (axes.get_xscale() == "log") == ("ratio" in measure)
     assert (
         rows_of(report)["active"][0] == "Reference"
-        and "nothing was imputed" in report.sections[-1].blocks[0].text
+        and "nothing was imputed" in report.sections[-2].blocks[0].text
     )
 
 
 @pytest.mark.parametrize(("rare", "shown"), [("zebra", ["control"]), ("aardvark", [])])
 def test_a_level_of_few_patients_is_neither_named_nor_estimated(trial, rare, shown):
-    report = report_of(trial.assign(arm=trial["arm"].mask(trial.index < 3, rare)), "score ~ C(arm)")
-    assert list(report.tables["effects"]["contrast"]) == shown
+    few = trial.index < 3  # They lack an age too, so a note says why the complete cases allow no fit.
+    table = trial.assign(arm=trial["arm"].mask(few, rare), age=trial["age"].mask(few))
+    report = report_of(table, "score ~ C(arm) + age", draws=2, sweeps=2)
+    assert list(report.tables["effects"]["contrast"]) == [*shown, "per 10"] and "allow no fit" in report.html
     assert rare not in report.html + "".join(plot.svg for plot in report.plots) and "Withheld" in report.html
 
 
@@ -116,7 +119,7 @@ def test_a_folder_gets_the_report_and_the_same_estimates_as_a_file(trial, tmp_pa
     command += ["--delta", "../age=0..5 by 5"]
     out = tmp_path / "out"
     assert "report.docx" in run(*command, "-o", out, "--tipping", tmp_path / "tip.html")
-    assert run(*command, "-o", tmp_path / "alone.csv").startswith("'died' is associated with")
+    assert run(*command, "-o", tmp_path / "alone.csv").startswith("The outcome, died, is associated")
     assert (out / "estimates.csv").read_bytes() == (tmp_path / "alone.csv").read_bytes()
     drawn = {path.stem for path in (out / "report_figures").iterdir()}
     assert drawn == {"forest", "tipping_1", "gap_map", "imputed_1"} and (tmp_path / "tip.html").exists()
@@ -127,6 +130,16 @@ def test_a_folder_gets_the_report_and_the_same_estimates_as_a_file(trial, tmp_pa
     assert tmp_path.name not in text
     assert "another command's" in run("fit", tmp_path / "in.csv", "--target", "died", "-o", out, expect=1)
     assert "name a folder" in run(*command, "-o", tmp_path / "report.docx", expect=1)
+
+
+def test_columns_stand_under_their_labels_and_units(trial):
+    estimates = suture.pool_formula(trial[["died", "age"]], "died ~ age")
+    report = suture.report(PoolRun(estimates, (), labels=Labels({"age": ("Age at entry", "years")})))
+    assert report.verdict[1].startswith("Age at entry, per 10 years: odds ratio")
+    assert [text.get_text() for text in report.figures["forest"].axes[0].texts[:2]] == [
+        "Age at entry",
+        "per 10 years",
+    ]
 
 
 def test_a_warning_is_still_given_and_stands_in_the_report(trial, tmp_path):

@@ -75,7 +75,7 @@ def pool(
     flags = design.given() | multiple.given()
     run = pool_table(table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)
     print_notices(run.notices)
-    out.print("\n".join([*finding(run.estimates, effects_of(run.estimates)), ""]))
+    out.print("\n".join([*finding(run.estimates, effects_of(run.estimates, run.labels), run.labels), ""]))
     out.print("\n".join([*pooled.headline(run.estimates), ""]))
     print_blocks(pooled.coefficient_table(run.estimates))
     for block in pooled.further_tables(run.estimates):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+from suture.base.measurements import interval_decimals
 from suture.base.words import UNDEFINED, number
 from suture.mice.analysis import Model
 
@@ -24,8 +25,7 @@ def interval_text(values: Iterable[float], *, is_ratio: bool) -> str:
         return UNDEFINED
     if math.isnan(low):
         return f"{value:.3g} (no interval)"
-    width = min(high - low, value) if is_ratio else high - low
-    decimals = max(2 if is_ratio else 0, 1 - math.floor(math.log10(width))) if 0 < width < math.inf else 2
+    decimals = interval_decimals(value, low, high, is_ratio=is_ratio)
     form = f"z.{decimals}f" if decimals <= 8 and abs(high) < 1e7 else ".8g" if abs(value - 1) < 0.1 else ".3g"
     return f"{value:{form}} ({low:{form}} to {high:{form}})"
 

@@ -1,10 +1,11 @@
 """What a pooled analysis found, what to check, and its methods paragraph."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from suture.base.errors import counted, listed
+from suture.base.errors import counted
+from suture.base.labels import Labels
 from suture.base.settings import Setting
 from suture.mice.pooling import proportionality
 from suture.mice.pooling.estimates import Estimates
@@ -17,25 +18,27 @@ from suture.tasks.pool.tipping import conclusions
 from suture.tasks.pool.words import assumption, effect_name
 from suture.validation.diagnostics.disclosure import are_few
 
-_LEVEL, _MOST_QUOTED, _MUCH_MISSING = 0.05, 3, 0.5
+_LEVEL, _MOST_NAMED, _MOST_QUOTED, _MUCH_MISSING = 0.05, 6, 3, 0.5
 
 
-def finding(estimates: Estimates, effects: Sequence[Effect]) -> list[str]:
+def finding(estimates: Estimates, effects: Sequence[Effect], labels: Labels) -> list[str]:
     """Which terms matter and by how much, and whether that depends on the gaps."""
-    outcome = estimates.model.formula.outcome.label
+    outcome = labels.in_term(estimates.model.formula.outcome.label)
     clear = [effect for effect in effects if effect.p_value < _LEVEL]
     unclear = [effect.title for effect in effects if effect.p_value >= _LEVEL]
     adjusted = ", given the other terms" * (len(effects) > 1)
     if clear:
-        lines = [f"'{outcome}' is associated with {listed(one.title for one in clear)}{adjusted}."]
+        lines = [
+            f"The outcome, {outcome}, is associated with {_joined(one.title for one in clear)}{adjusted}."
+        ]
     elif unclear:
-        lines = [f"'{outcome}' is not clearly associated with {listed(unclear)}{adjusted}."]
+        lines = [f"The outcome, {outcome}, is not clearly associated with {_joined(unclear)}{adjusted}."]
     else:
-        lines = [f"Too few patients or clusters to say what '{outcome}' is associated with."]
+        lines = [f"Too few patients or clusters to say what {outcome} is associated with."]
     lines += _sizes(estimates, [*effects[:1], *sorted(clear, key=lambda effect: effect.p_value)])
     if unclear:
         lines.append(
-            f"An association with {listed(unclear)} is neither shown (p ≥ {_LEVEL}) nor ruled out: see how "
+            f"An association with {_joined(unclear)} is neither shown (p ≥ {_LEVEL}) nor ruled out: see how "
             "much the intervals allow."
         )
     return [*lines, *_on_complete_cases(estimates, effects)]
@@ -44,6 +47,13 @@ def finding(estimates: Estimates, effects: Sequence[Effect]) -> list[str]:
 def robustness(estimates: Estimates) -> list[str]:
     """Whether the odds are proportional, and where a delta changes a conclusion."""
     return _on_proportional_odds(estimates) + (conclusions(estimates) if estimates.tipping else [])
+
+
+def _joined(titles: Iterable[str]) -> str:
+    *first, last = titles
+    if len(first) > _MOST_NAMED:
+        first, last = first[:_MOST_NAMED], f"{len(first) + 1 - _MOST_NAMED} more"
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _sizes(estimates: Estimates, effects: Sequence[Effect]) -> Iterator[str]:
@@ -66,7 +76,7 @@ def _on_complete_cases(estimates: Estimates, effects: Sequence[Effect]) -> Itera
     ]
     if apart:
         yield (
-            f"The complete cases alone give an estimate outside the pooled interval for {listed(apart)}. "
+            f"The complete cases alone give an estimate outside the pooled interval for {_joined(apart)}. "
             "Report both, and ask how the patients with gaps differ."
         )
     else:
@@ -83,7 +93,7 @@ def checks(estimates: Estimates, effects: Sequence[Effect]) -> Iterator[str]:
         for effect in effects
         if estimates.imputations and any(one.missing_information > _MUCH_MISSING for one in effect.contrasts)
     ]:
-        yield f"Over half the information on {listed(fragile)} is missing, so much rests on the imputations."
+        yield f"Over half the information on {_joined(fragile)} is missing, so much rests on the imputations."
     if estimates.imputations and not estimates.tipping:
         advice = f" The table cannot show that they are: try a range of {Setting('delta')}."
         yield assumption(estimates) + advice * bool(estimates.draws and not estimates.shifts)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.errors import counted, listed
+from suture.base.labels import Labels
 from suture.base.notices import shareable
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
@@ -15,6 +16,7 @@ from suture.mice.pooling.estimates import Estimates
 from suture.mice.pooling.words import interval_text, p_value_text
 from suture.reporting.document import Block, Document, Heading, Note, Paragraph, Plot, Section, Table
 from suture.reporting.imputation_diagnostics import HOW_TO_READ, column_plots, summary_table
+from suture.reporting.sections.column_names import names_section
 from suture.reporting.sections.gaps import gap_blocks
 from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.tasks.pool import findings, words
@@ -29,34 +31,42 @@ _MOST_PLOTS = 4
 
 
 def pooled_report(run: PoolRun) -> Document:
-    estimates, effects, notices = run.estimates, effects_of(run.estimates), shareable(run.notices)
-    if tipping := estimates.tipping:
-        withheld = [name for effect in effects for name in effect.withheld]
-        steps, terms = [one.drop(withheld) for one in tipping.steps], tipping.terms
-        tipping = replace(tipping, steps=steps, terms=[name for name in terms if name not in withheld])
-        estimates = replace(estimates, tipping=tipping)
+    effects, notices, labels = effects_of(run.estimates, run.labels), shareable(run.notices), run.labels
+    estimates = _without([name for effect in effects for name in effect.withheld], run.estimates)
     sections = [
-        Section("Estimates", [*_forests(estimates, effects), *_estimates(estimates, effects)]),
+        Section("Estimates", [*_forests(estimates, effects, labels), *_estimates(estimates, effects)]),
         Section("Tipping point", _tipping(estimates)),
-        Section("Gaps", _gaps(estimates)),
-        Section("Imputations", _imputations(estimates)),
+        Section("Gaps", _gaps(estimates, labels)),
+        Section("Imputations", _imputations(estimates, labels)),
         Section("Automatic decisions", decision_blocks(notices, {})),
         Section("Methods", [Paragraph(findings.methods_paragraph(estimates, run.seed))]),
+        names_section(labels, estimates.model.formula.columns),
     ]
     subject = f"{words.headline(estimates)[0]}. {findings.describe_rows(estimates)}"
     checks = [*run.warnings, *doubts(notices), *findings.checks(estimates, effects)]
-    verdict = findings.finding(estimates, effects) + findings.robustness(estimates)
+    verdict = findings.finding(estimates, effects, labels) + findings.robustness(estimates)
     return Document(f"Estimates from {run.name}", sections, subject, verdict, checks)
+
+
+def _without(withheld: list[str], estimates: Estimates) -> Estimates:
+    """The estimates, whose notes and tipping points no longer name the ``withheld`` coefficients."""
+    notes, tipping = estimates.notes, estimates.tipping
+    for name in withheld:
+        notes = tuple(note.replace(f"'{name}'", "a rare level") for note in notes)
+    if tipping:
+        terms = [name for name in tipping.terms if name not in withheld]
+        tipping = replace(tipping, steps=[one.drop(withheld) for one in tipping.steps], terms=terms)
+    return replace(estimates, notes=notes, tipping=tipping)
 
 
 def _has_complete_cases(estimates: Estimates) -> bool:
     return bool(estimates.imputations and estimates.complete_cases)
 
 
-def _forests(estimates: Estimates, effects: Sequence[Effect]) -> Iterator[Plot]:
+def _forests(estimates: Estimates, effects: Sequence[Effect], labels: Labels) -> Iterator[Plot]:
     measure, is_ratio = words.effect_name(estimates), bool(estimates.model.analysis.family.ratio)
     caption = (
-        f"{measure}s for {estimates.model.formula.outcome.label}, with 95% intervals"
+        f"{measure}s for {labels.in_term(estimates.model.formula.outcome.label)}, with 95% intervals"
         f"{', on a logarithmic scale' * is_ratio}. The line marks no association, and an arrow an interval "
         "that runs on."
     )
@@ -73,11 +83,7 @@ def _estimates(estimates: Estimates, effects: Sequence[Effect]) -> Iterator[Bloc
     is_ratio = bool(estimates.model.analysis.family.ratio)
     rows = [row[: len(headers)] for effect in effects for row in _rows(effect, is_ratio=is_ratio)]
     data = pd.DataFrame(
-        [
-            (effect.title, one.label, *one.pooled, one.p_value)
-            for effect in effects
-            for one in effect.contrasts
-        ],
+        [(one.name, one.label, *one.pooled, one.p_value) for effect in effects for one in effect.contrasts],
         columns=["term", "contrast", *words.shown_columns(estimates), "p_value"],
     )
     yield Table(headers, rows, name="effects", data=data)
@@ -129,17 +135,18 @@ def _tipping(estimates: Estimates) -> Iterator[Block]:
             yield replace(block, name=f"tipping_{at}") if isinstance(block, Plot | Table) else block
 
 
-def _gaps(estimates: Estimates) -> Iterator[Block]:
+def _gaps(estimates: Estimates, labels: Labels) -> Iterator[Block]:
     problem, formula = estimates.problem, estimates.model.formula
     frame = pd.DataFrame(problem.values, columns=list(problem.schema.names))
     predictors = frame.filter([name for name in formula.columns if name not in formula.outcome_columns])
+    predictors = predictors.rename(columns=labels.bare)
     yield from gap_blocks(predictors, patients_in(estimates), is_weighted=bool(estimates.model.weights))
     if (blank := frame.filter(formula.outcome_columns).isna().to_numpy().any(axis=1)).any():
         share = f"{FEW} rows" if are_few(blank.sum()) else f"{percent(np.mean(blank))} of the rows"
         yield Paragraph(f"The outcome was imputed in {share}.")
 
 
-def _imputations(estimates: Estimates) -> Iterator[Block]:
+def _imputations(estimates: Estimates, labels: Labels) -> Iterator[Block]:
     if (draws := estimates.draws) is None:
         return
     table, names = (
@@ -147,7 +154,11 @@ def _imputations(estimates: Estimates) -> Iterator[Block]:
         draws.problem.sources(*estimates.model.formula.columns),
     )
     few = [str(count) for count in range(FEWEST_PATIENTS)]
-    rows = [(*row[:2], FEW if row[2] in few else row[2], *row[3:]) for row in table.rows if row[0] in names]
+    rows = [
+        (labels(name), method, FEW if gaps in few else gaps, *means)
+        for name, method, gaps, *means in table.rows
+        if name in names
+    ]
     yield replace(table, rows=rows)
     plots = column_plots(draws, estimates.clusters, names, _MOST_PLOTS)
     yield from (replace(plot, name=f"imputed_{at}") for at, plot in enumerate(plots, 1))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from suture.base.labels import NO_LABELS, Labels
 from suture.base.notices import Notice
 from suture.mice.pooling.estimates import Estimates
 
@@ -21,6 +22,8 @@ class PoolRun:
     name : str
         The table's name.
     seed : int
+    labels : Labels
+        What the report calls the columns.
     """
 
     estimates: Estimates
@@ -28,3 +31,4 @@ class PoolRun:
     warnings: tuple[str, ...] = ()
     name: str = "a table"
     seed: int = 0
+    labels: Labels = NO_LABELS

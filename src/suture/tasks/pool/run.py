@@ -154,7 +154,14 @@ def pool_table(
             impute_outcome=impute_outcome,
             **imputer.get_params(),
         )
-    run = PoolRun(estimates, _on_the_formula(notices, read, estimates), tuple(cautions), read.name, seed)
+    run = PoolRun(
+        estimates,
+        _on_the_formula(notices, read, estimates),
+        tuple(cautions),
+        read.name,
+        seed,
+        read.decisions.shown,
+    )
     with staged_outputs(inputs) as stage:
         if diagnostics is not None:
             if estimates.draws is None:
