@@ -163,7 +163,7 @@ def _plot(cells: _Imputed, trace: np.ndarray | None) -> Plot:
     column, trace = cells.column, trace if cells.has_a_mean else None
     titles = ["Share of the commonest level"] if column.is_category else ["Mean", "Standard deviation"]
     titles *= trace is not None
-    with drawing(4.8, 3.8 if titles else 2.2) as figure:
+    with drawing(4.7, 3.8 if titles else 2.2) as figure:
         mosaic: Any = [["spread"] * len(titles), titles] if titles else [["spread"]]
         spread, *chains = figure.subplot_mosaic(mosaic).values()
         (_draw_shares if column.is_category else _draw_distributions)(spread, cells)

@@ -14,7 +14,7 @@ from suture.tasks.pool.effects import Contrast, Effect
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_WIDTH, _LABELS, _NUMBERS, _LINE, _BELOW = 4.8, 1.2, 1.6, 0.17, 0.5  # Inches.
+_WIDTH, _LABELS, _NUMBERS, _LINE, _BELOW = 4.7, 1.2, 1.6, 0.17, 0.5  # Inches.
 _TITLE_LETTERS, _LABEL_LETTERS, _NUMBER_LETTERS, _MOST_LINES = 48, 14, 22, 42
 _BACKING = {"facecolor": "white", "linewidth": 0, "pad": 1}  # A long title crosses the line of no effect.
 

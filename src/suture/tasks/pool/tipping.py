@@ -87,7 +87,7 @@ def _plot(estimates: Estimates, term: str, steps: pd.DataFrame | None) -> Plot:
     assert estimates.tipping is not None and steps is not None
     family, points = family_of(estimates.model), estimates.tipping.points()
     middle, low, high = (steps[name] for name in shown_columns(estimates))
-    with drawing(4.8, 3.4) as figure:
+    with drawing(4.7, 3.4) as figure:
         axes = figure.subplots()
         axes.fill_between(
             steps.index, low, high, color=COLOURS[0], alpha=0.18, linewidth=0, label="95% interval"
