@@ -60,7 +60,9 @@ class Labels:
     @cached_property
     def _in_terms(self) -> re.Pattern[str]:
         names = "|".join(map(re.escape, sorted(self._bare, key=len, reverse=True))) or "(?!)"
-        level = r"(?<=\S)\[[^\]]*\]|'[^']*'|\"[^\"]*\"|(?<= = ).*?(?= and |, |$)|(?<=, )[^,]* against [^,]*"
+        level = (
+            r"(?<=\S)\[[^\]]*\]|'[^']*'|\"[^\"]*\"|(?<= = ).*?(?= and |, |\]|$)|(?<=, )[^,]* against [^,]*"
+        )
         return re.compile(rf"{level}|(?<![\w.])(`?)({names})\1(?![\w.(])")
 
     def _lookalikes(self) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from suture.base.labels import NO_LABELS, Labels
 from suture.base.words import percent
 from suture.engines.losses import probabilities
 from suture.estimators.chain import Filling, final_risks, two_classes
@@ -33,6 +34,10 @@ class ScoreCard:
         return [item.column.name for item in self.score.items]
 
     @property
+    def labels(self) -> Labels:
+        return self.model.card.labels if self.model.card else NO_LABELS
+
+    @property
     def fills_gaps(self) -> bool:
         """Whether an imputer comes first, so that the card alone cannot score a patient with gaps."""
         return any(isinstance(step, Filling) for step in self.model.chain.steps)
@@ -42,6 +47,10 @@ class ScoreCard:
         """A row for each band: its ``item``, the ``band`` in words, and its ``points``."""
         rows = [(item.column.name, *band) for item in self.score.items for band in self._bands(item)]
         return pd.DataFrame(rows, columns=["item", "band", "points"])
+
+    @property
+    def labelled_points(self) -> pd.DataFrame:
+        return self.points.assign(item=self.points["item"].map(self.labels))
 
     @property
     def risks(self) -> pd.DataFrame:
@@ -65,7 +74,7 @@ class ScoreCard:
         return f"Add up the points of each item's band. The total gives {self.model.kind.describe()}.{gaps}"
 
     def __repr__(self) -> str:
-        points = self.points.set_index(["item", "band"]).to_string() if self.score.items else ""
+        points = self.labelled_points.set_index(["item", "band"]).to_string() if self.score.items else ""
         risks = self.risks.map(lambda risk: percent(risk, 1)).reset_index().to_string(index=False)
         return "\n\n".join(filter(None, [self.instruction, points, risks]))
 

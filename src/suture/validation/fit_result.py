@@ -40,6 +40,7 @@ class FitResult:
     flow: Flow | None = None
     weightless: int = 0
     by_items: tuple[HeldOut, ...] = ()
+    is_threshold_chosen: bool = False
 
     @property
     def without_outcome(self) -> int:

@@ -5,7 +5,7 @@ columns at their median or commonest level (Harrell, Regression Modeling Strateg
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ import numpy as np
 from suture.base.arrays import Matrix, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.states import require_array, state
-from suture.tables.formula.bases import Levels, Powers, Spline
+from suture.tables.formula.bases import Basis, Levels, Powers, Spline
 from suture.tables.formula.design import Design, Term
 from suture.tables.formula.expressions import cells_of
+from suture.tables.formula.steps import YES_OR_NO, Step
 from suture.tables.formula.syntax import COMPARISONS
 from suture.tables.matrix.schema import Column, Schema
 
@@ -42,7 +43,8 @@ class Effects:
 
     All ``estimates`` are scores by rows by three: the change in the score and the ends of its 95% interval.
     Each score's test of ``proportionality`` has a row for each term and a last for all: chi-square, df and
-    p. NaN marks what cannot be estimated.
+    p. NaN marks what cannot be estimated. A label that stands for one unit of some numbers has their
+    ``steps``, for which it is shown.
     """
 
     labels: tuple[str, ...]
@@ -52,6 +54,7 @@ class Effects:
     proportionality: tuple[Matrix, ...]
     is_clustered: bool
     is_weighted: bool
+    steps: dict[str, tuple[Step, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_array(self.contrasts, np.float64, len(self.labels), None)
@@ -73,6 +76,23 @@ def find_effects(
         first,
         tuple(Curve(*parts, own) for (parts, _), own in zip(curves, rest, strict=True)),
     )
+
+
+def find_steps(design: Design, schema: Schema, values: Matrix) -> dict[str, tuple[Step, ...]]:
+    """For each coefficient that is a slope, the step of each number in it."""
+    cells, found = cells_of(values, schema), dict[str, tuple[Step, ...]]()
+
+    def step_of(basis: Basis) -> Step:
+        is_known = ~np.isnan([cells[name] for name in basis.expression.columns]).any(axis=0)
+        with np.errstate(all="ignore"):
+            seen = basis.expand(cells, schema)[is_known, 0]
+        return Step.of(basis, seen[np.isfinite(seen)])
+
+    for term in design.terms:
+        numbers = [] if _is_curved(term) else [one for one in term.bases if not isinstance(one, Levels)]
+        if steps := tuple(step for step in map(step_of, numbers) if step.words != YES_OR_NO):
+            found |= dict.fromkeys(term.names, steps)
+    return found
 
 
 def _comparisons(typical: "_Typical") -> Iterator[tuple[str, Vector]]:

@@ -1,5 +1,6 @@
 """An equation's ratios and tests, as tables and in words."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,12 +8,14 @@ import pandas as pd
 
 from suture.base.arrays import Matrix
 from suture.base.errors import listed
+from suture.base.labels import Labels
 from suture.base.words import UNDEFINED
 from suture.methods.default.effects import Effects
 from suture.methods.default.links import Cumulative, Hazards
 from suture.mice.pooling.proportionality import ALL_TERMS
 from suture.mice.pooling.words import interval_text, p_value_text
 from suture.tables.formula.design import Design
+from suture.tables.formula.steps import PER_DOUBLING, Step
 
 DIFFERENCE = "Mean difference"
 
@@ -26,6 +29,13 @@ _ASSUMPTIONS = {
 
 def column_name(effect: str) -> str:
     return effect.removeprefix("Common ").lower().replace(" ", "_")
+
+
+def stepped(term: str, steps: Sequence[Step], labels: Labels) -> str:
+    """``Age, per 10 years``. A doubling is of the column, so its logarithm goes unsaid."""
+    if steps and all(step.words == PER_DOUBLING for step in steps):
+        term = re.sub(r"\blog(?:2|10)?\((`[^`]*`|[^()]*)\)", r"\1", term)
+    return labels.in_term(term) + f", {' and '.join(step.text(labels) for step in steps)}" * bool(steps)
 
 
 def ratio_cells(ratios: pd.DataFrame) -> list[list[str]]:
@@ -50,10 +60,10 @@ def assumption(effect: str) -> str:
     return f"proportional {_ASSUMPTIONS[effect][0]}"
 
 
-def proportionality_cells(effect: str, tests: pd.DataFrame) -> list[list[str]]:
+def proportionality_cells(effect: str, tests: pd.DataFrame, labels: Labels) -> list[list[str]]:
     """A `proportionality_table` as text, headers first."""
     rows = [
-        [str(term), f"{size:.2f}", f"{df:.0f}", p_value_text(p)]
+        [labels.in_term(term), f"{size:.2f}", f"{df:.0f}", p_value_text(p)]
         for term, size, df, p in tests.dropna().itertuples()
     ]
     return [[assumption(effect).capitalize(), "Chi-square", "df", "p"], *rows]
@@ -71,7 +81,7 @@ def describe_ratios(effect: str, effects: Effects, imputations: int) -> str:
         [
             f"Unshrunk {word} are from the rows that the model was developed on, and are the ones to quote.",
             "Those in the equation are for prediction.",
-            "For a number they are per unit, unless two values are named: its quartiles, where those differ.",
+            "A number's is for the step beside it, or for two values: its quartiles, where those differ.",
             *["A term with a colon says how one column changes the other's effect."] * interacts,
             *["A common odds ratio above 1 favours the higher grades."] * (effect == Cumulative.ratio),
             *[f"The {word} are pooled over {imputations} imputations by Rubin's rules."] * bool(imputations),
@@ -103,13 +113,15 @@ def judge_proportionality(effect: str, tests: pd.DataFrame) -> str:
     )
 
 
-def ratios_text(effect: str, ratios: Mapping[str, pd.DataFrame], tests: Sequence[pd.DataFrame]) -> str:
+def ratios_text(
+    effect: str, ratios: Mapping[str, pd.DataFrame], tests: Sequence[pd.DataFrame], labels: Labels
+) -> str:
     """Each score's ratios under their title, and any test of proportionality."""
     parts = []
     for at, (title, table) in enumerate(ratios.items()):
         parts.append(f"{title}\n{_aligned(ratio_cells(table))}")
         parts += [
-            f"{_aligned(proportionality_cells(effect, own))}\n{judge_proportionality(effect, own)}"
+            f"{_aligned(proportionality_cells(effect, own, labels))}\n{judge_proportionality(effect, own)}"
             for own in tests[at : at + 1]
         ]
     return "\n\n".join(parts)

@@ -1,5 +1,6 @@
 """What a formula is fitted to: a linear, logistic, ordinal or Cox equation. It predicts, and prints."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ import pandas as pd
 from scipy.special import expit, ndtri
 
 from suture.base.arrays import Indices, Level, Matrix, Vector
+from suture.base.labels import NO_LABELS, Labels
 from suture.base.states import require, require_array, state
 from suture.engines.cumulative import ProportionalOdds
 from suture.engines.normal import NormalModel
@@ -74,25 +76,45 @@ class FittedEquation(ABC):
         """The first column of `table`: for two classes, the log odds ratios of the class ``event``."""
         return self.table(event).iloc[:, 0]
 
-    def text(self, event: int = 1, horizons: Sequence[float] = (), *, brief: bool = False) -> str:
+    def text(
+        self,
+        event: int = 1,
+        horizons: Sequence[float] = (),
+        *,
+        brief: bool = False,
+        labels: Labels = NO_LABELS,
+    ) -> str:
         """How to compute the prediction for a row without gaps, and then any ratios and tests.
 
         A ``brief`` text leaves out any long table.
         """
-        return "\n\n".join([self.additive(event, horizons).text(brief=brief), *self.ratios_text(event)])
+        return "\n\n".join(
+            [self.additive(event, horizons).text(brief=brief), *self.ratios_text(event, labels)]
+        )
 
     def ratios(self, event: int = 1) -> dict[str, pd.DataFrame]:
         """For each score, by title: the unshrunk ratios or differences with intervals, and the equation's."""
+        return self._ratios(event, self.effects.labels if self.effects else (), 1.0)
+
+    def shown_ratios(self, event: int = 1, labels: Labels = NO_LABELS) -> dict[str, pd.DataFrame]:
+        """The `ratios` for readers: under the ``labels``, and for a step of each number, not for one unit."""
+        if self.effects is None:
+            return {}
+        steps = {term: self.effects.steps.get(term, ()) for term in self.effects.labels}
+        sizes = np.array([math.prod(step.size for step in own) for own in steps.values()])
+        return self._ratios(event, [words.stepped(*pair, labels) for pair in steps.items()], sizes[:, None])
+
+    def _ratios(self, event: int, terms: Sequence[str], sizes: Matrix | float) -> dict[str, pd.DataFrame]:
         if self.effects is None:
             return {}
         slopes, _, link = self._scores(event, ())
-        tables, labels = {}, pd.Index(self.effects.labels, name="term")
+        tables, index = {}, pd.Index(terms, name="term")
         for cause, estimates, used in zip(
             link.scores, self.effects.estimates, (self.effects.contrasts @ slopes).T, strict=True
         ):
-            cells = self._as_effects(np.column_stack([self._towards(event, estimates), used]))
+            cells = self._as_effects(sizes * np.column_stack([self._towards(event, estimates), used]))
             columns = [words.column_name(self.effect), "low", "high", "in_equation"]
-            tables[words.ratios_title(self.effect, cause)] = pd.DataFrame(cells, labels, columns)
+            tables[words.ratios_title(self.effect, cause)] = pd.DataFrame(cells, index, columns)
         return tables
 
     def curves(self, event: int = 1, cause: int = 0) -> pd.DataFrame:
@@ -116,11 +138,11 @@ class FittedEquation(ABC):
     def describe_ratios(self) -> str:
         return words.describe_ratios(self.effect, self.effects, self.imputations) if self.effects else ""
 
-    def ratios_text(self, event: int = 1) -> list[str]:
+    def ratios_text(self, event: int = 1, labels: Labels = NO_LABELS) -> list[str]:
         """The paragraphs that follow the equation."""
-        ratios = self.ratios(event)
+        ratios = self.shown_ratios(event, labels)
         return (
-            [words.ratios_text(self.effect, ratios, self.proportionality()), self.describe_ratios()]
+            [words.ratios_text(self.effect, ratios, self.proportionality(), labels), self.describe_ratios()]
             if ratios
             else []
         )

@@ -6,7 +6,7 @@ from suture.base.arrays import Indices, Mask, Matrix, Vector
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.engines.whitening import Whitened
 from suture.methods.contracts import Training
-from suture.methods.default.effects import Effects, find_effects
+from suture.methods.default.effects import Effects, find_effects, find_steps
 from suture.mice.families import COX, LINEAR, LOGISTIC, ORDINAL, Family, Response
 from suture.mice.pooling.clusters import Clustering
 from suture.mice.pooling.contrasts import pool_contrasts
@@ -48,7 +48,8 @@ def infer(design: Design, schema: Schema, values: Matrix, whitened: Whitened, tr
     tests = (
         tuple(pool_drift(whitened, design.blocks, drift, one, clusters) for one in responses) if drift else ()
     )
-    return Effects(*find_effects(design, schema, values, estimate), tests, is_clustered, training.is_weighted)
+    found, steps = find_effects(design, schema, values, estimate), find_steps(design, schema, values)
+    return Effects(*found, tests, is_clustered, training.is_weighted, steps)
 
 
 def _sparse_columns(design: Design, schema: Schema, values: Matrix, patient_shares: Vector) -> Mask:

@@ -1,16 +1,17 @@
 """The flow of rows, and the patients' characteristics (Table 1)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Mask
+from suture.base.labels import NO_LABELS, Labels
 from suture.base.notices import Notice
 from suture.base.privacy import FEWEST_PATIENTS
-from suture.base.words import UNDEFINED, number, percent, quantity
+from suture.base.words import UNDEFINED, number, percent, quantities
 from suture.estimators.card import Card
 from suture.outcomes import Outcome
 from suture.reporting.document import Block, Note, Paragraph, Table
@@ -23,6 +24,7 @@ from suture.validation.landmarking.tables import Flow
 COUNTED = "Outcomes are counted"
 MOST_DESCRIBED = 30
 _MOST_GROUPS = 9
+_QUARTILES = ("median", "q1", "q3")
 _INDENT = "\u2003"
 
 
@@ -94,13 +96,14 @@ def characteristics_blocks(
     differences: pd.Series | None = None,
     *,
     is_weighted: bool = False,
+    labels: Labels = NO_LABELS,
 ) -> Iterator[Block]:
     """Table 1: the first few ``columns`` by group, with their standardised ``differences`` if given."""
     sizes = dict(zip(table["group"], table["rows"], strict=True))
     headers = ["", *(f"{group}\nn = {size:,}" for group, size in sizes.items())][: _MOST_GROUPS + 1]
     records, rows = table[table["column"].isin(columns[:MOST_DESCRIBED])].to_dict("records"), []
     for column, found in groupby(records, lambda record: record["column"]):
-        lines = _lines(column, found)
+        lines = _lines(labels(column), [*found])
         if differences is not None:
             lines = [[*line, "" if at else number(differences[column], 2)] for at, line in enumerate(lines)]
         rows += lines
@@ -120,12 +123,15 @@ def characteristics_blocks(
     yield Note(note)
 
 
-def _lines(column: str, records: Iterable[Mapping[str, Any]]) -> list[list[str]]:
+def _lines(column: str, records: Sequence[Mapping[str, Any]]) -> list[list[str]]:
     """A number or a two-level column takes one line, any other a line per level. Gaps add one more."""
     cells: dict[str, list[str]] = {}
     has_gaps = False
+    quartiles = iter(quantities(*(one[name] for one in records if not one["level"] for name in _QUARTILES)))
     for record in records:
-        cells.setdefault(record["level"], []).append(_cell(record))
+        cells.setdefault(record["level"], []).append(
+            _count(record) if record["level"] else _median(*islice(quartiles, 3))
+        )
         has_gaps |= record["level"] == MISSING and record["count"] != 0
     gaps = [[f"{_INDENT}{MISSING}", *cells[MISSING]]] * has_gaps
     levels = [level for level in cells if level != MISSING]
@@ -139,11 +145,12 @@ def _lines(column: str, records: Iterable[Mapping[str, Any]]) -> list[list[str]]
     return [line[: _MOST_GROUPS + 1] for line in lines + gaps]
 
 
-def _cell(record: Mapping[str, Any]) -> str:
-    if record["level"]:
-        count = record["withheld"] if pd.isna(record["count"]) else f"{record['count']:,.0f}"
-        if pd.isna(record["share"]):
-            return count
-        return f"{count} ({'≈' * record['share_is_rough']}{percent(record['share'])})"
-    median, low, high = (quantity(record[name]) for name in ("median", "q1", "q3"))
+def _count(record: Mapping[str, Any]) -> str:
+    count = record["withheld"] if pd.isna(record["count"]) else f"{record['count']:,.0f}"
+    if pd.isna(record["share"]):
+        return count
+    return f"{count} ({'≈' * record['share_is_rough']}{percent(record['share'])})"
+
+
+def _median(median: str, low: str, high: str) -> str:
     return median if low == high == UNDEFINED else f"{median} ({low}, {high})"

@@ -9,6 +9,7 @@ from suture.base.labels import NO_LABELS, Labels
 from suture.base.states import state
 from suture.tables.formula.bases import Basis, Powers
 
+YES_OR_NO, PER_DOUBLING = "1 against 0", "per doubling"
 _DOUBLING = {"log": math.log(2), "log2": 1.0, "log10": math.log10(2)}
 
 
@@ -22,19 +23,21 @@ class Step:
 
     @classmethod
     def of(cls, basis: Basis, seen: Vector) -> "Step":
-        """For a basis of one column, whose known values are ``seen``.
-
-        It is the largest power of ten within the interquartile range, and at least 1 for whole numbers.
-        """
+        """For a basis of one column, whose known values are ``seen``."""
         if doubled(basis):
-            return cls(_DOUBLING[basis.expression.operation], "per doubling")
+            return cls(_DOUBLING[basis.expression.operation], PER_DOUBLING)
         if isinstance(basis, Powers) and basis.scale != 1:
             return cls(1.0, "per SD")
+        return cls.of_values(seen, basis.expression.name or "")
+
+    @classmethod
+    def of_values(cls, seen: Vector, column: str) -> "Step":
+        """The largest power of ten within the interquartile range, and at least 1 for whole numbers."""
         if np.array_equal(np.unique(seen), [0, 1]):
-            return cls(1.0, "1 against 0")
+            return cls(1.0, YES_OR_NO)
         spread = (np.ptp(np.quantile(seen, [0.25, 0.75])) or seen.std() or 1) if len(seen) else 1
         size = max(10.0 ** math.floor(math.log10(spread) + 1e-9), float((seen % 1 == 0).all()))
-        return cls(size, column=basis.expression.name or "")
+        return cls(size, column=column)
 
     def text(self, labels: Labels = NO_LABELS) -> str:
         unit = labels.unit(self.column)

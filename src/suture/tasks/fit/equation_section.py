@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from suture.base.labels import Labels
+from suture.base.words import quantities
 from suture.estimators.additive import FinishedLink
 from suture.methods.default import equation_text as words
 from suture.methods.default.fitted_equation import (
@@ -32,7 +34,7 @@ def equation_text(result: FitResult) -> str:
     equation = state.chain.predictor
     if not isinstance(equation, FittedEquation):
         return ""
-    return equation.text(state.event or 0, state.kind.horizons, brief=True)
+    return equation.text(state.event or 0, state.kind.horizons, brief=True, labels=result.card.labels)
 
 
 def equation_json(result: FitResult) -> dict[str, Any]:
@@ -109,7 +111,7 @@ def equation_blocks(equation: ShownEquation, kind: OutcomeKind) -> Iterator[Bloc
         headers = [name.replace("_", " ").capitalize() for name in steps]
         yield Table(headers, rows, 0, name=STEPS, data=steps, folded="The baseline hazard, step by step")
     if formula is not None:
-        yield from _effect_blocks(formula, kind.rule().event or 0)
+        yield from _effect_blocks(formula, kind.rule().event or 0, equation.labels)
     # A points score, whose terms have rules for blanks, has a card. A second scale of points would mislead.
     if equation.is_saved and all(term.blank is None for term in equation.form.terms):
         yield from _nomogram_blocks(equation, kind)
@@ -119,41 +121,55 @@ def _coefficient_table(equation: ShownEquation, link: Link) -> Table:
     table = equation.coefficients
     several = len(table.columns) > 1
     headers = ["Term", *(table.columns if several else ["Coefficient"])]
-    rows = [[term, *(f"{value:.6g}" for value in values)] for term, *values in table.itertuples()]
+    rows = [
+        [equation.labels.in_term(term), *(f"{value:.6g}" for value in values)]
+        for term, *values in table.itertuples()
+    ]
     if equation.formula is None and link.ratio:  # A spline's terms have no ratio of their own.
         causes = [f"Cause-specific hazard ratio, {cause}" for cause in table]
-        headers += causes if several else [f"{link.ratio} per unit"]
+        headers += causes if several else [link.ratio]
         intercepts = link.intercepts(equation.form.constants)
-        for row, ratios in zip(rows, np.exp(table.to_numpy().clip(-700, 700)), strict=True):
-            row += ["" if row[0] in intercepts else f"{ratio:.5g}" for ratio in ratios]
+        for row, (term, *slopes) in zip(rows, table.itertuples(), strict=True):
+            row += ["" if term in intercepts else _ratio(term, slope, equation) for slope in slopes]
     data = table.rename(columns={"term": "class term"}).reset_index()
     folded = f"All {len(table):,} terms" * (len(table) > _UNFOLDED_TERMS)
     return Table(headers, rows, 1, name="equation", data=data, folded=folded)
 
 
-def _effect_blocks(equation: FittedEquation, event: int) -> Iterator[Block]:
+def _ratio(term: str, slope: float, equation: ShownEquation) -> str:
+    """``1.52 per 10 years``, with the digits that tell it from 1."""
+    step = equation.steps.get(term.strip("`"))
+    ratio = float(np.exp(np.clip(slope * (step.size if step else 1), -700, 700)))
+    return quantities(ratio, 1)[0] + (f" {step.text(equation.labels)}" if step else "")
+
+
+def _effect_blocks(equation: FittedEquation, event: int, labels: Labels) -> Iterator[Block]:
     def table(cells: list[list[str]], name: str, data: pd.DataFrame) -> Table:
         return Table(cells[0], cells[1:], name=name, data=data.reset_index())
 
     if equation.effects is None:
         return
+    shown = equation.shown_ratios(event, labels)
     for at, (title, ratios) in enumerate(equation.ratios(event).items()):
         suffix = "_competing" * at
         yield Heading(title)
-        yield table(words.ratio_cells(ratios), _ratios_name(equation, at), ratios)
+        yield table(words.ratio_cells(shown[title]), _ratios_name(equation, at), ratios)
         if (curves := equation.curves(event, at))["estimate"].notna().any():
             curves = curves.dropna(subset="estimate")
-            figure = curve_plots(curves, equation.effect, is_ratio=not isinstance(equation, LinearEquation))
+            drawn = curves.assign(
+                column=curves["column"].map(labels), where=curves["where"].map(labels.in_term)
+            )
+            figure = curve_plots(drawn, equation.effect, is_ratio=not isinstance(equation, LinearEquation))
             caption = "Each curve, unshrunk, against the column's median, with its pointwise 95% band."
             yield Plot(f"splines{suffix}", figure, caption, curves)
         for tests in equation.proportionality()[at : at + 1]:
             yield table(
-                words.proportionality_cells(equation.effect, tests),
+                words.proportionality_cells(equation.effect, tests, labels),
                 words.column_name(words.assumption(equation.effect)) + suffix,
                 tests,
             )
             yield Paragraph(words.judge_proportionality(equation.effect, tests))
-    yield Note(equation.describe_ratios())
+    yield Note(f"{equation.describe_ratios()} The CSV table and results.json have them for one unit.")
 
 
 def _ratios_name(equation: FittedEquation, cause: int) -> str:
@@ -166,25 +182,21 @@ def _nomogram_blocks(equation: ShownEquation, kind: OutcomeKind) -> Iterator[Blo
     except NoNomogram as reason:
         yield Note(f"There is no nomogram, because {reason}.")
         return
-    marks = [
-        (axis.name.replace("\n", ", "), *mark)
-        for axis in (*nomogram.items, *nomogram.readings)
-        for mark in axis.marks
-    ]
+    shown = nomogram.under(equation.labels)
     yield Heading("Nomogram")
     yield Plot(
         "nomogram",
-        nomogram_plot(nomogram),
+        nomogram_plot(shown),
         "Read each column's points on the top scale, add them up, and read the prediction under that total. "
         "Where a column has several axes, use the one that fits the patient. "
         f"The model predicts {kind.describe()}. For a value or a total beyond its axis, use the equation.",
     )
     yield Table(
         ["Axis", "Value", "Points"],
-        [[name, text, f"{points:z.1f}"] for name, text, points in marks],
+        [[name, text, f"{points:z.1f}"] for name, text, points in shown.marks],
         2,
         name="nomogram",
-        data=pd.DataFrame(marks, columns=["axis", "value", "points"]),
+        data=pd.DataFrame(nomogram.marks, columns=["axis", "value", "points"]),
         folded="The nomogram's points",
     )
 

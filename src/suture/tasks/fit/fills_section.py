@@ -1,14 +1,16 @@
 """The report's section on how well the gaps are filled."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from suture.base.arrays import Vector
 from suture.base.privacy import FEWEST_PATIENTS
-from suture.base.words import UNDEFINED, fill_error, percent, quantity, short_name, with_interval
+from suture.base.words import UNDEFINED, fill_error, percent, quantities, quantity, short_name, with_interval
 from suture.estimators.fill_errors import emptiest_columns
 from suture.reporting.document import Block, Heading, Note, Paragraph, Plot, Table
 from suture.tables.matrix.schema import Column, Schema
@@ -17,7 +19,7 @@ from suture.validation.diagnostics.cohort import counts_of, summarise_column
 from suture.validation.diagnostics.disclosure import are_few, count_patients, inner_range, moments
 from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.diagnostics.imputer_errors import MOST_ROWS, MOST_TESTED_COLUMNS, FilledColumn, Fills
-from suture.validation.diagnostics.suppression import FEW
+from suture.validation.diagnostics.suppression import FEW, Counts
 
 _MOST_DRAWN = 12
 _ERRORS = ("error", "mean_fill_error")
@@ -35,6 +37,10 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
         yield Paragraph(
             "The equation averages over many draws for each gap. These single fills show their centre."
         )
+
+    def labelled(one: FilledColumn) -> FilledColumn:
+        return replace(one, column=replace(one.column, name=fills.labels(one.column.name)))
+
     drawn = list(islice(filter(_varies, cells), _MOST_DRAWN))
     if drawn:
         caption = "Known values in blue, with the fills stacked on them in orange"
@@ -42,8 +48,8 @@ def fill_blocks(fills: Fills | None, schema: Schema, equation: ShownEquation) ->
             f", for {len(drawn)} of the {len(cells):,} columns with gaps." if len(drawn) < len(cells) else "."
         )
         caption += " The outer bins take in the extremes, and bins of few patients are evened out."
-        yield Plot("fills", fills_plot(drawn), caption)
-    yield _fills_table(cells, fills.accuracy)
+        yield Plot("fills", fills_plot([*map(labelled, drawn)]), caption)
+    yield _fills_table(cells, fills)
     sample = f" Before and after rest on {MOST_ROWS:,} rows." if len(fills.values) == MOST_ROWS else ""
     more = (
         f" fills.csv has all {len(cells):,} columns, with errors for these."
@@ -72,20 +78,35 @@ def _varies(cells: FilledColumn) -> bool:
     return low < high
 
 
-def _fills_table(columns: list[FilledColumn], accuracy: pd.DataFrame) -> Table:
-    records, rows = [_fills_record(cells, accuracy) for cells in columns], []
+def _fills_table(columns: list[FilledColumn], fills: Fills) -> Table:
+    records, rows = [_fills_record(cells, fills) for cells in columns], []
     for cells, found in zip(columns[:MOST_TESTED_COLUMNS], records, strict=False):
-        column, has_few_gaps = cells.column, are_few(count_patients(cells.groups[np.isnan(cells.values)]))
+        column, gaps = cells.column, np.isnan(_in_all_rows(cells.column, fills))
+        has_few_gaps = are_few(count_patients(fills.whole.groups[gaps]))
         stages = (_shown(column, found[f"mean_{when}"], found[f"sd_{when}"]) for when in ("before", "after"))
         scores = (fill_error(found[name], column.kind) for name in _ERRORS)
-        rows.append([column.name, FEW if has_few_gaps else percent(found["missing"]), *stages, *scores])
+        rows.append(
+            [fills.labels(column.name), FEW if has_few_gaps else percent(found["missing"]), *stages, *scores]
+        )
     headers = ["Column", "Missing", "Before", "After", "Error of\na fill", "Error of a mean\nor mode fill"]
     return Table(headers, rows, name="fills", data=pd.DataFrame(records))
 
 
-def _fills_record(cells: FilledColumn, accuracy: pd.DataFrame) -> dict[str, Any]:
+def _in_all_rows(column: Column, fills: Fills) -> Vector:
+    return fills.whole.values[:, fills.whole.schema.names.index(column.name)]
+
+
+def _share_missing(column: Column, fills: Fills) -> float:
+    """Of all rows, as elsewhere on the page. It is NaN where Table 1 withholds the count."""
+    cells, size = _in_all_rows(column, fills), max(len(column.levels), 1)
+    codes = np.where(np.isnan(cells), size, cells if column.is_category else 0).astype(int)
+    is_exact = Counts.of(codes, fills.whole.groups, size + 1).is_exact[-1]
+    return float(np.isnan(cells).mean()) if is_exact else np.nan
+
+
+def _fills_record(cells: FilledColumn, fills: Fills) -> dict[str, Any]:
     """A statistic is NaN where it rests on few patients, or would reveal a count that Table 1 withholds."""
-    column, gaps = cells.column, np.isnan(cells.values)
+    column, accuracy = cells.column, fills.accuracy
     summary = summarise_column(cells.values, column, cells.groups)
     is_exact, before, after = counts_of(summary).is_exact, (np.nan, np.nan), (np.nan, np.nan)
     if not column.is_category:
@@ -99,7 +120,7 @@ def _fills_record(cells: FilledColumn, accuracy: pd.DataFrame) -> dict[str, Any]
     return {
         "column": column.name,
         "kind": column.kind,
-        "missing": gaps.mean() if is_exact[-1] else np.nan,
+        "missing": _share_missing(column, fills),
         **dict(zip(("mean_before", "sd_before", "mean_after", "sd_after"), (*before, *after), strict=True)),
         "cells_tested": accuracy.loc[column.name, "cells_tested"] if is_exact[-1] else np.nan,
         **{name: accuracy.loc[column.name, name] if has_errors else np.nan for name in _ERRORS},
@@ -111,4 +132,4 @@ def _shown(column: Column, centre: float, deviation: float) -> str:
         return UNDEFINED
     if column.is_category:
         return f"{percent(centre)} '{short_name(column.levels[0])}'"
-    return f"{quantity(centre)} ({quantity(deviation)})"
+    return f"{quantities(centre, centre + deviation)[0]} ({quantity(deviation)})"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from suture.base.errors import counted
+from suture.base.labels import NO_LABELS, Labels
 from suture.base.words import number, quantity
 from suture.outcomes import OutcomeKind
 from suture.reporting.document import Block, Note, Paragraph, Plot, Table
@@ -31,7 +32,7 @@ _CRITERIA = {
 }
 
 
-def effect_blocks(effects: Effects, kind: OutcomeKind) -> Iterator[Block]:
+def effect_blocks(effects: Effects, kind: OutcomeKind, labels: Labels = NO_LABELS) -> Iterator[Block]:
     table, total = effects.importance, len(effects.ranked)
     word = output_noun(kind)
     if table.empty:
@@ -39,7 +40,10 @@ def effect_blocks(effects: Effects, kind: OutcomeKind) -> Iterator[Block]:
         return
     change = "Rise in log loss" if kind.has_classes else "Fall in R²"
     figure = interval_plot(
-        table["column"], table[["rise", "low", "high"]].to_numpy(), f"{change} when shuffled", 0
+        [*map(labels.bare, table["column"])],
+        table[["rise", "low", "high"]].to_numpy(),
+        f"{change} when shuffled",
+        0,
     )
     which = (
         f"the {len(table)} of {total:,} predictors that move the {word}s most"
@@ -58,7 +62,9 @@ def effect_blocks(effects: Effects, kind: OutcomeKind) -> Iterator[Block]:
         )
         if effects.shapes.iloc[:, 2].nunique() > len(COLOURS):
             caption += f" The first {len(COLOURS)} {'steps' if kind.is_ordered else 'classes'} are drawn."
-        figure = effects_plot(effects.shapes, are_shares=kind.has_classes)
+        figure = effects_plot(
+            effects.shapes.assign(column=effects.shapes["column"].map(labels)), are_shares=kind.has_classes
+        )
         yield Plot("effects", figure, caption, effects.shapes)
 
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from suture.base.errors import listed
 from suture.base.words import number, percent
 from suture.estimators.score_card import NOT_MEASURED, ScoreCard
 from suture.methods.default.points.bins import FEWEST_GAPS
@@ -13,6 +12,7 @@ from suture.reporting.document import Block, Heading, Note, Paragraph, Table
 from suture.reporting.metric_words import change_text
 from suture.reporting.results_json import metrics_json
 from suture.reporting.sections.strata import strata_table, withheld_notes
+from suture.tasks.fit.selection_section import choice_blocks
 from suture.validation.diagnostics.points import by_total, item_choices, loss_by_items
 from suture.validation.fit_result import FitResult
 from suture.validation.interval_columns import interval_in
@@ -24,18 +24,18 @@ def card_blocks(result: FitResult, *, is_narrow: bool = False) -> Iterator[Block
         return
     yield Paragraph(card.instruction)
     if card.columns:
-        yield (_points_list if is_narrow else _points_chart)(card.points)
+        yield (_points_list if is_narrow else _points_chart)(card)
     yield from _risk_tables(card.risks, 8 if is_narrow else 12)
     if is_narrow or card.fills_gaps:
         return
     if typical := [item.column.name for item in card.score.items if not item.learnt_gaps]:
         yield Note(
-            f"Under {FEWEST_GAPS} patients lacked {listed(typical, 20)}, so there '{NOT_MEASURED}' has the "
+            f"Under {FEWEST_GAPS} patients lacked {_named(card, typical)}, so there '{NOT_MEASURED}' has the "
             "points of the band nearest the mean patient."
         )
     if learnt := [name for name in card.columns if name not in typical]:
         yield Note(
-            f"For {listed(learnt, 20)}, the points of '{NOT_MEASURED}' were learnt from the patients who "
+            f"For {_named(card, learnt)}, the points of '{NOT_MEASURED}' were learnt from the patients who "
             "lacked it. They hold only where it goes unmeasured for the same reasons."
         )
 
@@ -52,15 +52,8 @@ def trial_blocks(result: FitResult) -> Iterator[Block]:
         "whose risk is nearest. Totals with few patients are joined."
     )
     yield from withheld_notes(observed)
-    rows = [
-        [row.column, "yes" if row.on_card else "no", f"{row.chosen} of {row.folds}"]
-        for row in choices.itertuples()
-    ]
     yield Heading("How often each item was chosen")
-    yield Table(["Column", "On the card", "Folds"], rows, 2, name="item_choices", data=choices)
-    yield Note(
-        "An item that few folds chose owes its place to chance, or has a near equal among the columns."
-    )
+    yield from choice_blocks(choices, "On the card", "item_choices", card.labels)
     if result.by_items:
         yield Heading("What is lost against the default model")
         yield _losses_table(result)
@@ -86,8 +79,9 @@ def describe_score(result: FitResult) -> str:
     """What the methods paragraph says of the saved card. It is empty for any other model."""
     if (card := ScoreCard.of(result.model.model_)) is None or not card.columns:
         return ""
+    items = _named(card, card.columns)
     sentences = {
-        f"The final score, from 0 to {card.risks.index[-1]}, has the items {listed(card.columns, 20)}.": True,
+        f"The final score, from 0 to {card.risks.index[-1]}, has the items {items}.": True,
         "Its points were fitted to Fine and Gray's subdistribution hazard, with a censoring time drawn for "
         "each competing event, and each cause's hazard was then fitted to the total.": len(card.score.slopes)
         > 1,
@@ -96,17 +90,23 @@ def describe_score(result: FitResult) -> str:
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
 
-def _points_list(points: pd.DataFrame) -> Table:
+def _named(card: ScoreCard, columns: list[str]) -> str:
+    return ", ".join(map(card.labels.bare, columns))
+
+
+def _points_list(card: ScoreCard) -> Table:
+    points = card.labelled_points
     shown = points.assign(item=points["item"].mask(points["item"].duplicated(), ""))
     return Table(["Item", "Band", "Points"], shown.astype(str).to_numpy().tolist(), 2)
 
 
-def _points_chart(points: pd.DataFrame) -> Table:
+def _points_chart(card: ScoreCard) -> Table:
     """A row an item, with each band under its points."""
+    points = card.labelled_points
     chart = points.groupby(["item", "points"], sort=False)["band"].agg(", or ".join).unstack(fill_value="")
     chart = chart.loc[points["item"].unique()].sort_index(axis="columns")
     rows = chart.reset_index().to_numpy().tolist()
-    return Table(["Points", *map(str, chart)], rows, len(rows[0]), name="points", data=points)
+    return Table(["Points", *map(str, chart)], rows, len(rows[0]), name="points", data=card.points)
 
 
 def _risk_tables(risks: pd.DataFrame, across: int) -> Iterator[Table]:

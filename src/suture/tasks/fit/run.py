@@ -226,6 +226,7 @@ def fit(
             name=cohort.table.name,
             frame=frame,
             card=card,
+            is_threshold_chosen=threshold is not None,
             model=model,
             evaluation=evaluation,
             notices=(*cohort.notices, *history.notices, *_rarity_notices(model)),

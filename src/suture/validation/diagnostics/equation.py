@@ -1,17 +1,19 @@
 """An equation that a reader can compute by hand: the saved model's, or that of the regression beside it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices
+from suture.base.labels import NO_LABELS, Labels
 from suture.estimators.additive import FinishedLink, additive_form
 from suture.estimators.loading import learner_for
 from suture.estimators.model import PredictionModel
 from suture.methods.default.additive import Additive
 from suture.methods.default.fitted_equation import FittedEquation
 from suture.methods.default.links import Cumulative
+from suture.tables.formula.steps import Step
 from suture.tables.matrix.encoding import encode
 from suture.tables.matrix.schema import Column, Schema
 from suture.validation.diagnostics.cohort import is_nameable, level_patients
@@ -24,12 +26,15 @@ class ShownEquation:
     """``coefficients`` has a row a term, and a column for the event or each class or cause, in own units.
 
     ``is_saved`` says that it is the saved model's, and ``formula`` is that model if a formula gave it.
+    Any other has the ``steps`` of its numbers, by name.
     """
 
     form: Additive
     coefficients: pd.DataFrame
     is_saved: bool
     formula: FittedEquation | None = None
+    labels: Labels = NO_LABELS
+    steps: dict[str, Step] = field(default_factory=dict)
 
 
 def find_equation(result: FitResult) -> ShownEquation:
@@ -37,14 +42,17 @@ def find_equation(result: FitResult) -> ShownEquation:
     state, splits = result.model.model_, result.evaluation.trial
     predictor, form = state.chain.predictor, additive_form(state)
     if form is not None and isinstance(predictor, FittedEquation):
-        return ShownEquation(form, predictor.table(state.event or 0), True, predictor)
+        return ShownEquation(form, predictor.table(state.event or 0), True, predictor, result.card.labels)
     if not (is_saved := form is not None):
         baseline = learner_for(state.kind, state.kind.baseline.method).set_params(random_state=result.seed)
         state = baseline.fit(result.predictors, splits.outcome, splits.groups).model_
     form = additive_form(state, _without_rare_names(state, result))
     assert form is not None
     form = form if is_saved else _without_rare_steps(form, result)
-    return ShownEquation(form, form.table(), is_saved)
+    numbers = Schema(tuple(column for column in form.items if not column.is_category))
+    cells = zip(numbers.names, encode(result.predictors, numbers, warn=False).T, strict=True)
+    steps = {name: Step.of_values(own[~np.isnan(own)], name) for name, own in cells}
+    return ShownEquation(form, form.table(), is_saved, None, result.card.labels, steps)
 
 
 def _without_rare_steps(form: Additive, result: FitResult) -> Additive:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Indices, Matrix, Vector
+from suture.base.labels import Labels
 from suture.estimators.chain import Filling
 from suture.estimators.fill_errors import WIDE, Effort, estimate_fill_errors, fill_hidden_cells
 from suture.methods.contracts import ImputerMethod, Training
@@ -50,7 +51,7 @@ class Fills:
 
     ``accuracy`` has that imputer's errors as `suture impute` states them, in the emptiest columns.
     ``ranking`` orders imputers by their error relative to mean or mode filling, if enough cells are known.
-    ``groups`` numbers each sampled row's patient.
+    ``groups`` numbers each sampled row's patient, and ``whole`` has every row.
     """
 
     imputer: str
@@ -59,6 +60,8 @@ class Fills:
     groups: Indices
     accuracy: pd.DataFrame
     ranking: pd.DataFrame
+    whole: Training
+    labels: Labels
 
 
 def study_fills(result: FitResult) -> Fills | None:
@@ -70,7 +73,8 @@ def study_fills(result: FitResult) -> Fills | None:
     sample = table.take(sample_rows(len(table), MOST_ROWS, table.rng()))
     filled = _saved_filling(result, method, sample).transform(sample.values)
     accuracy = estimate_fill_errors(method, table, Effort(columns=MOST_TESTED_COLUMNS))
-    return Fills(name, sample.values, filled, sample.groups, accuracy, _ranking({name: method}, sample))
+    ranking = _ranking({name: method}, sample)
+    return Fills(name, sample.values, filled, sample.groups, accuracy, ranking, table, result.card.labels)
 
 
 def _ranking(in_use: dict[str, ImputerMethod], table: Training) -> pd.DataFrame:

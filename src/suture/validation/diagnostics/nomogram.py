@@ -11,6 +11,7 @@ from scipy.optimize import bisect
 
 from suture.base.arrays import Mask, Matrix, Vector
 from suture.base.errors import listed
+from suture.base.labels import Labels
 from suture.methods.default.additive import Additive
 from suture.methods.default.effects import level_order, shown_value
 from suture.tables.matrix.schema import Column
@@ -42,6 +43,21 @@ class Nomogram:
     items: list[Axis]
     total: Axis
     readings: list[Axis]
+
+    @property
+    def marks(self) -> list[tuple[str, str, float]]:
+        """Each mark's axis, text and points."""
+        axes = (*self.items, *self.readings)
+        return [(axis.name.replace("\n", ", "), *mark) for axis in axes for mark in axis.marks]
+
+    def under(self, labels: Labels) -> "Nomogram":
+        """An item's name is its column, with any conditions on further lines."""
+
+        def labelled(axis: Axis) -> Axis:
+            column, *conditions = axis.name.split("\n")
+            return replace(axis, name="\n".join([labels(column), *map(labels.in_term, conditions)]))
+
+        return replace(self, items=[*map(labelled, self.items)])
 
 
 class NoNomogram(Exception):

@@ -1,6 +1,5 @@
 """How a points score did in the folds: by total, by item, and by the number of items."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +14,7 @@ from suture.estimators.learner import Learner
 from suture.estimators.score_card import ScoreCard
 from suture.methods.default.points.method import Points
 from suture.validation.diagnostics.disclosure import count_patients
+from suture.validation.diagnostics.selection import choice_counts
 from suture.validation.diagnostics.strata import by_stratum
 from suture.validation.evaluation import Evaluation
 from suture.validation.held_out import HeldOut
@@ -61,10 +61,7 @@ def loss_by_items(evaluation: Evaluation, scores: Sequence[HeldOut]) -> pd.DataF
 def item_choices(evaluation: Evaluation, card: ScoreCard) -> pd.DataFrame:
     """In how many folds of the first repeat each column was on the card. The saved card's come first."""
     cards = filter(None, (ScoreCard.of(fitted.model_) for fitted in evaluation.models))
-    counts = Counter(name for own in cards for name in own.columns)
-    names = dict.fromkeys([*card.columns, *(name for name, _ in counts.most_common())])
-    rows = [(name, name in card.columns, counts[name], len(evaluation.models)) for name in names]
-    return pd.DataFrame(rows, columns=["column", "on_card", "chosen", "folds"])
+    return choice_counts(card.columns, [own.columns for own in cards], "on_card")
 
 
 def by_total(held_out: HeldOut, card: ScoreCard) -> pd.DataFrame:
