@@ -171,7 +171,10 @@ def test_the_report_shows_the_penalised_cox_model(method):
     )
     introduction, code, terms, *_ = equation_blocks(find_equation(result), result.card.kind)
     assert ("Cox regression that it was compared with" in introduction.text) == (method != "cox")
-    assert terms.headers[-1] == "Hazard ratio per unit"
+    assert terms.headers[-1] == "Hazard ratio"
+    slope, shown = terms.data.set_index("term").loc["age"].iloc[0], {row[0]: row[-1] for row in terms.rows}
+    ratio, step = shown["age"].split(" per ")
+    assert float(ratio) == approx(np.exp(slope * float(step)), abs=0.005)
     summed = " + ".join(f"{size} * {term}" for term, size in terms.data.to_numpy()).replace("Intercept", "1")
     cox = Survival(estimator="cox", random_state=0).fit(result.predictors, result.evaluation.trial.outcome)
     by_hand = risks_by_hand(code.text, score_by_hand(f"score = {summed}", "score", table))

@@ -1,5 +1,6 @@
 """The exported calculator, opened from its file in Chromium."""
 
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -245,9 +246,8 @@ def test_the_command_writes_any_horizon_and_says_which_were_validated(curves, tm
         "size=Size (mm)",
     )
     text, auc = path.read_text(encoding="utf-8"), suture.load(curves).model_.card.figures_at(1)["auc"][0]
-    assert all(
-        part in text for part in ("by 1 and 2 (years)", "not validated at 2.", f"{auc:.3f}", "Size (mm)")
-    )
+    assert all(part in text for part in ("by 1 and 2 (years)", "not validated at 2.", f"{auc:.3f}"))
+    assert "Size (mm)" in re.sub("<.*?>", "", text)
     assert "allows for &#39;dead&#39; coming first" in text
     assert len(text) < 60_000 and ">By 1 (years)<" in text and ">By 2" not in text
 

@@ -59,7 +59,8 @@ def test_the_result_follows_the_keyboard(page, address):
     )
     expect(page.locator("#risk")).to_have_text(f"{advice['risk']:.0%}")
     expect(page.locator("#reasons li").first).to_contain_text(advice["reasons"][0]["field"])
-    expect(page.locator("#assumed dt")).to_have_text(list(advice["assumed"]))
+    labelled = [{"sodium": "Serum sodium (mmol/L)"}.get(name, name) for name in list(advice["assumed"])]
+    expect(page.locator("#assumed dt")).to_have_text(labelled)
     page.locator("#next-test button").press("Enter")
     expect(page.get_by_label(advice["next_test"]["field"], exact=True)).to_be_focused()
     page.get_by_role("button", name="Clear").press("Enter")

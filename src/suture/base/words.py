@@ -22,7 +22,7 @@ def quantity(value: float) -> str:
 
 
 def quantities(*values: float) -> list[str]:
-    """Measurements that are read together: three significant digits each, and two of their range.
+    """Measurements that are read together: about three significant digits, and two of their range.
 
     Zeros that all would end in are dropped, and what may be years get no thousands separator.
 
@@ -33,7 +33,8 @@ def quantities(*values: float) -> list[str]:
     spread, largest = max(known, default=0) - min(known, default=0), max(map(abs, known), default=0)
     # Equal values have no range to go by, and get five digits.
     shared = place_of(spread, 2) if spread > 1e-9 * largest else place_of(largest, 5) * (len(known) > 1)
-    places = {value: max(place_of(value, 3), shared) for value in known if not _needs_exponent(value)}
+    sizes = {value: largest if abs(value) > largest / 10 else value for value in known}
+    places = {value: max(place_of(size, 3), shared) for value, size in sizes.items() if _is_plain(value)}
     needed = max((len(f"{v:.{own}f}".partition(".")[2].rstrip("0")) for v, own in places.items()), default=0)
     comma = _separator(*known)
     return [
@@ -51,8 +52,9 @@ def _separator(*values: float) -> str:
     return "" if all(1800 <= value <= 2200 for value in values if not math.isnan(value)) else ","
 
 
-def _needs_exponent(value: float) -> bool:
-    return value != 0 and not 1e-4 <= abs(value) < 1e9
+def _is_plain(value: float) -> bool:
+    """Whether it needs no exponent."""
+    return value == 0 or 1e-4 <= abs(value) < 1e9
 
 
 def percent(share: float, digits: int = 0) -> str:

@@ -14,6 +14,7 @@ from suture.reporting.results_json import (
 )
 from suture.tasks.fit.equation_section import equation_json
 from suture.tasks.fit.points_section import points_json
+from suture.tasks.fit.selection_section import selection_json
 from suture.validation.diagnostics.sites import pooled_sites
 from suture.validation.evaluation import Evaluation
 from suture.validation.fit_result import FitResult
@@ -61,6 +62,7 @@ def results_json(result: FitResult) -> str:
         "sites": None if result.sites is None else metrics_json(result.sites.set_index("stratum")),
         "sites_pooled": None if result.sites is None else metrics_json(pooled_sites(result.sites)),
         **points_json(result),
+        **selection_json(result),
         "chosen": {"saved_model": result.model.chosen_, "folds": evaluation.chosen},
         **equation_json(result),
         "notices": [notice.text for notice in shareable(result.notices)],
