@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Vector
-from suture.reporting.plots.style import COLOURS, GUIDE, MUTED, legend, plotting
+from suture.reporting.plots.style import COLOURS, GUIDE, MUTED, WIDTH, legend, plotting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,7 +22,7 @@ _UNIT = (-0.01, 1.01)
 def roc_plot(curves: Curves, across: str = "False alarms (1 − specificity)") -> "Figure":
     with _square(across, "Sensitivity") as axes:
         axes.plot([0, 1], [0, 1], **GUIDE)
-        _draw(axes, curves, "false_positive_rate", "sensitivity", "lower right")
+        _draw(axes, curves, "false_positive_rate", "sensitivity")
         return axes.figure
 
 
@@ -30,9 +30,7 @@ def precision_recall_plot(curves: Curves, chance: float | None) -> "Figure":
     with _square("Sensitivity (recall)", "Precision") as axes:
         if chance is not None:
             axes.plot([0, 1], [chance, chance], **GUIDE)
-        _draw(
-            axes, curves, "sensitivity", "precision", "upper right" if (chance or 1) < 0.15 else "lower left"
-        )
+        _draw(axes, curves, "sensitivity", "precision")
         return axes.figure
 
 
@@ -51,7 +49,7 @@ def calibration_plot(curves: Curves, spread: Vector | None, across: str = "Predi
             axes.fill_between(
                 first["predicted"], first["low"], first["high"], color=COLOURS[0], alpha=0.15, lw=0
             )
-        _draw(axes, curves, "predicted", "observed", "upper left")
+        _draw(axes, curves, "predicted", "observed")
         axes.set(xlim=np.multiply(_UNIT, top), ylim=np.multiply(_UNIT, top))
         return axes.figure
 
@@ -62,7 +60,7 @@ def decision_plot(curves: Curves, share: float) -> "Figure":
     with _square("Threshold of risk", "Net benefit") as axes:
         axes.plot([0, 1], [0, 0], color=MUTED, linewidth=0.8)
         everyone = axes.plot(first["threshold"], first["treat_all"], **GUIDE)
-        _draw(axes, curves, "threshold", "net_benefit", "upper right", {"Treat all": everyone[0]})
+        _draw(axes, curves, "threshold", "net_benefit", {"Treat all": everyone[0]})
         reach = min(1.0, 1.25 * useful.max(initial=max(2 * share, 0.05)))
         axes.set(xlim=(0, reach), ylim=(-0.15 * share, 1.3 * share))
         return axes.figure
@@ -76,7 +74,7 @@ def _broken_where_empty(curve: pd.DataFrame) -> pd.DataFrame:
 
 @contextmanager
 def _square(across: str, up: str) -> Iterator[Any]:
-    with plotting(4.4, 3.9, left=0.7) as axes:
+    with plotting(WIDTH, 3.9, left=0.75) as axes:
         axes.set(xlim=_UNIT, ylim=_UNIT)
         axes.set_xlabel(across)
         axes.set_ylabel(up)
@@ -84,11 +82,9 @@ def _square(across: str, up: str) -> Iterator[Any]:
         yield axes
 
 
-def _draw(axes: Any, curves: Curves, x: str, y: str, corner: str, more: Any = None) -> None:
+def _draw(axes: Any, curves: Curves, x: str, y: str, more: Any = None) -> None:
     lines = {}
     for at, (name, curve) in enumerate(list(curves.items())[: len(COLOURS)]):
         style = {"color": COLOURS[at], "linewidth": 1.8 if name == MODEL else 1.2, "zorder": 3 - at / 10}
         lines[name] = axes.plot(curve[x].to_numpy(), curve[y].to_numpy(), **style)[0]
-    lines |= more or {}
-    if len(lines) > 1:
-        legend(axes, lines, loc=corner, frameon=True, edgecolor="none", framealpha=0.85)
+    legend(axes.figure, lines | (more or {}))

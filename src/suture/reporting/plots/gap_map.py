@@ -5,17 +5,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from suture.base.arrays import Indices, Mask
+from suture.base.arrays import Indices, Mask, Vector
 from suture.base.privacy import FEWEST_PATIENTS
-from suture.base.words import percent, short_name
-from suture.reporting.plots.style import COLOURS, GRID, MUTED, drawing, room_for
+from suture.base.words import percent
+from suture.reporting.plots.labels import LINE, fitted, row_labels, text_height, text_width
+from suture.reporting.plots.style import COLOURS, GRID, MUTED, TALLEST, WIDEST, draw_boxes, sheet
 from suture.validation.diagnostics.gap_patterns import Patterns
 from suture.validation.diagnostics.suppression import FEW, Counts
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_COLUMNS, _MOST_PATTERNS, _WIDTH = 40, 20, 9
+_MOST_COLUMNS, _MOST_PATTERNS = 40, 20
+_NAMES, _COUNTS, _SHARES = 1.9, 0.4, 0.3  # The most that the names and the two sets of bars take, in inches.
 _NEARLY_ALL = f"all but {FEW}"
 
 
@@ -25,29 +27,32 @@ def gap_map(frame: pd.DataFrame, groups: Indices | None = None) -> "Figure":
     ``groups`` numbers each row's patient. A pattern that few patients have gets no stripe.
 
     >>> len(gap_map(pd.DataFrame({"age": [61, None], "bmi": [None, 24.5]})).axes)
-    3
+    1
     """
     groups = np.arange(len(frame)) if groups is None else groups
     patterns = Patterns.of(frame, groups)
     if not patterns.columns:
-        with drawing(6, 0.6) as figure:
-            figure.text(0.5, 0.5, "No cell is blank.", ha="center", va="center")
-            return figure
-    names = [short_name(name) for name in patterns.columns[:_MOST_COLUMNS]]
-    shown = np.flatnonzero(~patterns.is_rare)[:_MOST_PATTERNS]
-    labels = [_share(frame[name].isna().to_numpy(), groups) for name in patterns.columns[: len(names)]]
-    grid_height = 0.2 * len(names) + 0.3
-    height, left = grid_height + 1.6, room_for(names) / _WIDTH
-    with drawing(_WIDTH, height, None) as figure:
-        places = figure.add_gridspec(2, 2, width_ratios=(5, 1), height_ratios=(1, grid_height))
-        places.update(
-            left=left, right=0.99, bottom=0.45 / height, top=1 - 0.05 / height, wspace=0.02, hspace=0.03
-        )
-        grid = figure.add_subplot(places[1, 0])
-        _draw_counts(figure.add_subplot(places[0, 0], sharex=grid), _counts(patterns, shown))
-        _draw_shares(figure.add_subplot(places[1, 1]), patterns.shares[: len(names)], labels)
-        _draw_grid(grid, patterns, shown, names)
-        return figure
+        with sheet(WIDEST, 0.6) as axes:
+            axes.text(WIDEST / 2, 0.3, "No cell is blank.", ha="center", va="center")
+            return axes.figure
+    columns = patterns.columns[:_MOST_COLUMNS]
+    names, rows = row_labels(columns, _NAMES, TALLEST - 1.6, gap=0.03)
+    labels = [_share(frame[name].isna().to_numpy(), groups) for name in columns]
+    left = max(map(text_width, [*names, "Rows"])) + 0.1
+    right = WIDEST - max(map(text_width, labels)) - _SHARES - 0.15
+    shown = np.flatnonzero(~patterns.is_rare)[: min(_MOST_PATTERNS, int((right - left) / (0.95 * LINE)))]
+    counts, stripes = _counts(patterns, shown), np.linspace(left, right, len(shown) + 1)
+    rows += _COUNTS + max(map(text_width, counts.texts()), default=0) + 0.15
+    note = fitted([_legend(patterns, shown, len(names))], WIDEST - 0.1, 4)[0]
+    with sheet(WIDEST, rows[-1] + text_height(note) + 0.15) as axes:
+        for name, place in zip(names, (rows[1:] + rows[:-1]) / 2, strict=True):
+            axes.text(left - 0.05, place, name, ha="right", va="center")
+        if len(shown):
+            _draw_counts(axes, counts, stripes, rows[0] - 0.04)
+            _draw_grid(axes, patterns.blank[shown, : len(names)].T, stripes, rows)
+        _draw_shares(axes, patterns.shares[: len(names)], labels, right + 0.06, rows)
+        axes.text(0.05, rows[-1] + 0.1, note, va="top", color=MUTED)
+        return axes.figure
 
 
 def _counts(patterns: Patterns, shown: Indices) -> Counts:
@@ -63,24 +68,20 @@ def _share(gaps: Mask, groups: Indices) -> str:
     return percent(gaps.mean())
 
 
-def _draw_counts(axes: Any, counts: Counts) -> None:
-    bars = axes.bar(np.arange(len(counts.high)), counts.high, color=MUTED)
-    axes.bar_label(bars, counts.texts(), fontsize=7)
-    axes.set(ylabel="Rows", yticks=[], ylim=(0, 1.2 * counts.high.max(initial=1)))
-    axes.grid(False)
+def _draw_counts(axes: Any, counts: Counts, stripes: Vector, foot: float) -> None:
+    tops = foot - _COUNTS * counts.high / counts.high.max(initial=1)
+    draw_boxes(axes, stripes[:-1] + 0.01, stripes[1:] - 0.01, tops, foot, MUTED)
+    axes.text(stripes[0] - 0.05, foot, "Rows", ha="right", va="bottom", color=MUTED)
+    for text, place, top in zip(counts.texts(), (stripes[1:] + stripes[:-1]) / 2, tops, strict=True):
+        is_narrow = stripes[1] - stripes[0] < max(map(text_width, counts.texts())) + 0.05
+        axes.text(place, top - 0.03, text, ha="center", va="bottom", rotation=90 * is_narrow)
 
 
-def _draw_grid(axes: Any, patterns: Patterns, shown: Indices, names: list[str]) -> None:
+def _draw_grid(axes: Any, blank: Mask, stripes: Vector, rows: Vector) -> None:
     from matplotlib.colors import ListedColormap
 
-    lines = len(names)
-    blank = patterns.blank[shown, :lines].T
-    edges = [np.arange(size + 1) - 0.5 for size in blank.shape[::-1]]
     colours = ListedColormap([GRID, COLOURS[1]])
-    axes.pcolormesh(*edges, blank, cmap=colours, vmin=0, vmax=1, edgecolors="white", linewidth=1)
-    axes.set_yticks(range(lines), names)
-    axes.set(xticks=[], ylim=(lines - 0.5, -0.5), xlabel=_legend(patterns, shown, lines))
-    axes.grid(False)
+    axes.pcolormesh(stripes, rows, blank, cmap=colours, vmin=0, vmax=1, edgecolors="white", linewidth=1)
 
 
 def _legend(patterns: Patterns, shown: Indices, lines: int) -> str:
@@ -89,15 +90,15 @@ def _legend(patterns: Patterns, shown: Indices, lines: int) -> str:
         covered = percent(_counts(patterns, shown).middle.sum() / patterns.counts.sum())
         text += f" These hold {covered} of the rows."
     if lines < len(patterns.columns):
-        text += f"\nShown are the {lines} emptiest of {len(patterns.columns):,} columns with gaps."
+        text += f" Shown are the {lines} emptiest of {len(patterns.columns):,} columns with gaps."
     return text
 
 
-def _draw_shares(axes: Any, shares: np.ndarray, labels: list[str]) -> None:
+def _draw_shares(axes: Any, shares: Vector, labels: list[str], left: float, rows: Vector) -> None:
     """A bar that stands for few patients is drawn as none or all."""
     shares = np.where([label in (FEW, _NEARLY_ALL) for label in labels], shares.round(), shares)
-    bars = axes.barh(np.arange(len(shares)), shares, color=COLOURS[1])
-    axes.bar_label(bars, labels, fontsize=7, padding=2)
-    axes.set(xlabel="Blank", xticks=[], yticks=[], xlim=(0, 1.4 * shares.max() or 1))
-    axes.set_ylim(len(shares) - 0.5, -0.5)
-    axes.grid(False)
+    ends, places = left + _SHARES * shares / (shares.max() or 1), (rows[1:] + rows[:-1]) / 2
+    draw_boxes(axes, left, ends, places - 0.06, places + 0.06, COLOURS[1])
+    axes.text(left, rows[0] - 0.04, "Blank", va="bottom", color=MUTED)
+    for label, end, place in zip(labels, ends, places, strict=True):
+        axes.text(end + 0.04, place, label, va="center")

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from suture.base.words import short_name
 from suture.outcomes.continuous import LEVEL
-from suture.reporting.plots.style import COLOURS, GUIDE, plotting
+from suture.reporting.plots.style import COLOURS, GUIDE, WIDTH, plotting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,8 +72,8 @@ def _draw_points(axes: Any, bands: pd.DataFrame, name: str) -> None:
 
 @contextmanager
 def _panel(across: str, up: str) -> Iterator[Any]:
-    with plotting(4.4, 3.9, left=0.95, right=0.25) as axes:
-        axes.set(xlabel=short_name(across, 45), ylabel=short_name(up, 45))
+    with plotting(WIDTH, 3.9, left=0.75, right=0.25) as axes:
+        axes.set(xlabel=across, ylabel=up)
         axes.locator_params("x", nbins=5, steps=[1, 2, 2.5, 5, 10])
         axes.locator_params("y", nbins=7, steps=[1, 2, 5, 10])
         for axis in (axes.xaxis, axes.yaxis):

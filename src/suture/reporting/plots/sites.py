@@ -5,21 +5,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from suture.base.words import short_name
-from suture.reporting.plots.style import COLOURS, GUIDE, INK, plotting
+from suture.reporting.plots.labels import fitted
+from suture.reporting.plots.style import COLOURS, GUIDE, INK, WIDTH, plotting
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_LONGEST_NAME = 45
-
 
 def sites_plot(sites: pd.DataFrame, pooled: pd.Series | None, label: str, guide: float) -> "Figure":
     """``sites`` has a value and its interval a row. Each name is above its bar, so a phone has room."""
-    names, (values, lows, highs) = [short_name(name, _LONGEST_NAME) for name in sites.index], sites.T.values
+    names, (values, lows, highs) = fitted(sites.index, WIDTH - 0.3), sites.T.values
     has_range = pooled is not None and pd.notna(pooled["new_site_low"])
     names += ["Pooled"] * (pooled is not None) + ["A new site"] * has_range
-    with plotting(4.4, 0.36 * len(names) + 0.65, left=0.25, right=0.25) as axes:
+    with plotting(WIDTH, 0.36 * len(names) + 0.65, left=0.25, right=0.25) as axes:
         axes.axvline(guide, **GUIDE)
         axes.hlines(places := np.arange(len(sites)), lows, highs, color=COLOURS[0], linewidth=1.5)
         axes.plot(values, places, "o", color=COLOURS[0], markersize=5)

@@ -1,90 +1,121 @@
 """The plots of a reproduced study."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from suture.base.words import short_name
+from suture.base.words import quantity
 from suture.reporting.document import Plot
-from suture.reporting.plots.style import GRID, draw_dendrogram, drawing
+from suture.reporting.plots.labels import LINE, fitted, row_labels, text_height, text_width
+from suture.reporting.plots.style import (
+    COLOURS,
+    GRID,
+    MUTED,
+    TALLEST,
+    WIDEST,
+    WIDTH,
+    draw_boxes,
+    draw_dendrogram,
+    legend,
+    name_rows,
+    plotting,
+    sheet,
+)
 from suture.tasks.reproduce.studies.reproduction import Chart, Dendrogram, Histograms
+
+_HISTOGRAMS_ACROSS = 4
 
 
 def draw(name: str, chart: Chart) -> Plot:
-    with drawing() as figure:
-        if isinstance(chart, Histograms):
-            _histograms(figure, chart)
-        elif isinstance(chart, Dendrogram):
-            _dendrogram(figure, chart)
-        else:
-            {"bars": _bars, "lines": _lines, "heat": _heat}[chart.kind](figure, chart.table.astype(float))
+    if isinstance(chart, Histograms):
+        figure = _histograms(chart)
+    elif isinstance(chart, Dendrogram):
+        figure = _dendrogram(chart)
+    else:
+        figure = {"bars": _bars, "lines": _lines, "heat": _heat}[chart.kind](chart.table.astype(float))
     return Plot(name, figure, chart.caption)
 
 
-def _bars(figure: Any, table: pd.DataFrame) -> None:
-    series = len(table.columns)
-    figure.set_size_inches(6, 1 + len(table) * (0.1 + 0.11 * series))
-    axes = figure.subplots()
-    for at, (name, values) in enumerate(table.items()):
-        places = np.arange(len(table)) + 0.8 * ((at + 0.5) / series - 0.5)
-        axes.barh(places, values, 0.8 / series, label=str(name))
-    axes.set_yticks(range(len(table)), _row_names(table))
-    axes.invert_yaxis()
-    axes.grid(False, axis="y")
-    figure.legend(loc="outside upper center", ncols=min(series, 4))
+def _bars(table: pd.DataFrame) -> Any:
+    series, bars = len(table.columns), {}
+    thickness = min(0.11, ((TALLEST - 2) / len(table) - 0.1) / series)
+    with plotting(WIDTH, 1, left=0) as axes:
+        places = name_rows(axes, _row_names(table), gap=max(0.05, thickness * series + 0.1 - LINE))
+        for at, (name, values) in enumerate(table.items()):
+            bars[str(name)] = axes.barh(places + thickness * (at + 0.5 - series / 2), values, thickness)
+        legend(axes.figure, bars)
+        return axes.figure
 
 
-def _lines(figure: Any, table: pd.DataFrame) -> None:
-    figure.set_size_inches(6, 3.4)
-    axes = figure.subplots()
-    for name, values in table.items():
-        axes.plot(table.index, values, marker="o", markersize=3, label=str(name))
-    axes.set_xlabel(table.index.name)
-    figure.legend(loc="outside right upper")
+def _lines(table: pd.DataFrame) -> Any:
+    with plotting(WIDTH, 3.2, left=0.65) as axes:
+        lines = {
+            str(name): axes.plot(table.index, values, marker="os^"[at // len(COLOURS) % 3], markersize=3)[0]
+            for at, (name, values) in enumerate(table.items())
+        }
+        axes.set_xlabel(table.index.name)
+        legend(axes.figure, lines)
+        return axes.figure
 
 
-def _heat(figure: Any, table: pd.DataFrame) -> None:
+def _heat(table: pd.DataFrame) -> Any:
     """Darker is higher."""
     cells, low, high = table.to_numpy(), table.min().min(), table.max().max()
-    figure.set_size_inches(6, 0.9 + 0.2 * len(table))
-    axes = figure.subplots()
-    axes.pcolormesh(cells, cmap="Blues", vmin=low, vmax=high + 0.8 * (high - low) + 1e-9)
-    for row, column in np.argwhere(~np.isnan(cells)):
-        text = f"{cells[row, column]:.{3 if high <= 1 else 1}f}"
-        axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", size=8)
-    axes.set_xticks(np.arange(cells.shape[1]) + 0.5, map(str, table.columns), rotation=30, ha="left")
-    axes.set_yticks(np.arange(len(table)) + 0.5, _row_names(table))
-    axes.xaxis.tick_top()
-    axes.invert_yaxis()
-    axes.grid(False)
+    texts = np.char.mod("%.3f" if high <= 1 else "%.1f", cells)
+    least = (max(map(text_width, texts.flat)) + 0.05) * cells.shape[1]
+    names, rows = row_labels(_row_names(table), max(WIDEST - least - 0.15, 1), TALLEST - 2, gap=0.05)
+    left, heads = max(map(text_width, names)) + 0.1, fitted(table.columns, 1.3, 2)
+    columns = np.linspace(left, max(WIDEST - 0.05, left + least), cells.shape[1] + 1)
+    is_narrow = max(map(text_width, heads)) + 0.05 > columns[1] - left
+    rows += max(map(text_width if is_narrow else text_height, heads)) + 0.1
+    across, down = (columns[1:] + columns[:-1]) / 2, (rows[1:] + rows[:-1]) / 2
+    with sheet(columns[-1] + 0.05, rows[-1] + 0.05) as axes:
+        axes.pcolormesh(columns, rows, cells, cmap="Blues", vmin=low, vmax=high + 0.8 * (high - low) + 1e-9)
+        for row, column in np.argwhere(~np.isnan(cells)):
+            axes.text(across[column], down[row], texts[row, column], ha="center", va="center")
+        for head, place in zip(heads, across, strict=True):
+            axes.text(place, rows[0] - 0.05, head, ha="center", va="bottom", rotation=90 * is_narrow)
+        for name, place in zip(names, down, strict=True):
+            axes.text(left - 0.05, place, name, ha="right", va="center")
+        return axes.figure
 
 
-def _histograms(figure: Any, chart: Histograms) -> None:
-    """A row for each column and a panel for each imputer, over the observed values."""
+def _histograms(chart: Histograms) -> Any:
+    """For each column, a panel for each imputer, behind the observed values and all on one scale."""
     imputers = list(next(iter(chart.columns.values())))[1:]
-    figure.set_size_inches(8, 0.5 + 1.3 * len(chart.columns))
-    grid = figure.subplots(len(chart.columns), len(imputers), sharey="row", squeeze=False)
-    for panels, (name, versions) in zip(grid, chart.columns.items(), strict=True):
-        observed, edges = next(iter(versions.values())), chart.edges[name]
-        for axes, imputer in zip(panels, imputers, strict=True):
-            axes.stairs(versions[imputer], edges, fill=True, label="fills")
-            axes.stairs(observed, edges, fill=True, color=GRID, label="observed")
-        panels[0].set_ylabel(short_name(name, 22))
-    for axes, imputer in zip(grid[0], imputers, strict=True):
-        axes.set_title(imputer)
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    across = min(len(imputers), _HISTOGRAMS_ACROSS)
+    width, titles = WIDEST / across, fitted(chart.columns, WIDEST - 0.1)
+    names = fitted(imputers, width - 0.1)
+    height = 2 * LINE + 0.15 + 0.65 * math.ceil(len(imputers) / across)
+    with sheet(WIDEST, height * len(titles)) as axes:
+        for row, (column, versions) in enumerate(chart.columns.items()):
+            (observed, *filled), edges = versions.values(), chart.edges[column]
+            unit = 0.42 / (np.max([observed, *filled]) or 1)
+            axes.text(0.05, row * height + 0.05, titles[row], va="top")
+            span = f"from {quantity(edges[0])} to {quantity(edges[-1])}"
+            axes.text(0.05, row * height + 0.05 + LINE, span, va="top", color=MUTED)
+            for at, (name, heights) in enumerate(zip(names, filled, strict=True)):
+                left, foot = 0.05 + width * (at % across), row * height + 0.82 + 0.65 * (at // across)
+                bins = np.linspace(left, left + width - 0.1, len(edges))
+                keys = {
+                    key: draw_boxes(axes, bins[:-1], bins[1:], foot - unit * counts, foot, colour)
+                    for key, counts, colour in (("fills", heights, COLOURS[0]), ("observed", observed, GRID))
+                }
+                axes.text(left + width / 2 - 0.05, foot + 0.03, name, ha="center", va="top", color=MUTED)
+        legend(axes.figure, keys)
+        return axes.figure
 
 
-def _dendrogram(figure: Any, chart: Dendrogram) -> None:
+def _dendrogram(chart: Dendrogram) -> Any:
     """Distances run to 2, and similarity is given in per cent of that."""
     linkage = chart.linkage * [1, 1, 0.5, 1]
-    figure.set_size_inches(6, 0.8 + 0.15 * len(chart.names))
-    axes = figure.subplots()
-    draw_dendrogram(axes, linkage, chart.names)
-    axes.tick_params(axis="y", length=0, labelsize=8)
-    axes.set(xlabel="Similarity", xlim=(1, 0.98 - linkage[-1, 2]))
-    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}")
+    with plotting(WIDTH, 1, left=0) as axes:
+        draw_dendrogram(axes, linkage, chart.names)
+        axes.set(xlabel="Similarity", xlim=(1, 0.98 - linkage[-1, 2]))
+        axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}")
+        return axes.figure
 
 
 def _row_names(table: pd.DataFrame) -> list[str]:
