@@ -86,7 +86,7 @@ def test_the_verdict_waits_for_suspects_and_results_quote_no_cell(table, saved, 
     flags, out = ["--target", "died", "--model", "logistic", *QUICK], tmp_path / "out"
     printed = run("fit", saved(table), *flags, "-o", out)
     assert "Mrs Example" in printed
-    assert "Do not trust these figures yet: 'follow_up_days'" in printed.partition("Kappa")[2]
+    assert "Do not trust these figures yet: 'follow_up_days'" in printed.partition("AUC")[0]
     assert '"lead">Do not trust these figures' in (out / "report.html").read_text(encoding="utf-8")
     assert list(results(out)["suspects"]) == ["follow_up_days"]
     run("validate", out / "model.suture", saved(table), "-o", tmp_path / "checked")

@@ -115,3 +115,9 @@ def test_the_columns_that_a_selector_kept_are_named_and_counted_over_the_folds(f
     assert describe_selection(result)[0].startswith("The selector kept 3 of 4 columns: Age at entry (3), ")
     assert json.loads(results_json(result))["selection"][0]["column"] == "age"
     assert describe_selection(equation) == []
+
+
+def test_a_report_gives_the_name_behind_each_label(equation):
+    sections = {section.title: section.blocks for section in suture.report(equation).sections}
+    assert sections["Column names"][0].rows[0] == ["Age at entry (years)", "age"]
+    assert "Age at entry (years)" in [row[0] for row in tables(sections["Patients"])["table_1"].rows]

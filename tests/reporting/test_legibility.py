@@ -103,7 +103,7 @@ PAGES = {
     "survival": survival,
     "points": lambda: quickly(ward(5, died=lambda score: score > 1), "died", "points:items=5"),
     "profile": lambda: profile_page(suture.profile(ward(24))),
-    "imputers": lambda: compared(ward(24, 80), imputer="mean,knn", rates=[0.1]),
+    "imputers": lambda: compared(ward(24, 80), imputer="mean,knn", rates=[0.1, 0.3]),
     "pipelines": lambda: compared(ward(2, site=classes(12)), "site", imputer="mean,knn", model="logistic"),
     "reproduce": reproduced,
 }

@@ -11,7 +11,6 @@ from support import run
 from suture import Classifier, Outcome, SutureError, compare, fit, impute, simulate_clinic
 from suture.methods.default.equation import Equation
 from suture.reports import report
-from suture.tasks.fit.words import _finding
 
 
 def quick(table, target="died", output=None, model=None, **options):
@@ -171,16 +170,6 @@ def test_the_report_impute_and_compare_state_the_same_fill_errors(made, table):
 def test_logistic_regression_is_not_compared_with_itself(made):
     assert "differences" not in made.tables
     assert "was compared with" not in made.html
-
-
-def test_a_clear_difference_is_never_called_unclear():
-    def finding(auc, brier):
-        return _finding(*(pd.Series(each, ["value", "low", "high"]) for each in (auc, brier)))
-
-    assert finding([-0.2, -0.4, -0.1], [0.01, -0.01, 0.03]) == "worse than"
-    assert finding([0.2, -0.1, 0.4], [-0.02, -0.03, -0.01]) == "better than"
-    assert finding([-0.2, -0.4, -0.1], [-0.01, -0.03, 0.01]).startswith("neither")
-    assert finding([-0.2, -0.4, 0.1], [0.01, -0.01, 0.03]).startswith("not clearly")
 
 
 def test_more_visits_do_not_meet_the_sample_size(table):

@@ -65,6 +65,8 @@ def test_a_weak_model_states_no_interval_for_its_slope_and_no_band_but_pools_its
     assert np.isfinite(slope["value"]) and slope[["low", "high"]].isna().all()
     assert page.tables["calibration"]["low"].isna().all() and "The band is" not in page.html
     assert json.loads(results_json(result))["sites_pooled"]["auc"]["sites"] == 5
+    assert "The signal is too weak" in page.html and "sites_pooled" in page.tables
+    assert "Over 5 sites" in " ".join(page.verdict)
 
 
 def test_under_a_holdout_the_sample_size_takes_the_training_rows_event_rate():

@@ -219,7 +219,7 @@ def test_the_command_writes_tables_and_a_page_in_which_names_stay_text(table, tm
         "compare", tmp_path / "t.csv", "-o", tmp_path, "--imputer", "mean,em,concept-mean",
         "--rates", "10%,0.4", "--mechanism", "mcar,mnar", "--repeats", 1,
     )  # fmt: skip
-    assert "Best: em" in said
+    assert "Take em: it is clearly ahead" in said and "t.csv --imputer em -o" in said
     assert "concept-mean fills from the outcome" in said
     errors = pd.read_csv(tmp_path / "imputers_by_rate.csv").set_index(["imputer", "hiding", "rate"])["error"]
     assert (errors["em"] < errors["mean"]).tolist() == [True] * 4
@@ -242,7 +242,7 @@ def test_the_command_ranks_pipelines_for_several_classes(clinic_csv, tmp_path):
         "--model",
         "naive-bayes",
     )
-    assert "Taking the winner should give AUC" in said
+    assert "Such a choice should give AUC" in said
     assert len(pd.read_csv(tmp_path / "pipelines_by_class.csv")) == 2 * 3
     assert "Recall by class" in (tmp_path / "pipelines.html").read_text(encoding="utf-8")
 

@@ -12,6 +12,7 @@ from suture.base.errors import SutureError, unknown_name
 from suture.base.settings import Setting
 from suture.base.states import require, state
 from suture.base.words import percent
+from suture.outcomes import margins
 from suture.outcomes.class_metrics import calibration_metrics, class_metrics, net_benefit
 from suture.outcomes.kind import Metric, Renaming
 from suture.outcomes.levels import either, level_key
@@ -27,6 +28,7 @@ class Binary(Multiclass):
     """``event`` is a position in ``classes``. It stands for the column's ``event_levels``."""
 
     name = "binary"
+    _leanings = margins.SHIFTS
     _ranked_pair = "with the event above one without"
     _more_on_metrics = ", and net benefit"
 
@@ -93,10 +95,11 @@ class Binary(Multiclass):
     def describe_calls(self, rule: Rule) -> str:
         return f"A risk of {_threshold(rule)} or more counts as an alarm ({Setting('threshold')} changes it)."
 
-    def _calibration_faults(self, metrics: pd.DataFrame) -> dict[str, bool]:
-        shift = metrics.loc["calibration_intercept"]
-        on_average = {"too high on average": shift["high"] < 0, "too low on average": shift["low"] > 0}
-        return super()._calibration_faults(metrics) | on_average
+    @property
+    def remedy_for_reversal(self) -> str:
+        others = [level for level in self.levels if level not in self.event_levels]
+        event = Setting("event", str(others[0]) if len(others) == 1 else "LEVELS")
+        return f"If the event is coded the other way round here, give {event}."
 
     def row_counts(self, outcome: Outcome) -> dict[str, int]:
         counts = list(outcome.counts.values())

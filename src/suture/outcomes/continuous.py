@@ -17,6 +17,7 @@ from suture.base.words import percent, quantity
 from suture.engines.losses import Loss, SquaredLoss
 from suture.metrics import numbers
 from suture.metrics.estimates import Estimate
+from suture.outcomes import margins
 from suture.outcomes.kind import Comparison, Metric, Observed, OutcomeKind, Predictions, Renaming
 from suture.outcomes.levels import BLANK
 from suture.outcomes.rule import Rule
@@ -31,7 +32,7 @@ EXPECTED, LOW, HIGH = range(3)
 
 _STRATA = 5
 _LARGEST = 1e100
-_COVERAGE_SLACK = 0.02
+_TOO_SURE = "too often outside their intervals"
 
 
 @state("continuous")
@@ -137,28 +138,40 @@ class Continuous(OutcomeKind):
         )
 
     def judge(self, metrics: pd.DataFrame) -> list[str]:
-        explained, slope, shift, covered = (
-            metrics.loc[name]
-            for name in ("r_squared", "calibration_slope", "calibration_intercept", "coverage")
-        )
-        verdict = ["The model is not shown to do better than the mean."]
-        if explained["low"] > 0:
+        explained, verdict = metrics.loc["r_squared"], ["The model is not shown to do better than the mean."]
+        if self.beats_chance(metrics):
             value, low, high = (percent(share, 1 if explained["high"] > 0.99 else 0) for share in explained)
             verdict = [
                 f"The model explains {value} of the variance (plausibly {low} to {high}), and is out by "
                 f"{quantity(metrics.loc['mae', 'value'])} on average."
             ]
-        faults = {
-            "too extreme": explained["low"] > 0 and slope["high"] < 1,
-            "too cautious": explained["low"] > 0 and slope["low"] > 1,
-            "too high on average": shift["high"] < 0,
-            "too low on average": shift["low"] > 0,
-        }
-        if any(faults.values()):
-            verdict.append(f"Its predictions are {' and '.join(one for one in faults if faults[one])}.")
-        if covered["high"] < LEVEL and covered["value"] < LEVEL - _COVERAGE_SLACK:
-            verdict.append(f"Its {LEVEL:.0%} intervals hold only {percent(covered['value'])} of outcomes.")
+        elif margins.side(explained, margins.RANKING) < 0:
+            verdict = ["The model does clearly worse than the mean of these rows would."]
+        if faults := [fault for fault in self.calibration_faults(metrics) if fault != _TOO_SURE]:
+            verdict.append(f"Its predictions are {' and '.join(faults)}.")
+        if _TOO_SURE in self.calibration_faults(metrics):
+            covered = percent(metrics.loc["coverage", "value"])
+            verdict.append(f"Its {LEVEL:.0%} intervals hold only {covered} of outcomes.")
         return verdict
+
+    def beats_chance(self, metrics: pd.DataFrame) -> bool:
+        return margins.side(metrics.loc["r_squared"], margins.RANKING) > 0
+
+    def signal(self, metrics: pd.DataFrame) -> int:
+        """A shift can take R² below 0, though the predictions follow the outcome."""
+        return self.beats_chance(metrics) or margins.side(metrics.loc["calibration_slope"], 0)
+
+    def calibration_faults(self, metrics: pd.DataFrame) -> list[str]:
+        slope = margins.off_ideal(metrics, "calibration_slope") * (self.signal(metrics) > 0)
+        shift = margins.off_ideal(metrics, "calibration_intercept")
+        is_too_sure = margins.side(metrics.loc["coverage"], margins.COVERAGE, LEVEL) < 0
+        return [
+            *filter(None, [margins.SLOPES.get(slope), margins.SHIFTS.get(shift), _TOO_SURE * is_too_sure])
+        ]
+
+    @property
+    def remedy_for_reversal(self) -> str:
+        return f"If the sign or the scale of {self._subject} is reversed here, turn it round in the table."
 
     @property
     def class_names(self) -> Sequence[str]:

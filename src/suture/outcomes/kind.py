@@ -15,6 +15,7 @@ from suture.base.errors import SutureError
 from suture.base.settings import Setting
 from suture.engines.design_effect import are_unequal
 from suture.metrics.estimates import Estimate
+from suture.outcomes import margins
 from suture.outcomes.rule import Rule
 
 if TYPE_CHECKING:
@@ -275,6 +276,22 @@ class OutcomeKind(ABC):
     @abstractmethod
     def judge(self, metrics: pd.DataFrame) -> list[str]:
         """A verdict in plain words, from each metric's ``value``, ``low`` and ``high``."""
+
+    def beats_chance(self, metrics: pd.DataFrame) -> bool:
+        return self.signal(metrics) > 0
+
+    def signal(self, metrics: pd.DataFrame) -> int:
+        """1 if predictions are shown to rise with the outcome, -1 if they fall, and otherwise 0."""
+        return margins.side(metrics.loc[self.leading[0]], margins.RANKING, 0.5)
+
+    def calibration_faults(self, metrics: pd.DataFrame) -> list[str]:
+        """What the predictions are, such as "too extreme"."""
+        return []
+
+    @property
+    def remedy_for_reversal(self) -> str:
+        """The likely cause of a negative `signal` in another cohort, and what mends it."""
+        return f"Its levels may be swapped here; {Setting('recode', 'VALUE', self.target)} renames one."
 
     @abstractmethod
     def row_counts(self, outcome: Outcome) -> dict[str, int]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from suture.base.settings import Setting
 from suture.base.states import state
 from suture.base.words import percent
 from suture.engines.losses import LogLoss, Loss
+from suture.outcomes import margins
 from suture.outcomes.class_metrics import class_metrics
 from suture.outcomes.kind import ALL, Metric, Observed, OutcomeKind, Renaming
 from suture.outcomes.levels import BLANK, describe_counts, distinct_levels, level_key
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 class Multiclass(OutcomeKind):
     name = "multiclass"
     _chances = "risks"
+    # The risks of several classes add up to 1, so they cannot all be too high or too low.
+    _leanings: ClassVar[Mapping[int, str]] = {}
     _ranked_pair = "in a class above one outside it"
     _more_on_metrics = " (the AUC and calibration as means over the classes)"
 
@@ -108,20 +111,22 @@ class Multiclass(OutcomeKind):
         )
 
     def judge(self, metrics: pd.DataFrame) -> list[str]:
-        auc = metrics.loc[self.leading[0]]
-        if not auc["low"] > 0.5:
-            return ["The model is not shown to do better than chance."]
+        auc, signal = metrics.loc[self.leading[0]], self.signal(metrics)
         value, low, high = (percent(share, 1 if auc["high"] > 0.99 else 0) for share in auc)
-        ranks = (
-            f"The model ranks a patient {self._ranked_pair} {value} of the time (plausibly {low} to {high})."
-        )
-        faults = " and ".join(fault for fault, found in self._calibration_faults(metrics).items() if found)
-        return [ranks, f"Its {self._chances} are {faults}."] if faults else [ranks]
+        ranks = f"ranks a patient {self._ranked_pair} {value} of the time (plausibly {low} to {high})."
+        findings = {
+            1: f"The model {ranks}",
+            0: "The model is not shown to do better than chance.",
+            -1: f"The model does clearly worse than chance: it {ranks}",
+        }
+        faults = " and ".join(self.calibration_faults(metrics))
+        return [findings[signal], *[f"Its {self._chances} are {faults}."] * bool(faults)]
 
-    def _calibration_faults(self, metrics: pd.DataFrame) -> dict[str, bool]:
-        """The risks of several classes add up to 1, so they cannot all be too high or too low."""
-        slope = metrics.loc["calibration_slope"]
-        return {"too extreme": slope["high"] < 1, "too cautious": slope["low"] > 1}
+    def calibration_faults(self, metrics: pd.DataFrame) -> list[str]:
+        """Without a signal the slope says nothing more."""
+        slope = margins.off_ideal(metrics, "calibration_slope") * self.beats_chance(metrics)
+        shift = margins.off_ideal(metrics, "calibration_intercept")
+        return [*filter(None, [margins.SLOPES.get(slope), self._leanings.get(shift)])]
 
     def row_counts(self, outcome: Outcome) -> dict[str, int]:
         return {f"In class '{name}'": count for name, count in outcome.counts.items()}

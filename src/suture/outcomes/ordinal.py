@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -39,6 +39,10 @@ class Ordinal(Multiclass):
     leading = ("c_index", "rps")
     baseline = Comparison("logistic", "proportional odds regression", "Ordinal")
     _chances = "chances"
+    _leanings: ClassVar[Mapping[int, str]] = {
+        -1: "tilted towards high grades",
+        1: "tilted towards low grades",
+    }
     _ranked_pair = "with a higher grade above one with a lower"
 
     def step(self, outcome: Outcome, grade: int) -> Outcome:
@@ -106,13 +110,10 @@ class Ordinal(Multiclass):
             "ranked probability score, and the calibration slope and intercept at each step of the scale."
         )
 
-    def _calibration_faults(self, metrics: pd.DataFrame) -> dict[str, bool]:
-        shift = metrics.loc["calibration_intercept"]
-        leaning = {
-            "tilted towards high grades": shift["high"] < 0,
-            "tilted towards low grades": shift["low"] > 0,
-        }
-        return super()._calibration_faults(metrics) | leaning
+    @property
+    def remedy_for_reversal(self) -> str:
+        backwards = Setting("ordered", ",".join(map(str, self.classes[::-1])), self.target)
+        return f"If the scale runs the other way here, give {backwards}."
 
     def row_counts(self, outcome: Outcome) -> dict[str, int]:
         return {f"With grade '{name}'": count for name, count in outcome.counts.items()}

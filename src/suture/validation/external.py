@@ -23,6 +23,7 @@ class ValidationResult(SideBySide):
     ``card`` is the model's, in this table's names. ``recalibration`` holds the updated model, if asked for.
     Under a landmark, ``frame`` has a row for each patient at risk, and ``flow`` counts the others.
     ``weights`` names the column that weighed the figures, and ``weightless`` counts its rows with 0.
+    ``has_threshold`` says that one was chosen, for this run or for the model.
     """
 
     name: str
@@ -40,6 +41,7 @@ class ValidationResult(SideBySide):
     flow: Flow | None = None
     weights: str | None = None
     weightless: int = 0
+    has_threshold: bool = False
 
     @cached_property
     def figures(self) -> pd.DataFrame:

@@ -26,6 +26,7 @@ from suture.validation.splits import FOLDS
 
 _OF_ORDER = ["auc", "harrell_c", "uno_c"]
 _FEWEST_FOR_AN_INTERVAL = 30
+_FLAT, _NEARLY_FLAT = 0.01, 0.25
 _Updater = Callable[[Indices], tuple[FittedChain, Update]]
 
 
@@ -47,6 +48,8 @@ def recalibrate(
     outcome = before.outcome
     updates = _curve_updates if state.chain.curves else _BY_KIND.get(outcome.kind.name, _risk_updates)
     fit = updates(state, values, before)
+    chain, update = fit(np.arange(len(values)))
+    _check_signal(before, update)
     # Folds that matched in their numbers or grades would hide the error of the new intercepts.
     strata = np.zeros_like(outcome.labels) if outcome.kind.name in _BY_KIND else outcome.strata
     fold_of = assign_folds(strata, before.groups, FOLDS, np.random.default_rng(seed))
@@ -59,7 +62,6 @@ def recalibrate(
         if curves is not None:
             curves[0, test] = curve
     after = replace(before, risks=risks, curves=curves, folds=fold_of[None])
-    chain, update = fit(np.arange(len(values)))
     figures = after.figures()
     if outcome.event is not None and curves is None:  # An update keeps the order of a single risk.
         figures.update(before.figures(figures.index.intersection(_OF_ORDER).tolist()))
@@ -148,6 +150,24 @@ def _after(earlier: Stacker | None, later: Stacker) -> Stacker:
     if earlier is None:
         return later
     return Stacker(later.weights * earlier.weights, later.weights * earlier.intercepts + later.intercepts)
+
+
+def _check_signal(held_out: HeldOut, update: Update) -> None:
+    """An update keeps the order of the predictions, so it could only flatten those that miss the outcome."""
+    kind = held_out.outcome.kind
+    signal = kind.signal(held_out.figures([kind.leading[0], "calibration_slope"]))
+    if signal < 0:
+        finding = (
+            f"The model runs backwards here: it is clearly worse than chance. {kind.remedy_for_reversal}"
+        )
+    elif update.slope < (_FLAT * kind.has_classes if signal else _NEARLY_FLAT):
+        finding = "The model hardly tells these patients apart. Check each column's unit and coding."
+    else:
+        return
+    raise SutureError(
+        f"{finding} An update would give everybody about the same {kind.output_word}, so none was saved. "
+        f"Leave out {Setting('recalibrate', True)} for a report of the model as it is."
+    )
 
 
 def _check_cases(held_out: HeldOut) -> None:

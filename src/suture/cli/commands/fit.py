@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from suture.cli.cohort import CohortFlags, cohort_options
 from suture.cli.console import out
-from suture.cli.documents import print_blocks
+from suture.cli.documents import print_blocks, print_verdict
 from suture.cli.options import (
     Flags,
     Folds,
@@ -87,28 +87,27 @@ def fit(
     with using_cluster(scheduler):
         result = fit(table, output=output, model=classifier, reading=reading, seed=seed, jobs=jobs, **flags)
     _print_summary(result)
-    out.print(f"Wrote the model and report.html to {output}.", soft_wrap=True)
+    out.print(f"Wrote the model, report.html and report.docx to {output}.", soft_wrap=True)
 
 
 def _print_summary(result: "FitResult") -> None:
-    from suture.reporting.sections import over_time
+    from suture.reporting.sections import over_time, performance
     from suture.tasks.fit import words
     from suture.tasks.fit.equation_section import equation_text
     from suture.tasks.fit.points_section import card_blocks
+    from suture.tasks.fit.verdict import verdict
     from suture.validation.diagnostics.over_time import horizon_table
 
-    print_notices(words.first_notices(result.notices))
+    print_verdict(verdict(result), over_time.unfollowed_lines(result.evaluation.scored))
     out.print("\n".join(words.describe_run(result)), end="\n\n")
     if equation := equation_text(result):
         out.print(equation, end="\n\n", soft_wrap=True)
     if card := [*card_blocks(result, is_narrow=True)]:
         print_blocks(*card)
         out.print()
-    print_blocks(words.metrics_table(result.evaluation, is_narrow=True))
-    out.print(result.card.kind.describe_calls(result.evaluation.scored.rule), end="\n\n")
+    print_blocks(words.metrics_table(result, is_narrow=True))
+    out.print(performance.describe_calls(result.evaluation.scored, result.is_threshold_chosen), end="\n\n")
     if by_horizon := over_time.brief_blocks(horizon_table(result.evaluation)):
         print_blocks(*by_horizon)
         out.print()
-    out.print(" ".join(words.verdict(result.evaluation)), style="bold")
-    for line in [*over_time.unfollowed_lines(result.evaluation.scored), *words.caution(result)]:
-        out.print(line, style="bold yellow")
+    print_notices(words.first_notices(result.notices))

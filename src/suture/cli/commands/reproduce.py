@@ -7,7 +7,7 @@ import typer
 
 from suture.cli.cohort import OutcomeFlags, outcome_options
 from suture.cli.console import out
-from suture.cli.documents import print_blocks
+from suture.cli.documents import print_blocks, print_verdict
 from suture.cli.options import Folds, Jobs, Seed, flag
 from suture.cli.reading import reading_options
 
@@ -48,10 +48,11 @@ def reproduce(
 
     flags: dict[str, Any] = cohort.given() | {"data": data, "time_unit": time_unit, "folds": folds}
     result = reproduce(study, table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)
-    out.print(result.paper, style="bold")
+    print_verdict(result.verdict)
+    out.print(result.paper)
     out.print("\n".join(result.notes), KEY, sep="\n\n")
     main, *others = result.findings.values()
-    for finding in (*others, main):  # The end is what stays on the screen.
+    for finding in [main] if output else [main, *others]:
         out.print(f"\n{finding.title}", style="bold")
         if len(finding.table) > LONG:
             out.print(f"Its {len(finding.table):,} rows are in the files that -o writes.")
@@ -59,5 +60,5 @@ def reproduce(
         if finding.note:
             out.print(finding.note)
         print_blocks(text_table(finding))
-    written = f"Wrote report.html and results.csv to {output}."
+    written = f"Wrote report.html and results.csv, with every experiment, to {output}."
     out.print("\n" + (written if output else "Add -o DIR for a page of figures."), soft_wrap=True)

@@ -1,6 +1,5 @@
 """`suture validate`."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from suture.cli.console import out
-from suture.cli.documents import print_blocks
+from suture.cli.documents import print_blocks, print_verdict
 from suture.cli.options import (
     Flags,
     Horizons,
@@ -99,42 +98,39 @@ def validate(
     from suture.validation.external import ValidationResult
 
     result = validate(model, table, output, reading=reading, seed=seed, jobs=jobs, **design.given())
-    print_notices(result.notices)
     if isinstance(result, ValidationResult):
         _print_model(result)
     else:
         _print_risk(result)
+    out.print()
+    print_notices(result.notices)
     out.print(
-        f"Wrote {'the updated model and ' * design.recalibrate}report.html to {output}.", soft_wrap=True
+        f"Wrote {'the updated model, ' * design.recalibrate}report.html and report.docx to {output}.",
+        soft_wrap=True,
     )
 
 
 def _print_model(result: "ValidationResult") -> None:
     from suture.reporting.sections.over_time import brief_blocks
     from suture.tasks.validate import words
+    from suture.tasks.validate.verdict import verdict
 
+    print_verdict(verdict(result), words.cohort_checks(result))
     out.print(words.describe_cohort(result), end="\n\n")
     print_blocks(words.metrics_table(result))
     if by_horizon := brief_blocks(words.horizons(result)):
         out.print()
         print_blocks(*by_horizon)
-    _print_findings(words.verdict(result), words.cohort_checks(result))
 
 
 def _print_risk(result: "RiskValidation") -> None:
     from suture.tasks.validate.risk import words
 
+    print_verdict(words.verdict(result), words.cohort_checks(result))
     out.print(words.describe_cohort(result), end="\n\n")
     print_blocks(words.metrics_table(result))
     if result.updates:
         out.print()
         print_blocks(words.updates_table(result))
-    _print_findings(words.verdict(result), words.cohort_checks(result))
     if advised := result.advised:
         out.print(f"Updated: {advised.equation}", soft_wrap=True)
-
-
-def _print_findings(verdict: list[str], checks: Iterable[str]) -> None:
-    out.print("\n" + " ".join(verdict), style="bold")
-    for line in checks:
-        out.print(line, style="yellow")

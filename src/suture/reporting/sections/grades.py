@@ -10,7 +10,7 @@ from suture.reporting.document import Block, Note, Plot, Table
 from suture.reporting.plots.curves import MODEL, calibration_plot, roc_plot
 from suture.reporting.plots.style import COLOURS
 from suture.reporting.sections.calls import confusion_blocks
-from suture.reporting.sections.curves import stacked
+from suture.reporting.sections.curves import band_caption, stacked
 from suture.validation.diagnostics.curves import calibration_curve, risk_spread, roc_curve
 from suture.validation.diagnostics.grades import shown_steps, step_name, step_table
 from suture.validation.held_out import HeldOut
@@ -78,5 +78,5 @@ def _calibration(grade: int, step: HeldOut) -> Block:
     if len(curve) < 2 or not _can_be_smoothed(step):
         return Note(f"No curve for '{name}': one side is too rare, or the chances are too alike.")
     figure = calibration_plot({MODEL: curve}, risk_spread(step, 1), f"Predicted chance of {short_name(name)}")
-    caption = f"Calibration for '{name}', with a 95% band. The grey bars show where the chances fall."
+    caption = f"Calibration for '{name}'.{band_caption(curve)} The grey bars show where the chances fall."
     return Plot(f"calibration_step_{grade}", figure, caption, curve)

@@ -14,6 +14,7 @@ from suture.outcomes.survival import written
 from suture.reporting.document import Block, Heading, Note, Plot, Table
 from suture.reporting.plots import over_time as plots
 from suture.reporting.plots.curves import MODEL, calibration_plot
+from suture.reporting.sections.curves import band_caption
 from suture.validation.diagnostics import over_time
 from suture.validation.diagnostics.curves import calibration_curve, risk_spread
 from suture.validation.held_out import HeldOut
@@ -195,5 +196,5 @@ def _calibration(held_out: HeldOut) -> Block:
         return Note(f"No curve by {horizon}: an outcome is too rare by then, or the risks are too alike.")
     figure = calibration_plot({MODEL: curve}, risk_spread(held_out, EVENT), f"Predicted risk by {horizon}")
     return Plot(
-        f"calibration_{horizon}", figure, f"Smoothed calibration by {horizon}, with a 95% band.", curve
+        f"calibration_{horizon}", figure, f"Smoothed calibration by {horizon}.{band_caption(curve)}", curve
     )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from suture.base.arrays import Matrix
 from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.settings import Setting
 from suture.base.words import percent
 from suture.outcomes import OutcomeKind
 from suture.outcomes.case_weights import effective_rows
@@ -25,6 +26,22 @@ from suture.validation.held_out import HeldOut
 
 _UNEVEN, _ENOUGH_TO_OUTNUMBER = 0.25, 100
 _PLOTS = {"continuous": number_plots, "ordinal": grade_plots}
+_AT_A_THRESHOLD = ["accuracy", "sensitivity", "specificity", "precision", "f_measure", "kappa", "net_benefit"]
+
+
+def leading_rows(figures: pd.DataFrame, kind: OutcomeKind, has_threshold: bool) -> pd.DataFrame:
+    """Without the figures at a threshold, unless the user chose one."""
+    is_kept = has_threshold or kind.rule().event is None
+    return figures if is_kept else figures.drop(_AT_A_THRESHOLD, errors="ignore")
+
+
+def describe_calls(held_out: HeldOut, has_threshold: bool) -> str:
+    """The note under a table of the `leading_rows`."""
+    if has_threshold or held_out.rule.event is None:
+        return held_out.outcome.kind.describe_calls(held_out.rule)
+    return (
+        f"For sensitivity and the like, give the risk that you would act on: {Setting('threshold', 'RISK')}."
+    )
 
 
 def intervals_table(
@@ -80,8 +97,8 @@ def dominance_checks(held_out: HeldOut) -> Iterator[str]:
             yield f"R² and RMSE are unsteady: {few} patients make most of the squared error. Go by the MAE."
 
 
-def threshold_checks(held_out: HeldOut, metrics: pd.DataFrame) -> Iterator[str]:
-    if held_out.threshold is not None and (sensitivity := metrics.loc["sensitivity", "value"]) < 0.5:
+def threshold_checks(held_out: HeldOut, metrics: pd.DataFrame, has_threshold: bool) -> Iterator[str]:
+    if has_threshold and held_out.threshold and (sensitivity := metrics.loc["sensitivity", "value"]) < 0.5:
         found = f"only {percent(sensitivity)}" if sensitivity else "none"
         yield (
             f"At the threshold of {100 * held_out.threshold:g}%, {found} of the cases are found. "

@@ -1,7 +1,6 @@
 """The page of a comparison: its ranking, heat maps, and error-by-rate curves."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,19 +9,15 @@ from suture.base.notices import Notice, merged, shareable
 from suture.base.words import number
 from suture.reporting.document import Bullets, Document, Note, Paragraph, Plot, Section, Table
 from suture.reporting.metric_words import metric_decimals, metric_name
-from suture.reporting.plots.style import COLOURS, MUTED, drawing
 from suture.reporting.sections.notices import notice_blocks
 from suture.reporting.sections.performance import intervals_table
 from suture.sampling.amputation import MECHANISMS
-from suture.tasks.compare import words
+from suture.tasks.compare import advice, words
 from suture.tasks.compare.imputers import ImputerComparison
 from suture.tasks.compare.pipelines import STAGES, PipelineComparison
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from suture.tasks.compare.plots import error_curves
 
 _MOST_COLUMNS = 30
-_NAMED_CURVES = 6
 
 
 def comparison_page(comparison: words.Comparison, name: str, notices: Iterable[Notice]) -> str:
@@ -39,14 +34,14 @@ def comparison_page(comparison: words.Comparison, name: str, notices: Iterable[N
         *details,
         Section("How the table was read", notice_blocks(merged(shareable(notices)))),
     ]
-    subject, verdict = words.describe_run(comparison), words.verdict(comparison)
+    subject, verdict = words.describe_run(comparison), advice.verdict(comparison)
     return Document(f"{comparators} compared on {name}", sections, subject, verdict).html
 
 
 def _imputer_sections(comparison: ImputerComparison) -> Iterator[Section]:
     order, by_rate = words.ranked(comparison)["imputer"].tolist(), comparison.by_rate
     curves = [
-        Plot(mechanism, _error_curves(rows, order), f"Error by the share of cells hidden {how}.")
+        Plot(mechanism, error_curves(rows, order), f"Error by the share of cells hidden {how}.")
         for mechanism, how in MECHANISMS.items()
         if (rows := by_rate[by_rate["hiding"] == mechanism])["rate"].nunique() > 1
     ]
@@ -70,23 +65,6 @@ def _imputer_sections(comparison: ImputerComparison) -> Iterator[Section]:
 def _error_map(title: str, errors: pd.DataFrame, remark: str = "") -> Section:
     best = min(errors.min().min(), 0.9)  # Else an imputer as poor as mean filling could be darkest.
     return _heat_map(title, f"As a share of mean filling's.{remark}", errors, best, worst=1)
-
-
-def _error_curves(rows: pd.DataFrame, order: list[str]) -> "Figure":
-    with drawing(5.2, 3.8) as figure:
-        axes = figure.subplots()
-        for place, name in enumerate(order):
-            own = rows[rows["imputer"] == name]
-            style: dict[str, Any] = {"color": MUTED, "alpha": 0.3, "linewidth": 0.8}
-            if place < _NAMED_CURVES:
-                style = {"color": COLOURS[place], "marker": "o", "markersize": 3, "label": name, "zorder": 3}
-            elif place == _NAMED_CURVES:
-                style["label"] = "the others"
-            axes.plot(100 * own["rate"], own["error"], **style)
-        axes.set(xlabel="Cells hidden (%)", ylabel="Error (mean filling = 1)")
-        axes.set_ylim(top=min(axes.get_ylim()[1], max(1.3, 1.1 * rows.groupby("rate")["error"].min().max())))
-        figure.legend(loc="outside right upper")
-        return figure
 
 
 def _pipeline_sections(comparison: PipelineComparison) -> Iterator[Section]:

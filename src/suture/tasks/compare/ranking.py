@@ -4,25 +4,25 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
-from scipy.special import ndtri
 
 from suture.base.arrays import Indices
 from suture.base.errors import SutureError
-from suture.metrics.estimates import Z_95, Estimate
+from suture.metrics.estimates import Estimate
+from suture.outcomes import margins
 
 
 def rank(errors: Mapping[Any, Estimate], groups: Indices) -> dict[Any, dict[str, Any]]:
-    """From best to worst: each method's rank, how far it is behind the best, and whether that is noise.
+    """From best to worst: each method's rank, how far it is behind the best, and whether that counts.
 
-    The best of many wins partly by luck, so the paired margin widens with the number of methods (Bonferroni).
+    The best of many wins partly by luck, so the paired interval widens with the number of methods.
     """
     order = sorted(errors, key=lambda name: errors[name].value)
-    widening = float(ndtri(1 - 0.025 / max(len(order) - 1, 1))) / Z_95
     rows: dict[Any, dict[str, Any]] = {}
     for place, name in enumerate(order, 1):
-        behind, low, _ = (errors[name] - errors[order[0]]).interval(groups)
-        is_noise = not behind > widening * (behind - low) + 1e-12
-        rows[name] = {"rank": place, "behind_best": behind, "within_noise": is_noise}
+        best = errors[order[0]]
+        behind = margins.among((errors[name] - best).interval(groups), len(order) - 1)
+        is_level = margins.side(behind, margins.ERROR * best.value + 1e-12) <= 0
+        rows[name] = {"rank": place, "behind_best": behind.value, "within_noise": is_level}
     return rows
 
 

@@ -6,10 +6,9 @@ import pandas as pd
 
 from suture.base.errors import counted
 from suture.base.measurements import measured, measurement
-from suture.base.settings import Setting
-from suture.base.words import UNDEFINED, percent
+from suture.base.words import UNDEFINED
 from suture.reporting.document import Table
-from suture.reporting.metric_words import metric_decimals, metric_name, metric_text
+from suture.reporting.metric_words import metric_decimals
 from suture.reporting.sections.methods import describe_weighting
 from suture.reporting.sections.over_time import last_horizon, picked_horizons
 from suture.reporting.sections.patients import describe_outcome_of
@@ -20,8 +19,7 @@ from suture.validation.interval_columns import interval_in
 
 Comparison = ImputerComparison | PipelineComparison
 
-_KEYWORDS = {"model": "estimator"}
-NOISE_KEY = "= marks the best, and those within noise of it."
+NOISE_KEY = "= marks the first, and those that are within noise or 1% of it."
 MEASURES = {
     "number_error": ("Numbers", "root mean square error, in standard deviations"),
     "category_error": ("Categories", "share wrong"),
@@ -73,33 +71,6 @@ def describe_run(comparison: Comparison) -> str:
     )
 
 
-def verdict(comparison: Comparison) -> list[str]:
-    """The winner, who is level with it, and what to expect of it."""
-    rows, stages = ranked(comparison), varying_stages(comparison)
-    best, level = rows.iloc[0], int(rows["within_noise"].sum()) - 1
-    lead = (
-        f"{level} of the other {len(rows) - 1} within noise of it" if level else "clearly ahead of the rest"
-    )
-    headline = f"Best: {entrant(best, stages)}" + (
-        f", {'with ' * bool(level)}{lead}." if len(rows) > 1 else "."
-    )
-    if isinstance(comparison, ImputerComparison):
-        return [f"{headline} Its error is {percent(best['error'])} of mean filling's."]
-    metrics = comparison.splits.outcome.kind.metrics()
-    error, ranking = (
-        f"{metric_name(metrics[name])} {metric_text(metrics[name], found)}"
-        for name, found in comparison.nested.head(2).iterrows()
-    )
-    settings = " ".join(
-        str(Setting(_KEYWORDS.get(stage, stage), best[stage])) for stage in STAGES if best[stage] != "none"
-    )
-    flattered = " Report these: the winner's own figures flatter it, since it was picked for them."
-    return [
-        f"{headline} To build it, fit with {settings}",
-        f"Taking the winner should give {ranking} and {error} on new patients." + flattered * (len(rows) > 1),
-    ]
-
-
 def failures(comparison: Comparison) -> list[str]:
     failed, stages = comparison.ranking[comparison.ranking["reason"] != ""], varying_stages(comparison)
     return [f"{entrant(row, stages)} {row['reason']}." for _, row in failed.iterrows()]
@@ -114,6 +85,7 @@ def ranking_table(comparison: Comparison, *, brief: bool = False) -> Table:
     else:
         metrics = comparison.splits.outcome.kind.metrics()
         labels, omitted = {name: metrics[name].label for name in comparison.nested.index}, ["brier"]
+        omitted += ["accuracy"] * (comparison.splits.outcome.event is not None)  # Nobody chose its threshold.
         digits = {name: metric_decimals(metrics[name], rows[name].head(1)) for name in labels}
     shown = [name for name in labels if rows[name].notna().any() and not (brief and name in omitted)]
 

@@ -11,12 +11,13 @@ from suture.methods.default.ensemble import Ensemble
 from suture.methods.default.logistic import Logistic
 from suture.reporting.sections.methods import describe_measures, describe_software, describe_weighting
 from suture.reporting.sections.patients import describe_landmark
+from suture.reporting.sections.sites import POOLING
 from suture.reporting.sections.tripod import common_answers, headline
 from suture.tasks.fit.equation_section import describe_equation
 from suture.tasks.fit.points_section import describe_score
+from suture.tasks.fit.verdict import caution
 from suture.tasks.fit.words import (
     candidates_by_stage,
-    caution,
     describe_history,
     describe_outcome,
     distinct_comparators,
@@ -24,6 +25,7 @@ from suture.tasks.fit.words import (
 from suture.validation.diagnostics.curves import output_noun
 from suture.validation.diagnostics.equation import ShownEquation
 from suture.validation.diagnostics.points import FULL_MODEL
+from suture.validation.diagnostics.sites import pooled_sites
 from suture.validation.evaluation import DEFAULT_MODEL
 from suture.validation.fit_result import FitResult
 
@@ -182,6 +184,7 @@ def describe_splits(result: FitResult) -> str:
     text += f" Rows of one '{group}' were never parted." * bool(group and not result.flow)
     text += " Imputation, selection, tuning and calibration used the training rows alone."
     text += f" Each '{result.site}' was also left out in turn." * bool(result.site)
+    text += f" {POOLING}" * (result.sites is not None and len(pooled_sites(result.sites)) > 0)
     return f"{text} The final model was fitted on all rows."
 
 

@@ -10,18 +10,20 @@ import pandas as pd
 from suture.base.notices import Notice, shareable
 from suture.base.parallel import parallel_map
 from suture.estimators.score_card import ScoreCard
-from suture.reporting.document import Block, Document, Heading, Note, Paragraph, Plot, Section
+from suture.reporting.document import Block, Document, Heading, Note, Paragraph, Section
 from suture.reporting.metric_words import metric_name
 from suture.reporting.sections import gaps, over_time, patients, performance, strata
+from suture.reporting.sections.column_names import names_section
 from suture.reporting.sections.notices import decision_blocks, doubts
+from suture.reporting.sections.sites import site_blocks
 from suture.reporting.sections.tripod import checklist_blocks
 from suture.tables.matrix.encoding import encode, infer_schema
-from suture.tasks.fit import model_sections, words
+from suture.tasks.fit import model_sections, verdict, words
 from suture.tasks.fit.equation_section import equation_blocks, equation_checks
 from suture.tasks.fit.fills_section import fill_blocks
 from suture.tasks.fit.methods_text import development_answers, methods_paragraph
-from suture.tasks.fit.plots import interval_plot
 from suture.tasks.fit.points_section import card_blocks, trial_blocks
+from suture.tasks.fit.selection_section import selection_blocks
 from suture.validation.diagnostics.cohort import by_outcome
 from suture.validation.diagnostics.curves import output_noun
 from suture.validation.diagnostics.effects import study_effects
@@ -37,7 +39,7 @@ _TOO_GOOD = 0.97
 
 def development_report(result: FitResult) -> Document:
     evaluation, splits, held_out = result.evaluation, result.evaluation.trial, result.evaluation.scored
-    kind = result.card.kind
+    kind, labels = result.card.kind, result.card.labels
     predictors, schema = result.predictors, result.model.model_.inputs.schema
     values = encode(predictors, schema, warn=False)
     studies: list[Any] = [study_fills, study_effects, find_equation]
@@ -48,7 +50,7 @@ def development_report(result: FitResult) -> Document:
     table_one = by_outcome(encode(predictors, described), described, splits.outcome, splits.patients)
     shown = [kind.target] * (not kind.has_classes) + effects.ranked
     characteristics = patients.characteristics_blocks(
-        "table_1", table_one, shown, is_weighted=bool(result.card.weights)
+        "table_1", table_one, shown, is_weighted=bool(result.card.weights), labels=labels
     )
     answers = development_answers(result, equation, model_sections.describe_sample_size(sizes, result))
     card = ScoreCard.of(result.model.model_)
@@ -56,30 +58,36 @@ def development_report(result: FitResult) -> Document:
     left_out = result.card.decisions.carried | result.model.carried_
     sections = [
         Section("The score", card_blocks(result)),
-        Section("Performance", at_last(_performance(evaluation))),
+        Section("Performance", at_last(_performance(result))),
         Section("The score in the folds", at_last(trial_blocks(result))),
         Section("Over time", _over_time(evaluation)),
         *performance.detail_sections(held_out, values[splits.tested], result.subgroups),
         Section("Sites", at_last(_sites(result))),
-        Section(f"What drives the {output_noun(kind)}", at_last(model_sections.effect_blocks(effects, kind))),
+        Section(
+            f"What drives the {output_noun(kind)}",
+            at_last(model_sections.effect_blocks(effects, kind, labels)),
+        ),
+        Section("Selected columns", selection_blocks(result)),
         Section("Rows", [*patients.selection_notes(notices), *at_last(_flow(result), patients.COUNTED)]),
         Section("Patients", at_last(characteristics, patients.COUNTED)),
         Section("Automatic decisions", decision_blocks(notices, left_out)),
         Section(
             "Gaps",
             [
-                *gaps.gap_blocks(predictors, splits.patients, is_weighted=bool(result.card.weights)),
+                *gaps.gap_blocks(
+                    predictors, splits.patients, is_weighted=bool(result.card.weights), labels=labels
+                ),
                 *fill_blocks(None if card and not card.fills_gaps else fills, schema, equation),
             ],
         ),
         Section("Sample size", model_sections.sample_size_blocks(sizes, result)),
         Section("Equation", equation_blocks(equation, result.card.kind)),
+        names_section(labels, [kind.target, *predictors]),
         Section("Methods", [Paragraph(methods_paragraph(result))]),
         Section("TRIPOD+AI", checklist_blocks(answers)),
     ]
     subject, checks = " ".join(words.describe_run(result)), list(_checks(result, notices, sizes, equation))
-    verdict = [*words.caution(result), *words.verdict(evaluation)]
-    return Document(f"A predictor from {result.name}", sections, subject, verdict, checks)
+    return Document(f"A predictor from {result.name}", sections, subject, verdict.verdict(result), checks)
 
 
 def _checks(
@@ -96,10 +104,8 @@ def _checks(
         yield model_sections.describe_sample_size(sizes, result)
     yield from performance.dominance_checks(evaluation.scored)
     yield from equation_checks(equation)
-    yield from performance.threshold_checks(evaluation.scored, evaluation.figures)
-    sites = {} if result.site is None else {result.site: result.sites}
-    yield from strata.strata_checks(result.subgroups | sites, ranking)
-    yield "All rows come from one table. Test the model on another cohort (suture validate) before using it."
+    yield from performance.threshold_checks(evaluation.scored, evaluation.figures, result.is_threshold_chosen)
+    yield from strata.strata_checks(verdict.strata_tables(result), ranking)
 
 
 def _ranking(evaluation: Evaluation) -> tuple[str, float]:
@@ -108,10 +114,16 @@ def _ranking(evaluation: Evaluation) -> tuple[str, float]:
     return kind.metrics()[kind.leading[0]].label, evaluation.figures.loc[kind.leading[0], "value"]
 
 
-def _performance(evaluation: Evaluation) -> Iterator[Block]:
-    held_out = evaluation.scored
-    yield words.metrics_table(evaluation)
-    yield Note(held_out.outcome.kind.describe_calls(held_out.rule))
+def _performance(result: FitResult) -> Iterator[Block]:
+    evaluation, held_out = result.evaluation, result.evaluation.scored
+    yield words.metrics_table(result)
+    yield Note(performance.describe_calls(held_out, result.is_threshold_chosen))
+    slope = evaluation.figures.loc["calibration_slope"]
+    if np.ptp(held_out.folds) and np.isfinite(slope["value"]) and np.isnan(slope["low"]):
+        yield Note(
+            "The signal is too weak for the folds to show how the saved model is calibrated, so the slope "
+            "has no interval and is no guide."
+        )
     comparators = words.distinct_comparators(evaluation)
     on_all_rows = {
         name: one for name, one in comparators.items() if len(one.outcome) == len(held_out.outcome)
@@ -120,7 +132,8 @@ def _performance(evaluation: Evaluation) -> Iterator[Block]:
     if comparators:
         differences = {name: evaluation.differences[name] for name in comparators}
         columns = {
-            f"{name}\nn = {len(comparators[name].outcome):,}": differences[name] for name in comparators
+            f"{name}\nn = {len(comparators[name].outcome):,}": verdict.differences(result, name)
+            for name in comparators
         }
         data = pd.concat(differences, names=["rival"]).reset_index()
         yield Heading("This model less each rival, on the same rows")
@@ -142,18 +155,8 @@ def _over_time(evaluation: Evaluation) -> Iterator[Block]:
 
 
 def _sites(result: FitResult) -> Iterator[Block]:
-    if result.site is None or result.sites is None:
-        return
-    yield Paragraph(f"Each '{result.site}' was scored by a model that was fitted on the other sites alone.")
-    yield strata.strata_table("by_site", result.site, result.sites)
-    yield from strata.withheld_notes(result.sites)
-    name, (label, overall) = result.card.kind.leading[0], _ranking(result.evaluation)
-    held_out = result.sites.reindex(columns=["stratum", name, f"{name}_low", f"{name}_high"]).dropna()
-    if len(held_out):
-        figure = interval_plot(held_out["stratum"], held_out.iloc[:, 1:].to_numpy(), label, overall)
-        yield Plot(
-            "sites", figure, f"The {label} at each site left out. The dashed line is the overall {label}."
-        )
+    if result.site is not None and result.sites is not None:
+        yield from site_blocks(result.site, result.sites, result.card.kind, _ranking(result.evaluation)[1])
 
 
 def _flow(result: FitResult) -> Iterator[Block]:

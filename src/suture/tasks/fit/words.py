@@ -12,17 +12,17 @@ from suture.base.notices import Notice, merged
 from suture.base.settings import Setting
 from suture.base.words import percent
 from suture.reporting.document import Table
-from suture.reporting.metric_words import change_text, metric_decimals, metric_name, metric_text
+from suture.reporting.metric_words import metric_decimals, metric_text
 from suture.reporting.sections.methods import describe_weighting
-from suture.reporting.sections.over_time import last_horizon, picked_horizons
+from suture.reporting.sections.over_time import picked_horizons
 from suture.reporting.sections.patients import describe_landmark, describe_outcome_of
-from suture.validation.diagnostics.points import FULL_MODEL
-from suture.validation.evaluation import DEFAULT_MODEL, Evaluation
+from suture.reporting.sections.performance import leading_rows
+from suture.tasks.fit.selection_section import describe_selection
+from suture.validation.evaluation import Evaluation
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import HeldOut
 
 _NOTICE_LINES, _LINE_WIDTH, _TERMINAL = 12, 90, 82
-_LEVEL = "not clearly different from"
 
 
 def describe_run(result: FitResult) -> list[str]:
@@ -109,8 +109,10 @@ def describe_choices(result: FitResult) -> list[str]:
         if len(options) > 1:
             wins = ", ".join(f"{name} {count}" for name, count in result.evaluation.chosen[stage].items())
             lines.append(f"Chosen {stage}: {result.model.chosen_[stage]} (folds won: {wins}).")
+    lines += (selection := describe_selection(result))
     if len(used := result.model.model_.inputs.schema.names) < len(result.candidates):
-        lines.append(f"The saved model uses only {listed(used, 20)}, and asks new patients for no more.")
+        which = "those" if selection else listed(used, 20)
+        lines.append(f"The saved model uses only {which}, and asks new patients for no more.")
     if result.model.model_.keeps_rows:
         lines.append(
             "The saved model holds training rows, as a method you named must, or rests in part on under five "
@@ -119,9 +121,11 @@ def describe_choices(result: FitResult) -> list[str]:
     return lines
 
 
-def metrics_table(evaluation: Evaluation, *, is_narrow: bool = False) -> Table:
+def metrics_table(result: FitResult, *, is_narrow: bool = False) -> Table:
     """Each metric with its interval, the baseline's value, and how to read it if there is room."""
-    ours, theirs, plain = evaluation.figures, evaluation.baseline, evaluation.scored.outcome.kind.baseline
+    evaluation, kind = result.evaluation, result.card.kind
+    ours, theirs, plain = evaluation.figures, evaluation.baseline, kind.baseline
+    shown = leading_rows(ours, kind, result.is_threshold_chosen).index
     baseline = plain.heading if is_narrow else f"{plain.heading} regression"
     rows = [
         [
@@ -130,8 +134,8 @@ def metrics_table(evaluation: Evaluation, *, is_narrow: bool = False) -> Table:
             measurement(theirs.loc[name, "value"], metric_decimals(metric, ours.loc[name])),
             metric.hint,
         ]
-        for name, metric in evaluation.scored.outcome.kind.metrics().items()
-        if metric.is_listed
+        for name, metric in kind.metrics().items()
+        if name in shown
     ]
     data = pd.concat([ours, theirs.add_prefix(f"{plain.method}_")], axis="columns").reset_index()
     headers = ["", "Model (95% interval)", baseline, ""]
@@ -154,52 +158,7 @@ def first_notices(notices: Iterable[Notice]) -> list[Notice]:
     return [*every[:shown], Notice("", f"{more}: see Automatic decisions in report.html.", bool(doubts))]
 
 
-def caution(result: FitResult) -> list[str]:
-    """What must be said before any metric, while a predictor may give the outcome away."""
-    if not result.suspects:
-        return []
-    return [
-        f"Do not trust these figures yet: {listed(result.suspects, 3)} may give the outcome away. "
-        f"Settle each suspect with {Setting('drop')} or {Setting('keep')}, and fit again."
-    ]
-
-
-def verdict(evaluation: Evaluation) -> list[str]:
-    """How well the model ranks, whether its predictions can be taken as they are, and how it compares."""
-    comparators = (_judge_comparator(name, evaluation) for name in distinct_comparators(evaluation))
-    kind = evaluation.scored.outcome.kind
-    return [*kind.judge(evaluation.figures), *comparators, *last_horizon(kind, "All this is")]
-
-
 def distinct_comparators(evaluation: Evaluation) -> dict[str, HeldOut]:
     """Each comparator's risks, unless they are the model's own, as when the model is the baseline."""
     pairs = evaluation.rivals.items()
     return {name: theirs for name, (ours, theirs) in pairs if not np.array_equal(ours.risks, theirs.risks)}
-
-
-def _judge_comparator(name: str, evaluation: Evaluation) -> str:
-    differences, shared = evaluation.differences[name], evaluation.rivals[name][0]
-    kind, baseline = shared.outcome.kind, evaluation.baseline_name
-    metrics, finding = kind.metrics(), _finding(*(differences.loc[key] for key in kind.leading))
-    shown = [*kind.leading[: 1 if name == baseline and finding == _LEVEL else 2]]
-    shown += ["net_benefit"] * (name != baseline and "net_benefit" in differences.index)
-    changes = ", ".join(
-        f"{metric_name(metrics[key])} {change_text(metrics[key], differences.loc[key])}" for key in shown
-    )
-    rows = len(shared.outcome)
-    where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
-    rival = name if name in (baseline, DEFAULT_MODEL, FULL_MODEL) else repr(name)
-    return f"It is {finding} {rival}{where}: {changes}. {evaluation.notes.get(name, '')}".rstrip()
-
-
-def _finding(ranking: pd.Series, error: pd.Series) -> str:
-    """One metric must differ clearly, and the other must not point the other way."""
-    if not any(metric["low"] > 0 or metric["high"] < 0 for metric in (ranking, error)):
-        return _LEVEL
-    if ranking["value"] > 0 > error["value"]:
-        return "better than"
-    return (
-        "worse than"
-        if ranking["value"] < 0 < error["value"]
-        else "neither better nor worse on both counts than"
-    )

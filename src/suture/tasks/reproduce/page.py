@@ -46,13 +46,13 @@ def long_table(result: Reproduction) -> pd.DataFrame:
 
 
 def study_page(result: Reproduction) -> str:
-    sections = [Section("", [Note(KEY)])]
+    sections = [Section("", [*map(Paragraph, result.notes), Note(KEY)])]
     for finding in result.findings.values():
         note = [Paragraph(finding.note)] if finding.note else []
         plots = [draw(finding.title, chart) for chart in finding.charts]
         sections.append(Section(finding.title, [*note, text_table(finding), *plots]))
     return Document(
-        f"{result.paper.partition('. ')[0]}, reproduced", sections, result.paper, result.notes
+        f"{result.paper.partition('. ')[0]}, reproduced", sections, result.paper, result.verdict
     ).html
 
 

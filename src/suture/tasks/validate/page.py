@@ -14,10 +14,18 @@ from suture.outcomes import OutcomeKind
 from suture.outcomes.survival import written
 from suture.reporting.document import Block, Document, Note, Paragraph, Section, Table
 from suture.reporting.sections import gaps, methods, over_time, patients, performance, strata
+from suture.reporting.sections.column_names import names_section
 from suture.reporting.sections.notices import decision_blocks, doubts
 from suture.reporting.sections.tripod import checklist_blocks, common_answers, headline
 from suture.tasks.validate.risk.page import risk_report
-from suture.tasks.validate.words import cohort_checks, describe_cohort, horizons, metrics_table, verdict
+from suture.tasks.validate.verdict import verdict
+from suture.tasks.validate.words import (
+    cohort_checks,
+    describe_cohort,
+    horizons,
+    leading_figures,
+    metrics_table,
+)
 from suture.validation.diagnostics.cohort import characteristics
 from suture.validation.external import ValidationResult
 from suture.validation.published.result import RiskValidation
@@ -34,7 +42,7 @@ def validation_report(result: ValidationResult | RiskValidation) -> Document:
     flow = patients.flow_table(
         len(result.frame), left_out, held_out.outcome, visits=result.flow, patients=held_out.patients
     )
-    calls = Note(result.card.kind.describe_calls(held_out.rule))
+    calls = Note(performance.describe_calls(held_out, result.has_threshold))
     curves = performance.curve_blocks(held_out, {})
     at_last = partial(over_time.at_last_horizon, result.card.kind)
     sections = [
@@ -45,14 +53,20 @@ def validation_report(result: ValidationResult | RiskValidation) -> Document:
         Section("Rows", [*patients.selection_notes(notices), *at_last([flow], patients.COUNTED)]),
         Section("Patients", _patients(result)),
         Section("Automatic decisions", decision_blocks(notices, {})),
-        Section("Gaps", gaps.gap_blocks(predictors, held_out.patients, is_weighted=bool(result.weights))),
+        Section(
+            "Gaps",
+            gaps.gap_blocks(
+                predictors, held_out.patients, is_weighted=bool(result.weights), labels=result.card.labels
+            ),
+        ),
+        names_section(result.card.labels, predictors),
         Section("Methods", [Paragraph(_methods(result))]),
         Section("TRIPOD+AI", checklist_blocks(_answers(result))),
     ]
     checks = [
         *doubts(notices),
         *cohort_checks(result),
-        *performance.threshold_checks(held_out, result.figures),
+        *performance.threshold_checks(held_out, result.figures, result.has_threshold),
         *strata.strata_checks(result.subgroups, result.figures.loc[result.card.kind.leading[0], "value"]),
     ]
     return Document(
@@ -69,6 +83,7 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
             characteristics({"This cohort": here}, schema),
             schema.names,
             is_weighted=bool(result.weights),
+            labels=result.card.labels,
         )
         return
     yield from _case_mix(result.card.kind, first, here)
@@ -79,7 +94,12 @@ def _patients(result: ValidationResult) -> Iterator[Block]:
     table = characteristics({"First cohort": first, "This cohort": here}, schema)
     farthest = distance.sort_values(ascending=False, kind="stable").index.tolist()
     yield from patients.characteristics_blocks(
-        "cohorts", table, farthest, shifts["difference"], is_weighted=bool(result.weights)
+        "cohorts",
+        table,
+        farthest,
+        shifts["difference"],
+        is_weighted=bool(result.weights),
+        labels=result.card.labels,
     )
     yield Note(
         "A standardised difference is the change in the mean, in pooled deviations; for a category, the "
@@ -115,7 +135,7 @@ def _recalibration(result: ValidationResult) -> Iterator[Block]:
     update = _describe_update(result.recalibration.update, result.card.kind)
     yield Paragraph(f"{update} The updated model is model.suture in this folder.")
     metrics = result.recalibration.figures
-    columns = {"As it was": result.figures, "Recalibrated": metrics}
+    columns = {"As it was": leading_figures(result), "Recalibrated": metrics}
     table = performance.intervals_table(result.card.kind, columns, "recalibration", metrics.reset_index())
     yield from over_time.at_last_horizon(result.card.kind, [table], "These figures are")
     yield Note(
@@ -170,9 +190,13 @@ def _methods(result: ValidationResult) -> str:
 def _answers(result: ValidationResult) -> dict[str, str]:
     kind, outcome = result.card.kind, _describe_outcome(result)
     predicted, found = kind.describe(), headline(result.figures, kind)
+    study = (
+        "Apparent performance, on its training rows," if result.repeats_training else "External validation"
+    )
+    did = "scored, on its own training rows," if result.repeats_training else "validated"
     answers = common_answers(result.scored, result.figures, [*result.subgroups], result.seed) | {
-        "1": f"External validation of a model for {predicted} in [population].",
-        "2": f"We validated a model for {predicted} in {len(result.rows):,} rows. {found}",
+        "1": f"{study} of a model for {predicted} in [population].",
+        "2": f"We {did} a model for {predicted} in {len(result.rows):,} rows. {found}",
         "10": f"All usable rows of the table were used. {outcome}",
         "11": "Rows without an outcome or without any predictor were left out; the model handled other gaps.",
         "12a": "Every row was used for evaluation.",

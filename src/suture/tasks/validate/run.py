@@ -26,6 +26,7 @@ from suture.methods.default.equation import FittedEquation
 from suture.outcomes import BLANK, Outcome
 from suture.outcomes.horizon_units import unit_doubts
 from suture.outcomes.horizons import Horizons, check_within, read_horizons
+from suture.outcomes.rule import DEFAULT_THRESHOLD
 from suture.outcomes.survival import written
 from suture.outcomes.weights_column import weights_in, with_weights
 from suture.reporting.report_files import writing_report
@@ -239,6 +240,7 @@ def validate(
             flow=landmarked.flow if landmarked else None,
             weights=weights,
             weightless=outcome.weightless,
+            has_threshold=threshold is not None or cut_off not in (None, DEFAULT_THRESHOLD),
         )
         if output is not None:
             _write(result, read, Path(output), inputs)

@@ -7,14 +7,14 @@ import pandas as pd
 
 from suture.base.errors import listed
 from suture.base.privacy import FEWEST_PATIENTS
-from suture.base.words import number, percent, share_with_interval, with_interval
+from suture.base.words import number, percent, with_interval
 from suture.outcomes import Outcome
 from suture.reporting.document import Table
-from suture.reporting.metric_words import metric_name, metric_text
 from suture.reporting.sections.methods import describe_weighting
-from suture.reporting.sections.over_time import last_horizon, unfollowed_lines
+from suture.reporting.sections.over_time import unfollowed_lines
 from suture.reporting.sections.patients import describe_landmark, describe_outcome_of
-from suture.reporting.sections.performance import intervals_table
+from suture.reporting.sections.performance import intervals_table, leading_rows
+from suture.reporting.verdicts import mean_risks
 from suture.validation.diagnostics.over_time import horizon_table
 from suture.validation.external import ValidationResult
 from suture.validation.held_out import HeldOut
@@ -38,8 +38,12 @@ def describe_cohort(result: ValidationResult) -> str:
     return " ".join(filter(None, lines))
 
 
+def leading_figures(result: ValidationResult) -> pd.DataFrame:
+    return leading_rows(result.figures, result.card.kind, result.has_threshold)
+
+
 def metrics_table(result: ValidationResult) -> Table:
-    tables = {"This cohort (95% interval)": result.figures}
+    tables = {"This cohort (95% interval)": leading_figures(result)}
     if result.card.figures:
         tables["When last updated" if result.card.updates else "When developed"] = result.earlier
     data = pd.concat([result.figures, result.earlier.add_prefix("earlier_")], axis="columns").reset_index()
@@ -52,44 +56,10 @@ def horizons(result: ValidationResult) -> pd.DataFrame:
     return table.assign(earlier_auc=table["horizon"].map(before)) if before else table
 
 
-def verdict(result: ValidationResult) -> list[str]:
-    held_out, (ranking, error), metrics = result.scored, result.card.kind.leading, result.card.kind.metrics()
-    found = result.figures.loc[ranking, "value"]
-    lines = [
-        "These are the rows that the model was fitted on, so every figure flatters it."
-    ] * result.repeats_training
-    if np.isnan(found):
-        lines.append("All these rows have the same outcome, so how well the model ranks cannot be judged.")
-    else:
-        lines += result.card.kind.judge(result.figures)
-        if result.card.figures:
-            lines.append(
-                f"The {metrics[ranking].label} is {number(found)} here, against "
-                f"{with_interval(result.earlier.loc[ranking])} before."
-            )
-        elif result.card.rows:
-            lines.append("The model holds no earlier figures for this horizon.")
-    if result.calibration is not None:
-        lines += describe_calibration(held_out, result.calibration)
-    if result.recalibration is not None:
-        change = result.recalibration.scored.differences(held_out).loc[error]
-        name, size = metric_name(metrics[error]), metric_text(metrics[error], change)
-        lines.append(f"Recalibration changes the {name} by {size}; lower is better.")
-        if "coverage" in metrics:
-            was, now = (
-                percent(one.figures.loc["coverage", "value"]) for one in (result, result.recalibration)
-            )
-            lines.append(f"Its intervals then hold {now} of outcomes, against {was}.")
-    return [*lines, *last_horizon(result.card.kind, "All this is")]
-
-
 def describe_calibration(held_out: HeldOut, figures: pd.DataFrame) -> list[str]:
-    assert held_out.rule.event is not None
-    observed, predicted = held_out.observed_and_predicted(held_out.rule.event)
     ratio, index = figures.loc["observed_expected"], figures.loc["ici", "value"]
-    share = share_with_interval(observed)
     return [
-        f"It predicts a mean risk of {percent(predicted)}, and {share} had the event.",
+        *mean_risks(held_out),
         f"Observed/expected is {with_interval(ratio, 2)}, and a risk lies on average "
         f"{number(100 * index, 1)} percentage points from the observed one (integrated calibration index).",
     ]

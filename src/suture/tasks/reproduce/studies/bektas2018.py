@@ -22,6 +22,7 @@ from suture.tasks.reproduce.studies.reproduction import (
     tabulate,
 )
 from suture.tasks.reproduce.studies.samples import Sample, StudySetup
+from suture.tasks.reproduce.studies.verdicts import NEXT_STEP, judge_accuracy
 from suture.tasks.reproduce.studies.weka_folds import weka_splits
 
 PAPER = (
@@ -87,8 +88,11 @@ def _accuracies(sample: Sample, sides: dict[str, Risks]) -> list[Finding]:
     )
     heat = tuple(Plot("heat", table[side].unstack(sort=False), f"Accuracy (%), {side}") for side in sides)
     bars = Plot("bars", averages, "Accuracy (%), averaged over the classifiers")
+    best = max(_PUBLISHED, key=lambda key: _PUBLISHED[key]["accuracy"])
+    risks = (sides[side][best] for side in (REPRODUCED, UNSEEN))
+    verdict = judge_accuracy(f"the paper's best ({' + '.join(best)})", sample, None, *risks)
     return [
-        Finding("Accuracy", note, table, charts=heat),
+        Finding("Accuracy", note, table, charts=heat, verdict=(verdict, NEXT_STEP)),
         Finding(
             "Accuracy by imputer", "In per cent, averaged over the classifiers.", averages, charts=(bars,)
         ),

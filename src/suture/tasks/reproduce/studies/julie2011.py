@@ -18,6 +18,7 @@ from suture.tasks.reproduce.studies.reproduction import (
     tabulate,
 )
 from suture.tasks.reproduce.studies.samples import Sample, StudySetup
+from suture.tasks.reproduce.studies.verdicts import NEXT_STEP, judge_accuracy
 
 PAPER = (
     "Julie and Kannan 2011. Attribute reduction and missing value imputing with ANN: prediction of learning "
@@ -81,7 +82,10 @@ def _classifiers(sample: Sample, grid: Grid[str], chains: dict[str, Chain]) -> F
         }
     table = tabulate(rows, "model", "figure")
     chart = Plot("bars", table.xs("accuracy", level=1), "Accuracy (%)")
-    return Finding("Classifiers", "Seconds are the time to build, and vary.", table, charts=(chart,))
+    verdict = judge_accuracy("the paper's pipeline", sample, None, *grid.sides(_PIPELINE).values()), NEXT_STEP
+    return Finding(
+        "Classifiers", "Seconds are the time to build, and vary.", table, charts=(chart,), verdict=verdict
+    )
 
 
 def _seconds_to_fit(pipeline: Chain, training: Training) -> float:

@@ -21,6 +21,7 @@ from suture.tasks.reproduce.studies.reproduction import (
     tabulate,
 )
 from suture.tasks.reproduce.studies.samples import Sample, StudySetup
+from suture.tasks.reproduce.studies.verdicts import NEXT_STEP
 
 PAPER = (
     "Paramasivam, Thiagarajan and Savarimuthu 2009. A semi-supervised clustering by λ-cut for imputation of "
@@ -28,6 +29,7 @@ PAPER = (
 )
 
 _REPEATS = 20
+_BASELINES = ": baselines"
 _CUTS = (0.6, 0.7, 0.8, 0.9, 1.0)
 _LOW_RATES, _ALL_RATES = range(5, 40, 5), range(5, 85, 5)
 _PUBLISHED = {"best λ": 0.6, "lowest error": 0.107036, "highest error": 0.110099}
@@ -110,7 +112,7 @@ class Reading:
             for place, name in enumerate(errors.columns, start=1)
         }
         note = "The deviation is the error's, between repeats. The paper found the lambda-cut's the smallest."
-        ranking = Finding(f"{self.name}: baselines", note, tabulate(rows, "imputer"), 4)
+        ranking = Finding(self.name + _BASELINES, note, tabulate(rows, "imputer"), 4)
         return [self._curves("baselines by rate", _by_rate(errors)), ranking]
 
     def _curves(self, title: str, errors: pd.DataFrame) -> Finding:
@@ -133,7 +135,22 @@ def run(setup: StudySetup) -> tuple[list[str], list[Finding]]:
         "No label is used, so the paper's protocol is fair. Unseen rows are a fifth, held out in turn.",
     ]
     note = "Errors are over the rates from 5% to 80%. The lower λ wins a tie."
-    return notes, [Finding("The lambda-cut", note, tabulate(summary, "gaps", "figure"), 4), *findings]
+    verdict = (*(_judge(one) for one in findings if one.title.endswith(_BASELINES)), NEXT_STEP)
+    return notes, [
+        Finding("The lambda-cut", note, tabulate(summary, "gaps", "figure"), 4, verdict=verdict),
+        *findings,
+    ]
+
+
+def _judge(baselines: Finding) -> str:
+    """The errors have no intervals, so this states them and claims no difference."""
+    errors = baselines.table["error", UNSEEN]
+    rival = errors.drop("lambda-cut").idxmin()
+    return (
+        f"{baselines.title.removesuffix(_BASELINES)}: in unseen rows the lambda-cut is out by "
+        f"{errors['lambda-cut']:.1%} of a column's range. Its best rival, {rival}, is out by "
+        f"{errors[rival]:.1%}, and the mean by {errors['mean']:.1%}."
+    )
 
 
 def _by_rate(errors: pd.DataFrame) -> pd.DataFrame:

@@ -17,6 +17,7 @@ from suture.tasks.reproduce.studies.columns import before_and_after, column_tree
 from suture.tasks.reproduce.studies.protocols import Grid, chain, filled_by
 from suture.tasks.reproduce.studies.reproduction import REPRODUCED, UNSEEN, Finding, Plot, tabulate
 from suture.tasks.reproduce.studies.samples import Sample, StudySetup
+from suture.tasks.reproduce.studies.verdicts import NEXT_STEP, judge_accuracy
 
 PAPER = (
     "Poolsawad, Moore, Kambhampati and Cleland 2014. Issues in the mining of heart failure datasets. "
@@ -27,6 +28,7 @@ _IMPUTERS = ("mean", "em", "knn", "mlp")
 _SELECTORS = ("t-test", "entropy", "nlga")
 _BAND_MODELS = ("mlp", "j48", "rbf", "kmeans")
 _MODELS = (*_BAND_MODELS, "svm", "random-forest")
+_MAIN = "Outcome"
 _PUBLISHED_BEST = ("mlp", "nlga", "j48")
 _BAND_ENDS = (6, 12, 18, 24, 36)
 _BAND_NAMES = ("0-6", "6-12", "12-18", "18-24", "24-36", "over 36")
@@ -44,7 +46,7 @@ def run(setup: StudySetup) -> tuple[list[str], list[Finding]]:
         f"Each selector keeps {count}. The paper's grids of precision and recall were not available."
     )
     banded = _in_bands(sample)
-    findings = _grid("Outcome", sample, _MODELS, count, setup.folds)
+    findings = _grid(_MAIN, sample, _MODELS, count, setup.folds)
     if banded is None:
         time, unit = Setting("time"), Setting("time_unit")
         notes.append(f"Survival bands are left out: they need an event, and {time} with {unit}.")
@@ -89,8 +91,10 @@ def _grid(title: str, sample: Sample, models: tuple[str, ...], count: int, folds
         Plot("heat", table["AUC", side].unstack(sort=False), f"AUC, {side}") for side in (REPRODUCED, UNSEEN)
     )
     counts = ", ".join(f"{rows:,} '{level}'" for level, rows in sample.outcome.counts.items())
+    best = f"the paper's best ({' + '.join(_PUBLISHED_BEST)})"
+    verdict = judge_accuracy(best, sample, None, *grid.sides(_PUBLISHED_BEST).values())
     return [
-        _leaders(title, table, sample),
+        replace(_leaders(title, table, sample), verdict=(verdict, NEXT_STEP) if title == _MAIN else ()),
         Finding(f"{title}: every combination", f"The classes: {counts}.", table, charts=heat),
         _by_class(title, sample, grid),
         _selected(title, grid, models[0]),

@@ -27,6 +27,7 @@ from suture.tasks.reproduce.studies.reproduction import (
     tabulate,
 )
 from suture.tasks.reproduce.studies.samples import Sample, StudySetup
+from suture.tasks.reproduce.studies.verdicts import NEXT_STEP, judge_accuracy
 from suture.tasks.reproduce.studies.weka_folds import weka_splits
 
 PAPER = (
@@ -94,6 +95,10 @@ class _Run:
         risks = chosen.risks_of_survivors(setup.folds), hpm_mi.risks_of_unseen(sample.training, folds)
         return cls(sample, known, candidates, chosen, *risks)
 
+    def judge(self) -> str:
+        published = _SCORES[self.known][1] if self.known in _SCORES else None
+        return judge_accuracy("HPM-MI", self.sample, published, self.reproduced, self.unseen)
+
     def describe_choice(self, folds: int) -> str:
         used, lowest = f"{self.sample.name} uses {self.chosen.method}", hpm_mi.best(self.candidates)
         if lowest.error >= self.chosen.error:
@@ -117,7 +122,11 @@ def run(setup: StudySetup) -> tuple[list[str], list[Finding]]:
     done = parallel_map(lambda sample: _Run.of(sample, setup), samples, "Running HPM-MI")
     by_rate, runs = dict(zip(gapped, done, strict=False)), done[len(gapped) :]
     main, planes = runs[: len(real)], runs[len(real) :]
-    findings = [_scores("HPM-MI", main, setup.folds), _cluster_errors("Cluster error", main)]
+    verdict = (*(one.judge() for one in main), NEXT_STEP)
+    findings = [
+        replace(_scores("HPM-MI", main, setup.folds), verdict=verdict),
+        _cluster_errors("Cluster error", main),
+    ]
     if planes:
         findings.append(_cluster_errors("Cluster error on the 2D set", planes))
         findings.append(_scores("The 2D set", planes, setup.folds))

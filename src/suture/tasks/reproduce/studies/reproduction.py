@@ -47,13 +47,17 @@ _DIGITS |= dict.fromkeys(["mis-clustered", "rows scored", "rank", "wrong", "with
 
 @dataclass(frozen=True)
 class Finding:
-    """One experiment. ``table`` has NaN where there is no figure, and is shown to ``digits`` decimals."""
+    """One experiment. ``table`` has NaN where there is no figure, and is shown to ``digits`` decimals.
+
+    The main one has the study's ``verdict``.
+    """
 
     title: str
     note: str
     table: pd.DataFrame
     digits: int = 2
     charts: tuple[Chart, ...] = ()
+    verdict: tuple[str, ...] = ()
 
     def digits_under(self, *labels: Any) -> int:
         """The decimals of a cell with these row and column labels: some figures always have their own."""
@@ -72,11 +76,17 @@ class Reproduction:
         Which tables the study ran on, and what was decided about them.
     findings : mapping of str to Finding
         The experiments by title, with the main one first. Each has a ``table`` and a ``note``.
+    verdict : list of str
+        What the paper's method achieves on unseen patients, and what to do next.
     """
 
     paper: str
     notes: tuple[str, ...]
     findings: Mapping[str, Finding]
+
+    @property
+    def verdict(self) -> list[str]:
+        return [line for finding in self.findings.values() for line in finding.verdict]
 
 
 def tabulate(rows: Mapping[Any, Mapping[Any, Any]], *names: str) -> pd.DataFrame:

@@ -12,13 +12,15 @@ from suture.reporting.sections.methods import describe_weighting
 from suture.reporting.sections.over_time import unfollowed_lines
 from suture.reporting.sections.patients import describe_outcome_of
 from suture.reporting.sections.performance import intervals_table
+from suture.reporting.verdicts import far_strata
+from suture.tasks.validate.verdict import does_it_hold
 from suture.tasks.validate.words import describe_calibration, size_checks
 from suture.validation.interval_columns import interval_columns
 from suture.validation.published.result import RiskValidation
 from suture.validation.published.updating import FEWEST_CASES
 
 STEPS = {"intercept": "New intercept", "slope": "New intercept and slope", "refit": "New coefficients"}
-_NEAR_ONE, _TOO_GOOD = (0.8, 1.25), 0.99
+_TOO_GOOD = 0.99
 
 
 def describe_cohort(result: RiskValidation) -> str:
@@ -64,10 +66,24 @@ def updates_table(result: RiskValidation) -> Table:
 
 
 def verdict(result: RiskValidation) -> list[str]:
-    figures, kind = result.figures, result.scored.outcome.kind
-    ranks = [line.replace("The model", "It") for line in kind.judge(figures)[:1]]
-    calibration = [_judge_calibration(figures), *describe_calibration(result.scored, figures)]
-    return [*ranks, *calibration, _judge_benefit(result), _judge_updates(result)]
+    scored, figures, advised = result.scored, result.figures, result.advised
+    kind, update = scored.outcome.kind, None
+    if advised:
+        update = (
+            f"use the updated equation ({STEPS[advised.name].lower()}), and validate it on later patients."
+        )
+    elif kind.calibration_faults(figures):
+        update = "use it to rank patients, and quote its risks with care. No update is shown to mend them."
+    finding, step = does_it_hold("The risk", scored, figures, None, update)
+    return [
+        finding,
+        f"Next: {step}",
+        *(line.replace("The model", "It") for line in kind.judge(figures)),
+        *describe_calibration(scored, figures),
+        _judge_benefit(result),
+        _judge_updates(result),
+        *far_strata(result.subgroups),
+    ]
 
 
 def cohort_checks(result: RiskValidation) -> Iterator[str]:
@@ -82,23 +98,6 @@ def cohort_checks(result: RiskValidation) -> Iterator[str]:
 
 def _threshold(result: RiskValidation) -> str:
     return f"{100 * (result.scored.threshold or 0):g}%"
-
-
-def _judge_calibration(figures: pd.DataFrame) -> str:
-    """That no fault shows is not yet that there is none: both intervals must also lie near 1."""
-    ratio, slope = figures.loc["observed_expected"], figures.loc["calibration_slope"]
-    faults = {
-        "too high on average": ratio["high"] < 1,
-        "too low on average": ratio["low"] > 1,
-        "too extreme": slope["high"] < 1,
-        "too cautious": slope["low"] > 1,
-    }
-    is_close = all(_NEAR_ONE[0] < one["low"] and one["high"] < _NEAR_ONE[1] for one in (ratio, slope))
-    if found := " and ".join(fault for fault, shows in faults.items() if shows):
-        return f"It is {'slightly ' * is_close}miscalibrated here: its risks are {found}."
-    if is_close:
-        return "Its risks hold here, both on average and in their spread."
-    return "No miscalibration shows, but these rows cannot rule it out."
 
 
 def _judge_benefit(result: RiskValidation) -> str:
