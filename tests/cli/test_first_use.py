@@ -19,8 +19,8 @@ from suture.base.notices import Notice
 from suture.cli.app import main
 from suture.cli.compiling import NOTE, announcing
 from suture.outcomes import Outcome
+from suture.reporting.sections.notices import first_notices
 from suture.tables.sheets.names import find_column
-from suture.tasks.fit.words import first_notices
 from suture.tasks.profile.run import profile
 from suture.validation.diagnostics.effects import study_effects
 from suture.validation.held_out import HeldOut

@@ -1,6 +1,7 @@
 """Each report opens with its finding and the next step, and these agree with the figures under them."""
 
 import html
+import re
 import shlex
 from dataclasses import replace
 
@@ -97,6 +98,14 @@ def test_validate_says_whether_the_model_holds_and_whether_to_update_it(models, 
 def test_a_slight_fault_does_not_condemn_a_model(models):
     result = validate(models["died"], cohort(6_000, seed=1, shift=0.2), jobs=1)
     assert verdict(result)[0] == "The model largely holds here, but is a little miscalibrated."
+
+
+def test_a_grade_that_is_expected_but_absent_is_a_fault(models):
+    table = cohort(seed=2)
+    lines = verdict(validate(models["grade"], table.assign(grade=table["grade"].clip(upper=1)), jobs=1))
+    assert "does not hold" in lines[0] and any(
+        re.search("expects '2' in 3.%.* under 5", one) for one in lines
+    )
 
 
 def test_a_fall_in_the_auc_is_not_put_down_to_calibration(models):

@@ -21,6 +21,8 @@ ERROR = 0.01
 CALIBRATION = 0.1
 """In a slope, an intercept or observed/expected; for a number's mean error, as a share of the RMSE."""
 COVERAGE, NET_BENEFIT = 0.02, 0.001
+FAR = 3
+"""A fault of fewer margins is slight."""
 
 IDEALS = {"calibration_slope": 1, "calibration_intercept": 0, "observed_expected": 1}
 SLOPES = {-1: "too extreme", 1: "too cautious"}

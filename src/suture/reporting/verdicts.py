@@ -81,6 +81,25 @@ def classes_never_found(held_out: HeldOut) -> list[str]:
     return [f"Its calls {how_often} find {listed(missed)}. Go by the predicted chances, not by the call."]
 
 
+def far_classes(held_out: HeldOut) -> list[str]:
+    """The class or grade whose share is farthest from its mean chance, which means over all of them hide."""
+    kind = held_out.outcome.kind
+    if not kind.has_classes or held_out.rule.event is not None:
+        return []
+    far = {}
+    for at in range(len(kind.classes)):
+        observed, predicted = held_out.observed_and_predicted(at)
+        least = margins.FAR * margins.CALIBRATION * min(predicted, 1 - predicted)
+        if margins.side(margins.among(observed, len(kind.classes)), least, predicted):
+            far[at] = observed.value, predicted
+    if not far:
+        return []
+    counts = patient_counts(held_out.labels, held_out.patients, len(kind.classes))
+    at = max(far, key=lambda at: (counts[at] < FEWEST_PATIENTS, abs(far[at][0] - far[at][1])))
+    found = percent(far[at][0]) if counts[at] >= FEWEST_PATIENTS else f"under {FEWEST_PATIENTS} patients"
+    return [f"It expects '{kind.classes[at]}' in {percent(far[at][1])} of rows, and finds it in {found}."]
+
+
 def far_strata(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     """For each column, the site or subgroup whose outcomes are surely farthest from the predictions."""
     for column, table in tables.items():

@@ -92,6 +92,7 @@ def fit(
 
 def _print_summary(result: "FitResult") -> None:
     from suture.reporting.sections import over_time, performance
+    from suture.reporting.sections.notices import first_notices
     from suture.tasks.fit import words
     from suture.tasks.fit.equation_section import equation_text
     from suture.tasks.fit.points_section import card_blocks
@@ -110,4 +111,4 @@ def _print_summary(result: "FitResult") -> None:
     if by_horizon := over_time.brief_blocks(horizon_table(result.evaluation)):
         print_blocks(*by_horizon)
         out.print()
-    print_notices(words.first_notices(result.notices))
+    print_notices(first_notices(result.notices))

@@ -94,6 +94,7 @@ def validate(
 
     Example: suture validate clinic.csv --risk "expit(-5 + 0.06 * age)" --target died -o checked
     """
+    from suture.reporting.sections.notices import first_notices
     from suture.tasks.validate.run import validate
     from suture.validation.external import ValidationResult
 
@@ -103,7 +104,7 @@ def validate(
     else:
         _print_risk(result)
     out.print()
-    print_notices(result.notices)
+    print_notices(first_notices(result.notices))
     out.print(
         f"Wrote {'the updated model, ' * design.recalibrate}report.html and report.docx to {output}.",
         soft_wrap=True,

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from suture.base.errors import counted
 from suture.base.notices import Notice, merged
 from suture.reporting.document import Block, Bullets, Heading, Paragraph, Table
 
-_MOST_DOUBTS = 4
+_MOST_DOUBTS, _NOTICE_LINES, _LINE_WIDTH = 4, 12, 90
 
 
 def notice_blocks(notices: Sequence[Notice]) -> list[Block]:
@@ -33,6 +34,20 @@ def decision_blocks(notices: Sequence[Notice], left_out: Mapping[str, str]) -> I
         rows = [[reason, ", ".join(names)] for reason, names in data.groupby("reason", sort=False)["column"]]
         yield Heading(f"{counted(len(left_out), 'column')} not used to predict")
         yield Table(["Reason", "Columns"], rows, 2, name="left_out", data=data)
+
+
+def first_notices(notices: Iterable[Notice]) -> list[Notice]:
+    """The notices that fit on one screen with the metrics, and a count of the rest."""
+    every = merged(notices)
+    lines = np.cumsum([len(notice.text) // _LINE_WIDTH + 1 for notice in every])
+    if not every or lines[-1] <= _NOTICE_LINES:
+        return every
+    shown = max(1, int((lines < _NOTICE_LINES).sum()))
+    if not (rest := every[shown:]):
+        return every
+    doubts = sum(notice.doubtful for notice in rest)
+    more = counted(len(rest), "more notice") + f", {doubts} to check" * bool(doubts)
+    return [*every[:shown], Notice("", f"{more}: see Automatic decisions in report.html.", bool(doubts))]
 
 
 def doubts(notices: Iterable[Notice]) -> list[str]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Matrix
+from suture.base.labels import Labels
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
 from suture.base.words import percent
@@ -39,9 +40,7 @@ def describe_calls(held_out: HeldOut, has_threshold: bool) -> str:
     """The note under a table of the `leading_rows`."""
     if has_threshold or held_out.rule.event is None:
         return held_out.outcome.kind.describe_calls(held_out.rule)
-    return (
-        f"For sensitivity and the like, give the risk that you would act on: {Setting('threshold', 'RISK')}."
-    )
+    return f"For sensitivity and the like, give the risk to act on: {Setting('threshold', 'RISK')}."
 
 
 def intervals_table(
@@ -57,7 +56,7 @@ def intervals_table(
 
 
 def detail_sections(
-    held_out: HeldOut, values: Matrix, subgroups: Mapping[str, pd.DataFrame]
+    held_out: HeldOut, values: Matrix, subgroups: Mapping[str, pd.DataFrame], labels: Labels
 ) -> list[Section]:
     """The detail that suits the outcome, and the subgroups. ``values`` are the rows' predictors."""
     kind, by_gaps = held_out.outcome.kind, by_stratum(held_out, gap_bands(np.isnan(values).sum(axis=1)))
@@ -73,7 +72,7 @@ def detail_sections(
     title, blocks = own.get(kind.name, usual)
     return [
         Section(title, at_last_horizon(kind, blocks)),
-        Section("Subgroups", at_last_horizon(kind, strata_blocks(by_gaps, subgroups, kind))),
+        Section("Subgroups", at_last_horizon(kind, strata_blocks(by_gaps, subgroups, kind, labels))),
     ]
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from suture.base.errors import listed
+from suture.base.labels import NO_LABELS, Labels
 from suture.base.measurements import decimals_for, measured, measurement
 from suture.base.words import UNDEFINED, number, percent, share_with_interval, with_interval
-from suture.outcomes import OutcomeKind
+from suture.outcomes import OutcomeKind, margins
 from suture.outcomes.continuous import LEVEL
 from suture.reporting.document import Block, Heading, Note, Table
 from suture.validation.diagnostics.strata import FEWEST_ROWS
@@ -18,7 +19,6 @@ from suture.validation.interval_columns import interval_in
 
 _Row = Mapping[Any, Any]
 _RANKING = {"auc": "AUC", "c_index": "C index", "r_squared": "R²"}
-_COVERAGE_SLACK = 0.05
 
 
 def _figure(name: str) -> Callable[[_Row], str]:
@@ -48,13 +48,16 @@ _COLUMNS: dict[str, tuple[str, Callable[[_Row], str]]] = {
 
 
 def strata_blocks(
-    by_gaps: pd.DataFrame, subgroups: Mapping[str, pd.DataFrame], kind: OutcomeKind
+    by_gaps: pd.DataFrame,
+    subgroups: Mapping[str, pd.DataFrame],
+    kind: OutcomeKind,
+    labels: Labels = NO_LABELS,
 ) -> Iterator[Block]:
     if len(by_gaps) > 1:
         yield Heading("By number of gaps")
         yield strata_table("by_gaps", "Gaps", by_gaps)
     for place, (column, table) in enumerate(subgroups.items(), 1):
-        yield Heading(f"By {column}")
+        yield Heading(f"By {labels.bare(column)}")
         yield strata_table(f"by_subgroup_{place}", column, table)
     if len(by_gaps) > 1 or subgroups:
         ranking = _RANKING[kind.leading[0]]
@@ -90,22 +93,24 @@ def _cell(row: Any, key: str) -> str:
     return UNDEFINED if pd.isna(row[key]) else _COLUMNS[key][1](row)
 
 
+def _is_below(table: pd.DataFrame, name: str, margin: float, of: float) -> pd.Series:
+    intervals = table.reindex(columns=[name, f"{name}_low", f"{name}_high"]).to_numpy(float)
+    return pd.Series([margins.side(one, margin, of) < 0 for one in intervals], table.index, bool)
+
+
 def strata_checks(tables: Mapping[str, pd.DataFrame], overall: float) -> Iterator[str]:
     """Name the strata that are clearly below the ``overall`` AUC, C index or R², or clearly miscalibrated."""
     for column, table in tables.items():
-        highs = [f"{name}_high" for name in _RANKING]
-        table = table.reindex(
-            columns=["stratum", *highs, "risks", "predictions", "coverage", "coverage_high"]
-        )
+        table = table.reindex(columns=[*dict.fromkeys([*table, "risks", "predictions"])])
         faults = {
-            f"The {label} is below the overall one": table[f"{name}_high"] < overall
+            f"The {label} is below the overall one": _is_below(
+                table, name, margins.RANKING_ELSEWHERE, overall
+            )
             for name, label in _RANKING.items()
         }
         for output, way in product(("risks", "predictions"), ("too high", "too low")):
             faults[f"{output.title()} are {way}"] = table[output] == way
-        faults["Intervals are too narrow"] = (table["coverage_high"] < LEVEL) & (
-            table["coverage"] < LEVEL - _COVERAGE_SLACK
-        )
+        faults["Intervals are too narrow"] = _is_below(table, "coverage", margins.COVERAGE, LEVEL)
         for fault, found in faults.items():
             if found.any():
                 yield f"{fault} where '{column}' is {listed(table['stratum'][found])}."

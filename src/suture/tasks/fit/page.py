@@ -61,7 +61,7 @@ def development_report(result: FitResult) -> Document:
         Section("Performance", at_last(_performance(result))),
         Section("The score in the folds", at_last(trial_blocks(result))),
         Section("Over time", _over_time(evaluation)),
-        *performance.detail_sections(held_out, values[splits.tested], result.subgroups),
+        *performance.detail_sections(held_out, values[splits.tested], result.subgroups, labels),
         Section("Sites", at_last(_sites(result))),
         Section(
             f"What drives the {output_noun(kind)}",

@@ -32,6 +32,7 @@ def verdict(result: FitResult) -> list[str]:
     lines = [*caution(result), *verdicts.too_few(held_out), *kind.judge(figures)]
     if margins.off_ideal(figures, "calibration_intercept"):
         lines += verdicts.mean_risks(held_out)
+    lines += verdicts.far_classes(held_out)
     rivals = {
         name: verdicts.weigh(kind, differences(result, name), theirs)
         for name, theirs in distinct_comparators(result.evaluation).items()

@@ -1,6 +1,6 @@
 """The result of `fit` in words. The terminal and the report share them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,6 @@ import pandas as pd
 
 from suture.base.errors import counted, listed
 from suture.base.measurements import measurement
-from suture.base.notices import Notice, merged
 from suture.base.settings import Setting
 from suture.base.words import percent
 from suture.reporting.document import Table
@@ -22,7 +21,7 @@ from suture.validation.evaluation import Evaluation
 from suture.validation.fit_result import FitResult
 from suture.validation.held_out import HeldOut
 
-_NOTICE_LINES, _LINE_WIDTH, _TERMINAL = 12, 90, 82
+_TERMINAL = 82
 
 
 def describe_run(result: FitResult) -> list[str]:
@@ -142,20 +141,6 @@ def metrics_table(result: FitResult, *, is_narrow: bool = False) -> Table:
     if is_narrow and sum(max(map(len, cells)) + 2 for cells in zip(headers, *rows, strict=True)) > _TERMINAL:
         headers, rows = headers[:-1], [row[:-1] for row in rows]
     return Table(headers, rows, name="performance", data=data)
-
-
-def first_notices(notices: Iterable[Notice]) -> list[Notice]:
-    """The notices that fit on one screen with the metrics, and a count of the rest."""
-    every = merged(notices)
-    lines = np.cumsum([len(notice.text) // _LINE_WIDTH + 1 for notice in every])
-    if not every or lines[-1] <= _NOTICE_LINES:
-        return every
-    shown = max(1, int((lines < _NOTICE_LINES).sum()))
-    if not (rest := every[shown:]):
-        return every
-    doubts = sum(notice.doubtful for notice in rest)
-    more = counted(len(rest), "more notice") + f", {doubts} to check" * bool(doubts)
-    return [*every[:shown], Notice("", f"{more}: see Automatic decisions in report.html.", bool(doubts))]
 
 
 def distinct_comparators(evaluation: Evaluation) -> dict[str, HeldOut]:

@@ -48,7 +48,7 @@ def validation_report(result: ValidationResult | RiskValidation) -> Document:
     sections = [
         Section("Performance", at_last([metrics_table(result), calls, *curves])),
         Section("Over time", over_time.over_time_blocks(held_out, horizons(result))),
-        *performance.detail_sections(held_out, result.values, result.subgroups),
+        *performance.detail_sections(held_out, result.values, result.subgroups, result.card.labels),
         Section("Recalibration", _recalibration(result)),
         Section("Rows", [*patients.selection_notes(notices), *at_last([flow], patients.COUNTED)]),
         Section("Patients", _patients(result)),

@@ -16,8 +16,6 @@ from suture.tasks.validate.words import describe_calibration
 from suture.validation.external import ValidationResult
 from suture.validation.held_out import HeldOut
 
-_FAR = 3  # A fault of fewer margins is slight. An estimate that is farther off forbids "it holds".
-
 
 def verdict(result: ValidationResult) -> list[str]:
     held_out, figures, kind = result.scored, result.figures, result.card.kind
@@ -35,7 +33,11 @@ def verdict(result: ValidationResult) -> list[str]:
         ]
     if result.calibration is not None:
         lines += describe_calibration(held_out, result.calibration)
-    lines += [*_judge_update(result), *verdicts.classes_never_found(held_out)]
+    lines += [
+        *verdicts.far_classes(held_out),
+        *_judge_update(result),
+        *verdicts.classes_never_found(held_out),
+    ]
     return [*lines, *verdicts.far_strata(result.subgroups), *last_horizon(kind, "All this is")]
 
 
@@ -44,7 +46,8 @@ def does_it_hold(
 ) -> tuple[str, str]:
     """The finding and the next step. ``change`` is in the ranking, and ``update`` is the advice on one."""
     kind, few = held_out.outcome.kind, verdicts.too_few(held_out)
-    signal, faults = kind.signal(figures), kind.calibration_faults(figures)
+    signal, far_classes = kind.signal(figures), verdicts.far_classes(held_out)
+    faults = [*kind.calibration_faults(figures), *far_classes]
     more = "validate it on more patients."
     if signal < 0:
         return f"{subject} runs backwards here.", f"check the outcome's coding. {kind.remedy_for_reversal}"
@@ -58,8 +61,8 @@ def does_it_hold(
     if faults and not kind.has_classes:  # Miscalibration alone lowers R², and an update mends that.
         change = None
     has_fallen = change is not None and margins.side(change, margins.RANKING_ELSEWHERE) < 0
-    is_far_lower = change is not None and change.value < -_FAR * margins.RANKING_ELSEWHERE
-    is_far_off, recalibrate = _is_far_off(figures), Setting("recalibrate", True)
+    is_far_lower = change is not None and change.value < -margins.FAR * margins.RANKING_ELSEWHERE
+    is_far_off, recalibrate = bool(far_classes) or _is_far_off(figures), Setting("recalibrate", True)
     if has_fallen and is_far_lower:
         return (
             f"{subject} does not hold here: it tells patients apart less well than before.",
@@ -80,7 +83,7 @@ def does_it_hold(
     step = (
         f"see whether an update is worth it ({recalibrate})."
         if faults
-        else "use it as it is, in patients like these."
+        else "it needs no update for patients like these."
     )
     if flaws:
         return f"{subject} largely holds here, but {' and '.join(flaws)}.", update or step
@@ -90,8 +93,8 @@ def does_it_hold(
 def _is_far_off(figures: pd.DataFrame) -> bool:
     """Whether an estimate of calibration is far from its ideal, whatever its interval."""
     values = figures["value"]
-    return values.get("coverage", LEVEL) < LEVEL - _FAR * margins.COVERAGE or any(
-        abs(values[name] - margins.IDEALS[name]) > _FAR * margins.calibration_margin(figures, name)
+    return values.get("coverage", LEVEL) < LEVEL - margins.FAR * margins.COVERAGE or any(
+        abs(values[name] - margins.IDEALS[name]) > margins.FAR * margins.calibration_margin(figures, name)
         for name in ("calibration_slope", "calibration_intercept")
     )
 

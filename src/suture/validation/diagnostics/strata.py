@@ -1,5 +1,6 @@
 """Performance within parts of the cohort: by number of gaps, by subgroup, and at each site left out."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -12,7 +13,7 @@ from suture.base.errors import SutureError
 from suture.base.parallel import cluster_map
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.metrics.estimates import Estimate, Interval
-from suture.outcomes import Outcome
+from suture.outcomes import Outcome, margins
 from suture.outcomes.continuous import EXPECTED
 from suture.outcomes.survival import NeverFollowed
 from suture.tables.column_inference.vocabulary import is_personal, names_patients
@@ -162,9 +163,9 @@ def _metrics(held_out: HeldOut, *names: str, is_shown: bool = True) -> dict[str,
     return row
 
 
-def _leaning(surplus_low: float, surplus_high: float) -> str | None:
-    """What the predictions are, given the interval of the observed less the predicted."""
-    return "too high" if surplus_high < 0 else "too low" if surplus_low > 0 else None
+def _leaning(surplus: Iterable[float], scale: float = 1) -> str | None:
+    """What the predictions are, given the observed less the predicted. The margin is a share of ``scale``."""
+    return {-1: "too high", 1: "too low"}.get(margins.side(surplus, margins.CALIBRATION * scale))
 
 
 def _of_classes(held_out: HeldOut) -> dict[str, Any]:
@@ -179,7 +180,7 @@ def _of_event(held_out: HeldOut) -> dict[str, Any]:
         "events": int((held_out.outcome.labels == event).sum()),
         "predicted": predicted,
         **interval_columns("observed", observed),
-        "risks": _leaning(observed.low - predicted, observed.high - predicted),
+        "risks": _leaning((end - predicted for end in observed), min(predicted, 1 - predicted)),
         **_metrics(held_out, "auc", "brier", "calibration_slope", "sensitivity", "specificity"),
         **_metrics(held_out, "observed_expected"),
     }
@@ -188,7 +189,7 @@ def _of_event(held_out: HeldOut) -> dict[str, Any]:
 def _of_grades(held_out: HeldOut) -> dict[str, Any]:
     is_shown = not are_few(min(held_out.outcome.patients(held_out.patients).values()))
     return {
-        "predictions": _leaning(*held_out.interval("calibration_intercept")[1:]),
+        "predictions": _leaning(held_out.interval("calibration_intercept")),
         **_metrics(held_out, "c_index", "rps", "calibration_slope", "grades_out", is_shown=is_shown),
         **_metrics(held_out, "calibration_intercept", is_shown=is_shown),
     }
@@ -201,7 +202,7 @@ def _of_number(held_out: HeldOut) -> dict[str, Any]:
     return {
         "predicted_mean": np.average(held_out.risks[:, :, EXPECTED].mean(axis=0), weights=weights),
         **interval_columns("observed_mean", mean if is_shown else _WITHHELD),
-        "predictions": _leaning(*held_out.interval("calibration_intercept")[1:]),
+        "predictions": _leaning(held_out.interval("calibration_intercept"), held_out.interval("rmse").value),
         **_metrics(held_out, "r_squared", "rmse", "mae", "calibration_slope", is_shown=is_shown),
         **_metrics(held_out, "calibration_intercept", is_shown=is_shown),
         **_metrics(held_out, "coverage", "interval_width"),
