@@ -14,6 +14,7 @@ import suture
 from suture.reporting.document import Document, Section, Table
 from suture.reporting.plots.labels import fitted, text_width
 from suture.tasks.compare.page import comparison_page
+from suture.tasks.pool.run import pool_table
 from suture.tasks.profile.page import profile_page
 from suture.tasks.reproduce.plots import draw
 from suture.tasks.reproduce.studies import reproduction
@@ -58,7 +59,7 @@ def quickly(table, target, estimator="logistic", kind=suture.Classifier, **setti
 
 @cache
 def rare():
-    return quickly(ward(24, 500, died=lambda score: score > np.quantile(score, 0.96)), "died")
+    return quickly(ward(24, 500, died=lambda score: score > np.quantile(score, 0.96)), "died", site=WARD)
 
 
 def survival():
@@ -102,6 +103,12 @@ PAGES = {
     ),
     "survival": survival,
     "points": lambda: quickly(ward(5, died=lambda score: score > 1), "died", "points:items=5"),
+    "pool": lambda: pool_table(
+        ward(2, died=lambda score: score > 1),
+        f"died ~ {NAMES[0]} + {NAMES[1]} + {WARD}",
+        draws=2,
+        jobs=1,
+    ),
     "profile": lambda: profile_page(suture.profile(ward(24))),
     "imputers": lambda: compared(ward(24, 80), imputer="mean,knn", rates=[0.1, 0.3]),
     "pipelines": lambda: compared(ward(2, site=classes(12)), "site", imputer="mean,knn", model="logistic"),

@@ -9,9 +9,10 @@ import numpy as np
 from suture.base.arrays import Indices, Matrix, Vector
 from suture.base.errors import listed
 from suture.base.privacy import FEWEST_PATIENTS
-from suture.base.words import UNDEFINED, percent, quantity, short_name
+from suture.base.words import UNDEFINED, percent, quantity
 from suture.mice.chained.fills import Draws
 from suture.reporting.document import Document, Note, Plot, Section, Table
+from suture.reporting.plots.labels import fitted
 from suture.reporting.plots.style import COLOURS, drawing
 from suture.tables.matrix.schema import Column
 from suture.validation.diagnostics.cohort import is_nameable, level_patients, shown_codes, shown_levels
@@ -205,6 +206,6 @@ def _draw_shares(axes: Any, cells: _Imputed) -> None:
         (0.2, np.bincount(fills, minlength=len(levels)), _IMPUTED, "Imputed"),
     ):
         axes.barh(places + offset, counts / max(counts.sum(), 1), 0.4, color=colour, label=label)
-    axes.set_yticks(places, [short_name(name, 20) for name in levels])
+    axes.set_yticks(places, fitted(levels, 2))
     axes.set(title="Share of each level")
     axes.invert_yaxis()

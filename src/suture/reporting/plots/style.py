@@ -27,6 +27,7 @@ _KEY = 0.55  # What a legend's entry takes beside its name.
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _STYLE: Any = {
     "text.parse_math": False,  # A column named $x_1$ stays text.
+    "text.hinting": "no_hinting",  # Slow, and of no use at the resolution of print.
     "svg.fonttype": "none",
     "svg.hashsalt": "suture",
     "figure.autolayout": False,
