@@ -4,6 +4,7 @@ Each run is a fresh process, so imports count. The report's time covers its anal
 and all its files. The best of three runs is kept.
 """
 
+import gc
 import json
 import subprocess
 import sys
@@ -17,6 +18,7 @@ RUNS = 3
 
 def measure(table: str, folder: str) -> None:
     """Print the wall and CPU seconds of fitting, and then of the report."""
+    gc.set_threshold(50_000)  # As the command does.
     start = time.perf_counter(), time.process_time()
     from suture.reporting.report_files import writing_report
     from suture.reports import report
