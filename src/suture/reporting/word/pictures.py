@@ -1,15 +1,14 @@
 """Plots as pictures for print. Word would take the page's SVG, but sets its text in other fonts and sizes."""
 
 import io
-import struct
 import warnings
-import zlib
 from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.backends.backend_agg import RendererAgg
+from matplotlib.image import imsave
 from matplotlib.text import Text
 
 from suture.reporting.document import Plot
@@ -35,20 +34,9 @@ def as_png(plot: Plot, dpi: float) -> io.BytesIO:
         finally:
             figure.dpi = own_dpi
             figure.set_layout_engine(layout or "none")
-    return _encoded(np.asarray(canvas.buffer_rgba()), dpi)
-
-
-def _encoded(pixels: np.ndarray, dpi: float) -> io.BytesIO:
-    """A PNG with unfiltered rows. Pillow tries several filters on each, which takes twice as long."""
-    height, width, _ = pixels.shape
-    chunks = [
-        b"IHDR" + struct.pack(">2I5B", width, height, 8, 6, 0, 0, 0),  # 8 bits each of RGBA.
-        b"pHYs" + struct.pack(">2IB", *[round(dpi / 0.0254)] * 2, 1),  # Pixels a metre.
-        b"IDAT" + zlib.compress(np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0))).data, 1),
-        b"IEND",
-    ]
-    framed = (struct.pack(">I", len(one) - 4) + one + struct.pack(">I", zlib.crc32(one)) for one in chunks)
-    return io.BytesIO(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
+    picture = io.BytesIO()
+    imsave(picture, np.asarray(canvas.buffer_rgba()), format="png", dpi=dpi, pil_kwargs={"compress_level": 1})
+    return picture
 
 
 def _add_fonts(figure: "Figure", text: str) -> None:
