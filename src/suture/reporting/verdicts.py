@@ -107,7 +107,9 @@ def far_strata(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
         if not (far := {at: distance for at, distance in distances.items() if distance}):
             continue
         row = table.loc[max(far, key=far.__getitem__)]
-        others = f" They are far apart in {len(far) - 1} more too." * (len(far) > 1)
+        others = f" {len(far) - 1} more of them {'is' if len(far) == 2 else 'are'} far off too." * (
+            len(far) > 1
+        )
         yield f"Where '{column}' is '{row['stratum']}', {_observed_and_predicted(row)}.{others}"
 
 
