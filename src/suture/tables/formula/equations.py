@@ -8,11 +8,16 @@ from suture.tables.formula.expressions import EQUATION_FUNCTIONS, Expression
 from suture.tables.formula.factors import Factor, function_of, read_expression
 from suture.tables.formula.parser import Node
 from suture.tables.formula.parsing import parser_of
-from suture.tables.formula.syntax import ARITHMETIC, FormulaError, printed
+from suture.tables.formula.syntax import ARITHMETIC, COMPARISONS, FormulaError, printed
 from suture.tables.sheets.names import as_spelled, find_column
 
 _MOST_PARTS = 600
 _QUOTED = r"""`[^`]*`|'[^']*'|"[^"]*\""""
+_SIGNS = str.maketrans(
+    {"≤": "<=", "≥": ">=", "≠": "!=", **dict(zip("−–×·⋅∗÷[]{}", "--****/()()", strict=True))}
+)
+_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
+_POWERS = {"²": 2, "³": 3}
 _LINKS = ("exp", "expit", "logit", "pnorm")
 _PRODUCT = ARITHMETIC.infix["*"].precedence
 
@@ -44,6 +49,7 @@ def parse_equation(text: str, columns: Collection[str]) -> RiskEquation:
     name = as_spelled(text, columns) if text.replace(" ", "_").isidentifier() else text
     if name in columns and not name.isidentifier():
         text = f"`{name}`"
+    text = _as_typed(text)
     with parser_of(text) as parser:
         if {*re.sub(_QUOTED, "", text)} & {*"&|"}:
             raise FormulaError(
@@ -62,9 +68,37 @@ def parse_equation(text: str, columns: Collection[str]) -> RiskEquation:
     return RiskEquation(printed(tree), expression, factors, printed(log_odds, _PRODUCT))
 
 
+def _as_typed(text: str) -> str:
+    """A paper's signs as a keyboard's, outside quotes. A raised dot within a number is its decimal point."""
+
+    def plain(part: str) -> str:
+        part = re.sub(r"(?<![\w.])(\d+)·(?=\d)", r"\1.", part)
+        return re.sub(r"(?<=[\d)])\s+x\s+(?=[\w(]|$)", " * ", part.translate(_SIGNS))
+
+    parts = re.split(f"({_QUOTED}|‘[^’]*’|“[^”]*”)", text)
+    parts[::2] = map(plain, parts[::2])
+    parts[1::2] = (part[0].translate(_PLAIN_QUOTES).join(["", part[1:-1], ""]) for part in parts[1::2])
+    return re.sub(r"(?<=[)`])[²³]", lambda power: f"^{_POWERS[power[0]]}", "".join(parts))
+
+
 def _respelled(node: Node, columns: Collection[str]) -> Node:
-    if node.kind == "column":
-        return replace(node, value=find_column(str(node.value), columns))
+    """With the table's own names, and a paper's e^x, x², max(a, b, c) and a < x < b as arithmetic."""
+    match node:
+        case Node("column", value=str(name)) if name[-1] in _POWERS and name not in columns:
+            base = replace(node, value=name[:-1], typed=node.typed.replace(name, name[:-1]))
+            node = Node("**", (base, Node("number", value=_POWERS[name[-1]], typed=str(_POWERS[name[-1]]))))
+        case Node("column", value=str(name)) if name.lower() in ("true", "false") and name not in columns:
+            return replace(node, kind="text")
+        case Node("call", [*some, last]) if len(some) > 1 and function_of(node) in ("min", "max"):
+            node = replace(node, operands=(replace(node, operands=tuple(some)), last))
+        case Node("column"):
+            return replace(node, value=find_column(str(node.value), columns))
+        case Node("**", [Node("column", typed="e"), power]) if "e" not in columns or power.kind != "number":
+            node = Node("call", (power,), "exp")
+        case Node(sign, [Node(first, [_, middle], is_bracketed=False) as left, right]) if (
+            sign in COMPARISONS and first in COMPARISONS
+        ):
+            node = Node("*", (left, Node(sign, (middle, right))))
     return replace(node, operands=tuple(_respelled(one, columns) for one in node.operands))
 
 

@@ -9,6 +9,7 @@ from scipy import special
 from suture.base.arrays import Level, Matrix, Vector
 from suture.base.errors import SutureError, counted, listed, unknown_name
 from suture.base.states import require, state
+from suture.tables.cell_parsers.levels import as_bit
 from suture.tables.matrix.schema import Column, Schema
 
 Cells = Mapping[str, Vector]
@@ -58,6 +59,7 @@ EQUATION_FUNCTIONS: dict[str, Any] = FUNCTIONS | {
     "ifelse": _IfElse(),
 }
 _OPERATIONS = EQUATION_FUNCTIONS | OPERATORS
+_ORDERINGS = ("<", "<=", ">", ">=")
 
 
 @state("expression")
@@ -98,6 +100,16 @@ class Expression:
             (left.name, right.value) for left, right in tests if left.name and right.operation == "constant"
         ]
 
+    @property
+    def cuts(self) -> dict[str, list[float]]:
+        """The numbers that each column is tested for being below or above."""
+        found: dict[str, list[float]] = {}
+        for pair in (node.operands for node in self._nodes() if node.operation in _ORDERINGS):
+            for one, other in (pair, pair[::-1]):
+                if one.name and other.operation == "constant" and not isinstance(other.value, str):
+                    found.setdefault(one.name, []).append(other.value)
+        return found
+
     def evaluate(self, cells: Cells, schema: Schema) -> Vector:
         """The value for rows without gaps. It is NaN or infinite where the arithmetic is undefined."""
         with np.errstate(all="ignore"):
@@ -124,8 +136,15 @@ class Expression:
             return float(self.value)
         left, right = self.operands[0], self.operands[-1]
         is_match = self.operation in ("==", "!=") and right.operation == "constant"
+        is_level = right.operation == "constant" and isinstance(right.value, str)
         if is_match and left.name is not None and column(left.name).is_category:
             operands = [cells[left.name], level_code(column(left.name), right.value)]
+        elif self.operation in _ORDERINGS and left.name and is_level and column(left.name).grades:
+            ranks = np.argsort(column(left.name).grades)
+            operands = [
+                ranks[cells[left.name].astype(np.intp)],
+                ranks[level_code(column(left.name), right.value)],
+            ]
         else:
             operands = [operand._evaluate(cells, column) for operand in self.operands]
         return np.asarray(_OPERATIONS[self.operation](*operands), dtype=float)
@@ -151,6 +170,10 @@ def has_text(column: Column) -> bool:
     return any(isinstance(level, str) for level in column.levels)
 
 
+def is_yes_or_no(column: Column) -> bool:
+    return len(column.levels) == 2 and {as_bit(str(level)) for level in column.levels} == {0, 1}
+
+
 def level_code(column: Column, level: Level) -> int:
     """The code of a level, given as itself or as it is typed."""
     for code, known in enumerate(column.levels):
@@ -172,9 +195,11 @@ def require_finite(values: Vector, label: str) -> None:
 def _numbers(codes: Vector, column: Column) -> Vector:
     if not column.is_category:
         return codes
+    if is_yes_or_no(column):
+        return np.array([as_bit(str(level)) for level in column.levels])[codes.astype(np.intp)]
     if has_text(column):
         raise SutureError(
             f"Column '{column.name}' holds levels ({listed(column.levels, 3)}), so a formula cannot "
-            f"calculate with it. Use it alone, or compare it with a level: == '{column.levels[0]}'."
+            f"calculate with it. To get 1 or 0, compare it with a level: ({column.name} == 'LEVEL')."
         )
     return np.array(column.levels, dtype=float)[codes.astype(np.intp)]

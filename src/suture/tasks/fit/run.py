@@ -54,6 +54,7 @@ from suture.validation.fit_result import FitResult
 from suture.validation.held_out import as_saved
 from suture.validation.history import History
 from suture.validation.splits import FOLDS
+from suture.validation.typed_cells import as_fractions
 
 
 def fit(
@@ -211,7 +212,7 @@ def fit(
             folds=folds,
             repeats=repeats,
             holdout=held,
-            against=None if scores.empty else scores,
+            against=None if scores.empty else as_fractions(cohort.table, scores),
             random_state=seed,
             rivals={DEFAULT_MODEL: "default"} if formula else rivals_of(model),
             refit=True,

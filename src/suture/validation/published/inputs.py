@@ -7,7 +7,8 @@ import pandas as pd
 from scipy import special
 
 from suture.base.arrays import Indices, Matrix, Vector
-from suture.base.errors import SutureError, counted, listed
+from suture.base.errors import SutureError, counted
+from suture.base.notices import Notice
 from suture.base.settings import Setting
 from suture.mice.analysis import schema_for
 from suture.mice.chained.chain import SWEEPS
@@ -23,7 +24,7 @@ from suture.sampling.seeds import seed_of
 from suture.tables.checks.screening import screened
 from suture.tables.formula.design import learn_design
 from suture.tables.formula.equations import RiskEquation
-from suture.tables.formula.expressions import Expression, cells_of, column_named, require_finite
+from suture.tables.formula.expressions import Expression, cells_of, require_finite
 from suture.tables.formula.factors import Factor
 from suture.tables.formula.parsing import Formula
 from suture.tables.matrix.encoding import encode
@@ -31,7 +32,9 @@ from suture.tables.matrix.schema import Schema
 from suture.tables.patients import Patients, patient_numbers
 from suture.tables.reading.table import not_applicable
 from suture.validation.cohort import Cohort
+from suture.validation.published.checks import check_inputs, input_notices
 from suture.validation.published.pooled import has_log_odds
+from suture.validation.typed_cells import beside_cuts
 
 _MOST_DRAWS = 50
 _EVENT, _TIME, _COMPETING, _LOG_ODDS = "(event)", "(time)", "(competing)", "(log odds)"
@@ -48,6 +51,7 @@ class Inputs:
     schema: Schema
     filled: np.ndarray
     risks: Matrix
+    notices: tuple[Notice, ...] = ()
     auxiliaries: tuple[str, ...] = ()
     unsettled: tuple[str, ...] = ()
 
@@ -60,7 +64,7 @@ def read_inputs(
     cohort: Cohort, equation: RiskEquation, rows: Indices, others: list[str], seed: int
 ) -> Inputs:
     """The risks of some rows. Gaps are imputed from the other inputs, the outcome and the ``others``."""
-    table, names = cohort.table, list(equation.columns)
+    table, names = beside_cuts(cohort.table, equation.expression.cuts), list(equation.columns)
     frame, skipped = table.frame.iloc[rows][names], not_applicable(table.frame, table.decisions).iloc[rows]
     for name in skipped.columns.intersection(names):
         if count := int(skipped[name].sum()):
@@ -71,17 +75,18 @@ def read_inputs(
             )
     schema = schema_for(frame, _formula(equation.terms), names)[0]
     values = encode(frame, schema)
-    _check_inputs(equation, values, schema)
+    check_inputs(table, equation, values, schema)
     risks = equation.expression.where_known(values, schema, equation.text)
     gaps, terms = np.isnan(risks), equation.terms
     _check_risks(risks[~gaps], equation.text)
+    notices = tuple(input_notices(cohort, equation, values, schema, others))
     is_one_number = len(schema) == 1 and not next(iter(schema)).is_category
     if is_one_number:
         frame, terms = pd.DataFrame({_LOG_ODDS: _finite_log_odds(risks)}, frame.index), (_factor(_LOG_ODDS),)
         schema = schema_for(frame, None, frame.columns)[0]
         values = encode(frame, schema)
     if not gaps.any():
-        return Inputs(values, schema, values[None], risks[None])
+        return Inputs(values, schema, values[None], risks[None], notices)
     helping = screened(table, others).iloc[rows]
     problem = _problem(cohort, rows, frame, helping, terms, skipped)
     count = min(default_draws(problem), _MOST_DRAWS)
@@ -96,9 +101,8 @@ def read_inputs(
     if gaps.all():
         _check_risks(drawn[0], equation.text)
     auxiliaries = tuple(name for name in problem.schema.names if name in others)
-    return Inputs(
-        values, schema, filled, np.where(gaps, drawn.clip(0, 1), risks), auxiliaries, (*draws.unsettled,)
-    )
+    risks = np.where(gaps, drawn.clip(0, 1), risks)
+    return Inputs(values, schema, filled, risks, notices, auxiliaries, (*draws.unsettled,))
 
 
 def _problem(
@@ -157,19 +161,6 @@ def _finite_log_odds(risks: Vector) -> Vector:
     """A risk of 0 or 1 is put half as far from its end as the nearest other."""
     inner = risks[has_log_odds(risks)]
     return special.logit(risks.clip(inner.min() / 2, min((1 + inner.max()) / 2, 1 - 1e-15)))
-
-
-def _check_inputs(equation: RiskEquation, values: Matrix, schema: Schema) -> None:
-    """The nearest level is no remedy for an absent one, and log(0) must not pass as a risk of 0."""
-    for name, level in equation.expression.matches:
-        levels = column_named(schema, name).levels
-        if levels and level not in levels and str(level) not in map(str, levels):
-            raise SutureError(
-                f"'{name}' is never '{level}' here, only {listed(levels)}. Spell it as this table does "
-                "or, if nobody here has it, take its term out."
-            )
-    for term in equation.terms:
-        term.expression.where_known(values, schema, term.label)
 
 
 def _check_risks(risks: Vector, text: str) -> None:

@@ -37,6 +37,7 @@ class RiskValidation(SideBySide):
     seed: int
     weights: str | None
     weightless: int
+    is_threshold_chosen: bool = False
 
     @cached_property
     def figures(self) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from suture.base.privacy import FEWEST_PATIENTS
 from suture.engines.linear import fit_linear
 from suture.engines.losses import LogLoss
 from suture.metrics.risks import calibration_intercept
+from suture.outcomes import margins
 from suture.sampling.folds import assign_folds, splits
 from suture.tables.formula.equations import RiskEquation
 from suture.tables.formula.expressions import cells_of
@@ -86,7 +87,9 @@ def advised_step(steps: dict[str, Step]) -> Step | None:
     """Going from the simplest, a step is taken where its Brier score is clearly below the best so far."""
     best = None
     for step in steps.values():
-        if step.scored.difference(best.scored if best else step.before, "brier").high < 0:
+        rival = best.scored if best else step.before
+        least = margins.margin_of("brier", rival.interval("brier").value)
+        if margins.side(step.scored.difference(rival, "brier"), least) < 0:
             best = step
     return best
 

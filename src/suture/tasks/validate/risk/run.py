@@ -37,6 +37,7 @@ from suture.validation.diagnostics.curves import class_shares
 from suture.validation.diagnostics.strata import by_stratum, subgroups_of
 from suture.validation.held_out import checked_threshold, of_both_classes
 from suture.validation.leaks.notices import leak_notices
+from suture.validation.published.checks import as_fraction
 from suture.validation.published.inputs import Inputs, read_inputs
 from suture.validation.published.pooled import PooledRisks, has_log_odds
 from suture.validation.published.result import RiskValidation
@@ -77,7 +78,7 @@ def validate_risk(
     inputs = read_inputs(cohort, equation, rows, others, seed)
     scored = _scored(cohort, rows, inputs, groups, threshold)
     scored = replace(scored, are_centres=are_centres)
-    notices = (*cohort.notices, *_risk_notices(cohort, equation, inputs, scored))
+    notices = (*cohort.notices, *inputs.notices, *_risk_notices(cohort, equation, inputs, scored))
     stop_for(notices)
     result = RiskValidation(
         name=read.name,
@@ -126,7 +127,7 @@ def _read(table: Any, risk: str, options: CohortOptions, reading: ReadOptions) -
     of_leaks = set(leak_notices(cohort.leaks))  # Nothing is learnt here, and no input can be left out.
     notices = tuple(one for one in cohort.notices if one not in of_leaks)
     stop_for(notices)
-    return replace(cohort, notices=notices), equation
+    return replace(cohort, notices=notices), as_fraction(equation, cohort.table)
 
 
 def _scored(
