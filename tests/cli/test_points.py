@@ -46,9 +46,32 @@ def test_a_score_is_printed_reported_and_used_with_its_own_columns(clinic, clini
     new = suture.simulate_clinic(150, seed=2).table
     risks = [suture.predict(out / "model.suture", table).risks["risk"] for table in (new, new[card.columns])]
     np.testing.assert_array_equal(*risks)
-    updated = suture.validate(
-        out / "model.suture", new[[*card.columns, "died"]], recalibrate=True
-    ).recalibration.model
+    new[[*card.columns, "died"]].to_csv(tmp_path / "new.csv", index=False)
+    printed = run("validate", out / "model.suture", tmp_path / "new.csv", "--recalibrate", "-o", out / "new")
+    updated, page = suture.load(out / "new/model.suture"), (out / "new/report.html").read_text()
+    assert all(
+        f"{risk:.1%}" in page and f"{risk:.1%}" in printed for risk in updated.score_card_.risks["risk"]
+    )
     assert updated.score_card_.points.equals(card.points)
     assert np.isin(updated.predict_proba(new)[:, 1].round(12), updated.score_card_.risks.round(12)).all()
     assert not np.allclose(updated.score_card_.risks, card.risks)
+
+
+def test_a_card_prints_dates_and_slips_and_the_range_holds_the_rule_for_gaps():
+    rng = np.random.default_rng(0)
+    day, marker, gap = rng.integers(1000, size=600), rng.random(600).round(2), rng.random(600) < 0.2
+    table = pd.DataFrame(
+        {
+            "seen": pd.Timestamp("2018-01-01") + pd.to_timedelta(day, "D"),
+            "marker": np.where(gap, np.nan, marker),
+            "died": rng.random(600) < 0.3 * (day > 500) + ~gap * (0.35 + 0.3 * (marker >= 0.5)),
+        }
+    )
+    table.loc[0, "marker"] = 7000
+    options = {"model": "points:items=2", "folds": 2, "repeats": 1, "jobs": 1}
+    model = suture.fit(table, "died", reading=suture.ReadOptions(keep="seen"), **options).model
+    bands = model.score_card_.points.groupby("item")["band"].agg(list)
+    assert bands["seen"][0].startswith("before 2019-") and bands["marker"][-1].startswith("taken for a slip")
+    risks = suture.predict(model, table[1:60]).risks.query("gaps > 0")
+    assert risks["range_low"].tolist() == approx(risks["risk"].tolist())
+    assert (risks["range_high"] > risks["risk"]).all()

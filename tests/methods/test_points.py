@@ -69,6 +69,8 @@ def card_of(model):
 
 def is_in(band, value):
     """Read a band as a person would."""
+    if band == "any other level":
+        return False
     if pd.isna(value) or band == "not measured":
         return pd.isna(value) and band == "not measured"
     if isinstance(value, str):

@@ -1,6 +1,7 @@
 """The exported calculator, opened from its file in Chromium."""
 
 import re
+import warnings
 from dataclasses import replace
 from itertools import product
 
@@ -269,3 +270,39 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_written(tmp_path):
     assert [*tmp_path.iterdir()] == [saved]
     suture.export(rare, output, disclose=True)
     assert ">IV<" in output.read_text(encoding="utf-8")
+
+
+def test_the_card_the_page_and_predict_agree_on_blanks_limits_and_far_values(opened):
+    rng = np.random.default_rng(0)
+    marker, age, smokes = rng.random(600).round(2), rng.integers(60, 100, 600), rng.random(600) < 0.7
+    died = rng.random(600) < 0.05 + 0.3 * (marker >= 0.5) + 0.3 * (age >= 80) + 0.3 * smokes
+    table = pd.DataFrame(
+        {"marker": marker, "age": age, "smoker": np.where(smokes, "yes", None), "died": died}
+    )
+    reading = suture.ReadOptions(blank={"smoker": "no"})
+    model = suture.fit(
+        table, "died", model="points:items=3", folds=2, repeats=1, reading=reading, jobs=1
+    ).model
+    card = model.score_card_
+    points = card.points.set_index(["item", "band"])["points"]
+    usual = points["marker", "0.5 or more"] + points["age", "80 or more"] + points["smoker", "yes"]
+    cases = [
+        ({"marker": "90"}, usual),
+        (
+            {"marker": "<0.5"},
+            usual - points["marker", "0.5 or more"] + points["marker"].filter(like="under 0.5").item(),
+        ),
+        ({"marker": "≥0.5", "age": ">79"}, usual),
+        ({"smoker": ""}, usual - points["smoker", "yes"] + points["smoker", "no, or blank"]),
+    ]
+    page = opened(model)
+    for change, total in cases:
+        patient = pd.DataFrame([{"marker": "0.7", "age": "85", "smoker": "yes"} | change])
+        with warnings.catch_warnings(action="ignore"):
+            risk = suture.predict(model, patient).risks["risk"][0]
+        shown = shown_for(page, patient)[0]
+        assert [risk, shown[-1 if "smoker" in change else 0]] == approx([card.risks["risk"][total]] * 2), (
+            change
+        )
+    with pytest.raises(suture.SutureError, match="many times the training range"):
+        suture.predict(model, table.assign(marker=marker * 88))

@@ -21,7 +21,7 @@ from suture.estimators.model import PredictionModel
 from suture.estimators.records import in_fixed_order, with_copies_merged, without_weightless
 from suture.estimators.score_card import ScoreCard
 from suture.estimators.stages import NONE, as_list
-from suture.estimators.used_columns import UsedColumns
+from suture.estimators.used_columns import UsedColumns, with_open_bands
 from suture.methods.contracts import Training
 from suture.methods.default.equation import Equation
 from suture.outcomes import BLANK, Outcome, OutcomeKind
@@ -173,6 +173,7 @@ class Learner(TableEstimator):
                 else:  # A number's intervals widen with the row's gaps, which the other columns had too.
                     chain, chosen, keeps_rows = plan.fit(filled)
             normal = known.normal_model()
+        inputs, chain = with_open_bands(inputs, chain)
         self.model_ = self._state(
             inputs,
             outcome.kind,

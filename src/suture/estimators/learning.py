@@ -18,7 +18,7 @@ from suture.outcomes.case_weights import check_effective
 from suture.sampling.groups import link_rows
 from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.matrix.encoding import encode, infer_schema
-from suture.tables.matrix.schema import Schema
+from suture.tables.matrix.schema import Column, Schema
 from suture.tables.matrix.top_coding import TOO_RARE, disclosure_safe_schema
 from suture.tables.patients import Patients, are_patients, joined
 
@@ -121,11 +121,16 @@ def _equation_schema(schema: Schema, safe: Schema, sparse: list[str]) -> tuple[S
     return Schema(tuple(old if old.name in exposed else new for old, new in pairs)), exposed
 
 
+def limit_of(column: Column) -> float:
+    """A new value so far beyond training's is a typing error or another unit."""
+    return _LIMIT_RATIO * max(abs(column.low), abs(column.high))
+
+
 def _with_limits(schema: Schema, values: Matrix, trusted: Collection[str]) -> Schema:
-    """Set each column's ``limit``. A new value far beyond training's is a typing error or another unit."""
+    """Set each column's ``limit``, unless training itself came near it."""
     columns = []
     for column, largest in zip(schema, np.fmax.reduce(np.abs(values), initial=0), strict=True):
-        limit = _LIMIT_RATIO * max(abs(column.low), abs(column.high))
+        limit = limit_of(column)
         is_limited = column.top_coded and column.name not in trusted and largest < limit / 4
         columns.append(replace(column, limit=limit) if is_limited else column)
     return Schema(tuple(columns))

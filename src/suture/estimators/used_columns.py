@@ -11,6 +11,17 @@ from suture.methods.contracts import Training
 from suture.methods.default.fitted_equation import FittedEquation
 from suture.methods.default.points.model import PointsScore
 from suture.methods.literature.selectors.kept import KeptColumns
+from suture.tables.matrix.schema import Schema
+
+
+def with_open_bands(inputs: Inputs, chain: FittedChain) -> tuple[Inputs, FittedChain]:
+    """Take the limits off a score's items. However far a value lies, it only reaches the last band."""
+    if not isinstance(score := chain.predictor, PointsScore):
+        return inputs, chain
+    items = tuple(replace(item, column=replace(item.column, limit=np.inf)) for item in score.items)
+    names = {item.column.name for item in items}
+    schema = Schema(tuple(replace(one, limit=np.inf) if one.name in names else one for one in inputs.schema))
+    return replace(inputs, schema=schema), replace(chain, predictor=replace(score, items=items))
 
 
 @dataclass(frozen=True)

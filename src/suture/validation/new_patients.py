@@ -13,10 +13,12 @@ from suture.base.errors import SutureError, counted, listed
 from suture.base.notices import Notice, merged
 from suture.base.questions import question, questions_about
 from suture.base.settings import Setting
-from suture.base.words import quantity, with_interval
+from suture.base.words import quantities, quantity, with_interval
 from suture.estimators.earlier_visits import earlier_values
+from suture.estimators.learning import limit_of
 from suture.estimators.model import PredictionModel
 from suture.estimators.novelty import far_values, shifted_columns
+from suture.methods.default.points.model import PointsScore
 from suture.tables.checks.stray_cells import StrayCells
 from suture.tables.column_inference.decisions import ColumnDecision, Decisions
 from suture.tables.matrix.encoding import encode
@@ -25,6 +27,7 @@ from suture.tables.reading.interpreting import Table, not_applicable, read_table
 from suture.tables.settings.options import ReadOptions
 from suture.validation.history import unfilled
 from suture.validation.landmarking.tables import Landmarked
+from suture.validation.typed_cells import beside_cuts
 
 _ROWS_FOR_A_CODING = 5
 _FAR = "Some values lie far outside the training range (the column 'unusual' marks their rows)"
@@ -62,6 +65,7 @@ class NewPatients:
 
     @classmethod
     def by_row(cls, table: Table, model: PredictionModel) -> "NewPatients":
+        table = beside_cuts(table, _cuts(model))
         schema, frame = model.inputs.schema, table.frame
         if absent := [name for name in schema.names if name not in frame]:
             raise SutureError(
@@ -85,9 +89,11 @@ class NewPatients:
         """What leaves the file without a safe reading, in the model's columns or in some ``others``."""
         found = questions_about(self.table.notices, [*self.model.inputs.schema.names, *others])
         found += [one.notice(self.table.sheet, stops=True) for one in self.strays if one.between is not None]
-        asked = {notice.column for notice in found}
+        asked, banded = {notice.column for notice in found}, _cuts(self.model)
         for column, is_new, unseen in zip(self.model.inputs.schema, self.far.T, self.unseen.T, strict=True):
             cells = self.table.frame[column.name]
+            if column.name in banded and not self.table.decisions[column.name].trusted:
+                unseen = unseen | (cells.abs() > limit_of(column)).to_numpy(dtype=bool, na_value=False)
             wild = (unseen & cells.notna()).sum() * (not column.is_category and column.name not in asked)
             if wild >= max(_ROWS_FOR_A_CODING, cells.count() / 5):
                 found.append(_unit_question(column, wild))
@@ -215,6 +221,12 @@ class NewPatients:
         return Notice(name, finding, True, cells=tuple(cells), rows=places, consequence=consequence)
 
 
+def _cuts(model: PredictionModel) -> dict[str, tuple[float, ...]]:
+    """The cut-offs of each number that a score has in bands."""
+    items = score.items if isinstance(score := model.chain.predictor, PointsScore) else ()
+    return {item.column.name: item.cuts for item in items if item.cuts}
+
+
 def _coding_question(column: Column, cells: pd.Series) -> Notice:
     """Codes of 0 and 1 for 1 and 2 would otherwise be read as steps of one scale."""
     name, here = column.name, listed(sorted(cells.dropna().unique()))
@@ -240,7 +252,7 @@ def _unit_question(column: Column, count: int) -> Notice:
 
 
 def training_range(column: Column) -> str:
-    return f"{quantity(column.low)} to {quantity(column.high)}"
+    return " to ".join(quantities(column.low, column.high))
 
 
 def decisions_of(model: PredictionModel) -> Decisions:

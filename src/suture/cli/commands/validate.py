@@ -113,6 +113,7 @@ def validate(
 
 def _print_model(result: "ValidationResult") -> None:
     from suture.reporting.sections.over_time import brief_blocks
+    from suture.reporting.sections.score_card import score_blocks
     from suture.tasks.validate import words
     from suture.tasks.validate.verdict import verdict
 
@@ -122,6 +123,9 @@ def _print_model(result: "ValidationResult") -> None:
     if by_horizon := brief_blocks(words.horizons(result)):
         out.print()
         print_blocks(*by_horizon)
+    if result.recalibration and (card := [*score_blocks(result.recalibration.model.model_, is_narrow=True)]):
+        out.print("\nThe updated card:")
+        print_blocks(*card)
 
 
 def _print_risk(result: "RiskValidation") -> None:

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
-from suture.base.words import number, percent
-from suture.estimators.score_card import NOT_MEASURED, ScoreCard
-from suture.methods.default.points.bins import FEWEST_GAPS
-from suture.reporting.document import Block, Heading, Note, Paragraph, Table
+from suture.base.words import number
+from suture.estimators.score_card import ScoreCard
+from suture.reporting.document import Block, Heading, Note, Table
 from suture.reporting.metric_words import change_text
 from suture.reporting.results_json import metrics_json
+from suture.reporting.sections.score_card import named_items, score_blocks
 from suture.reporting.sections.strata import strata_table, withheld_notes
 from suture.tasks.fit.selection_section import choice_blocks
 from suture.validation.diagnostics.points import by_total, item_choices, loss_by_items
@@ -19,25 +17,7 @@ from suture.validation.interval_columns import interval_in
 
 
 def card_blocks(result: FitResult, *, is_narrow: bool = False) -> Iterator[Block]:
-    """The card to print. It is empty for any other model."""
-    if (card := ScoreCard.of(result.model.model_)) is None:
-        return
-    yield Paragraph(card.instruction)
-    if card.columns:
-        yield (_points_list if is_narrow else _points_chart)(card)
-    yield from _risk_tables(card.risks, 8 if is_narrow else 12)
-    if is_narrow or card.fills_gaps:
-        return
-    if typical := [item.column.name for item in card.score.items if not item.learnt_gaps]:
-        yield Note(
-            f"Under {FEWEST_GAPS} patients lacked {_named(card, typical)}, so there '{NOT_MEASURED}' has the "
-            "points of the band nearest the mean patient."
-        )
-    if learnt := [name for name in card.columns if name not in typical]:
-        yield Note(
-            f"For {_named(card, learnt)}, the points of '{NOT_MEASURED}' were learnt from the patients who "
-            "lacked it. They hold only where it goes unmeasured for the same reasons."
-        )
+    return score_blocks(result.model.model_, is_narrow=is_narrow)
 
 
 def trial_blocks(result: FitResult) -> Iterator[Block]:
@@ -79,7 +59,7 @@ def describe_score(result: FitResult) -> str:
     """What the methods paragraph says of the saved card. It is empty for any other model."""
     if (card := ScoreCard.of(result.model.model_)) is None or not card.columns:
         return ""
-    items = _named(card, card.columns)
+    items = named_items(card, card.columns)
     sentences = {
         f"The final score, from 0 to {card.risks.index[-1]}, has the items {items}.": True,
         "Its points were fitted to Fine and Gray's subdistribution hazard, with a censoring time drawn for "
@@ -88,33 +68,6 @@ def describe_score(result: FitResult) -> str:
         "Scores of fewer items were validated on the same splits.": len(result.by_items) > 1,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
-
-
-def _named(card: ScoreCard, columns: list[str]) -> str:
-    return ", ".join(map(card.labels.bare, columns))
-
-
-def _points_list(card: ScoreCard) -> Table:
-    points = card.labelled_points
-    shown = points.assign(item=points["item"].mask(points["item"].duplicated(), ""))
-    return Table(["Item", "Band", "Points"], shown.astype(str).to_numpy().tolist(), 2)
-
-
-def _points_chart(card: ScoreCard) -> Table:
-    """A row an item, with each band under its points."""
-    points = card.labelled_points
-    chart = points.groupby(["item", "points"], sort=False)["band"].agg(", or ".join).unstack(fill_value="")
-    chart = chart.loc[points["item"].unique()].sort_index(axis="columns")
-    rows = chart.reset_index().to_numpy().tolist()
-    return Table(["Points", *map(str, chart)], rows, len(rows[0]), name="points", data=card.points)
-
-
-def _risk_tables(risks: pd.DataFrame, across: int) -> Iterator[Table]:
-    for start in range(0, len(risks), across):
-        some = risks.iloc[start : start + across]
-        rows = [[str(name).capitalize(), *(percent(risk, 1) for risk in some[name])] for name in some]
-        data = None if start else risks.reset_index()
-        yield Table(["Total", *map(str, some.index)], rows, name="risk_by_total", data=data)
 
 
 def _losses_table(result: FitResult) -> Table:

@@ -16,6 +16,7 @@ from suture.reporting.document import Block, Document, Note, Paragraph, Section,
 from suture.reporting.sections import gaps, methods, over_time, patients, performance, strata
 from suture.reporting.sections.column_names import names_section
 from suture.reporting.sections.notices import decision_blocks, doubts
+from suture.reporting.sections.score_card import score_blocks
 from suture.reporting.sections.tripod import checklist_blocks, common_answers, headline
 from suture.tasks.validate.risk.page import risk_report
 from suture.tasks.validate.verdict import verdict
@@ -142,6 +143,7 @@ def _recalibration(result: ValidationResult) -> Iterator[Block]:
         "Each row was scored by an update that was fitted without it. The updated model is calibrated to "
         "this cohort by construction, and should be validated on another."
     )
+    yield from score_blocks(result.recalibration.model.model_)
 
 
 def _describe_update(update: Update, kind: OutcomeKind) -> str:

@@ -204,7 +204,7 @@ def validate(
     rows = np.flatnonzero((outcome.labels != BLANK) & ~patients.blank)
     if not outcome.known[rows].any():
         raise SutureError(f"No row of {read.name} has both a known outcome and a predictor.")
-    frame = without_strays(frame, patients.strays)
+    frame = without_strays(patients.table.frame, patients.strays)
     values = encode(frame, state.inputs.schema, warn=False)
     values, carried = values[rows], state.carried(values, patients.earlier(values))[rows]
     stop_for(follow_up_questions(state, values, outcome.take(rows), timing, read.decisions.trusted))

@@ -73,6 +73,15 @@ def by_total(held_out: HeldOut, card: ScoreCard) -> pd.DataFrame:
     risks, totals = card.risks.iloc[:, -1].to_numpy(), card.risks.index
     nearest = np.abs(first.risks[0, :, first.outcome.event, None] - risks).argmin(axis=1)
     starts = _run_starts(nearest, len(totals), first)
+    table = _by_run(first, nearest, totals, starts)
+    # A run has no figures if, say, too few of its patients were followed to the horizon.
+    while starts[1:] and (is_blank := table.reindex(columns=["predicted"])["predicted"].isna()).any():
+        del starts[max(1, int(is_blank.argmax()))]
+        table = _by_run(first, nearest, totals, starts)
+    return table
+
+
+def _by_run(first: HeldOut, nearest: Indices, totals: pd.Index, starts: list[int]) -> pd.DataFrame:
     ends = zip(totals[starts], totals[np.append(starts[1:], 0).astype(int) - 1], strict=True)
     names = [f"{low}" if low == high else f"{low} to {high}" for low, high in ends]
     table = by_stratum(first, pd.Categorical.from_codes(np.searchsorted(starts, nearest, "right") - 1, names))

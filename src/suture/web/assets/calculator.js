@@ -62,11 +62,13 @@ function showPoints(cells, hasBlanks) {
     byId(`points-${term.items[0]}`).textContent = span(rangesOf({ ...points, terms: [term] }, cells)[0], String);
   }
   byId("total").replaceChildren(figure(rangesOf(points, cells)[0], String));
-  const [total] = (hasBlanks && predict(points, cells)) || [];
+  const answered = cells.map((cell, at) => (inputs[at].value.trim() ? cell : fields[at].blank));
+  const [total] = (hasBlanks && predict(points, answered)) || [];
   byId("rule").hidden = total === undefined;
   if (total === undefined) return;
-  const risk = figure(predict(form, cells).slice(-1), inTenths);
-  byId("rule").replaceChildren(`With blanks as "not measured", the card gives ${counted(total, "point")}: `, risk, ".");
+  const risk = figure(predict(form, answered).slice(-1), inTenths);
+  const taken = answered.some((cell, at) => cell !== cells[at]) ? "the card lists them, it" : '"not measured", the card';
+  byId("rule").replaceChildren(`With blanks as ${taken} gives ${counted(total, "point")}: `, risk, ".");
 }
 
 function readForm() {

@@ -54,8 +54,19 @@ function readNumber(typed, item, field) {
   return value === likely[0] && text === bare ? read : { ...read, doubtful: true };
 }
 
+// In a score, "<0.06" is under a cut-off of 0.06 and, among whole numbers, ">89" reaches one of 90.
+function readLimit(text, item, field) {
+  const [, sign, number] = (field.cuts && text.match(/^([<>]=?|[≤≥]) ?(.+)/)) || [];
+  const read = readNumber(number ?? text, item, field);
+  if (!sign || read.value === null) return read;
+  const reaches = sign === ">" && item.kind === "whole" && field.cuts.includes(read.value + 1);
+  const isBelow = sign === "<" && field.cuts.includes(read.value);
+  const value = read.value + (reaches ? 1 : isBelow ? -1e-6 * (Math.abs(read.value) || 1e-6) : 0);
+  return { ...read, value, text: read.text ?? "Counted in the band next to this limit." };
+}
+
 export function readControl(control, item, field) {
   if (item.levels) return { value: field.codes[control.selectedIndex - 1] ?? null };
   const text = control.value.trim().replace(/\s+/g, " ").replace("−", "-").replaceAll("’", "'");
-  return text ? (field.is_date ? readDate : readNumber)(text, item, field) : { value: null };
+  return text ? (field.is_date ? readDate : readLimit)(text, item, field) : { value: null };
 }

@@ -54,7 +54,7 @@ def calculator_page(
         data={
             "form": form.plain(),
             "points": score and _total_points(score, form).plain(),
-            "fields": list(map(_reading_rules, fields)),
+            "fields": [_reading_rules(field) | _score_rules(field, score) for field in fields],
             "outputs": _output_names(model),
             "unit": outcome_unit(card),
         },
@@ -100,6 +100,14 @@ def _reading_rules(field: Field) -> dict[str, Any]:
         "recode": [] if levels else [(fold(cell), value) for cell, value in decision.recode],
         "convert": decision.convert,
     }
+
+
+def _score_rules(field: Field, score: ScoreCard | None) -> dict[str, Any]:
+    """An item's cut-offs, beside which a limit such as <0.06 is placed, and the answer that a blank is."""
+    if score is None:
+        return {}
+    item = score.score.items[score.columns.index(field.name)]
+    return {"cuts": item.cuts, "blank": score.blanks.get(field.name)}
 
 
 def _total_points(score: ScoreCard, form: Additive) -> Additive:

@@ -79,16 +79,17 @@ class Item:
         )
         return Summand(tuple(pieces), self.gap_points * slopes)
 
-    def score(self, own: Vector) -> Indices:
+    def locate(self, own: Vector) -> Indices:
+        """Each value's band. A gap's comes after the last."""
         gap = len(self.points)
-        bands = locate_codes(own, self.codes, gap) if self.codes else locate_numbers(own, self.cuts, gap)
-        return np.array([*self.points, self.gap_points])[bands]
+        return locate_codes(own, self.codes, gap) if self.codes else locate_numbers(own, self.cuts, gap)
+
+    def score(self, own: Vector) -> Indices:
+        return np.array([*self.points, self.gap_points])[self.locate(own)]
 
 
 def _span(low: float, high: float, is_whole: bool) -> str:
-    if not is_whole:
-        return f"{low:.15g} to under {high:.15g}"
-    return f"{low:.15g}" if high - low == 1 else f"{low:.15g} to {high - 1:.15g}"
+    return f"{low:.15g}" if is_whole and high - low == 1 else f"{low:.15g} to under {high:.15g}"
 
 
 def add_up(items: Sequence[Item], values: Matrix) -> Indices:

@@ -10,6 +10,7 @@ from suture.base.errors import SutureError, unknown_name
 from suture.base.parallel import in_chunks, parallel_map
 from suture.estimators.chain import Filling
 from suture.estimators.model import PredictionModel
+from suture.methods.default.points.model import PointsScore
 from suture.outcomes.rule import Rule
 from suture.tasks.predict.advice.aims import Aim, aim_of
 from suture.tasks.predict.advice.conditional_quantiles import QUANTILES
@@ -133,6 +134,9 @@ class Adviser:
             self._advise_on_gaps(values[rows], gaps, measurable[rows], unseen[rows], rows, advice)
 
         parallel_map(advise_on, chunks, "Advising")
+        if isinstance(self.model.chain.predictor, PointsScore):  # "Not measured" is one more band.
+            np.minimum(advice.low, self.aim.ranged(risks), out=advice.low)
+            np.maximum(advice.high, self.aim.ranged(risks), out=advice.high)
         return advice
 
     def _advise_on_gaps(
