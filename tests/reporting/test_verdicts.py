@@ -21,6 +21,7 @@ from suture.tasks.fit.words import metrics_table
 from suture.tasks.reproduce.studies.samples import Sample
 from suture.tasks.reproduce.studies.verdicts import judge_accuracy
 from suture.tasks.validate.page import _answers
+from suture.tasks.validate.risk.words import verdict as risk_verdict
 from suture.tasks.validate.verdict import verdict
 from suture.validation.held_out import HeldOut
 
@@ -190,3 +191,10 @@ def test_a_study_states_the_accuracy_on_unseen_patients():
     text = judge_accuracy("it", sample, 99.8, leaky, honest)
     assert f"right for {right:.1%}" in text and "flatters" in text and "commonest" not in text
     assert "no clear difference" in judge_accuracy("it", sample, None, honest, honest)
+
+
+@pytest.mark.parametrize("threshold", [None, 0.3])
+def test_a_published_risk_holds_and_its_net_benefit_leads_only_at_a_chosen_threshold(threshold):
+    result = validate(table=cohort(seed=2), risk="expit(1.5 * a - 1)", target="died", threshold=threshold)
+    text = " ".join(risk_verdict(result))
+    assert text.startswith("The risk holds here") and ("net benefit" in text) == bool(threshold)

@@ -85,7 +85,7 @@ def update_steps(equation: RiskEquation, inputs: Inputs, scored: PooledRisks, se
 
 def advised_step(steps: dict[str, Step]) -> Step | None:
     """Going from the simplest, a step is taken where its Brier score is clearly below the best so far."""
-    best = None
+    best: Step | None = None
     for step in steps.values():
         rival = best.scored if best else step.before
         least = margins.margin_of("brier", rival.interval("brier").value)

@@ -92,6 +92,7 @@ def validate_risk(
         seed=seed,
         weights=options.weights,
         weightless=outcome.weightless,
+        is_threshold_chosen=threshold is not None,
     )
     if output is not None:
         folder = Path(output)

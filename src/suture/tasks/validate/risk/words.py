@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from suture.base.errors import counted
-from suture.base.settings import Setting
 from suture.base.words import number, with_interval
 from suture.reporting.document import Table
 from suture.reporting.sections.methods import describe_weighting
@@ -80,7 +79,7 @@ def verdict(result: RiskValidation) -> list[str]:
         f"Next: {step}",
         *(line.replace("The model", "It") for line in kind.judge(figures)),
         *describe_calibration(scored, figures),
-        _judge_benefit(result),
+        *[_judge_benefit(result)] * result.is_threshold_chosen,
         _judge_updates(result),
         *far_strata(result.subgroups),
     ]
@@ -106,7 +105,7 @@ def _judge_benefit(result: RiskValidation) -> str:
     share, benefit = scored.observed(scored.rule.event).value, result.figures.loc["net_benefit", "value"]
     of_all = share - (1 - share) * scored.threshold / (1 - scored.threshold)
     return (
-        f"Acting on a risk of {_threshold(result)} or more ({Setting('threshold')} changes that) has a net "
+        f"Acting on a risk of {_threshold(result)} or more has a net "
         f"benefit of {number(benefit)}, against {number(of_all)} for treating all and 0 for treating none."
     )
 
