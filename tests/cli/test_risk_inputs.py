@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+import suture
 from suture import Outcome, ReadOptions, SutureError, fit, validate
 from suture.base.questions import OpenQuestions
 from suture.tables.formula.equations import parse_equation
@@ -114,3 +115,20 @@ def test_a_papers_typography_is_read(printed, typed):
 def test_a_rival_is_a_risk_only_if_named_so_for_the_horizon(name, is_risk):
     outcome = Outcome.of(TABLE["died"], time=np.where(TABLE["died"], 900 + AGE, 2000 + AGE), horizon=1825)
     assert (as_risks(pd.DataFrame({name: RISK}), outcome)[0] is not None) == is_risk
+
+
+def test_a_rival_that_may_be_a_risk_is_compared_both_ways():
+    table = suture.simulate_clinic(400)
+    X, y = table.table[["age", "sodium"]], table.table["died"]
+    whole, third = (
+        suture.evaluate(
+            "logistic", X, y, against=pd.DataFrame({"euroscore": table.risk / by}), repeats=1, baseline=False
+        ).differences
+        for by in (1, 3)
+    )
+    as_it_is, recalibrated = (
+        [one[name].loc["brier", "value"] for one in (whole, third)]
+        for name in ("euroscore", "euroscore, recalibrated")
+    )
+    assert as_it_is[0] - as_it_is[1] > 0.03
+    assert recalibrated[0] == pytest.approx(recalibrated[1], abs=1e-6)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -24,7 +24,7 @@ from suture.tables.checks.stray_cells import StrayCells, stray_notices, without_
 from suture.tables.matrix.containers import as_frame
 from suture.validation.cross_validation import FoldResult, cross_validate
 from suture.validation.held_out import HeldOut, checked_threshold, of_both_classes
-from suture.validation.scores import as_risks
+from suture.validation.scores import as_risks, possible_risks
 from suture.validation.side_by_side import SideBySide
 from suture.validation.splits import FOLDS, Splits
 
@@ -215,7 +215,7 @@ def evaluate(
 
 
 def score_comparator(frame: pd.DataFrame, against: Any, outcome: Outcome) -> dict[str, Comparator]:
-    """A column of risks as it is, or else a regression on some columns."""
+    """A column of risks as it is, or else a regression on some columns. In doubt, both."""
     against = [against] if isinstance(against, str) else against
     if isinstance(against, list | tuple):
         if absent := [name for name in against if name not in frame.columns]:
@@ -227,7 +227,14 @@ def score_comparator(frame: pd.DataFrame, against: Any, outcome: Outcome) -> dic
     name, kind, (risks, note) = " + ".join(columns.columns), outcome.kind, as_risks(columns, outcome)
     if risks is not None:
         return {name: Comparator(None, pd.DataFrame({name: risks}), note)}
-    return {name: Comparator(learner_for(kind, kind.baseline.method), columns, note)}
+    fitted = Comparator(learner_for(kind, kind.baseline.method), columns, note)
+    if (risks := possible_risks(columns, outcome)) is None:
+        return {name: fitted}
+    note = f"'{name}' may or may not be a risk, so it is compared both as it is and recalibrated."
+    return {
+        name: Comparator(None, pd.DataFrame({name: risks}), note),
+        f"{name}, recalibrated": replace(fitted, note=""),
+    }
 
 
 def evaluate_on_splits(

@@ -15,6 +15,7 @@ _NAMES_A_RISK = re.compile(
     r"\bq?risk(?! index)"
     r"|\b(p|phat|prob(a|s|ability)?|pred(s|icted|iction)?|chance|likelihood|model|expected)\b"
 )
+_FARTHEST_OFF = 5
 _TIME_RATIOS = np.array([1, 7, 12, 30.4, 52.1, 365.25])  # Between days, weeks, months and years.
 
 
@@ -48,6 +49,14 @@ def as_risks(columns: pd.DataFrame, outcome: Outcome) -> tuple[Vector | None, st
         return None, f"{recalibrated}, since {why[0]}."
     by = f" by {written(kind.horizons[0])}" if kind.horizons else ""
     return risks, f"'{name}' was taken as the risk{by}, and used as it is."
+
+
+def possible_risks(columns: pd.DataFrame, outcome: Outcome) -> Vector | None:
+    """A score that would be a risk but for its name, if its mean is near the share with the event."""
+    if (risks := as_risks(columns.add_prefix("risk "), outcome)[0]) is None:
+        return None
+    share = np.average(outcome.labels == outcome.event, weights=outcome.weights())
+    return risks if share / _FARTHEST_OFF < np.nanmean(risks) < share * _FARTHEST_OFF else None
 
 
 def _names_another_time(name: str, horizon: float) -> bool:
