@@ -235,7 +235,8 @@ def test_a_recalibrated_model_says_so(table, saved, tmp_path, monkeypatch):
     monkeypatch.setattr("suture.web.server.serve", lambda _, on_ready, **__: on_ready("address"))
     path, first, second = saved(table), tmp_path / "first", tmp_path / "second"
     run("fit", path, "--target", "DIED", "--model", "logistic", *QUICK, "-o", first)
-    run("validate", first / "model.suture", path, "--recalibrate", "-o", second)
+    table.iloc[1:].to_csv(other := tmp_path / "other.csv", index=False)
+    run("validate", first / "model.suture", other, "--recalibrate", "-o", second)
     for command, *rest in (["serve"], ["predict", path, "--risk-only", "-o", tmp_path / "risks.csv"]):
-        assert "recalibrated to 120 rows" in run(command, second / "model.suture", *rest)
+        assert "recalibrated to 119 rows" in run(command, second / "model.suture", *rest)
         assert "recalibrated to" not in run(command, first / "model.suture", *rest)

@@ -91,9 +91,10 @@ def test_reading_flags_need_a_table():
 
 
 def test_no_command_replaces_the_results_of_another(table, model, tmp_path):
+    pd.read_csv(table)[1:].to_csv(other := tmp_path / "other.csv", index=False)
     commands = {
         "fit": ["fit", table, "--target", "died", *QUICK],
-        "validate": ["validate", model, table, "--recalibrate"],
+        "validate": ["validate", model, other, "--recalibrate"],
         "reproduce": ["reproduce", "julie2011", "--folds", 2],
     }
     shutil.copytree(model.parent, tmp_path / "fit")

@@ -26,7 +26,9 @@ def contents(folder):
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("runs")
-    suture.simulate_clinic(120).table[["age", "bmi", "sex", "died"]].to_csv(home / "in.csv", index=False)
+    for seed, name in enumerate(["in.csv", "other.csv"]):
+        table = suture.simulate_clinic(120, seed=seed).table
+        table[["age", "bmi", "sex", "died"]].to_csv(home / name, index=False)
     for command in FILES:
         run(*arguments(command, home), "-o", home / command)
     return home
@@ -35,7 +37,7 @@ def home(tmp_path_factory):
 def arguments(command, home):
     return {
         "fit": ["fit", home / "in.csv", "--target", "died", *QUICK],
-        "validate": ["validate", home / "fit/model.suture", home / "in.csv", "--recalibrate"],
+        "validate": ["validate", home / "fit/model.suture", home / "other.csv", "--recalibrate"],
         "reproduce": ["reproduce", "julie2011", "--folds", 2],
         "compare": ["compare", home / "in.csv", "--imputer", "mean", "--repeats", 1],
     }[command]
@@ -91,6 +93,7 @@ def test_a_rerun_replaces_its_own_files(home, tmp_path, command, ledger):
 @pytest.mark.parametrize("command", ["fit", "validate", "compare"])
 def test_a_private_table_gives_private_files(home, tmp_path, command):
     shutil.copytree(home, tmp_path, dirs_exist_ok=True)
-    (tmp_path / "in.csv").chmod(0o600)
+    for table in tmp_path.glob("*.csv"):
+        table.chmod(0o600)
     run(*arguments(command, tmp_path), "-o", tmp_path / command)
     assert {path.stat().st_mode & 0o777 for path in contents(tmp_path / command)} == {0o600}

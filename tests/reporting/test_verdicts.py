@@ -11,18 +11,20 @@ import pytest
 from scipy.special import expit
 from support import run
 
-from suture import Outcome, ReadOptions, SutureError, compare, fit, validate
+from suture import Outcome, ReadOptions, SutureError, compare, fit, profile, reproduce, validate
 from suture.metrics.estimates import Interval
 from suture.outcomes import margins
 from suture.reporting import verdicts
 from suture.tasks.compare.advice import advised
+from suture.tasks.compare.advice import verdict as compare_verdict
 from suture.tasks.fit.verdict import verdict as fit_verdict
 from suture.tasks.fit.words import metrics_table
+from suture.tasks.profile.verdict import verdict as profile_verdict
 from suture.tasks.reproduce.studies.samples import Sample
 from suture.tasks.reproduce.studies.verdicts import judge_accuracy
 from suture.tasks.validate.page import _answers
 from suture.tasks.validate.risk.words import verdict as risk_verdict
-from suture.tasks.validate.verdict import verdict
+from suture.tasks.validate.verdict import does_it_hold, verdict
 from suture.validation.held_out import HeldOut
 
 KINDS = ["died", "grade", "level"]
@@ -132,6 +134,47 @@ def test_the_training_rows_are_no_external_validation(models):
     assert "External" not in _answers(result)["1"] and "holds" not in " ".join(verdict(result))
 
 
+@pytest.mark.parametrize("target", KINDS)
+def test_a_model_is_not_updated_to_its_own_training_rows(models, target, tmp_path):
+    shuffled = cohort(1_500).sample(frac=1, random_state=0)
+    with pytest.raises(SutureError, match=r"fitted on the rows.*overfit"):
+        validate(models[target], shuffled, tmp_path, recalibrate=True, jobs=1)
+    assert not [*tmp_path.iterdir()]
+
+
+def test_a_few_patients_call_for_more_and_an_update_that_harms_is_called_worse(models):
+    lines = verdict(validate(models["died"], cohort(25, seed=2), recalibrate=True, jobs=1))
+    assert "cannot be told" in lines[0] and lines[1] == "Next: validate it on more patients."
+    assert any(line.startswith("The update is worse than") for line in lines)
+
+
+def test_a_gross_miscalibration_shows_though_few_are_spared(models):
+    table = cohort(300, seed=1, shift=6)
+    finding, step, caution, *_ = verdict(validate(models["died"], table, jobs=1))
+    assert 5 <= (table["died"] == 0).sum() < 20
+    assert "does not hold" in finding and "update it" in step and "too few" in caution
+
+
+def test_a_model_that_no_update_mends_is_not_kept(models):
+    result = validate(models["died"], cohort(seed=1, shift=1.2), jobs=1)
+    finding, step = does_it_hold("It", result.scored, result.figures, None, None, was_tried=True)
+    assert "does not hold" in finding and "do not quote its risks" in step
+
+
+def test_a_fault_at_an_earlier_horizon_counts():
+    def followed(seed, shape):
+        """Whatever the ``shape``, the risk by 3 is the same."""
+        table, rng = cohort(800, seed)[["a", "b"]], np.random.default_rng(seed + 9)
+        years = 3 * (rng.exponential(size=800) * np.exp(-table["a"])) ** shape
+        return table.assign(years=years.clip(0.01, 4), died=(years < 4).astype(int))
+
+    options = {"time": "years", "horizon": [1, 3], "model": "cox", "folds": 2, "repeats": 1, "jobs": 1}
+    model = fit(followed(0, 1), "died", **options).model
+    assert "far too" not in " ".join(verdict(validate(model, followed(1, 1), jobs=1)))
+    lines = verdict(validate(model, followed(1, 4), jobs=1))
+    assert "does not hold" in lines[0] and re.fullmatch("By 1 .* far too low.", lines[-1])
+
+
 def test_chance_does_not_hide_a_miscalibration():
     table = pd.concat([cohort(slope=0, shift=-1), cohort(seed=1, slope=0, shift=2)], ignore_index=True)
     text = said(fitted(table.assign(era=np.repeat(["old", "new"], 600)), holdout="era = new"))
@@ -183,6 +226,28 @@ def test_compare_advises_the_simplest_in_any_order_with_its_command(tmp_path, mo
     assert shlex.split(typed) == command.split("|")
 
 
+def test_compare_names_the_advised_pipeline_in_full_and_gives_its_own_figures():
+    methods = {"imputer": "mean", "selector": "none,t-test:k=1", "model": "logistic"}
+    found = compare(cohort(150)[["a", "b", "died"]], "died", folds=2, jobs=1, **methods).comparison
+    ranking = found.ranking.sort_values("selector", ascending=False).assign(rank=[1, 2], within_noise=True)
+    ranking["auc"] = [0.811, 0.777]
+    finding, _, expected = compare_verdict(replace(found, ranking=ranking))
+    assert finding.startswith("Take logistic with no selector:")
+    assert expected.startswith("It has AUC 0.777") and "Report these" not in expected
+
+
+def test_a_profile_opens_with_what_is_wrong_and_the_next_step(tmp_path):
+    table = cohort(200)[["a", "b", "died"]]
+    assert "Next: name the outcome" in profile_verdict(profile(table))[1]
+    assert "Next: fit a model" in profile_verdict(profile(table, target="died"))[1]
+    pd.concat([cohort(200), cohort(200)[:3]]).to_csv(source := tmp_path / "in.csv", index=False)
+    printed = run("profile", source, "-o", page := tmp_path / "profile.html")
+    for text in (printed, page.read_text(encoding="utf-8")):
+        assert "It has 3 repeated rows." in text and "Next: check those" in text
+    leaky = profile(table.assign(b=table["died"]), target="died")
+    assert "'b' may give the outcome away" in profile_verdict(leaky)[1]
+
+
 def test_a_study_states_the_accuracy_on_unseen_patients():
     table = cohort()
     sample = Sample.of("Ward", table[["a", "b"]], Outcome.of(table["died"]), 0)
@@ -191,6 +256,13 @@ def test_a_study_states_the_accuracy_on_unseen_patients():
     text = judge_accuracy("it", sample, 99.8, leaky, honest)
     assert f"right for {right:.1%}" in text and "flatters" in text and "commonest" not in text
     assert "no clear difference" in judge_accuracy("it", sample, None, honest, honest)
+
+
+def test_the_page_of_hpm_mi_opens_with_its_finding(monkeypatch, tmp_path):
+    monkeypatch.setattr("suture.tasks.reproduce.studies.purwar2015._WDBC_BY_SHARE", {25: ()})
+    reproduce("purwar2015", cohort(60)[["a", "b", "died"]], "died", output=tmp_path, folds=2, jobs=1)
+    opening = next(tmp_path.glob("*.html")).read_text(encoding="utf-8").partition("<table")[0]
+    assert re.search("HPM-MI is right for .*Next: ", opening, re.DOTALL)
 
 
 @pytest.mark.parametrize("threshold", [None, 0.3])

@@ -242,7 +242,7 @@ def test_the_command_ranks_pipelines_for_several_classes(clinic_csv, tmp_path):
         "--model",
         "naive-bayes",
     )
-    assert "Such a choice should give AUC" in said
+    assert "with no selector" in said and "It has AUC" in said
     assert len(pd.read_csv(tmp_path / "pipelines_by_class.csv")) == 2 * 3
     assert "Recall by class" in (tmp_path / "pipelines.html").read_text(encoding="utf-8")
 

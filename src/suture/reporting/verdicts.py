@@ -12,6 +12,7 @@ from suture.base.words import percent, share_with_interval
 from suture.metrics.estimates import Interval
 from suture.outcomes import OutcomeKind, margins
 from suture.outcomes.margins import Standing
+from suture.outcomes.survival import written
 from suture.reporting.metric_words import change_text, metric_name
 from suture.tables.matrix.top_coding import patient_counts
 from suture.validation.diagnostics.disclosure import count_patients
@@ -20,6 +21,13 @@ from suture.validation.interval_columns import interval_in
 
 _FEW_CASES, _FEW_NUMBERS = 20, 40
 _HARDLY_EVER = 0.05
+STANDINGS = {
+    "better": "better than",
+    "worse": "worse than",
+    "mixed": "better in one way and worse in another than",
+    "level": "about as good as",
+    "unclear": "not clearly different from",
+}
 
 
 def weigh(kind: OutcomeKind, differences: pd.DataFrame, theirs: HeldOut) -> tuple[Standing, str]:
@@ -86,18 +94,35 @@ def far_classes(held_out: HeldOut) -> list[str]:
     kind = held_out.outcome.kind
     if not kind.has_classes or held_out.rule.event is not None:
         return []
-    far = {}
-    for at in range(len(kind.classes)):
-        observed, predicted = held_out.observed_and_predicted(at)
-        least = margins.FAR * margins.CALIBRATION * min(predicted, 1 - predicted)
-        if margins.side(margins.among(observed, len(kind.classes)), least, predicted):
-            far[at] = observed.value, predicted
-    if not far:
+    shares = (_far_share(held_out, at, len(kind.classes)) for at in range(len(kind.classes)))
+    if not (far := {at: share for at, share in enumerate(shares) if share}):
         return []
     counts = patient_counts(held_out.labels, held_out.patients, len(kind.classes))
     at = max(far, key=lambda at: (counts[at] < FEWEST_PATIENTS, abs(far[at][0] - far[at][1])))
     found = percent(far[at][0]) if counts[at] >= FEWEST_PATIENTS else f"under {FEWEST_PATIENTS} patients"
     return [f"It expects '{kind.classes[at]}' in {percent(far[at][1])} of rows, and finds it in {found}."]
+
+
+def far_horizons(held_out: HeldOut) -> list[str]:
+    """The earlier horizon at which the mean risk is farthest off, which the last one's figures hide."""
+    if (event := held_out.rule.event) is None:
+        return []
+    earlier = held_out.each_horizon[:-1]
+    shares = {one.outcome.kind.terms()["horizon"]: _far_share(one, event, len(earlier)) for one in earlier}
+    if not (far := {time: share for time, share in shares.items() if share}):
+        return []
+    time = max(far, key=lambda time: abs(far[time][0] - far[time][1]))
+    observed, predicted = far[time]
+    lean = "low" if observed > predicted else "high"
+    return [f"By {written(time)} it predicts a mean risk of {percent(predicted)}, which is far too {lean}."]
+
+
+def _far_share(held_out: HeldOut, label: int, comparisons: int) -> tuple[float, float] | None:
+    """A class's share and its mean chance, if they are surely far apart."""
+    observed, predicted = held_out.observed_and_predicted(label)
+    least = margins.FAR * margins.CALIBRATION * min(predicted, 1 - predicted)
+    is_far = margins.side(margins.among(observed, comparisons), least, predicted)
+    return (observed.value, predicted) if is_far else None
 
 
 def far_strata(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:

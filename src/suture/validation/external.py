@@ -82,7 +82,7 @@ class ValidationResult(SideBySide):
     @property
     def repeats_training(self) -> bool:
         """Whether these rows have the very statistics of those that the model was fitted on."""
-        if self.shifts is None or len(self.rows) != self.card.rows:
+        if len(self.rows) != self.card.rows or self.shifts is None:
             return False
         return bool(self.shifts["difference"].abs().max() < 1e-9)
 

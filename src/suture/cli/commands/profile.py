@@ -7,7 +7,7 @@ import typer
 
 from suture.cli.cohort import CohortFlags, cohort_options
 from suture.cli.console import err, out
-from suture.cli.documents import print_blocks
+from suture.cli.documents import print_blocks, print_verdict
 from suture.cli.options import Seed, TablePath, flag
 from suture.cli.reading import print_notices, reading_options
 
@@ -51,13 +51,14 @@ def profile(
 
 
 def _print_summary(result: "Profile") -> None:
-    from suture.tasks.profile.words import headline, sections
+    from suture.tasks.profile.verdict import verdict
+    from suture.tasks.profile.words import sections
     from suture.validation.leaks.notices import UNTIMED
 
     print_notices(notice for notice in result.notices if notice.code == UNTIMED)
-    out.print(headline(result), style="bold")
+    print_verdict(verdict(result))
     for section in sections(result, _MOST_CLUES, quote_cells=True).values():
-        out.print(f"\n{section.title}", style="bold underline")
+        out.print(section.title, style="bold underline")
         print_blocks(*section.blocks)
-    out.print()
+        out.print()
     print_notices(notice for notice in result.notices if notice.code != UNTIMED)

@@ -10,6 +10,7 @@ from suture.reporting.metric_words import metric_name, metric_text
 from suture.tasks.compare.imputers import ImputerComparison
 from suture.tasks.compare.pipelines import STAGES, PipelineComparison
 from suture.tasks.compare.words import Comparison, entrant, ranked, varying_stages
+from suture.validation.interval_columns import interval_in
 
 _SIMPLEST_FIRST = {
     "model": ("points", "logistic", "cox", "ridge", "naive-bayes", "j48", "default"),
@@ -57,7 +58,8 @@ def advised(comparison: Comparison) -> pd.Series:
 
 def verdict(comparison: Comparison) -> list[str]:
     rows, choice = ranked(comparison), advised(comparison)
-    name, level = entrant(choice, varying_stages(comparison)), int(rows["within_noise"].sum())
+    is_imputer, level = isinstance(comparison, ImputerComparison), int(rows["within_noise"].sum())
+    name = choice["imputer"] if is_imputer else _name(choice, varying_stages(comparison))
     if level > 1:
         finding = f"Take {name}: the simplest of the {level} that these data cannot tell from the best."
     else:
@@ -68,7 +70,12 @@ def verdict(comparison: Comparison) -> list[str]:
     if isinstance(comparison, ImputerComparison):
         error = [f"Its error is {percent(choice['error'])} of mean filling's."] * (name != "mean")
         return [finding, f"Next: {_commands[-1]('impute', methods)}", *error]
-    return [*_doubt(comparison), finding, f"Next: {_commands[-1]('fit', methods)}", _expectation(comparison)]
+    return [
+        *_doubt(comparison),
+        finding,
+        f"Next: {_commands[-1]('fit', methods)}",
+        _expectation(comparison, choice),
+    ]
 
 
 def _doubt(comparison: PipelineComparison) -> Iterator[str]:
@@ -78,13 +85,28 @@ def _doubt(comparison: PipelineComparison) -> Iterator[str]:
         yield f"No pipeline is shown to do better than {plain}, so none should be used on patients yet."
 
 
-def _expectation(comparison: PipelineComparison) -> str:
-    metrics = comparison.splits.outcome.kind.metrics()
-    error, ranking = (
-        f"{metric_name(metrics[str(name)])} {metric_text(metrics[str(name)], found)}"
-        for name, found in comparison.nested.head(2).iterrows()
-    )
-    flattered = " Report these: the top rows' own figures flatter them, since they were picked for them."
-    return f"Such a choice should give {ranking} and {error} on new patients." + flattered * (
-        len(ranked(comparison)) > 1
-    )
+def _name(choice: pd.Series, stages: list[str]) -> str:
+    """A stage that is left out is named too, where a rival has it."""
+    absent = [stage for stage in stages if choice[stage] == "none"]
+    name = entrant(choice, stages if len(absent) < len(stages) else ["model"])
+    return name + f" with no {' or '.join(absent)}" * bool(absent)
+
+
+def _expectation(comparison: PipelineComparison, choice: pd.Series) -> str:
+    """The nested estimate is that of taking the top row, so it cannot stand for a simpler one."""
+    metrics, nested = comparison.splits.outcome.kind.metrics(), comparison.nested.head(2)[::-1]
+
+    def stated(figures: pd.DataFrame) -> str:
+        named = ((metrics[str(name)], found) for name, found in figures.iterrows())
+        return " and ".join(f"{metric_name(metric)} {metric_text(metric, found)}" for metric, found in named)
+
+    if choice["rank"] > 1:
+        own = pd.DataFrame([interval_in(choice, name) for name in nested.index], nested.index, nested.columns)
+        return (
+            f"It has {stated(own)} in these folds. Taking the top row instead should give "
+            f"{stated(nested.head(1))} on new patients."
+        )
+    expected = f"Such a choice should give {stated(nested)} on new patients."
+    if [*comparison.winners] == [tuple(choice[stage] for stage in STAGES)]:
+        return expected
+    return f"{expected} Report these: its own figures can flatter it, since it was picked for them."

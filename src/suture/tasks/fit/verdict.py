@@ -17,14 +17,6 @@ from suture.validation.diagnostics.points import FULL_MODEL
 from suture.validation.evaluation import DEFAULT_MODEL
 from suture.validation.fit_result import FitResult
 
-_STANDINGS = {
-    "better": "better than",
-    "worse": "worse than",
-    "mixed": "better in one way and worse in another than",
-    "level": "about as good as",
-    "unclear": "not clearly different from",
-}
-
 
 def verdict(result: FitResult) -> list[str]:
     """Any caution; how well the model does; how it compares; where it fails; and the next steps."""
@@ -40,6 +32,7 @@ def verdict(result: FitResult) -> list[str]:
     lines += [_describe_rival(result, name, *found) for name, found in rivals.items()]
     lines += [*verdicts.classes_never_found(held_out), *sites_verdict(result.sites, kind)]
     lines += [*verdicts.far_strata(strata_tables(result)), *last_horizon(kind, "All this is")]
+    lines += verdicts.far_horizons(held_out)
     against_baseline = rivals.get(result.evaluation.baseline_name, ("better",))[0]
     return lines if result.suspects else [*lines, "Next: " + " ".join(_next_steps(result, against_baseline))]
 
@@ -68,9 +61,8 @@ def _describe_rival(result: FitResult, name: str, standing: margins.Standing, ch
     rows = len(evaluation.rivals[name][0].outcome)
     where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
     rival = name if name in (evaluation.baseline_name, DEFAULT_MODEL, FULL_MODEL) else repr(name)
-    return (
-        f"It is {_STANDINGS[standing]} {rival}{where}: {changes}. {evaluation.notes.get(name, '')}".rstrip()
-    )
+    note = evaluation.notes.get(name, "")
+    return f"It is {verdicts.STANDINGS[standing]} {rival}{where}: {changes}. {note}".rstrip()
 
 
 def _next_steps(result: FitResult, against_baseline: str) -> Iterator[str]:

@@ -8,7 +8,8 @@ from suture.reporting.plots.style import draw_dendrogram, drawing
 from suture.reporting.sections.notices import notice_blocks
 from suture.tasks.profile.table_profile import Profile
 from suture.tasks.profile.variable_clustering import VariableClustering
-from suture.tasks.profile.words import headline, sections
+from suture.tasks.profile.verdict import verdict
+from suture.tasks.profile.words import sections
 
 _MOST_LEAVES = 60
 
@@ -25,7 +26,7 @@ def profile_page(profile: Profile) -> str:
         found["related"].blocks += (_dendrogram(profile.kinship, labels),)
     notices = Section("What was decided, and what to check", notice_blocks(shareable(profile.notices)))
     title = f"Profile of {profile.table.name}"
-    return Document(title, [notices, *found.values()], verdict=[headline(profile)]).html
+    return Document(title, [notices, *found.values()], verdict=verdict(profile)).html
 
 
 def _dendrogram(clustering: VariableClustering, labels: Labels) -> Plot:

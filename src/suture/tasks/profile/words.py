@@ -27,18 +27,6 @@ _DISCLOSURE = (
 )
 
 
-def headline(profile: Profile) -> str:
-    frame, patterns = profile.table.frame, profile.patterns
-    size = f"{profile.table.name}: {counted(len(frame), 'row')} and {counted(frame.shape[1], 'column')}."
-    modelled = len(profile.table.decisions.predictors)
-    if not modelled:
-        return f"{size} No column can be modelled."
-    return (
-        f"{size} In the {modelled:,} that can be modelled, {percent(patterns.shares.sum() / modelled, 1)} of "
-        f"the cells are gaps, and {percent(patterns.complete_rows / len(frame))} of the rows are complete."
-    )
-
-
 def sections(
     profile: Profile, most_clues: int | None = None, *, quote_cells: bool = False
 ) -> dict[str, Section]:

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -223,7 +222,6 @@ def validate(
         held_out = HeldOut.once(scored, risks, groups, cut_off, curves)
         held_out = replace(held_out, are_centres=are_centres)
         saved = replace(saved, weights=weights or saved.weights)
-        update = partial(recalibration.recalibrate, replace(state, kind=kind), saved)
         result = ValidationResult(
             name=read.name,
             frame=frame,
@@ -236,12 +234,16 @@ def validate(
             notices=notices,
             seed=seed,
             subgroups={name: by_stratum(held_out, strata[rows]) for name, strata in parts.items()},
-            recalibration=update(carried, held_out, seed) if recalibrate else None,
+            recalibration=None,
             flow=landmarked.flow if landmarked else None,
             weights=weights,
             weightless=outcome.weightless,
             has_threshold=threshold is not None or cut_off not in (None, DEFAULT_THRESHOLD),
         )
+        if recalibrate:
+            _check_new_rows(result)
+            update = recalibration.recalibrate(replace(state, kind=kind), saved, carried, held_out, seed)
+            result = replace(result, recalibration=update)
         if output is not None:
             _write(result, read, Path(output), inputs)
     return result
@@ -297,6 +299,14 @@ def _check_unseen(model: Learner, table: Any, **unselected: Any) -> None:
             f"The model was fitted on all of {whole.name}, so any part of it would flatter the model. For "
             f"honest figures in a part, fit with {Setting('holdout', 'CONDITION')} or "
             f"{Setting('subgroup', 'COL')}."
+        )
+
+
+def _check_new_rows(result: ValidationResult) -> None:
+    if result.repeats_training:
+        raise SutureError(
+            f"The model was fitted on the rows of {result.name}, so an update to them would only make it "
+            f"overfit. Give a table of other patients, or leave out {Setting('recalibrate', True)}."
         )
 
 

@@ -71,12 +71,8 @@ def verdict(result: RiskValidation) -> list[str]:
         update = (
             f"use the updated equation ({STEPS[advised.name].lower()}), and validate it on later patients."
         )
-    elif kind.calibration_faults(figures):
-        update = "use it to rank patients, and quote its risks with care. No update is shown to mend them."
-    finding, step = does_it_hold("The risk", scored, figures, None, update)
     return [
-        finding,
-        f"Next: {step}",
+        *does_it_hold("The risk", scored, figures, None, update, was_tried=True),
         *(line.replace("The model", "It") for line in kind.judge(figures)),
         *describe_calibration(scored, figures),
         *[_judge_benefit(result)] * result.is_threshold_chosen,
