@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from suture import Classifier, Outcome, fit, report
+from suture import Classifier, Outcome, SutureError, fit, report
 from suture.metrics.sample_size import cox_snell, riley
 from suture.reporting.document import Document, Section
 from suture.reporting.sections.sites import site_blocks, sites_verdict
@@ -49,11 +49,36 @@ def test_sites_of_every_kind_are_pooled_and_unlike_ones_call_for_recalibration(n
 def test_a_site_whose_events_are_withheld_is_not_pooled():
     sites, kind = sites_of("event", [0, 0, 0, 0, -4])
     assert sites["observed_expected"].isna().sum() == 2  # The second would give the count back.
-    assert pooled_sites(sites).loc["observed_expected", "sites"] == 3
+    assert "observed_expected" not in pooled_sites(sites).index  # The other three would hide the fault.
     assert "4 of the 5 sites" in (verdict := sites_verdict(sites, kind)[0]) and "too few" in verdict
     assert sites_verdict(sites[:2], kind) == []
     for few, said in ((sites, "too few sites"), (sites[:2], "needs figures from 3 sites")):
         assert said in Document("", [Section("", site_blocks("hospital", few, kind, 0.7))]).html
+
+
+@pytest.mark.parametrize("name", ["event", "follow-up", "grades"])
+def test_a_site_without_events_is_not_passed_over(name):
+    sites = sites_of(name, [0, 0, 0, 0, -20])[0]
+    assert pooled_sites(sites).index.intersection(["observed_expected", "calibration_intercept"]).empty
+
+
+def test_small_sites_are_not_pooled_for_having_had_many_events():
+    rng = np.random.default_rng(0)
+    site = np.repeat(np.arange(43), [30] * 40 + [1_500] * 3)
+    risks = expit(np.outer(rng.normal(-2.3, 1, len(site)), [-1, 1]))
+    held_out = HeldOut.once(Outcome.of(rng.random(len(site)) < risks[:, 1]), risks)
+    sites = by_stratum(held_out, pd.Categorical(site.astype(str), [*map(str, range(43))]))
+    pooled = pooled_sites(sites).loc["observed_expected"]
+    assert pooled["sites"] == 3 and pooled["low"] < 1 < pooled["high"]
+    page = Document("", [Section("", site_blocks("hospital", sites[:40], held_out.outcome.kind, 0.7))])
+    assert "observed_expected" not in set(page.tables["sites_pooled"]["figure"]) and "bias it" in page.html
+
+
+def test_a_second_site_of_three_patients_is_refused():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=100), "died": rng.random(100) < 0.4})
+    with pytest.raises(SutureError, match="two sites or more"):
+        fit(table.assign(unit=["big"] * 97 + ["tiny"] * 3), "died", model="logistic", site="unit", repeats=1)
 
 
 def test_a_weak_model_states_no_interval_for_its_slope_and_no_band_but_pools_its_sites():

@@ -11,7 +11,7 @@ import pytest
 from scipy.special import expit
 from support import run
 
-from suture import Outcome, ReadOptions, SutureError, compare, fit, profile, reproduce, validate
+from suture import Classifier, Outcome, ReadOptions, SutureError, compare, fit, profile, reproduce, validate
 from suture.metrics.estimates import Interval
 from suture.outcomes import margins
 from suture.reporting import verdicts
@@ -25,6 +25,7 @@ from suture.tasks.reproduce.studies.verdicts import judge_accuracy
 from suture.tasks.validate.page import _answers
 from suture.tasks.validate.risk.words import verdict as risk_verdict
 from suture.tasks.validate.verdict import does_it_hold, verdict
+from suture.tasks.validate.words import size_checks
 from suture.validation.held_out import HeldOut
 
 KINDS = ["died", "grade", "level"]
@@ -157,7 +158,7 @@ def test_a_gross_miscalibration_shows_though_few_are_spared(models):
 
 def test_a_model_that_no_update_mends_is_not_kept(models):
     result = validate(models["died"], cohort(seed=1, shift=1.2), jobs=1)
-    finding, step = does_it_hold("It", result.scored, result.figures, None, None, was_tried=True)
+    finding, step = does_it_hold("It", result.scored, result.figures, None, None, {}, was_tried=True)
     assert "does not hold" in finding and "do not quote its risks" in step
 
 
@@ -172,7 +173,31 @@ def test_a_fault_at_an_earlier_horizon_counts():
     model = fit(followed(0, 1), "died", **options).model
     assert "far too" not in " ".join(verdict(validate(model, followed(1, 1), jobs=1)))
     lines = verdict(validate(model, followed(1, 4), jobs=1))
+    checks = size_checks(validate(model, followed(1, 1)[:200], jobs=1).scored.outcome)
+    assert "known to be without the event" in next(checks)
     assert "does not hold" in lines[0] and re.fullmatch("By 1 .* far too low.", lines[-1])
+
+
+def test_a_numbers_lost_ranking_is_told_from_a_change_of_scale(models):
+    weak, table = cohort(seed=1, slope=0.5), cohort(seed=1)
+    assert "less well than before" in verdict(validate(models["level"], weak, jobs=1))[0]
+    stretched = table.assign(level=0.5 * table["level"] + 2)
+    assert "but is miscalibrated" in verdict(validate(models["level"], stretched, jobs=1))[0]
+
+
+def test_a_model_that_fails_a_subgroup_is_not_said_to_have_no_fault(models):
+    table = pd.concat([cohort(seed=2, shift=-1), cohort(seed=3, shift=1), cohort(3_000, seed=4)])
+    table["ward"] = np.repeat([*"ABC"], [600, 600, 3_000])
+    finding, step, *_ = verdict(validate(models["died"], table, subgroup="ward", jobs=1))
+    assert "far off in a subgroup" in finding and step.startswith("Next: do not rely on it in")
+
+
+@pytest.mark.parametrize("model", ["logistic", "naive-bayes"])
+def test_a_selector_that_harms_is_what_must_go(model):
+    table = cohort().assign(a=lambda rows: rows["a"] + 2 * rows["b"])
+    text = said(fitted(table, model=Classifier(estimator=model, selector="t-test:k=1")))
+    assert re.search("worse than (plain )?logistic regression on all columns", text)
+    assert "(--model logistic, without --selector) instead" in text
 
 
 def test_chance_does_not_hide_a_miscalibration():

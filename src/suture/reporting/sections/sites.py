@@ -13,14 +13,20 @@ from suture.reporting.document import Block, Heading, Note, Paragraph, Plot, Tab
 from suture.reporting.metric_words import metric_name
 from suture.reporting.plots.sites import sites_plot
 from suture.reporting.sections.strata import strata_table, withheld_notes
-from suture.validation.diagnostics.sites import FEWEST_TO_PREDICT, LINKS, pooled_sites, site_intervals
+from suture.validation.diagnostics.sites import (
+    FEWEST_EXPECTED,
+    FEWEST_TO_PREDICT,
+    LEVELS,
+    LINKS,
+    pooled_sites,
+    site_intervals,
+)
 
 POOLING = (
     "The sites' figures were pooled by random effects (restricted maximum likelihood, with Hartung-Knapp "
     "intervals no narrower than Wald's), and the 95% prediction interval for a new site was averaged over "
     "the uncertainty in τ (flat prior)."
 )
-_IDEAL_LEVELS = {"observed_expected": 1, "calibration_intercept": 0}
 _BEYOND_CHANCE, _MATTERS = 0.75, 0.1
 
 
@@ -34,10 +40,11 @@ def site_blocks(column: str, sites: pd.DataFrame, kind: OutcomeKind, overall: fl
         yield Heading("Pooled over the sites")
         yield _pooled_table(pooled, kind)
         yield Note(_explanation(pooled, kind, len(sites)))
+        yield from _level_notes(sites, pooled, kind)
     else:
         yield Note(f"Pooling needs figures from {FEWEST_SITES} sites or more.")
     plots = [("sites", kind.leading[0], overall, "the overall figure")]
-    plots += [("sites_calibration", name, ideal, "ideal") for name, ideal in _IDEAL_LEVELS.items()]
+    plots += [("sites_calibration", name, ideal, "ideal") for name, ideal in LEVELS.items()]
     for plot, name, guide, meaning in plots:
         if len(each := site_intervals(sites, name).dropna()):
             mean = pooled.loc[name] if name in pooled.index else None
@@ -58,10 +65,10 @@ def sites_verdict(sites: pd.DataFrame | None, kind: OutcomeKind) -> list[str]:
         if can_foresee
         else ", but they are too few to say what a new site would show"
     )
-    for level in pooled.index.intersection([*_IDEAL_LEVELS]):
+    for level in pooled.index.intersection([*LEVELS]):
         metric, row = metrics[level], pooled.loc[level]
         if can_foresee and pd.notna(row["new_site_low"]):
-            sentence += f", and {_range(metric, row)} for {metric_name(metric)}"
+            sentence += f", and {_range(metric, row)} for {metric_name(metric)} (ideally {LEVELS[level]})"
         unit = pooled["value"].get("rmse", 0) if metric.has_unit else 1
         if row["i_squared"] > _BEYOND_CHANCE and row["tau"] > _MATTERS * unit:
             sentence += "; calibration differs between sites, so recalibrate the model at each"
@@ -91,6 +98,18 @@ def _explanation(pooled: pd.DataFrame, kind: OutcomeKind, sites: int) -> str:
         + " A site without a figure is left out of it, which may hide one with very few events."
         * bool((pooled["sites"] < sites).any())
     )
+
+
+def _level_notes(sites: pd.DataFrame, pooled: pd.DataFrame, kind: OutcomeKind) -> Iterator[Note]:
+    for name in sites.columns.intersection([*LEVELS]):
+        if pooled["sites"].get(name, 0) < len(sites):
+            which = f" that expect {FEWEST_EXPECTED} rows with the event and as many without" * (
+                "predicted" in sites
+            )
+            yield Note(
+                f"{kind.metrics()[name].label} is pooled only if {FEWEST_SITES} or more sites{which} all "
+                "have it. Leaving a site out for its outcomes would bias it."
+            )
 
 
 def _decimals(metric: Metric, row: pd.Series) -> int:

@@ -6,6 +6,8 @@ import pandas as pd
 
 from suture.base.errors import listed
 from suture.base.settings import Setting
+from suture.estimators.stages import NONE, as_list
+from suture.methods.default.equation import Equation
 from suture.outcomes import margins
 from suture.reporting import verdicts
 from suture.reporting.sections.over_time import last_horizon
@@ -61,15 +63,32 @@ def _describe_rival(result: FitResult, name: str, standing: margins.Standing, ch
     rows = len(evaluation.rivals[name][0].outcome)
     where = "" if rows == len(evaluation.scored.outcome) else f" on the {rows:,} rows that have it"
     rival = name if name in (evaluation.baseline_name, DEFAULT_MODEL, FULL_MODEL) else repr(name)
+    if name == evaluation.baseline_name:
+        rival = _baseline(result)
     note = evaluation.notes.get(name, "")
     return f"It is {verdicts.STANDINGS[standing]} {rival}{where}: {changes}. {note}".rstrip()
+
+
+def _baseline(result: FitResult) -> str:
+    """Its name, set apart from a model of the same family."""
+    baseline, estimator = result.card.kind.baseline, result.model.estimator
+    is_alike = isinstance(estimator, Equation) or estimator == baseline.method
+    return "plain " * is_alike + baseline.name + " on all columns" * ("selector" in _added_stages(result))
+
+
+def _added_stages(result: FitResult) -> list[str]:
+    """Those that the user named, and that the baseline goes without."""
+    named = {stage: getattr(result.model, stage, None) for stage in ("selector", "cleaner", "imputer")}
+    return [stage for stage, method in named.items() if as_list(method) not in ([], [None], [NONE])]
 
 
 def _next_steps(result: FitResult, against_baseline: str) -> Iterator[str]:
     evaluation, kind = result.evaluation, result.card.kind
     is_holdout, signal = evaluation.trial.is_holdout, kind.signal(evaluation.figures)
     is_useless = not kind.beats_chance(evaluation.figures)
-    plain = f"{kind.baseline.name} ({Setting('model', kind.baseline.method)})"
+    without = " or ".join(str(Setting(stage)) for stage in _added_stages(result))
+    settings = str(Setting("model", kind.baseline.method)) + f", without {without}" * bool(without)
+    plain = f"{_baseline(result)} ({settings})"
     if is_holdout and signal < 0:  # In folds, a model without any signal runs backwards too.
         yield "check whether the held-out rows code the outcome the other way round. Do not use this model."
     elif against_baseline == "worse" and isinstance(result.model.estimator, str):

@@ -1,6 +1,7 @@
 """Whether a model holds in this cohort, and what to do next. The terminal and the report open with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from suture.base.settings import Setting
 from suture.base.words import number, percent, with_interval
 from suture.metrics.estimates import Interval
 from suture.outcomes import margins
-from suture.outcomes.continuous import LEVEL
+from suture.outcomes.continuous import EXPECTED, LEVEL
 from suture.outcomes.margins import Standing
 from suture.reporting import verdicts
 from suture.reporting.sections.over_time import last_horizon
@@ -28,9 +29,11 @@ def verdict(result: ValidationResult) -> list[str]:
         ]
         lines = []
     else:
-        change = margins.unpaired_difference(figures.loc[ranking], result.earlier.loc[ranking])
+        change = margins.unpaired_difference(_ranking(held_out, figures), result.earlier.loc[ranking])
         update, was_tried = _update_advice(result), result.recalibration is not None
-        opening = does_it_hold("The model", held_out, figures, change, update, was_tried=was_tried)
+        opening = does_it_hold(
+            "The model", held_out, figures, change, update, result.subgroups, was_tried=was_tried
+        )
         lines = [*kind.judge(figures), *_against_earlier(result)]
     if result.repeats_training:
         opening = [
@@ -54,6 +57,7 @@ def does_it_hold(
     figures: pd.DataFrame,
     change: Interval | None,
     update: str | None,
+    subgroups: Mapping[str, pd.DataFrame],
     *,
     was_tried: bool,
 ) -> list[str]:
@@ -65,8 +69,6 @@ def does_it_hold(
     signal, far = kind.signal(figures), [*verdicts.far_classes(held_out), *verdicts.far_horizons(held_out)]
     faults, recalibrate = [*kind.calibration_faults(figures), *far], Setting("recalibrate", True)
     more = "validate it on more patients."
-    if faults and not kind.has_classes:  # Miscalibration alone lowers R², and an update mends that.
-        change = None
     has_fallen = change is not None and margins.side(change, margins.RANKING_ELSEWHERE) < 0
     is_far_lower = change is not None and change.value < -margins.FAR * margins.RANKING_ELSEWHERE
     is_far_off = bool(far) or _is_far_off(figures)
@@ -104,13 +106,27 @@ def does_it_hold(
     else:
         flaws = ["tells patients apart a little less well"] * has_fallen
         flaws += ["is a little miscalibrated"] * bool(faults)
+        if is_uneven := any(verdicts.far_strata(subgroups)):
+            flaws.append("is far off in a subgroup")
         finding = (
             f"largely holds here, but {' and '.join(flaws)}."
             if flaws
             else "holds here: no fault that matters shows."
         )
         step = update or _without_update(subject, bool(faults), was_tried)
+        if is_uneven:
+            step = "do not rely on it in the subgroups that are far off. For the others, " + step
     return [f"{subject} {finding}", f"Next: {step}", *cautions]
+
+
+def _ranking(held_out: HeldOut, figures: pd.DataFrame) -> Interval:
+    """Miscalibration alone lowers R², so it is then taken about the best line: the squared correlation."""
+    kind = held_out.outcome.kind
+    if not kind.has_classes and kind.calibration_faults(figures):
+        slope, shift = figures.loc[["calibration_slope", "calibration_intercept"], "value"]
+        centre = np.average(held_out.risks[0, :, EXPECTED], weights=held_out.weights[0])
+        held_out = replace(held_out, risks=centre + shift + slope * (held_out.risks - centre))
+    return held_out.interval(kind.leading[0])
 
 
 def _without_update(subject: str, has_faults: bool, was_tried: bool) -> str:

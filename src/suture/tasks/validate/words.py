@@ -69,6 +69,9 @@ def size_checks(outcome: Outcome) -> Iterator[str]:
     kind, rarest = outcome.kind, min(outcome.patients(np.arange(len(outcome))).values())
     if kind.has_classes and rarest < _ENOUGH_CASES:
         rows = "on the smaller side of the most even step" if kind.is_ordered else "with the rarest outcome"
+        if outcome.follow_up:
+            is_event = rarest == (outcome.labels == outcome.event).sum()
+            rows = f"{'with' if is_event else 'known to be without'} the event by the horizon"
         count = f"under {FEWEST_PATIENTS}" if kind.is_ordered and rarest < FEWEST_PATIENTS else f"{rarest:,}"
         yield f"Rows {rows}: {count}. A precise validation needs about {_ENOUGH_CASES}."
     elif not kind.has_classes and rarest < _ENOUGH_NUMBERS:

@@ -12,6 +12,7 @@ from suture.base.arrays import Indices, Mask
 from suture.base.errors import SutureError
 from suture.base.parallel import cluster_map
 from suture.base.privacy import FEWEST_PATIENTS
+from suture.base.settings import Setting
 from suture.metrics.estimates import Estimate, Interval
 from suture.outcomes import Outcome, margins
 from suture.outcomes.continuous import EXPECTED
@@ -91,6 +92,11 @@ def leave_sites_out(
 ) -> pd.DataFrame:
     """Internal-external cross-validation: test at each site a model fitted without any of its patients."""
     sites = _merge_small(sites, splits.patients)
+    if (sites.value_counts().drop(MISSING, errors="ignore") >= FEWEST_ROWS).sum() < 2:
+        raise SutureError(
+            f"{Setting('site')} needs two sites or more with {FEWEST_ROWS} rows and {FEWEST_PATIENTS} "
+            "patients each. Name another column, or leave it out."
+        )
 
     def test(site: str) -> dict[str, Any]:
         here: Mask = np.asarray(sites == site)

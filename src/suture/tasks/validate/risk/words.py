@@ -72,7 +72,7 @@ def verdict(result: RiskValidation) -> list[str]:
             f"use the updated equation ({STEPS[advised.name].lower()}), and validate it on later patients."
         )
     return [
-        *does_it_hold("The risk", scored, figures, None, update, was_tried=True),
+        *does_it_hold("The risk", scored, figures, None, update, result.subgroups, was_tried=True),
         *(line.replace("The model", "It") for line in kind.judge(figures)),
         *describe_calibration(scored, figures),
         *[_judge_benefit(result)] * result.is_threshold_chosen,
