@@ -1,3 +1,4 @@
+import math
 import warnings
 
 import pandas as pd
@@ -15,8 +16,8 @@ FORMULA = "died ~ age + smoking + log(nt_probnp)"
 def test_pool_prints_and_writes_odds_ratios(clinic_csv, tmp_path):
     printed = run("pool", clinic_csv, "--formula", FORMULA, "--draws", 3, "-o", tmp_path / "found.csv")
     found = pd.read_csv(tmp_path / "found.csv", index_col="term")
-    ratio, low, high = found.loc["log(nt_probnp)", ["odds_ratio", "ratio_low", "ratio_high"]]
-    assert f"log(nt_probnp) {ratio:.2f} ({low:.2f} to {high:.2f})" in printed
+    ratio, low, high = found.loc["log(nt_probnp)", ["odds_ratio", "ratio_low", "ratio_high"]] ** math.log(2)
+    assert f"nt_probnp, per doubling {ratio:.2f} ({low:.2f} to {high:.2f})" in printed
     assert "The event is died = yes" in printed and "smoking = current" in printed
     assert found["joint_p_value"].notna().tolist() == [False, False, True, True, False]
 

@@ -195,11 +195,11 @@ def test_firth_s_fit_maximises_the_penalised_likelihood():
 
 def test_a_level_without_events_and_a_repeated_column_leave_the_other_ratios():
     table = cohort().assign(spared=lambda rows: (rows["status"] != "died") & (rows.index < 30))
-    model = fitted(table, "Surv(years, status) ~ treated + spared + I(2 * treated)")
+    model = fitted(table.assign(twice=2 * table["treated"]), "Surv(years, status) ~ treated + spared + twice")
     state = equation(model)
     assert -5 < state.slopes[1, 0] < -1
     assert state.slopes[2, 0] == 0
-    assert np.isnan(state.effects.estimates[0]).all(axis=1).tolist() == [False, True, True, True]
+    assert np.isnan(state.effects.estimates[0]).all(axis=1).tolist() == [False, True, True]
     assert "n/a marks" in model.equation_
 
 

@@ -127,13 +127,18 @@ def test_a_level_in_one_end_of_the_scale_keeps_the_other_grades_possible():
 
 
 @pytest.mark.parametrize(
-    ("level", "blank"), [("IV", [False, False, False, True]), ("0", [False, True, True, True])]
+    ("level", "term", "blank"),
+    [
+        ("IV", "stage", [False, False, False, True]),
+        ("0", "stage", [False, True, False, False]),
+        ("0", "C(stage, ref='0')", [False, True, True, True]),
+    ],
 )
-def test_no_estimate_rests_on_under_five_patients(level, blank):
+def test_no_estimate_rests_on_under_five_patients(level, term, blank):
     table = study()
     table.loc[:3, "stage"] = level
     assert (
-        np.isnan(equation(fitted(table, "number", "age + stage")).effects.estimates[0, :, 0]).tolist()
+        np.isnan(equation(fitted(table, "number", f"age + {term}")).effects.estimates[0, :, 0]).tolist()
         == blank
     )
 

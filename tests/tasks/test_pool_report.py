@@ -11,7 +11,9 @@ import suture
 from suture.base.errors import SutureError, SutureWarning
 from suture.base.labels import Labels
 from suture.reporting.document import Table
+from suture.tasks.pool.effects import effects_of
 from suture.tasks.pool.result import PoolRun
+from suture.tasks.pool.words import coefficient_table
 
 
 @pytest.fixture(scope="module")
@@ -54,10 +56,11 @@ def test_ratios_are_for_a_meaningful_step_and_the_plot_and_finding_agree_with_th
     squares = [line.get_xdata()[0] for line in axes.lines if line.get_marker() == "s"]
     assert axes.get_xscale() == "log" and squares == pytest.approx([1, *expected[:, 0]], rel=1e-4)
     assert report.verdict[0] == "The outcome, died, is associated with arm and age, given the other terms."
-    assert report.verdict[1].startswith(
+    assert report.verdict[2].startswith(
         f"arm, control against active: odds ratio {expected[0, 0]:.2f} (95% CI"
     )
-    assert "with bnp is neither shown" in report.verdict[3]
+    assert report.verdict[1] == "Next: report each estimate with its interval, whatever its p."
+    assert "with bnp is neither shown" in report.verdict[4]
 
 
 def test_a_term_is_judged_with_its_interactions_and_says_where_its_estimate_holds(trial):
@@ -65,8 +68,69 @@ def test_a_term_is_judged_with_its_interactions_and_says_where_its_estimate_hold
     fit = smf.ols("score ~ arm * age", trial).fit()
     assert fit.pvalues["arm[T.control]"] > 0.05 > fit.f_test(np.eye(4)[[1, 3]]).pvalue
     assert "associated with arm and age" in report.verdict[0]
-    assert {"control, where age = 0", "per 10, where arm = active"} <= {*rows_of(report)}
+    median = trial["age"].median()
+    at_median = fit.t_test([0, 1, 0, median])
+    assert report.tables["effects"].iloc[0, 2:].tolist() == pytest.approx(
+        [*at_median.effect, *at_median.conf_int()[0], float(at_median.pvalue)]
+    )
+    assert {f"control, where age = {median:g}", "per 10, where arm = active"} <= {*rows_of(report)}
     assert report.tables["effects"]["estimate"].iloc[-1] == pytest.approx(10 * fit.params.iloc[-1])
+
+
+@pytest.mark.parametrize(
+    "terms",
+    ["age + I(age**2)", "log(age) + age + noise", "arm * (age + I(age**2))", "age + noise + I(age * noise)"],
+)
+def test_a_column_in_several_terms_is_tested_whole_and_compared_between_its_quartiles(trial, terms):
+    report = report_of(trial, f"score ~ {terms}")
+    fit = smf.ols(f"score ~ {terms.replace('log', 'np.log')}", trial).fit()
+    first, third = trial["age"].quantile([0.25, 0.75]).round(1)
+    pair = pd.DataFrame({"age": [first, third], "arm": "active", "noise": trial["noise"].median()})
+    [row] = report.tables["effects"].query("term == 'age'").itertuples()
+    assert row.contrast == f"{third:g} against {first:g}" and "per 10" not in report.html
+    assert row.estimate == pytest.approx(np.diff(fit.predict(pair))[0], rel=1e-4)
+    assert "age" in report.verdict[0].partition("is associated with")[2]
+    effect = next(
+        one
+        for one in effects_of(suture.pool_formula(trial, f"score ~ {terms}", groups="none"), Labels({}))
+        if one.title == "age"
+    )
+    joint = fit.f_test(np.eye(len(fit.params))[fit.params.index.str.contains("age")])
+    assert np.log(effect.p_value) == pytest.approx(np.log(joint.pvalue))
+
+
+def test_a_level_keeps_its_contrast_however_its_interaction_is_written(trial):
+    nested, crossed = (report_of(trial, f"score ~ {one}") for one in ("arm + arm:age", "arm * age"))
+    assert nested.tables["effects"].iloc[0, 2:].tolist() == pytest.approx(
+        crossed.tables["effects"].iloc[0, 2:].tolist()
+    )
+
+
+def test_the_terminal_gives_a_number_for_the_same_step_as_the_page(trial):
+    estimates = suture.pool_formula(trial[["died", "age", "bnp"]], "died ~ age + log(bnp)")
+    page = rows_of(suture.report(PoolRun(estimates, ())))
+    assert [row[:2] for row in coefficient_table(estimates).rows] == [
+        ["age, per 10", page["age: per 10"][0]],
+        ["bnp, per doubling", page["bnp: per doubling"][0]],
+    ]
+
+
+def test_a_rare_reference_that_was_asked_for_and_a_dose_that_few_had_give_no_estimate(trial):
+    table = trial.assign(arm=trial["arm"].mask(trial.index < 3, "few"), dose=0.0)
+    table.loc[10:12, "dose"] = [5, 20, 40]
+    report = report_of(table, "score ~ C(arm, ref='few') + dose + age", trust="dose")
+    assert list(report.tables["effects"]["term"]) == ["age"]
+
+
+def test_slopes_within_levels_are_not_called_an_interaction_and_a_column_is_judged_once(trial):
+    verdict = report_of(trial, "score ~ log(bnp) + bnp + age:arm").verdict
+    assert "is associated with age within arm," in verdict[0] and "with bnp is neither" in verdict[-1]
+
+
+def test_a_grade_of_few_patients_is_not_named(trial):
+    grades = pd.Categorical.from_codes(trial["grade"].mask(trial.index < 2, 4), [*"abcd", "moribund"], True)
+    page = report_of(trial.assign(grade=grades), "grade ~ age").html
+    assert "moribund" not in page and "d &lt; (a rare grade)" in page
 
 
 @pytest.mark.parametrize(
@@ -93,12 +157,14 @@ def test_every_family_has_a_forest_plot(trial, formula, options, measure):
     )
 
 
-@pytest.mark.parametrize(("rare", "shown"), [("zebra", ["control"]), ("aardvark", [])])
-def test_a_level_of_few_patients_is_neither_named_nor_estimated(trial, rare, shown):
+@pytest.mark.parametrize("rare", ["zebra", "aardvark"])
+def test_a_level_of_few_patients_is_neither_named_nor_estimated(trial, rare):
     few = trial.index < 3  # They lack an age too, so a note says why the complete cases allow no fit.
     table = trial.assign(arm=trial["arm"].mask(few, rare), age=trial["age"].mask(few))
     report = report_of(table, "score ~ C(arm) + age", draws=2, sweeps=2)
-    assert list(report.tables["effects"]["contrast"]) == [*shown, "per 10"] and "allow no fit" in report.html
+    assert (
+        list(report.tables["effects"]["contrast"]) == ["control", "per 10"] and "allow no fit" in report.html
+    )
     assert rare not in report.html + "".join(plot.svg for plot in report.plots) and "Withheld" in report.html
 
 
@@ -135,7 +201,7 @@ def test_a_folder_gets_the_report_and_the_same_estimates_as_a_file(trial, tmp_pa
 def test_columns_stand_under_their_labels_and_units(trial):
     estimates = suture.pool_formula(trial[["died", "age"]], "died ~ age")
     report = suture.report(PoolRun(estimates, (), labels=Labels({"age": ("Age at entry", "years")})))
-    assert report.verdict[1].startswith("Age at entry, per 10 years: odds ratio")
+    assert report.verdict[2].startswith("Age at entry, per 10 years: odds ratio")
     assert [text.get_text() for text in report.figures["forest"].axes[0].texts[:2]] == [
         "Age at entry",
         "per 10 years",

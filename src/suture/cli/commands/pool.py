@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from suture.base.errors import SutureError
 from suture.cli.console import out
-from suture.cli.documents import print_blocks
+from suture.cli.documents import print_blocks, print_verdict
 from suture.cli.draws import DrawFlags, draw_options
 from suture.cli.options import Flags, Jobs, Seed, Several, TablePath, Visit, Weights, flag, option_group
 from suture.cli.reading import print_notices, reading_options
@@ -75,7 +75,7 @@ def pool(
     flags = design.given() | multiple.given()
     run = pool_table(table, output=output, reading=reading, seed=seed, jobs=jobs, **flags)
     print_notices(run.notices)
-    out.print("\n".join([*finding(run.estimates, effects_of(run.estimates, run.labels), run.labels), ""]))
+    print_verdict(finding(run.estimates, effects_of(run.estimates, run.labels), run.labels))
     out.print("\n".join([*pooled.headline(run.estimates), ""]))
     print_blocks(pooled.coefficient_table(run.estimates))
     for block in pooled.further_tables(run.estimates):

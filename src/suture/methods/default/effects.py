@@ -4,6 +4,7 @@ A column in a spline, a transformation or an interaction is compared between its
 columns at their median or commonest level (Harrell, Regression Modeling Strategies, section 5.1).
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -65,7 +66,7 @@ def find_effects(
     design: Design, schema: Schema, values: Matrix, estimate: Callable[[Matrix], np.ndarray]
 ) -> tuple[tuple[str, ...], Matrix, np.ndarray, tuple[Curve, ...]]:
     """The first fields of `Effects`, given the training ``values`` and how to ``estimate`` contrasts."""
-    typical = _Typical(design, schema, [*map(_Landmarks.of, schema, values.T)])
+    typical = _Typical(design, schema, [*map(Landmarks.of, schema, values.T)])
     rows = dict(_comparisons(typical))
     contrasts, curves = np.reshape([*rows.values()], (len(rows), len(design.names))), [*typical.curves()]
     blocks = [contrasts, *(block for _, block in curves)]
@@ -97,14 +98,15 @@ def find_steps(design: Design, schema: Schema, values: Matrix) -> dict[str, tupl
 
 def _comparisons(typical: "_Typical") -> Iterator[tuple[str, Vector]]:
     """In the formula's order: contrasts for columns that need them, and coefficients that stand alone."""
-    design, told = typical.design, set[str]()
+    design, told, tied = typical.design, set[str](), tied_columns(typical.design)
     for term, block in zip(design.terms, design.blocks, strict=True):
         is_within = any(
             len(other.bases) > len(term.bases) and term.columns <= other.columns for other in design.terms
         )
-        is_alone = not (is_within or _is_curved(term))
+        is_alone = not (is_within or _is_curved(term) or is_tied(term, design, tied))
         places = [at for at, name in enumerate(typical.schema.names) if name in term.columns]
-        is_clear = _is_comparison(term) or (term.is_plain and typical.landmarks[places[0]].has_handy_unit)
+        is_clear = len(term.bases) == 1 and is_comparison(term.bases[0])
+        is_clear |= term.is_plain and typical.landmarks[places[0]].has_handy_unit
         if not (is_alone and is_clear):
             for at in places:
                 yield from typical.comparisons(at) if typical.schema[at].name not in told else ()
@@ -113,7 +115,7 @@ def _comparisons(typical: "_Typical") -> Iterator[tuple[str, Vector]]:
             yield from zip(term.names, np.eye(len(design.names))[block], strict=True)
 
 
-class _Landmarks(NamedTuple):
+class Landmarks(NamedTuple):
     """A number's range, quartiles and median, rounded. None is beyond the fifth most extreme value."""
 
     low: float
@@ -128,7 +130,7 @@ class _Landmarks(NamedTuple):
         return self.first == self.third or 0.1 < self.third - self.first < 100
 
     @classmethod
-    def of(cls, column: Column, cells: Vector) -> "_Landmarks":
+    def of(cls, column: Column, cells: Vector) -> "Landmarks":
         if column.is_category:  # The commonest level has the code 0.
             return cls(0, 0, 0, 0, 0)
         edge = min((FEWEST_PATIENTS - 1) / max(len(seen := cells[~np.isnan(cells)]) - 1, 1), 0.5)
@@ -151,12 +153,14 @@ class _Typical:
 
     design: Design
     schema: Schema
-    landmarks: list[_Landmarks]
+    landmarks: list[Landmarks]
 
     def comparisons(self, at: int) -> Iterator[tuple[str, Vector]]:
         column, marks = self.schema[at], self.landmarks[at]
         reference, *others = (
-            self._codes(at) if column.is_category else dict.fromkeys([marks.first, marks.third])
+            level_codes(self.design, column)
+            if column.is_category
+            else dict.fromkeys([marks.first, marks.third])
         )
         for where, row in self._settings(at):
             for value, contrast in zip(
@@ -169,6 +173,9 @@ class _Typical:
 
     def curves(self) -> Iterator[tuple[tuple[str, str, float, Vector], Matrix]]:
         curved = {name for term in self.design.terms for name in _curved_columns(term)}
+        bases = {basis for term in self.design.terms for basis in term.bases if not is_comparison(basis)}
+        alone = Counter(basis.expression.columns for basis in bases)
+        curved |= {name for name in self.schema.names if alone[name,] > 1}
         for at, (column, (low, _, middle, _, high)) in enumerate(
             zip(self.schema, self.landmarks, strict=True)
         ):
@@ -189,20 +196,12 @@ class _Typical:
         }
         partners = [place for place, other in enumerate(self.schema.names) if other in shared]
         varied = [place for place in partners if 0 < len(self.schema[place].levels) <= _MOST_LEVELS_APART][:1]
-        for code in self._codes(*varied) if varied else [0]:
+        for code in level_codes(self.design, self.schema[varied[0]]) if varied else [0]:
             row[varied] = code
             held = (
                 f"{self.schema[own].name} = {shown_value(self.schema[own], row[own])}" for own in partners
             )
             yield " and ".join(held), row.copy()
-
-    def _codes(self, at: int) -> list[int]:
-        """A category's levels, with the formula's reference first."""
-        column = self.schema[at]
-        for basis in (basis for term in self.design.terms for basis in term.bases):
-            if isinstance(basis, Levels) and basis.expression.name == column.name:
-                return [*sorted({*range(len(column.levels))} - {*basis.codes}), *basis.codes]
-        return level_order(column)
 
     def _contrasts(self, row: Vector, at: int, reference: float, values: Vector) -> Matrix:
         rows = np.tile(row, (1 + len(values), 1))
@@ -217,6 +216,14 @@ class _Typical:
 def spans_decades(low: float, high: float) -> bool:
     """Whether a range is better drawn on a log scale."""
     return 0 < 30 * low < high
+
+
+def level_codes(design: Design, column: Column) -> list[int]:
+    """A category's levels, with the formula's reference first."""
+    for basis in (basis for term in design.terms for basis in term.bases):
+        if isinstance(basis, Levels) and basis.expression.name == column.name:
+            return [*sorted({*range(len(column.levels))} - {*basis.codes}), *basis.codes]
+    return level_order(column)
 
 
 def level_order(column: Column) -> list[int]:
@@ -246,9 +253,30 @@ def _is_curved(term: Term) -> bool:
     return any(_curved_columns(term))
 
 
-def _is_comparison(term: Term) -> bool:
-    """Whether the term is 0 or 1, as I(age > 65) is, so that its coefficient says all."""
-    expression = term.bases[0].expression
+def is_comparison(basis: Basis) -> bool:
+    """Whether it is 0 or 1, as I(age > 65) is, so that its coefficient says all."""
+    expression = basis.expression
     while expression.operation == "I":
         expression = expression.operands[0]
-    return len(term.bases) == 1 and expression.operation in COMPARISONS
+    return expression.operation in COMPARISONS
+
+
+def tied_columns(design: Design) -> set[str]:
+    """Those in several factors, of which one cannot move while the others stay, as in age + I(age**2).
+
+    A factor with a column of its own can, and comparisons alone only cut a column into bands.
+    """
+    bases = {(type(basis), basis.label): basis for term in design.terms for basis in term.bases}.values()
+    uses = Counter(name for basis in bases for name in basis.expression.columns)
+    bound = [basis for basis in bases if all(uses[name] > 1 for name in basis.expression.columns)]
+    sharing = {name: [basis for basis in bound if name in basis.expression.columns] for name in uses}
+    return {name for name, own in sharing.items() if len(own) > 1 and not all(map(is_comparison, own))}
+
+
+def is_tied(term: Term, design: Design, tied: set[str]) -> bool:
+    """Whether its coefficients mean nothing without those of another term, given the `tied_columns`."""
+    if len(term.bases) == 1:
+        return term.columns <= tied
+    is_nested = any(isinstance(basis, Levels) and not basis.reference for basis in term.bases)
+    is_repeated = sum(term.columns <= one.columns for one in design.terms) > 1
+    return bool(term.columns & tied) and (is_nested or is_repeated)

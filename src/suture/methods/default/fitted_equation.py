@@ -102,7 +102,14 @@ class FittedEquation(ABC):
             return {}
         steps = {term: self.effects.steps.get(term, ()) for term in self.effects.labels}
         sizes = np.array([math.prod(step.size for step in own) for own in steps.values()])
-        return self._ratios(event, [words.stepped(*pair, labels) for pair in steps.items()], sizes[:, None])
+        tables = self._ratios(event, [words.stepped(*pair, labels) for pair in steps.items()], sizes[:, None])
+        # Quartiles that lie one step apart would only repeat that step's row.
+        changes, is_stepped = (
+            self.effects.contrasts * sizes[:, None],
+            np.array([*map(bool, steps.values())], bool),
+        )
+        repeats = [np.isclose(one, changes[is_stepped], atol=0).all(axis=1).any() for one in changes]
+        return {title: table[is_stepped | ~np.array(repeats, bool)] for title, table in tables.items()}
 
     def _ratios(self, event: int, terms: Sequence[str], sizes: Matrix | float) -> dict[str, pd.DataFrame]:
         if self.effects is None:

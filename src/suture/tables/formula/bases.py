@@ -7,6 +7,7 @@ import numpy as np
 
 from suture.base.arrays import Matrix, Vector
 from suture.base.errors import SutureError
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.states import require, state
 from suture.tables.formula.expressions import Cells, Expression, column_named, has_text, level_code
 from suture.tables.formula.factors import Factor
@@ -110,7 +111,7 @@ def learn_basis(factor: Factor, values: Matrix, schema: Schema) -> Basis:
         column = column_named(schema, name)
         is_number = not (has_text(column) or len(column.levels) > 2 or column.order)
         if factor.basis == "C" or (factor.basis is None and not is_number):
-            return _levels(factor, column)
+            return _levels(factor, column, values[:, schema.names.index(name)])
     known = factor.expression.where_known(values, schema, factor.inner)
     seen = known[~np.isnan(known)] if not np.isnan(known).all() else np.zeros(1)
     parts = factor.label, factor.expression, factor.inner
@@ -124,7 +125,9 @@ def learn_basis(factor: Factor, values: Matrix, schema: Schema) -> Basis:
     return Powers(*parts, _rounded(seen.mean(), seen, 6), scale, degree)
 
 
-def _levels(factor: Factor, column: Column) -> Levels:
+def _levels(factor: Factor, column: Column, cells: Vector) -> Levels:
+    """The first is the reference. Unless it is named, it is not a level too rare to compare with."""
+
     def rank(code: int) -> tuple[Any, ...]:
         level = column.levels[code]
         if level in column.order:
@@ -134,7 +137,9 @@ def _levels(factor: Factor, column: Column) -> Levels:
     codes = sorted(range(len(column.levels)), key=rank)
     if "ref" in factor.options:
         reference = level_code(column, factor.options["ref"])
-        codes.sort(key=lambda code: code != reference)
+    else:
+        reference = next((code for code in codes if (cells == code).sum() >= FEWEST_PATIENTS), codes[0])
+    codes.sort(key=lambda code: code != reference)
     names = [*map(str, column.levels[:-1]), " or ".join(map(str, (*column.levels[-1:], *column.pooled)))]
     return Levels(column.name, factor.expression, tuple(codes), tuple(names[code] for code in codes))
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from suture.base.arrays import Vector
+from suture.base.arrays import Mask, Vector
 from suture.base.labels import NO_LABELS, Labels
 from suture.base.states import state
 from suture.tables.formula.bases import Basis, Powers
@@ -45,6 +45,12 @@ class Step:
             unit = unit.removesuffix("s")
         joint = " × " if unit[:1].isdigit() else " "  # As in 10^9/L.
         return self.words or f"per {self.size:,.12g}{joint}{unit}".rstrip()
+
+
+def varying(cells: Vector) -> Mask:
+    """The rows on which a number's slope rests: those that are known, and not at its median."""
+    is_known = np.isfinite(cells)
+    return is_known & (cells != np.median(cells[is_known])) if is_known.any() else is_known
 
 
 def doubled(basis: Basis) -> str | None:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from suture.base.errors import listed
 from suture.base.labels import Labels
+from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.words import quantities
 from suture.estimators.additive import FinishedLink
 from suture.methods.default import equation_text as words
@@ -21,7 +23,7 @@ from suture.methods.default.links import STEPS, Hazards, Link
 from suture.outcomes import OutcomeKind
 from suture.reporting.document import Block, Code, Heading, Note, Paragraph, Plot, Table
 from suture.tasks.fit.equation_plots import curve_plots, nomogram_plot
-from suture.validation.diagnostics.equation import ShownEquation
+from suture.validation.diagnostics.equation import ShownEquation, formula_equation
 from suture.validation.diagnostics.nomogram import NoNomogram, make_nomogram
 from suture.validation.fit_result import FitResult
 
@@ -30,17 +32,39 @@ _UNFOLDED_TERMS = 40
 
 def equation_text(result: FitResult) -> str:
     """The saved model's equation, if it was fitted from a formula."""
-    state = result.model.model_
-    equation = state.chain.predictor
-    if not isinstance(equation, FittedEquation):
+    if (shown := _of_formula(result)) is None or shown.formula is None:
         return ""
-    return equation.text(state.event or 0, state.kind.horizons, brief=True, labels=result.card.labels)
+    text = [] if shown.rare_references else [shown.form.text(brief=True)]
+    ratios = shown.formula.ratios_text(result.model.model_.event or 0, shown.labels)
+    return "\n\n".join([*text, *_on_withheld(shown), *ratios])
+
+
+def _of_formula(result: FitResult) -> ShownEquation | None:
+    state = result.model.model_
+    if not isinstance(equation := state.chain.predictor, FittedEquation):
+        return None
+    return formula_equation(result, equation, equation.additive(state.event or 0, state.kind.horizons))
+
+
+def _on_withheld(equation: ShownEquation) -> Iterator[str]:
+    if equation.lacks:
+        yield (
+            f"A level, grade or combination that under {FEWEST_PATIENTS} patients have is withheld, with its "
+            "coefficient. The equation as printed lacks it, and does not hold for such a patient"
+            + ("; model.suture has it in full." if equation.is_saved else ".")
+        )
+    if equation.rare_references:
+        yield (
+            f"The reference level of {listed(equation.rare_references)} is that rare, so the intercept and "
+            "the terms that compare with it are withheld too. To print the equation, merge that level, or "
+            "name a common one, as in C(COLUMN, ref='LEVEL')."
+        )
 
 
 def equation_json(result: FitResult) -> dict[str, Any]:
     """A formula's coefficients and its ratios or differences, by term. It is empty for any other model."""
     state = result.model.model_
-    if not isinstance(equation := state.chain.predictor, FittedEquation):
+    if (shown := _of_formula(result)) is None or (equation := shown.formula) is None:
         return {}
 
     def by_term(table: pd.DataFrame) -> Any:
@@ -50,7 +74,8 @@ def equation_json(result: FitResult) -> dict[str, Any]:
     content = {
         "formula": equation.formula,
         "shrinkage": equation.shrinkages,
-        "coefficients": by_term(equation.table(state.event or 0)),
+        "coefficients": by_term(shown.coefficients),
+        **({"is_partly_withheld": True} if shown.lacks else {}),
         **{_ratios_name(equation, at): by_term(table) for at, table in enumerate(ratios.values())},
     }
     return {"equation": content}
@@ -97,8 +122,10 @@ def equation_blocks(equation: ShownEquation, kind: OutcomeKind) -> Iterator[Bloc
     formula, link = equation.formula, equation.form.link
     link = link.own if isinstance(link, FinishedLink) else link
     yield Paragraph(_introduction(equation, kind))
-    yield Code(equation.form.text(brief=True, tabled=formula is None))
+    if not equation.rare_references:
+        yield Code(equation.form.text(brief=True, tabled=formula is None))
     yield _coefficient_table(equation, link)
+    yield from map(Paragraph, _on_withheld(equation))
     yield Note(
         "Terms are in the table's own units. [a = b] is 1 if true and else 0, so the level that is not "
         "listed is the reference. The equation needs every value, while suture predict handles gaps. These "
@@ -178,7 +205,9 @@ def _ratios_name(equation: FittedEquation, cause: int) -> str:
 
 def _nomogram_blocks(equation: ShownEquation, kind: OutcomeKind) -> Iterator[Block]:
     try:
-        nomogram = make_nomogram(equation.form, of_risks=kind.has_classes)
+        if equation.whole is None:
+            raise NoNomogram("some of its points would rest on too few patients")
+        nomogram = make_nomogram(equation.whole, of_risks=kind.has_classes, hidden=equation.rare_levels)
     except NoNomogram as reason:
         yield Note(f"There is no nomogram, because {reason}.")
         return

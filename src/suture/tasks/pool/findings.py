@@ -7,6 +7,7 @@ import numpy as np
 from suture.base.errors import counted
 from suture.base.labels import Labels
 from suture.base.settings import Setting
+from suture.methods.default.effects import tied_columns
 from suture.mice.pooling import proportionality
 from suture.mice.pooling.estimates import Estimates
 from suture.mice.pooling.fitting import family_of
@@ -35,6 +36,7 @@ def finding(estimates: Estimates, effects: Sequence[Effect], labels: Labels) -> 
         lines = [f"The outcome, {outcome}, is not clearly associated with {_joined(unclear)}{adjusted}."]
     else:
         lines = [f"Too few patients or clusters to say what {outcome} is associated with."]
+    lines.append(f"Next: {_next_step(estimates, effects)}")
     lines += _sizes(estimates, [*effects[:1], *sorted(clear, key=lambda effect: effect.p_value)])
     if unclear:
         lines.append(
@@ -42,6 +44,28 @@ def finding(estimates: Estimates, effects: Sequence[Effect], labels: Labels) -> 
             "much the intervals allow."
         )
     return [*lines, *_on_complete_cases(estimates, effects)]
+
+
+def _next_step(estimates: Estimates, effects: Sequence[Effect]) -> str:
+    if all(np.isnan(effect.p_value) for effect in effects):
+        return "merge rare levels, use fewer terms, or gather more patients."
+    if not estimates.imputations:
+        return "report each estimate with its interval, whatever its p."
+    both = " and the complete cases'" * bool(_apart(effects))
+    step = f"report the pooled estimates{both} with their intervals"
+    if estimates.tipping or estimates.shifts:
+        return f"{step}, as a sensitivity analysis beside the one without a delta."
+    advice = f" To see how far they depend on the gaps, try a range of {Setting('delta')}."
+    return f"{step}.{advice * bool(estimates.draws)}"
+
+
+def _apart(effects: Sequence[Effect]) -> list[str]:
+    """Those for which the complete cases give an estimate outside the pooled interval."""
+    return [
+        effect.title
+        for effect in effects
+        if any(one.complete[0] < one.pooled[1] or one.complete[0] > one.pooled[2] for one in effect.contrasts)
+    ]
 
 
 def robustness(estimates: Estimates) -> list[str]:
@@ -69,18 +93,13 @@ def _sizes(estimates: Estimates, effects: Sequence[Effect]) -> Iterator[str]:
 def _on_complete_cases(estimates: Estimates, effects: Sequence[Effect]) -> Iterator[str]:
     if not (estimates.imputations and estimates.complete_cases and any(one.contrasts for one in effects)):
         return
-    apart = [
-        effect.title
-        for effect in effects
-        if any(one.complete[0] < one.pooled[1] or one.complete[0] > one.pooled[2] for one in effect.contrasts)
-    ]
-    if apart:
+    if apart := _apart(effects):
         yield (
             f"The complete cases alone give an estimate outside the pooled interval for {_joined(apart)}. "
-            "Report both, and ask how the patients with gaps differ."
+            "Ask how the patients with gaps differ."
         )
     else:
-        yield "The complete cases alone give estimates within the pooled intervals. Report the pooled ones."
+        yield "The complete cases alone give estimates within the pooled intervals."
 
 
 def _on_proportional_odds(estimates: Estimates) -> list[str]:
@@ -126,7 +145,7 @@ def methods_paragraph(estimates: Estimates, seed: int) -> str:
     ]
     sentences += [note for note in estimates.notes if note not in _on_proportional_odds(estimates)]
     sentences += _on_imputing(estimates)
-    if len(model.design.names) > len(model.design.terms) or any(one.bases[1:] for one in model.design.terms):
+    if tied_columns(model.design) or any(one.width > 1 or one.bases[1:] for one in model.design.terms):
         pooled = " (D1)" * bool(estimates.imputations)
         sentences.append(f"Several coefficients were tested together by the Wald test{pooled}.")
     return " ".join([*sentences, "Intervals are 95%, and p-values two-sided.", describe_software(seed)])

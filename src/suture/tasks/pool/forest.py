@@ -9,7 +9,8 @@ import numpy as np
 from suture.base.arrays import Vector
 from suture.mice.pooling.words import interval_text
 from suture.reporting.plots.style import COLOURS, GUIDE, MUTED, plotting
-from suture.tasks.pool.effects import Contrast, Effect
+from suture.tasks.pool.contrasts import Contrast
+from suture.tasks.pool.effects import Effect
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from suture.base.arrays import Level
 from suture.base.errors import counted, listed
 from suture.base.labels import Labels
 from suture.base.notices import shareable
@@ -19,6 +20,7 @@ from suture.reporting.imputation_diagnostics import HOW_TO_READ, column_plots, s
 from suture.reporting.sections.column_names import names_section
 from suture.reporting.sections.gaps import gap_blocks
 from suture.reporting.sections.notices import decision_blocks, doubts
+from suture.tables.matrix.top_coding import patient_counts
 from suture.tasks.pool import findings, words
 from suture.tasks.pool.effects import Effect, effects_of, patients_in
 from suture.tasks.pool.forest import forest_plots
@@ -49,14 +51,30 @@ def pooled_report(run: PoolRun) -> Document:
 
 
 def _without(withheld: list[str], estimates: Estimates) -> Estimates:
-    """The estimates, whose notes and tipping points no longer name the ``withheld`` coefficients."""
+    """The estimates, whose notes and tipping points name no ``withheld`` coefficient, nor a rare grade."""
     notes, tipping = estimates.notes, estimates.tipping
     for name in withheld:
         notes = tuple(note.replace(f"'{name}'", "a rare level") for note in notes)
     if tipping:
         terms = [name for name in tipping.terms if name not in withheld]
-        tipping = replace(tipping, steps=[one.drop(withheld) for one in tipping.steps], terms=terms)
-    return replace(estimates, notes=notes, tipping=tipping)
+        tipping = replace(
+            tipping, steps=[one.drop(withheld, errors="ignore") for one in tipping.steps], terms=terms
+        )
+    model = replace(estimates.model, grades=_shown_grades(estimates))
+    return replace(estimates, model=model, notes=notes, tipping=tipping)
+
+
+def _shown_grades(estimates: Estimates) -> tuple[Level, ...]:
+    model, problem = estimates.model, estimates.problem
+    if not model.grades:
+        return ()
+    reached = model.analysis.response.where_known(problem.values, problem.schema, "The outcome")
+    counts = patient_counts(
+        np.nan_to_num(reached, nan=-1).astype(int), patients_in(estimates), len(model.grades)
+    )
+    return tuple(
+        "(a rare grade)" if few else one for one, few in zip(model.grades, are_few(counts), strict=True)
+    )
 
 
 def _has_complete_cases(estimates: Estimates) -> bool:
@@ -70,7 +88,7 @@ def _forests(estimates: Estimates, effects: Sequence[Effect], labels: Labels) ->
         f"{', on a logarithmic scale' * is_ratio}. The line marks no association, and an arrow an interval "
         "that runs on."
     )
-    if curves := [effect.title for effect in effects if effect.is_curve]:
+    if curves := [effect.title for effect in effects if effect.is_curve and not effect.contrasts]:
         caption += f" The model also has {listed(curves)}, which no one number describes."
     figures = forest_plots(effects, measure, is_ratio=is_ratio, with_complete=_has_complete_cases(estimates))
     for at, figure in enumerate(figures):
@@ -101,7 +119,7 @@ def _rows(effect: Effect, *, is_ratio: bool) -> list[list[str]]:
         rows.append(
             [f"\u2003{one.label}{effect.where}", pooled, p_value_text(one.p_value), missing, complete]
         )
-    if len(rows) == 1 and not (effect.where or effect.withheld):
+    if len(rows) == 1 and not (effect.where or effect.withheld or effect.is_curve):
         return [[f"{effect.title}: {effect.contrasts[0].label}", *rows[0][1:]]]
     is_joint = effect.is_curve or bool(effect.where) or len(effect.contrasts) + len(effect.withheld) > 1
     heading = [effect.title, "A curve" * effect.is_curve, p_value_text(effect.p_value) * is_joint, "", ""]
@@ -112,8 +130,11 @@ def _rows(effect: Effect, *, is_ratio: bool) -> list[list[str]]:
 def _notes(estimates: Estimates, effects: Sequence[Effect]) -> Iterator[str]:
     if any(effect.where for effect in effects):
         yield "The p beside a term's name tests all its coefficients together, and those of its interactions."
-    elif len(estimates.tests()):
+        yield "A column that it acts with is held at its median or its reference level."
+    elif len(estimates.tests()) or any(effect.is_curve for effect in effects):
         yield "The p beside a term's name tests all its coefficients together."
+    if any(effect.is_curve and effect.contrasts for effect in effects):
+        yield "A number that is in several terms is compared between its quartiles."
     if any(effect.withheld for effect in effects):
         yield f"An estimate that rests on fewer than {FEWEST_PATIENTS} patients is withheld."
     if estimates.imputations:

@@ -1,9 +1,15 @@
 """Pooled estimates as sentences and tables."""
 
+import math
+
+import numpy as np
 import pandas as pd
 
 from suture.base.errors import counted, listed
+from suture.base.labels import NO_LABELS
 from suture.base.words import percent, quantity
+from suture.methods.default.effects import find_steps, is_tied, tied_columns
+from suture.methods.default.equation_text import stepped
 from suture.mice.pooling.estimates import Estimates
 from suture.mice.pooling.fitting import family_of
 from suture.mice.pooling.words import interval_text, on_the_scale, p_value_text
@@ -40,20 +46,25 @@ def effect_name(estimates: Estimates) -> str:
 
 
 def coefficient_table(estimates: Estimates) -> Table:
-    """A model that has ratios shows them, and so no intercept."""
-    ratio = family_of(estimates.model).ratio
-    shown = shown_columns(estimates)
+    """A model that has ratios shows them, and so no intercept. A number's row is for the page's step."""
+    ratio, design, problem = family_of(estimates.model).ratio, estimates.model.design, estimates.problem
     headers = ["Term", f"{effect_name(estimates)} (95% CI)", "p", "FMI", "Complete cases"]
-    rows = [
-        [
-            str(term),
-            interval_text(row[shown], is_ratio=bool(ratio)),
-            p_value_text(row["p_value"]),
-            percent(row["missing_information"]),
-            interval_text(row.reindex([f"complete_{name}" for name in shown]), is_ratio=bool(ratio)),
-        ]
-        for term, row in estimates.table().dropna(subset=shown[0]).iterrows()
-    ]
+    tied, steps = tied_columns(design), find_steps(design, problem.schema, problem.values)
+    alone = {name for term in design.terms if not is_tied(term, design, tied) for name in term.names}
+    rows = []
+    for term, row in estimates.table().dropna(subset=shown_columns(estimates)[0]).iterrows():
+        own = steps.get(str(term), ()) if term in alone else ()
+        size = math.prod(step.size for step in own)
+        columns = [prefix + end for prefix in ("", "complete_") for end in ("estimate", "low", "high")]
+        ends = size * row.reindex(columns).to_numpy(float).reshape(2, 3)
+        with np.errstate(over="ignore"):
+            pooled, complete = (
+                interval_text(np.exp(one) if ratio else one, is_ratio=bool(ratio)) for one in ends
+            )
+        name = stepped(str(term), own * (size != 1), NO_LABELS)
+        rows.append(
+            [name, pooled, p_value_text(row["p_value"]), percent(row["missing_information"]), complete]
+        )
     width = len(headers) if estimates.imputations else 3
     return Table(headers[:width], [row[:width] for row in rows])
 
@@ -132,6 +143,15 @@ def footnotes(estimates: Estimates) -> list[str]:
         lines.append(
             f"{name} has knots at {', '.join(f'{knot:g}' for knot in knots)}; judge it by its joint test."
         )
+    terms = estimates.model.design.terms
+    for name in sorted(tied_columns(estimates.model.design)):
+        test = estimates.pooled.test(one for term in terms if name in term.columns for one in term.names)
+        lines.append(
+            f"{name} is in several terms, so none of their rows can be read alone. Their joint p is "
+            f"{p_value_text(test.p_value)}."
+        )
+    if any(term.bases[1:] for term in terms):
+        lines.append("Here a term that interacts is for the other at 0, or at its reference level.")
     if untested := list(estimates.tests().query("p_value != p_value").index):
         lines.append(f"There are too few clusters for a joint test of {listed(untested)}.")
     if estimates.imputations:

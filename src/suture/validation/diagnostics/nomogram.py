@@ -1,7 +1,7 @@
 """A nomogram's axes. Points are those of R's rms: each item's least is 0, and the widest item spans 100."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
 from typing import NamedTuple
@@ -71,12 +71,13 @@ class _Effect:
     column: Column
     where: str
     at: Callable[[Vector], Vector]
+    codes: list[int]
 
     @property
     def values(self) -> Vector:
         column = self.column
         if column.is_category:
-            return np.array(level_order(column), dtype=float)
+            return np.array(self.codes, dtype=float)
         if _has_few_steps(column):
             return np.array(column.steps)
         spaced = np.linspace(*_rounded_inwards(column), _GRID)
@@ -85,12 +86,13 @@ class _Effect:
         return spaced[~np.isnan(self.at(spaced))]
 
 
-def make_nomogram(form: Additive, *, of_risks: bool) -> Nomogram:
+def make_nomogram(form: Additive, *, of_risks: bool, hidden: Collection[tuple[str, int]] = ()) -> Nomogram:
+    """The ``hidden`` levels, by column and code, get no mark and no axis."""
     if len(form.constants) > 1:
         raise NoNomogram(
             f"each risk depends on {len(form.constants)} scores, and a nomogram adds up only one"
         )
-    groups = [list(_effects(form, columns)) for columns in _interacting(form)]
+    groups = [list(_effects(form, columns, hidden)) for columns in _interacting(form)]
     _check_room(sum(map(len, groups)))
     scores = [np.concatenate([one.at(one.values) for one in group]) for group in groups]
     if not (widest := max(map(np.ptp, scores), default=0)) > 0:
@@ -137,7 +139,7 @@ def _interacting(form: Additive) -> list[list[Column]]:
     return [sorted(group, key=lambda column: -(len(column.levels) or math.inf)) for group in columns]
 
 
-def _effects(form: Additive, columns: list[Column]) -> Iterator[_Effect]:
+def _effects(form: Additive, columns: list[Column], hidden: Collection[tuple[str, int]]) -> Iterator[_Effect]:
     (main, *others), names = columns, [column.name for column in columns]
     if numbers := [column.name for column in others if not column.is_category]:
         raise NoNomogram(
@@ -145,11 +147,14 @@ def _effects(form: Additive, columns: list[Column]) -> Iterator[_Effect]:
         )
     if not (main.is_category or main.top_coded):
         raise NoNomogram(f"too few patients differ in '{main.name}' for its range to be shown")
-    _check_room(math.prod(len(column.levels) for column in others))
+    shown = [[code for code in level_order(one) if (one.name, code) not in hidden] for one in columns]
+    if any(column.is_category and not own for column, own in zip(columns, shown, strict=True)):
+        raise NoNomogram(f"too few patients have each level of {listed(names)}")
+    _check_room(math.prod(map(len, shown[1:])))
     part = replace(
         form, terms=tuple(term for term in form.terms if term.columns[0] in names), constants=np.zeros(1)
     )
-    for codes in product(*map(level_order, others)):
+    for codes in product(*shown[1:]):
 
         def at(values: Vector, codes: tuple[int, ...] = codes) -> Vector:
             rows: Matrix = np.zeros((len(values), len(form.items)))
@@ -160,7 +165,7 @@ def _effects(form: Additive, columns: list[Column]) -> Iterator[_Effect]:
         held = (
             f"{column.name} = {shown_value(column, code)}" for column, code in zip(others, codes, strict=True)
         )
-        yield _Effect(main, ", ".join(held), at)
+        yield _Effect(main, ", ".join(held), at, shown[0])
 
 
 def _axes(effect: _Effect, least: float, unit: float) -> Iterator[Axis]:
