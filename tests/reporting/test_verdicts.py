@@ -192,11 +192,11 @@ def test_a_model_that_fails_a_subgroup_is_not_said_to_have_no_fault(models):
     assert "far off in a subgroup" in finding and step.startswith("Next: do not rely on it in")
 
 
-@pytest.mark.parametrize("model", ["logistic", "naive-bayes"])
+@pytest.mark.parametrize("model", ["logistic", ["logistic"], ["naive-bayes"]])
 def test_a_selector_that_harms_is_what_must_go(model):
     table = cohort().assign(a=lambda rows: rows["a"] + 2 * rows["b"])
     text = said(fitted(table, model=Classifier(estimator=model, selector="t-test:k=1")))
-    assert re.search("worse than (plain )?logistic regression on all columns", text)
+    assert f"worse than {'plain ' * ('logistic' in model)}logistic regression on all columns" in text
     assert "(--model logistic, without --selector) instead" in text
 
 

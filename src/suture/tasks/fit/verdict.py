@@ -72,7 +72,7 @@ def _describe_rival(result: FitResult, name: str, standing: margins.Standing, ch
 def _baseline(result: FitResult) -> str:
     """Its name, set apart from a model of the same family."""
     baseline, estimator = result.card.kind.baseline, result.model.estimator
-    is_alike = isinstance(estimator, Equation) or estimator == baseline.method
+    is_alike = isinstance(estimator, Equation) or as_list(estimator) == [baseline.method]
     return "plain " * is_alike + baseline.name + " on all columns" * ("selector" in _added_stages(result))
 
 
@@ -86,12 +86,13 @@ def _next_steps(result: FitResult, against_baseline: str) -> Iterator[str]:
     evaluation, kind = result.evaluation, result.card.kind
     is_holdout, signal = evaluation.trial.is_holdout, kind.signal(evaluation.figures)
     is_useless = not kind.beats_chance(evaluation.figures)
+    methods = as_list(result.model.estimator)
     without = " or ".join(str(Setting(stage)) for stage in _added_stages(result))
     settings = str(Setting("model", kind.baseline.method)) + f", without {without}" * bool(without)
     plain = f"{_baseline(result)} ({settings})"
     if is_holdout and signal < 0:  # In folds, a model without any signal runs backwards too.
         yield "check whether the held-out rows code the outcome the other way round. Do not use this model."
-    elif against_baseline == "worse" and isinstance(result.model.estimator, str):
+    elif against_baseline == "worse" and all(isinstance(method, str) for method in methods):
         yield f"fit {plain} instead, unless you need this method."
     elif is_useless:
         yield "do not use this model. It needs more patients or better predictors" + (
@@ -103,6 +104,6 @@ def _next_steps(result: FitResult, against_baseline: str) -> Iterator[str]:
         yield "test it on another cohort (suture validate) before using it."
         if is_holdout and kind.calibration_faults(evaluation.figures):
             yield f"Expect to update it there ({Setting('recalibrate', True)})."
-        if against_baseline in ("level", "unclear") and result.model.estimator == "default":
+        if against_baseline in ("level", "unclear") and methods == ["default"]:
             yield f"The simpler {plain} may serve as well."
     yield from harder_tests(result)

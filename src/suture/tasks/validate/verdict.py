@@ -115,7 +115,7 @@ def does_it_hold(
         )
         step = update or _without_update(subject, bool(faults), was_tried)
         if is_uneven:
-            step = "do not rely on it in the subgroups that are far off. For the others, " + step
+            step = "do not rely on it in the subgroups that are far off. Otherwise, " + step
     return [f"{subject} {finding}", f"Next: {step}", *cautions]
 
 
