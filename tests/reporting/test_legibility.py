@@ -28,12 +28,8 @@ QUICK = {"folds": 2, "repeats": 1, "jobs": 1}
 
 
 @pytest.fixture(scope="module")
-def tab():
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium).new_page()
+def tab(browser):
+    return browser.new_page()
 
 
 def ward(columns, rows=300, **outcomes):

@@ -1,20 +1,9 @@
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import suture
 from suture import ReadOptions, simulate_clinic
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="package")

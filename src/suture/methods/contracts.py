@@ -13,7 +13,7 @@ import numpy as np
 
 from suture.base.arrays import Indices, Level, Mask, Matrix, Vector
 from suture.base.parallel import in_chunks, parallel_map
-from suture.engines.design_effect import evidence_weights
+from suture.engines.design_effect import are_unequal, evidence_weights
 from suture.engines.losses import LogLoss, Loss, Target
 from suture.engines.normal import NormalModel, fit_normal_model
 from suture.outcomes import BLANK, Outcome, OutcomeKind
@@ -112,7 +112,7 @@ class Training:
 
     @property
     def is_weighted(self) -> bool:
-        return bool(np.ptp(self.weights) > 1e-12)
+        return are_unequal(self.weights)
 
     @property
     def indicators(self) -> Matrix:

@@ -12,8 +12,7 @@ from suture.base.arrays import Indices, Mask, Vector
 from suture.base.errors import SutureError, counted
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
-from suture.engines.design_effect import are_unequal
-from suture.engines.design_effect import effective_rows as effective_rows
+from suture.engines.design_effect import are_unequal, effective_rows
 from suture.outcomes.levels import BLANK, as_series
 
 if TYPE_CHECKING:

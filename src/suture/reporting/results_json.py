@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from suture.base.arrays import Indices
+from suture.engines.design_effect import effective_rows
 from suture.estimators.card import Card
 from suture.outcomes import Outcome
-from suture.outcomes.case_weights import effective_rows
 from suture.validation.diagnostics.grades import pooling_rare_grades, step_table
 from suture.validation.diagnostics.over_time import Validated, horizon_table
 from suture.validation.diagnostics.residuals import by_prediction

@@ -10,12 +10,13 @@ import pandas as pd
 from suture.base.arrays import Indices, Mask, Vector
 from suture.base.errors import SutureError, SutureWarning, counted
 from suture.base.settings import Setting
+from suture.engines.design_effect import effective_rows
 from suture.mice.analysis import require_columns
 from suture.mice.imputer import Prepared
 from suture.mice.layout import Layout, differs_within
 from suture.mice.pooling.clusters import Clustering
 from suture.mice.weighting import WEIGHT, weighted_problem
-from suture.outcomes.case_weights import effective_rows, read_weights
+from suture.outcomes.case_weights import read_weights
 
 _FEWEST_UNITS = 30
 

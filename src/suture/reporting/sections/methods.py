@@ -3,8 +3,8 @@
 import platform
 from importlib.metadata import version
 
+from suture.engines.design_effect import effective_rows
 from suture.outcomes import Outcome
-from suture.outcomes.case_weights import effective_rows
 from suture.validation.held_out import HeldOut
 
 _LIBRARIES = {

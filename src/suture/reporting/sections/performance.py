@@ -10,8 +10,8 @@ from suture.base.labels import Labels
 from suture.base.privacy import FEWEST_PATIENTS
 from suture.base.settings import Setting
 from suture.base.words import percent
+from suture.engines.design_effect import effective_rows
 from suture.outcomes import OutcomeKind
-from suture.outcomes.case_weights import effective_rows
 from suture.outcomes.continuous import EXPECTED
 from suture.reporting.document import Block, Section, Table
 from suture.reporting.metric_words import metric_text

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from suture.base.arrays import Mask
+from suture.engines.design_effect import effective_rows
 from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.methods.default.equation import FittedEquation
 from suture.metrics.numbers import mean_and_deviation
@@ -20,7 +21,7 @@ from suture.metrics.sample_size import (
     riley_survival,
 )
 from suture.outcomes import Outcome
-from suture.outcomes.case_weights import case_weights_of, effective_rows
+from suture.outcomes.case_weights import case_weights_of
 from suture.outcomes.follow_up import EVENT
 from suture.outcomes.ordinal import Ordinal
 from suture.tables.matrix.encoding import encode

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 
 from suture.base.arrays import Indices, Matrix, Vector
+from suture.engines.design_effect import effective_rows
 from suture.engines.hazards.baseline import Baseline
 from suture.engines.hazards.likelihood import PartialLikelihood
 from suture.engines.linear import fit_linear
@@ -17,7 +18,6 @@ from suture.methods.default.points.banding import items_of
 from suture.methods.default.points.bins import GAP, bin_columns
 from suture.methods.default.points.model import CoxScore, LogisticScore, PointsScore, add_up
 from suture.methods.default.points.selection import prior_root, select
-from suture.outcomes.case_weights import effective_rows
 from suture.outcomes.follow_up import COMPETING, FollowUp
 
 Problem = tuple[Loss, Target]
